@@ -1,0 +1,11 @@
+core_sources += files(
+  'wo-address-table.c',
+  'wo-error.c',
+  'wo-interner.c',
+  'wo-memory.c',
+  'wo-ordered-map.c',
+  'wo-size.c',
+  'wo-sort.c',
+  'wo-text.c',
+  'wo-vector.c',
+)

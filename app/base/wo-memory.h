@@ -1,0 +1,13 @@
+/* Whether the process can have more memory. Linux rarely refuses an allocation: it kills the
+ * process later, when the pages are touched. So large work asks first. */
+#pragma once
+
+#include <glib.h>
+
+/* Fails with WO_ERROR_NO_MEMORY unless so many more bytes fit the process's resource limits, its
+ * control group and the machine. For a large request it reads several small files. */
+gboolean wo_memory_require(guint64 bytes, GError **error);
+
+/* What the machine and the process's control groups have left, or G_MAXUINT64 if nothing tells.
+ * `root` is "/" except in tests. */
+guint64 wo_memory_available(const char *root);
