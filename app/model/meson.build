@@ -1,0 +1,15 @@
+core_sources += files(
+  'wo-derive-allocations.c',
+  'wo-derive-footprints.c',
+  'wo-derive-ranges.c',
+  'wo-derive-segments.c',
+  'wo-derive-uncached.c',
+  'wo-device.c',
+  'wo-event.c',
+  'wo-series.c',
+  'wo-settings.c',
+  'wo-snapshot.c',
+  'wo-state.c',
+  'wo-symbols.c',
+  'wo-timeline.c',
+)

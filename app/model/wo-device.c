@@ -1,0 +1,136 @@
+#include "model/wo-device.h"
+
+#include "base/wo-error.h"
+
+#include <glib/gi18n.h>
+
+void wo_device_free(WoDevice *self)
+{
+  wo_vector_clear(&self->events);
+  wo_vector_clear(&self->final_segments);
+  wo_vector_clear(&self->final_blocks);
+  wo_timeline_clear(&self->allocations);
+  wo_timeline_clear(&self->segments);
+  wo_series_clear(&self->allocated);
+  wo_series_clear(&self->reserved);
+  g_free(self->event_allocations);
+  wo_vector_clear(&self->ooms);
+  wo_vector_clear(&self->annotates);
+  wo_vector_clear(&self->ranges);
+  wo_vector_clear(&self->slacks);
+  wo_vector_clear(&self->step_marks);
+  wo_vector_clear(&self->samples);
+  g_free(self);
+}
+
+const char *wo_device_kind_name(WoDeviceKind kind)
+{
+  static const char *const names[] = {"gpu", "pinned", "cpu"};
+  return names[kind];
+}
+
+WoLabel wo_device_label(const WoDevice *self)
+{
+  WoLabel label;
+  if (self->kind == WO_DEVICE_GPU)
+    g_snprintf(label.text, sizeof label.text, _("GPU %d"), self->index);
+  else if (self->kind == WO_DEVICE_PINNED)
+    g_strlcpy(label.text, _("Pinned host memory"), sizeof label.text);
+  else
+    g_strlcpy(label.text, _("CPU"), sizeof label.text);
+  return label;
+}
+
+WoLabel wo_pool_label(WoPool pool)
+{
+  WoLabel label;
+  g_snprintf(label.text, sizeof label.text, "(%" G_GUINT64_FORMAT ", %" G_GUINT64_FORMAT ")",
+             pool.id[0], pool.id[1]);
+  return label;
+}
+
+WoMoment wo_device_peak_moment(const WoDevice *self)
+{
+  return wo_series_overall(&self->allocations.total).high_at;
+}
+
+gint64 wo_device_time_at(const WoDevice *self, WoMoment moment)
+{
+  if (self->events.len == 0)
+    return 0;
+  return self->events.data[CLAMP(moment, 1, self->events.len) - 1].time_us;
+}
+
+WoMoment wo_device_moment_at(const WoDevice *self, gint64 time_us)
+{
+  gsize low = 0;
+  gsize high = self->events.len;
+  while (low < high) {
+    gsize middle = low + (high - low) / 2;
+    if (self->events.data[middle].time_us <= time_us)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return (WoMoment)low;
+}
+
+const WoSample *wo_device_sample_at(const WoDevice *self, WoMoment moment)
+{
+  gsize low = 0;
+  for (gsize high = self->samples.len; low + 1 < high;) {
+    gsize middle = low + (high - low) / 2;
+    if (self->samples.data[middle].moment <= moment)
+      low = middle;
+    else
+      high = middle;
+  }
+  return self->samples.len > 0 ? &self->samples.data[low] : NULL;
+}
+
+guint64 wo_device_get_sampled_capacity(const WoDevice *self)
+{
+  const WoSample *sample = wo_device_sample_at(self, WO_NEVER);
+  return sample != NULL ? (guint64)(sample->total - sample->outside) : 0;
+}
+
+gboolean wo_device_allocated_is_estimate(const WoDevice *self)
+{
+  if (self->is_recorded && !self->has_derived_footprints)
+    return self->disagrees;
+  return self->starts_mid_run || self->disagrees || self->is_cut || self->events.len == 0;
+}
+
+gboolean wo_moment_text_is_valid(const char *text)
+{
+  const char *const words[] = {"peak", "oom", "end", NULL};
+  return g_strv_contains(words, text) ||
+         g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT64, NULL, NULL);
+}
+
+gboolean wo_device_parse_moment(const WoDevice *self, const char *text, WoMoment *moment,
+                                GError **error)
+{
+  guint64 event = 0;
+  if (g_str_equal(text, "peak")) {
+    *moment = wo_device_peak_moment(self);
+  } else if (g_str_equal(text, "end")) {
+    *moment = wo_device_last_moment(self);
+  } else if (g_str_equal(text, "oom")) {
+    if (self->ooms.len == 0) {
+      g_set_error(error, WO_ERROR, WO_ERROR_NOT_FOUND, _("%s has no out-of-memory event"),
+                  wo_device_label(self).text);
+      return FALSE;
+    }
+    *moment = self->ooms.data[0] + 1;
+  } else if (g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT64, &event, NULL) &&
+             event < self->events.len) {
+    *moment = (WoMoment)event + 1;
+  } else {
+    g_set_error(error, WO_ERROR, WO_ERROR_NOT_FOUND,
+                _("%s has no event %s: its %s events are numbered from 0"),
+                wo_device_label(self).text, text, wo_format_count((gint64)self->events.len).text);
+    return FALSE;
+  }
+  return TRUE;
+}

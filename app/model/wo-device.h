@@ -1,0 +1,126 @@
+/* One device's memory over time. Once its snapshot is finished nothing here changes, so any thread
+ * may read it. */
+#pragma once
+
+#include "model/wo-settings.h"
+#include "model/wo-timeline.h"
+
+typedef enum {
+  WO_DEVICE_GPU,
+  WO_DEVICE_PINNED,
+  WO_DEVICE_CPU,
+} WoDeviceKind;
+
+typedef struct {
+  gint64 n_allocations; /* `alloc` events */
+  gint64 final_requested;
+  gint64 final_allocated;
+  gint64 final_reserved;
+  gint64 peak_requested;
+  gint64 peak_allocated;
+  gint64 peak_reserved;
+} WoFigures;
+
+/* A `record_function` range. One that lacks its start or end runs to the edge of the trace. */
+typedef struct {
+  WoStringId name;
+  guint32 depth; /* how many ranges enclose it */
+  gint64 start_us;
+  gint64 end_us;
+  WoMoment start; /* events `start` to `end - 1` happened inside it */
+  WoMoment end;
+} WoRange;
+
+/* The steps that had not ended at the mark before end here. Several do where a device was idle, or
+ * its trace is thinned. */
+typedef struct {
+  WoMoment moment;
+  guint64 n_ended; /* counted from the start of the job */
+} WoStepMark;
+
+/* What the driver said of the whole device, which holds until the next sample. */
+typedef struct {
+  WoMoment moment;
+  gint64 outside; /* used, but not reserved by this allocator: contexts, libraries, other jobs */
+  gint64 total;
+} WoSample;
+
+typedef struct {
+  WoDeviceKind kind;
+  int index; /* -1 for pinned host memory */
+  const WoSymbols *symbols;
+  const WoSettings *settings;
+
+  /* What a reader appends. */
+  WoEventVector events;
+  WO_VECTOR(WoSegment) final_segments;
+  WoBlockVector final_blocks;
+  gboolean is_cut;      /* the file ends before the trace or the final state does */
+  gboolean is_profiled; /* sizes are footprints, and segments only stand for the reserved total */
+
+  /* What only a recording has. */
+  gboolean is_recorded;
+  gboolean is_uncached; /* there are no segment events: each allocation is its own segment */
+  /* For each event: one more than its block's size less the request, or 0 if that is not stated. */
+  WoIndexVector slacks;
+  /* Before this moment only what is alive at a few moments is kept, the peaks among them. */
+  WoMoment thinned_until;
+  WO_VECTOR(WoStepMark) step_marks;
+  guint64 first_step; /* how many steps had ended when the recording began */
+  WO_VECTOR(WoSample) samples;
+
+  /* What wo_snapshot_finish() derives from that. */
+  WoTimeline allocations; /* its total is the requested bytes */
+  WoTimeline segments;    /* an expandable segment is one extent per range mapped or unmapped */
+  WoSeries allocated;
+  WoSeries reserved;
+  guint32 *event_allocations; /* the allocation that each event is about, or WO_NONE */
+  WoIndexVector ooms;         /* event numbers */
+  WoIndexVector annotates;    /* event numbers */
+  WO_VECTOR(WoRange) ranges;  /* by start; only those that overlap the trace */
+  WoFigures figures;
+  guint32 n_older; /* the first so many allocations were made before the trace */
+  gboolean has_times;
+  gboolean has_stacks;
+  gboolean has_private_pools;
+  gboolean has_categories;
+  gboolean has_derived_footprints;
+  gboolean frees_have_own_stacks; /* else a free event repeats the allocation's stack */
+  gboolean lacks_completions;     /* frees are recorded, but `free_completed` is not */
+  gboolean starts_mid_run;
+  gboolean disagrees; /* the trace does not lead to the final state */
+} WoDevice;
+
+void wo_device_free(WoDevice *self);
+
+/* "gpu", "pinned" or "cpu". */
+const char *wo_device_kind_name(WoDeviceKind kind);
+/* "GPU 0", for people. */
+WoLabel wo_device_label(const WoDevice *self);
+/* "(0, 1)" */
+WoLabel wo_pool_label(WoPool pool);
+
+static inline WoMoment wo_device_last_moment(const WoDevice *self)
+{
+  return (WoMoment)self->events.len;
+}
+
+/* The first moment with the most requested bytes. */
+WoMoment wo_device_peak_moment(const WoDevice *self);
+/* The time of the event that led to the moment; for moment 0, of the first event. */
+gint64 wo_device_time_at(const WoDevice *self, WoMoment moment);
+/* The moment after all events at or before that time. */
+WoMoment wo_device_moment_at(const WoDevice *self, gint64 time_us);
+/* Whether footprints, and so allocated bytes, may differ from the allocator's own figures. */
+gboolean wo_device_allocated_is_estimate(const WoDevice *self);
+
+/* The sample in force at the moment, or the first; NULL if there is none. */
+const WoSample *wo_device_sample_at(const WoDevice *self, WoMoment moment);
+/* What the allocator could have had at the last sample; 0 if there is none. */
+guint64 wo_device_get_sampled_capacity(const WoDevice *self);
+
+/* Reads "peak", "oom" (the first), "end" or an event number as the moment after that event. */
+gboolean wo_device_parse_moment(const WoDevice *self, const char *text, WoMoment *moment,
+                                GError **error);
+/* Whether the text has one of those forms, so that a usage error can be told before loading. */
+gboolean wo_moment_text_is_valid(const char *text);

@@ -1,0 +1,26 @@
+/* What a .whyoom recording says of itself. */
+#pragma once
+
+#include "model/wo-symbols.h"
+
+typedef enum {
+  WO_ENDING_NONE, /* the snapshot is not from a recording */
+  WO_ENDING_FINISHED,
+  WO_ENDING_RUNNING,
+  WO_ENDING_ABRUPT,
+  WO_ENDING_COPY, /* a copy, made while the job ran, of a recording on its local disk */
+} WoEnding;
+
+typedef struct {
+  WoEnding ending;
+  guint64 pid;
+  WoStringId command;
+  WoStringId host;
+  WoStringId spool; /* the path on that host's local disk, if the recording was copied from there */
+  guint64 n_events; /* all that the job has had, folded and lost ones included */
+  guint64 n_lost;
+  gboolean is_cut;
+  gboolean dropped_peak;
+  gboolean lost_stacks;
+  gboolean misses_older_cpu; /* the recording began after CPU tensors may have been made */
+} WoRecordingInfo;

@@ -1,0 +1,263 @@
+#include "model/wo-snapshot.h"
+
+#include "base/wo-error.h"
+#include "base/wo-memory.h"
+#include "base/wo-sort.h"
+#include "model/wo-derive-private.h"
+
+#include <glib/gi18n.h>
+
+/* Far beyond any date, and small enough that differences between times cannot overflow. */
+#define MAX_TIME_US ((gint64)1 << 61)
+
+/* The most that deriving, analysing and drawing a device take, beyond what a reader appended. */
+#define BYTES_PER_EVENT 48
+#define BYTES_PER_EXTENT 320
+#define BYTES_PER_SYMBOL 128
+#define BYTES_PER_MARK 96
+
+WoSnapshot *wo_snapshot_new(void)
+{
+  WoSnapshot *self = g_atomic_rc_box_new0(WoSnapshot);
+  wo_symbols_init(&self->symbols);
+  return self;
+}
+
+WoSnapshot *wo_snapshot_ref(WoSnapshot *self)
+{
+  return g_atomic_rc_box_acquire(self);
+}
+
+static void clear_snapshot(gpointer data)
+{
+  WoSnapshot *self = data;
+  for (gsize i = 0; i < self->devices.len; i++)
+    wo_device_free(self->devices.data[i]);
+  wo_vector_clear(&self->devices);
+  wo_vector_clear(&self->marks);
+  wo_settings_clear(&self->settings);
+  wo_symbols_clear(&self->symbols);
+}
+
+void wo_snapshot_unref(WoSnapshot *self)
+{
+  g_atomic_rc_box_release_full(self, clear_snapshot);
+}
+
+WoDevice *wo_snapshot_ensure_device(WoSnapshot *self, WoDeviceKind kind, int index)
+{
+  for (gsize i = self->devices.len; i-- > 0;) {
+    if (self->devices.data[i]->kind == kind && self->devices.data[i]->index == index)
+      return self->devices.data[i];
+  }
+  WoDevice *device = g_new0(WoDevice, 1);
+  device->kind = kind;
+  device->index = index;
+  device->symbols = &self->symbols;
+  device->settings = &self->settings;
+  wo_vector_push(&self->devices, device);
+  return device;
+}
+
+static void note_context(WoDevice *device, WoContextId id)
+{
+  const WoContext *context = wo_symbols_context(device->symbols, id);
+  device->has_private_pools |= wo_pool_is_private(context->pool);
+  device->has_categories |= context->category != 0;
+}
+
+static gint64 first_stated_time(const WoDevice *device)
+{
+  for (gsize i = 0; i < device->events.len; i++) {
+    if (device->events.data[i].time_us > 0)
+      return MIN(device->events.data[i].time_us, MAX_TIME_US);
+  }
+  return 0;
+}
+
+/* Notes what the trace has, and makes its clock monotonic. Returns the bytes that it moves. */
+static double survey_events(WoDevice *device, WoActionCounts *counts)
+{
+  gint64 now = first_stated_time(device);
+  device->has_times = now > 0;
+
+  double moved = 0;
+  WoContextId context = 0;
+  for (gsize i = 0; i < device->events.len; i++) {
+    WoEvent *event = &device->events.data[i];
+    now = CLAMP(event->time_us, now, MAX_TIME_US);
+    event->time_us = now;
+    counts->of[event->action]++;
+    device->has_stacks |= event->stack > WO_STACK_EMPTY;
+    if (event->context != context) {
+      context = event->context;
+      note_context(device, context);
+    }
+    if (event->action < WO_ACTION_OOM)
+      moved += (double)event->size;
+    else if (event->action == WO_ACTION_OOM)
+      wo_vector_push(&device->ooms, (guint32)i);
+    else if (event->action == WO_ACTION_ANNOTATE)
+      wo_vector_push(&device->annotates, (guint32)i);
+  }
+  return moved;
+}
+
+static double survey_final_state(WoDevice *device)
+{
+  double held = 0;
+  for (gsize i = 0; i < device->final_segments.len; i++) {
+    note_context(device, device->final_segments.data[i].context);
+    held += (double)device->final_segments.data[i].size;
+  }
+  for (gsize i = 0; i < device->final_blocks.len; i++) {
+    const WoBlock *block = &device->final_blocks.data[i];
+    device->has_stacks |= block->stack > WO_STACK_EMPTY;
+    held += (double)MAX(block->size, block->requested);
+  }
+  return held;
+}
+
+static gboolean fail_too_large(const WoDevice *device, GError **error)
+{
+  g_set_error(error, WO_ERROR, WO_ERROR_LIMIT, _("the sizes on %s add up to more than %s"),
+              wo_device_label(device).text, wo_format_bytes(WO_MAX_BYTES).text);
+  return FALSE;
+}
+
+/* What follows cannot stop halfway, so this is the last chance to refuse. */
+static gboolean require_memory(const WoSnapshot *self, const WoDevice *device,
+                               const WoActionCounts *counts, GError **error)
+{
+  gsize n_ends = counts->of[WO_ACTION_FREE_COMPLETED] + counts->of[WO_ACTION_FREE];
+  guint64 n_extents = MAX(counts->of[WO_ACTION_ALLOC], n_ends + device->final_blocks.len);
+  for (WoAction action = WO_ACTION_SEGMENT_ALLOC; action <= WO_ACTION_OOM; action++)
+    n_extents += counts->of[action];
+  n_extents += device->final_segments.len;
+
+  guint64 n_symbols = self->symbols.texts.len + wo_interner_count(&self->symbols.stacks);
+  return wo_memory_require(device->events.len * BYTES_PER_EVENT + n_extents * BYTES_PER_EXTENT +
+                               n_symbols * BYTES_PER_SYMBOL + self->marks.len * BYTES_PER_MARK,
+                           error);
+}
+
+/* A trace that was cut may end below the final state, which is then the highest point known. */
+static void raise_peaks_to_final(WoFigures *figures)
+{
+  figures->peak_requested = MAX(figures->peak_requested, figures->final_requested);
+  figures->peak_allocated = MAX(figures->peak_allocated, figures->final_allocated);
+  figures->peak_reserved = MAX(figures->peak_reserved, figures->final_reserved);
+}
+
+static gboolean finish_device(WoSnapshot *self, WoDevice *device, GError **error)
+{
+  WoActionCounts counts = {0};
+  /* No sum below can exceed all sizes added together, so this one check rules out overflow. */
+  if (survey_events(device, &counts) + survey_final_state(device) > (double)G_MAXINT64 / 4)
+    return fail_too_large(device, error);
+  if (!require_memory(self, device, &counts, error))
+    return FALSE;
+
+  if (!device->is_uncached)
+    wo_derive_segments(device);
+  wo_derive_allocations(device, &counts);
+  if (wo_series_overall(&device->allocations.total).high > WO_MAX_BYTES ||
+      (!device->is_uncached && wo_series_overall(&device->segments.total).high > WO_MAX_BYTES) ||
+      MAX(device->figures.peak_reserved, device->figures.final_reserved) > WO_MAX_BYTES)
+    return fail_too_large(device, error);
+  wo_derive_footprints(device, &self->symbols);
+  if (device->is_uncached)
+    wo_derive_uncached(device);
+  if (device->figures.peak_reserved > WO_MAX_BYTES)
+    return fail_too_large(device, error);
+  wo_derive_ranges(device, self);
+  if (device->is_cut)
+    raise_peaks_to_final(&device->figures);
+  return MAX(device->figures.peak_allocated, device->figures.peak_requested) <= WO_MAX_BYTES ||
+         fail_too_large(device, error);
+}
+
+static int compare_devices(gconstpointer a, gconstpointer b, gpointer unused)
+{
+  const WoDevice *first = *(WoDevice *const *)a;
+  const WoDevice *second = *(WoDevice *const *)b;
+  if (first->kind != second->kind)
+    return WO_COMPARE(first->kind, second->kind);
+  return WO_COMPARE(first->index, second->index);
+}
+
+gboolean wo_snapshot_finish(WoSnapshot *self, GError **error)
+{
+  g_qsort_with_data(self->devices.data, (int)self->devices.len, sizeof(gpointer), compare_devices,
+                    NULL);
+  for (gsize i = 0; i < self->devices.len; i++) {
+    if (!finish_device(self, self->devices.data[i], error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+const WoDevice *wo_snapshot_find_device(const WoSnapshot *self, WoDeviceKind kind, int index)
+{
+  for (gsize i = 0; i < self->devices.len; i++) {
+    if (self->devices.data[i]->kind == kind && self->devices.data[i]->index == index)
+      return self->devices.data[i];
+  }
+  return NULL;
+}
+
+static gboolean is_more_telling(const WoDevice *device, const WoDevice *than)
+{
+  if ((device->ooms.len > 0) != (than->ooms.len > 0))
+    return device->ooms.len > 0;
+  if (device->events.len != than->events.len)
+    return device->events.len > than->events.len;
+  return device->figures.peak_reserved > than->figures.peak_reserved;
+}
+
+const WoDevice *wo_snapshot_default_device(const WoSnapshot *self)
+{
+  const WoDevice *best = NULL;
+  for (gsize i = 0; i < self->devices.len; i++) {
+    if (best == NULL || is_more_telling(self->devices.data[i], best))
+      best = self->devices.data[i];
+  }
+  return best;
+}
+
+gboolean wo_device_name_is_valid(const char *name)
+{
+  return g_str_equal(name, "pinned") || g_str_equal(name, "cpu") ||
+         g_ascii_string_to_unsigned(name, 10, 0, G_MAXINT, NULL, NULL);
+}
+
+static gboolean has_name(const WoDevice *device, const char *name)
+{
+  if (device->kind != WO_DEVICE_GPU)
+    return g_str_equal(name, wo_device_kind_name(device->kind));
+  return g_ascii_string_to_signed(name, 10, device->index, device->index, NULL, NULL);
+}
+
+const WoDevice *wo_snapshot_choose_device(const WoSnapshot *self, const char *name, GError **error)
+{
+  if (self->devices.len == 0) {
+    g_set_error(error, WO_ERROR, WO_ERROR_NOT_FOUND, _("the snapshot has no events or segments"));
+    return NULL;
+  }
+  if (name == NULL)
+    return wo_snapshot_default_device(self);
+
+  g_autoptr(GString) present = g_string_new(NULL);
+  for (gsize i = 0; i < self->devices.len; i++) {
+    const WoDevice *device = self->devices.data[i];
+    if (has_name(device, name))
+      return device;
+    g_autofree char *own_name = device->kind == WO_DEVICE_GPU
+                                    ? g_strdup_printf("%d", device->index)
+                                    : g_strdup(wo_device_kind_name(device->kind));
+    g_string_append_printf(present, "%s%s", i > 0 ? ", " : "", own_name);
+  }
+  g_set_error(error, WO_ERROR, WO_ERROR_NOT_FOUND, _("there is no device %s; the snapshot has: %s"),
+              name, present->str);
+  return NULL;
+}
