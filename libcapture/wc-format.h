@@ -1,0 +1,147 @@
+/* The layout of a .whyoom recording, which docs/recording-format.md describes. */
+#pragma once
+
+#include <assert.h>
+#include <stdint.h>
+
+#define WC_MAGIC "\x89WHYOOM\n"
+#define WC_MAGIC_SIZE 8
+#define WC_VERSION 1
+
+#define WC_CHUNK_SIZE 65536
+#define WC_N_DEVICES 256
+#define WC_CPU 255
+
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-endian");
+
+/* Names one use of a chunk: a serial number above the chunk's index in the file. 0 is no chunk. */
+typedef uint64_t WcLink;
+#define WC_LINK_INDEX_BITS 24
+
+static inline uint32_t wc_link_index(WcLink link)
+{
+  return (uint32_t)(link & ((1U << WC_LINK_INDEX_BITS) - 1));
+}
+
+enum {
+  WC_FLAG_FINISHED = 1 << 0,      /* the job closed the recording */
+  WC_FLAG_CPU_WITHDRAWN = 1 << 1, /* recording of the CPU stopped; ignore its records */
+  WC_FLAG_PEAK_DROPPED = 1 << 2,  /* the history had no room for the state at its peak */
+  WC_FLAG_COPY = 1 << 3,          /* a periodic copy of a recording on local storage */
+  WC_FLAG_SYMBOLS_LOST = 1 << 4,  /* the room for symbols ran out; later new stacks are 0 */
+};
+
+typedef struct {
+  WcLink history;
+  WcLink events;
+  uint64_t n_folded; /* the allocator events that the history stands for */
+} WcRoot;
+
+typedef struct {
+  int64_t requested;
+  int64_t reserved;
+} WcTotals;
+
+/* The start of chunk 0. */
+typedef struct {
+  char magic[WC_MAGIC_SIZE];
+  uint32_t version;
+  uint32_t flags;
+  int64_t start_us; /* Unix time; the records' times count from here */
+  uint64_t pid;
+  WcLink symbols;
+  uint64_t generation; /* its lowest bit picks the valid root */
+  WcRoot roots[2];
+  uint64_t n_events;
+  uint64_t n_lost;
+  uint64_t n_ooms;
+  uint64_t n_steps;
+  WcTotals totals[WC_N_DEVICES];
+} WcHeader;
+
+/* The start of every other chunk. */
+typedef struct {
+  WcLink id; /* 0 while the chunk is free */
+  WcLink next;
+  uint64_t used; /* committed bytes of payload; final once `next` is set */
+  uint64_t unused;
+} WcChunk;
+
+#define WC_CHUNK_PAYLOAD (WC_CHUNK_SIZE - sizeof(WcChunk))
+
+typedef enum {
+  WC_ALLOC = 1,
+  WC_FREE_REQUESTED,
+  WC_FREE_COMPLETED,
+  WC_FREE,
+  WC_SEGMENT_ALLOC,
+  WC_SEGMENT_FREE,
+  WC_SEGMENT_MAP,
+  WC_SEGMENT_UNMAP,
+  WC_OOM, /* `address` is the device's free bytes */
+  WC_SNAPSHOT,
+  WC_LAST_EVENT = WC_SNAPSHOT,
+
+  WC_STEP = 32,   /* `address` steps have ended */
+  WC_RANGE_BEGIN, /* `stack` is the name's string */
+  WC_RANGE_END,
+  WC_SAMPLE, /* of the device's `size` bytes, `address` are used outside the allocator */
+  WC_CLOCK,  /* later records' times count from `address` */
+
+  WC_OLDER = 128, /* added to a type: a part of the state that the recording started from */
+} WcType;
+
+typedef struct {
+  uint8_t type;
+  uint8_t device;
+  uint16_t queue;
+  uint32_t stack;
+  uint64_t address;
+  uint32_t size_low;
+  uint16_t size_high;
+  uint16_t thread;
+  uint32_t time_us;
+  /* Of an allocation: one more than the block's size less the request, or 0 if that is unknown. Of
+   * an OOM: the bits of its size above the lowest 48. */
+  uint32_t extra;
+} WcRecord;
+
+#define WC_CHUNK_RECORDS (WC_CHUNK_PAYLOAD / sizeof(WcRecord))
+
+/* Each kind is numbered from 1 in the order written; 0 stands for "not known". */
+typedef enum {
+  WC_SYMBOL_STRING = 1, /* bytes */
+  WC_SYMBOL_FRAME,      /* WcFrame */
+  WC_SYMBOL_STACK,      /* uint32_t frames, innermost first */
+  WC_SYMBOL_QUEUE,      /* WcQueue */
+  WC_SYMBOL_THREAD,     /* its name and number, as text */
+  WC_SYMBOL_PROPERTY,   /* key=value; a later one replaces an earlier */
+  WC_N_SYMBOL_KINDS,
+} WcSymbolKind;
+
+/* Followed by `size` bytes and padding up to a multiple of 8. */
+typedef struct {
+  uint32_t kind;
+  uint32_t size;
+} WcSymbol;
+
+typedef struct {
+  uint32_t file;
+  uint32_t function;
+  int32_t line;
+} WcFrame;
+
+/* Where an allocation's memory may be used again. */
+typedef struct {
+  uint64_t stream;
+  uint64_t pool[2];
+  uint64_t has_pool;
+} WcQueue;
+
+static inline uint64_t wc_symbol_span(uint32_t size)
+{
+  return sizeof(WcSymbol) + (((uint64_t)size + 7) & ~(uint64_t)7);
+}
+
+static_assert(sizeof(WcHeader) == 4224 && sizeof(WcChunk) == 32 && sizeof(WcRecord) == 32,
+              "the layout has no padding");

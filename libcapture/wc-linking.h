@@ -1,0 +1,15 @@
+/* Finds and redirects functions in libraries that are already loaded. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Works for a library that was loaded with RTLD_LOCAL, as Python does. Never loads one. */
+void *wc_find_symbol(const char *library, const char *symbol);
+
+/* The index, in the exported `vtable`, of the one exported method whose mangled name contains
+ * `method`; or -1. */
+int wc_find_method(void *const *vtable, const char *method);
+
+/* Makes the library's calls of `symbol` go to `replacement`, by its global offset table. Returns
+ * whether it calls that symbol in such a way. */
+bool wc_redirect(const char *library, const char *symbol, void *replacement);
