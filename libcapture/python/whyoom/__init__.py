@@ -1,0 +1,15 @@
+"""Record why a PyTorch job runs out of GPU memory. Importing this does not import PyTorch."""
+
+from ._profile import check_profiler, save_profile
+from ._recording import annotate, start, step, stop
+from ._snapshot_profiler import SnapshotProfiler
+
+__all__ = [
+    "SnapshotProfiler",
+    "annotate",
+    "check_profiler",
+    "save_profile",
+    "start",
+    "step",
+    "stop",
+]

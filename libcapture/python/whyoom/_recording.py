@@ -1,0 +1,174 @@
+"""start(), stop(), step() and annotate(), and the process's one session behind them."""
+
+from __future__ import annotations
+
+import atexit
+import functools
+import operator
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from . import _library, _torch_hooks
+from ._options import DEFAULT_MAX_SIZE, Options, parse_size
+from ._session import Session, reporting
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+_session: Session | None = None
+
+
+def is_active() -> bool:
+    return _session is not None and not _session.is_over
+
+
+def _mark(name: str, begins: bool) -> None:
+    if _session is not None and _session.is_recording:
+        library = _library.load()
+        mark = library.whyoom_range_begin if begins else library.whyoom_range_end
+        mark(_library.encode(name))
+
+
+def _end_optimizer_step() -> None:
+    if _session is not None and _session.counts_optimizers:
+        _session.end_step()
+
+
+def _discard() -> None:
+    if _session is not None:
+        _session.stop(keeps_file=False)
+
+
+def _finish() -> None:
+    if _session is not None:
+        _session.complain_if_never_started()
+        _session.stop()
+
+
+def _continue_in_child() -> None:
+    if _session is not None:
+        _session.continue_in_child()
+
+
+@functools.cache
+def _watch_process() -> None:
+    atexit.register(_finish)
+    os.register_at_fork(after_in_child=_continue_in_child)
+
+
+@functools.cache
+def _watch_torch() -> None:
+    with reporting("steps are not counted"):
+        _torch_hooks.OptimizerWatcher(_mark, _end_optimizer_step).install()
+    with reporting("data workers may be recorded too"):
+        _torch_hooks.when_data_worker(_discard)
+
+
+def _connect(session: Session) -> None:
+    _watch_torch()
+    with reporting("nothing is recorded"):
+        session.connect()
+
+
+def begin(options: Options, is_lazy: bool) -> None:
+    """With `is_lazy`, the file is made at the first allocation. Raises OSError."""
+    global _session
+    session = Session(options, is_lazy)
+    if options.start_step == 0:
+        session.open()
+    _session = session
+    _watch_process()
+    _torch_hooks.when_imported(lambda: _connect(session))
+
+
+def begin_from_environment() -> None:
+    """For a process that `whyoom run` has started."""
+    with reporting("nothing is recorded"):
+        begin(Options.from_environment(), is_lazy=True)
+
+
+def catch_up_with_cuda() -> None:
+    """For a recording that one thread began while another may have been initialising CUDA."""
+    if _session is not None and sys.modules["torch"].cuda.is_initialized():
+        _session.connect_cuda()
+
+
+def start(
+    output_dir: str | os.PathLike[str] = ".",
+    *,
+    max_size: int | str = DEFAULT_MAX_SIZE,
+    start_step: int = 0,
+    stop_step: int | None = None,
+    cpu: bool | None = None,
+) -> Path | None:
+    """Record this process into a new `.whyoom` file in `output_dir`, until `stop()` or its exit.
+
+    `max_size` bounds the file, in bytes or as in "512MiB". Recording begins once `start_step` steps
+    have ended, and stops once `stop_step` have. CPU tensors are recorded if `cpu` is true, and by
+    default only if the job allocates nothing on a GPU.
+
+    Returns the file's path, or None if there is none yet. A bad argument is a ValueError. Any other
+    failure, and a call during a recording, is reported on standard error and changes nothing.
+    """
+    options = Options(
+        os.path.abspath(output_dir),
+        parse_size(max_size) if isinstance(max_size, str) else operator.index(max_size),
+        operator.index(start_step),
+        None if stop_step is None else operator.index(stop_step),
+        cpu,
+    )
+    options.check()
+    if is_active():
+        _library.say("start() is ignored, since this process is being recorded already")
+        return current_path()
+    with reporting("nothing is recorded"):
+        begin(options, is_lazy=False)
+    return current_path()
+
+
+def current_path() -> Path | None:
+    path = _library.recording_path() if _session is not None and _session.is_recording else None
+    return None if path is None else Path(path)
+
+
+def stop() -> Path | None:
+    """End the recording, if one is running, and return its path."""
+    path = current_path()
+    if _session is not None:
+        _session.stop()
+    return path
+
+
+def step() -> None:
+    """Mark the end of a step. From the first call on, optimizers' steps no longer count."""
+    if _torch_hooks.is_compiling() or _session is None:
+        return
+    _session.end_manual_step()
+
+
+class annotate:
+    """Name a range of the recording, in a `with` statement or as a decorator."""
+
+    def __init__(self, name: str) -> None:
+        self._name = str(name)
+
+    def __enter__(self) -> None:
+        if not _torch_hooks.is_compiling():
+            _mark(self._name, True)
+
+    def __exit__(self, *_exception: object) -> None:
+        if not _torch_hooks.is_compiling():
+            _mark(self._name, False)
+
+    def __call__(self, function: _Function) -> _Function:
+        # Some versions of torch.compile refuse to trace contextlib's ContextDecorator.
+        name = self._name
+
+        @functools.wraps(function)
+        def annotated(*arguments: Any, **keywords: Any) -> Any:
+            with annotate(name):
+                return function(*arguments, **keywords)
+
+        return cast(_Function, annotated)

@@ -1,0 +1,36 @@
+# The package is laid out whole in the build folder too, so that `whyoom run` works from there.
+package_dir = python_dir / 'whyoom'
+python_package = []
+foreach name : [
+  '__init__.py',
+  '__main__.py',
+  '_allocators.py',
+  '_attach.py',
+  '_dumps.py',
+  '_fallback.py',
+  '_knock.py',
+  '_library.py',
+  '_oom_observer.py',
+  '_options.py',
+  '_profile.py',
+  '_profile_snapshot.py',
+  '_profile_stacks.py',
+  '_recording.py',
+  '_runner.py',
+  '_session.py',
+  '_snapshot_profiler.py',
+  '_torch_hooks.py',
+  'py.typed',
+]
+  python_package += fs.copyfile(name, install: true, install_dir: package_dir)
+endforeach
+
+# Python cannot load a library that was built with sanitizers.
+python_package += shared_module(
+  'whyoom-capture',
+  capture_sources,
+  override_options: ['b_sanitize=none'],
+  install_dir: package_dir,
+  kwargs: capture_options,
+)
+subdir('_boot')
