@@ -1,0 +1,14 @@
+/* What to do about an out-of-memory event. */
+#pragma once
+
+#include "analysis/wo-diagnosis.h"
+#include "analysis/wo-recommendation.h"
+
+/* Fills `advice` from the rest of the diagnosis. It names no setting: that takes a replay. */
+void wo_advise(WoDiagnosis *diagnosis, const WoAnalysis *analysis);
+/* Adds the result of wo_recommendation_find(), which may be NULL, to the main OOM's advice. */
+void wo_advise_on_settings(WoDiagnosis *diagnosis, const WoAnalysis *analysis,
+                           const WoRecommendation *recommendation);
+
+/* The role with the most bytes. */
+WoRole wo_breakdown_largest(const WoBreakdown *breakdown);

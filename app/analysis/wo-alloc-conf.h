@@ -1,0 +1,38 @@
+/* The part of PYTORCH_CUDA_ALLOC_CONF that the allocator model follows. */
+#pragma once
+
+#include "model/wo-device.h"
+
+#define WO_ALLOC_CONF_VARIABLE "PYTORCH_CUDA_ALLOC_CONF"
+
+/* All zeros is PyTorch's default. It owns nothing, so it is copied by assignment. */
+typedef struct {
+  WoSettings settings;           /* with nothing `stated` */
+  gint64 max_non_split_rounding; /* 0: the large segment size */
+  gint64 large_segment_size;     /* 0: 20 MiB */
+} WoAllocConf;
+
+/* Reads "key:value,...", with or without the variable's name in front. A key that is unknown or not
+ * modelled is an error that names it. */
+gboolean wo_alloc_conf_parse(WoAllocConf *self, const char *text, GError **error);
+/* The settings that the device was recorded with. */
+WoAllocConf wo_alloc_conf_recorded(const WoDevice *device);
+
+/* The variable's value, which is empty for the default. */
+char *wo_alloc_conf_to_text(const WoAllocConf *self);
+/* "PYTORCH_CUDA_ALLOC_CONF=...", quoted for a shell where it has to be. */
+char *wo_alloc_conf_to_line(const WoAllocConf *self);
+/* For people: the value, or words for the default. */
+char *wo_alloc_conf_describe(const WoAllocConf *self);
+gboolean wo_alloc_conf_equal(const WoAllocConf *a, const WoAllocConf *b);
+
+static inline gint64 wo_alloc_conf_large_segment_size(const WoAllocConf *self)
+{
+  return self->large_segment_size > 0 ? self->large_segment_size : 20 * WO_MIB;
+}
+
+static inline gint64 wo_alloc_conf_max_non_split_rounding(const WoAllocConf *self)
+{
+  gint64 stated = self->max_non_split_rounding;
+  return stated > 0 ? stated : wo_alloc_conf_large_segment_size(self);
+}

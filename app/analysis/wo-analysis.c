@@ -1,0 +1,186 @@
+#include "analysis/wo-analysis.h"
+
+#include "analysis/wo-diagnosis.h"
+#include "analysis/wo-sentences.h"
+
+#include <glib/gi18n.h>
+
+#define STEPS_TO_SEE_A_LEAK 4
+#define STEPS_TO_TRUST_A_LEAK 8
+
+static gboolean ended_by_leak(const WoAnalysis *self)
+{
+  return self->main_oom != WO_NONE && self->ooms.data[self->main_oom].cause == WO_CAUSE_LEAK;
+}
+
+/* An upper bound, since it takes every free byte to be usable. */
+static gint64 count_steps_until_oom(const WoAnalysis *self)
+{
+  if (ended_by_leak(self) && !self->ooms.data[self->main_oom].was_survived)
+    return 0;
+  if (self->capacity == 0)
+    return -1;
+
+  gint64 rate = 0;
+  for (gsize i = 0; i < self->leaks.len; i++)
+    rate += self->leaks.data[i].footprint_per_step;
+  const WoIndexVector *starts = &self->steps.starts;
+  WoMoment recently = starts->len > 0 ? starts->data[starts->len - MIN(starts->len, 2)] : 0;
+  gint64 peak = wo_series_extremes(&self->device->allocated, recently, WO_NEVER).high;
+  return MAX(self->capacity - peak, 0) / MAX(rate, 1);
+}
+
+static void add_leak_figures(const WoAnalysis *self, WoLeak *leak)
+{
+  wo_sentences_add(leak->sentences,
+                   ngettext("It holds %s after growing for %s step.",
+                            "It holds %s after growing for %s steps.", leak->n_steps),
+                   wo_format_bytes(leak->bytes).text, wo_format_count(leak->n_steps).text);
+  if (leak->footprint_per_step >= 2 * leak->bytes_per_step)
+    wo_sentences_add(leak->sentences, _("The allocator rounds that up to %s per step."),
+                     wo_format_bytes(leak->footprint_per_step).text);
+  if (leak->steps_until_oom > 0)
+    wo_sentences_add(leak->sentences,
+                     ngettext("At this rate the %s available will be full within %s step.",
+                              "At this rate the %s available will be full within %s steps.",
+                              (gulong)leak->steps_until_oom),
+                     wo_format_bytes(self->capacity).text,
+                     wo_format_count(leak->steps_until_oom).text);
+}
+
+static void add_leak_callers(const WoAnalysis *self, WoLeak *leak)
+{
+  if (leak->allocations.len == 0)
+    return;
+  const WoExtent *latest =
+      &self->device->allocations.extents.data[*wo_vector_last(&leak->allocations)];
+  g_autofree char *callers = wo_sites_describe_callers(self->sites, latest->stack);
+  if (callers != NULL)
+    wo_sentences_add(leak->sentences, _("The line is reached through %s."), callers);
+}
+
+static const char *leak_advice(const WoAnalysis *self, const WoLeak *leak)
+{
+  const WoSite *site = wo_sites_get(self->sites, leak->site);
+  if (leak->is_one_tensor)
+    return _("A tensor is replaced by a larger one every step, as torch.cat() does. Collect the "
+             "pieces on the CPU instead.");
+  if (site->kind == WO_SITE_UNKNOWN || site->kind == WO_SITE_OPERATOR ||
+      (site->kind == WO_SITE_ANNOTATION && !self->device->has_stacks))
+    return _("Record with stacks to see which line makes these tensors.");
+  if (site->kind != WO_SITE_LINE && site->kind != WO_SITE_LIBRARY_LINE)
+    return _("These tensors come from the backward pass. Look for a hook or a list that keeps "
+             "gradients, and for create_graph=True.");
+  if (leak->footprint_per_step >= 2 * leak->bytes_per_step)
+    return _("Something keeps a tiny tensor from this line, such as a loss in a list. Keep its "
+             ".item() instead.");
+  return _("Something keeps a tensor from this line, or a result whose graph refers to it. Keep "
+           ".item() or .detach().cpu() instead, and run inference under torch.no_grad().");
+}
+
+static void describe_leaks(WoAnalysis *self)
+{
+  gint64 steps_until_oom = self->leaks.len > 0 ? count_steps_until_oom(self) : -1;
+  for (gsize i = 0; i < self->leaks.len; i++) {
+    WoLeak *leak = &self->leaks.data[i];
+    leak->steps_until_oom = steps_until_oom;
+    leak->headline =
+        g_strdup_printf(_("%s leaks %s per step"), wo_sites_get(self->sites, leak->site)->label,
+                        wo_format_bytes(leak->bytes_per_step).text);
+    leak->sentences = wo_sentences_new();
+    add_leak_figures(self, leak);
+    add_leak_callers(self, leak);
+    wo_sentences_add(leak->sentences, "%s", leak_advice(self, leak));
+  }
+}
+
+static gboolean could_hide_leak(const WoAnalysis *self)
+{
+  gboolean has_other_cause =
+      self->main_oom != WO_NONE && self->ooms.data[self->main_oom].cause != WO_CAUSE_WORKING_SET;
+  return self->leaks.len == 0 && self->steps.starts.len < STEPS_TO_SEE_A_LEAK && !has_other_cause;
+}
+
+static void add_caveats(WoAnalysis *self)
+{
+  const WoDevice *device = self->device;
+  if (device->events.len == 0)
+    wo_sentences_add(self->caveats, _("There is no trace, so only the final state is known."));
+  else if (could_hide_leak(self))
+    wo_sentences_add(self->caveats,
+                     _("The trace has too few steps to show a leak; that takes at least four."));
+  else if (self->leaks.len > 0 && self->leaks.data[0].n_steps < STEPS_TO_TRUST_A_LEAK)
+    wo_sentences_add(self->caveats, _("The growth was seen over only a few steps, so it could be a "
+                                      "cache that is still filling."));
+
+  if (!device->has_stacks && device->allocations.extents.len > 0)
+    wo_sentences_add(self->caveats,
+                     _("No stacks were recorded, so memory cannot be traced to source lines."));
+  if (device->starts_mid_run)
+    wo_sentences_add(self->caveats, _("The trace starts mid-run, with %s already in use."),
+                     wo_format_bytes(wo_series_at(&device->allocations.total, 0)).text);
+  if (device->is_cut)
+    wo_sentences_add(self->caveats,
+                     _("The file was cut off, so the peak, a leak or an OOM may be missing."));
+  else if (device->disagrees)
+    wo_sentences_add(
+        self->caveats,
+        _("The trace does not lead to the file's final state, so the figures may be wrong."));
+}
+
+static char *make_verdict(const WoAnalysis *self)
+{
+  if (self->main_oom != WO_NONE)
+    return wo_oom_headline(self, &self->ooms.data[self->main_oom]);
+  if (self->leaks.len > 0)
+    return g_strdup(self->leaks.data[0].headline);
+  if (self->steps.starts.len < STEPS_TO_SEE_A_LEAK)
+    return g_strdup(_("No out-of-memory event"));
+  return g_strdup(_("No out-of-memory event and no leak"));
+}
+
+WoAnalysis *wo_analysis_new_with_capacity(const WoDevice *device, const WoFrameRules *rules,
+                                          gint64 capacity)
+{
+  WoAnalysis *self = g_new0(WoAnalysis, 1);
+  self->device = device;
+  self->sites = wo_sites_new(device, rules);
+
+  g_autofree guint8 *phases = wo_phases_assign(self->sites);
+  wo_steps_find(&self->steps, self->sites, phases);
+  self->roles = wo_roles_assign(self->sites, phases, &self->steps, &self->roles_are_inferred);
+  wo_leaks_find(&self->leaks, self->sites, &self->steps);
+  wo_ooms_judge(&self->ooms, device, &self->steps, &self->leaks);
+
+  self->main_oom = wo_ooms_choose_main(&self->ooms);
+  self->capacity = capacity;
+  if (capacity == 0 && self->ooms.len > 0 && !wo_vector_last(&self->ooms)->is_limited)
+    self->capacity = wo_oom_capacity(wo_vector_last(&self->ooms));
+  /* What crowded the device at an OOM that the job survived may be gone. */
+  gboolean is_outdated = capacity == 0 && self->ooms.len > 0 &&
+                         wo_vector_last(&self->ooms)->was_survived && device->samples.len > 0;
+  if (self->capacity == 0 || is_outdated)
+    self->capacity = (gint64)wo_device_get_sampled_capacity(device);
+  describe_leaks(self);
+  self->verdict = make_verdict(self);
+  self->caveats = wo_sentences_new();
+  add_caveats(self);
+  return self;
+}
+
+WoAnalysis *wo_analysis_new(const WoDevice *device, const WoFrameRules *rules)
+{
+  return wo_analysis_new_with_capacity(device, rules, 0);
+}
+
+void wo_analysis_free(WoAnalysis *self)
+{
+  wo_sites_free(self->sites);
+  wo_steps_clear(&self->steps);
+  g_free(self->roles);
+  wo_leaks_clear(&self->leaks);
+  wo_vector_clear(&self->ooms);
+  g_free(self->verdict);
+  g_ptr_array_unref(self->caveats);
+  g_free(self);
+}

@@ -1,0 +1,34 @@
+/* All that is worked out about one device. It never changes once made, so any thread may read it.
+ * The device's snapshot must outlive it. */
+#pragma once
+
+#include "analysis/wo-ooms.h"
+#include "analysis/wo-roles.h"
+
+typedef struct {
+  const WoDevice *device;
+  WoSites *sites;
+  WoSteps steps;
+  guint8 *roles;               /* a WoRole per allocation */
+  gboolean roles_are_inferred; /* some are, so they must be labelled as such */
+  WoLeakVector leaks;          /* largest first */
+  WoOomVector ooms;            /* one for each `oom` event; wo_diagnosis_new() explains one */
+  guint32 main_oom;            /* the one that ended the job, else the first; WO_NONE without any */
+  gint64 capacity;             /* what the process can have at most; 0 when unknown */
+  char *verdict;               /* one sentence on the whole device */
+  GPtrArray *caveats;          /* sentences on where the evidence is thin */
+} WoAnalysis;
+
+/* `rules` may be NULL. Takes time in proportion to the trace. */
+WoAnalysis *wo_analysis_new(const WoDevice *device, const WoFrameRules *rules);
+/* The same with a capacity from the user, which only an OOM event would otherwise reveal. */
+WoAnalysis *wo_analysis_new_with_capacity(const WoDevice *device, const WoFrameRules *rules,
+                                          gint64 capacity);
+void wo_analysis_free(WoAnalysis *self);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoAnalysis, wo_analysis_free)
+
+static inline gboolean wo_analysis_found_trouble(const WoAnalysis *self)
+{
+  return self->ooms.len > 0 || self->leaks.len > 0;
+}
