@@ -1,0 +1,28 @@
+/* Switches recording on and off in running Python processes. These calls block. Whatever happens,
+ * also on cancellation, the processes run on. */
+#pragma once
+
+#include <gio/gio.h>
+
+#define WO_ATTACH_DEFAULT_TIMEOUT_SECONDS 20
+
+typedef struct {
+  const char *folder; /* absolute */
+  guint64 max_size;
+  gboolean cpu; /* record CPU tensors even beside a GPU's */
+  double timeout_seconds;
+} WoAttachOptions;
+
+typedef struct {
+  gint64 pid;
+  GError *error;    /* or NULL. Its message names the process and says what to do. */
+  char *path;       /* where the recording ends up */
+  char *live_path;  /* the file that is being written, which differs on a network file system */
+  gboolean is_new;  /* this call began the recording */
+  GPtrArray *notes; /* what the job said meanwhile */
+} WoAttachment;
+
+/* `pids` holds gint64. A launcher's pid stands for its ranks, and a process that is recording
+ * already is left alone. Returns a WoAttachment for each process. */
+GPtrArray *wo_attach(const GArray *pids, const WoAttachOptions *options, GCancellable *cancellable);
+GPtrArray *wo_detach(const GArray *pids, double timeout_seconds, GCancellable *cancellable);
