@@ -1,0 +1,48 @@
+/* The bands of one pixel column, in a tree that knows the bytes and the mean colour under each
+ * node. Painting stops descending where a node is too thin to see into, so a column costs by its
+ * pixels however many bands it has. */
+#pragma once
+
+#include "plot/wo-theme.h"
+
+#define WO_BAND_TREE_MAX_LEVELS 11
+
+typedef struct {
+  gint64 size;
+  WoRgb color;
+} WoBandLeaf;
+
+typedef struct {
+  gint64 size;
+  gint64 weighted[3]; /* the sums of size times blue, green and red */
+  gint32 n_distinct;  /* leaves thick enough to be told from their neighbours */
+  guint8 occupied;    /* a bit for each child that is not empty */
+} WoBandNode;
+
+typedef struct {
+  WoBandLeaf *leaves;
+  WoBandNode *levels[WO_BAND_TREE_MAX_LEVELS]; /* level 0 holds the leaves' parents */
+  guint n_levels;
+  gint64 distinct_size; /* the least size of such a leaf */
+  gsize lowest_change;  /* the first leaf changed since the last painting */
+} WoBandTree;
+
+/* All leaves start empty. The scale is that of the column it will paint. */
+void wo_band_tree_init(WoBandTree *self, gsize n_leaves, double pixels_per_byte);
+void wo_band_tree_clear(WoBandTree *self);
+
+/* A leaf's colour may change only while it is empty. */
+void wo_band_tree_set(WoBandTree *self, gsize leaf, gint64 size, WoRgb color);
+/* Says that the leaf will soon be set. Frees in random order miss the cache at every step. */
+void wo_band_tree_prefetch(const WoBandTree *self, gsize leaf);
+
+typedef struct {
+  guint32 *pixels; /* premultiplied ARGB, from the bottom up */
+  int height;
+  int n_painted; /* the rows from here up are stale, and stand for transparent */
+  double bottom; /* bytes at the foot of the column */
+  double pixels_per_byte;
+} WoPixelColumn;
+
+/* Brings the column up to date, repainting only from the lowest change upwards. */
+void wo_band_tree_paint(WoBandTree *self, WoPixelColumn *column);

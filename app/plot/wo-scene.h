@@ -1,0 +1,28 @@
+/* One device and everything worked out from it for drawing. The analysis is made at once. Stackings
+ * and colorings are made on first use, on whichever thread asks, and live as long as the scene. */
+#pragma once
+
+#include "analysis/wo-analysis.h"
+#include "model/wo-snapshot.h"
+#include "plot/wo-coloring.h"
+#include "plot/wo-stacking.h"
+
+typedef struct WoScene WoScene;
+
+/* `rules` may be NULL, and need not outlive the call. */
+WoScene *wo_scene_new(WoSnapshot *snapshot, const WoDevice *device, const WoFrameRules *rules);
+WoScene *wo_scene_ref(WoScene *self);
+void wo_scene_unref(WoScene *self);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoScene, wo_scene_unref)
+
+WoSnapshot *wo_scene_get_snapshot(const WoScene *self);
+const WoDevice *wo_scene_get_device(const WoScene *self);
+const WoSites *wo_scene_get_sites(const WoScene *self);
+const WoFrameRules *wo_scene_get_rules(const WoScene *self);
+const WoAnalysis *wo_scene_get_analysis(const WoScene *self);
+/* The device's ranges at one depth, as indices in order of time. */
+#define WO_MAX_RANGE_ROWS 3
+const WoIndexVector *wo_scene_get_range_row(const WoScene *self, guint depth);
+const WoStacking *wo_scene_get_stacking(WoScene *self, WoStackingKind kind);
+const WoColoring *wo_scene_get_coloring(WoScene *self, WoColorMode mode);
