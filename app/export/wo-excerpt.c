@@ -1,0 +1,251 @@
+#include "export/wo-excerpt.h"
+
+#include "model/wo-state.h"
+
+#include <string.h>
+
+#define SMALL_SEGMENT_SIZE (2 * WO_MIB)
+
+/* Symbols are copied when first used, so that nothing of what was cut comes along. Each table gives
+ * the number in the copy, or 0. */
+typedef struct {
+  const WoSymbols *from;
+  WoSymbols *to;
+  WoRedactor *redactor;
+  WoStringId *strings;
+  WoFrameId *frames; /* plus one */
+  WoStackId *stacks;
+  WoContextId *contexts;
+} Copier;
+
+static char *copy_text(const Copier *self, const char *text)
+{
+  return self->redactor != NULL ? wo_redactor_text(self->redactor, text) : g_strdup(text);
+}
+
+static WoStringId copy_string(Copier *self, WoStringId id)
+{
+  if (id != 0 && self->strings[id] == 0) {
+    g_autofree char *text = copy_text(self, wo_symbols_text(self->from, id));
+    self->strings[id] = wo_symbols_add_string(self->to, text, strlen(text));
+  }
+  return self->strings[id];
+}
+
+static WoStringId copy_filename(Copier *self, const WoFrame *frame)
+{
+  if (self->redactor == NULL)
+    return copy_string(self, frame->filename);
+  const char *path = wo_redactor_path(self->redactor, wo_symbols_text(self->from, frame->filename),
+                                      wo_symbols_text(self->from, frame->name));
+  return wo_symbols_add_string(self->to, path, strlen(path));
+}
+
+static WoFrameId copy_frame(Copier *self, WoFrameId id)
+{
+  if (self->frames[id] == 0) {
+    WoFrame frame = *wo_symbols_frame(self->from, id);
+    frame.filename = copy_filename(self, &frame);
+    frame.name = copy_string(self, frame.name);
+    frame.fx_op = copy_string(self, frame.fx_op);
+    frame.fx_name = copy_string(self, frame.fx_name);
+    frame.fx_target = copy_string(self, frame.fx_target);
+    frame.fx_trace = copy_string(self, frame.fx_trace);
+    self->frames[id] = wo_symbols_add_frame(self->to, &frame) + 1;
+  }
+  return self->frames[id] - 1;
+}
+
+static WoStackId copy_stack(Copier *self, WoStackId id)
+{
+  if (id <= WO_STACK_EMPTY)
+    return id;
+  if (self->stacks[id] == 0) {
+    WoStack stack = wo_symbols_stack(self->from, id);
+    g_autofree WoFrameId *frames = g_new(WoFrameId, stack.depth);
+    for (guint32 i = 0; i < stack.depth; i++)
+      frames[i] = copy_frame(self, stack.frames[i]);
+    self->stacks[id] = wo_symbols_add_stack(self->to, frames, stack.depth);
+  }
+  return self->stacks[id];
+}
+
+static WoContextId copy_context(Copier *self, WoContextId id)
+{
+  if (id != 0 && self->contexts[id] == 0) {
+    WoContext context = *wo_symbols_context(self->from, id);
+    context.compile_context = copy_string(self, context.compile_context);
+    context.user_metadata = copy_string(self, context.user_metadata);
+    context.internal_metadata = copy_string(self, context.internal_metadata);
+    context.category = copy_string(self, context.category);
+    context.forward_frames = copy_string(self, context.forward_frames);
+    context.unknown_action = copy_string(self, context.unknown_action);
+    self->contexts[id] = wo_symbols_add_context(self->to, &context);
+  }
+  return self->contexts[id];
+}
+
+static void copy_events(Copier *self, const WoDevice *from, WoDevice *to, WoMoment first,
+                        WoMoment last)
+{
+  wo_vector_reserve(&to->events, last - first);
+  for (WoMoment i = first; i < last; i++) {
+    WoEvent event = from->events.data[i];
+    event.stack = copy_stack(self, event.stack);
+    event.context = copy_context(self, event.context);
+    wo_vector_push(&to->events, event);
+  }
+}
+
+static void add_block(Copier *self, WoDevice *to, WoBlock block)
+{
+  block.stack = copy_stack(self, block.stack);
+  block.context = copy_context(self, block.context);
+  wo_vector_push(&to->final_blocks, block);
+}
+
+static void add_segment(Copier *self, WoDevice *to, WoSegment segment)
+{
+  segment.stack = copy_stack(self, segment.stack);
+  segment.context = copy_context(self, segment.context);
+  wo_vector_push(&to->final_segments, segment);
+}
+
+static void copy_final_state(Copier *self, const WoDevice *from, WoDevice *to)
+{
+  for (gsize i = 0; i < from->final_segments.len; i++)
+    add_segment(self, to, from->final_segments.data[i]);
+  for (gsize i = 0; i < from->final_blocks.len; i++)
+    add_block(self, to, from->final_blocks.data[i]);
+}
+
+static void add_free_block(Copier *self, WoDevice *to, guint64 start, guint64 end)
+{
+  if (end > start)
+    add_block(self, to, (WoBlock){.address = start, .size = (gint64)(end - start)});
+}
+
+static void add_state_blocks(Copier *self, const WoState *state, const WoStateSegment *segment,
+                             WoDevice *to)
+{
+  guint64 filled = segment->address;
+  for (gsize i = 0; i < segment->n_blocks; i++) {
+    const WoExtent *extent = wo_state_block(state, segment->first_block + i);
+    gboolean is_pending = wo_state_is_pending(state, extent);
+    add_free_block(self, to, filled, extent->address);
+    add_block(self, to,
+              (WoBlock){
+                  .address = extent->address,
+                  .size = extent->footprint,
+                  .requested = extent->size,
+                  .stack = extent->stack,
+                  .context = extent->context,
+                  .state = is_pending ? WO_BLOCK_PENDING_FREE : WO_BLOCK_ALLOCATED,
+              });
+    filled = MAX(filled, extent->address + (guint64)extent->footprint);
+  }
+  add_free_block(self, to, filled, segment->address + (guint64)segment->size);
+}
+
+/* No event states it, but small and large requests never share a segment. */
+static gboolean is_small(const WoState *state, const WoStateSegment *segment)
+{
+  if (segment->n_blocks > 0)
+    return wo_state_block(state, segment->first_block)->size <= WO_SMALL_REQUEST_LIMIT;
+  return segment->size <= SMALL_SEGMENT_SIZE;
+}
+
+static void add_state(Copier *self, const WoDevice *from, WoDevice *to, WoMoment moment)
+{
+  g_autoptr(WoState) state = wo_state_new(from, moment);
+  for (gsize i = 0; i < state->segments.len; i++) {
+    const WoStateSegment *segment = &state->segments.data[i];
+    const WoExtent *origin = segment->extent != WO_NONE
+                                 ? &from->segments.extents.data[segment->extent]
+                                 : wo_state_block(state, segment->first_block);
+    gsize first_block = to->final_blocks.len;
+    add_state_blocks(self, state, segment, to);
+    add_segment(self, to,
+                (WoSegment){
+                    .address = segment->address,
+                    .size = segment->size,
+                    .stack = origin->stack,
+                    .context = origin->context,
+                    .first_block = first_block,
+                    .n_blocks = to->final_blocks.len - first_block,
+                    .is_small = is_small(state, segment),
+                    .is_expandable = segment->is_expandable,
+                });
+  }
+}
+
+static void copy_device(Copier *self, const WoDevice *from, const WoCut *cut, WoSnapshot *copy)
+{
+  WoDevice *to = wo_snapshot_ensure_device(copy, from->kind, from->index);
+  WoMoment end = wo_device_last_moment(from);
+  WoMoment last = cut->has_range ? MIN(cut->last, end) : end;
+  copy_events(self, from, to, cut->has_range ? MIN(cut->first, last) : 0, last);
+  if (last == end)
+    copy_final_state(self, from, to);
+  else
+    add_state(self, from, to, last);
+}
+
+static void add_mark(Copier *self, WoSnapshot *copy, WoMark mark)
+{
+  mark.name = copy_string(self, mark.name);
+  wo_vector_push(&copy->marks, mark);
+}
+
+static void copy_marks(Copier *self, const WoSnapshot *source, const WoCut *cut, WoSnapshot *copy)
+{
+  gint64 start = G_MININT64;
+  gint64 end = G_MAXINT64;
+  if (cut->has_range) {
+    const WoDevice *device = cut->device;
+    start = wo_device_time_at(device, cut->first + 1);
+    end = wo_device_time_at(device, cut->last);
+    /* The ranges that are open where the cut begins. */
+    for (gsize i = 0; i < device->ranges.len; i++) {
+      const WoRange *range = &device->ranges.data[i];
+      if (range->start_us < start && range->end_us >= start)
+        add_mark(self, copy, (WoMark){range->name, TRUE, device->index, range->start_us});
+    }
+  }
+  for (gsize i = 0; i < source->marks.len; i++) {
+    if (source->marks.data[i].time_us >= start && source->marks.data[i].time_us <= end)
+      add_mark(self, copy, source->marks.data[i]);
+  }
+}
+
+static void copy_settings(const Copier *self, const WoSettings *from, WoSettings *to)
+{
+  *to = *from;
+  memset(&to->stated, 0, sizeof to->stated);
+  for (gsize i = 0; i < from->stated.len; i++) {
+    const WoSetting *setting = &from->stated.data[i];
+    wo_vector_push(&to->stated,
+                   (WoSetting){g_strdup(setting->key), copy_text(self, setting->value)});
+  }
+}
+
+WoSnapshot *wo_excerpt_new(const WoSnapshot *source, const WoCut *cut, WoRedactor *redactor)
+{
+  g_return_val_if_fail(cut->device != NULL || !cut->has_range, NULL);
+
+  WoSnapshot *copy = wo_snapshot_new();
+  const WoSymbols *symbols = &source->symbols;
+  g_autofree WoStringId *strings = g_new0(WoStringId, symbols->texts.len);
+  g_autofree WoFrameId *frames = g_new0(WoFrameId, wo_interner_count(&symbols->frames));
+  g_autofree WoStackId *stacks = g_new0(WoStackId, wo_interner_count(&symbols->stacks));
+  g_autofree WoContextId *contexts = g_new0(WoContextId, wo_interner_count(&symbols->contexts));
+  Copier copier = {symbols, &copy->symbols, redactor, strings, frames, stacks, contexts};
+
+  for (gsize i = 0; i < source->devices.len; i++) {
+    if (cut->device == NULL || cut->device == source->devices.data[i])
+      copy_device(&copier, source->devices.data[i], cut, copy);
+  }
+  copy_marks(&copier, source, cut, copy);
+  copy_settings(&copier, &source->settings, &copy->settings);
+  return copy;
+}

@@ -1,0 +1,140 @@
+#include "export/wo-export.h"
+
+#include "base/wo-error.h"
+#include "export/wo-report.h"
+#include "export/wo-snapshot-pickle.h"
+
+#include <glib/gi18n.h>
+#include <string.h>
+
+/* How far along a picture is once it is drawn. */
+#define DRAWN 0.6
+
+gboolean wo_format_parse(const char *name, WoFormat *format)
+{
+  static const struct {
+    const char *name;
+    WoFormat format;
+  } names[] = {
+      {"png", WO_FORMAT_PNG},  {"svg", WO_FORMAT_SVG},       {"html", WO_FORMAT_HTML},
+      {"htm", WO_FORMAT_HTML}, {"pickle", WO_FORMAT_PICKLE}, {"pkl", WO_FORMAT_PICKLE},
+  };
+  for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
+    if (g_ascii_strcasecmp(name, names[i].name) == 0) {
+      *format = names[i].format;
+      return TRUE;
+    }
+  }
+  return FALSE;
+}
+
+gboolean wo_format_from_path(const char *path, WoFormat *format)
+{
+  const char *dot = strrchr(path, '.');
+  return dot != NULL && wo_format_parse(dot + 1, format);
+}
+
+typedef struct {
+  WoOutput *output;
+  GError *error;
+} PngSink;
+
+static cairo_status_t write_png_bytes(void *data, const unsigned char *bytes, unsigned int length)
+{
+  PngSink *sink = data;
+  if (sink->error == NULL && wo_output_write(sink->output, bytes, length, &sink->error))
+    return CAIRO_STATUS_SUCCESS;
+  return CAIRO_STATUS_WRITE_ERROR;
+}
+
+static gboolean write_png(const WoFigure *figure, WoOutput *output, GError **error)
+{
+  cairo_surface_t *surface = wo_figure_render(figure, error);
+  if (surface == NULL)
+    return FALSE;
+
+  PngSink sink = {output};
+  wo_output_advance(output, DRAWN, &sink.error);
+  cairo_status_t status = cairo_surface_write_to_png_stream(surface, write_png_bytes, &sink);
+  cairo_surface_destroy(surface);
+  if (sink.error != NULL)
+    g_propagate_error(error, sink.error);
+  else if (status != CAIRO_STATUS_SUCCESS)
+    g_set_error_literal(error, WO_ERROR, WO_ERROR_OUTPUT, cairo_status_to_string(status));
+  return status == CAIRO_STATUS_SUCCESS;
+}
+
+static gboolean write_svg(const WoFigure *figure, WoOutput *output, GError **error)
+{
+  g_autoptr(GString) svg = wo_figure_to_svg(figure, error);
+  return svg != NULL && wo_output_advance(output, DRAWN, error) &&
+         wo_output_write(output, svg->str, svg->len, error);
+}
+
+static gboolean write_pickle(const WoScene *scene, const WoExportOptions *options, WoOutput *output,
+                             GError **error)
+{
+  const WoSnapshot *snapshot = wo_scene_get_snapshot(scene);
+  if (!options->redact && options->cut.device == NULL)
+    return wo_snapshot_write_pickle(snapshot, output, error);
+  g_autoptr(WoRedactor) redactor =
+      options->redact ? wo_redactor_new(&snapshot->symbols, wo_scene_get_rules(scene)) : NULL;
+  g_autoptr(WoSnapshot) excerpt = wo_excerpt_new(snapshot, &options->cut, redactor);
+  return wo_snapshot_write_pickle(excerpt, output, error);
+}
+
+static gboolean write_figure(const WoFigure *figure, WoFormat format, WoOutput *output,
+                             GError **error)
+{
+  if (format == WO_FORMAT_HTML)
+    return wo_report_write(figure, output, error);
+  return format == WO_FORMAT_PNG ? write_png(figure, output, error)
+                                 : write_svg(figure, output, error);
+}
+
+/* Everything is worked out again from a redacted copy, so no label can keep what was removed. The
+ * copy numbers its allocations as the original does, and its paths need no rules. */
+static gboolean write_redacted_figure(const WoFigure *figure, WoFormat format, WoOutput *output,
+                                      GError **error)
+{
+  const WoSnapshot *snapshot = wo_scene_get_snapshot(figure->scene);
+  g_autoptr(WoRedactor) redactor =
+      wo_redactor_new(&snapshot->symbols, wo_scene_get_rules(figure->scene));
+  g_autoptr(WoSnapshot) copy = wo_excerpt_new(snapshot, &(WoCut){0}, redactor);
+  if (!wo_snapshot_finish(copy, error))
+    return FALSE;
+
+  const WoDevice *device = wo_scene_get_device(figure->scene);
+  g_autoptr(WoScene) scene =
+      wo_scene_new(copy, wo_snapshot_ensure_device(copy, device->kind, device->index), NULL);
+  g_autofree char *name = wo_redactor_text(redactor, figure->source_name);
+  WoFigure redacted = *figure;
+  redacted.scene = scene;
+  redacted.source_name = name;
+  redacted.flame = NULL;
+  return write_figure(&redacted, format, output, error);
+}
+
+static gboolean write_contents(const WoFigure *figure, WoFormat format,
+                               const WoExportOptions *options, WoOutput *output, GError **error)
+{
+  if (format == WO_FORMAT_PICKLE)
+    return write_pickle(figure->scene, options, output, error);
+  if (options->redact)
+    return write_redacted_figure(figure, format, output, error);
+  return write_figure(figure, format, output, error);
+}
+
+gboolean wo_export(const WoFigure *figure, const char *path, const WoExportOptions *options,
+                   GError **error)
+{
+  WoFormat format = options->format;
+  if (format == WO_FORMAT_BY_EXTENSION && !wo_format_from_path(path, &format)) {
+    g_set_error(error, WO_ERROR, WO_ERROR_OUTPUT,
+                _("the name must end in .png, .svg, .html or .pickle"));
+    return FALSE;
+  }
+  g_autoptr(WoOutput) output = wo_output_open(path, &options->output, error);
+  return output != NULL && wo_output_advance(output, 0, error) &&
+         write_contents(figure, format, options, output, error) && wo_output_commit(output, error);
+}

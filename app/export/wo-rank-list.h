@@ -1,0 +1,10 @@
+/* A folder's snapshots, by peak. */
+#pragma once
+
+#include "analysis/wo-ranks.h"
+#include "export/wo-json.h"
+
+char *wo_rank_list_to_text(const WoRanks *ranks);
+char *wo_rank_list_to_json(const WoRanks *ranks);
+/* Adds the same members to the open object. */
+void wo_rank_list_add(JsonBuilder *builder, const WoRanks *ranks);

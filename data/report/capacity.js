@@ -1,0 +1,52 @@
+// What a recording adds to a chart: the device's capacity, with the memory used outside PyTorch
+// hanging from it, and the stretch whose events are thinned.
+import { rowsOf } from "./data.js";
+import { say } from "./format.js";
+import { mix, theme } from "./theme.js";
+
+// The capacity is left out of the fitted range where it would squash the plot.
+const MAX_SQUASH = 3;
+
+export function capacityOf({ samples }) {
+  return samples.length > 0 ? samples.total[samples.length - 1] : 0;
+}
+
+export function topWithCapacity(device, highest) {
+  const capacity = capacityOf(device);
+  return highest >= capacity / MAX_SQUASH ? Math.max(highest, capacity) : highest;
+}
+
+export function outsideColor() {
+  return mix(theme.background, theme.frame, 0.55);
+}
+
+function drawSamples(pen, chart) {
+  const { area, device: { samples } } = chart;
+  for (const row of rowsOf(samples)) {
+    const left = row === 0 ? area.x : Math.round(chart.xOf(samples.moment[row]));
+    const right = Math.round(chart.xOf(samples.moment[row + 1] ?? chart.momentCount));
+    const top = Math.round(chart.yOf(samples.total[row]));
+    const bottom = Math.round(chart.yOf(samples.total[row] - samples.outside[row]));
+    pen.fill(outsideColor(), left, top, right - left, bottom - top);
+  }
+  const y = Math.round(chart.yOf(capacityOf(chart.device)));
+  for (let x = 0; samples.length > 0 && x < area.width; x += 10) {
+    pen.fill(theme.alarm, area.x + x, y - 2, 6, 2);
+  }
+}
+
+function drawThinnedStretch(pen, chart) {
+  const { area } = chart;
+  const edge = Math.round(chart.xOf(chart.device.thinnedUntil + 1));
+  const right = Math.min(edge, area.x + area.width);
+  pen.fill(theme.dim, edge - 1, area.y, 1, area.height);
+  const style = { color: theme.dim, align: 1, size: 11, maxWidth: right - area.x - 12 };
+  pen.text(say("thinned"), right - 6, area.y + 9, style);
+}
+
+export function drawCapacity(pen, chart) {
+  pen.clipped(chart.area, () => {
+    drawSamples(pen, chart);
+    if (chart.device.thinnedUntil > 0) drawThinnedStretch(pen, chart);
+  });
+}

@@ -1,0 +1,221 @@
+// The Trace and Cache plots: their viewport, and the order in which their parts are drawn.
+import {
+  AXIS_HEIGHT,
+  drawByteAxis,
+  drawEventAxis,
+  drawLanes,
+  LANE_HEIGHT,
+  lanesOf,
+} from "./axes.js";
+import { drawCapacity, topWithCapacity } from "./capacity.js";
+import { clamp, siteLabel } from "./data.js";
+import {
+  formatBytes,
+  formatCount,
+  formatExtentTitle,
+  formatLifetime,
+  formatMoment,
+  say,
+} from "./format.js";
+import { drawLine, drawMarks, drawOutline, fillUnderLine } from "./marks.js";
+import { paintPicture } from "./paint.js";
+import { contains } from "./pen.js";
+import { Picture } from "./picture.js";
+import { mix, shadeOf, theme } from "./theme.js";
+
+const MARGIN = { left: 84, right: 16, top: 26 };
+const MIN_MOMENTS = 8;
+const MIN_BYTES = 64;
+const HEADROOM = 1.08;
+
+function plotFor({ device, view, hideFreed }) {
+  if (view === "cache") {
+    return {
+      kind: "segments",
+      extents: device.segments,
+      series: device.cache,
+      includes: () => true,
+      peakWord: "peakReservedTag",
+      totalsWord: "cacheTotals",
+    };
+  }
+  return {
+    kind: "allocations",
+    extents: device.allocations,
+    series: hideFreed ? device.survivors : device.trace,
+    includes: (row) => !hideFreed || device.allocations.lifetime[row] === 0,
+    peakWord: hideFreed ? "neverFreed" : "peakRequestedTag",
+    totalsWord: hideFreed ? "survivorTotals" : "traceTotals",
+  };
+}
+
+function peakOf(series) {
+  const row = series.total.reduce((best, total, i, all) => total > all[best] ? i : best, 0);
+  return { moment: series.moment[row], bytes: series.total[row] };
+}
+
+// The interval of that length whose `anchor`, a fraction of it, is at `value`; kept within bounds.
+function placeInterval(length, anchor, value, limit) {
+  const kept = Math.min(length, limit);
+  const start = clamp(value - anchor * kept, 0, limit - kept);
+  return { start, end: start + kept };
+}
+
+function zoomInterval({ start, end }, factor, anchor, leastLength, limit) {
+  const length = Math.max((end - start) / factor, leastLength);
+  return placeInterval(length, anchor, start + anchor * (end - start), limit);
+}
+
+function shiftInterval({ start, end }, fraction, limit) {
+  return placeInterval(end - start, 0, start + fraction * (end - start), limit);
+}
+
+export class Chart {
+  // `state` is the page's; the chart reads its options and selection from it.
+  constructor(state) {
+    this.state = state;
+    this.device = state.device;
+    this.lanes = lanesOf(this.device);
+    this.momentCount = this.device.eventCount + 1;
+    const { peakRequested, peakReserved } = this.device.figures;
+    this.byteLimit =
+      topWithCapacity(this.device, Math.max(peakRequested, peakReserved, MIN_BYTES)) * HEADROOM;
+    this.reset();
+  }
+
+  reset() {
+    this.showMoments(0, this.momentCount);
+    // Until the user zooms it, the byte axis fits whatever is in view.
+    this.zoomedBytes = null;
+  }
+
+  showMoments(start, end) {
+    this.range = placeInterval(Math.max(end - start, MIN_MOMENTS), 0, start, this.momentCount);
+    this.invalidate();
+  }
+
+  invalidate() {
+    this.image = null;
+  }
+
+  get isZoomed() {
+    return this.zoomedBytes !== null || this.range.end - this.range.start < this.momentCount;
+  }
+
+  xOf(value) {
+    const { range, area } = this;
+    return area.x + (value - range.start) / (range.end - range.start) * area.width;
+  }
+
+  yOf(value) {
+    const { bytes, area } = this;
+    const y = area.y + (bytes.end - value) / (bytes.end - bytes.start) * area.height;
+    return clamp(y, area.y - 8, area.y + area.height + 8);
+  }
+
+  zoom(factor, x, y, isVertical) {
+    const { area } = this;
+    if (isVertical) {
+      const anchor = clamp(1 - (y - area.y) / area.height, 0, 1);
+      const from = this.zoomedBytes ?? this.bytes;
+      const bytes = zoomInterval(from, factor, anchor, MIN_BYTES, this.byteLimit);
+      this.zoomedBytes = bytes.end - bytes.start < this.byteLimit ? bytes : null;
+    } else {
+      const anchor = clamp((x - area.x) / area.width, 0, 1);
+      this.range = zoomInterval(this.range, factor, anchor, MIN_MOMENTS, this.momentCount);
+    }
+    this.invalidate();
+  }
+
+  // Moves the content by that many pixels.
+  pan(right, down) {
+    this.range = shiftInterval(this.range, -right / this.area.width, this.momentCount);
+    this.zoomedBytes &&= shiftInterval(this.zoomedBytes, down / this.area.height, this.byteLimit);
+    this.invalidate();
+  }
+
+  colorOf(row) {
+    const { coloring, highlightedSite } = this.state;
+    const { kind, extents } = this.plot;
+    return shadeOf(coloring[kind].slot[row], extents.site[row], highlightedSite);
+  }
+
+  layOut(pen) {
+    const below = AXIS_HEIGHT + this.lanes.length * LANE_HEIGHT;
+    this.area = {
+      x: MARGIN.left,
+      y: MARGIN.top,
+      width: Math.max(pen.width - MARGIN.left - MARGIN.right, 1),
+      height: Math.max(pen.height - MARGIN.top - below, 1),
+    };
+    this.plot = plotFor(this.state);
+    this.peak = this.plot.series.peak ??= peakOf(this.plot.series);
+    const colorOf = (row) => this.colorOf(row);
+    this.picture = new Picture(this.plot, this.range, this.area.width, this.state.detail, colorOf);
+    const top = topWithCapacity(this.device, Math.max(this.picture.highest, MIN_BYTES));
+    const fitting = { start: 0, end: top * HEADROOM };
+    this.bytes = this.zoomedBytes ?? fitting;
+
+    const summary = mix(theme.summary, theme.grid, this.state.highlightedSite === null ? 0 : 0.8);
+    const height = Math.ceil(this.area.height * pen.ratio);
+    this.image = paintPicture(this.picture, this.bytes, height, colorOf, summary);
+  }
+
+  draw(pen) {
+    if (!this.image) this.layOut(pen);
+    const { area } = this;
+    const isCache = this.plot.kind === "segments";
+    if (!isCache) fillUnderLine(pen, this, theme.cached);
+    drawByteAxis(pen, this);
+    pen.context.imageSmoothingEnabled = false;
+    pen.context.drawImage(this.image, area.x, area.y, area.width, area.height);
+    if (isCache) fillUnderLine(pen, this, "#00000029");
+    drawCapacity(pen, this);
+    drawLine(pen, this);
+    this.drawOutlines(pen);
+    drawMarks(pen, this);
+    drawEventAxis(pen, this);
+    drawLanes(pen, this);
+  }
+
+  drawOutlines(pen) {
+    const { hovered, selected } = this.state;
+    for (const choice of [hovered, selected]) {
+      if (choice?.extents === this.plot.extents && this.plot.includes(choice.row)) {
+        drawOutline(pen, this, choice.row, choice === selected);
+      }
+    }
+  }
+
+  // The tooltip's `lines` for the point, and the `extent` there if there is one.
+  hit(x, y) {
+    const { area, bytes, device } = this;
+    if (!area || !contains(area, x, y)) return null;
+    const index = Math.floor(x - area.x);
+    const height = bytes.end - (y - area.y) / area.height * (bytes.end - bytes.start);
+    const { row, summarised } = this.picture.hit(index, height);
+
+    const { moment, total, line } = this.picture.columns[index];
+    const when = formatMoment(device, moment);
+    const totals = say(this.plot.totalsWord, formatBytes(total), formatBytes(line));
+    if (summarised) return { lines: [say("mergedBlocks", formatBytes(summarised)), when, totals] };
+    if (row === undefined) return { lines: [when, totals] };
+
+    const { extents } = this.plot;
+    const lines = [
+      formatExtentTitle(extents, row),
+      siteLabel(extents.site[row]),
+      formatLifetime(device, extents, row),
+      `${when}: ${totals}`,
+    ];
+    return { lines, extent: { extents, row } };
+  }
+
+  get status() {
+    if (this.device.eventCount === 0) return say("finalState");
+    const first = formatCount(Math.max(Math.floor(this.range.start) - 1, 0));
+    const last = formatCount(Math.ceil(this.range.end) - 2);
+    const status = say("chartStatus", first, last, formatCount(this.picture.drawnCount));
+    return this.device.omissions.length > 0 ? `${status} · ${say("summarised")}` : status;
+  }
+}

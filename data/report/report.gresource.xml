@@ -1,0 +1,31 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<gresources>
+  <gresource prefix="/io/github/whyoom/Whyoom/report">
+    <file>axes.js</file>
+    <file>blame.css</file>
+    <file>blame.js</file>
+    <file>capacity.js</file>
+    <file>chart.js</file>
+    <file>data.js</file>
+    <file>details.js</file>
+    <file>dom.js</file>
+    <file>floor.js</file>
+    <file>format.js</file>
+    <file>gestures.js</file>
+    <file>legend.js</file>
+    <file>main.js</file>
+    <file>map-draw.js</file>
+    <file>map-layout.js</file>
+    <file>marks.js</file>
+    <file>overview.js</file>
+    <file>page.css</file>
+    <file>paint.js</file>
+    <file>pen.js</file>
+    <file>picture.js</file>
+    <file>plot.js</file>
+    <file>plots.css</file>
+    <file>report.html</file>
+    <file>segment-map.js</file>
+    <file>theme.js</file>
+  </gresource>
+</gresources>
