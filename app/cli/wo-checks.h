@@ -1,0 +1,22 @@
+/* The conditions under which `whyoom explain` fails a CI job. */
+#pragma once
+
+#include "analysis/wo-analysis.h"
+#include "base/wo-size.h"
+
+typedef struct {
+  gboolean on_oom;
+  gboolean on_leak;
+  gint64 max_peak; /* allocated bytes; -1 for no limit */
+} WoChecks;
+
+/* Reads "oom", "leak" or both, separated by a comma. */
+gboolean wo_checks_parse_conditions(WoChecks *self, const char *text);
+
+static inline gboolean wo_checks_are_any(const WoChecks *self)
+{
+  return self->on_oom || self->on_leak || self->max_peak >= 0;
+}
+
+/* Prints a line on standard error for each check that the device fails. */
+gboolean wo_checks_pass(const WoChecks *self, const WoAnalysis *analysis, const char *path);

@@ -1,0 +1,117 @@
+#include "cli/wo-checks.h"
+#include "cli/wo-site-options.h"
+#include "export/wo-explain.h"
+
+#include <glib/gi18n.h>
+
+typedef struct {
+  const WoSiteOptions *options;
+  WoChecks checks;
+  gint64 capacity;
+  gboolean as_json;
+} Request;
+
+/* Returns NULL after printing the error. */
+static GPtrArray *analyse(const Request *request, const WoSnapshot *snapshot, const char *path)
+{
+  const WoDevice *only = NULL;
+  if (request->options->device != NULL) {
+    only = wo_site_options_device(request->options, snapshot, path);
+    if (only == NULL)
+      return NULL;
+  }
+
+  WoFrameRules rules = wo_site_options_rules(request->options);
+  GPtrArray *analyses = g_ptr_array_new_with_free_func((GDestroyNotify)wo_analysis_free);
+  for (gsize i = 0; i < snapshot->devices.len; i++) {
+    const WoDevice *device = snapshot->devices.data[i];
+    gint64 capacity = device->kind == WO_DEVICE_GPU ? request->capacity : 0;
+    if (only == NULL || device == only)
+      g_ptr_array_add(analyses, wo_analysis_new_with_capacity(device, &rules, capacity));
+  }
+  return analyses;
+}
+
+static int print_explanation(const Request *request, const WoExplanation *explanation)
+{
+  g_autofree char *text =
+      request->as_json ? wo_explanation_to_json(explanation) : wo_explanation_to_text(explanation);
+  return wo_command_print(text);
+}
+
+static int examine_file(const Request *request, const char *path, const WoRanks *ranks,
+                        gboolean prints)
+{
+  g_autoptr(WoSnapshot) snapshot = wo_command_load(path);
+  g_autoptr(GPtrArray) analyses = snapshot != NULL ? analyse(request, snapshot, path) : NULL;
+  if (analyses == NULL)
+    return WO_EXIT_FAILURE;
+  if (prints &&
+      print_explanation(request, &(WoExplanation){snapshot, analyses, ranks}) != WO_EXIT_OK)
+    return WO_EXIT_FAILURE;
+
+  gboolean passes = TRUE;
+  for (guint i = 0; i < analyses->len; i++)
+    passes &= wo_checks_pass(&request->checks, analyses->pdata[i], path);
+  return passes ? WO_EXIT_OK : WO_EXIT_CHECK_FAILED;
+}
+
+/* One rank is explained, but every rank must pass the checks. */
+static int examine_folder(const Request *request, const char *folder)
+{
+  g_autoptr(GError) error = NULL;
+  g_autoptr(WoRanks) ranks = wo_ranks_scan(folder, NULL, &error);
+  if (ranks == NULL)
+    return wo_command_fail(folder, error);
+
+  int status = examine_file(request, ranks->ranks.data[ranks->chosen].path, ranks, TRUE);
+  for (gsize i = 0; i < ranks->ranks.len && wo_checks_are_any(&request->checks); i++) {
+    if (i == ranks->chosen)
+      continue;
+    int outcome = examine_file(request, ranks->ranks.data[i].path, ranks, FALSE);
+    status = MAX(status, outcome);
+  }
+  return status;
+}
+
+static int run(const WoCommand *self, char **arguments)
+{
+  g_auto(WoSiteOptions) options = {0};
+  Request request = {&options, {.max_peak = -1}};
+  g_auto(GStrv) conditions = NULL;
+  g_autofree char *max_peak = NULL;
+  g_autofree char *capacity = NULL;
+  const GOptionEntry entries[] = {
+      {"json", 0, 0, G_OPTION_ARG_NONE, &request.as_json, N_("Print JSON, with exact byte counts")},
+      {"fail-on", 0, 0, G_OPTION_ARG_STRING_ARRAY, &conditions,
+       N_("Exit with status 3 if one of these is found"), "oom,leak"},
+      {"max-peak", 0, 0, G_OPTION_ARG_STRING, &max_peak,
+       N_("Exit with status 3 if a device's allocated bytes ever exceed SIZE"), "SIZE"},
+      {"capacity", 0, 0, G_OPTION_ARG_STRING, &capacity,
+       N_("The GPU's memory, to tell how soon a leak will fill it"), "SIZE"},
+      G_OPTION_ENTRY_NULL,
+  };
+  g_auto(GStrv) operands = wo_site_options_parse(&options, self, arguments, entries, 1);
+  if (operands == NULL)
+    return WO_EXIT_USAGE;
+
+  for (gsize i = 0; conditions != NULL && conditions[i] != NULL; i++) {
+    if (!wo_checks_parse_conditions(&request.checks, conditions[i]))
+      return wo_command_usage_error(self, _("--fail-on takes oom, leak or oom,leak"));
+  }
+  if (max_peak != NULL && !wo_size_parse(max_peak, &request.checks.max_peak))
+    return wo_command_usage_error(self, _("%s takes a size such as 512MiB or 40GB"), "--max-peak");
+  if (capacity != NULL && !wo_size_parse(capacity, &request.capacity))
+    return wo_command_usage_error(self, _("%s takes a size such as 512MiB or 40GB"), "--capacity");
+
+  if (g_file_test(operands[0], G_FILE_TEST_IS_DIR))
+    return examine_folder(&request, operands[0]);
+  return examine_file(&request, operands[0], NULL, TRUE);
+}
+
+const WoCommand wo_command_explain = {
+    "explain",
+    "FILE|FOLDER",
+    N_("Say why memory ran out, what leaks, and what to change"),
+    run,
+};

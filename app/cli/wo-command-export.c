@@ -1,0 +1,95 @@
+#include "cli/wo-export-job.h"
+#include "cli/wo-figure-options.h"
+#include "cli/wo-site-options.h"
+
+#include <glib/gi18n.h>
+
+typedef struct {
+  char *output;
+  char *format;
+  WoFigureOptions look;
+  WoSiteOptions sites;
+  WoFigure figure;
+  WoExportOptions export;
+} Request;
+
+static void clear_request(Request *self)
+{
+  g_free(self->output);
+  g_free(self->format);
+  wo_figure_options_clear(&self->look);
+  wo_site_options_clear(&self->sites);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, clear_request)
+
+static GStrv parse(Request *self, const WoCommand *command, char **arguments)
+{
+  const GOptionEntry own[] = {
+      {"output", 'o', 0, G_OPTION_ARG_FILENAME, &self->output,
+       N_("The file to write: .png, .svg, .html or .pickle"), "OUT"},
+      {"format", 0, 0, G_OPTION_ARG_STRING, &self->format, N_("The format, whatever the extension"),
+       "png|svg|html|pickle"},
+      {"redact", 0, 0, G_OPTION_ARG_NONE, &self->export.redact,
+       N_("Remove directories and user names, for sharing in public")},
+  };
+  g_autoptr(GArray) entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
+  g_array_append_vals(entries, own, G_N_ELEMENTS(own));
+  wo_figure_options_add_entries(&self->look, entries);
+  return wo_site_options_parse(&self->sites, command, arguments,
+                               &g_array_index(entries, GOptionEntry, 0), 1);
+}
+
+/* Returns the exit code. */
+static int check(Request *self, const WoCommand *command)
+{
+  if (self->output == NULL || *self->output == '\0')
+    return wo_command_usage_error(command, _("name the output with -o OUT"));
+  if (self->format != NULL && !wo_format_parse(self->format, &self->export.format))
+    return wo_command_usage_error(command, _("--format takes png, svg, html or pickle"));
+  if (self->format == NULL && !wo_format_from_path(self->output, &self->export.format))
+    return wo_command_usage_error(command, _("OUT must end in .png, .svg, .html or .pickle"));
+  return wo_figure_options_apply(&self->look, command, &self->figure);
+}
+
+static int export(Request *self, GStrv operands)
+{
+  const char *path = operands[0];
+  WoExportJob job;
+  if (!wo_export_job_begin(&job, operands, self->output))
+    return WO_EXIT_FAILURE;
+  g_autoptr(WoSnapshot) snapshot = wo_export_job_load(&job, path);
+  const WoDevice *device =
+      snapshot != NULL ? wo_site_options_device(&self->sites, snapshot, path) : NULL;
+  if (device == NULL)
+    return WO_EXIT_FAILURE;
+
+  WoFrameRules rules = wo_site_options_rules(&self->sites);
+  g_autoptr(WoScene) scene = wo_scene_new(snapshot, device, &rules);
+  self->figure.scene = scene;
+  self->figure.source_name = wo_export_source_name(path);
+  if (self->sites.device != NULL)
+    self->export.cut.device = device;
+
+  g_autoptr(GError) error = NULL;
+  if (!wo_figure_options_place(&self->look, &self->figure, &self->export.cut, &error))
+    return wo_command_fail(path, error);
+  return wo_export_job_write(&job, &self->figure, self->export);
+}
+
+static int run(const WoCommand *self, char **arguments)
+{
+  g_auto(Request) request = {.figure = wo_figure_default(NULL, NULL)};
+  g_auto(GStrv) operands = parse(&request, self, arguments);
+  if (operands == NULL)
+    return WO_EXIT_USAGE;
+  int status = check(&request, self);
+  return status != WO_EXIT_OK ? status : export(&request, operands);
+}
+
+const WoCommand wo_command_export = {
+    "export",
+    "FILE -o OUT",
+    N_("Write a picture, an HTML report or a snapshot"),
+    run,
+};

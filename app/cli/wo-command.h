@@ -1,0 +1,67 @@
+/* What the commands of `whyoom` share: options, loading, output and exit codes. */
+#pragma once
+
+#include "model/wo-snapshot.h"
+
+enum {
+  WO_EXIT_OK = 0,
+  WO_EXIT_FAILURE = 1, /* bad input, or output that could not be written */
+  WO_EXIT_USAGE = 2,
+  WO_EXIT_CHECK_FAILED = 3, /* --fail-on or --max-peak */
+};
+
+typedef struct WoCommand WoCommand;
+
+struct WoCommand {
+  const char *name;
+  const char *operands; /* for the usage line; NULL if it takes none */
+  const char *summary;  /* untranslated */
+  /* `arguments` starts with the command's name. Returns the exit code. */
+  int (*run)(const WoCommand *self, char **arguments);
+};
+
+extern const WoCommand wo_command_attach;
+extern const WoCommand wo_command_detach;
+extern const WoCommand wo_command_diff;
+extern const WoCommand wo_command_explain;
+extern const WoCommand wo_command_jobs;
+extern const WoCommand wo_command_run;
+extern const WoCommand wo_command_summary;
+extern const WoCommand wo_command_top;
+extern const WoCommand wo_command_whatif;
+extern const WoCommand wo_command_watch;
+extern const WoCommand wo_command_export;
+
+/* Those of `python -m torch.cuda._memory_viz`. */
+extern const WoCommand wo_command_stats;
+extern const WoCommand wo_command_trace;
+extern const WoCommand wo_command_segments;
+extern const WoCommand wo_command_memory;
+extern const WoCommand wo_command_compare;
+extern const WoCommand wo_command_trace_plot;
+extern const WoCommand wo_command_segment_plot;
+
+/* As `n_operands`: a command, whose own options are left to it. */
+#define WO_OPERANDS_COMMAND G_MAXUINT
+/* As `n_operands`: one or more. */
+#define WO_OPERANDS_MANY (G_MAXUINT - 1)
+
+/* Returns the operands, or NULL after printing a usage error. File names are left as bytes. */
+GStrv wo_command_parse(const WoCommand *self, char **arguments, const GOptionEntry *entries,
+                       guint n_operands);
+
+/* One line on standard error. */
+void wo_command_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* These print one line on standard error and return the exit code. `self` may be NULL. */
+int wo_command_usage_error(const WoCommand *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
+int wo_command_fail(const char *path, const GError *error);
+
+/* Returns NULL after printing the error. */
+WoSnapshot *wo_command_load(const char *path);
+/* Writes UTF-8 to standard output. Returns the exit code. */
+int wo_command_print(const char *text);
+
+/* Replaces this process, and the first of the arguments, with the viewer. Returns on failure. */
+int wo_command_become_viewer(char **arguments);
+/* Starts the viewer beside this process. Returns an exit code. */
+int wo_command_open_viewer(const char *path);
