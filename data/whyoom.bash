@@ -1,0 +1,96 @@
+# shellcheck shell=bash
+# Bash completion for whyoom and whyoom-gtk. It also works without the bash-completion package.
+
+# _whyoom_options COMMAND: its options. One that takes a value ends in "=".
+_whyoom_options() {
+  local sites='--device= --user-path= --library-path='
+  case $1 in
+    explain) echo "--json --fail-on= --max-peak= --capacity= $sites" ;;
+    summary | jobs) echo "--json" ;;
+    top) echo "--at= --all --json --csv $sites" ;;
+    diff) echo "--at= --all --json $sites" ;;
+    whatif) echo "--conf= --capacity= --device= --json" ;;
+    export)
+      echo "-o= --output= --format= --redact --view= --at= --range= --axis= --detail= --color="
+      echo "--hide-freed --pools --theme= --size= --scale= $sites"
+      ;;
+    run) echo "-o= --output= --max-size= --start-step= --stop-step= --cpu --view" ;;
+    attach) echo "--no-window -o= --output= --max-size= --cpu --timeout=" ;;
+    detach) echo "--timeout=" ;;
+    watch) echo "-n= --interval= --once $sites" ;;
+    segments | memory | compare) echo "-o= --output=" ;;
+    trace_plot) echo "-o= --output= -d= --device= -s --segments -f --filter_freed" ;;
+    segment_plot) echo "-o= --output= -d= --device=" ;;
+    stats | trace) ;;
+    *) echo "--version" ;;
+  esac
+  echo "-h --help"
+}
+
+# _whyoom_values COMMAND OPTION: the words among the option's values.
+_whyoom_values() {
+  case $2 in
+    --at) [[ $1 == diff ]] && echo "peak end" || echo "peak oom end" ;;
+    --axis) echo "events time" ;;
+    --color) echo "line role allocation stream pool category" ;;
+    --detail) echo "all" ;;
+    --device | -d) [[ $1 == whatif ]] || echo "pinned cpu" ;;
+    --fail-on) echo "oom leak oom,leak" ;;
+    --format) echo "png svg html pickle" ;;
+    --theme) echo "light dark" ;;
+    --view) echo "trace segments cache flame" ;;
+  esac
+}
+
+# _whyoom_offer COMPGEN_ARGUMENT...
+_whyoom_offer() {
+  mapfile -t -O "${#COMPREPLY[@]}" COMPREPLY < <(compgen "$@")
+}
+
+# Snapshots are recognised by content, so no file name is ruled out.
+_whyoom_offer_files() {
+  compopt -o filenames
+  _whyoom_offer -f -- "$1"
+}
+
+# _whyoom_pids PROGRAM: those of the user's PyTorch jobs.
+_whyoom_pids() {
+  "$1" jobs 2>/dev/null | sed -n 's/^ *\([0-9][0-9]*\) .*/\1/p'
+}
+
+# _whyoom_offer_value COMMAND OPTION WORD
+_whyoom_offer_value() {
+  case $2 in
+    -o | --output | --user-path | --library-path) _whyoom_offer_files "$3" ;;
+    *) _whyoom_offer -W "$(_whyoom_values "$1" "$2")" -- "$3" ;;
+  esac
+}
+
+_whyoom() {
+  local program=${1##*/} word=$2 previous=$3 command='' options
+  local commands='explain summary top diff whatif export run jobs attach detach watch'
+  local aliases='stats trace segments memory compare trace_plot segment_plot'
+  COMPREPLY=()
+
+  if [[ $program != whyoom-gtk ]] && ((COMP_CWORD > 1)); then
+    command=${COMP_WORDS[1]}
+  fi
+  options=$(_whyoom_options "$command")
+  # Bash splits --option=value into three words.
+  [[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
+
+  if [[ " $options" == *[[:space:]]"$previous="* ]]; then
+    _whyoom_offer_value "$command" "$previous" "$word"
+  elif [[ $word == -* ]]; then
+    _whyoom_offer -W "${options//=/}" -- "$word"
+  elif [[ $command == attach || $command == detach ]]; then
+    _whyoom_offer -W "$(_whyoom_pids "$1")" -- "$word"
+  else
+    if [[ $program != whyoom-gtk ]] && ((COMP_CWORD == 1)); then
+      _whyoom_offer -W "$commands $aliases" -- "$word"
+    fi
+    _whyoom_offer_files "$word"
+  fi
+}
+
+complete -F _whyoom whyoom whyoom-gtk

@@ -1,0 +1,50 @@
+project(
+  'whyoom',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0.0',
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=release'],
+)
+
+app_id = 'io.github.whyoom.Whyoom'
+cc = meson.get_compiler('c')
+fs = import('fs')
+gnome = import('gnome')
+i18n = import('i18n')
+
+add_project_arguments(
+  cc.get_supported_arguments(
+    '-Wno-unused-parameter',
+    '-Wno-missing-field-initializers',
+    '-Wformat=2',
+    '-Wmissing-prototypes',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wvla',
+    '-fno-math-errno',
+  ),
+  '-D_GNU_SOURCE',
+  '-DGETTEXT_PACKAGE="whyoom"',
+  '-DG_LOG_DOMAIN="Whyoom"',
+  # Debian 12's versions are the floor: newer API is a warning.
+  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74',
+  '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74',
+  '-DGDK_VERSION_MIN_REQUIRED=GDK_VERSION_4_8',
+  '-DGDK_VERSION_MAX_ALLOWED=GDK_VERSION_4_8',
+  '-DADW_VERSION_MIN_REQUIRED=ADW_VERSION_1_2',
+  '-DADW_VERSION_MAX_ALLOWED=ADW_VERSION_1_2',
+  language: 'c',
+)
+
+gtk_dep = dependency('gtk4', version: '>= 4.8', required: get_option('gui'))
+adwaita_dep = dependency('libadwaita-1', version: '>= 1.2', required: get_option('gui'))
+build_gui = gtk_dep.found() and adwaita_dep.found()
+
+subdir('libcapture')
+subdir('data')
+subdir('app')
+subdir('po')
+if get_option('tests')
+  subdir('tests')
+endif

@@ -1,0 +1,2 @@
+translations = i18n.gettext('whyoom', preset: 'glib', args: ['--add-location=file'])
+catalogs = translations[0]
