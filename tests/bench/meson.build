@@ -1,0 +1,5 @@
+executable('bench-redraw', 'bench-redraw.c', dependencies: core_dep)
+executable('bench-replay', 'bench-replay.c', dependencies: core_dep)
+if build_gui
+  executable('bench-live', 'bench-live.c', dependencies: [test_job_dep, ui_dep])
+endif

@@ -1,0 +1,221 @@
+/* Threads that record, start, stop, fork and read, all at once. */
+#include "capture/wo-test-recording.h"
+#include "read/wo-recording.h"
+#include "support/wo-test-files.h"
+
+#include <errno.h>
+#include <glib/gstdio.h>
+#include <sys/wait.h>
+
+#define N_THREADS 8
+#define N_TURNS 10000
+#define KEEP_EVERY 100
+
+static char memory[N_THREADS][N_TURNS];
+static gint must_stop;
+static gint n_turns;
+
+/* Thread T allocates T + 1 bytes at line T + 1. */
+static void take_turn(guint thread, guint turn, gboolean keeps)
+{
+  const WhyoomSite site = {"threads.c", "work", (int)thread + 1};
+  whyoom_record_alloc(0, &memory[thread][turn], thread + 1, 0, NULL, &site);
+  if (!keeps)
+    whyoom_record_free(0, &memory[thread][turn], &site);
+}
+
+static gpointer work(gpointer data)
+{
+  for (guint turn = 0; turn < N_TURNS; turn++)
+    take_turn(GPOINTER_TO_UINT(data), turn, turn % KEEP_EVERY == 0);
+  return NULL;
+}
+
+static gpointer work_until_stopped(gpointer data)
+{
+  while (!g_atomic_int_get(&must_stop)) {
+    whyoom_range_begin("turn");
+    take_turn(GPOINTER_TO_UINT(data), 0, FALSE);
+    whyoom_range_end("turn");
+    whyoom_step();
+    if (g_atomic_int_add(&n_turns, 1) % 64 == 0)
+      g_usleep(50);
+  }
+  return NULL;
+}
+
+static void start_threads(GThread **threads, guint count, GThreadFunc function)
+{
+  must_stop = FALSE;
+  for (guint i = 0; i < count; i++)
+    threads[i] = g_thread_new("worker", function, GUINT_TO_POINTER(i));
+}
+
+static void join_threads(GThread **threads, guint count)
+{
+  g_atomic_int_set(&must_stop, TRUE);
+  for (guint i = 0; i < count; i++)
+    g_thread_join(threads[i]);
+}
+
+static void check_owners(const WoDevice *device)
+{
+  WoStringId threads[N_THREADS] = {0};
+  for (gsize i = 0; i < device->allocations.extents.len; i++) {
+    const WoExtent *block = &device->allocations.extents.data[i];
+    WoStack stack = wo_symbols_stack(device->symbols, block->stack);
+    g_assert_cmpint(wo_symbols_frame(device->symbols, stack.frames[0])->line, ==, block->size);
+    WoStringId thread = wo_symbols_context(device->symbols, block->context)->thread;
+    for (gint64 k = 0; k < N_THREADS; k++)
+      g_assert_true(threads[k] == 0 || (threads[k] == thread) == (k + 1 == block->size));
+    g_assert_true(g_str_has_prefix(wo_symbols_text(device->symbols, thread), "worker ("));
+    threads[block->size - 1] = thread;
+  }
+}
+
+static void test_many_threads(void)
+{
+  GThread *threads[N_THREADS];
+  g_assert_cmpint(whyoom_start(wo_test_folder(), WHYOOM_MIN_MAX_SIZE), ==, 0);
+  start_threads(threads, N_THREADS, work);
+  join_threads(threads, N_THREADS);
+  whyoom_stop();
+
+  g_autofree char *path = wo_test_recording_path();
+  g_autoptr(WoSnapshot) snapshot = wo_test_load_path(path);
+  const WoDevice *device = snapshot->devices.data[0];
+  gint64 n_kept = N_TURNS / KEEP_EVERY;
+  g_assert_cmpuint(snapshot->recording.n_events, ==, N_THREADS * (2 * N_TURNS - n_kept));
+  g_assert_cmpuint(snapshot->recording.n_lost, ==, 0);
+  g_assert_cmpint(device->figures.final_requested, ==, n_kept * N_THREADS * (N_THREADS + 1) / 2);
+  g_assert_cmpuint(device->thinned_until, >, 0);
+  g_assert_false(device->disagrees);
+  check_owners(device);
+}
+
+static gpointer start_and_stop(gpointer folder)
+{
+  for (int i = 0; i < 25; i++) {
+    g_assert_true(whyoom_start(folder, WHYOOM_MIN_MAX_SIZE) == 0 || errno == EALREADY);
+    wo_test_churn(1);
+    whyoom_get_path(NULL, 0);
+    whyoom_stop();
+  }
+  return NULL;
+}
+
+static void test_start_and_stop(void)
+{
+  GThread *threads[3];
+  const char *folder = wo_test_folder();
+  start_threads(threads, G_N_ELEMENTS(threads), work_until_stopped);
+  GThread *rival = g_thread_new("rival", start_and_stop, (gpointer)folder);
+  start_and_stop((gpointer)folder);
+  g_thread_join(rival);
+  join_threads(threads, G_N_ELEMENTS(threads));
+
+  guint count = 0;
+  g_autoptr(GDir) files = g_dir_open(folder, 0, NULL);
+  for (const char *name; (name = g_dir_read_name(files)) != NULL; count++) {
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autoptr(WoSnapshot) snapshot = wo_test_load_path(path);
+    g_assert_cmpint(snapshot->recording.ending, ==, WO_ENDING_FINISHED);
+    g_assert_false(wo_test_has_warning(snapshot, "trace_mismatch"));
+    g_assert_false(wo_test_has_warning(snapshot, "starts_mid_run"));
+  }
+  g_assert_cmpuint(count, >=, 24);
+}
+
+/* A child would hang on a lock that another thread held as it was forked. */
+static void test_fork_while_recording(void)
+{
+  GThread *threads[3];
+  g_assert_cmpint(whyoom_start(wo_test_folder(), WHYOOM_MIN_MAX_SIZE), ==, 0);
+  start_threads(threads, G_N_ELEMENTS(threads), work_until_stopped);
+  for (int i = 0; i < 40; i++) {
+    pid_t pid = fork();
+    if (pid == 0) {
+      wo_test_churn(10);
+      whyoom_stop();
+      _exit((int)whyoom_get_path(NULL, 0));
+    }
+    int status = -1;
+    waitpid(pid, &status, 0);
+    g_assert_cmpint(status, ==, 0);
+  }
+  join_threads(threads, G_N_ELEMENTS(threads));
+  whyoom_stop();
+}
+
+static gpointer record_trace(gpointer data)
+{
+  const WcEntries *trace = data;
+  for (gsize i = 0; i < trace->len; i++) {
+    wo_test_record(&trace->data[i]);
+    if (i % 500 == 0)
+      g_usleep(100);
+  }
+  whyoom_stop();
+  return NULL;
+}
+
+/* Whatever the reader has at any time must replay without a contradiction. Returns whether a fold
+ * made it begin again. */
+static gboolean catch_up(WoRecording *recording, WcEntries *entries)
+{
+  g_autoptr(GError) error = NULL;
+  gboolean has_restarted = FALSE;
+  WoRecordingStep step;
+  while ((step = wo_recording_read(recording, entries, &error)) != WO_RECORDING_CAUGHT_UP) {
+    g_assert_no_error(error);
+    if (step == WO_RECORDING_RESTARTED) {
+      entries->len = 0;
+      has_restarted = TRUE;
+    }
+  }
+  wo_test_replay_free(wo_test_replay_new(entries->data, entries->len));
+  return has_restarted;
+}
+
+static void check_entries(const WcEntries *entries, const WcEntries *trace)
+{
+  g_autoptr(WoTestReplay) found = wo_test_replay_new(entries->data, entries->len);
+  g_autoptr(WoTestReplay) truth = wo_test_replay_new(trace->data, trace->len);
+  wo_test_check_replay(found, truth);
+}
+
+static void test_reading_while_folded(void)
+{
+  g_auto(WcEntries) trace = wo_test_trace_new(5, 200000);
+  g_assert_cmpint(whyoom_start(wo_test_folder(), WHYOOM_MIN_MAX_SIZE), ==, 0);
+  g_autofree char *path = wo_test_recording_path();
+  g_autoptr(WoRecording) follower = wo_recording_open_path(path, NULL);
+  g_autoptr(WoRecording) sleeper = wo_recording_open_path(path, NULL);
+  g_assert_cmpint(wo_recording_get_ending(follower), ==, WO_ENDING_RUNNING);
+
+  g_auto(WcEntries) followed = {0};
+  GThread *writer = g_thread_new("writer", record_trace, &trace);
+  while (wo_recording_get_ending(follower) == WO_ENDING_RUNNING) {
+    g_assert_true(wo_recording_refresh(follower, NULL));
+    catch_up(follower, &followed);
+    g_autoptr(WoRecording) visitor = wo_recording_open_path(path, NULL);
+    g_auto(WcEntries) visited = {0};
+    catch_up(visitor, &visited);
+  }
+  g_thread_join(writer);
+  check_entries(&followed, &trace);
+
+  g_auto(WcEntries) overslept = {0};
+  g_assert_true(catch_up(sleeper, &overslept));
+  check_entries(&overslept, &trace);
+}
+
+int main(int argc, char **argv)
+{
+  wo_test_capture_init(&argc, &argv);
+  g_test_add_func("/concurrency/many-threads", test_many_threads);
+  g_test_add_func("/concurrency/start-and-stop", test_start_and_stop);
+  g_test_add_func("/concurrency/fork-while-recording", test_fork_while_recording);
+  g_test_add_func("/concurrency/reading-while-folded", test_reading_while_folded);
+  return g_test_run();
+}

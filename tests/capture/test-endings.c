@@ -1,0 +1,255 @@
+/* A job that is killed, forks, or exits without stopping. */
+#include "capture/wo-test-recording.h"
+#include "read/wo-recording.h"
+#include "support/wo-test-files.h"
+#include "support/wo-test-invariants.h"
+
+#include <glib/gstdio.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#define N_ENTRIES 60000
+
+/* What a job tells the test. */
+static struct {
+  gint n_recorded;
+  gint n_evictions_left;
+  char path[PATH_MAX];
+} * shared;
+
+/* The library evicts a chunk after each step of linking, folding and releasing, so the linker's
+ * wrapper around that call can kill the job at each of them. */
+int __real_madvise(void *address, size_t size, int advice);
+int __wrap_madvise(void *address, size_t size, int advice);
+
+int __wrap_madvise(void *address, size_t size, int advice)
+{
+  if (advice == MADV_DONTNEED && g_atomic_int_dec_and_test(&shared->n_evictions_left))
+    kill(getpid(), SIGKILL);
+  return __real_madvise(address, size, advice);
+}
+
+/* A copy to a remote folder ends with this call, which is made as slow as it can be there. */
+static gint n_copies_begun;
+int __real_rename(const char *from, const char *to);
+int __wrap_rename(const char *from, const char *to);
+
+int __wrap_rename(const char *from, const char *to)
+{
+  g_atomic_int_inc(&n_copies_begun);
+  g_usleep(G_USEC_PER_SEC / 10);
+  return __real_rename(from, to);
+}
+
+/* Returns 0 in the job, which is then recording. */
+static pid_t fork_job(gint n_evictions)
+{
+  const char *folder = wo_test_folder();
+  shared->n_recorded = 0;
+  shared->n_evictions_left = n_evictions;
+  fflush(stdout);
+  pid_t pid = fork();
+  g_assert_cmpint(pid, >=, 0);
+  if (pid == 0) {
+    g_assert_cmpint(whyoom_start(folder, WHYOOM_MIN_MAX_SIZE), ==, 0);
+    whyoom_get_path(shared->path, sizeof shared->path);
+  }
+  return pid;
+}
+
+static int wait_for(pid_t pid)
+{
+  int status = 0;
+  g_assert_cmpint(waitpid(pid, &status, 0), ==, pid);
+  return status;
+}
+
+static void record_trace(const WcEntries *trace)
+{
+  for (gsize i = 0; i < trace->len; i++) {
+    wo_test_record(&trace->data[i]);
+    g_atomic_int_inc(&shared->n_recorded);
+  }
+}
+
+/* The entry that the job was recording as it died may be there or not. */
+static void check_killed(pid_t pid, const WcEntries *trace)
+{
+  g_assert_cmpint(wait_for(pid), ==, SIGKILL);
+  g_autoptr(WoSnapshot) snapshot = wo_test_load_path(shared->path);
+  wo_test_check_invariants(snapshot);
+  g_assert_true(wo_test_has_warning(snapshot, "ended_abruptly"));
+  g_assert_false(wo_test_has_warning(snapshot, "trace_mismatch"));
+
+  gsize count = (gsize)shared->n_recorded;
+  g_autoptr(WoTestReplay) found = wo_test_replay_of_snapshot(snapshot);
+  g_autoptr(WoTestReplay) before = wo_test_replay_new(trace->data, count);
+  g_autoptr(WoTestReplay) after = wo_test_replay_new(trace->data, MIN(count + 1, trace->len));
+  const WoTestReplay *truth = wo_test_replays_end_alike(found, before) ? before : after;
+  wo_test_check_replay(found, truth);
+
+  WcHeader header = wo_test_read_header(shared->path);
+  guint64 n_events = header.roots[header.generation % 2].n_folded;
+  for (gsize i = 0; i < snapshot->devices.len; i++)
+    n_events += snapshot->devices.data[i]->events.len - snapshot->devices.data[i]->thinned_until;
+  g_assert_cmpuint(n_events, ==, truth->n_events);
+}
+
+/* In the middle of a fold, some chunks are in use but in no chain. */
+static gboolean was_folding(const char *path)
+{
+  g_autofree char *bytes = NULL;
+  gsize size = 0;
+  g_assert_true(g_file_get_contents(path, &bytes, &size, NULL));
+  const WcHeader *header = (const WcHeader *)bytes;
+  const WcRoot *root = &header->roots[header->generation % 2];
+  const WcLink chains[] = {header->symbols, root->history, root->events};
+
+  gsize n_stray = 0;
+  for (gsize at = WC_CHUNK_SIZE; at < size; at += WC_CHUNK_SIZE)
+    n_stray += ((const WcChunk *)(bytes + at))->id != 0;
+  for (gsize i = 0; i < G_N_ELEMENTS(chains); i++) {
+    for (WcLink link = chains[i]; link != 0; n_stray--)
+      link = ((const WcChunk *)(bytes + (gsize)wc_link_index(link) * WC_CHUNK_SIZE))->next;
+  }
+  return n_stray > 0;
+}
+
+static void test_killed_at_each_step_of_folding(void)
+{
+  g_auto(WcEntries) trace = wo_test_trace_new(3, N_ENTRIES);
+  guint n_in_a_fold = 0;
+  for (gint n_evictions = 1; n_evictions <= 50; n_evictions++) {
+    pid_t pid = fork_job(n_evictions);
+    if (pid == 0) {
+      record_trace(&trace);
+      kill(getpid(), SIGKILL);
+    }
+    check_killed(pid, &trace);
+    n_in_a_fold += was_folding(shared->path);
+    g_unlink(shared->path);
+  }
+  g_assert_cmpuint(n_in_a_fold, >=, 10);
+}
+
+static void test_killed_from_outside(void)
+{
+  for (guint32 seed = 0; seed < 30; seed++) {
+    g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+    g_auto(WcEntries) trace = wo_test_trace_new(seed, N_ENTRIES);
+    gint moment = g_rand_int_range(random, 2000, N_ENTRIES);
+    pid_t pid = fork_job(0);
+    if (pid == 0) {
+      record_trace(&trace);
+      pause();
+    }
+    while (g_atomic_int_get(&shared->n_recorded) < moment)
+      g_usleep(20);
+    kill(pid, SIGKILL);
+    check_killed(pid, &trace);
+    g_unlink(shared->path);
+  }
+}
+
+static void check_churned(const char *path, WoEnding ending, gint64 count)
+{
+  g_autoptr(WoSnapshot) snapshot = wo_test_load_path(path);
+  g_assert_cmpint(snapshot->recording.ending, ==, ending);
+  g_assert_cmpuint(snapshot->recording.n_events, ==, 2 * count);
+  g_assert_cmpint(snapshot->devices.data[0]->figures.final_requested, ==, 0);
+  g_assert_cmpint(snapshot->devices.data[0]->figures.peak_requested, ==, 100);
+}
+
+static void test_exit_without_stop(void)
+{
+  pid_t pid = fork_job(0);
+  if (pid == 0) {
+    wo_test_churn(50000);
+    exit(7);
+  }
+  g_assert_cmpint(wait_for(pid), ==, W_EXITCODE(7, 0));
+  check_churned(shared->path, WO_ENDING_FINISHED, 50000);
+}
+
+static void test_exit_during_a_copy(void)
+{
+  const char *spool = wo_test_spool_folder();
+  g_setenv("WHYOOM_SPOOL", spool, TRUE);
+  pid_t pid = fork_job(0);
+  g_unsetenv("WHYOOM_SPOOL");
+  if (pid == 0) {
+    wo_test_churn(10);
+    while (g_atomic_int_get(&n_copies_begun) == 0)
+      g_usleep(100);
+    wo_test_churn(10);
+    exit(0);
+  }
+  g_assert_cmpint(wait_for(pid), ==, 0);
+  check_churned(shared->path, WO_ENDING_FINISHED, 20);
+  g_autoptr(GDir) left = g_dir_open(spool, 0, NULL);
+  g_assert_null(g_dir_read_name(left));
+}
+
+/* Runs in the job. Its worker tries to record, says so, and lives until the test closes `stay`. */
+static void leave_worker_behind(int stay[2])
+{
+  close(stay[1]);
+  wo_test_churn(10);
+  if (fork() == 0) {
+    wo_test_churn(1000);
+    whyoom_stop();
+    g_atomic_int_set(&shared->n_recorded, 1);
+    _exit((int)read(stay[0], &(char){0}, 1));
+  }
+  pause();
+}
+
+static void test_child_holds_no_lock(void)
+{
+  int stay[2];
+  g_assert_cmpint(pipe(stay), ==, 0);
+  pid_t pid = fork_job(0);
+  if (pid == 0)
+    leave_worker_behind(stay);
+  while (g_atomic_int_get(&shared->n_recorded) == 0)
+    g_usleep(100);
+
+  check_churned(shared->path, WO_ENDING_RUNNING, 10);
+  kill(pid, SIGKILL);
+  wait_for(pid);
+  check_churned(shared->path, WO_ENDING_ABRUPT, 10);
+  close(stay[0]);
+  close(stay[1]);
+}
+
+static void test_child_records_on_its_own(void)
+{
+  g_assert_cmpint(whyoom_start(wo_test_folder(), 0), ==, 0);
+  g_autofree char *path = wo_test_recording_path();
+  wo_test_churn(10);
+  pid_t pid = fork_job(0);
+  if (pid == 0) {
+    wo_test_churn(20);
+    whyoom_stop();
+    _exit(0);
+  }
+  g_assert_cmpint(wait_for(pid), ==, 0);
+  wo_test_churn(5);
+  whyoom_stop();
+  check_churned(path, WO_ENDING_FINISHED, 15);
+  check_churned(shared->path, WO_ENDING_FINISHED, 20);
+}
+
+int main(int argc, char **argv)
+{
+  wo_test_capture_init(&argc, &argv);
+  shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  g_test_add_func("/endings/killed-at-each-step-of-folding", test_killed_at_each_step_of_folding);
+  g_test_add_func("/endings/killed-from-outside", test_killed_from_outside);
+  g_test_add_func("/endings/exit-without-stop", test_exit_without_stop);
+  g_test_add_func("/endings/exit-during-a-copy", test_exit_during_a_copy);
+  g_test_add_func("/endings/child-holds-no-lock", test_child_holds_no_lock);
+  g_test_add_func("/endings/child-records-on-its-own", test_child_records_on_its_own);
+  return g_test_run();
+}

@@ -1,0 +1,170 @@
+"""`whyoom run` and `python -m whyoom run`, with jobs that need no PyTorch."""
+
+import os
+import signal
+import subprocess
+import sys
+
+from harness import PACKAGE, PYTHONS, CaptureTest
+from recording import Recording
+from tap import main
+
+PRELUDE = """
+import ctypes, os, signal, sys, whyoom
+from ctypes import c_void_p as word
+library = ctypes.CDLL(whyoom._library.PATH)
+def allocate(address):
+    library.whyoom_record_alloc(0, word(address), word(1000), word(1024), None, None)
+"""
+WAITING = """
+for number in {numbers}:
+    signal.signal(number, lambda number, _: os._exit(number))
+print("ready", flush=True)
+while True:
+    signal.pause()
+"""
+
+
+class Runner:
+    def command(self, source, *options, python=sys.executable):
+        return [*self.runner, "-o", "out", *options, "--", python, "-c", PRELUDE + source]
+
+    def start(self, source, **options):
+        """Returns once the job has printed its first line."""
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        command = self.command(source)
+        runner = subprocess.Popen(
+            command, cwd=self.folder, env=self.environment, **pipes, **options
+        )
+        self.enterContext(runner)
+        self.addCleanup(runner.kill)
+        self.assertEqual(runner.stdout.readline(), b"ready\n")
+        return runner
+
+    def recording(self):
+        (path,) = (self.folder / "out").iterdir()
+        return path
+
+    def test_status_and_output(self):
+        for python in PYTHONS:
+            with self.subTest(python):
+                source = "allocate(1); print('out'); sys.exit(42)"
+                done = self.run_command(self.command(source, python=python), status=42)
+                self.assertEqual(done.stdout, "out\n")
+                self.assertEqual(done.stderr, f"whyoom: recorded {self.recording()}\n")
+                self.assertEqual(self.warnings(self.recording()), ["no_stacks"])
+                self.recording().unlink()
+
+    def test_no_file_without_an_allocation(self):
+        done = self.run_command(self.command("pass"))
+        self.assertIn("there is no recording", done.stderr)
+        self.assertFalse((self.folder / "out").exists())
+
+    def test_death_by_signal(self):
+        for number in (signal.SIGKILL, signal.SIGTERM, signal.SIGABRT):
+            self.run_command(self.command(f"allocate(1); os.kill(os.getpid(), {number})"), -number)
+            self.assertIn("ended_abruptly", self.warnings(self.recording()))
+            self.recording().unlink()
+
+    def test_signals_are_passed_on(self):
+        names = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2"]
+        numbers = [int(getattr(signal, name)) for name in names]
+        for number in numbers:
+            runner = self.start(WAITING.format(numbers=numbers))
+            runner.send_signal(number)
+            self.assertEqual(runner.wait(), number)
+
+    def test_ignored_signals_stay_ignored(self):
+        """As under nohup, and in a shell's background."""
+
+        def ignore():
+            signal.signal(signal.SIGHUP, signal.SIG_IGN)
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+        source = "print(*[signal.getsignal(number) == signal.SIG_IGN for number in (1, 2, 15)])"
+        done = self.run_command(self.command(source), preexec_fn=ignore)
+        self.assertEqual(done.stdout, "True True False\n")
+
+    def test_the_job_dies_with_its_runner(self):
+        runner = self.start(WAITING.format(numbers=[]))
+        runner.kill()
+        self.assertEqual(runner.stdout.read(), b"")
+
+    def test_standard_input(self):
+        runner = self.start("print('ready', flush=True); print(input())")
+        self.assertEqual(runner.communicate(b"batch\n")[0], b"batch\n")
+
+    def test_existing_sitecustomize(self):
+        (self.folder / "site").mkdir()
+        (self.folder / "site" / "sitecustomize.py").write_text("OWNER = 'cluster'\n")
+        source = "allocate(1); print(sys.modules['sitecustomize'].OWNER)"
+        path = f"{self.folder / 'site'}:{self.environment['PYTHONPATH']}"
+        self.assertEqual(
+            self.run_command(self.command(source), PYTHONPATH=path).stdout, "cluster\n"
+        )
+        self.assertEqual(Recording(self.recording()).n_events, 1)
+
+    def test_range_of_steps(self):
+        source = "for step in range(10):\n allocate(step)\n whyoom.step()"
+        self.run_command(self.command(source, "--start-step=3", "--stop-step=6"))
+        events = Recording(self.recording()).events
+        self.assertEqual([event.address for event in events if event.size], [3, 4, 5])
+
+    def test_oom_is_reported(self):
+        source = "allocate(1); library.whyoom_record_oom(0, word(1 << 40), None, None, None)"
+        folders = f"{os.path.dirname(os.environ['WHYOOM_CLI'])}:{os.environ['PATH']}"
+        done = self.run_command(self.command(source), PATH=folders)
+        self.assertIn("GPU 0: Out of memory", done.stderr)
+        self.assertEqual(done.stdout, "")
+
+    def test_unusable_folder(self):
+        (self.folder / "out").touch()
+        done = self.run_command(self.command("allocate(1); allocate(2); print('trained')"))
+        self.assertEqual(done.stdout, "trained\n")
+        self.assertEqual(done.stderr.count("cannot record in"), 1)
+
+    def test_spool_of_a_killed_job_is_rescued(self):
+        spool = self.folder / "local"
+        spool.mkdir()
+        source = "for address in range(5000):\n allocate(address)\nos.kill(os.getpid(), 9)"
+        self.run_command(self.command(source), -signal.SIGKILL, WHYOOM_SPOOL=str(spool))
+        self.assertEqual(list(spool.iterdir()), [])
+        self.assertEqual(len(Recording(self.recording()).events), 5000)
+        self.assertEqual(self.recording().stat().st_mode & 0o777, 0o600)
+        self.assertIn("ended_abruptly", self.warnings(self.recording()))
+
+    def test_usage_errors(self):
+        self.run_command(self.runner, status=2)
+        for options in (
+            ["--max-size=big"],
+            ["--max-size=1000"],
+            ["--start-step=-1"],
+            ["--stop-step=0"],
+            ["--stop-step=5", "--start-step=5"],
+            ["--unknown"],
+        ):
+            done = self.run_command(self.command("print('ran')", *options), status=2)
+            self.assertIn(options[0].split("=")[0], done.stderr.splitlines()[-1])
+            self.assertEqual(done.stdout, "")
+
+    def test_command_that_cannot_run(self):
+        done = self.run_command([*self.runner, "--", "no-such-trainer"], status=127)
+        self.assertIn("no-such-trainer", done.stderr)
+        (self.folder / "train.py").touch()
+        self.run_command([*self.runner, "--", "./train.py"], status=126)
+
+
+class Command(Runner, CaptureTest):
+    runner = (os.environ["WHYOOM_CLI"], "run")
+
+
+class Module(Runner, CaptureTest):
+    runner = (sys.executable, "-m", "whyoom", "run")
+
+    def setUp(self):
+        super().setUp()
+        self.environment["PYTHONPATH"] = str(PACKAGE.parent)
+
+
+if __name__ == "__main__":
+    main()

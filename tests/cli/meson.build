@@ -1,0 +1,25 @@
+cli_tests = [
+  'amplification',
+  'errors',
+  'figures',
+  'forms',
+  'json',
+  'limits',
+  'near_misses',
+  'profiles',
+  'truncated',
+  'warnings',
+  'wrappers',
+]
+foreach name : cli_tests
+  test(
+    name,
+    test_python,
+    args: files('test_@0@.py'.format(name)),
+    depends: whyoom_cli,
+    env: test_env,
+    protocol: 'tap',
+    suite: 'cli',
+    timeout: 120,
+  )
+endforeach

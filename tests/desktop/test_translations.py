@@ -1,0 +1,148 @@
+"""The catalogs are valid and complete, and German changes only what people read."""
+
+import gettext
+import json
+import os
+import re
+import unittest
+from pathlib import Path
+from xml.etree import ElementTree
+
+from command import FIXTURES, SOURCE, whyoom
+from harness import BUILD, SAMPLE, run_tool, temporary_folder
+from tap import main
+
+CATALOGS = sorted(SOURCE.glob("po/*.po"))
+LANGUAGES = [path.stem for path in CATALOGS]
+# Those of Meson's "glib" preset, beyond gettext's own.
+KEYWORDS = [
+    "_",
+    "N_",
+    "C_:1c,2",
+    "NC_:1c,2",
+    "g_dcgettext:2",
+    "g_dngettext:2,3",
+    "g_dpgettext2:2c,3",
+]
+GERMAN = {"LANGUAGE": "de"}
+JSON_COMMANDS = [
+    ["summary", FIXTURES / "late_start.pickle"],
+    ["explain", FIXTURES / "oom_leak.pickle"],
+    ["explain", FIXTURES / "oom_fragmentation.pickle"],
+    ["top", FIXTURES / "train_python.pickle"],
+    ["diff", FIXTURES / "train_python.pickle", FIXTURES / "oom_leak.pickle"],
+]
+# The only values in JSON that are meant for people.
+PROSE_KEYS = {"account", "advice", "caveats", "details", "headline", "label", "message", "verdict"}
+
+
+def output(arguments, variables):
+    done = whyoom(*arguments, env={**os.environ, **variables})
+    if done.returncode != 0 or done.stderr:
+        raise AssertionError(f"whyoom exited {done.returncode}: {done.stderr}")
+    return done.stdout
+
+
+def without_prose(text):
+    def blank_prose(pairs):
+        return [(key, None if key in PROSE_KEYS else value) for key, value in pairs]
+
+    return json.loads(text, object_pairs_hook=blank_prose)
+
+
+def mnemonic_labels(element):
+    labels = [child.text for child in element.iterfind(".//*[@translatable='yes']")]
+    return {label for label in labels if "_" in label}
+
+
+def mnemonic_groups():
+    """The labels that can be on screen together: a menu, or a page and the header bar."""
+    window = ElementTree.parse(SOURCE / "app" / "ui" / "wo-window.ui")
+    header_bar = mnemonic_labels(window.find("template"))
+    for path in SOURCE.glob("app/ui/*.ui"):
+        interface = ElementTree.parse(path)
+        yield from map(mnemonic_labels, interface.iterfind("menu"))
+        for template in interface.iterfind("template"):
+            is_window = template.get("parent").endswith("Window")
+            yield mnemonic_labels(template) | (set() if is_window else header_bar)
+
+
+class Catalogs(unittest.TestCase):
+    def test_linguas_lists_every_catalog(self):
+        self.assertCountEqual((SOURCE / "po" / "LINGUAS").read_text().split(), LANGUAGES)
+
+    def test_headers_and_format_strings_are_valid(self):
+        for catalog in CATALOGS:
+            done = run_tool("msgfmt", "--check", f"--output-file={os.devnull}", catalog)
+            self.assertEqual(done.stderr, "")
+
+    def test_every_string_in_the_sources_is_translated(self):
+        template = temporary_folder(self) / "whyoom.pot"
+        sources = [f"--directory={SOURCE}", f"--files-from={SOURCE / 'po' / 'POTFILES'}"]
+        keywords = [f"--keyword={keyword}" for keyword in KEYWORDS]
+        run_tool("xgettext", "--from-code=UTF-8", *sources, *keywords, f"--output={template}")
+        for catalog in CATALOGS:
+            # msgcmp counts fuzzy and empty translations as missing.
+            done = run_tool("msgcmp", catalog, template, check=False)
+            self.assertEqual(done.returncode, 0, f"run ./dev pot, then translate:\n{done.stderr}")
+
+    def test_locations_have_no_line_numbers(self):
+        for catalog in CATALOGS:
+            self.assertNotRegex(catalog.read_text(encoding="utf-8"), r"(?m)^#: .*:\d+")
+
+    def test_mnemonics_are_kept_and_unique(self):
+        groups = [labels for labels in mnemonic_groups() if labels]
+        self.assertTrue(groups)
+        for language in LANGUAGES:
+            translate = gettext.translation("whyoom", BUILD / "po", [language]).gettext
+            for labels in groups:
+                translated = " ".join(map(translate, labels))
+                keys = set(re.findall(r"_(\w)", translated.lower()))
+                self.assertEqual(len(keys), len(labels), translated)
+
+
+class German(unittest.TestCase):
+    def locale_with_decimal_comma(self):
+        """The variables that select de_DE, which is built here since few machines have it."""
+        if not Path("/usr/share/i18n/locales/de_DE").exists():
+            self.skipTest("the source of the de_DE locale is not installed")
+        folder = temporary_folder(self)
+        run_tool("localedef", "--inputfile=de_DE", "--charmap=UTF-8", folder / "de_DE.UTF-8")
+        return {"LOCPATH": str(folder), "LC_ALL": "de_DE.UTF-8"}
+
+    def assert_same_json(self, variables):
+        for command in JSON_COMMANDS:
+            with self.subTest(command):
+                english = output([*command, "--json"], {})
+                german = output([*command, "--json"], variables)
+                self.assertEqual(without_prose(german), without_prose(english))
+
+    def test_explanation(self):
+        text = output(["explain", FIXTURES / "oom_leak.pickle"], GERMAN)
+        self.assertIn("Speichermangel, weil ein Leck in model.py:31", text)
+
+    def test_thousands_are_separated_by_full_stops(self):
+        self.assertRegex(output(["summary", SAMPLE], GERMAN), r"\d\.\d{3} Ereignisse")
+
+    def test_errors_and_help(self):
+        done = whyoom("summary", "-", env={**os.environ, **GERMAN})
+        self.assertIn("Standardeingabe: die Datei ist leer", done.stderr)
+        self.assertIn("Nur dieses Gerät betrachten", output(["top", "--help"], GERMAN))
+
+    def test_json_keeps_its_keys_and_figures(self):
+        self.assert_same_json(GERMAN)
+
+    def test_a_decimal_comma_reaches_only_people(self):
+        variables = self.locale_with_decimal_comma()
+        self.assertRegex(output(["summary", SAMPLE], variables), r"\d,\d+ GiB")
+        self.assert_same_json(variables)
+
+        picture = temporary_folder(self) / "plot.svg"
+        output(["export", SAMPLE, "--scale=1.5", "--size=801x601", "-o", picture], variables)
+        for element in ElementTree.parse(picture).iter():
+            for name in ("x", "y", "width", "height", "d", "viewBox"):
+                self.assertNotIn(",", element.get(name, ""))
+
+
+if __name__ == "__main__":
+    main()

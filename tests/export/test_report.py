@@ -1,0 +1,266 @@
+"""The HTML report, opened from file:// in headless Chromium."""
+
+import atexit
+import functools
+import json
+import random
+import re
+
+import tap
+from browser import Browser, Page
+from command import summarise
+from exporting import MARKUP, ExportCase, fixture, frame, load, snapshot_of
+from pickles import BASE, MIB, block, event, segment
+
+TRACE_TAB, SEGMENTS_TAB, CACHE_TAB = (f"#views :nth-child({n})" for n in (1, 2, 3))
+FIGURES = {
+    "peakRequested": "peak_requested_bytes",
+    "peakAllocated": "peak_allocated_bytes",
+    "peakReserved": "peak_reserved_bytes",
+    "finalRequested": "final_requested_bytes",
+}
+
+
+@functools.cache
+def shared_browser():
+    browser = Browser()
+    atexit.register(browser.close)
+    return browser
+
+
+def numbers_in(text):
+    return [int(digits.replace(",", "")) for digits in re.findall(r"\d[\d,]*", text)]
+
+
+def bulky_snapshot(count):
+    """Too much for one report: each allocation has a long name of its own. Half are freed."""
+    chance = random.Random(1)
+    stacks = [[frame(chance.randbytes(1500).hex(), "job.py", i)] for i in range(count)]
+    snapshot = snapshot_of(stacks)
+    for each in snapshot["segments"][0]["blocks"][::2]:
+        each["state"] = "inactive"
+        snapshot["device_traces"][0].append(event("free", each["address"], MIB))
+    return snapshot
+
+
+class Report(ExportCase):
+    def open(self, source, *options):
+        self.path = self.export(source, "report.html", *options)
+        self.page = Page(shared_browser(), self.path)
+        self.addCleanup(self.check_and_close, self.page)
+        return self.page
+
+    def check_and_close(self, page):
+        page.settle()
+        page.close()
+        self.assertEqual(page.requests(), [])
+        self.assertEqual(page.complaints(), [])
+
+    def pixels(self):
+        return self.page.get("#canvas", "toDataURL()")
+
+    def events_in_view(self):
+        first, last, _drawn = numbers_in(self.page.text("#status"))
+        return first, last
+
+    def drawn_count(self):
+        return numbers_in(self.page.text("#status"))[2]
+
+    def column_of_bytes(self, selector):
+        return [int(text) for text in self.page.get_all(selector, "dataset.bytes")]
+
+    def assert_figures(self, expected):
+        for name, key in FIGURES.items():
+            self.assertEqual(self.column_of_bytes(f"[data-figure={name}]"), [expected[key]])
+
+    def test_a_setting_is_recommended_only_with_its_saving(self):
+        for name, saving in [("healthy_varying", "506 MiB"), ("oom_fragmentation", "496 MiB")]:
+            overview = self.open(fixture(name)).text("#overview")
+            self.assertRegex(overview, f"expandable_segments:True.*{saving}")
+        self.assertNotIn("ALLOC_CONF", self.open(fixture("working_set")).text("#overview"))
+
+    def test_zoom_slider_and_click_work_offline_and_the_peak_is_that_of_summary(self):
+        page = self.open(fixture("oom_leak"))
+        [expected] = summarise(fixture("oom_leak"))["devices"]
+        self.assert_figures(expected)
+        self.assertEqual(self.events_in_view(), (0, expected["events"] - 1))
+
+        whole = self.pixels()
+        page.wheel(page.point("#canvas", 0.6, 0.5), -480)
+        first, last = self.events_in_view()
+        self.assertAlmostEqual(last - first, expected["events"] / 4, delta=2)
+        self.assertNotEqual(self.pixels(), whole)
+
+        zoomed, drawn = self.pixels(), self.drawn_count()
+        page.drag(page.point("#detail", 0.98), page.point("#detail", 0.5))
+        self.assertLess(self.drawn_count(), drawn)
+        self.assertEqual([self.drawn_count()], numbers_in(page.text("#detail-value")))
+        self.assertNotEqual(self.pixels(), zoomed)
+
+        page.click(page.point("#canvas", 0.5, 0.8))
+        page.hover(page.point("#title"))
+        self.assert_details_describe_an_allocation_of(fixture("oom_leak"))
+
+    def assert_details_describe_an_allocation_of(self, source):
+        details = self.page.text("#details")
+        birth = numbers_in(re.search(r"From event [\d,]+", details).group())[0]
+        allocation = load(source)["device_traces"][0][birth]
+        self.assertEqual(allocation["action"], "alloc")
+        self.assertIn(hex(allocation["addr"]), details)
+        self.assertIn(f"{allocation['size']:,} bytes", details)
+        places = [f"{each['filename']}:{each['line']}" for each in allocation["frames"]]
+        self.assertEqual(self.page.get_all("#details .frame small", "textContent"), places)
+
+    def test_hover_previews_the_stack(self):
+        page = self.open(fixture("oom_leak"))
+        page.hover(page.point("#canvas", 0.9, 0.6))
+        self.assertIn("model.py:31 forward", page.text("#tooltip"))
+        self.assert_details_describe_an_allocation_of(fixture("oom_leak"))
+        page.hover(page.point("#title"))
+        self.assertTrue(page.get("#tooltip", "hidden"))
+
+    def test_dragging_and_keys_pan_and_reset(self):
+        page = self.open(fixture("oom_leak"), "--range", "4000:5000")
+        self.assertEqual(self.events_in_view(), (4000, 5000))
+        page.drag(page.point("#canvas", 0.7), page.point("#canvas", 0.3))
+        dragged_to, _ = self.events_in_view()
+        self.assertGreater(dragged_to, 4300)
+        page.press("ArrowLeft")
+        self.assertLess(self.events_in_view()[0], dragged_to)
+        page.press("0")
+        self.assertEqual(self.events_in_view(), (0, 12872))
+
+    def test_explanation_and_blame_are_those_of_the_commands(self):
+        page = self.open(fixture("oom_leak"))
+        verdict = page.text("#overview h2")
+        self.assertIn("model.py:31", verdict)
+        self.assertIn(verdict, self.succeed("explain", fixture("oom_leak")))
+
+        for index, at in enumerate(["peak", "oom", "end"]):
+            page.choose("#blame-stop", index)
+            rows = self.succeed("top", fixture("oom_leak"), "--at", at, "--json")
+            expected = [group["bytes"] for group in json.loads(rows)["groups"]]
+            if page.get_all("#blame button", "id"):
+                page.click(page.point("#blame button"))
+            self.assertEqual(self.column_of_bytes("#sites tbody [data-bytes]"), expected)
+            self.assertEqual(self.column_of_bytes("#sites tfoot [data-bytes]"), [sum(expected)])
+
+    def test_a_blamed_site_is_highlighted_in_the_plot(self):
+        page = self.open(fixture("oom_leak"))
+        plain = self.pixels()
+        page.click(page.point("#sites tbody :nth-child(2)"))
+        self.assertNotEqual(self.pixels(), plain)
+        self.assertIn(page.text("#details h2"), page.text("#sites .chosen"))
+        page.click(page.point("#sites .chosen"))
+        self.assertEqual(self.pixels(), plain)
+
+    def test_segments_stop_at_the_peak_each_oom_and_the_end(self):
+        oom = {"action": "oom", "size": 64 * MIB, "device_free": MIB, "stream": 0}
+        trace = [
+            event("segment_alloc", BASE, 20 * MIB),
+            event("alloc", BASE, 16 * MIB),
+            oom,
+            event("free", BASE, 16 * MIB),
+            event("alloc", BASE, 4 * MIB),
+            oom,
+            event("free", BASE, 4 * MIB),
+        ]
+        final = segment(BASE, [block(BASE, 20 * MIB, 0, "inactive")])
+        page = self.open(self.save({"segments": [final], "device_traces": [trace]}))
+        page.click(page.point(SEGMENTS_TAB))
+
+        labels = ["Peak", "Out of memory at event 2", "Out of memory at event 5", "End"]
+        self.assertEqual(page.get_all("#map-stop option", "textContent"), labels)
+        for index, live in enumerate(["16 MiB", "16 MiB", "4 MiB", "0 B"]):
+            page.choose("#map-stop", index)
+            self.assertIn(f"Live {live}", page.text("#legend"))
+
+    def test_a_block_in_the_segments_plot_can_be_clicked_and_zoomed(self):
+        page = self.open(fixture("oom_leak"), "--view", "segments", "--at", "peak")
+        page.click(page.point("#canvas", 0.3, 0.05))
+        self.assertIn("segment at 0x", page.text("#tooltip"))
+        self.assert_details_describe_an_allocation_of(fixture("oom_leak"))
+        scale = page.text("#status")
+        page.click(page.point("#zoom-in"))
+        self.assertNotEqual(page.text("#status"), scale)
+
+    def test_a_segment_in_the_cache_plot_can_be_clicked(self):
+        page = self.open(fixture("oom_leak"))
+        page.click(page.point(CACHE_TAB))
+        page.click(page.point("#canvas", 0.9, 0.7))
+        address = int(re.search(r"0x\w+", page.text("#details h2")).group(), 16)
+        self.assertIn(address, [each["address"] for each in load(fixture("oom_leak"))["segments"]])
+
+    def test_every_device_has_its_own_figures(self):
+        page = self.open(fixture("two_devices"))
+        devices = summarise(fixture("two_devices"))["devices"]
+        self.assertEqual(page.get_all("#devices button", "textContent"), ["GPU 0", "GPU 1"])
+        for number, expected in enumerate(devices, start=1):
+            page.click(page.point(f"#devices :nth-child({number})"))
+            self.assert_figures(expected)
+            self.assertEqual(self.events_in_view(), (0, expected["events"] - 1))
+
+    def test_the_other_controls_change_the_plot(self):
+        page = self.open(fixture("train_python"))
+        pictures = [self.pixels()]
+        for selector in ("#theme", "#hide-freed"):
+            page.click(page.point(selector))
+            pictures.append(self.pixels())
+        page.choose("#coloring", 1)
+        pictures.append(self.pixels())
+        self.assertEqual(len(set(pictures)), len(pictures))
+
+    def test_odd_snapshots_draw_every_view(self):
+        no_trace = self.save(load(fixture("streams"))["segments"], "no-trace.pickle")
+        no_segments = self.save({"device_traces": [[event("alloc", 2**64 - MIB, 0)]]})
+        sources = map(fixture, ["expandable", "oversized", "private_pool", "ring_wrapped"])
+        for source in (no_trace, no_segments, *sources):
+            page = self.open(source)
+            self.assert_figures(summarise(source)["devices"][0])
+            for tab in (SEGMENTS_TAB, CACHE_TAB, TRACE_TAB):
+                page.click(page.point(tab))
+                page.click(page.point("#canvas", 0.5, 0.8))
+                self.assertNotRegex(page.text("body"), "NaN|undefined|Infinity")
+
+    def test_markup_in_a_snapshot_stays_text(self):
+        stack = [frame(MARKUP, "job.py"), frame("main", f"{MARKUP}.py")]
+        snapshot = snapshot_of([stack], user_metadata=MARKUP, forward_frames=[MARKUP])
+        snapshot["allocator_settings"] = {MARKUP: MARKUP}
+        page = self.open(self.save(snapshot, "<img src=x onerror=alert(1)>.pickle"))
+        page.click(page.point("#canvas", 0.9, 0.6))
+
+        for part in ("#details", "#tooltip", "#legend", "#sites", "#notes"):
+            self.assertIn(MARKUP, page.get(part, "textContent"))
+        self.assertEqual(page.get_all("img", "src"), [])
+        self.assertNotIn("<img", self.path.read_text())
+
+    def test_summarised_weights_lie_under_the_larger_activations(self):
+        snapshot = snapshot_of([[frame("load", "model.py", 1)]] * 8)
+        trace = snapshot["device_traces"][0]
+        address = BASE + 64 * MIB
+        for _ in range(1000):
+            trace.append(event("alloc", address, 8 * MIB, frames=[frame("relu", "model.py", 2)]))
+            trace.append(event("free", address, 8 * MIB))
+        page = self.open(self.save(snapshot), "--detail", "1000")
+        page.hover(page.point("#canvas", 0.5, 0.3))
+        self.assertIn("model.py:2 relu", page.text("#tooltip"))
+        page.hover(page.point("#canvas", 0.5, 0.7))
+        self.assertIn("8 MiB in smaller", page.text("#tooltip"))
+
+    def test_a_bulky_snapshot_is_summarised_with_exact_totals(self):
+        source = self.save(bulky_snapshot(5000))
+        page = self.open(source)
+        [expected] = summarise(source)["devices"]
+        self.assertLessEqual(self.path.stat().st_size, 10_000_000)
+        self.assertRegex(page.text("#notes"), r"Of 5,000 allocations, [\d,]+ of the largest")
+        self.assert_figures(expected)
+        peak = expected["peak_requested_bytes"]
+        self.assertEqual(sum(self.column_of_bytes("#sites tbody [data-bytes]")), peak)
+
+        # One MiB is allocated at each event from 1 on, so the total shown must equal the event.
+        page.hover(page.point("#canvas", 0.15, 0.1))
+        self.assertRegex(page.text("#tooltip"), r"^Event (\d+)\n\1 MiB requested")
+
+
+if __name__ == "__main__":
+    tap.main()

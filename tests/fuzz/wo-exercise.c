@@ -1,0 +1,171 @@
+#include "fuzz/wo-exercise.h"
+
+#include "analysis/wo-inspection.h"
+#include "analysis/wo-search.h"
+#include "export/wo-comparison.h"
+#include "export/wo-explain.h"
+#include "export/wo-export.h"
+#include "export/wo-memory-viz.h"
+#include "export/wo-summary.h"
+#include "export/wo-top.h"
+#include "export/wo-whatif-report.h"
+#include "read/wo-form.h"
+#include "read/wo-load.h"
+#include "support/wo-test-invariants.h"
+
+#define MAX_DEVICES 2
+#define MAX_ROWS 10
+#define N_THINNINGS 100
+
+typedef void (*Output)(WoScene *scene, guint variety);
+
+static gboolean check_printable(const char *text)
+{
+  g_assert_true(g_utf8_validate(text, -1, NULL));
+  for (const char *at = text; *at != '\0'; at = g_utf8_next_char(at)) {
+    if (*at != '\n' && g_unichar_iscntrl(g_utf8_get_char(at)))
+      g_error("a control character would reach the terminal in: %s", g_strescape(text, NULL));
+  }
+  return TRUE;
+}
+
+static void take_text(char *text)
+{
+  check_printable(text);
+  g_free(text);
+}
+
+static WoMoment pick_moment(const WoScene *scene, guint variety)
+{
+  return variety % (wo_device_last_moment(wo_scene_get_device(scene)) + 1);
+}
+
+static void explain(WoScene *scene, guint variety)
+{
+  g_autoptr(GPtrArray) analyses = g_ptr_array_new();
+  g_ptr_array_add(analyses, (gpointer)wo_scene_get_analysis(scene));
+  WoExplanation explanation = {wo_scene_get_snapshot(scene), analyses};
+  take_text(wo_explanation_to_text(&explanation));
+  take_text(wo_explanation_to_json(&explanation));
+}
+
+static void blame_and_compare(WoScene *scene, guint variety)
+{
+  const WoSites *sites = wo_scene_get_sites(scene);
+  g_autoptr(WoBlame) blame = wo_blame_new(sites, pick_moment(scene, variety));
+  take_text(wo_top_to_text(wo_scene_get_analysis(scene), blame, MAX_ROWS));
+  g_autofree char *csv = wo_top_to_csv(sites, blame);
+  take_text(g_strdelimit(g_steal_pointer(&csv), "\r", '\n'));
+
+  WoMoment peak = wo_device_peak_moment(sites->device);
+  g_autoptr(WoDiff) diff = wo_diff_new(sites, pick_moment(scene, variety), sites, peak);
+  take_text(wo_comparison_to_text(diff, MAX_ROWS));
+}
+
+static void take_inspection(WoInspection *inspection)
+{
+  take_text(wo_inspection_to_text(inspection));
+  wo_inspection_free(inspection);
+}
+
+static void inspect(WoScene *scene, guint variety)
+{
+  const WoSites *sites = wo_scene_get_sites(scene);
+  const WoDevice *device = sites->device;
+  take_inspection(wo_inspect_moment(sites, pick_moment(scene, variety)));
+  if (device->allocations.extents.len > 0)
+    take_inspection(wo_inspect_allocation(sites, variety % device->allocations.extents.len));
+  if (device->segments.extents.len > 0)
+    take_inspection(wo_inspect_segment(sites, variety % device->segments.extents.len));
+  wo_matches_free(wo_search(sites, variety % 2 == 0 ? "7f" : "forward"));
+}
+
+static void stand_in_for_memory_viz(WoScene *scene, guint variety)
+{
+  const WoSnapshot *snapshot = wo_scene_get_snapshot(scene);
+  take_text(wo_memory_viz_stats(snapshot));
+  wo_memory_viz_trace(snapshot, check_printable);
+  wo_flame_free(wo_memory_viz_flame(snapshot, variety % 2 == 0));
+}
+
+static void replay(WoScene *scene, guint variety)
+{
+  g_auto(WoWhatIfReport) report = {wo_scene_get_snapshot(scene), .is_ranking = TRUE};
+  wo_whatif_report_add(&report, wo_scene_get_device(scene), NULL, variety % 4 * 16 * WO_MIB);
+  take_text(wo_whatif_report_to_text(&report));
+}
+
+static WoFigure make_figure(WoScene *scene, WoView view, guint variety)
+{
+  WoFigure figure = wo_figure_default(scene, "input");
+  figure.view = view;
+  figure.width = 2 * WO_FIGURE_MIN_WIDTH;
+  figure.height = 2 * WO_FIGURE_MIN_HEIGHT;
+  figure.style.color_mode = variety % WO_N_COLOR_MODES;
+  figure.moment = pick_moment(scene, variety / WO_N_COLOR_MODES);
+  return figure;
+}
+
+static void paint(WoScene *scene, guint variety)
+{
+  WoFigure figure = make_figure(scene, variety % WO_N_VIEWS, variety / WO_N_VIEWS);
+  g_autoptr(GError) error = NULL;
+  cairo_surface_destroy(wo_figure_render(&figure, &error));
+  g_assert_no_error(error);
+}
+
+static void write_out(WoScene *scene, guint variety)
+{
+  static const WoFormat formats[] = {WO_FORMAT_SVG, WO_FORMAT_PICKLE, WO_FORMAT_HTML,
+                                     WO_FORMAT_PICKLE};
+  WoExportOptions options = {.format = formats[variety % G_N_ELEMENTS(formats)]};
+  variety /= G_N_ELEMENTS(formats);
+  options.redact = variety % 2 == 0;
+  if (options.format == WO_FORMAT_PICKLE && variety % 3 == 0)
+    options.cut = (WoCut){wo_scene_get_device(scene), TRUE, 0, pick_moment(scene, variety)};
+
+  WoFigure figure = make_figure(scene, variety % WO_N_VIEWS, variety / WO_N_VIEWS);
+  g_autoptr(GError) error = NULL;
+  wo_export(&figure, "/dev/null", &options, &error);
+  g_assert_no_error(error);
+}
+
+static void use_scene(WoScene *scene, guint choice)
+{
+  static const Output outputs[] = {
+      explain, blame_and_compare, inspect, stand_in_for_memory_viz, replay, paint, write_out,
+  };
+  const guint n_outputs = G_N_ELEMENTS(outputs);
+  /* Every view in every format. */
+  const guint n_varieties = 16;
+  if (choice != WO_EXERCISE_EVERYTHING) {
+    outputs[choice % n_outputs](scene, choice / n_outputs);
+    return;
+  }
+  for (guint i = 0; i < n_outputs * n_varieties; i++)
+    outputs[i % n_outputs](scene, i / n_outputs);
+}
+
+gboolean wo_exercise(const guint8 *data, gsize size, guint choice)
+{
+  gboolean is_recording = wo_form_detect(data, size) == WO_FORM_RECORDING;
+  g_autoptr(GBytes) bytes =
+      is_recording ? wo_exercise_pad_chunks(data, size) : g_bytes_new_static(data, size);
+  for (guint i = 0; is_recording && i < (choice == WO_EXERCISE_EVERYTHING ? N_THINNINGS : 1); i++)
+    wo_exercise_thinning(bytes, choice + i);
+
+  g_autoptr(GInputStream) stream = g_memory_input_stream_new_from_bytes(bytes);
+  g_autoptr(GError) error = NULL;
+  g_autoptr(WoSnapshot) snapshot = wo_load_stream(stream, 0, NULL, &error);
+  g_assert_true((snapshot == NULL) != (error == NULL));
+  if (snapshot == NULL)
+    return FALSE;
+
+  wo_test_check_invariants(snapshot);
+  take_text(wo_summary_to_text(snapshot));
+  for (gsize i = 0; i < MIN(snapshot->devices.len, MAX_DEVICES); i++) {
+    g_autoptr(WoScene) scene = wo_scene_new(snapshot, snapshot->devices.data[i], NULL);
+    use_scene(scene, choice);
+  }
+  return TRUE;
+}

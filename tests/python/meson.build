@@ -1,0 +1,14 @@
+foreach name : ['profilers']
+  test(
+    name,
+    test_python,
+    args: files('test_@0@.py'.format(name)),
+    depends: whyoom_cli,
+    env: test_env + {
+      'PYTHONPATH': test_env['PYTHONPATH'] + ':' + meson.project_source_root() / 'libcapture/python',
+    },
+    protocol: 'tap',
+    suite: 'python',
+    timeout: 120,
+  )
+endforeach

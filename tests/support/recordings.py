@@ -1,0 +1,54 @@
+"""Recordings put together by hand, after libcapture/wc-format.h."""
+
+import struct
+
+CHUNK_SIZE = 65536
+ALLOC, FREE_REQUESTED, FREE_COMPLETED, FREE = 1, 2, 3, 4
+SEGMENT_ALLOC, SEGMENT_FREE, SEGMENT_MAP, SEGMENT_UNMAP, OOM = 5, 6, 7, 8, 9
+STEP, RANGE_BEGIN, RANGE_END, SAMPLE, CLOCK, OLDER = 32, 33, 34, 35, 36, 128
+CPU = 255
+STRING, FRAME, STACK, QUEUE, THREAD, PROPERTY = range(1, 7)
+
+SYMBOLS = [
+    (STRING, b"train.py"),
+    (STRING, b"forward"),
+    (FRAME, struct.pack("<IIi", 1, 2, 10)),
+    (STACK, struct.pack("<I", 1)),
+    (QUEUE, struct.pack("<4Q", 0, 0, 0, 1)),
+    (QUEUE, struct.pack("<4Q", 7, 0, 1, 1)),
+    (THREAD, b"MainThread"),
+    (PROPERTY, b"command=python train.py"),
+    (PROPERTY, b"first_step=0"),
+    (PROPERTY, b"allocator.roundup_power2_divisions.1=4"),
+]
+
+
+def record(kind, address, size=0, time=0, device=0, queue=1, slack=1):
+    where = (kind, device, queue, 1, address)
+    return struct.pack("<BBHIQIHHII", *where, size & 0xFFFF_FFFF, size >> 32, 1, time, slack)
+
+
+def link(index):
+    return index << 24 | index
+
+
+def chunk(index, payload, next_index=0):
+    return struct.pack("<4Q", link(index), link(next_index), len(payload), 0) + payload
+
+
+def chunks(history, *event_runs):
+    """The header, the symbols, the thinned history and a chunk for each run of events, unpadded."""
+    start = struct.pack("<8sIIqQQQ", b"\x89WHYOOM\n", 1, 1, 1_700_000_000_000_000, 42, link(1), 0)
+    header = start + struct.pack("<10Q", link(2) if history else 0, link(3), *[0] * 8)
+    symbols = b"".join(
+        struct.pack("<II", kind, len(data)) + data + bytes(-len(data) % 8) for kind, data in SYMBOLS
+    )
+    parts = [header, chunk(1, symbols), chunk(2, b"".join(history))]
+    for index, run in enumerate(event_runs, start=3):
+        is_last = index == len(event_runs) + 2
+        parts.append(chunk(index, b"".join(run), 0 if is_last else index + 1))
+    return parts
+
+
+def recording(history, *event_runs):
+    return b"".join(part.ljust(CHUNK_SIZE, b"\0") for part in chunks(history, *event_runs))

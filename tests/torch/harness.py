@@ -1,0 +1,76 @@
+"""Runs job scripts on the PyTorch that `./dev test --torch` chose, with or without the stand-in."""
+
+import json
+import os
+import subprocess
+import tempfile
+import textwrap
+import unittest
+from pathlib import Path
+
+SOURCE = Path(os.environ["WHYOOM_SOURCE"])
+JOBS = SOURCE / "tests" / "torch" / "jobs"
+PACKAGE_PATH = Path(os.environ["WHYOOM_BUILD"]) / "libcapture" / "python"
+PYTHON = os.environ.get("WHYOOM_TORCH_PYTHON")
+STANDIN = os.environ.get("WHYOOM_STANDIN")
+MIB = 1 << 20
+
+
+def job_environment(cuda=True, **variables):
+    """The environment for a job: on the stand-in's two devices, or on the CPU only."""
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("PYTORCH_", "STANDIN_", "CUDA_VISIBLE_")) and name != "RANK"
+    }
+    # An empty CUDA_VISIBLE_DEVICES hides a real GPU.
+    device = {"LD_PRELOAD": STANDIN} if cuda else {"CUDA_VISIBLE_DEVICES": ""}
+    return {
+        **inherited,
+        **device,
+        "PYTHONPATH": f"{PACKAGE_PATH}:{JOBS}",
+        "OMP_NUM_THREADS": "1",
+        **{name: str(value) for name, value in variables.items()},
+    }
+
+
+def reported(done):
+    """What a finished job printed as JSON on its last line."""
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+class TorchCase(unittest.TestCase):
+    """Each test has an empty `folder`, which is where its jobs run."""
+
+    def setUp(self):
+        if PYTHON is None:
+            self.skipTest("needs PyTorch: run ./dev test --torch")
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def write_job(self, source, name="job.py"):
+        path = self.folder / name
+        path.write_text(textwrap.dedent(source))
+        return path
+
+    def run_command(self, command, cuda=True, status=0, timeout=300, **variables):
+        """The finished process, which must have exited with `status` unless that is None."""
+        done = subprocess.run(
+            command,
+            cwd=self.folder,
+            env=job_environment(cuda, **variables),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+        )
+        if status is not None:
+            self.assertEqual(done.returncode, status, f"\n{done.stdout}\n{done.stderr}")
+        return done
+
+    def run_job(self, script, *arguments, launcher=(), **options):
+        """Run a script, given as a path or as source text. `launcher` goes before `python`.
+
+        The other options are those of `run_command`; any in capitals are environment variables.
+        """
+        path = script if isinstance(script, Path) else self.write_job(script)
+        return self.run_command([*launcher, PYTHON, path, *arguments], **options)

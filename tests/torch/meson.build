@@ -1,0 +1,38 @@
+# Only `./dev test --torch` runs this suite; it names the PyTorch to use in the environment.
+foreach name : [
+  'attach',
+  'fidelity',
+  'forms',
+  'harmless',
+  'packaging',
+  'profile',
+  'recording_api',
+  'run',
+  'snapshot_profiler',
+  'standin',
+  'whatif',
+]
+  test(
+    name,
+    test_python,
+    args: files('test_@0@.py'.format(name)),
+    depends: [whyoom_cli, python_package, print_replay],
+    env: test_env,
+    protocol: 'tap',
+    suite: 'torch',
+    timeout: 900,
+  )
+endforeach
+
+if build_gui
+  test(
+    'following',
+    executable('test-window', 'test-window.c', link_with: window_support_lib, dependencies: window_deps),
+    depends: [whyoom_cli, python_package, compiled_schemas],
+    env: window_env,
+    protocol: 'tap',
+    suite: 'torch',
+    is_parallel: false,
+    timeout: 900,
+  )
+endif

@@ -1,0 +1,71 @@
+/* Kernels: a launch only lets time pass. */
+#include "standin.h"
+
+static char any_handle;
+
+static cudaError_t launch(void)
+{
+  return submit_work();
+}
+
+static CUresult launch_by_driver(void)
+{
+  return as_driver_result(submit_work());
+}
+
+static cudaError_t accept_setting(void)
+{
+  return cudaSuccess;
+}
+
+IGNORING_ARGUMENTS(cudaLaunchKernel, launch);
+IGNORING_ARGUMENTS(cudaLaunchKernelExC, launch);
+IGNORING_ARGUMENTS(cudaLaunchCooperativeKernel, launch);
+IGNORING_ARGUMENTS(cuLaunchKernel, launch_by_driver);
+IGNORING_ARGUMENTS(cudaFuncSetAttribute, accept_setting);
+
+#if CUDART_VERSION >= 13000
+/* What nvcc makes of <<<...>>>. The Toolkit declares these for C++ only. */
+cudaError_t __cudaGetKernel(cudaKernel_t *kernel, const void *function);
+cudaError_t __cudaLaunchKernel(void) __attribute__((alias("launch")));
+
+cudaError_t __cudaGetKernel(cudaKernel_t *kernel, const void *function)
+{
+  *kernel = (cudaKernel_t)&any_handle;
+  return cudaSuccess;
+}
+#endif
+
+cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attributes, const void *function)
+{
+  /* Field by field: the struct grows within a major version, and the caller's may be smaller. */
+  attributes->sharedSizeBytes = 0;
+  attributes->constSizeBytes = 0;
+  attributes->localSizeBytes = 0;
+  attributes->maxThreadsPerBlock = 1024;
+  attributes->numRegs = 32;
+  attributes->ptxVersion = 80;
+  attributes->binaryVersion = 80;
+  attributes->maxDynamicSharedSizeBytes = 48 << 10;
+  return cudaSuccess;
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
+    int *n_blocks, const void *function, int block_size, size_t shared_size, unsigned int flags)
+{
+  *n_blocks = 2;
+  return cudaSuccess;
+}
+
+/* PyTorch compiles some element-wise kernels at run time. */
+CUresult cuModuleLoadData(CUmodule *module, const void *image)
+{
+  *module = (CUmodule)&any_handle;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
+{
+  *function = (CUfunction)&any_handle;
+  return CUDA_SUCCESS;
+}

@@ -1,0 +1,135 @@
+/* Device memory and pinned host memory. */
+#include "standin.h"
+
+#include <stdatomic.h>
+
+static atomic_size_t used[MAX_DEVICES];
+
+size_t round_to_granules(size_t size)
+{
+  return (size + GRANULE - 1) / GRANULE * GRANULE;
+}
+
+bool take_memory(int device, size_t size)
+{
+  size_t before = used[device];
+  do {
+    if (size > settings()->capacity - before)
+      return false;
+  } while (!atomic_compare_exchange_weak(&used[device], &before, before + size));
+  return true;
+}
+
+void return_memory(int device, size_t size)
+{
+  used[device] -= size;
+}
+
+CUresult cuMemGetInfo(size_t *free_size, size_t *total_size)
+{
+  if (check_initialised() != cudaSuccess)
+    return CUDA_ERROR_NOT_INITIALIZED;
+  int device = context_device();
+  if (device < 0)
+    return CUDA_ERROR_INVALID_CONTEXT;
+  *total_size = settings()->capacity;
+  *free_size = *total_size - used[device];
+  return CUDA_SUCCESS;
+}
+
+cudaError_t cudaMemGetInfo(size_t *free_size, size_t *total_size)
+{
+  cudaError_t error = enter_context();
+  if (error == cudaSuccess)
+    cuMemGetInfo(free_size, total_size);
+  return error;
+}
+
+cudaError_t cudaMalloc(void **pointer, size_t size)
+{
+  *pointer = NULL;
+  cudaError_t error = enter_context();
+  if (error != cudaSuccess || size == 0)
+    return error;
+
+  int device = current_device();
+  size_t footprint = round_to_granules(size);
+  if (footprint < size || !take_memory(device, footprint))
+    return remember(cudaErrorMemoryAllocation);
+  *pointer = map_region(REGION_DEVICE, device, footprint);
+  if (*pointer != NULL)
+    return cudaSuccess;
+  return_memory(device, footprint);
+  return remember(cudaErrorMemoryAllocation);
+}
+
+cudaError_t cudaFree(void *pointer)
+{
+  cudaError_t error = enter_context();
+  if (error != cudaSuccess || pointer == NULL)
+    return error;
+
+  Region region;
+  if (!remove_region(REGION_DEVICE, pointer, &region))
+    return remember(cudaErrorInvalidValue);
+  finish_device_work(region.device);
+  return_memory(region.device, region.size);
+  return cudaSuccess;
+}
+
+cudaError_t cudaHostAlloc(void **pointer, size_t size, unsigned int flags)
+{
+  *pointer = NULL;
+  cudaError_t error = enter_context();
+  if (error != cudaSuccess || size == 0)
+    return error;
+  *pointer = map_region(REGION_PINNED, current_device(), size);
+  return *pointer != NULL ? cudaSuccess : remember(cudaErrorMemoryAllocation);
+}
+
+cudaError_t cudaMallocHost(void **pointer, size_t size)
+{
+  return cudaHostAlloc(pointer, size, cudaHostAllocDefault);
+}
+
+cudaError_t cudaFreeHost(void *pointer)
+{
+  Region region;
+  if (pointer == NULL || remove_region(REGION_PINNED, pointer, &region))
+    return cudaSuccess;
+  return remember(cudaErrorInvalidValue);
+}
+
+cudaError_t cudaHostRegister(void *pointer, size_t size, unsigned int flags)
+{
+  if (size == 0)
+    return remember(cudaErrorInvalidValue);
+  if (!add_region((Region){pointer, size, REGION_REGISTERED, current_device()}))
+    return remember(cudaErrorHostMemoryAlreadyRegistered);
+  return enter_context();
+}
+
+cudaError_t cudaHostUnregister(void *pointer)
+{
+  Region region;
+  if (remove_region(REGION_REGISTERED, pointer, &region))
+    return cudaSuccess;
+  return remember(cudaErrorHostMemoryNotRegistered);
+}
+
+cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, const void *pointer)
+{
+  *attributes = (struct cudaPointerAttributes){
+      .type = cudaMemoryTypeUnregistered,
+      .device = cudaInvalidDeviceId,
+  };
+  Region region;
+  if (find_region(pointer, &region)) {
+    bool on_host = region.kind == REGION_PINNED || region.kind == REGION_REGISTERED;
+    attributes->type = on_host ? cudaMemoryTypeHost : cudaMemoryTypeDevice;
+    attributes->device = region.device;
+    attributes->devicePointer = (void *)pointer;
+    attributes->hostPointer = on_host ? (void *)pointer : NULL;
+  }
+  return remember(initialise());
+}

@@ -1,0 +1,115 @@
+/* A stand-in for the CUDA runtime, the driver and cuBLAS, on which PyTorch's real CUDA allocator
+ * runs without a GPU. It keeps the books of memory, contexts, streams and events, and computes
+ * nothing. Preloaded, it takes the calls meant for libcudart and libcublas; its soname,
+ * libcuda.so.1, also makes it the driver. See docs/development.md. */
+#pragma once
+
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#define MIB ((size_t)1 << 20)
+#define MAX_DEVICES 16
+/* Device memory is handed out in pages of this size. */
+#define GRANULE (2 * MIB)
+
+/* For tests: how many contexts cuDevicePrimaryCtxRetain had to create. */
+int standin_contexts_created_by_retain(void);
+/* For tests: whether the process has initialised the driver, by any call. */
+int standin_is_initialised(void);
+/* For tests: from now on each new region lies above (1) or below (-1) the one before, and no
+ * address is used twice. 0 leaves addresses to the kernel again. */
+void standin_set_address_order(int direction);
+
+/* Defines NAME, with the prototype that the headers give it, as a function without parameters.
+ * The calling conventions of x86-64 and aarch64 let a callee ignore its arguments. */
+#define IGNORING_ARGUMENTS(name, function)                                                         \
+  extern __typeof__(name) name __attribute__((alias(#function)))
+
+#pragma GCC visibility push(hidden)
+
+/* process.c */
+
+typedef struct {
+  int n_devices;
+  size_t capacity;
+  size_t context_size;
+  unsigned long event_lag;
+} Settings;
+
+const Settings *settings(void);
+/* Guards the shared state that is not atomic. */
+void lock(void);
+void unlock(void);
+/* Fails, as CUDA does, without a device or in the child of a process that had initialised. */
+cudaError_t initialise(void);
+cudaError_t check_initialised(void);
+cudaError_t check_device(int device);
+
+/* errors.c */
+
+/* Keeps a failure for cudaGetLastError, and returns it. */
+cudaError_t remember(cudaError_t error);
+CUresult as_driver_result(cudaError_t error);
+
+/* contexts.c */
+
+/* The device of the thread's context, or -1. */
+int context_device(void);
+/* The device that runtime calls apply to. */
+int current_device(void);
+/* Gives the thread a context, as most runtime calls do. Remembers a failure. */
+cudaError_t enter_context(void);
+
+/* memory.c */
+
+size_t round_to_granules(size_t size);
+bool take_memory(int device, size_t size);
+void return_memory(int device, size_t size);
+
+/* regions.c */
+
+typedef enum {
+  REGION_DEVICE,
+  REGION_PINNED,
+  REGION_REGISTERED,
+  REGION_RESERVED,
+} RegionKind;
+
+typedef struct {
+  char *start;
+  size_t size;
+  RegionKind kind;
+  int device;
+} Region;
+
+/* Addresses aligned to a granule, which fault when touched unless they are pinned host memory. */
+void *map_region(RegionKind kind, int device, size_t size);
+bool add_region(Region region);
+bool remove_region(RegionKind kind, const void *start, Region *removed);
+bool find_region(const void *address, Region *found);
+
+/* streams.c */
+
+typedef struct CUgraph_st Capture;
+
+typedef struct CUstream_st {
+  _Atomic int device;
+  int priority;
+  /* Work submitted up to this time is done. */
+  _Atomic unsigned long finished;
+  Capture *_Atomic capture;
+} Stream;
+
+/* Knows the handles that stand for the current device's default stream. */
+Stream *resolve_stream(cudaStream_t handle);
+/* Time is counted in pieces of work. */
+cudaError_t submit_work(void);
+void finish_device_work(int device);
+
+/* graphs.c */
+
+Capture *active_capture(const Stream *stream);
+
+#pragma GCC visibility pop

@@ -1,0 +1,171 @@
+"""The stand-in CUDA runtime carries real PyTorch, and behaves as the other tests assume."""
+
+import os
+import shutil
+import subprocess
+
+import tap
+from harness import JOBS, MIB, TorchCase, reported
+
+FEATURES = JOBS / "features.py"
+ERROR_NOT_INITIALIZED = 3
+ERROR_INVALID_CONTEXT = 201
+
+DRIVER_PRELUDE = """
+import json, os, threading
+from ctypes import CDLL, byref, c_int, c_size_t, c_void_p
+
+cuda = CDLL("libcuda.so.1")
+
+def active(device):
+    flags, state = c_int(), c_int()
+    assert cuda.cuDevicePrimaryCtxGetState(device, byref(flags), byref(state)) == 0
+    return state.value
+
+def used_mib():
+    free, total = c_size_t(), c_size_t()
+    error = cuda.cuMemGetInfo_v2(byref(free), byref(total))
+    return -error or (total.value - free.value) >> 20
+
+def used_mib_on(device):
+    context = c_void_p()
+    assert cuda.cuDevicePrimaryCtxRetain(byref(context), device) == 0
+    assert cuda.cuCtxPushCurrent_v2(context) == 0
+    used = used_mib()
+    assert cuda.cuCtxPopCurrent_v2(None) == 0
+    assert cuda.cuDevicePrimaryCtxRelease_v2(device) == 0
+    return used
+"""
+
+CUDA_PROGRAM = r"""
+#include <stdio.h>
+
+__global__ void fill(char *bytes) { bytes[threadIdx.x] = 1; }
+
+int main()
+{
+  char *bytes;
+  size_t before, after, total;
+  cudaMemGetInfo(&before, &total);
+  cudaMalloc(&bytes, 64 << 20);
+  fill<<<1, 32>>>(bytes);
+  cudaMemGetInfo(&after, &total);
+  cudaFree(bytes);
+  printf("[%zu, %d]\n", before - after, cudaGetLastError());
+}
+"""
+
+
+class PyTorch(TorchCase):
+    def use(self, *features, **variables):
+        return reported(self.run_job(FEATURES, *features, **variables))
+
+    def test_trains_on_the_second_device(self):
+        found = self.use("training")["training"]
+        self.assertEqual(found["allocated"][0], 0)
+        # The parameters and Adam's two moments.
+        self.assertGreaterEqual(found["allocated"][1], 3 * found["parameters"])
+
+    def test_trains_on_the_cpu(self):
+        losses = reported(self.run_job(JOBS / "training.py", cuda=False))
+        self.assertTrue(all(4 < loss < 7 for loss in losses), losses)
+
+    def test_capacity_and_context(self):
+        found = self.use("outside_pytorch", "oom", STANDIN_CAPACITY_MIB=512, STANDIN_CONTEXT_MIB=70)
+        self.assertEqual(found["outside_pytorch"], {"total": 512 * MIB, "outside": 70 * MIB})
+        self.assertIn("total capacity of 512.00 MiB", found["oom"])
+
+    def test_streams_pools_and_pinned_memory(self):
+        found = self.use("pending_free", "graph_pool", "memory_pool", "pinned")
+        self.assertIn("active_pending_free", found["pending_free"]["before"])
+        self.assertNotIn("active_pending_free", found["pending_free"]["after"])
+        self.assertEqual(found["graph_pool"]["outside"], [0, 0])
+        self.assertEqual(found["graph_pool"]["inside"], found["graph_pool"]["graph"])
+        self.assertEqual(found["memory_pool"]["inside"], found["memory_pool"]["pool"])
+        self.assertEqual(found["pinned"], [False, True, [0, 1, 2, 3]])
+
+    def test_expandable_segments(self):
+        found = self.use("expandable", "oom", PYTORCH_CUDA_ALLOC_CONF="expandable_segments:True")
+        self.assertEqual(found["expandable"], {"is_expandable": True, "unmapped": 100 * MIB})
+        self.assertIn("out of memory", found["oom"])
+
+    def test_other_backend(self):
+        found = self.use("backend", PYTORCH_CUDA_ALLOC_CONF="backend:cudaMallocAsync")
+        self.assertEqual(found["backend"], "cudaMallocAsync")
+
+
+class Driver(TorchCase):
+    def drive(self, *lines):
+        return reported(self.run_job("\n".join([DRIVER_PRELUDE, *lines])))
+
+    def test_a_context_exists_once_the_job_uses_its_device(self):
+        states = self.drive(
+            "cuda.cuInit(0)",
+            "before = [active(0), active(1)]",
+            "cuda.cudaSetDevice(1)",
+            "print([before, [active(0), active(1)]])",
+        )
+        self.assertEqual(states, [[0, 0], [0, 1]])
+
+    def test_retaining_counts_only_the_contexts_it_creates(self):
+        found = self.drive(
+            "cuda.cudaSetDevice(1)",
+            "cuda.cudaMalloc(byref(c_void_p()), c_size_t(10 << 20))",
+            "created = cuda.standin_contexts_created_by_retain",
+            "print([used_mib_on(1), created(), used_mib_on(0), created(), active(0), active(1)])",
+        )
+        self.assertEqual(found, [310, 0, 300, 1, 0, 1])
+
+    def test_each_thread_has_its_own_context(self):
+        found = self.drive(
+            "found = [used_mib()]",
+            "cuda.cudaSetDevice(0)",
+            "thread = threading.Thread(target=lambda: found.append(used_mib()))",
+            "thread.start()",
+            "thread.join()",
+            "print([*found, used_mib()])",
+        )
+        self.assertEqual(found, [-ERROR_NOT_INITIALIZED, -ERROR_INVALID_CONTEXT, 300])
+
+    def test_initialising_spoils_later_forks(self):
+        found = self.drive(
+            "def in_child():",
+            "    if os.fork() == 0:",
+            "        os._exit(cuda.cudaSetDevice(0))",
+            "    return os.waitstatus_to_exitcode(os.wait()[1])",
+            "print([in_child(), cuda.cuInit(0), in_child()])",
+        )
+        self.assertEqual(found, [0, 0, ERROR_NOT_INITIALIZED])
+
+    def test_threads_keep_the_books_straight(self):
+        used = self.drive(
+            "def churn():",
+            "    pointer = c_void_p()",
+            "    for _ in range(3000):",
+            "        assert cuda.cudaMalloc(byref(pointer), c_size_t(1)) == 0",
+            "        assert cuda.cudaFree(pointer) == 0",
+            "    cuda.cudaMalloc(byref(pointer), c_size_t(1))",
+            "threads = [threading.Thread(target=churn) for _ in range(4)]",
+            "[thread.start() for thread in threads]",
+            "[thread.join() for thread in threads]",
+            "print(used_mib_on(0))",
+        )
+        self.assertEqual(used, 300 + 4 * 2)
+
+    def test_serves_a_cuda_c_program(self):
+        if shutil.which("nvcc") is None:
+            self.skipTest("needs nvcc")
+        release = subprocess.check_output(["nvcc", "--version"], text=True).split("release ")[1]
+        version = self.drive("v = c_int()", "cuda.cuDriverGetVersion(byref(v))", "print(v.value)")
+        if int(release.split(".")[0]) != version // 1000:
+            self.skipTest("nvcc is of another CUDA major version than this PyTorch")
+        source = self.write_job(CUDA_PROGRAM, "program.cu")
+        program = self.folder / "program"
+        subprocess.run(["nvcc", "-cudart", "shared", "-o", program, source], check=True)
+        toolkit = os.path.dirname(os.path.dirname(os.path.realpath(shutil.which("nvcc"))))
+        done = self.run_command([program], LD_LIBRARY_PATH=f"{toolkit}/lib64")
+        self.assertEqual(reported(done), [64 * MIB, 0])
+
+
+if __name__ == "__main__":
+    tap.main()
