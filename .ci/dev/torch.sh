@@ -1,0 +1,61 @@
+# shellcheck shell=bash
+# ./dev test --torch: PyTorch from its wheels, and the stand-in CUDA runtime built to match.
+
+read -ra TORCH_VERSIONS <<<"${WHYOOM_TORCH_VERSIONS:-2.16.0 2.5.1}"
+
+# require_torch VERSION: installs it into $CACHE/torch-VERSION, once.
+require_torch() {
+  local venv=$CACHE/torch-$1
+  [[ ! -e $venv/complete || ! -x $venv/bin/python ]] || return 0
+  require venv
+  say "installing PyTorch $1 into $venv (about 5 GB)"
+  python3 -m venv --clear "$venv"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check --no-cache-dir --no-compile \
+    "torch==$1" numpy >&2
+  # Compiles only the modules that training imports. The tests themselves write no bytecode.
+  env -u PYTHONDONTWRITEBYTECODE "$venv/bin/python" -c 'import torch._dynamo, torch.profiler'
+  touch "$venv/complete"
+}
+
+# standin_flags VERSION: sets STANDIN_FLAGS, with the CUDA headers that came with that PyTorch.
+standin_flags() {
+  local folder packages=("$CACHE/torch-$1"/lib/python3*/site-packages)
+  STANDIN_FLAGS=(-std=c11 -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter -Wmissing-prototypes)
+  # NVIDIA's wheels leave out the crt/ headers that their own include. Triton's has them.
+  for folder in "${packages[0]}"/{nvidia/*,triton/backends/nvidia}/include; do
+    STANDIN_FLAGS+=(-isystem "$folder")
+  done
+}
+
+# build_standin VERSION FOLDER
+build_standin() {
+  standin_flags "$1"
+  mkdir -p "$2"
+  # The aliases of IGNORING_ARGUMENTS differ in type on purpose.
+  cc "${STANDIN_FLAGS[@]}" -Werror -Wno-attribute-alias -O2 -g -fPIC -shared -pthread \
+    -Wl,-soname,libcuda.so.1 -Wl,-Bsymbolic -Wl,-rpath,\$ORIGIN \
+    -o "$2/libcuda.so.1" "$ROOT"/tests/torch/standin/*.c -ldl
+  ln -sf libcuda.so.1 "$2/libnvidia-ml.so.1"
+}
+
+# use_torch VERSION: gets it and its stand-in ready, and names both in the environment.
+use_torch() {
+  require_torch "$1"
+  export WHYOOM_TORCH_PYTHON=$CACHE/torch-$1/bin/python
+  export WHYOOM_STANDIN=$ROOT/build/standin/$1/libcuda.so.1
+  build_standin "$1" "${WHYOOM_STANDIN%/*}"
+}
+
+# test_torch [ARG...]: runs the torch suite on each version, and keeps a log for each.
+test_torch() {
+  local version status=0
+  require core gui tests torch
+  build_in release -Dwerror=true
+  for version in "${TORCH_VERSIONS[@]}"; do
+    use_torch "$version"
+    say "testing with PyTorch $version"
+    test_in release --no-rebuild --suite torch --timeout-multiplier=3 \
+      --logbase "testlog-torch-$version" "$@" || status=$?
+  done
+  return "$status"
+}
