@@ -2,6 +2,7 @@
 
 #include "wc-read.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -18,6 +19,7 @@ typedef struct {
 
 static bool write_at(int fd, const void *bytes, size_t size, off_t offset)
 {
+  errno = ENOSPC; /* a short write sets none */
   return pwrite(fd, bytes, size, offset) == (ssize_t)size;
 }
 
@@ -54,26 +56,39 @@ static bool copy_all(Copier *self)
          write_at(self->target, &self->header, sizeof self->header, 0);
 }
 
+bool wc_name_draft(char *draft, const char *path)
+{
+  if (snprintf(draft, PATH_MAX, "%s.part", path) < PATH_MAX)
+    return true;
+  errno = ENAMETOOLONG;
+  return false;
+}
+
+bool wc_copy_into(int fd, int target)
+{
+  Copier *self = malloc(sizeof *self);
+  if (self == NULL)
+    return false;
+  self->source = fd;
+  self->target = target;
+  bool succeeded = copy_all(self);
+  free(self);
+  return succeeded;
+}
+
 bool wc_copy_recording(int fd, const char *path)
 {
-  char partial[PATH_MAX];
-  Copier *self = malloc(sizeof *self);
-  if (self == NULL || snprintf(partial, sizeof partial, "%s.part", path) >= PATH_MAX) {
-    free(self);
+  char draft[PATH_MAX];
+  if (!wc_name_draft(draft, path))
     return false;
-  }
 
-  /* The name is this job's, but an earlier one may have had it and been killed. */
-  unlink(partial);
-  self->source = fd;
-  self->target = open(partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-  bool succeeded = false;
-  if (self->target >= 0) {
-    succeeded = copy_all(self);
-    succeeded = close(self->target) == 0 && succeeded && rename(partial, path) == 0;
-    if (!succeeded)
-      unlink(partial);
-  }
-  free(self);
+  unlink(draft);
+  int target = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  if (target < 0)
+    return false;
+  bool succeeded = wc_copy_into(fd, target);
+  succeeded = close(target) == 0 && succeeded && rename(draft, path) == 0;
+  if (!succeeded)
+    unlink(draft);
   return succeeded;
 }

@@ -2,6 +2,12 @@
 
 #include <stdbool.h>
 
+/* Writes to `draft`, of PATH_MAX bytes, the name that the file at `path` has until it is whole. */
+bool wc_name_draft(char *draft, const char *path);
+
+/* Writes a consistent copy of the recording open as `fd` to an empty file. */
+bool wc_copy_into(int fd, int target);
+
 /* Replaces the file at `path` with a whole, consistent copy of the recording open as `fd`, which
  * may be growing. It takes no lock, so a slow destination cannot hold up the job. Returns false,
  * leaving the old copy, if writing failed or a fold overtook it. */

@@ -1,5 +1,7 @@
 #include "wc-place.h"
 
+#include "wc-copy.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -55,6 +57,45 @@ static long find_rank(void)
   return 0;
 }
 
+static bool exists(const char *path)
+{
+  int code = errno;
+  struct stat status;
+  bool is_there = lstat(path, &status) == 0;
+  errno = code;
+  return is_there;
+}
+
+static void remove_draft(const char *path)
+{
+  char draft[PATH_MAX];
+  if (wc_name_draft(draft, path))
+    unlink(draft);
+}
+
+static bool publish_draft(const char *path)
+{
+  char draft[PATH_MAX];
+  return wc_name_draft(draft, path) && rename(draft, path) == 0;
+}
+
+/* Whoever has the draft has the name, unless its last owner has published it meanwhile. */
+static int create_draft(const char *path)
+{
+  char draft[PATH_MAX];
+  if (!wc_name_draft(draft, path))
+    return -1;
+  int fd = exists(path) ? -1 : open(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  if (!exists(path))
+    return fd;
+  if (fd >= 0) {
+    close(fd);
+    unlink(draft);
+  }
+  errno = EEXIST;
+  return -1;
+}
+
 static int create_unique(char *path, const char *folder)
 {
   for (int attempt = 1; attempt <= MAX_NAME_TRIES; attempt++) {
@@ -63,7 +104,7 @@ static int create_unique(char *path, const char *folder)
       snprintf(suffix, sizeof suffix, "-%d", attempt);
     if (!format_path(path, "%s/rank%ld-pid%d%s.whyoom", folder, find_rank(), getpid(), suffix))
       return -1;
-    int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int fd = create_draft(path);
     if (fd >= 0 || errno != EEXIST)
       return fd;
   }
@@ -119,7 +160,7 @@ static int move_above_standard_streams(int fd)
 int wc_place_create(WcPlace *self, const char *folder)
 {
   char absolute[PATH_MAX];
-  self->path[0] = self->spool[0] = self->listing[0] = '\0';
+  *self = (WcPlace){.first_copy = -1};
   if (!make_folders(folder) || realpath(folder, absolute) == NULL)
     return -1;
   int fd = create_unique(self->path, absolute);
@@ -129,7 +170,7 @@ int wc_place_create(WcPlace *self, const char *folder)
   }
 
   if (getenv("WHYOOM_SPOOL") != NULL || !is_safe_to_map(absolute)) {
-    close(fd);
+    self->first_copy = move_above_standard_streams(fd);
     fd = create_spool(self);
   }
   fd = move_above_standard_streams(fd);
@@ -138,12 +179,36 @@ int wc_place_create(WcPlace *self, const char *folder)
   return fd;
 }
 
+/* A remote file system may report a failed write only when the file is closed. */
+static bool write_first_copy(WcPlace *self, int fd)
+{
+  bool is_written = wc_copy_into(fd, self->first_copy);
+  bool is_closed = close(self->first_copy) == 0;
+  self->first_copy = -1;
+  return is_written && is_closed;
+}
+
+bool wc_place_publish(WcPlace *self, int fd)
+{
+  if (self->spool[0] != '\0' && !(write_first_copy(self, fd) && publish_draft(self->spool)))
+    return false;
+  return publish_draft(self->path);
+}
+
+static void remove_file(const char *path)
+{
+  if (path[0] != '\0' && unlink(path) != 0)
+    remove_draft(path);
+}
+
 void wc_place_remove(WcPlace *self)
 {
   int code = errno;
-  unlink(self->path);
-  if (self->spool[0] != '\0')
-    unlink(self->spool);
+  if (self->first_copy >= 0)
+    close(self->first_copy);
+  self->first_copy = -1;
+  remove_file(self->path);
+  remove_file(self->spool);
   self->path[0] = self->spool[0] = '\0';
   errno = code;
 }

@@ -75,12 +75,30 @@ static void add_properties(WcSession *self)
     wc_symbols_add_property(&self->symbols, self->properties + at);
 }
 
+/* A job that is killed right after this leaves a recording that opens. */
+static int begin_file(WcSession *self, int fd)
+{
+  int code = wc_store_open(&self->store, fd, self->max_size, (int64_t)read_clock(CLOCK_REALTIME));
+  if (code != 0)
+    return code;
+  self->start_us = wc_monotonic_us();
+  self->store.file.header->n_steps = self->n_steps;
+  wc_symbols_init(&self->symbols, &self->store, self->max_size);
+  add_properties(self);
+  if (wc_place_publish(&self->place, fd))
+    return 0;
+
+  code = errno;
+  wc_symbols_clear(&self->symbols);
+  return code;
+}
+
 int wc_session_open(WcSession *self)
 {
   int fd = wc_place_create(&self->place, self->folder);
   if (fd < 0)
     return errno;
-  int code = wc_store_open(&self->store, fd, self->max_size, (int64_t)read_clock(CLOCK_REALTIME));
+  int code = begin_file(self, fd);
   if (code != 0) {
     wc_store_close(&self->store);
     wc_place_remove(&self->place);
@@ -88,11 +106,6 @@ int wc_session_open(WcSession *self)
   }
 
   self->state = WC_OPEN;
-  self->start_us = wc_monotonic_us();
-  self->store.file.header->n_steps = self->n_steps;
-
-  wc_symbols_init(&self->symbols, &self->store, self->max_size);
-  add_properties(self);
   wc_place_list(&self->place);
   wc_keeper_start(self);
   return 0;

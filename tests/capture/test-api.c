@@ -155,10 +155,9 @@ static void test_listed_while_running(void)
 
 static WoSnapshot *wait_for_copy(const char *path)
 {
-  WoSnapshot *snapshot;
-  while ((snapshot = wo_load_path(path, NULL, NULL)) == NULL)
+  while (wo_test_read_header(path).n_events == 0)
     g_usleep(10000);
-  return snapshot;
+  return wo_test_load_path(path);
 }
 
 static void test_spool(void)
@@ -176,7 +175,7 @@ static void test_spool(void)
   g_assert_cmpstr(wo_symbols_text(&copy->symbols, copy->recording.spool), ==, spool);
   g_assert_cmpint(copy->devices.data[0]->figures.final_requested, ==, 1000);
 
-  /* As an earlier job of this name leaves it, if it is killed as it copies. */
+  /* As another job of this name leaves it, if it is killed as it looks for a free one. */
   g_autofree char *partial = g_strconcat(path, ".part", NULL);
   g_assert_true(g_file_set_contents(partial, "stale", -1, NULL));
   wo_test_churn(50000);

@@ -7,6 +7,7 @@
 #include <glib/gstdio.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/ptrace.h>
 #include <sys/wait.h>
 
 #define N_ENTRIES 60000
@@ -32,13 +33,15 @@ int __wrap_madvise(void *address, size_t size, int advice)
 
 /* A copy to a remote folder ends with this call, which is made as slow as it can be there. */
 static gint n_copies_begun;
+static gboolean is_remote_slow;
 int __real_rename(const char *from, const char *to);
 int __wrap_rename(const char *from, const char *to);
 
 int __wrap_rename(const char *from, const char *to)
 {
   g_atomic_int_inc(&n_copies_begun);
-  g_usleep(G_USEC_PER_SEC / 10);
+  if (is_remote_slow)
+    g_usleep(G_USEC_PER_SEC / 10);
   return __real_rename(from, to);
 }
 
@@ -152,6 +155,68 @@ static void test_killed_from_outside(void)
   }
 }
 
+/* Kills a job that is starting its recording, on its way into or out of its nth system call.
+ * Returns false where tracing is forbidden. */
+static gboolean kill_at_system_call(const char *folder, int n)
+{
+  fflush(stdout);
+  pid_t pid = fork();
+  if (pid == 0) {
+    if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) != 0)
+      _exit(0);
+    raise(SIGSTOP);
+    whyoom_start(folder, WHYOOM_MIN_MAX_SIZE);
+    g_atomic_int_set(&shared->n_recorded, 1);
+    for (;;)
+      getppid();
+  }
+  if (!WIFSTOPPED(wait_for(pid)))
+    return FALSE;
+  for (int i = 0; i < n; i++) {
+    ptrace(PTRACE_SYSCALL, pid, NULL, NULL);
+    g_assert_true(WIFSTOPPED(wait_for(pid)));
+  }
+  kill(pid, SIGKILL);
+  wait_for(pid);
+  return TRUE;
+}
+
+/* Returns how many there were. */
+static guint open_and_remove_recordings(const char *folder)
+{
+  guint count = 0;
+  g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+  for (const char *name; listing != NULL && (name = g_dir_read_name(listing)) != NULL;) {
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    if (g_str_has_suffix(name, ".whyoom")) {
+      g_autoptr(WoSnapshot) snapshot = wo_test_load_path(path);
+      g_assert_true(wo_test_has_warning(snapshot, "ended_abruptly") ||
+                    wo_test_has_warning(snapshot, "unfinished_copy"));
+      count++;
+    }
+    g_unlink(path);
+  }
+  return count;
+}
+
+static void test_killed_as_it_starts(gconstpointer is_remote)
+{
+  if (is_remote)
+    g_setenv("WHYOOM_SPOOL", wo_test_spool_folder(), TRUE);
+  guint n_recordings = 0;
+  int n = 0;
+  shared->n_recorded = 0;
+  while (shared->n_recorded == 0 && kill_at_system_call(wo_test_folder(), n++)) {
+    n_recordings = open_and_remove_recordings(wo_test_folder()) +
+                   open_and_remove_recordings(wo_test_spool_folder());
+  }
+  g_unsetenv("WHYOOM_SPOOL");
+  if (shared->n_recorded == 0)
+    g_test_skip("tracing a child is forbidden here");
+  else
+    g_assert_cmpuint(n_recordings, ==, is_remote ? 2 : 1);
+}
+
 static void check_churned(const char *path, WoEnding ending, gint64 count)
 {
   g_autoptr(WoSnapshot) snapshot = wo_test_load_path(path);
@@ -179,6 +244,8 @@ static void test_exit_during_a_copy(void)
   pid_t pid = fork_job(0);
   g_unsetenv("WHYOOM_SPOOL");
   if (pid == 0) {
+    is_remote_slow = TRUE;
+    g_atomic_int_set(&n_copies_begun, 0);
     wo_test_churn(10);
     while (g_atomic_int_get(&n_copies_begun) == 0)
       g_usleep(100);
@@ -247,6 +314,8 @@ int main(int argc, char **argv)
   shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   g_test_add_func("/endings/killed-at-each-step-of-folding", test_killed_at_each_step_of_folding);
   g_test_add_func("/endings/killed-from-outside", test_killed_from_outside);
+  g_test_add_data_func("/endings/killed-as-it-starts/local", NULL, test_killed_as_it_starts);
+  g_test_add_data_func("/endings/killed-as-it-starts/remote", "remote", test_killed_as_it_starts);
   g_test_add_func("/endings/exit-without-stop", test_exit_without_stop);
   g_test_add_func("/endings/exit-during-a-copy", test_exit_during_a_copy);
   g_test_add_func("/endings/child-holds-no-lock", test_child_holds_no_lock);
