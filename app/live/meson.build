@@ -11,4 +11,5 @@ core_sources += files(
   'wo-launch.c',
   'wo-process.c',
   'wo-vitals.c',
+  'wo-witness.c',
 )

@@ -1,6 +1,7 @@
 #include "live/wo-launch.h"
 
 #include "base/wo-error.h"
+#include "live/wo-witness.h"
 #include "read/wo-recording.h"
 
 #include <glib/gi18n.h>
@@ -23,6 +24,7 @@ struct WoLaunch {
   gsize n_list_bytes;
   GArray *recorded;
   GPid pid;
+  WoWitness witness;
   sigset_t awaited;
   sigset_t former_mask;
   sigset_t ignored; /* as under nohup */
@@ -128,6 +130,8 @@ WoLaunch *wo_launch_start(char **command, const WoLaunchOptions *options, GError
   block_signals(self);
   if (!g_spawn_async(NULL, command, environment, flags, prepare_job, self, &self->pid, error))
     return NULL;
+  /* After the job, or it might vouch for a signal that the job was not there to get. */
+  wo_witness_start(&self->witness);
   return g_steal_pointer(&self);
 }
 
@@ -157,6 +161,15 @@ static void announce_recordings(WoLaunch *self, WoLaunchRecorded on_recorded, gp
   }
 }
 
+static gboolean has_reached_job(WoLaunch *self, const siginfo_t *info)
+{
+  /* Without a witness, only a signal from the terminal is known to be for the whole group. */
+  gboolean is_for_group = self->witness.pid != 0
+                              ? wo_witness_confirms(&self->witness, info->si_signo)
+                              : info->si_code == SI_KERNEL;
+  return is_for_group && getpgid(self->pid) == getpgrp();
+}
+
 int wo_launch_wait(WoLaunch *self, WoLaunchRecorded on_recorded, gpointer user_data)
 {
   const struct timespec interval = {0, LOOK_INTERVAL_NS};
@@ -164,8 +177,9 @@ int wo_launch_wait(WoLaunch *self, WoLaunchRecorded on_recorded, gpointer user_d
   while (waitpid(self->pid, &status, WNOHANG) == 0) {
     siginfo_t info;
     int number = sigtimedwait(&self->awaited, &info, on_recorded != NULL ? &interval : NULL);
-    /* What the terminal sends has reached the job too. */
-    if (number > 0 && number != SIGCHLD && info.si_code != SI_KERNEL)
+    if (number == SIGCHLD)
+      wo_witness_check(&self->witness);
+    else if (number > 0 && !has_reached_job(self, &info))
       kill(self->pid, number);
     if (on_recorded != NULL)
       announce_recordings(self, on_recorded, user_data);
@@ -207,6 +221,7 @@ GPtrArray *wo_launch_collect(WoLaunch *self)
 
 void wo_launch_free(WoLaunch *self)
 {
+  wo_witness_stop(&self->witness);
   if (self->list_path != NULL)
     g_unlink(self->list_path);
   g_free(self->list_path);

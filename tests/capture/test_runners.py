@@ -1,9 +1,14 @@
 """`whyoom run` and `python -m whyoom run`, with jobs that need no PyTorch."""
 
+import contextlib
+import fcntl
 import os
 import signal
 import subprocess
 import sys
+import termios
+import time
+from pathlib import Path
 
 from harness import PACKAGE, PYTHONS, CaptureTest
 from recording import Recording
@@ -23,6 +28,29 @@ print("ready", flush=True)
 while True:
     signal.pause()
 """
+# Names each signal as it comes, so a second one cannot merge with the first.
+COUNTING = """
+numbers = {signal.SIGHUP, signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2}
+signal.pthread_sigmask(signal.SIG_BLOCK, numbers)
+print("ready", flush=True)
+while (number := signal.sigwait(numbers)) != signal.SIGUSR2:
+    print(number.name, flush=True)
+"""
+
+
+def find_child(parent, wanted):
+    """The pid of a child for whose pid and command line `wanted` holds, once there is one."""
+    while True:
+        for folder in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                is_child = f"\nPPid:\t{parent.pid}\n".encode() in (folder / "status").read_bytes()
+                if is_child and wanted(int(folder.name), (folder / "cmdline").read_bytes()):
+                    return int(folder.name)
+        time.sleep(0.01)
+
+
+def find_witness(runner, former=None):
+    return find_child(runner, lambda pid, command: pid != former and command.startswith(b"sleep"))
 
 
 class Runner:
@@ -73,6 +101,57 @@ class Runner:
             runner = self.start(WAITING.format(numbers=numbers))
             runner.send_signal(number)
             self.assertEqual(runner.wait(), number)
+
+    def assert_no_more_signals(self, runner):
+        runner.send_signal(signal.SIGUSR2)
+        self.assertEqual(runner.stdout.read(), b"")
+        self.assertEqual(runner.wait(), 0)
+
+    def test_a_signal_for_the_group_arrives_once(self):
+        runner = self.start(COUNTING, process_group=0)
+        witness = find_witness(runner)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGINT, signal.SIGUSR1):
+            os.killpg(runner.pid, number)
+            self.assertEqual(runner.stdout.readline().decode(), f"{number.name}\n")
+            witness = find_witness(runner, former=witness)
+        self.assert_no_more_signals(runner)
+
+    def test_a_signal_for_each_process_arrives_once(self):
+        """As from Slurm and systemd."""
+        runner = self.start(COUNTING)
+        witness = find_witness(runner)
+        job = find_child(runner, lambda pid, _: pid != witness)
+        os.kill(job, signal.SIGUSR1)
+        self.assertEqual(runner.stdout.readline(), b"SIGUSR1\n")
+        os.kill(witness, signal.SIGUSR1)
+        runner.send_signal(signal.SIGUSR1)
+        self.assert_no_more_signals(runner)
+
+    def test_a_job_that_has_left_the_group_gets_its_signals(self):
+        runner = self.start("os.setsid()" + COUNTING, process_group=0)
+        os.killpg(runner.pid, signal.SIGTERM)
+        self.assertEqual(runner.stdout.readline(), b"SIGTERM\n")
+        self.assert_no_more_signals(runner)
+
+    def test_a_hangup_of_the_terminal_is_passed_on(self):
+        """The kernel sends it only to the session's leader, which the runner is under `ssh -t`."""
+        emulator, terminal = os.openpty()
+        self.addCleanup(os.close, terminal)
+
+        def take_terminal():
+            fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)
+
+        runner = self.start(COUNTING, start_new_session=True, preexec_fn=take_terminal)
+        os.close(emulator)
+        self.assertEqual(runner.stdout.readline(), b"SIGHUP\n")
+        self.assert_no_more_signals(runner)
+
+    def test_signals_are_passed_on_without_a_witness(self):
+        self.environment["PATH"] = str(self.folder)
+        runner = self.start(COUNTING)
+        runner.terminate()
+        self.assertEqual(runner.stdout.readline(), b"SIGTERM\n")
+        self.assert_no_more_signals(runner)
 
     def test_ignored_signals_stay_ignored(self):
         """As under nohup, and in a shell's background."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import fcntl
 import os
 import resource
@@ -16,17 +15,9 @@ from pathlib import Path
 
 from ._library import say
 from ._options import Options
+from ._witness import PASSED_ON, Witness, die_with_parent
 
-PASSED_ON = {
-    signal.SIGHUP,
-    signal.SIGINT,
-    signal.SIGQUIT,
-    signal.SIGTERM,
-    signal.SIGUSR1,
-    signal.SIGUSR2,
-}
 SENT_BY_KERNEL = 0x80  # SI_KERNEL
-PR_SET_PDEATHSIG = 1
 COMMAND_NOT_RUNNABLE = 126
 COMMAND_NOT_FOUND = 127
 
@@ -44,11 +35,21 @@ def _environment(options: Options, listing: str) -> dict[str, str]:
     }
 
 
-def _wait_passing_on_signals(job: subprocess.Popen[bytes]) -> int:
+def _has_reached(job: int, received: signal.struct_siginfo, witness: Witness) -> bool:
+    if witness.is_there():
+        is_for_group = witness.confirms(received.si_signo)
+    else:
+        # Only a signal from the terminal is then known to be.
+        is_for_group = received.si_code == SENT_BY_KERNEL
+    return is_for_group and os.getpgid(job) == os.getpgrp()
+
+
+def _wait_passing_on_signals(job: subprocess.Popen[bytes], witness: Witness) -> int:
     while job.poll() is None:
         received = signal.sigwaitinfo({*PASSED_ON, signal.SIGCHLD})
-        # What the terminal sends has reached the job too.
-        if received.si_signo != signal.SIGCHLD and received.si_code != SENT_BY_KERNEL:
+        if received.si_signo == signal.SIGCHLD:
+            witness.check()
+        elif not _has_reached(job.pid, received, witness):
             job.send_signal(received.si_signo)
     return job.returncode
 
@@ -56,14 +57,15 @@ def _wait_passing_on_signals(job: subprocess.Popen[bytes]) -> int:
 def _run_job(command: list[str], environment: dict[str, str]) -> int:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*PASSED_ON, signal.SIGCHLD})
-    prctl = ctypes.CDLL(None).prctl
 
     def prepare() -> None:
-        prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+        die_with_parent()
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     job = subprocess.Popen(command, env=environment, close_fds=False, preexec_fn=prepare)
-    return _wait_passing_on_signals(job)
+    # After the job, or it might vouch for a signal that the job was not there to get.
+    with contextlib.closing(Witness()) as witness:
+        return _wait_passing_on_signals(job, witness)
 
 
 def _count_ooms(path: str) -> int:

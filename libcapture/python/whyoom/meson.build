@@ -20,6 +20,7 @@ foreach name : [
   '_session.py',
   '_snapshot_profiler.py',
   '_torch_hooks.py',
+  '_witness.py',
   'py.typed',
 ]
   python_package += fs.copyfile(name, install: true, install_dir: package_dir)
