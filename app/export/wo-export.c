@@ -3,6 +3,7 @@
 #include "base/wo-error.h"
 #include "export/wo-report.h"
 #include "export/wo-snapshot-pickle.h"
+#include "read/wo-load.h"
 
 #include <glib/gi18n.h>
 #include <string.h>
@@ -125,6 +126,38 @@ static gboolean write_contents(const WoFigure *figure, WoFormat format,
   return write_figure(figure, format, output, error);
 }
 
+/* The shown events have other numbers than the recording's, so the zoom and selection stay behind.
+ */
+static gboolean write_whole_recording(const WoFigure *shown, WoFormat format,
+                                      const WoExportOptions *options, WoOutput *output,
+                                      GError **error)
+{
+  WoLoadOptions load_options = {options->output.cancellable};
+  g_autoptr(WoSnapshot) snapshot = wo_load_path(options->recording, &load_options, error);
+  const WoDevice *device =
+      snapshot != NULL ? wo_snapshot_choose_device(snapshot, NULL, error) : NULL;
+  if (device == NULL) {
+    g_prefix_error(error, "%s: ", shown->source_name);
+    return FALSE;
+  }
+  const WoDevice *shown_device = wo_scene_get_device(shown->scene);
+  const WoDevice *same = wo_snapshot_find_device(snapshot, shown_device->kind, shown_device->index);
+  g_autoptr(WoScene) scene =
+      wo_scene_new(snapshot, same != NULL ? same : device, wo_scene_get_rules(shown->scene));
+  WoFigure whole = wo_figure_default(scene, shown->source_name);
+  whole.view = shown->view;
+  whole.style = shown->style;
+  whole.style.highlight = NULL;
+  return write_contents(&whole, format, options, output, error);
+}
+
+static gboolean needs_recording(WoFormat format, const WoExportOptions *options)
+{
+  gboolean holds_events =
+      format == WO_FORMAT_HTML || (format == WO_FORMAT_PICKLE && options->cut.device == NULL);
+  return holds_events && options->recording != NULL;
+}
+
 gboolean wo_export(const WoFigure *figure, const char *path, const WoExportOptions *options,
                    GError **error)
 {
@@ -135,6 +168,10 @@ gboolean wo_export(const WoFigure *figure, const char *path, const WoExportOptio
     return FALSE;
   }
   g_autoptr(WoOutput) output = wo_output_open(path, &options->output, error);
-  return output != NULL && wo_output_advance(output, 0, error) &&
-         write_contents(figure, format, options, output, error) && wo_output_commit(output, error);
+  if (output == NULL || !wo_output_advance(output, 0, error))
+    return FALSE;
+  gboolean is_written = needs_recording(format, options)
+                            ? write_whole_recording(figure, format, options, output, error)
+                            : write_contents(figure, format, options, output, error);
+  return is_written && wo_output_commit(output, error);
 }

@@ -19,6 +19,8 @@ typedef struct {
   WoFormat format;
   gboolean redact;
   WoCut cut; /* for a pickle */
+  /* For a report or an uncut pickle of a followed job: the recording to read every event from. */
+  const char *recording;
   WoOutputOptions output;
 } WoExportOptions;
 

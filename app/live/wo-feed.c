@@ -18,6 +18,7 @@ struct WoFeed {
   char *command;
   WcEntries entries;
   gsize n_thinned;
+  gboolean is_abridged;
   WoFeedStatus status;
   gint64 rate_since_us;
   guint64 n_events_then;
@@ -71,6 +72,7 @@ static gboolean thin(WoFeed *self, gsize step, GError **error)
     return FALSE;
   }
   self->n_thinned = count;
+  self->is_abridged = TRUE;
   return TRUE;
 }
 
@@ -157,6 +159,7 @@ WoSnapshot *wo_feed_take_snapshot(WoFeed *self, GError **error)
                             self->entries.len - self->n_thinned, FALSE);
   }
   g_autoptr(WoSnapshot) snapshot = wo_recording_import_end(import);
+  snapshot->recording.is_abridged = self->is_abridged;
   return wo_snapshot_finish(snapshot, error) ? g_steal_pointer(&snapshot) : NULL;
 }
 

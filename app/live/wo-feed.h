@@ -9,6 +9,8 @@
 
 /* At least so many of the latest entries are kept whole. */
 #define WO_FEED_RECENT 64000
+/* A larger recording would take seconds and gigabytes, so it is loaded whole only on request. */
+#define WO_FEED_EASILY_LOADED 4000000
 
 typedef struct WoFeed WoFeed;
 

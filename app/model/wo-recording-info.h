@@ -20,6 +20,7 @@ typedef struct {
   guint64 n_events; /* all that the job has had, folded and lost ones included */
   guint64 n_lost;
   gboolean is_cut;
+  gboolean is_abridged; /* thinned for following, so the file has more */
   gboolean dropped_peak;
   gboolean lost_stacks;
   gboolean misses_older_cpu; /* the recording began after CPU tensors may have been made */

@@ -1,5 +1,6 @@
 #include "ui/wo-export-window.h"
 
+#include "live/wo-feed.h"
 #include "ui/wo-file-dialog.h"
 #include "ui/wo-loader.h"
 
@@ -43,6 +44,8 @@ struct _WoExportWindow {
   GtkSwitch *sharp;
   GtkWidget *cut_row;
   GtkSwitch *cut;
+  GtkWidget *whole_row;
+  GtkSwitch *whole;
   GtkSwitch *redact;
   GtkWidget *save_button;
   GtkProgressBar *progress_bar;
@@ -84,6 +87,11 @@ static guint chosen_row(WoExportWindow *self)
   return adw_combo_row_get_selected(self->format_row);
 }
 
+static const WoRecordingInfo *recording_of(const WoFigure *figure)
+{
+  return &wo_scene_get_snapshot(figure->scene)->recording;
+}
+
 static void update(WoExportWindow *self)
 {
   WoFormat format = formats[chosen_row(self)].format;
@@ -91,6 +99,11 @@ static void update(WoExportWindow *self)
                               _(formats[chosen_row(self)].description));
   gtk_widget_set_visible(self->sharp_row, format == WO_FORMAT_PNG);
   gtk_widget_set_visible(self->cut_row, format == WO_FORMAT_PICKLE);
+  gtk_widget_set_visible(self->whole_row,
+                         (format == WO_FORMAT_HTML || format == WO_FORMAT_PICKLE) &&
+                             recording_of(&self->template->figure)->is_abridged);
+  gtk_widget_set_sensitive(self->whole_row,
+                           format != WO_FORMAT_PICKLE || !gtk_switch_get_active(self->cut));
   gtk_widget_set_sensitive(self->choices, self->exporting == NULL);
   gtk_widget_set_sensitive(self->save_button, self->exporting == NULL);
   gtk_widget_set_visible(GTK_WIDGET(self->progress_bar), self->exporting != NULL);
@@ -164,6 +177,8 @@ void wo_export_window_start(WoExportWindow *self, GFile *target)
     job->options.format = formats[chosen_row(self)].format;
   if (gtk_switch_get_active(self->cut) && job->options.format == WO_FORMAT_PICKLE)
     job->options.cut = cut_to_view(&job->figure);
+  if (gtk_switch_get_active(self->whole))
+    job->options.recording = job->inputs[0];
 
   wo_progress_show_in(job->progress, self->progress_bar);
   gtk_widget_hide(GTK_WIDGET(self->failure));
@@ -229,6 +244,8 @@ static void wo_export_window_class_init(WoExportWindowClass *klass)
   gtk_widget_class_bind_template_child(widget_class, WoExportWindow, sharp);
   gtk_widget_class_bind_template_child(widget_class, WoExportWindow, cut_row);
   gtk_widget_class_bind_template_child(widget_class, WoExportWindow, cut);
+  gtk_widget_class_bind_template_child(widget_class, WoExportWindow, whole_row);
+  gtk_widget_class_bind_template_child(widget_class, WoExportWindow, whole);
   gtk_widget_class_bind_template_child(widget_class, WoExportWindow, redact);
   gtk_widget_class_bind_template_child(widget_class, WoExportWindow, save_button);
   gtk_widget_class_bind_template_child(widget_class, WoExportWindow, progress_bar);
@@ -243,10 +260,10 @@ static void wo_export_window_init(WoExportWindow *self)
       _("PNG Image"), _("SVG Image"), _("HTML Report"), _("Snapshot Pickle"), NULL});
   adw_combo_row_set_model(self->format_row, G_LIST_MODEL(names));
   g_signal_connect_swapped(self->format_row, "notify::selected", G_CALLBACK(update), self);
+  g_signal_connect_swapped(self->cut, "notify::active", G_CALLBACK(update), self);
   g_signal_connect(self, "unrealize", G_CALLBACK(cancel_export), NULL);
   wo_window_close_on_escape(GTK_WINDOW(self));
   gtk_window_set_focus(GTK_WINDOW(self), self->save_button);
-  update(self);
 }
 
 WoExportWindow *wo_export_window_new(GtkWidget *origin, const WoFigure *figure, GFile *source)
@@ -256,5 +273,9 @@ WoExportWindow *wo_export_window_new(GtkWidget *origin, const WoFigure *figure, 
   g_set_weak_pointer(&self->origin, origin);
   self->source = g_object_ref(source);
   self->template = job_new(figure);
+  const WoRecordingInfo *recording = recording_of(figure);
+  gtk_switch_set_active(self->whole,
+                        recording->is_abridged && recording->n_events <= WO_FEED_EASILY_LOADED);
+  update(self);
   return self;
 }

@@ -9,8 +9,6 @@
 #define ALERTS_INTERVAL_US G_USEC_PER_SEC
 /* Following takes at most a third of a core, however much the job keeps alive. */
 #define REST_PER_WORK 2
-/* A larger recording would take seconds and gigabytes, so it is loaded only on request. */
-#define MAX_EVENTS_AT_END 4000000
 #define NO_REVISION G_MAXUINT64
 
 struct _WoLive {
@@ -136,7 +134,7 @@ static void wind_up(WoLive *self)
 {
   if (self->session == NULL || !is_following(self))
     return;
-  if (self->status.n_events <= MAX_EVENTS_AT_END && !self->cannot_load_all)
+  if (self->status.n_events <= WO_FEED_EASILY_LOADED && !self->cannot_load_all)
     wo_live_load_all(self);
   else if (self->scene_revision != self->status.revision)
     schedule(self, 0);

@@ -137,22 +137,6 @@ static void test_ranks(Fixture *fixture, gconstpointer data)
   g_assert_cmpstr(wo_tab_get_name(wo_window_get_tab(fixture->window)), ==, "snapshot_1.pickle");
 }
 
-static char *export_as(Fixture *fixture, const char *name, const char *switch_to_turn_on)
-{
-  char *path = g_build_filename(fixture->folder, name, NULL);
-  g_autoptr(GFile) target = g_file_new_for_path(path);
-  wo_test_activate(fixture, "export");
-  WAIT_UNTIL(wo_test_find_type(WO_TYPE_EXPORT_WINDOW));
-  if (g_str_has_suffix(name, ".pickle"))
-    adw_combo_row_set_selected(wo_test_find_named("format"), 3);
-  if (switch_to_turn_on != NULL)
-    gtk_switch_set_active(wo_test_find_named(switch_to_turn_on), TRUE);
-  wo_export_window_start(wo_test_find_type(WO_TYPE_EXPORT_WINDOW), target);
-  WAIT_UNTIL(wo_test_find_type(WO_TYPE_EXPORT_WINDOW) == NULL ||
-             wo_test_find_named("export-failure"));
-  return path;
-}
-
 static gboolean file_contains(const char *path, const char *text)
 {
   g_autofree char *contents = NULL;
@@ -167,25 +151,25 @@ static void test_export_current_view(Fixture *fixture, gconstpointer data)
       wo_viewport_of_moments(wo_test_state(fixture)->device, WO_AXIS_EVENTS, 3001, 3500);
   wo_session_set_viewport(wo_test_session(fixture), &zoomed);
 
-  g_autofree char *svg = export_as(fixture, "view.svg", NULL);
+  g_autofree char *svg = wo_test_export(fixture, "view.svg", NULL);
   g_assert_true(file_contains(svg, ">3,200<"));
   g_assert_false(file_contains(svg, ">1,000<"));
 
-  g_autofree char *png = export_as(fixture, "view.png", "sharp");
+  g_autofree char *png = wo_test_export(fixture, "view.png", "sharp");
   g_autoptr(GdkTexture) image = gdk_texture_new_from_filename(png, NULL);
   g_assert_cmpint(gdk_texture_get_width(image), ==,
                   2 * (gint64)gtk_widget_get_width(GTK_WIDGET(wo_test_chart(fixture))));
 
-  g_autofree char *cut = export_as(fixture, "cut.pickle", "cut");
+  g_autofree char *cut = wo_test_export(fixture, "cut.pickle", "cut");
   g_autoptr(WoSnapshot) excerpt = wo_test_load_path(cut);
   g_assert_cmpuint(excerpt->devices.data[0]->events.len, ==, 500);
 
-  g_autofree char *report = export_as(fixture, "report.html", "redact");
+  g_autofree char *report = wo_test_export(fixture, "report.html", "redact");
   g_assert_true(file_contains(report, "model.py"));
   g_assert_false(file_contains(report, "/home/user"));
 
   wo_test_activate(fixture, "page::segments");
-  g_autofree char *segments = export_as(fixture, "segments.svg", NULL);
+  g_autofree char *segments = wo_test_export(fixture, "segments.svg", NULL);
   g_assert_true(file_contains(segments, "Largest free block"));
 }
 
@@ -194,7 +178,7 @@ static void test_export_spares_the_input(Fixture *fixture, gconstpointer data)
   g_autofree char *path = wo_test_copy_fixture(fixture, "train_python.pickle", "input.pickle");
   wo_test_open_path(fixture, path);
   wo_test_activate(fixture, "zoom-in");
-  g_free(export_as(fixture, "input.pickle", "cut"));
+  g_free(wo_test_export(fixture, "input.pickle", "cut"));
   g_assert_nonnull(wo_test_find_text("Could not write input.pickle"));
   g_autoptr(WoSnapshot) input = wo_test_load_path(path);
   g_assert_cmpuint(input->devices.data[0]->events.len, ==, 6509);

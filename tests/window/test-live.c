@@ -1,6 +1,9 @@
 /* Following a running job in the window. */
 #include "live/wo-test-job.h"
+#include "ui/wo-export-window.h"
 #include "window/wo-test-window.h"
+
+#include <glib/gstdio.h>
 
 #define N_EVENTS(n_steps) (WO_TEST_JOB_FIRST_EVENTS + (n_steps)*WO_TEST_JOB_STEP_EVENTS)
 
@@ -112,6 +115,34 @@ static void test_long_job_is_thinned_until_asked(Fixture *fixture, gconstpointer
   g_assert_true(is_in_state("Paused"));
 }
 
+static gsize count_exported_events(Fixture *fixture, const char *switch_to_flip)
+{
+  g_autofree char *path = wo_test_export(fixture, "saved.pickle", switch_to_flip);
+  g_autoptr(WoSnapshot) saved = wo_test_load_path(path);
+  return saved->devices.data[0]->events.len;
+}
+
+static void test_export_has_every_event(Fixture *fixture, gconstpointer data)
+{
+  g_autoptr(WoTestJob) job = follow_new_job(fixture);
+  wo_test_job_tell(job, "steps 297");
+  WAIT_UNTIL(wo_test_find_text("300 steps") != NULL &&
+             wo_test_state(fixture)->device->thinned_until > 0);
+  g_assert_cmpuint(count_exported_events(fixture, NULL), ==, N_EVENTS(300));
+  g_assert_cmpuint(count_exported_events(fixture, "whole"), <, N_EVENTS(150));
+
+  g_autofree char *path = wo_test_export(fixture, "report.html", NULL);
+  g_autofree char *report = NULL;
+  g_autofree char *count = g_strdup_printf("\"eventCount\":%d", N_EVENTS(300));
+  g_assert_true(g_file_get_contents(path, &report, NULL, NULL));
+  g_assert_nonnull(strstr(report, count));
+
+  g_assert_cmpint(g_unlink(job->first_line), ==, 0);
+  g_free(wo_test_export(fixture, "late.pickle", NULL));
+  g_assert_nonnull(wo_test_find_text(".whyoom: "));
+  gtk_window_close(wo_test_find_type(WO_TYPE_EXPORT_WINDOW));
+}
+
 static void test_killed_job_stays_usable(Fixture *fixture, gconstpointer data)
 {
   g_autoptr(WoTestJob) job = follow_new_job(fixture);
@@ -202,6 +233,7 @@ int main(int argc, char **argv)
     wo_test_window_add("/live/search", test_search_keeps_up, NULL);
     wo_test_window_add("/live/alerts", test_alerts_come_while_paused, NULL);
     wo_test_window_add("/live/load-all", test_long_job_is_thinned_until_asked, NULL);
+    wo_test_window_add("/live/export", test_export_has_every_event, NULL);
     wo_test_window_add("/live/killed", test_killed_job_stays_usable, NULL);
     wo_test_window_add("/live/ends-while-paused", test_job_ends_while_paused, NULL);
     wo_test_window_add("/live/other-device", test_explain_goes_to_the_failed_device, NULL);

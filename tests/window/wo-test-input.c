@@ -1,4 +1,5 @@
 /* Finding widgets on the screen, and sending them real pointer and key events. */
+#include "ui/wo-export-window.h"
 #include "window/wo-test-window.h"
 
 #include <gdk/x11/gdkx.h>
@@ -129,4 +130,23 @@ void wo_test_drag(Fixture *fixture, gpointer widget, WoPoint from, WoPoint to)
   wo_test_point_at(fixture, widget, (from.x + to.x) / 2, (from.y + to.y) / 2);
   wo_test_point_at(fixture, widget, to.x, to.y);
   wo_test_input(fixture, "mouseup 1");
+}
+
+char *wo_test_export(Fixture *fixture, const char *name, const char *switch_to_flip)
+{
+  char *path = g_build_filename(fixture->folder, name, NULL);
+  g_autoptr(GFile) target = g_file_new_for_path(path);
+  wo_test_activate(fixture, "export");
+  WAIT_UNTIL(wo_test_find_type(WO_TYPE_EXPORT_WINDOW));
+  if (g_str_has_suffix(name, ".pickle"))
+    adw_combo_row_set_selected(wo_test_find_named("format"), 3);
+  if (switch_to_flip != NULL) {
+    WAIT_UNTIL(wo_test_find_named(switch_to_flip));
+    GtkSwitch *choice = wo_test_find_named(switch_to_flip);
+    gtk_switch_set_active(choice, !gtk_switch_get_active(choice));
+  }
+  wo_export_window_start(wo_test_find_type(WO_TYPE_EXPORT_WINDOW), target);
+  WAIT_UNTIL(wo_test_find_type(WO_TYPE_EXPORT_WINDOW) == NULL ||
+             wo_test_find_named("export-failure"));
+  return path;
 }

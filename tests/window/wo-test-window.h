@@ -57,3 +57,6 @@ void wo_test_click_at(Fixture *fixture, gpointer widget, double x, double y);
 void wo_test_click(Fixture *fixture, gpointer widget);
 void wo_test_double_click_at(Fixture *fixture, gpointer widget, double x, double y);
 void wo_test_drag(Fixture *fixture, gpointer widget, WoPoint from, WoPoint to);
+/* Through the Export window, into the fixture's folder. Returns the path. The switch may be NULL.
+ */
+char *wo_test_export(Fixture *fixture, const char *name, const char *switch_to_flip);
