@@ -108,11 +108,16 @@ def measure_commands(build: Path, workload: Workload, rounds: int) -> dict[str, 
     return measure_side_by_side(commands, rounds)
 
 
-def measure_redraws(build: Path, workload: Workload) -> dict[str, dict[str, float]]:
-    command = [str(build / "tests" / "bench" / "bench-redraw"), str(workload.file())]
-    progress(f"redrawing {workload}")
-    cases: dict[str, dict[str, float]] = json.loads(run(command))
-    return cases
+def measure_redraws(build: Path, workloads: list[Workload], rounds: int) -> Redraws:
+    """The files take turns, and each case keeps its round with the lowest median."""
+    best: Redraws = {workload: {} for workload in workloads}
+    for _, workload in itertools.product(range(rounds), workloads):
+        command = [str(build / "tests" / "bench" / "bench-redraw"), str(workload.file())]
+        progress(f"redrawing {workload}")
+        for name, case in json.loads(run(command)).items():
+            former = best[workload].get(name, case)
+            best[workload][name] = min(former, case, key=lambda times: times["median_ms"])
+    return best
 
 
 def print_costs(costs: Costs) -> None:
@@ -283,10 +288,7 @@ def main() -> None:
         for workload in command_workloads(sections, arguments.quick)
     }
     print_costs(costs)
-    redraws = {
-        workload: measure_redraws(build, workload)
-        for workload in redraw_workloads(sections, arguments.quick)
-    }
+    redraws = measure_redraws(build, redraw_workloads(sections, arguments.quick), rounds)
     print_redraws(redraws)
     targets = [
         *baseline_targets(costs),
