@@ -140,6 +140,21 @@ require() {
   apt_get install -qq --yes --no-install-recommends "${MISSING[@]}"
 }
 
+# Debian 12 has no Python with sys.remote_exec. Without micromamba, the tests of it report a skip.
+use_new_python() {
+  local prefix=$CACHE/python-3.14
+  [[ -z ${WHYOOM_PYTHON314-} ]] && command -v micromamba >/dev/null || return 0
+  if [[ ! -e $prefix/complete ]]; then
+    say "installing Python 3.14 from conda-forge into $prefix"
+    rm -rf "$prefix"
+    micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge \
+      python=3.14 >&2 || return 0
+    touch "$prefix/complete"
+  fi
+  export WHYOOM_PYTHON314=$prefix/bin/python
+  export WHYOOM_TEST_PYTHONS=${WHYOOM_TEST_PYTHONS-$WHYOOM_PYTHON314}
+}
+
 # Puts the pinned ruff, mypy and deno on PATH. The environment is named after the pins, so checkouts
 # that agree on them share it.
 require_python_tools() {
