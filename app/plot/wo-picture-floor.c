@@ -12,6 +12,11 @@
 
 typedef WO_VECTOR(WoBand) BandVector;
 
+static gboolean is_lasting(const WoPicture *self, const WoBand *band)
+{
+  return LASTING_PARTS * (band->end_column - band->first_column) >= self->width;
+}
+
 /* Of the largest summarised extents in the column, in order of birth. Returns their bytes. */
 static gint64 find_lasting(const WoPicture *self, int column, const guint64 *chosen, gsize n_words,
                            BandVector *lasting)
@@ -25,7 +30,7 @@ static gint64 find_lasting(const WoPicture *self, int column, const guint64 *cho
     for (guint64 bits = alive[word] & ~chosen[word]; bits != 0; bits &= bits - 1) {
       guint32 index = (guint32)(word * 64) + (guint32)__builtin_ctzll(bits);
       WoBand band = wo_picture_band_of(self, index);
-      if (LASTING_PARTS * (band.end_column - band.first_column) >= self->width) {
+      if (is_lasting(self, &band)) {
         wo_vector_push(lasting, band);
         bytes += band.size;
       }
@@ -56,15 +61,33 @@ static void sum_strata(WoPicture *self, const BandVector *lasting)
   }
 }
 
-/* The band is as old as the bulk of the floor: a small leak must not make it young. */
-static gsize count_older_bands(const WoPicture *self, const BandVector *lasting, gint64 bytes)
+/* The extent by whose birth the floor has so many of its bytes. */
+static guint32 extent_reaching(const BandVector *lasting, gint64 bytes)
 {
-  const WoBand *youngest = lasting->data;
-  for (gint64 rest = bytes - youngest->size; rest > bytes / 10; rest -= youngest->size)
-    youngest++;
+  const WoBand *band = lasting->data;
+  for (gint64 sum = band->size; sum < bytes; sum += band->size)
+    band++;
+  return band->extent;
+}
+
+/* The floor may take long to build, as with a leak, and the band can lie at only one place among
+ * the bands born meanwhile. Lasting ones would heave on top of it, and brief ones under it would
+ * make it heave, so it goes where the least area is on the wrong side. */
+static gsize count_bands_below(const WoPicture *self, const BandVector *lasting, gint64 bytes)
+{
+  guint32 oldest = extent_reaching(lasting, bytes / 10);
+  guint32 youngest = extent_reaching(lasting, bytes - bytes / 10);
   gsize count = 0;
-  while (count < self->bands.len && self->bands.data[count].extent < youngest->extent)
-    count++;
+  double balance = 0; /* of the bands after `count` */
+  for (gsize i = 0; i < self->bands.len && self->bands.data[i].extent < youngest; i++) {
+    const WoBand *band = &self->bands.data[i];
+    double area = (double)band->size * (band->end_column - band->first_column);
+    balance += is_lasting(self, band) ? area : -area;
+    if (band->extent < oldest || balance > 0) {
+      count = i + 1;
+      balance = 0;
+    }
+  }
   return count;
 }
 
@@ -80,7 +103,7 @@ void wo_picture_find_floor(WoPicture *self, const guint64 *chosen, gsize n_words
   gint64 bytes = find_lasting(self, column, chosen, n_words, &lasting);
   if (lasting.len > 0 && bytes >= least) {
     sum_strata(self, &lasting);
-    self->floor.n_bands_below = count_older_bands(self, &lasting, bytes);
+    self->floor.n_bands_below = count_bands_below(self, &lasting, bytes);
   }
   wo_vector_clear(&lasting);
 }

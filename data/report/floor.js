@@ -19,10 +19,31 @@ function sumByColor(lasting, width, colorOf) {
   return Array.from(strata, ([color, sizes]) => ({ color, sizes }));
 }
 
-// The band is as old as the bulk of the floor: a small leak must not make it young.
-function rowOfBulk(lasting, bytes) {
-  let rest = bytes;
-  return lasting.find((band) => (rest -= band.size) <= bytes / 10).row;
+function isLasting(band, width) {
+  return band.end - band.first >= LASTING_SHARE * width;
+}
+
+// The row by whose birth the floor has so many of its bytes.
+function rowReaching(lasting, bytes) {
+  let sum = 0;
+  return lasting.find((band) => (sum += band.size) >= bytes).row;
+}
+
+// Of the bands born while the floor is built, the lasting ones belong under it and the brief ones
+// above. It goes where the least area is on the wrong side.
+function firstRowAbove(picture, lasting, bytes) {
+  const youngest = rowReaching(lasting, bytes * 0.9);
+  let row = rowReaching(lasting, bytes * 0.1);
+  let balance = 0;
+  for (const band of picture.bands.filter((it) => it.row >= row && it.row < youngest)) {
+    const area = band.size * (band.end - band.first);
+    balance += isLasting(band, picture.columns.length) ? area : -area;
+    if (balance > 0) {
+      row = band.row + 1;
+      balance = 0;
+    }
+  }
+  return row;
 }
 
 // The summary band's `strata`, and the `row` from which bands lie above it. `drawn` is a Set of rows.
@@ -37,9 +58,12 @@ export function findFloor(picture, drawn, colorOf) {
   for (let row = 0; row < extents.length && extents.birth[row] <= picture.moments[x]; row++) {
     if (drawn.has(row) || !includes(row)) continue;
     const band = picture.bandOf(row);
-    if (band.end > x && band.end - band.first >= LASTING_SHARE * width) lasting.push(band);
+    if (band.end > x && isLasting(band, width)) lasting.push(band);
   }
   const bytes = lasting.reduce((sum, band) => sum + band.size, 0);
   if (bytes === 0 || bytes < HEIGHT_SHARE * picture.columns[x].total) return none;
-  return { strata: sumByColor(lasting, width, colorOf), row: rowOfBulk(lasting, bytes) };
+  return {
+    strata: sumByColor(lasting, width, colorOf),
+    row: firstRowAbove(picture, lasting, bytes),
+  };
 }

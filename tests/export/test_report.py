@@ -247,6 +247,19 @@ class Report(ExportCase):
         page.hover(page.point("#canvas", 0.5, 0.7))
         self.assertIn("8 MiB in smaller", page.text("#tooltip"))
 
+    def test_a_summarised_leak_does_not_lift_the_weights(self):
+        snapshot = snapshot_of([[frame("load", "model.py", 1)]] * 8)
+        trace = snapshot["device_traces"][0]
+        address = BASE + 64 * MIB
+        for step in range(1000):
+            trace.append(event("alloc", address, 8 * MIB, frames=[frame("relu", "model.py", 2)]))
+            trace.append(event("alloc", address + (8 + step) * MIB, 8192))
+            trace.append(event("free", address, 8 * MIB))
+        page = self.open(self.save(snapshot), "--detail", "1000")
+        for right in (0.2, 0.25, 0.3):
+            page.hover(page.point("#canvas", right, 0.8))
+            self.assertIn("in smaller", page.text("#tooltip"))
+
     def test_a_bulky_snapshot_is_summarised_with_exact_totals(self):
         source = self.save(bulky_snapshot(5000))
         page = self.open(source)

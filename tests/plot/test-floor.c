@@ -29,6 +29,26 @@ static WoScene *make_scene(void)
   return wo_test_finish_scene(snapshot);
 }
 
+/* Weights, one activation, the optimizer's large state, and then a leak between the other
+ * activations, of which every third is larger. */
+static WoScene *make_leaking_scene(void)
+{
+  g_autoptr(WoSnapshot) snapshot = wo_snapshot_new();
+  WoDevice *gpu = wo_snapshot_ensure_device(snapshot, WO_DEVICE_GPU, 0);
+  guint64 address = WO_TEST_BASE + 2 * EMBEDDING;
+  for (guint i = 0; i < N_WEIGHTS; i++, address += WEIGHT)
+    wo_test_add_event(gpu, WO_ACTION_ALLOC, address, WEIGHT);
+  for (guint i = 0; i < N_ACTIVATIONS; i++) {
+    wo_test_add_event(gpu, WO_ACTION_ALLOC, WO_TEST_BASE, ACTIVATION + (i % 3 == 0));
+    wo_test_add_free(gpu, WO_TEST_BASE, ACTIVATION + (i % 3 == 0));
+    if (i == 0)
+      wo_test_add_event(gpu, WO_ACTION_ALLOC, WO_TEST_BASE + EMBEDDING, EMBEDDING);
+    if (i % 50 == 0)
+      wo_test_add_event(gpu, WO_ACTION_ALLOC, address + (guint64)i * WEIGHT, WEIGHT);
+  }
+  return wo_test_finish_scene(snapshot);
+}
+
 static WoPicture *make_picture(WoScene *scene, guint32 detail)
 {
   WoPlotStyle style = wo_test_style();
@@ -68,6 +88,16 @@ static void test_lies_by_age(void)
   g_assert_cmpint(bottoms[x], ==, EMBEDDING);
 }
 
+static void test_a_leak_does_not_lift_the_weights(void)
+{
+  g_autoptr(WoScene) scene = make_leaking_scene();
+  g_autoptr(WoPicture) picture = make_picture(scene, 1001);
+  for (int x = 2 * N_WEIGHTS; x < picture->width; x++) {
+    g_assert_cmpuint(hit_at(picture, x, 0).extent, ==, N_WEIGHTS + 1);
+    g_assert_cmpint(hit_at(picture, x, EMBEDDING).kind, ==, WO_HIT_SUMMARY);
+  }
+}
+
 static void test_has_a_stratum_per_line(void)
 {
   g_autoptr(WoScene) scene = make_scene();
@@ -98,6 +128,7 @@ int main(int argc, char **argv)
 {
   g_test_init(&argc, &argv, NULL);
   g_test_add_func("/floor/lies-by-age", test_lies_by_age);
+  g_test_add_func("/floor/leak-does-not-lift-the-weights", test_a_leak_does_not_lift_the_weights);
   g_test_add_func("/floor/has-a-stratum-per-line", test_has_a_stratum_per_line);
   g_test_add_func("/floor/low-detail-stays-plain", test_low_detail_stays_plain);
   return g_test_run();
