@@ -14,9 +14,9 @@ def report(number, test):
         print(f"ok {number} {name}{directive}")
         return True
     print(f"not ok {number} {name}")
+    # Of a TAP test that fails, Meson shows only the standard error.
     for case, traceback in result.errors + result.failures:
-        for line in f"{case}\n{traceback}".splitlines():
-            print(f"# {line}")
+        print(f"{case}\n{traceback}", file=sys.stderr)
     return False
 
 
