@@ -104,8 +104,9 @@ static const char *advice_for_role(WoRole role)
     return _("Use an optimizer with less state, such as 8-bit Adam or Adafactor, or shard it with "
              "FSDP or ZeroRedundancyOptimizer.");
   case WO_ROLE_ACTIVATION:
-    return _("Use a smaller batch with gradient accumulation, activation checkpointing or mixed "
-             "precision. If this is inference, run it under torch.no_grad().");
+    return _(
+        "Use a smaller batch with gradient accumulation, shorter sequences, activation "
+        "checkpointing or mixed precision. If this is inference, run it under torch.no_grad().");
   case WO_ROLE_TEMPORARY:
     return _("Work in smaller chunks or in place. If the optimizer makes the temporaries, pass it "
              "fused=True or foreach=False.");

@@ -7,6 +7,8 @@
 
 #define STEPS_TO_SEE_A_LEAK 4
 #define STEPS_TO_TRUST_A_LEAK 8
+/* Fewer older blocks of a leak's size than so many steps add may well be a batch or weights. */
+#define MIN_LOOKALIKE_STEPS 3
 
 static gboolean ended_by_leak(const WoAnalysis *self)
 {
@@ -30,12 +32,53 @@ static gint64 count_steps_until_oom(const WoAnalysis *self)
   return MAX(self->capacity - peak, 0) / MAX(rate, 1);
 }
 
-static void add_leak_figures(const WoAnalysis *self, WoLeak *leak)
+/* Blocks from before the recording have no stack, but a leak's usually have one size. */
+static gint64 sum_older_lookalikes(const WoDevice *device, const WoLeak *leak)
 {
+  const WoExtent *extents = device->allocations.extents.data;
+  const WoExtent *latest = &extents[*wo_vector_last(&leak->allocations)];
+  gint64 bytes = 0;
+  for (guint32 i = 0; i < device->n_older; i++) {
+    if (extents[i].stack <= WO_STACK_EMPTY && extents[i].size == latest->size &&
+        extents[i].release > leak->moment)
+      bytes += extents[i].size;
+  }
+  return bytes;
+}
+
+static void add_leak_size(const WoAnalysis *self, WoLeak *leak)
+{
+  const WoDevice *device = self->device;
+  WoLabel bytes = wo_format_bytes(leak->bytes);
+  WoLabel steps = wo_format_count(leak->n_steps);
+  if (leak->allocations.len > 0 && leak->allocations.data[0] < device->n_older &&
+      leak->kind == WO_LEAK_KEPT) {
+    wo_sentences_add(leak->sentences,
+                     ngettext("It holds %s, and the trace shows the last %s step of its growth.",
+                              "It holds %s, and the trace shows the last %s steps of its growth.",
+                              leak->n_steps),
+                     bytes.text, steps.text);
+    return;
+  }
   wo_sentences_add(leak->sentences,
                    ngettext("It holds %s after growing for %s step.",
                             "It holds %s after growing for %s steps.", leak->n_steps),
-                   wo_format_bytes(leak->bytes).text, wo_format_count(leak->n_steps).text);
+                   bytes.text, steps.text);
+
+  /* Only for the largest leak: each would take a pass over the older blocks. */
+  gint64 older = leak == self->leaks.data && leak->allocations.len > 0
+                     ? sum_older_lookalikes(device, leak)
+                     : 0;
+  if (older > MIN_LOOKALIKE_STEPS * leak->bytes_per_step)
+    wo_sentences_add(leak->sentences,
+                     _("Blocks of the same size from before the trace hold another %s, and may be "
+                       "part of it."),
+                     wo_format_bytes(older).text);
+}
+
+static void add_leak_figures(const WoAnalysis *self, WoLeak *leak)
+{
+  add_leak_size(self, leak);
   if (leak->footprint_per_step >= 2 * leak->bytes_per_step)
     wo_sentences_add(leak->sentences, _("The allocator rounds that up to %s per step."),
                      wo_format_bytes(leak->footprint_per_step).text);
@@ -62,9 +105,12 @@ static void add_leak_callers(const WoAnalysis *self, WoLeak *leak)
 static const char *leak_advice(const WoAnalysis *self, const WoLeak *leak)
 {
   const WoSite *site = wo_sites_get(self->sites, leak->site);
-  if (leak->is_one_tensor)
+  if (leak->kind == WO_LEAK_ONE_TENSOR)
     return _("A tensor is replaced by a larger one every step, as torch.cat() does. Collect the "
              "pieces on the CPU instead.");
+  if (leak->kind == WO_LEAK_RENEWED)
+    return _("This line runs more often in every step, and keeps a tensor each time. Look for a "
+             "hook that is registered again and again, and never removed.");
   if (site->kind == WO_SITE_UNKNOWN || site->kind == WO_SITE_OPERATOR ||
       (site->kind == WO_SITE_ANNOTATION && !self->device->has_stacks))
     return _("Record with stacks to see which line makes these tensors.");

@@ -123,6 +123,14 @@ static void tell_request(const WoDiagnosis *self, const WoAnalysis *analysis, GP
 {
   const WoSymbols *symbols = analysis->device->symbols;
   WoLabel request = wo_format_bytes(self->oom->request);
+  WoStackId stack = analysis->device->events.data[self->oom->event].stack;
+  if (stack == WO_STACK_EMPTY && analysis->device->has_stacks) {
+    wo_sentences_add(account,
+                     _("A request for %s failed at event %u, outside Python code, as in a backward "
+                       "pass."),
+                     request.text, self->oom->event);
+    return;
+  }
   if (self->asker == NULL) {
     wo_sentences_add(account, _("A request for %s failed at event %u."), request.text,
                      self->oom->event);
@@ -131,8 +139,7 @@ static void tell_request(const WoDiagnosis *self, const WoAnalysis *analysis, GP
   g_autofree char *file =
       wo_text_printable(wo_text_basename(wo_symbols_text(symbols, self->asker->filename)));
   g_autofree char *line = g_strdup_printf("%s:%" G_GINT64_FORMAT, file, MAX(self->asker->line, 0));
-  g_autofree char *callers = wo_sites_describe_callers(
-      analysis->sites, analysis->device->events.data[self->oom->event].stack);
+  g_autofree char *callers = wo_sites_describe_callers(analysis->sites, stack);
   if (callers != NULL)
     wo_sentences_add(account,
                      _("A request for %s from %s (reached through %s) failed at event %u."),
@@ -147,8 +154,10 @@ static void tell_working_set(const WoDiagnosis *self, GPtrArray *account)
   const WoOom *oom = self->oom;
   WoLabel capacity = wo_format_bytes(wo_oom_capacity(oom));
   if (!oom->is_limited && oom->allocated + oom->request > wo_oom_capacity(oom))
-    wo_sentences_add(account, _("Added to the %s already in use, it exceeds the %s available."),
-                     wo_format_bytes(oom->allocated).text, capacity.text);
+    wo_sentences_add(account,
+                     _("Added to the %s already in use, it exceeds the %s available by %s."),
+                     wo_format_bytes(oom->allocated).text, capacity.text,
+                     wo_format_bytes(oom->allocated + oom->request - wo_oom_capacity(oom)).text);
   else if (!oom->is_limited || 4 * oom->allocated >= 3 * oom->reserved)
     wo_sentences_add(
         account, _("%s of the reserved memory was in use, so there was little left to rearrange."),

@@ -4,6 +4,7 @@
 /* Growth in only the last quarter of the run needs more evidence. */
 #define MIN_LATE_RISES 6
 #define MIN_STEADY_CHECKPOINTS 6
+#define MIN_PERIODS 5
 
 /* The floor at a checkpoint is the lowest level from there on: what is never given back. */
 static gint64 *find_floors(const gint64 *levels, guint32 count)
@@ -48,16 +49,36 @@ static gboolean has_enough_rises(const gint64 *floors, guint32 count, Rises rise
   return rises.count >= (is_late ? MIN_LATE_RISES : MIN_RISES);
 }
 
-/* A cache that is full has stopped, and one that is nearly full has slowed down. */
-static gboolean is_still_rising(const gint64 *floors, guint32 count, Rises rises)
+/* A cache that is full has stopped. */
+static gboolean has_stopped(guint32 count, Rises rises)
+{
+  return count - 1 - rises.last >= rises.longest_wait + rises.longest_wait / 2;
+}
+
+/* One that is nearly full has slowed down. */
+static gboolean has_slowed(const gint64 *floors, guint32 count, Rises rises)
 {
   guint32 last = count - 1;
-  if (last - rises.last >= rises.longest_wait + rises.longest_wait / 2)
-    return FALSE;
   guint32 middle = (rises.first - 1 + last) / 2;
   gint64 early = floors[middle] - floors[rises.first - 1];
   gint64 late = floors[last] - floors[middle];
-  return 5 * late >= 2 * early;
+  return 5 * late < 2 * early;
+}
+
+/* So has a leak on the line of a queue, once the queue is full; but it goes on like clockwork,
+ * which a cache's misses do not. Returns whether the second half of the run does, and since when.
+ */
+static gboolean has_settled(const gint64 *floors, guint32 count, Rises rises, guint32 *start)
+{
+  guint32 period = 1;
+  while (floors[rises.last - period] == floors[rises.last - period - 1])
+    period++;
+  gint64 rise = floors[rises.last] - floors[rises.last - period];
+  guint32 first = count - period;
+  while (first > 1 && floors[first - 1 + period] - floors[first - 1] == rise)
+    first--;
+  *start = first;
+  return first <= count / 2 && count - 1 - first >= MIN_PERIODS * period;
 }
 
 /* The last tooth of a sawtooth rises like a leak. So where memory has been given back before, some
@@ -78,9 +99,11 @@ gboolean wo_growth_is_lasting(const gint64 *levels, guint32 count, guint32 *star
     return FALSE;
   g_autofree gint64 *floors = find_floors(levels, count);
   Rises rises = find_rises(floors, count);
-  if (!has_enough_rises(floors, count, rises) || !is_still_rising(floors, count, rises) ||
+  if (!has_enough_rises(floors, count, rises) || has_stopped(count, rises) ||
       !outlives_releases(levels, floors, count))
     return FALSE;
+  if (has_slowed(floors, count, rises))
+    return has_settled(floors, count, rises, start);
   *start = rises.first == 2 && floors[1] > floors[0] ? 0 : rises.first - 1;
   return TRUE;
 }

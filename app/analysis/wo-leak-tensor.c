@@ -100,7 +100,7 @@ gboolean wo_survey_judge_growing_tensor(const WoSurvey *self, const gint64 *bloc
   if (!grows_by_concatenation(self, latest, (bytes[last] - bytes[last - 1]) / self->stride))
     return FALSE;
 
-  leak->is_one_tensor = TRUE;
+  leak->kind = WO_LEAK_ONE_TENSOR;
   leak->n_steps = last * self->stride;
   leak->bytes_per_step = MAX((bytes[last] - bytes[2]) / ((gint64)(last - 2) * self->stride), 1);
   leak->footprint_per_step = leak->bytes_per_step;

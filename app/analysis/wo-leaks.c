@@ -253,7 +253,8 @@ static gboolean judge_site(const WoSurvey *self, WoLeak *leak)
   measure_levels(self, leak->site, blocks, bytes);
   return judge_pile(self, blocks, bytes, leak) || judge_inherited_pile(self, blocks, bytes, leak) ||
          judge_sudden_pile(self, blocks, bytes, leak) ||
-         wo_survey_judge_growing_tensor(self, blocks, bytes, leak);
+         wo_survey_judge_growing_tensor(self, blocks, bytes, leak) ||
+         wo_survey_judge_renewed_pile(self, blocks, bytes, leak);
 }
 
 static void judge_sites(WoSurvey *self, guint8 *is_reported, WoLeakVector *leaks)

@@ -3,14 +3,20 @@
 
 #include "analysis/wo-steps.h"
 
+typedef enum {
+  WO_LEAK_KEPT,       /* blocks pile up */
+  WO_LEAK_ONE_TENSOR, /* one tensor is replaced by ever larger ones, as by torch.cat() */
+  WO_LEAK_RENEWED,    /* ever more blocks are held, and each is replaced every step */
+} WoLeakKind;
+
 typedef struct {
   WoSiteId site;
+  WoLeakKind kind;
   gint64 bytes_per_step;     /* as requested */
   gint64 footprint_per_step; /* with the allocator's rounding */
   gint64 bytes;              /* all that has piled up by `moment` */
   WoMoment moment;           /* where it was judged: the last allocation, or an OOM */
   guint32 n_steps;           /* over how many steps it was seen to grow */
-  gboolean is_one_tensor;    /* one tensor is replaced by ever larger ones, as by torch.cat() */
   WoIndexVector allocations; /* what has piled up, ascending */
 
   /* The analysis fills these in. */

@@ -1,5 +1,6 @@
 #include "analysis/wo-steps.h"
 
+#include "analysis/wo-inner-loop.h"
 #include "analysis/wo-repetition.h"
 #include "analysis/wo-site-clues.h"
 #include "base/wo-sort.h"
@@ -112,37 +113,6 @@ static void push_start(WoSteps *self, WoMoment moment)
     wo_vector_push(&self->starts, moment);
 }
 
-static gboolean are_alike(const WoDevice *device, const WoExtent *a, const WoExtent *b)
-{
-  return device->has_stacks ? a->stack == b->stack : a->size == b->size;
-}
-
-/* How many allocations between the two moments are like `model`. */
-static gsize count_alike(const WoDevice *device, const WoExtent *model, WoMoment from, WoMoment to)
-{
-  const WoTimeline *timeline = &device->allocations;
-  guint32 end = wo_timeline_count_born(timeline, to);
-  gsize count = 0;
-  for (guint32 i = wo_timeline_count_born(timeline, from); i < end; i++)
-    count += are_alike(device, &timeline->extents.data[i], model);
-  return count;
-}
-
-/* Micro-batches, a rollout or a validation that an earlier step ran for as long, and came out of,
- * are part of a step that the trace cuts short. */
-static gboolean is_inner_loop(const WoSteps *self, const WoDevice *device, WoMoment start)
-{
-  const WoTimeline *timeline = &device->allocations;
-  const WoExtent *opener = &timeline->extents.data[wo_timeline_count_born(timeline, start)];
-  gsize n_turns = count_alike(device, opener, self->end, WO_NEVER);
-  for (gsize i = self->first_whole; i < self->starts.len; i++) {
-    WoMoment end = i + 1 < self->starts.len ? self->starts.data[i + 1] : self->end;
-    if (count_alike(device, opener, self->starts.data[i], end) >= n_turns)
-      return TRUE;
-  }
-  return FALSE;
-}
-
 /* What follows the last whole step is the beginning of another, or a loop of its own. */
 static void add_tail(WoSteps *self, const WoSites *sites, const guint8 *phases)
 {
@@ -162,7 +132,7 @@ static void add_tail(WoSteps *self, const WoSites *sites, const guint8 *phases)
   gboolean may_loop = fails_in_tail && (device->has_stacks || n_tail > per_step);
   if (n_tail > LONG_TAIL_STEPS * per_step || may_loop)
     wo_repetition_find(sites, phases, MAX(tail, first_unthinned(device)), &starts);
-  if (starts.len > 0 && is_inner_loop(self, device, starts.data[0]))
+  if (starts.len > 0 && wo_inner_loop_makes_the_tail(self, device, &starts))
     starts.len = 0;
   push_start(self, self->end);
   if (starts.len > 0)

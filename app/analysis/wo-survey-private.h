@@ -37,5 +37,9 @@ typedef struct {
 gboolean wo_survey_judge_growing_tensor(const WoSurvey *self, const gint64 *blocks,
                                         const gint64 *bytes, WoLeak *leak);
 
+/* Likewise, whether it holds ever more blocks although it replaces each of them every step. */
+gboolean wo_survey_judge_renewed_pile(const WoSurvey *self, const gint64 *blocks,
+                                      const gint64 *bytes, WoLeak *leak);
+
 /* Adds the sites, not yet reported, of a loop that only allocates and ends the job with an OOM. */
 void wo_survey_find_hoard(const WoSites *sites, const guint8 *is_reported, WoLeakVector *leaks);

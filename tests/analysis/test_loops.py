@@ -34,6 +34,41 @@ class InnerLoops(LeakTest):
                 model.update()
         self.assert_only_working_set()
 
+    def test_step_with_more_micro_batches_than_any_before(self):
+        self.gpu = Gpu(capacity=GIB)
+        model = Model(self.gpu)
+        with self.assertRaises(OutOfMemory):
+            for n_batches in (4, 5, 4, 6, 4, 500):
+                kept = []
+                for _ in range(n_batches):
+                    kept.append(self.gpu.tensor(MIB, "train.py:30:step"))
+                    output, saved = model.forward(2 * MIB)
+                    kept += [output, *saved]
+                model.backward(kept)
+                model.update()
+        report = self.explain(self.gpu.snapshot())
+        self.assertEqual((report["ooms"][0]["cause"], report["leaks"]), ("working_set", []))
+        self.assertEqual(report["devices"][0]["steps"], 6)
+
+    def test_validation_that_leaks_through_the_code_of_the_micro_batches(self):
+        model = Model(self.gpu)
+
+        def run_batch():
+            self.gpu.scratch(MIB, "train.py:30:step")
+            return model.infer(2 * MIB)
+
+        for _ in range(5):
+            held = [run_batch()]
+            for _ in range(3):
+                held.append(run_batch())
+                self.gpu.drop(held.pop(0))
+            model.backward(held)
+            model.update()
+        for _ in range(60):
+            run_batch()
+        (leak,) = self.explain(self.gpu.snapshot())["leaks"]
+        self.assertEqual((leak["line"], leak["bytes_per_step"]), (24, 4 * MIB))
+
     def test_time_steps_of_one_sequence(self):
         gpu = self.gpu = Gpu(capacity=GIB)
         Model(gpu)
@@ -111,6 +146,19 @@ class PartialViews(LeakTest):
     def test_leak_in_a_ring_of_two_steps(self):
         self.run_with_queue(steps=20, length=20)
         self.assertEqual(self.leaks_in_ring(0.095), [(50, 5 * MIB)])
+
+    def test_account_of_a_leak_that_is_older_than_the_ring(self):
+        self.run_with_queue(steps=20, length=20)
+        (leak,) = self.explain(wrapped(self.gpu.snapshot()))["leaks"]
+        self.assertIn("It holds 100 MiB, and the trace shows the last", " ".join(leak["details"]))
+
+    def test_account_of_a_leak_that_is_older_than_the_recording(self):
+        for _ in range(30):
+            self.gpu.tensor(5 * MIB)
+        del self.gpu.trace[:]
+        self.run_with_queue(steps=20, length=20)
+        (leak,) = self.explain(self.gpu.snapshot())["leaks"]
+        self.assertIn("from before the trace hold another 150 MiB", " ".join(leak["details"]))
 
     def test_queue_in_a_ring_of_two_steps(self):
         self.run_with_queue(steps=20, length=12)
