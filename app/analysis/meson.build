@@ -19,6 +19,7 @@ core_sources += files(
   'wo-inspection.c',
   'wo-layers.c',
   'wo-leak-hoard.c',
+  'wo-leak-purpose.c',
   'wo-leak-renewal.c',
   'wo-leak-size.c',
   'wo-leak-tensor.c',

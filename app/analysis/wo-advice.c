@@ -167,6 +167,9 @@ void wo_advise(WoDiagnosis *diagnosis, const WoAnalysis *analysis)
     break;
   case WO_CAUSE_FRAGMENTATION:
     advise_on_fragmentation(diagnosis, analysis);
+    /* With most of the reserve in use, a little less of that is the easier way out. */
+    if (4 * diagnosis->oom->allocated >= 3 * diagnosis->oom->reserved)
+      advise_on_roles(diagnosis);
     break;
   default:
     advise_on_working_set(diagnosis, analysis);

@@ -1,7 +1,13 @@
 #include "analysis/wo-inner-loop.h"
 
-/* `out = model(x)` holds a result into the next turn. */
-#define MAX_TURNS_OF_A_RESULT 1
+#include "base/wo-sort.h"
+
+/* The loop after the whole steps. */
+typedef struct {
+  const WoExtent *opener; /* the first allocation of a turn */
+  gsize openers_per_turn; /* how many share its stack */
+  const WoExtent *kept;   /* the largest that the loop piles up, or NULL */
+} Loop;
 
 static gboolean are_alike(const WoDevice *device, const WoExtent *a, const WoExtent *b)
 {
@@ -33,24 +39,26 @@ static const WoExtent *find_largest_kept(const WoTimeline *timeline, WoMoment fr
   return largest;
 }
 
-/* Whether, between the two moments, a block like `kept` was held while the loop of `opener` began
- * two more turns, and was then freed. */
-static gboolean piles_and_frees(const WoTimeline *timeline, const WoExtent *opener,
-                                const WoExtent *kept, WoMoment from, WoMoment to)
+/* Whether, between the two moments, the loop ran, held such a block, and freed it. It has to be
+ * held for over a turn, since `out = model(x)` keeps any result that long. */
+static gboolean piles_and_frees(const WoTimeline *timeline, const Loop *loop, WoMoment from,
+                                WoMoment to)
 {
-  const WoExtent *held = NULL;
-  guint n_turns = 0;
+  guint32 first = wo_timeline_count_born(timeline, from);
   guint32 end = wo_timeline_count_born(timeline, to);
-  for (guint32 i = wo_timeline_count_born(timeline, from); i < end; i++) {
+  g_auto(WoIndexVector) openings = {0};
+  for (guint32 i = first; i < end; i++) {
+    if (timeline->extents.data[i].stack == loop->opener->stack)
+      wo_vector_push(&openings, timeline->extents.data[i].birth);
+  }
+  for (guint32 i = first; i < end; i++) {
     const WoExtent *extent = &timeline->extents.data[i];
-    if (held != NULL && held->release < extent->birth)
-      held = NULL;
-    if (held != NULL && extent->stack == opener->stack && ++n_turns > MAX_TURNS_OF_A_RESULT)
+    if (extent->stack != loop->kept->stack || extent->release > to)
+      continue;
+    gsize n_openings = wo_count_at_most(openings.data, openings.len, extent->release) -
+                       wo_count_at_most(openings.data, openings.len, extent->birth);
+    if (n_openings > loop->openers_per_turn)
       return TRUE;
-    if (held == NULL && extent->stack == kept->stack && extent->release <= to) {
-      held = extent;
-      n_turns = 0;
-    }
   }
   return FALSE;
 }
@@ -59,18 +67,18 @@ gboolean wo_inner_loop_makes_the_tail(const WoSteps *steps, const WoDevice *devi
                                       const WoIndexVector *turns)
 {
   const WoTimeline *timeline = &device->allocations;
-  const WoExtent *opener =
-      &timeline->extents.data[wo_timeline_count_born(timeline, turns->data[0])];
-  gsize n_turns = count_alike(device, opener, steps->end, WO_NEVER);
-  const WoExtent *kept = NULL;
+  Loop loop = {&timeline->extents.data[wo_timeline_count_born(timeline, turns->data[0])]};
+  gsize n_openers = count_alike(device, loop.opener, steps->end, WO_NEVER);
+  loop.openers_per_turn = (n_openers + turns->len - 1) / turns->len;
+  /* The first turn also makes workspaces, and the last ones still hold their results. */
   if (device->has_stacks && turns->len > 2)
-    kept = find_largest_kept(timeline, turns->data[1], turns->data[2]);
+    loop.kept = find_largest_kept(timeline, turns->data[1], turns->data[turns->len / 2 + 1]);
 
   for (gsize i = steps->first_whole; i < steps->starts.len; i++) {
     WoMoment start = steps->starts.data[i];
     WoMoment end = i + 1 < steps->starts.len ? steps->starts.data[i + 1] : steps->end;
-    if (count_alike(device, opener, start, end) >= n_turns ||
-        (kept != NULL && piles_and_frees(timeline, opener, kept, start, end)))
+    if (count_alike(device, loop.opener, start, end) >= n_openers ||
+        (loop.kept != NULL && piles_and_frees(timeline, &loop, start, end)))
       return TRUE;
   }
   return FALSE;

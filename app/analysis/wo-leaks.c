@@ -123,24 +123,6 @@ static void measure_levels(const WoSurvey *self, WoSiteId site, gint64 *blocks, 
   }
 }
 
-/* An evaluation collects its outputs, joins them into one tensor and lets them go. */
-static gboolean is_gathered_and_freed(const WoSurvey *self, const WoLeak *leak)
-{
-  if (!self->is_second_loop || leak->allocations.len == 0)
-    return FALSE;
-  guint32 latest = *wo_vector_last(&leak->allocations);
-  if (self->extents[latest].release == WO_NEVER)
-    return FALSE;
-  /* The pile lacks the piece of the last step, which is not known to be whole. */
-  gint64 slack = 2 * leak->bytes_per_step;
-  for (gsize i = latest + 1; i < self->sites->device->allocations.extents.len; i++) {
-    gint64 size = self->extents[i].size;
-    if (leak->bytes <= size && size <= leak->bytes + slack)
-      return TRUE;
-  }
-  return FALSE;
-}
-
 static gboolean judge_pile(const WoSurvey *self, const gint64 *blocks, const gint64 *bytes,
                            WoLeak *leak)
 {
@@ -158,7 +140,7 @@ static gboolean judge_pile(const WoSurvey *self, const gint64 *blocks, const gin
   if (!wo_turnover_explains(&self->turnovers[leak->site], blocks[last] - blocks[from]) &&
       wo_leak_measure(leak, &sample) &&
       !replaces_older_blocks(self, &sample, blocks, blocks[last] - blocks[from]) &&
-      !is_gathered_and_freed(self, leak))
+      !wo_survey_explains_pile(self, leak))
     return TRUE;
   leak->allocations.len = 0;
   leak->bytes = 0;

@@ -32,6 +32,9 @@ typedef struct {
   WoIndexVector evicted;  /* by size: stackless older allocations that die during the loop */
 } WoSurvey;
 
+/* Whether the measured pile is an evaluation's outputs or an optimizer's state. */
+gboolean wo_survey_explains_pile(const WoSurvey *self, const WoLeak *leak);
+
 /* Whether the leak's site replaces one tensor by a longer one every step; if so, fills the leak in.
  * `blocks` and `bytes` are the site's at each checkpoint. */
 gboolean wo_survey_judge_growing_tensor(const WoSurvey *self, const gint64 *blocks,

@@ -50,6 +50,24 @@ class InnerLoops(LeakTest):
         self.assertEqual((report["ooms"][0]["cause"], report["leaks"]), ("working_set", []))
         self.assertEqual(report["devices"][0]["steps"], 6)
 
+    def test_sequence_longer_than_any_before(self):
+        gpu = self.gpu = Gpu(capacity=GIB)
+        model = Model(gpu)
+        cell = ("train.py:31:step", Model.CALL, "torch/nn/modules/rnn.py:1865:forward")
+        with self.assertRaises(OutOfMemory):
+            for length in (20, 30, 25, 20, 30, 400):
+                saved = []
+                for _ in range(length):
+                    saved.append(gpu.tensor(MIB, "train.py:31:step"))
+                    gates = gpu.tensor(2 * MIB, *cell)
+                    saved.append(gpu.tensor(3 * MIB, *cell))
+                    gpu.drop(gates)
+                    gpu.scratch(MIB, "train.py:31:step")
+                model.backward(saved)
+                model.update()
+        report = self.explain(gpu.snapshot())
+        self.assertEqual((report["ooms"][0]["cause"], report["leaks"]), ("working_set", []))
+
     def test_validation_that_leaks_through_the_code_of_the_micro_batches(self):
         model = Model(self.gpu)
 
@@ -301,6 +319,24 @@ class Weights(LeakTest):
             for size in self.SIZES:
                 self.gpu.tensor(size, "load.py:5:main")
         self.assert_no_leak()
+
+    def make_optimizer_state(self, times):
+        model = Model(self.gpu, layers=10, optimizer="sgd")
+        step = ("train.py:34:step", "torch/optim/adam.py:178:_init_group")
+        for _ in range(times):
+            for size in [Model.WEIGHT, Model.BIAS] * 2:
+                self.gpu.tensor(size, *step)
+            for _ in range(3):
+                model.healthy_step()
+
+    def test_optimizer_state_of_one_more_layer_each_epoch(self):
+        self.make_optimizer_state(times=10)
+        self.assert_no_leak()
+
+    def test_more_optimizer_state_than_the_weights_account_for(self):
+        self.make_optimizer_state(times=20)
+        (leak,) = self.explain(self.gpu.snapshot())["leaks"]
+        self.assertEqual(leak["line"], 34)
 
     def test_loop_of_plain_operations_still_leaks(self):
         for _ in range(40):

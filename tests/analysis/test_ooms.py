@@ -144,6 +144,12 @@ class Causes(CommandTest):
         self.assertEqual([block["line"] for block in oom["pinning_blocks"]], [73] * 10)
         self.assertIn("expandable_segments:True", oom["advice"][0])
 
+    def test_fragmentation_of_a_nearly_full_device(self):
+        self.pin_segments(10, 100 * MIB, pin=80 * MIB)
+        self.ask(60 * MIB)
+        advice = " ".join(self.assert_cause("fragmentation")["advice"])
+        self.assertIn("Make the largest tensors smaller", advice)
+
     def test_fragments_that_would_not_be_enough(self):
         self.pin_segments(10, 100 * MIB, pin=70 * MIB)
         self.ask(400 * MIB)
