@@ -75,12 +75,22 @@ static gboolean has_stack_of_request(const Episode *self, Run run)
   return self->scribe->device->has_stacks && self->request->stack != WO_STACK_NOT_CAPTURED;
 }
 
+/* With max_split_size_mb, a free block can be too large to take. Once its pages are unmapped, what
+ * is left of it serves the request, and nothing grows. */
+static gboolean trims_oversized_block(const Episode *self, Run run)
+{
+  return self->scribe->script->conf.settings.max_split_size > 0 && run.end == self->end &&
+         self->events[run.first].action == WO_ACTION_SEGMENT_UNMAP &&
+         has_stack_of_request(self, run);
+}
+
 static gboolean could_be_retry(const Episode *self, Run run)
 {
   if (self->request == NULL)
     return FALSE;
   gboolean grows_after = self->last_growth != WO_NONE && self->last_growth > run.first;
-  return (grows_after || self->request->action == WO_ACTION_OOM) &&
+  return (grows_after || self->request->action == WO_ACTION_OOM ||
+          trims_oversized_block(self, run)) &&
          !names_empty_cache(self->scribe->device->symbols, self->events[run.first].stack);
 }
 
@@ -94,7 +104,9 @@ static gboolean is_retry(const Episode *self, Run run)
 
   const WoDevice *device = self->scribe->device;
   gint64 capacity = self->scribe->capacity;
-  gint64 growth = MAX(self->events[self->last_growth].size, self->request->size);
+  gint64 growth = self->request->size;
+  if (self->last_growth != WO_NONE)
+    growth = MAX(growth, self->events[self->last_growth].size);
   gint64 wanted = wo_series_at(&device->reserved, run.first) + growth;
   if (!has_stack_of_request(self, run))
     return wanted > capacity;
