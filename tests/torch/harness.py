@@ -12,6 +12,7 @@ SOURCE = Path(os.environ["WHYOOM_SOURCE"])
 JOBS = SOURCE / "tests" / "torch" / "jobs"
 PACKAGE_PATH = Path(os.environ["WHYOOM_BUILD"]) / "libcapture" / "python"
 PYTHON = os.environ.get("WHYOOM_TORCH_PYTHON")
+IS_OLD = "torch-2.5" in (PYTHON or "")
 STANDIN = os.environ.get("WHYOOM_STANDIN")
 MIB = 1 << 20
 
@@ -23,6 +24,10 @@ def job_environment(cuda=True, **variables):
         for name, value in os.environ.items()
         if not name.startswith(("PYTORCH_", "STANDIN_", "CUDA_VISIBLE_")) and name != "RANK"
     }
+    # Meson has freed memory overwritten with a random byte, but under max_split_size_mb the
+    # allocator of PyTorch 2.5 reads a block that it has deleted.
+    if IS_OLD:
+        inherited.pop("MALLOC_PERTURB_", None)
     # An empty CUDA_VISIBLE_DEVICES hides a real GPU.
     device = {"LD_PRELOAD": STANDIN} if cuda else {"CUDA_VISIBLE_DEVICES": ""}
     return {

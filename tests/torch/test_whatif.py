@@ -12,11 +12,11 @@ from pathlib import Path
 
 import tap
 from command import whyoom
-from harness import JOBS, MIB, PYTHON, TorchCase, reported
+from harness import IS_OLD, JOBS, MIB, TorchCase, reported
 
 PRINT_REPLAY = Path(os.environ["WHYOOM_BUILD"]) / "tests" / "whatif" / "print-replay"
-SEEDS = range(int(os.environ.get("WHYOOM_SEEDS", 6)))
-IS_OLD = "torch-2.5" in (PYTHON or "")
+# In program 50, a retry unmaps part of a block and maps nothing.
+SEEDS = sorted({*range(int(os.environ.get("WHYOOM_SEEDS", 6))), 50})
 UP, DOWN, ANY_ORDER = 1, -1, 0
 CAPACITIES = (None, 900 * MIB, 500 * MIB)
 CONFS = [
@@ -88,9 +88,8 @@ class Differential(TorchCase):
         pool_kinds = [] if IS_OLD else ["graph", "mem_pool", "deleted"]
         for case, path in self.run_programs(ANY_ORDER, pool_kinds).items():
             with self.subTest(case):
-                device = json.loads(whyoom("whatif", path, "--conf=", "--json").stdout)["devices"][
-                    0
-                ]
+                report = json.loads(whyoom("whatif", path, "--conf=", "--json").stdout)
+                device = report["devices"][0]
                 self.assertTrue(device["self_check"]["exact"], device["self_check"])
                 self.assertFalse(device["estimate"])
 

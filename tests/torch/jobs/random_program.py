@@ -26,7 +26,7 @@ class Run:
     seed: int
     conf: str
     capacity: int | None
-    address_order: int  # 1 up, -1 down, 0 as the kernel likes
+    address_order: int  # 1 up, -1 down, 0 scattered
     pool_kinds: list[str]  # of "graph", "mem_pool" and "deleted"
 
 
@@ -175,10 +175,13 @@ def main():
     streams = [torch.cuda.default_stream(), *(torch.cuda.Stream() for _ in range(4))]
     with open(sys.argv[1]) as file:
         runs = [Run(**fields) for fields in json.load(file)]
-    for run in runs:
+    for number, run in enumerate(runs):
         configure(run.conf)
         with leaving_free(run.capacity):
-            STANDIN.standin_set_address_order(run.address_order)
+            if run.address_order == 0:
+                STANDIN.standin_scatter_addresses(number)
+            else:
+                STANDIN.standin_set_address_order(run.address_order)
             program = Program(run, streams)
             torch.cuda.memory._record_memory_history(stacks="python")
             program.run()

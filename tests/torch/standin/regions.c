@@ -8,10 +8,14 @@
 
 /* Far from anything that the kernel maps of its own accord. */
 #define FIRST_ORDERED_ADDRESS ((uintptr_t)1 << 45)
+/* An `address_order` besides up and down, and how far it scatters. */
+#define SCATTERED 2
+#define SCATTER_GRANULES 1024
 
 static void *tree;
 static int address_order;
 static uintptr_t address_frontier;
+static unsigned scatter_seed;
 
 /* Overlapping ranges are equal, so one byte finds the region around it. */
 static int compare(const void *first, const void *second)
@@ -55,33 +59,69 @@ void standin_set_address_order(int direction)
   unlock();
 }
 
+void standin_scatter_addresses(unsigned seed)
+{
+  lock();
+  address_order = SCATTERED;
+  scatter_seed = seed;
+  unlock();
+}
+
+/* The first gap from a random place on, so that regions come to touch, and addresses recur. */
+static uintptr_t find_gap(size_t length)
+{
+  uintptr_t address = FIRST_ORDERED_ADDRESS + rand_r(&scatter_seed) % SCATTER_GRANULES * GRANULE;
+  for (;;) {
+    Region wanted = {.start = (char *)address, .size = length};
+    Region **node = tfind(&wanted, &tree, compare);
+    if (node == NULL)
+      return address;
+    address = (uintptr_t)(*node)->start + round_to_granules((*node)->size);
+  }
+}
+
 /* NULL when any address will do. */
 static void *choose_address(size_t length)
 {
   lock();
-  uintptr_t address = address_order < 0 ? address_frontier - length : address_frontier;
-  address_frontier = address_order < 0 ? address : address + length;
-  bool is_ordered = address_order != 0;
+  uintptr_t address = 0;
+  if (address_order == SCATTERED) {
+    address = find_gap(length);
+  } else if (address_order != 0) {
+    size_t stride = length + GRANULE;
+    address = address_order < 0 ? address_frontier - stride : address_frontier;
+    address_frontier = address_order < 0 ? address : address + stride;
+  }
   unlock();
-  return is_ordered ? (void *)address : NULL;
+  return (void *)address;
+}
+
+/* Returns NULL on failure. */
+static char *map_aligned(size_t length, int protection)
+{
+  int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+  void *chosen = choose_address(length);
+  /* The place may be taken by a region that was made in another order. */
+  if (chosen != NULL &&
+      mmap(chosen, length, protection, flags | MAP_FIXED_NOREPLACE, -1, 0) == chosen)
+    return chosen;
+
+  char *mapping = mmap(NULL, length + GRANULE, protection, flags, -1, 0);
+  if (mapping == MAP_FAILED)
+    return NULL;
+  size_t lead = -(uintptr_t)mapping % GRANULE;
+  if (lead > 0)
+    munmap(mapping, lead);
+  munmap(mapping + lead + length, GRANULE - lead);
+  return mapping + lead;
 }
 
 void *map_region(RegionKind kind, int device, size_t size)
 {
-  int protection = kind == REGION_PINNED ? PROT_READ | PROT_WRITE : PROT_NONE;
   size_t length = round_to_granules(size);
-  int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-  char *mapping =
-      mmap(choose_address(length + GRANULE), length + GRANULE, protection, flags, -1, 0);
-  if (mapping == MAP_FAILED)
+  char *start = map_aligned(length, kind == REGION_PINNED ? PROT_READ | PROT_WRITE : PROT_NONE);
+  if (start == NULL)
     return NULL;
-
-  size_t lead = -(uintptr_t)mapping % GRANULE;
-  char *start = mapping + lead;
-  if (lead > 0)
-    munmap(mapping, lead);
-  munmap(start + length, GRANULE - lead);
-
   if (add_region((Region){start, size, kind, device}))
     return start;
   munmap(start, length);

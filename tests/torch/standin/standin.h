@@ -21,6 +21,9 @@ int standin_is_initialised(void);
 /* For tests: from now on each new region lies above (1) or below (-1) the one before, and no
  * address is used twice. 0 leaves addresses to the kernel again. */
 void standin_set_address_order(int direction);
+/* For tests: until the next call of the above, addresses are in no order, but follow from the seed.
+ */
+void standin_scatter_addresses(unsigned seed);
 
 /* Defines NAME, with the prototype that the headers give it, as a function without parameters.
  * The calling conventions of x86-64 and aarch64 let a callee ignore its arguments. */
