@@ -168,7 +168,7 @@ void wo_advise(WoDiagnosis *diagnosis, const WoAnalysis *analysis)
   case WO_CAUSE_FRAGMENTATION:
     advise_on_fragmentation(diagnosis, analysis);
     /* With most of the reserve in use, a little less of that is the easier way out. */
-    if (4 * diagnosis->oom->allocated >= 3 * diagnosis->oom->reserved)
+    if (wo_oom_reserve_is_mostly_used(diagnosis->oom))
       advise_on_roles(diagnosis);
     break;
   default:

@@ -33,7 +33,7 @@ static gint64 count_steps_until_oom(const WoAnalysis *self)
 }
 
 /* Blocks from before the recording have no stack, but a leak's usually have one size. */
-static gint64 sum_older_lookalikes(const WoDevice *device, const WoLeak *leak)
+static void add_older_lookalikes(const WoDevice *device, WoLeak *leak)
 {
   const WoExtent *extents = device->allocations.extents.data;
   const WoExtent *latest = &extents[*wo_vector_last(&leak->allocations)];
@@ -43,7 +43,11 @@ static gint64 sum_older_lookalikes(const WoDevice *device, const WoLeak *leak)
         extents[i].release > leak->moment)
       bytes += extents[i].size;
   }
-  return bytes;
+  if (bytes > MIN_LOOKALIKE_STEPS * leak->bytes_per_step)
+    wo_sentences_add(leak->sentences,
+                     _("Blocks of the same size from before the trace hold another %s, and may be "
+                       "part of it."),
+                     wo_format_bytes(bytes).text);
 }
 
 static void add_leak_size(const WoAnalysis *self, WoLeak *leak)
@@ -66,14 +70,8 @@ static void add_leak_size(const WoAnalysis *self, WoLeak *leak)
                    bytes.text, steps.text);
 
   /* Only for the largest leak: each would take a pass over the older blocks. */
-  gint64 older = leak == self->leaks.data && leak->allocations.len > 0
-                     ? sum_older_lookalikes(device, leak)
-                     : 0;
-  if (older > MIN_LOOKALIKE_STEPS * leak->bytes_per_step)
-    wo_sentences_add(leak->sentences,
-                     _("Blocks of the same size from before the trace hold another %s, and may be "
-                       "part of it."),
-                     wo_format_bytes(older).text);
+  if (leak == self->leaks.data && leak->allocations.len > 0)
+    add_older_lookalikes(device, leak);
 }
 
 static void add_leak_figures(const WoAnalysis *self, WoLeak *leak)

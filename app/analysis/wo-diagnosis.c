@@ -158,7 +158,7 @@ static void tell_working_set(const WoDiagnosis *self, GPtrArray *account)
                      _("Added to the %s already in use, it exceeds the %s available by %s."),
                      wo_format_bytes(oom->allocated).text, capacity.text,
                      wo_format_bytes(oom->allocated + oom->request - wo_oom_capacity(oom)).text);
-  else if (!oom->is_limited || 4 * oom->allocated >= 3 * oom->reserved)
+  else if (!oom->is_limited || wo_oom_reserve_is_mostly_used(oom))
     wo_sentences_add(
         account, _("%s of the reserved memory was in use, so there was little left to rearrange."),
         wo_format_share(oom->allocated, oom->reserved).text);

@@ -20,6 +20,7 @@ typedef struct {
   guint32 count;
   guint32 first; /* checkpoints that are higher than the one before */
   guint32 last;
+  guint32 last_wait;
   guint32 longest_wait;
 } Rises;
 
@@ -33,7 +34,8 @@ static Rises find_rises(const gint64 *floors, guint32 count)
     if (rises.count == 0)
       rises.first = i;
     else
-      rises.longest_wait = MAX(rises.longest_wait, i - rises.last);
+      rises.last_wait = i - rises.last;
+    rises.longest_wait = MAX(rises.longest_wait, rises.last_wait);
     rises.last = i;
     rises.count++;
   }
@@ -70,9 +72,7 @@ static gboolean has_slowed(const gint64 *floors, guint32 count, Rises rises)
  */
 static gboolean has_settled(const gint64 *floors, guint32 count, Rises rises, guint32 *start)
 {
-  guint32 period = 1;
-  while (floors[rises.last - period] == floors[rises.last - period - 1])
-    period++;
+  guint32 period = rises.last_wait;
   gint64 rise = floors[rises.last] - floors[rises.last - period];
   guint32 first = count - period;
   while (first > 1 && floors[first - 1 + period] - floors[first - 1] == rise)

@@ -45,6 +45,11 @@ static inline gint64 wo_oom_capacity(const WoOom *self)
   return self->is_limited ? self->most_reserved : self->reserved + self->device_free;
 }
 
+static inline gboolean wo_oom_reserve_is_mostly_used(const WoOom *self)
+{
+  return 4 * self->allocated >= 3 * self->reserved;
+}
+
 /* A stable name for programs: "oversized_request"... */
 const char *wo_cause_name(WoCause cause);
 /* For people: "Oversized request". */
