@@ -20,32 +20,26 @@ class InnerLoops(LeakTest):
             self.assertEqual([oom["cause"] for oom in report["ooms"]], ["working_set"])
             self.assertEqual(report["leaks"], [])
 
-    def test_micro_batches_of_a_step_that_fails(self):
+    def run_out_in_micro_batches(self, steps):
+        """Each step is (number of micro-batches, size of an input, size of an activation)."""
         self.gpu = Gpu(capacity=GIB)
         model = Model(self.gpu)
         with self.assertRaises(OutOfMemory):
-            for size in [MIB] * 5 + [12 * MIB]:
+            for n_batches, input_size, size in steps:
                 kept = []
-                for _ in range(16):
-                    kept.append(self.gpu.tensor(size, "train.py:30:step"))
+                for _ in range(n_batches):
+                    kept.append(self.gpu.tensor(input_size, "train.py:30:step"))
                     output, saved = model.forward(size)
                     kept += [output, *saved]
                 model.backward(kept)
                 model.update()
+
+    def test_micro_batches_of_a_step_that_fails(self):
+        self.run_out_in_micro_batches([(16, size, size) for size in [MIB] * 5 + [12 * MIB]])
         self.assert_only_working_set()
 
     def test_step_with_more_micro_batches_than_any_before(self):
-        self.gpu = Gpu(capacity=GIB)
-        model = Model(self.gpu)
-        with self.assertRaises(OutOfMemory):
-            for n_batches in (4, 5, 4, 6, 4, 500):
-                kept = []
-                for _ in range(n_batches):
-                    kept.append(self.gpu.tensor(MIB, "train.py:30:step"))
-                    output, saved = model.forward(2 * MIB)
-                    kept += [output, *saved]
-                model.backward(kept)
-                model.update()
+        self.run_out_in_micro_batches([(count, MIB, 2 * MIB) for count in (4, 5, 4, 6, 4, 500)])
         report = self.explain(self.gpu.snapshot())
         self.assertEqual((report["ooms"][0]["cause"], report["leaks"]), ("working_set", []))
         self.assertEqual(report["devices"][0]["steps"], 6)

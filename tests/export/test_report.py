@@ -234,28 +234,27 @@ class Report(ExportCase):
         self.assertEqual(page.get_all("img", "src"), [])
         self.assertNotIn("<img", self.path.read_text())
 
-    def test_summarised_weights_lie_under_the_larger_activations(self):
+    def open_summarised_weights(self, has_leak):
+        """Eight weights, under just as many larger activations as are drawn one by one."""
         snapshot = snapshot_of([[frame("load", "model.py", 1)]] * 8)
         trace = snapshot["device_traces"][0]
         address = BASE + 64 * MIB
-        for _ in range(1000):
+        for step in range(1000):
             trace.append(event("alloc", address, 8 * MIB, frames=[frame("relu", "model.py", 2)]))
+            if has_leak:
+                trace.append(event("alloc", address + (8 + step) * MIB, 8192))
             trace.append(event("free", address, 8 * MIB))
-        page = self.open(self.save(snapshot), "--detail", "1000")
+        return self.open(self.save(snapshot), "--detail", "1000")
+
+    def test_summarised_weights_lie_under_the_larger_activations(self):
+        page = self.open_summarised_weights(has_leak=False)
         page.hover(page.point("#canvas", 0.5, 0.3))
         self.assertIn("model.py:2 relu", page.text("#tooltip"))
         page.hover(page.point("#canvas", 0.5, 0.7))
         self.assertIn("8 MiB in smaller", page.text("#tooltip"))
 
     def test_a_summarised_leak_does_not_lift_the_weights(self):
-        snapshot = snapshot_of([[frame("load", "model.py", 1)]] * 8)
-        trace = snapshot["device_traces"][0]
-        address = BASE + 64 * MIB
-        for step in range(1000):
-            trace.append(event("alloc", address, 8 * MIB, frames=[frame("relu", "model.py", 2)]))
-            trace.append(event("alloc", address + (8 + step) * MIB, 8192))
-            trace.append(event("free", address, 8 * MIB))
-        page = self.open(self.save(snapshot), "--detail", "1000")
+        page = self.open_summarised_weights(has_leak=True)
         for right in (0.2, 0.25, 0.3):
             page.hover(page.point("#canvas", right, 0.8))
             self.assertIn("in smaller", page.text("#tooltip"))
