@@ -9,12 +9,12 @@ import os
 import pickle
 import shutil
 import subprocess
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-RANK_VARIABLES = ("RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK", "PMI_RANK")
+from ._rank import find_rank
+
 EXPORT_TIMEOUT_SECONDS = 120
 
 log = logging.getLogger("whyoom")
@@ -38,14 +38,6 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
 def write_snapshot(snapshot: dict[str, Any], path: Path) -> None:
     with _replacing(path) as file:
         pickle.dump(snapshot, file)
-
-
-def _rank() -> int:
-    distributed = sys.modules.get("torch.distributed")
-    if distributed is not None and distributed.is_available() and distributed.is_initialized():
-        return int(distributed.get_rank())
-    values = (os.environ.get(name, "") for name in RANK_VARIABLES)
-    return next((int(value) for value in values if value.isdecimal()), 0)
 
 
 def _make_new_folder(parent: Path, name: str) -> Path:
@@ -99,7 +91,7 @@ def _write_folder(parent: Path, label: str) -> Path:
     if not torch.cuda.is_initialized():
         raise RuntimeError("PyTorch keeps a history of CUDA memory only, and this job used none")
     snapshot = torch.cuda.memory._snapshot()
-    folder = _make_new_folder(parent, f"{label}_rank{_rank()}")
+    folder = _make_new_folder(parent, f"{label}_rank{find_rank()}")
     snapshot_path = folder / "snapshot.pickle"
     try:
         write_snapshot(snapshot, snapshot_path)

@@ -15,6 +15,7 @@ foreach name : [
   '_profile.py',
   '_profile_snapshot.py',
   '_profile_stacks.py',
+  '_rank.py',
   '_recording.py',
   '_runner.py',
   '_session.py',
