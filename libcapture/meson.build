@@ -3,6 +3,7 @@ capture_includes = include_directories('.')
 # What the viewer shares with the library: reading the format, and thinning.
 capture_format_sources = files(
   'wc-entry.c',
+  'wc-exit.c',
   'wc-map.c',
   'wc-read.c',
   'wc-thin-moments.c',
@@ -13,6 +14,7 @@ capture_format_sources = files(
 capture_sources = capture_format_sources + files(
   'wc-copy.c',
   'wc-driver.c',
+  'wc-ending.c',
   'wc-file.c',
   'wc-fold.c',
   'wc-keeper.c',

@@ -42,6 +42,32 @@ typedef struct {
   int64_t reserved;
 } WcTotals;
 
+enum {
+  WC_EXIT_CODE_MASK = 0xff,
+  WC_EXIT_STATUS = 1 << 8,
+  WC_EXIT_SIGNAL = 1 << 9,
+};
+
+enum {
+  WC_EXCEPTION_NONE,
+  WC_EXCEPTION_OTHER,
+  WC_EXCEPTION_TRACED_OOM,   /* the device's last OOM event is the allocator's own */
+  WC_EXCEPTION_UNTRACED_OOM, /* that event was added for the exception; on the CPU there is none */
+};
+
+#define WC_EXCEPTION_TEXT_SIZE 16368
+
+/* How the job ended. All zeros while that is not known. */
+typedef struct {
+  uint32_t exit; /* WC_EXIT_STATUS or WC_EXIT_SIGNAL, and the code */
+  uint32_t exception;
+  uint32_t device; /* of an OOM */
+  uint32_t unused;
+  /* The exception's type and message, then each frame's file, function and line, innermost first.
+   * Each ends with a zero byte. */
+  char text[WC_EXCEPTION_TEXT_SIZE];
+} WcEnding;
+
 /* The start of chunk 0. */
 typedef struct {
   char magic[WC_MAGIC_SIZE];
@@ -57,6 +83,7 @@ typedef struct {
   uint64_t n_ooms;
   uint64_t n_steps;
   WcTotals totals[WC_N_DEVICES];
+  WcEnding ending;
 } WcHeader;
 
 /* The start of every other chunk. */
@@ -143,5 +170,5 @@ static inline uint64_t wc_symbol_span(uint32_t size)
   return sizeof(WcSymbol) + (((uint64_t)size + 7) & ~(uint64_t)7);
 }
 
-static_assert(sizeof(WcHeader) == 4224 && sizeof(WcChunk) == 32 && sizeof(WcRecord) == 32,
+static_assert(sizeof(WcHeader) == 20608 && sizeof(WcChunk) == 32 && sizeof(WcRecord) == 32,
               "the layout has no padding");

@@ -9,9 +9,16 @@
 WHYOOM_API int whyoom_private_start(const char *folder, uint64_t max_size, uint64_t n_steps,
                                     bool is_lazy, bool cpu_yields);
 WHYOOM_API void whyoom_private_discard(void);
+WHYOOM_API bool whyoom_private_is_on(void);
 WHYOOM_API void whyoom_private_add_property(const char *text);
 WHYOOM_API const char *whyoom_private_enable_stacks(int minor, const WcKnownFrame *frames,
                                                     size_t count);
+
+/* An OOM that only an exception tells of. `frames` is as in WcEnding; a size of 0 is unknown. */
+WHYOOM_API void whyoom_private_add_oom(int device, uint64_t size, uint64_t device_free,
+                                       const char *frames, size_t length);
+/* See WcEnding. A later exception replaces an earlier. */
+WHYOOM_API void whyoom_private_set_exception(int kind, int device, const char *text, size_t length);
 
 /* Redirects PyTorch's CPU allocator. Nothing is recorded until whyoom_private_record_cpu(). */
 WHYOOM_API const char *whyoom_private_hook_cpu(void);

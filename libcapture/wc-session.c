@@ -2,6 +2,7 @@
 #include "wc-session.h"
 
 #include "wc-copy.h"
+#include "wc-ending.h"
 #include "whyoom.h"
 
 #include <errno.h>
@@ -122,9 +123,10 @@ static void forget_in_child(void)
   wc_recorder_on = false;
 }
 
-static void watch_forks(void)
+static void watch_process(void)
 {
   pthread_atfork(NULL, NULL, forget_in_child);
+  wc_ending_watch_exit();
 }
 
 static int arm(WcSession *self, const WcOptions *options)
@@ -155,7 +157,7 @@ int wc_recorder_start(const WcOptions *options)
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   WcSession *self = &wc_session;
   wc_is_inside = true;
-  pthread_once(&once, watch_forks);
+  pthread_once(&once, watch_process);
   pthread_mutex_lock(&self->control);
   pthread_mutex_lock(&self->lock);
   int code = arm(self, options);

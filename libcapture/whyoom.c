@@ -29,6 +29,11 @@ void whyoom_private_discard(void)
   wc_recorder_discard();
 }
 
+bool whyoom_private_is_on(void)
+{
+  return wc_recorder_is_on();
+}
+
 size_t whyoom_get_path(char *buffer, size_t size)
 {
   return wc_recorder_get_path(buffer, size);

@@ -2,6 +2,7 @@
  * may read it. */
 #pragma once
 
+#include "model/wo-recording-info.h"
 #include "model/wo-settings.h"
 #include "model/wo-timeline.h"
 
@@ -50,6 +51,7 @@ typedef struct {
   int index; /* -1 for pinned host memory */
   const WoSymbols *symbols;
   const WoSettings *settings;
+  const WoRecordingInfo *recording;
 
   /* What a reader appends. */
   WoEventVector events;
@@ -68,6 +70,7 @@ typedef struct {
   WO_VECTOR(WoStepMark) step_marks;
   guint64 first_step; /* how many steps had ended when the recording began */
   WO_VECTOR(WoSample) samples;
+  guint64 n_missing_ooms; /* those whose events were thinned away or lost */
 
   /* What wo_snapshot_finish() derives from that. */
   WoTimeline allocations; /* its total is the requested bytes */
@@ -103,6 +106,12 @@ WoLabel wo_pool_label(WoPool pool);
 static inline WoMoment wo_device_last_moment(const WoDevice *self)
 {
   return (WoMoment)self->events.len;
+}
+
+/* Also those that have no event left. */
+static inline guint64 wo_device_count_ooms(const WoDevice *self)
+{
+  return self->ooms.len + self->n_missing_ooms;
 }
 
 /* The first moment with the most requested bytes. */

@@ -55,6 +55,7 @@ WoDevice *wo_snapshot_ensure_device(WoSnapshot *self, WoDeviceKind kind, int ind
   device->index = index;
   device->symbols = &self->symbols;
   device->settings = &self->settings;
+  device->recording = &self->recording;
   wo_vector_push(&self->devices, device);
   return device;
 }

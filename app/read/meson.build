@@ -20,6 +20,7 @@ core_sources += files(
   'wo-profile.c',
   'wo-reader.c',
   'wo-record.c',
+  'wo-recording-ending.c',
   'wo-recording-import.c',
   'wo-recording-state.c',
   'wo-recording-symbols.c',

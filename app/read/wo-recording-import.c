@@ -2,6 +2,7 @@
 
 #include "base/wo-error.h"
 #include "base/wo-memory.h"
+#include "read/wo-recording-ending.h"
 #include "read/wo-recording-state.h"
 #include "read/wo-recording-symbols.h"
 
@@ -156,12 +157,14 @@ static void describe_recording(WoRecordingImport *self)
   const WoRecording *recording = self->recording;
   self->snapshot->recording = (WoRecordingInfo){
       .ending = wo_recording_get_ending(recording),
+      .job_end = wo_recording_read_job_end(&recording->header.ending, &self->snapshot->symbols),
       .pid = recording->header.pid,
       .command = wo_symbol_import_property(&self->symbols, "command"),
       .host = wo_symbol_import_property(&self->symbols, "host"),
       .spool = wo_symbol_import_property(&self->symbols, "spool"),
       .n_events = recording->header.n_events,
       .n_lost = recording->header.n_lost,
+      .n_ooms = recording->header.n_ooms,
       .is_cut = recording->is_cut,
       .dropped_peak = (recording->header.flags & WC_FLAG_PEAK_DROPPED) != 0,
       .lost_stacks = (recording->header.flags & WC_FLAG_SYMBOLS_LOST) != 0,

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from . import _library, _torch_hooks
+from . import _ending, _library, _torch_hooks
 from ._options import DEFAULT_MAX_SIZE, Options, parse_size
 from ._session import Session, reporting
 
@@ -44,6 +44,7 @@ def _discard() -> None:
 def _finish() -> None:
     if _session is not None:
         _session.complain_if_never_started()
+        _ending.note_last()
         _session.stop()
 
 
@@ -60,6 +61,7 @@ def _watch_process() -> None:
 
 @functools.cache
 def _watch_torch() -> None:
+    _ending.watch()
     with reporting("steps are not counted"):
         _torch_hooks.OptimizerWatcher(_mark, _end_optimizer_step).install()
     with reporting("data workers may be recorded too"):
@@ -137,7 +139,7 @@ def stop() -> Path | None:
     """End the recording, if one is running, and return its path."""
     path = current_path()
     if _session is not None:
-        _session.stop()
+        _session.finish()
     return path
 
 

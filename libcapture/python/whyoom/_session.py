@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from . import _allocators, _library
+from . import _allocators, _ending, _library
 from ._library import UnsupportedError, say
 from ._options import Options
 
@@ -118,7 +118,7 @@ class Session:
         if utilities is not None:
             # The child is about to forget the finalizers that it has now.
             utilities.register_after_fork(
-                self, lambda session: utilities.Finalize(None, session.stop, exitpriority=0)
+                self, lambda session: utilities.Finalize(None, session.finish, exitpriority=0)
             )
 
     def end_step(self) -> None:
@@ -154,6 +154,12 @@ class Session:
             _allocators.stop()
             with reporting("this child process is not recorded"):
                 self.open()
+
+    def finish(self) -> None:
+        """Stops at the job's own wish, which may be on the way out from an exception."""
+        if self.is_recording:
+            _ending.note_current()
+        self.stop()
 
     def stop(self, keeps_file: bool = True) -> None:
         was_recording = self.is_recording

@@ -7,6 +7,7 @@ foreach name : [
   '_allocators.py',
   '_attach.py',
   '_dumps.py',
+  '_ending.py',
   '_fallback.py',
   '_knock.py',
   '_library.py',
