@@ -1,8 +1,8 @@
 /* How the job ended. That goes into the header, which has room however full the recording is. */
 #include "wc-ending.h"
 
+#include "wc-keeper.h"
 #include "wc-private-api.h"
-#include "wc-session.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -43,7 +43,8 @@ void whyoom_private_add_oom(int device, uint64_t size, uint64_t device_free, con
 
 void whyoom_private_set_exception(int kind, int device, const char *text, size_t length)
 {
-  pthread_mutex_lock(&wc_session.lock);
+  if (!wc_lock_or_give_up(&wc_session.lock))
+    return;
   if (wc_recorder_is_on() && wc_session.state != WC_ARMED && length < WC_EXCEPTION_TEXT_SIZE) {
     WcEnding *ending = &wc_session.store.file.header->ending;
     wc_publish(ending->exception, WC_EXCEPTION_NONE);

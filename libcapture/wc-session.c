@@ -1,8 +1,8 @@
 /* A recording's life: start, the file's creation, stop, fork and exit. */
 #include "wc-session.h"
 
-#include "wc-copy.h"
 #include "wc-ending.h"
+#include "wc-keeper.h"
 #include "whyoom.h"
 
 #include <errno.h>
@@ -13,8 +13,6 @@
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
-
-#define EXIT_PATIENCE_S 5
 
 WcSession wc_session = {.control = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
 bool wc_recorder_on;
@@ -169,25 +167,51 @@ int wc_recorder_start(const WcOptions *options)
   return code;
 }
 
-static void deliver_spool(WcSession *self)
+/* A descriptor that outlives the store, or -1. */
+static int duplicate_descriptor(WcSession *self)
 {
-  if (wc_copy_recording(wc_file_get_descriptor(&self->store.file), self->place.path))
-    unlink(self->place.spool);
-  else
-    wc_complain("could not copy the recording to %s; it is at %s", self->place.path,
-                self->place.spool);
+  return fcntl(wc_file_get_descriptor(&self->store.file), F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 }
 
 static void close_file(WcSession *self, bool keeps_it)
 {
+  bool is_spooled = self->place.spool[0] != '\0';
+  int fd = keeps_it && is_spooled ? duplicate_descriptor(self) : -1;
   wc_store_add_flag(&self->store, WC_FLAG_FINISHED);
   wc_place_unlist(&self->place);
-  if (keeps_it && self->place.spool[0] != '\0')
-    deliver_spool(self);
   wc_symbols_clear(&self->symbols);
   wc_store_close(&self->store);
-  if (!keeps_it)
+
+  if (keeps_it && is_spooled) {
+    wc_spool_deliver(&self->place, fd);
+  } else if (is_spooled) {
+    wc_spool_discard(&self->place);
+    self->place.path[0] = self->place.spool[0] = '\0';
+  } else if (!keeps_it) {
     wc_place_remove(&self->place);
+  }
+}
+
+/* Another thread may hold either lock while it creates the file in a folder that does not answer.
+ */
+static bool take_both_locks(WcSession *self)
+{
+  if (!wc_lock_or_give_up(&self->control))
+    return false;
+  if (wc_lock_or_give_up(&self->lock))
+    return true;
+  pthread_mutex_unlock(&self->control);
+  return false;
+}
+
+static bool take_locks_to_end(WcSession *self)
+{
+  bool has_them = take_both_locks(self);
+  __atomic_store_n(&wc_recorder_on, false, __ATOMIC_RELAXED);
+  if (!has_them)
+    wc_complain(
+        "the recording's folder does not answer, so its file there is missing or unfinished");
+  return has_them;
 }
 
 static void set_state(WcSession *self, WcState state)
@@ -198,14 +222,10 @@ static void set_state(WcSession *self, WcState state)
 }
 
 /* Once the state is WC_OFF no other thread touches the rest, so the slow part needs no lock. */
-static void stop(WcSession *self, bool keeps_file)
+static void end_recording(WcSession *self, bool keeps_file)
 {
-  int code = errno;
-  wc_is_inside = true;
-  pthread_mutex_lock(&self->control);
-
-  pthread_mutex_lock(&self->lock);
-  __atomic_store_n(&wc_recorder_on, false, __ATOMIC_RELAXED);
+  if (!take_locks_to_end(self))
+    return;
   bool has_file = self->state == WC_OPEN || self->state == WC_FULL;
   if (!has_file)
     self->state = WC_OFF;
@@ -221,8 +241,14 @@ static void stop(WcSession *self, bool keeps_file)
   free(self->properties);
   self->properties = NULL;
   self->properties_size = 0;
-
   pthread_mutex_unlock(&self->control);
+}
+
+static void stop(WcSession *self, bool keeps_file)
+{
+  int code = errno;
+  wc_is_inside = true;
+  end_recording(self, keeps_file);
   wc_is_inside = false;
   errno = code;
 }
@@ -237,25 +263,16 @@ void wc_recorder_discard(void)
   stop(&wc_session, false);
 }
 
-/* Another thread may be stopping the recording, which exit() must not cut short nor hang on. */
-static bool take_control(WcSession *self)
-{
-  struct timespec until = {time(NULL) + EXIT_PATIENCE_S};
-  return pthread_mutex_timedlock(&self->control, &until) == 0;
-}
-
 /* Only marks the file: the CUDA driver may be gone by now, and the keeper stuck in it. exit() may
  * also have been called by a signal handler that interrupted this very library. */
 __attribute__((destructor)) static void finish_at_exit(void)
 {
   WcSession *self = &wc_session;
-  if (wc_is_inside || !take_control(self))
+  if (wc_is_inside || !take_locks_to_end(self))
     return;
   wc_is_inside = true;
-  pthread_mutex_lock(&self->lock);
   bool has_file = self->state == WC_OPEN || self->state == WC_FULL;
   self->state = WC_BROKEN;
-  __atomic_store_n(&wc_recorder_on, false, __ATOMIC_RELAXED);
   pthread_mutex_unlock(&self->lock);
 
   if (has_file) {
@@ -263,7 +280,7 @@ __attribute__((destructor)) static void finish_at_exit(void)
     wc_store_add_flag(&self->store, WC_FLAG_FINISHED);
     wc_place_unlist(&self->place);
     if (self->place.spool[0] != '\0')
-      deliver_spool(self);
+      wc_spool_deliver(&self->place, duplicate_descriptor(self));
   }
   pthread_mutex_unlock(&self->control);
   wc_is_inside = false;
@@ -271,8 +288,8 @@ __attribute__((destructor)) static void finish_at_exit(void)
 
 size_t wc_recorder_get_path(char *buffer, size_t size)
 {
-  pthread_mutex_lock(&wc_session.control);
-  pthread_mutex_lock(&wc_session.lock);
+  if (!take_both_locks(&wc_session))
+    return (size_t)snprintf(buffer, size, "%s", "");
   int length = snprintf(buffer, size, "%s", wc_session.place.path);
   pthread_mutex_unlock(&wc_session.lock);
   pthread_mutex_unlock(&wc_session.control);

@@ -1,9 +1,12 @@
-/* A job that is killed, forks, or exits without stopping. */
+/* A job that is killed, forks, exits without stopping, or ends while something does not answer. */
 #include "capture/wo-test-recording.h"
 #include "read/wo-recording.h"
 #include "support/wo-test-files.h"
 #include "support/wo-test-invariants.h"
+#include "wc-driver.h"
+#include "wc-keeper.h"
 
+#include <fcntl.h>
 #include <glib/gstdio.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -31,6 +34,43 @@ int __wrap_madvise(void *address, size_t size, int advice)
   return __real_madvise(address, size, advice);
 }
 
+/* The first call that comes to the obstacle stays there until it is cleared. */
+typedef enum {
+  OBSTACLE_NONE,
+  OBSTACLE_DRIVER,
+  OBSTACLE_COPY,
+  OBSTACLE_LAST_COPY,
+} Obstacle;
+
+static gint obstacle;
+static gint stuck_thread;
+
+static gboolean pass(Obstacle place)
+{
+  if (g_atomic_int_get(&obstacle) != (gint)place ||
+      !g_atomic_int_compare_and_exchange(&stuck_thread, 0, gettid()))
+    return FALSE;
+  while (g_atomic_int_get(&obstacle) != OBSTACLE_NONE)
+    g_usleep(1000);
+  return TRUE;
+}
+
+/* Linked in place of the library's own. Only the call that was stuck gives a measurement. */
+bool wc_driver_measure(WcDriver *self, int index, uint64_t *used, uint64_t *total)
+{
+  *used = *total = 12345;
+  return pass(OBSTACLE_DRIVER);
+}
+
+/* In place of libc's. The last copy calls it after each 4 MiB. */
+static gulong flush_time_us;
+
+int fdatasync(int fd)
+{
+  g_usleep(flush_time_us);
+  return 0;
+}
+
 /* A copy to a remote folder ends with this call, which is made as slow as it can be there. */
 static gint n_copies_begun;
 static gboolean is_remote_slow;
@@ -40,6 +80,7 @@ int __wrap_rename(const char *from, const char *to);
 int __wrap_rename(const char *from, const char *to)
 {
   g_atomic_int_inc(&n_copies_begun);
+  pass(g_str_has_suffix(from, ".part") ? OBSTACLE_COPY : OBSTACLE_LAST_COPY);
   if (is_remote_slow)
     g_usleep(G_USEC_PER_SEC / 10);
   return __real_rename(from, to);
@@ -258,6 +299,170 @@ static void test_exit_during_a_copy(void)
   g_assert_null(g_dir_read_name(left));
 }
 
+static char *messages_path(void)
+{
+  return g_build_filename(wo_test_spool_folder(), "..", "messages", NULL);
+}
+
+/* Returns 0 in the job, which has a spool, and keeps what it says for check_said(). */
+static pid_t fork_remote_job(void)
+{
+  g_setenv("WHYOOM_SPOOL", wo_test_spool_folder(), TRUE);
+  pid_t pid = fork_job(0);
+  if (pid == 0) {
+    g_autofree char *path = messages_path();
+    dup2(open(path, O_WRONLY | O_CREAT, 0600), STDERR_FILENO);
+  } else {
+    g_unsetenv("WHYOOM_SPOOL");
+  }
+  return pid;
+}
+
+static void check_said(pid_t pid, const char *pattern)
+{
+  int status = wait_for(pid);
+  g_autofree char *path = messages_path();
+  g_autofree char *said = NULL;
+  g_assert_true(g_file_get_contents(path, &said, NULL, NULL));
+  if (!g_pattern_match_simple(pattern, said))
+    g_assert_cmpstr(said, ==, pattern);
+  g_assert_cmpint(status, ==, 0);
+}
+
+/* Records 20 blocks, the last 10 while the keeper is stuck if the obstacle is in its way. */
+static void churn_into(Obstacle place)
+{
+  g_atomic_int_set(&obstacle, place);
+  wo_test_churn(10);
+  if (place == OBSTACLE_LAST_COPY) {
+    wc_patience.for_remote = 2;
+  } else {
+    wc_patience.for_thread = 2;
+    while (g_atomic_int_get(&stuck_thread) == 0)
+      g_usleep(1000);
+  }
+  wo_test_churn(10);
+}
+
+static void wake_stuck_thread(void)
+{
+  while (g_atomic_int_get(&stuck_thread) == 0)
+    g_usleep(1000);
+  g_atomic_int_set(&obstacle, OBSTACLE_NONE);
+  while (tgkill(getpid(), g_atomic_int_get(&stuck_thread), 0) == 0)
+    g_usleep(1000);
+}
+
+static char *spool_path(void)
+{
+  g_autofree char *name = g_path_get_basename(shared->path);
+  return g_build_filename(wo_test_spool_folder(), name, NULL);
+}
+
+static char *describe_stalled_copy(void)
+{
+  g_autofree char *spool = spool_path();
+  return g_strdup_printf("whyoom: the copy to %s has stalled.* is at %s\n", shared->path, spool);
+}
+
+static void test_exit_while_stuck(gconstpointer data)
+{
+  Obstacle place = GPOINTER_TO_INT(data);
+  pid_t pid = fork_remote_job();
+  if (pid == 0) {
+    churn_into(place);
+    exit(0);
+  }
+  /* The job has stated its path once it has ended. */
+  g_assert_cmpint(waitid(P_PID, pid, &(siginfo_t){0}, WEXITED | WNOWAIT), ==, 0);
+  g_autofree char *stalled = describe_stalled_copy();
+  g_autofree char *spool = spool_path();
+  check_said(pid, place == OBSTACLE_LAST_COPY ? stalled : "");
+  check_churned(place == OBSTACLE_LAST_COPY ? spool : shared->path, WO_ENDING_FINISHED, 20);
+}
+
+/* The thread wakes during the next recording, and must harm neither. */
+static void test_stop_while_stuck(gconstpointer data)
+{
+  static const char *const messages[] = {
+      [OBSTACLE_DRIVER] = "whyoom: the CUDA driver does not answer, so *.whyoom ends without *",
+      [OBSTACLE_COPY] = "",
+      [OBSTACLE_LAST_COPY] = "whyoom: the copy to * has stalled*",
+  };
+  Obstacle place = GPOINTER_TO_INT(data);
+  g_autofree char *next_folder = g_build_filename(wo_test_folder(), "next", NULL);
+  pid_t pid = fork_remote_job();
+  if (pid == 0) {
+    WcPatience usual = wc_patience;
+    churn_into(place);
+    whyoom_stop();
+    wc_patience = usual;
+    g_unsetenv("WHYOOM_SPOOL");
+    g_assert_cmpint(whyoom_start(next_folder, 0), ==, 0);
+    wo_test_churn(5);
+    wake_stuck_thread();
+    wo_test_churn(2);
+    whyoom_stop();
+    _exit(0);
+  }
+  check_said(pid, messages[place]);
+  check_churned(shared->path, WO_ENDING_FINISHED, 20);
+  g_autofree char *spool = spool_path();
+  g_assert_false(g_file_test(spool, G_FILE_TEST_EXISTS));
+
+  g_autofree char *name = g_path_get_basename(shared->path);
+  g_autofree char *next = g_build_filename(next_folder, name, NULL);
+  check_churned(next, WO_ENDING_FINISHED, 7);
+  g_autoptr(WoRecording) recording = wo_recording_open_path(next, NULL);
+  g_auto(WcEntries) entries = {0};
+  while (wo_recording_read(recording, &entries, NULL) != WO_RECORDING_CAUGHT_UP)
+    continue;
+  g_assert_cmpuint(entries.len, ==, 14); /* and so no sample */
+}
+
+static gpointer start_again(gpointer folder)
+{
+  whyoom_start(folder, 0);
+  return NULL;
+}
+
+static void test_exit_during_a_stuck_start(void)
+{
+  pid_t pid = fork_remote_job();
+  if (pid == 0) {
+    whyoom_stop();
+    wc_patience = (WcPatience){1, 1};
+    g_atomic_int_set(&obstacle, OBSTACLE_COPY);
+    g_thread_unref(g_thread_new("starter", start_again, (gpointer)wo_test_folder()));
+    while (g_atomic_int_get(&stuck_thread) == 0)
+      g_usleep(1000);
+    whyoom_stop();
+    exit(0);
+  }
+  check_said(pid, "whyoom: *folder does not answer*\nwhyoom: *folder does not answer*");
+}
+
+/* Its 10 flushes together take longer than the library waits without progress. */
+static void test_slow_copy_completes(void)
+{
+  const gsize count = 10 * (4 << 20) / (2 * sizeof(WcRecord));
+  pid_t pid = fork_remote_job();
+  if (pid == 0) {
+    whyoom_stop();
+    g_assert_cmpint(whyoom_start(wo_test_folder(), 0), ==, 0);
+    whyoom_get_path(shared->path, sizeof shared->path);
+    wo_test_churn(count);
+    flush_time_us = G_USEC_PER_SEC * 4 / 10;
+    wc_patience.for_remote = 30;
+    whyoom_stop();
+    _exit(0);
+  }
+  check_said(pid, "");
+  WcHeader header = wo_test_read_header(shared->path);
+  g_assert_true(header.flags & WC_FLAG_FINISHED);
+  g_assert_cmpuint(header.n_events, ==, 2 * count);
+}
+
 /* Runs in the job. Its worker tries to record, says so, and lives until the test closes `stay`. */
 static void leave_worker_behind(int stay[2])
 {
@@ -318,6 +523,15 @@ int main(int argc, char **argv)
   g_test_add_data_func("/endings/killed-as-it-starts/remote", "remote", test_killed_as_it_starts);
   g_test_add_func("/endings/exit-without-stop", test_exit_without_stop);
   g_test_add_func("/endings/exit-during-a-copy", test_exit_during_a_copy);
+  static const char *const obstacles[] = {NULL, "driver", "copy", "last-copy"};
+  for (int place = OBSTACLE_DRIVER; place <= OBSTACLE_LAST_COPY; place++) {
+    g_autofree char *at_exit = g_strconcat("/endings/stuck/exit/", obstacles[place], NULL);
+    g_autofree char *at_stop = g_strconcat("/endings/stuck/stop/", obstacles[place], NULL);
+    g_test_add_data_func(at_exit, GINT_TO_POINTER(place), test_exit_while_stuck);
+    g_test_add_data_func(at_stop, GINT_TO_POINTER(place), test_stop_while_stuck);
+  }
+  g_test_add_func("/endings/stuck/start", test_exit_during_a_stuck_start);
+  g_test_add_func("/endings/slow-copy-completes", test_slow_copy_completes);
   g_test_add_func("/endings/child-holds-no-lock", test_child_holds_no_lock);
   g_test_add_func("/endings/child-records-on-its-own", test_child_records_on_its_own);
   return g_test_run();
