@@ -25,6 +25,9 @@ FLAGS = [
     "-pthread",
     "-shared",
     "-Wl,-z,nodelete",
+    # The headers of glibc 2.17 and Linux 3.10 lack these. Newer ones define them in the same words.
+    "-DF_OFD_SETLK=37",
+    "-DXFS_SUPER_MAGIC=0x58465342",
 ]
 
 

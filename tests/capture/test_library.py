@@ -18,6 +18,10 @@ SAMPLE = 35
 # Before glibc 2.34 these were separate files.
 PARTS_OF_LIBC = r"libc\.so|libdl\.so|libpthread\.so|ld-linux"
 
+OLDEST_GLIBC = (2, 17)
+# The headers of an older glibc turn these into calls that it has.
+RENAMED_BY_HEADERS = r"[fl]?stat(64)?|fcntl64|__isoc23_\w+"
+
 DRIVER_CHECK = """
 #include <assert.h>
 #include <cuda.h>
@@ -44,6 +48,27 @@ class Linking(CaptureTest):
         )
         self.assertIn("libc.so.6", needed)
         self.assertEqual([name for name in needed if not re.match(PARTS_OF_LIBC, name)], [])
+
+    def glibc_symbols(self, library, kind):
+        """Pairs of a name and a version."""
+        listing = self.run_command(["nm", "--dynamic", kind, library]).stdout
+        found = re.findall(r"(\w+)@@?GLIBC_(\d+)\.(\d+)", listing)
+        return [(name, (int(major), int(minor))) for name, major, minor in found]
+
+    def test_calls_only_what_the_oldest_glibc_has(self):
+        """glibc keeps each function's first version. This cannot see constants that are too new."""
+        loaded = re.findall(r"/\S+", self.run_command(["ldd", LIBRARY]).stdout)
+        old = {
+            name
+            for library in loaded
+            for name, version in self.glibc_symbols(library, "--defined-only")
+            if version <= OLDEST_GLIBC
+        }
+        self.assertNotIn("memfd_create", old)
+        used = {name for name, _ in self.glibc_symbols(LIBRARY, "--undefined-only")}
+        self.assertIn("pthread_create", used)
+        too_new = [name for name in used - old if not re.fullmatch(RENAMED_BY_HEADERS, name)]
+        self.assertEqual(too_new, [])
 
     def test_exports_only_its_headers(self):
         listing = self.run_command(["nm", "--dynamic", "--defined-only", "-j", LIBRARY]).stdout
