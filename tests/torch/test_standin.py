@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import textwrap
 
 import tap
 from harness import JOBS, MIB, TorchCase, reported
@@ -10,6 +11,15 @@ from harness import JOBS, MIB, TorchCase, reported
 FEATURES = JOBS / "features.py"
 ERROR_NOT_INITIALIZED = 3
 ERROR_INVALID_CONTEXT = 201
+ERROR_CAPTURE_UNSUPPORTED = 900
+ERROR_CAPTURE_INVALIDATED = 901
+ERROR_CAPTURED_EVENT = 907
+ERROR_WRONG_THREAD = 908
+CAPTURE_ACTIVE, CAPTURE_INVALIDATED = 1, 2
+
+# From during_capture(): the call's result, the capture's status, and the result of ending it.
+ALLOWED = [0, CAPTURE_ACTIVE, 0]
+SPOILED = [ERROR_CAPTURE_UNSUPPORTED, CAPTURE_INVALIDATED, ERROR_CAPTURE_INVALIDATED]
 
 DRIVER_PRELUDE = """
 import json, os, threading
@@ -35,6 +45,47 @@ def used_mib_on(device):
     assert cuda.cuCtxPopCurrent_v2(None) == 0
     assert cuda.cuDevicePrimaryCtxRelease_v2(device) == 0
     return used
+"""
+
+CAPTURE_PRELUDE = """
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+MODES = ["global", "thread_local", "relaxed"]
+
+def make(create):
+    handle = c_void_p()
+    assert create(byref(handle)) == 0
+    return handle
+
+stream = make(cuda.cudaStreamCreate)
+
+def malloc():
+    return cuda.cudaMalloc(byref(c_void_p()), c_size_t(1))
+
+def here(call):
+    return call()
+
+def elsewhere(call):
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(call).result()
+
+@contextmanager
+def thread_in(mode, exchange=cuda.cuThreadExchangeStreamCaptureMode):
+    number = c_int(MODES.index(mode))
+    assert exchange(byref(number)) == 0
+    yield
+    assert exchange(byref(number)) == 0
+    assert MODES[number.value] == mode
+
+def end_capture():
+    return cuda.cudaStreamEndCapture(stream, byref(c_void_p()))
+
+def during_capture(mode, call):
+    assert cuda.cudaStreamBeginCapture(stream, MODES.index(mode)) == 0
+    result, status = call(), c_int()
+    assert cuda.cudaStreamIsCapturing(stream, byref(status)) == 0
+    return [result, status.value, end_capture()]
 """
 
 CUDA_PROGRAM = r"""
@@ -165,6 +216,104 @@ class Driver(TorchCase):
         toolkit = os.path.dirname(os.path.dirname(os.path.realpath(shutil.which("nvcc"))))
         done = self.run_command([program], LD_LIBRARY_PATH=f"{toolkit}/lib64")
         self.assertEqual(reported(done), [64 * MIB, 0])
+
+
+class CaptureModes(TorchCase):
+    def drive(self, lines):
+        return reported(self.run_job(DRIVER_PRELUDE + CAPTURE_PRELUDE + textwrap.dedent(lines)))
+
+    def test_each_pair_of_modes_on_each_thread(self):
+        found = self.drive("""
+            def attempt(capture_mode, thread_mode, run, exchange):
+                def allocate():
+                    with thread_in(thread_mode, exchange):
+                        return malloc()
+                return during_capture(capture_mode, lambda: run(allocate))
+
+            exchanges = (cuda.cudaThreadExchangeStreamCaptureMode,
+                         cuda.cuThreadExchangeStreamCaptureMode)
+            print(json.dumps([
+                [capture, thread, run.__name__, attempt(capture, thread, run, exchange)]
+                for capture in MODES for thread in MODES
+                for run in (here, elsewhere) for exchange in exchanges
+            ]))
+        """)
+        forbidden = {
+            ("global", "global", "here"),
+            ("global", "global", "elsewhere"),
+            ("global", "thread_local", "here"),
+            ("thread_local", "global", "here"),
+            ("thread_local", "thread_local", "here"),
+        }
+        self.assertEqual(len(found), 36)
+        for *case, outcome in found:
+            self.assertEqual(outcome, SPOILED if tuple(case) in forbidden else ALLOWED, case)
+
+    def test_which_calls_are_unsafe(self):
+        found = self.drive("""
+            pointer, event, size = c_void_p(), make(cuda.cudaEventCreate), c_size_t()
+            cuda.cudaMalloc(byref(pointer), c_size_t(1))
+            other = make(cuda.cudaStreamCreate)
+            calls = {
+                "free": lambda: cuda.cudaFree(pointer),
+                "pin": lambda: cuda.cudaMallocHost(byref(c_void_p()), c_size_t(1)),
+                "query": lambda: cuda.cudaEventQuery(event),
+                "wait": lambda: cuda.cudaStreamSynchronize(other),
+                "measure": lambda: cuda.cuMemGetInfo_v2(byref(size), byref(size)),
+                "launch": cuda.cudaLaunchKernel,
+                "ordered": lambda: cuda.cudaMallocAsync(byref(c_void_p()), c_size_t(1), stream),
+            }
+            found = {name: during_capture("global", call) for name, call in calls.items()}
+            print(json.dumps({**found, "afterwards": cuda.cudaFree(pointer)}))
+        """)
+        unsafe = dict.fromkeys(("free", "pin", "query", "wait", "measure"), SPOILED)
+        self.assertEqual(found, {**unsafe, "launch": ALLOWED, "ordered": ALLOWED, "afterwards": 0})
+
+    def test_no_mode_allows_waiting_for_captured_work(self):
+        found = self.drive("""
+            def query():
+                event = make(cuda.cudaEventCreate)
+                cuda.cudaEventRecord(event, stream)
+                return cuda.cudaEventQuery(event)
+
+            calls = [cuda.cudaDeviceSynchronize, lambda: cuda.cudaStreamSynchronize(stream), query]
+            with thread_in("relaxed"):
+                print([during_capture("relaxed", call) for call in calls])
+        """)
+        self.assertEqual(found, [SPOILED, SPOILED, [ERROR_CAPTURED_EVENT, *SPOILED[1:]]])
+
+    def test_only_a_relaxed_capture_ends_on_another_thread(self):
+        found = self.drive("""
+            def hand_over(mode):
+                cuda.cudaStreamBeginCapture(stream, MODES.index(mode))
+                return elsewhere(end_capture)
+            print([hand_over(mode) for mode in MODES])
+        """)
+        self.assertEqual(found, [ERROR_WRONG_THREAD, ERROR_WRONG_THREAD, 0])
+
+    def test_a_sampler_spoils_pytorchs_graph_unless_it_is_relaxed(self):
+        found = self.drive("""
+            import torch
+
+            def capture_while_sampling(mode):
+                def sample():
+                    with thread_in(mode):
+                        return used_mib_on(0)
+                try:
+                    with torch.cuda.graph(torch.cuda.CUDAGraph()):
+                        torch.ones(1, device="cuda")
+                        used = elsewhere(sample)
+                except RuntimeError:
+                    return [used, "spoiled"]
+                return [used, "captured"]
+
+            found = {mode: capture_while_sampling(mode) for mode in ("relaxed", "global")}
+            print(json.dumps(found), flush=True)
+            os._exit(0)  # PyTorch cannot clean up after a failed capture.
+        """)
+        self.assertGreater(found["relaxed"][0], 300)
+        self.assertEqual(found["relaxed"][1], "captured")
+        self.assertEqual(found["global"], [-ERROR_CAPTURE_UNSUPPORTED, "spoiled"])
 
 
 if __name__ == "__main__":

@@ -79,6 +79,12 @@ cudaError_t enter_context(void)
   return cudaSetDevice(current_device());
 }
 
+cudaError_t enter_unsafe_call(void)
+{
+  cudaError_t error = enter_context();
+  return error != cudaSuccess ? error : remember(check_unsafe_call());
+}
+
 cudaError_t cudaGetDevice(int *device)
 {
   *device = current_device();

@@ -28,6 +28,7 @@ SAME_NUMBER(cudaErrorMemoryAllocation, CUDA_ERROR_OUT_OF_MEMORY);
 SAME_NUMBER(cudaErrorInitializationError, CUDA_ERROR_NOT_INITIALIZED);
 SAME_NUMBER(cudaErrorNoDevice, CUDA_ERROR_NO_DEVICE);
 SAME_NUMBER(cudaErrorInvalidDevice, CUDA_ERROR_INVALID_DEVICE);
+SAME_NUMBER(cudaErrorStreamCaptureUnsupported, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
 
 CUresult as_driver_result(cudaError_t error)
 {

@@ -8,11 +8,15 @@ static char any_pool;
 
 cudaError_t cudaMallocAsync(void **pointer, size_t size, cudaStream_t stream)
 {
+  if (active_capture(resolve_stream(stream)) != NULL)
+    return allocate_on_device(pointer, size);
   return cudaMalloc(pointer, size);
 }
 
 cudaError_t cudaFreeAsync(void *pointer, cudaStream_t stream)
 {
+  if (active_capture(resolve_stream(stream)) != NULL)
+    return free_on_device(pointer);
   return cudaFree(pointer);
 }
 

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 static atomic_size_t used[MAX_DEVICES];
+static atomic_size_t peak[MAX_DEVICES];
 
 size_t round_to_granules(size_t size)
 {
@@ -17,7 +18,18 @@ bool take_memory(int device, size_t size)
     if (size > settings()->capacity - before)
       return false;
   } while (!atomic_compare_exchange_weak(&used[device], &before, before + size));
+
+  size_t highest = peak[device];
+  while (highest < before + size) {
+    if (atomic_compare_exchange_weak(&peak[device], &highest, before + size))
+      break;
+  }
   return true;
+}
+
+int standin_peak_mib(int device)
+{
+  return (int)(peak[device] / MIB);
 }
 
 void return_memory(int device, size_t size)
@@ -25,6 +37,14 @@ void return_memory(int device, size_t size)
   used[device] -= size;
 }
 
+static void measure(int device, size_t *free_size, size_t *total_size)
+{
+  *total_size = settings()->capacity;
+  *free_size = *total_size - used[device];
+}
+
+/* CUDA does not list the calls that are unsafe during a capture. This one, which Whyoom makes
+ * behind the job's back, is taken to be. */
 CUresult cuMemGetInfo(size_t *free_size, size_t *total_size)
 {
   if (check_initialised() != cudaSuccess)
@@ -32,20 +52,22 @@ CUresult cuMemGetInfo(size_t *free_size, size_t *total_size)
   int device = context_device();
   if (device < 0)
     return CUDA_ERROR_INVALID_CONTEXT;
-  *total_size = settings()->capacity;
-  *free_size = *total_size - used[device];
-  return CUDA_SUCCESS;
+  cudaError_t error = check_unsafe_call();
+  if (error == cudaSuccess)
+    measure(device, free_size, total_size);
+  return as_driver_result(error);
 }
 
+/* This one is not: PyTorch calls it to word an OOM, even inside a capture. */
 cudaError_t cudaMemGetInfo(size_t *free_size, size_t *total_size)
 {
   cudaError_t error = enter_context();
   if (error == cudaSuccess)
-    cuMemGetInfo(free_size, total_size);
+    measure(current_device(), free_size, total_size);
   return error;
 }
 
-cudaError_t cudaMalloc(void **pointer, size_t size)
+cudaError_t allocate_on_device(void **pointer, size_t size)
 {
   *pointer = NULL;
   cudaError_t error = enter_context();
@@ -63,7 +85,7 @@ cudaError_t cudaMalloc(void **pointer, size_t size)
   return remember(cudaErrorMemoryAllocation);
 }
 
-cudaError_t cudaFree(void *pointer)
+cudaError_t free_on_device(void *pointer)
 {
   cudaError_t error = enter_context();
   if (error != cudaSuccess || pointer == NULL)
@@ -77,10 +99,23 @@ cudaError_t cudaFree(void *pointer)
   return cudaSuccess;
 }
 
+cudaError_t cudaMalloc(void **pointer, size_t size)
+{
+  *pointer = NULL;
+  cudaError_t error = enter_unsafe_call();
+  return error != cudaSuccess ? error : allocate_on_device(pointer, size);
+}
+
+cudaError_t cudaFree(void *pointer)
+{
+  cudaError_t error = enter_unsafe_call();
+  return error != cudaSuccess ? error : free_on_device(pointer);
+}
+
 cudaError_t cudaHostAlloc(void **pointer, size_t size, unsigned int flags)
 {
   *pointer = NULL;
-  cudaError_t error = enter_context();
+  cudaError_t error = enter_unsafe_call();
   if (error != cudaSuccess || size == 0)
     return error;
   *pointer = map_region(REGION_PINNED, current_device(), size);
@@ -94,6 +129,9 @@ cudaError_t cudaMallocHost(void **pointer, size_t size)
 
 cudaError_t cudaFreeHost(void *pointer)
 {
+  cudaError_t error = remember(check_unsafe_call());
+  if (error != cudaSuccess)
+    return error;
   Region region;
   if (pointer == NULL || remove_region(REGION_PINNED, pointer, &region))
     return cudaSuccess;

@@ -18,6 +18,8 @@
 int standin_contexts_created_by_retain(void);
 /* For tests: whether the process has initialised the driver, by any call. */
 int standin_is_initialised(void);
+/* For tests: the most memory that has been in use on the device at once, in MiB. */
+int standin_peak_mib(int device);
 /* For tests: from now on each new region lies above (1) or below (-1) the one before, and no
  * address is used twice. 0 leaves addresses to the kernel again. */
 void standin_set_address_order(int direction);
@@ -64,12 +66,17 @@ int context_device(void);
 int current_device(void);
 /* Gives the thread a context, as most runtime calls do. Remembers a failure. */
 cudaError_t enter_context(void);
+/* The same for a call that a stream capture may forbid. */
+cudaError_t enter_unsafe_call(void);
 
 /* memory.c */
 
 size_t round_to_granules(size_t size);
 bool take_memory(int device, size_t size);
 void return_memory(int device, size_t size);
+/* cudaMalloc and cudaFree, whether or not a stream is capturing. */
+cudaError_t allocate_on_device(void **pointer, size_t size);
+cudaError_t free_on_device(void *pointer);
 
 /* regions.c */
 
@@ -113,6 +120,15 @@ void finish_device_work(int device);
 
 /* graphs.c */
 
+/* `capture` may be NULL. An invalidated one goes on until it is ended. */
+bool is_ongoing(const Capture *capture);
 Capture *active_capture(const Stream *stream);
+/* Returns `error`. */
+cudaError_t invalidate(Capture *capture, cudaError_t error);
+/* For what CUDA calls potentially unsafe: fails, and invalidates each capture whose mode, with the
+ * thread's, forbids the call. */
+cudaError_t check_unsafe_call(void);
+/* The same for waiting for the whole device, which no mode allows during a capture on it. */
+cudaError_t check_device_wait(void);
 
 #pragma GCC visibility pop

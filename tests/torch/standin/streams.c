@@ -37,6 +37,9 @@ void finish_device_work(int device)
 
 cudaError_t cudaDeviceSynchronize(void)
 {
+  cudaError_t error = check_device_wait();
+  if (error != cudaSuccess)
+    return remember(error);
   finish_device_work(current_device());
   return enter_context();
 }
@@ -72,8 +75,14 @@ cudaError_t cudaStreamGetPriority(cudaStream_t handle, int *priority)
 
 cudaError_t cudaStreamSynchronize(cudaStream_t handle)
 {
-  resolve_stream(handle)->finished = now;
-  return enter_context();
+  Stream *stream = resolve_stream(handle);
+  Capture *capture = active_capture(stream);
+  if (capture != NULL)
+    return remember(invalidate(capture, cudaErrorStreamCaptureUnsupported));
+  cudaError_t error = enter_unsafe_call();
+  if (error == cudaSuccess)
+    stream->finished = now;
+  return error;
 }
 
 /* Whoever polls a stream finds that it has just finished. */
@@ -85,7 +94,8 @@ cudaError_t cudaStreamQuery(cudaStream_t handle)
 /* The stream is not freed, since events may still refer to it. */
 cudaError_t cudaStreamDestroy(cudaStream_t handle)
 {
-  return cudaStreamSynchronize(handle);
+  resolve_stream(handle)->finished = now;
+  return enter_context();
 }
 
 /* Waiting for a captured event draws a stream into the capture. */
@@ -131,12 +141,22 @@ cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t handle, uns
   return cudaEventRecord(event, handle);
 }
 
+/* An event that was recorded in a capture stands for no work, so no mode allows asking after it. */
+static cudaError_t check_event_wait(cudaEvent_t event)
+{
+  Capture *capture = event->capture;
+  if (is_ongoing(capture))
+    return remember(invalidate(capture, cudaErrorCapturedEvent));
+  return remember(check_unsafe_call());
+}
+
 /* A query takes time too, or a loop that polls would never end. */
 cudaError_t cudaEventQuery(cudaEvent_t event)
 {
+  cudaError_t error = check_event_wait(event);
   const Stream *stream = event->stream;
-  if (stream == NULL)
-    return cudaSuccess;
+  if (error != cudaSuccess || stream == NULL)
+    return error;
   unsigned long time = event->time;
   bool waited_for = time <= stream->finished || time <= device_finished[stream->device];
   return waited_for || ++now > time + settings()->event_lag ? cudaSuccess : cudaErrorNotReady;
@@ -144,10 +164,11 @@ cudaError_t cudaEventQuery(cudaEvent_t event)
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event)
 {
+  cudaError_t error = check_event_wait(event);
   Stream *stream = event->stream;
-  if (stream != NULL && stream->finished < event->time)
+  if (error == cudaSuccess && stream != NULL && stream->finished < event->time)
     stream->finished = event->time;
-  return cudaSuccess;
+  return error;
 }
 
 cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEvent_t end)
