@@ -2,6 +2,7 @@
 #include "wc-session.h"
 
 #include "wc-ending.h"
+#include "wc-hook.h"
 #include "wc-keeper.h"
 #include "whyoom.h"
 
@@ -17,6 +18,9 @@
 WcSession wc_session = {.control = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
 bool wc_recorder_on;
 _Thread_local bool wc_is_inside;
+
+/* The threads that are between looking at a hook's flag and adding its event. Atomic. */
+static int n_adding;
 
 void wc_complain(const char *format, ...)
 {
@@ -119,6 +123,7 @@ static void forget_in_child(void)
     close(wc_file_get_descriptor(&self->store.file));
   *self = (WcSession){PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, WC_OFF, self->number};
   wc_recorder_on = false;
+  n_adding = 0;
 }
 
 static void watch_process(void)
@@ -150,6 +155,22 @@ static int arm(WcSession *self, const WcOptions *options)
   return 0;
 }
 
+void wc_hook_add(const bool *is_on, WcEvent *event)
+{
+  __atomic_fetch_add(&n_adding, 1, __ATOMIC_ACQ_REL);
+  if (wc_observe(*is_on))
+    wc_recorder_add(event);
+  __atomic_fetch_sub(&n_adding, 1, __ATOMIC_RELEASE);
+}
+
+/* With nothing to record into, they leave at once. Adding 0, unlike a load, makes those that come
+ * later see their flag cleared. */
+static void wait_for_hooks(void)
+{
+  while (!wc_recorder_is_on() && __atomic_fetch_add(&n_adding, 0, __ATOMIC_ACQ_REL) > 0)
+    usleep(100);
+}
+
 int wc_recorder_start(const WcOptions *options)
 {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -157,6 +178,7 @@ int wc_recorder_start(const WcOptions *options)
   wc_is_inside = true;
   pthread_once(&once, watch_process);
   pthread_mutex_lock(&self->control);
+  wait_for_hooks();
   pthread_mutex_lock(&self->lock);
   int code = arm(self, options);
   if (code == 0)

@@ -1,7 +1,7 @@
 /* PyTorch's CPU tensors, which all come from two functions of libc10. */
+#include "wc-hook.h"
 #include "wc-linking.h"
 #include "wc-private-api.h"
-#include "wc-recorder.h"
 
 #define ALLOC_SYMBOL "_ZN3c109alloc_cpuEm"
 #define FREE_SYMBOL "_ZN3c108free_cpuEPv"
@@ -26,7 +26,7 @@ static void record(WcType type, const void *address, size_t size, bool *was_seen
       .stack = wc_python_stack(),
       .remembers_size = true,
   };
-  wc_recorder_add(&event);
+  wc_hook_add(&is_on, &event);
 }
 
 /* When memory runs out, a C++ exception passes through here; hence -fexceptions. */

@@ -1,9 +1,9 @@
 /* PyTorch's CUDA caching allocator. Its trace tracker reports every event, and its report to the
  * profiler, which follows an allocation under the same lock, gives the block's true size.
  * A tracker cannot be detached, so the library is never unloaded. */
+#include "wc-hook.h"
 #include "wc-linking.h"
 #include "wc-private-api.h"
-#include "wc-recorder.h"
 
 #include <string.h>
 
@@ -97,7 +97,7 @@ static void on_trace(void *function, const TraceEntry *entry)
     wc_publish(cuda.reports_follow, false);
     thread->awaits_report = false;
     thread->event.stack.key = 0;
-    wc_recorder_add(&thread->event);
+    wc_hook_add(&cuda.is_on, &thread->event);
   }
   if (type == WC_SNAPSHOT && thread->takes_baseline) {
     note_baseline_marker(thread, entry);
@@ -107,14 +107,14 @@ static void on_trace(void *function, const TraceEntry *entry)
   describe_event(thread, entry, type);
   thread->awaits_report = type == WC_ALLOC && wc_observe(cuda.reports_follow);
   if (!thread->awaits_report)
-    wc_recorder_add(&thread->event);
+    wc_hook_add(&cuda.is_on, &thread->event);
 }
 
 static void complete_allocation(WcEvent *event, const void *address, int64_t block_size)
 {
   if (event->entry.address == (uintptr_t)address && event->entry.size <= (uint64_t)block_size) {
     event->entry.slack = wc_slack(event->entry.size, (uint64_t)block_size);
-    wc_recorder_add(event);
+    wc_hook_add(&cuda.is_on, event);
     return;
   }
   wc_publish(cuda.is_on, false);

@@ -2,6 +2,9 @@
 #include "capture/wo-test-recording.h"
 #include "read/wo-recording.h"
 #include "support/wo-test-files.h"
+#include "wc-linking.h"
+#include "wc-private-api.h"
+#include "wc-python.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
@@ -126,6 +129,138 @@ static void test_start_and_stop(void)
   g_assert_cmpuint(count, >=, 24);
 }
 
+/* A pretended PyTorch, linked in place of the library's own ways into it. */
+
+typedef struct {
+  int32_t action;
+  int8_t device;
+  uint64_t address;
+  void *context[2];
+  uint64_t stream;
+  uint64_t size;
+  uint64_t pool[2];
+} TraceEntry;
+
+typedef struct {
+  void *storage[3];
+  void (*invoke)(void *function, const TraceEntry *entry);
+} Tracker;
+
+static struct {
+  Tracker tracker;
+  void (*report)(void *address, int64_t change, size_t allocated, size_t reserved, uint16_t device);
+  void *(*alloc_cpu)(size_t size);
+  void (*on_reading_stack)(void);
+} torch;
+
+static void attach_tracker(void *allocator, const Tracker *tracker)
+{
+  torch.tracker = *tracker;
+}
+
+static void report(void *address, int64_t change, size_t allocated, size_t reserved,
+                   uint16_t device)
+{
+}
+
+static void *alloc_cpu(size_t size)
+{
+  return memory;
+}
+
+void *wc_find_symbol(const char *library, const char *symbol)
+{
+  static const char *type_info[] = {NULL, "NativeCachingAllocator"};
+  static void *vtable[] = {(void *)type_info, (void *)attach_tracker};
+  static void **allocator = &vtable[1];
+  static void ***variable = &allocator;
+  if (strstr(symbol, "alloc_cpu") != NULL)
+    return (void *)alloc_cpu;
+  return strstr(symbol, "report") != NULL ? (void *)report : (void *)&variable;
+}
+
+int wc_find_method(void *const *vtable, const char *method)
+{
+  return 0;
+}
+
+bool wc_redirect(const char *library, const char *symbol, void *replacement)
+{
+  if (strstr(symbol, "alloc_cpu") != NULL)
+    torch.alloc_cpu = (__typeof__(torch.alloc_cpu))replacement;
+  else if (strstr(symbol, "report") != NULL)
+    torch.report = (__typeof__(torch.report))replacement;
+  return true;
+}
+
+const char *wc_python_enable(int minor, const WcKnownFrame *frames, size_t count)
+{
+  return "there is no Python";
+}
+
+WcStack wc_python_stack(void)
+{
+  if (torch.on_reading_stack != NULL)
+    torch.on_reading_stack();
+  return (WcStack){0};
+}
+
+static void allocate_on_cpu(void)
+{
+  torch.alloc_cpu(100);
+}
+
+static void allocate_on_gpu(void)
+{
+  torch.tracker.invoke(NULL, &(TraceEntry){.action = 0, .address = (uintptr_t)memory, .size = 100});
+  torch.report(memory, 512, 0, 0, 0);
+}
+
+static void free_on_gpu(void)
+{
+  torch.tracker.invoke(NULL, &(TraceEntry){.action = 1, .address = (uintptr_t)memory, .size = 100});
+}
+
+static gpointer stop_and_start(gpointer folder)
+{
+  whyoom_private_record_cpu(false);
+  whyoom_private_stop_cuda();
+  whyoom_stop();
+  g_assert_cmpint(whyoom_start(folder, 0), ==, 0);
+  return NULL;
+}
+
+static void be_overtaken(void)
+{
+  g_thread_join(g_thread_new("starter", stop_and_start, (gpointer)wo_test_folder()));
+}
+
+static guint64 count_events(void)
+{
+  g_autofree char *path = wo_test_recording_path();
+  return wo_test_read_header(path).n_events;
+}
+
+/* The thread is inside a hook while another ends the recording and begins the next. */
+static void test_hook_is_overtaken(gconstpointer data)
+{
+  void (*call_hook)(void) = (void (*)(void))data;
+  g_assert_cmpint(whyoom_start(wo_test_folder(), 0), ==, 0);
+  g_assert_null(whyoom_private_hook_cpu());
+  whyoom_private_record_cpu(true);
+  g_assert_null(whyoom_private_begin_cuda());
+  torch.tracker.invoke(NULL, &(TraceEntry){.action = 7}); /* a snapshot's marker */
+  g_assert_null(whyoom_private_end_cuda());
+  call_hook();
+  g_assert_cmpuint(count_events(), ==, 1);
+
+  torch.on_reading_stack = be_overtaken;
+  call_hook();
+  torch.on_reading_stack = NULL;
+  whyoom_stop();
+  g_assert_cmpuint(count_events(), ==, 0);
+}
+
 /* A child would hang on a lock that another thread held as it was forked. */
 static void test_fork_while_recording(void)
 {
@@ -215,6 +350,9 @@ int main(int argc, char **argv)
   wo_test_capture_init(&argc, &argv);
   g_test_add_func("/concurrency/many-threads", test_many_threads);
   g_test_add_func("/concurrency/start-and-stop", test_start_and_stop);
+  g_test_add_data_func("/concurrency/overtaken/cpu", allocate_on_cpu, test_hook_is_overtaken);
+  g_test_add_data_func("/concurrency/overtaken/alloc", allocate_on_gpu, test_hook_is_overtaken);
+  g_test_add_data_func("/concurrency/overtaken/free", free_on_gpu, test_hook_is_overtaken);
   g_test_add_func("/concurrency/fork-while-recording", test_fork_while_recording);
   g_test_add_func("/concurrency/reading-while-folded", test_reading_while_folded);
   return g_test_run();
