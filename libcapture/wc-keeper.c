@@ -272,7 +272,11 @@ static void let_go(WcSession *session)
   if (self->owns_source)
     session->store.file.fd = fcntl(self->source, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
   pthread_mutex_unlock(&self->at_work);
+
+  /* It may be adding a sample, and so waking itself. */
+  pthread_mutex_lock(&session->lock);
   keeper = NULL;
+  pthread_mutex_unlock(&session->lock);
   leave_task(&self->task);
 }
 
