@@ -1,6 +1,7 @@
 #include "wc-place.h"
 
 #include "wc-copy.h"
+#include "wc-private-api.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -43,10 +44,19 @@ static bool make_folders(const char *folder)
   return true;
 }
 
-/* As torchrun, Slurm and Open MPI state it. */
+static int group_rank = -1; /* atomic */
+
+void whyoom_private_set_rank(int rank)
+{
+  __atomic_store_n(&group_rank, rank, __ATOMIC_RELAXED);
+}
+
 static long find_rank(void)
 {
-  static const char *const names[] = {"RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK"};
+  static const char *const names[] = {WC_RANK_VARIABLES};
+  int known = __atomic_load_n(&group_rank, __ATOMIC_RELAXED);
+  if (known >= 0)
+    return known;
   for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
     const char *text = getenv(names[i]);
     char *end = NULL;
@@ -231,8 +241,8 @@ static bool find_jobs_folder(char *path)
   return format_path(path, "/tmp/whyoom-%u", geteuid()) && make_private_folder(path);
 }
 
-/* `whyoom run` learns from this file what its job has recorded. One write keeps the pair whole. */
-static void tell_runner(const WcPlace *self)
+/* One write keeps the pair whole. */
+void whyoom_private_tell_runner(const char *first, const char *second)
 {
   const char *path = getenv("WHYOOM_RUN_LIST");
   int fd =
@@ -240,8 +250,8 @@ static void tell_runner(const WcPlace *self)
   if (fd < 0)
     return;
   struct stat status;
-  const struct iovec parts[] = {{(char *)self->path, strlen(self->path) + 1},
-                                {(char *)self->spool, strlen(self->spool) + 1}};
+  const struct iovec parts[] = {{(char *)first, strlen(first) + 1},
+                                {(char *)second, strlen(second) + 1}};
   if (fstat(fd, &status) == 0 && status.st_uid == geteuid())
     (void)!writev(fd, parts, 2);
   close(fd);
@@ -250,7 +260,7 @@ static void tell_runner(const WcPlace *self)
 void wc_place_list(WcPlace *self)
 {
   char folder[PATH_MAX];
-  tell_runner(self);
+  whyoom_private_tell_runner(self->path, self->spool);
   if (!find_jobs_folder(folder))
     return;
   /* Jobs in different containers can have the same pid. */

@@ -4,6 +4,17 @@
 #include <limits.h>
 #include <stdbool.h>
 
+/* The first that is set gives the rank, unless torch.distributed has. _rank.py has the same. */
+#define WC_RANK_VARIABLES "RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "LOCAL_RANK"
+
+/* A job's processes append pairs of strings, each with its zero byte, to the runner's file that
+ * $WHYOOM_RUN_LIST names:
+ *
+ *   PATH, SPOOL    a new recording, as in WcPlace
+ *   "rankR", PATH  that recording has turned out to be of rank R
+ *   "oom", PATH    PyTorch's own history was dumped there at an OOM, perhaps not for the first time
+ *   "end", PATH    likewise, at the end */
+
 typedef struct {
   char path[PATH_MAX];    /* in the folder that was asked for; absolute */
   char spool[PATH_MAX];   /* the local file that is really written, or empty if `path` is */

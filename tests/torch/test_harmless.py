@@ -156,6 +156,43 @@ class Surroundings(RecordingCase):
         self.assertEqual(reported(done)["statuses"], [1])
         self.assertEqual(self.only_recording().devices["cpu"]["peak_requested_bytes"], 500 * MIB)
 
+    def test_the_jobs_own_history_is_not_copied(self):
+        done = self.run_lines("""
+            import inspect, tracemalloc
+            torch.cuda.memory._record_memory_history(stacks="python")
+            kept = allocate(1001)
+            for _ in range(10_000):
+                allocate(1)
+            tracemalloc.start()
+            whyoom.start()
+            report(
+                cost=tracemalloc.get_traced_memory()[1],
+                can_omit="include_traces" in inspect.getsource(torch.cuda.memory_snapshot),
+            )
+        """)
+        self.assertEqual(self.only_recording().devices[0]["peak_requested_bytes"], 1001)
+        if not reported(done)["can_omit"]:
+            self.skipTest("this PyTorch puts its history into every snapshot")
+        self.assertLess(reported(done)["cost"], MIB)
+
+    def test_a_fused_optimizer_steps_even_where_the_scaler_skips(self):
+        """On the CPU, since the stand-in computes nothing."""
+        for fused, n_steps in ((False, 3), (True, 4)):
+            done = self.run_lines(f"""
+                whyoom.start("{fused}")
+                weight = torch.nn.Parameter(torch.ones(4))
+                optimizer = torch.optim.Adam([weight], fused={fused})
+                scaler = torch.amp.GradScaler("cpu")
+                for factor in (1, float("inf"), 1, 1):
+                    optimizer.zero_grad()
+                    scaler.scale(weight.sum() * factor).backward()
+                    scaler.step(optimizer)
+                    scaler.update()
+                report(n_updates=optimizer.state[weight]["step"].item())
+            """)
+            self.assertEqual(reported(done), {"n_updates": 3})
+            self.assertEqual(self.only_recording(str(fused)).steps, n_steps)
+
     def test_the_job_changes_its_folder(self):
         self.run_lines("""
             whyoom.start("out", start_step=1)
@@ -196,54 +233,36 @@ class Surroundings(RecordingCase):
 
 
 UNKNOWN_PYTHON = """
-import collections
-version = collections.namedtuple("Version", "major minor")(3, {minor})
-real_version, sys.version_info = sys.version_info, version
+import unknown
+unknown.python()
 whyoom.start("out")
-sys.version_info = real_version
-"""
-
-# The check expects the snapshot's markers to arrive in the layout that it knows.
-UNKNOWN_PYTORCH = """
-real_snapshot, torch.cuda.memory._snapshot = torch.cuda.memory._snapshot, lambda: {"segments": []}
-whyoom.start("out")
-torch.cuda.init()
-torch.cuda.memory._snapshot = real_snapshot
-"""
-
-OOM_BETWEEN_ALLOCATIONS = """
-allocate(1001, "cpu")
-before = allocate(1002)
-survive_oom()
-after = allocate(1003)
-sys.exit(7)
 """
 
 
 class Fallback(RecordingCase):
-    def assert_history_is_dumped(self, start, reason):
-        done = self.run_lines(start + OOM_BETWEEN_ALLOCATIONS, status=7)
-        self.assertRegex("\n".join(said(done)), f"{reason}.*PyTorch's own history")
-        self.assertEqual(self.recordings("out"), [])
-        for name, size in (("oom_rank0", 1002), ("end_rank0", 2005)):
-            device = summarise(self.folder / "out" / name / "snapshot.pickle")["devices"][0]
-            self.assertEqual((device["ooms"], device["peak_requested_bytes"]), (1, size))
+    def test_only_the_first_ooms_and_the_last_are_kept(self):
+        done = self.run_lines(f"""{UNKNOWN_PYTHON}
+kept = []
+for _ in range(9):
+    kept.append(allocate(1000))
+    survive_oom()
+os._exit(0)
+""")
+        dumps = sorted(self.folder.glob("out/*/snapshot.pickle"), key=lambda path: path.parent.name)
+        devices = [summarise(path)["devices"][0] for path in dumps]
+        self.assertEqual([device["ooms"] for device in devices], [1, 2, 3, 9])
+        self.assertEqual(devices[-1]["final_requested_bytes"], 9000)
+        self.assertEqual(len(list(self.folder.glob("out/*"))), 4)
+        self.assertEqual(done.stderr.count("wrote a memory snapshot"), 3)
 
-    def test_unknown_python(self):
-        start = UNKNOWN_PYTHON.format(minor=99)
-        self.assert_history_is_dumped(start, "this version of Python is not known")
-
-    def test_python_with_other_frames(self):
-        start = UNKNOWN_PYTHON.format(minor="9 if sys.version_info.minor > 10 else 13")
-        self.assert_history_is_dumped(start, "lays out its frames in an unknown way")
-
-    def test_unknown_pytorch(self):
-        self.assert_history_is_dumped(UNKNOWN_PYTORCH, "describes its events in an unknown way")
+    def test_nothing_is_dumped_after_stop(self):
+        self.run_lines(f"{UNKNOWN_PYTHON}allocate(1)\nwhyoom.stop()\nsurvive_oom()")
+        self.assertEqual([path.name for path in self.folder.glob("out/*")], ["end_rank0"])
 
     def test_the_jobs_own_history_keeps_its_settings(self):
         self.run_lines(f"""
 torch.cuda.memory._record_memory_history(stacks="python", max_entries=5)
-{UNKNOWN_PYTHON.format(minor=99)}
+{UNKNOWN_PYTHON}
 for size in range(1, 10):
     allocate(size)
 whyoom.stop()
@@ -255,7 +274,7 @@ torch.cuda.memory._dump_snapshot("own.pickle")
         self.assertIn(1001, [event["size"] for event in trace])
 
     def test_the_callers_tensors_are_not_kept(self):
-        start = textwrap.indent(UNKNOWN_PYTHON.format(minor=99), "    ")
+        start = textwrap.indent(UNKNOWN_PYTHON, "    ")
         done = self.run_lines(f"""
 def work():
     local = allocate(1001)
@@ -266,7 +285,7 @@ report(allocated=torch.cuda.memory_allocated())
         self.assertEqual(reported(done), {"allocated": 0})
 
     def test_cpu_tensors_without_stacks(self):
-        done = self.run_lines(UNKNOWN_PYTHON.format(minor=99) + "allocate(1001, 'cpu')")
+        done = self.run_lines(UNKNOWN_PYTHON + "allocate(1001, 'cpu')")
         self.assertRegex(said(done)[0], "CPU tensors are recorded without stacks")
         self.assertEqual(self.only_recording("out").devices["cpu"]["peak_requested_bytes"], 1001)
 
@@ -277,14 +296,16 @@ class OtherAllocators(RecordingCase):
         self.assertRegex(said(done)[0], f"{backend}.*CUDA memory is not recorded")
         self.assertEqual(self.recordings(), [])
 
-    def test_cuda_malloc_async(self):
-        job = self.write_lines("""
-            Trainer().train(2)
-            report(size=allocate(1001).numel(), backend=torch.cuda.get_allocator_backend())
+    def test_xpu(self):
+        """No build for XPU is at hand, so its start is only feigned."""
+        done = self.run_lines("""
+            whyoom.start()
+            print("not yet", file=sys.stderr)
+            torch.xpu._is_compiled = lambda: True
+            torch._C._xpu_init = lambda: None
+            torch.xpu.init()
         """)
-        settings = "backend:cudaMallocAsync"
-        done = self.run_job(job, launcher=[*RUN, "--"], PYTORCH_CUDA_ALLOC_CONF=settings)
-        self.assert_refused(done, "cudaMallocAsync")
+        self.assertRegex(done.stderr, "^not yet\nwhyoom: XPU memory is not recorded")
 
     def test_no_caching(self):
         done = self.run_lines("whyoom.start()\nallocate(1001)", PYTORCH_NO_CUDA_MEMORY_CACHING=1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 from typing import Any
 
@@ -46,16 +47,28 @@ def _add_settings(prefix: str, settings: dict[str, Any]) -> None:
             _library.add_property(f"{prefix}.{key}", value)
 
 
+def _take_snapshot() -> Any:
+    """Without the job's own history, where PyTorch can leave it out: that may be gigabytes."""
+    import torch
+
+    if "include_traces" in inspect.signature(torch.cuda.memory_snapshot).parameters:
+        # memory_snapshot() would drop the settings. The pool (0, 0) stands for all.
+        return torch._C._cuda_memorySnapshot((0, 0, False))
+    return torch.cuda.memory._snapshot()
+
+
 def record_cuda() -> None:
     """Starts from a snapshot of what is allocated already. CUDA must be initialised."""
     import torch
 
+    if getattr(torch.version, "hip", None):
+        raise UnsupportedError("the allocator of a ROCm build cannot be followed directly")
     if os.environ.get("PYTORCH_NO_CUDA_MEMORY_CACHING", "0") != "0":
         say("with PYTORCH_NO_CUDA_MEMORY_CACHING, PyTorch reports no CUDA memory to record")
     library = _library.load()
     check(library.whyoom_private_begin_cuda())
     try:
-        snapshot = torch.cuda.memory._snapshot()
+        snapshot = _take_snapshot()
         _add_settings("allocator", snapshot.get("allocator_settings", {}))
         for segment in snapshot["segments"]:
             _add_older_segment(segment)

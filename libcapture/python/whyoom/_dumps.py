@@ -9,15 +9,28 @@ import os
 import pickle
 import shutil
 import subprocess
+import sys
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from ._rank import find_rank
+from ._torch_hooks import is_starting
 
 EXPORT_TIMEOUT_SECONDS = 120
+SNAPSHOT_NAME = "snapshot.pickle"
 
 log = logging.getLogger("whyoom")
+
+
+def log_beside_start(level: int, message: str) -> None:
+    """For what may run while CUDA starts. A handler may then be held by a thread waiting for it."""
+    if not is_starting(sys.modules["torch"].cuda):
+        log.log(level, message)
+        return
+    with contextlib.suppress(RuntimeError):
+        threading.Thread(target=log.log, args=(level, message)).start()
 
 
 @contextlib.contextmanager
@@ -85,14 +98,14 @@ def _write_plot(snapshot: dict[str, Any], snapshot_path: Path) -> None:
             file.write(trace_plot(snapshot).encode())
 
 
-def _write_folder(parent: Path, label: str) -> Path:
+def _write_folder(parent: Path, label: str, plots: bool) -> Path:
     import torch
 
     if not torch.cuda.is_initialized():
         raise RuntimeError("PyTorch keeps a history of CUDA memory only, and this job used none")
     snapshot = torch.cuda.memory._snapshot()
     folder = _make_new_folder(parent, f"{label}_rank{find_rank()}")
-    snapshot_path = folder / "snapshot.pickle"
+    snapshot_path = folder / SNAPSHOT_NAME
     try:
         write_snapshot(snapshot, snapshot_path)
     except BaseException:
@@ -101,18 +114,24 @@ def _write_folder(parent: Path, label: str) -> Path:
         raise
 
     try:
-        _write_plot(snapshot, snapshot_path)
+        if plots:
+            _write_plot(snapshot, snapshot_path)
     except Exception as error:
         log.error("whyoom: could not plot %s: %s", snapshot_path, error)
     return folder
 
 
-def dump(parent: Path, label: str) -> None:
-    """Write `parent/LABEL_rankR/`. A failure is logged, since the job matters more."""
+def dump(parent: Path, label: str, is_routine: bool = False) -> Path | None:
+    """Write and return `parent/LABEL_rankR/`. A failure is logged, since the job matters more.
+
+    A routine dump has no plot and is not announced.
+    """
     try:
-        folder = _write_folder(parent, label)
+        folder = _write_folder(parent, label, plots=not is_routine)
     except Exception as error:
         log.error("whyoom: could not write the %s snapshot in %s: %s", label, parent, error)
-    else:
+        return None
+    if not is_routine:
         # Python shows warnings even where logging is not set up.
         log.warning("whyoom: wrote a memory snapshot to %s", folder)
+    return folder

@@ -50,6 +50,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "whyoom_private_add_oom": (None, c_int, c_uint64, c_uint64, c_char_p, c_size_t),
     "whyoom_private_set_exception": (None, c_int, c_int, c_char_p, c_size_t),
     "whyoom_private_add_property": (None, c_char_p),
+    "whyoom_private_set_rank": (None, c_int),
+    "whyoom_private_tell_runner": (None, c_char_p, c_char_p),
     "whyoom_private_enable_stacks": (c_char_p, c_int, c_void_p, c_size_t),
     "whyoom_private_hook_cpu": (c_char_p,),
     "whyoom_private_cpu_hooks_work": (c_bool,),
@@ -113,6 +115,11 @@ def recording_path() -> str | None:
 
 def add_property(key: str, value: object) -> None:
     load().whyoom_private_add_property(encode(f"{key}={value}"))
+
+
+def tell_runner(note: str, path: str | os.PathLike[str]) -> None:
+    """wc-place.h lists the notes."""
+    load().whyoom_private_tell_runner(encode(note), os.fsencode(path))
 
 
 def _describe(frame: FrameType) -> _KnownFrame:

@@ -48,6 +48,12 @@ def _finish() -> None:
         _session.stop()
 
 
+def _note_rank() -> None:
+    if _session is not None:
+        _session.note_rank()
+
+
+@_torch_hooks.untraced
 def _continue_in_child() -> None:
     if _session is not None:
         _session.continue_in_child()
@@ -62,6 +68,9 @@ def _watch_process() -> None:
 @functools.cache
 def _watch_torch() -> None:
     _ending.watch()
+    _torch_hooks.hide_callbacks()
+    with reporting("the rank may be wrong"):
+        _torch_hooks.when_group_changes(_note_rank)
     with reporting("steps are not counted"):
         _torch_hooks.OptimizerWatcher(_mark, _end_optimizer_step).install()
     with reporting("data workers may be recorded too"):

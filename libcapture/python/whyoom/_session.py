@@ -6,14 +6,12 @@ import contextlib
 import os
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from . import _allocators, _ending, _library
+from . import _allocators, _ending, _library, _torch_hooks
+from ._fallback import History
 from ._library import UnsupportedError, say
 from ._options import Options
-
-if TYPE_CHECKING:
-    from ._fallback import History
+from ._rank import find_group_rank
 
 
 @contextlib.contextmanager
@@ -48,6 +46,7 @@ class Session:
         """Starts the library's recording, which needs nothing of PyTorch yet."""
         library = _library.load()
         options = self.options
+        self.note_rank()
         code = library.whyoom_private_start(
             os.fsencode(options.folder),
             options.max_size,
@@ -61,6 +60,17 @@ class Session:
         _library.add_property("python", sys.version.split()[0])
         if "torch" in sys.modules:
             _library.add_property("late_start", 1)
+
+    def note_rank(self) -> None:
+        """A file that is there already keeps its name while the job runs: someone may have it."""
+        with reporting("the rank may be wrong"):
+            rank = find_group_rank()
+            if rank is None:
+                return
+            _library.load().whyoom_private_set_rank(rank)
+            if self.is_recording and (path := _library.recording_path()):
+                _library.add_property("rank", rank)
+                _library.tell_runner(f"rank{rank}", path)
 
     def connect(self) -> None:
         """Call once PyTorch is imported."""
@@ -77,10 +87,16 @@ class Session:
             self._connect_cpu()
 
         # Asking whether there is a GPU would initialise CUDA before the job has chosen or forked.
-        if torch.cuda.is_initialized():
-            self.connect_cuda()
-        else:
-            torch.cuda._lazy_call(self.connect_cuda)
+        _torch_hooks.when_started(torch.cuda, self.connect_cuda)
+        if hasattr(getattr(torch, "xpu", None), "_lazy_call"):
+            _torch_hooks.when_started(torch.xpu, self._refuse_xpu)
+
+    def _refuse_xpu(self) -> None:
+        if self.is_recording:
+            say(
+                "XPU memory is not recorded, since Whyoom can follow only the allocators of CUDA "
+                "and the CPU. The job runs on."
+            )
 
     def _connect_cpu(self) -> None:
         with reporting("CPU tensors are not recorded"):
@@ -100,12 +116,10 @@ class Session:
             self._fall_back(fault)
 
     def _fall_back(self, fault: Exception) -> None:
-        from ._fallback import History
-
-        if self.options.cpu is None:
-            _allocators.stop()
-            _library.load().whyoom_private_discard()
         try:
+            if self.options.cpu is None:
+                _allocators.stop()
+                _library.load().whyoom_private_discard()
             self._fallback = History(self.options.folder)
         except Exception as error:
             say(f"{fault}, and {error}, so CUDA memory is not recorded. The job runs on.")

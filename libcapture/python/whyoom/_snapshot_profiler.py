@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import functools
+import logging
 import numbers
 import os
 from pathlib import Path
 
-from ._dumps import dump, log
-from ._oom_observer import dump_ooms_into
+from . import _oom_observer
+from ._dumps import dump, log_beside_start
+from ._torch_hooks import when_started
 
 
 def _check_whole_number(name: str, value: object) -> None:
@@ -68,7 +71,7 @@ class SnapshotProfiler:
         self._recording = False
 
         if enable_oom_observer:
-            dump_ooms_into(self._output_dir)
+            _oom_observer.add(self._output_dir, functools.partial(dump, self._output_dir, "oom"))
         if not start_step:
             self.start()
 
@@ -95,7 +98,7 @@ class SnapshotProfiler:
         if recording != self._recording:
             self._recording = recording
             # PyTorch would initialise CUDA for this, so wait until the job does.
-            torch.cuda._lazy_call(lambda: self._switch_history(recording))
+            when_started(torch.cuda, lambda: self._switch_history(recording))
 
     def _switch_history(self, recording: bool) -> None:
         import torch
@@ -108,4 +111,5 @@ class SnapshotProfiler:
                     stacks="python", max_entries=self._max_entries
                 )
         except Exception as error:
-            log.error("whyoom: could not switch PyTorch's memory history: %s", error)
+            message = f"whyoom: could not switch PyTorch's memory history: {error}"
+            log_beside_start(logging.ERROR, message)

@@ -1,7 +1,8 @@
-"""Learns when PyTorch is imported, when an optimizer steps, and whether this is a data worker."""
+"""Has PyTorch call back: once it is imported, when it starts a device, when an optimizer steps."""
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 import importlib.util
@@ -10,7 +11,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar, cast
 
 # An optimizer that sits out so many steps of one other is no longer the job's main one.
 MAX_IDLE_STEPS = 64
@@ -18,6 +19,50 @@ MAX_IDLE_STEPS = 64
 SET_ASIDE_KEY = -1
 
 Hooks = dict[int, Callable[[object, object, object], object]]
+_Callback = TypeVar("_Callback", bound=Callable[..., None])
+
+
+class _Dynamo:
+    """What `untraced` needs of PyTorch. Until there is one, nothing traces."""
+
+    is_tracing: Callable[[], bool] = bool
+    swap_frame_hook: Callable[[Any], object] = bool
+
+
+def untraced(callback: _Callback) -> _Callback:
+    """Inside a compiled function, torch.compile takes every new frame for the job's own code.
+
+    This hides the callback's frames, as torch.compiler.disable would if it did not import all of
+    Dynamo and break the graph. Where the caller is traced, the callback is left out.
+    """
+
+    def call_untraced(*arguments: object) -> None:
+        if _Dynamo.is_tracing():
+            return
+        swap = _Dynamo.swap_frame_hook
+        previous = swap(None)
+        try:
+            callback(*arguments)
+        finally:
+            swap(previous)
+
+    return cast(_Callback, call_untraced)
+
+
+@functools.cache
+def hide_callbacks() -> None:
+    """Puts `untraced` into effect. All its wrappers share one code object."""
+    torch = sys.modules["torch"]
+    code = untraced(print).__code__
+    with contextlib.suppress(AttributeError):
+        frames = torch._C._dynamo.eval_frame
+        if hasattr(frames, "skip_code"):
+            frames.skip_code(code)
+        else:
+            skip = frames._FrameAction.SKIP
+            frames.set_code_exec_strategy(code, frames._FrameExecStrategy(skip, skip))
+        _Dynamo.is_tracing = torch.compiler.is_dynamo_compiling
+        _Dynamo.swap_frame_hook = frames.set_eval_frame
 
 
 class _ImportWatcher:
@@ -58,6 +103,34 @@ def when_imported(callback: Callable[[], None]) -> None:
         callback()
     else:
         sys.meta_path.insert(0, _ImportWatcher(callback))
+
+
+def is_starting(backend: Any) -> bool:
+    """Whether this thread is inside the lazy initialisation of torch.cuda or torch.xpu."""
+    return hasattr(getattr(backend, "_tls", None), "is_initializing")
+
+
+def when_started(backend: Any, callback: Callable[[], None]) -> None:
+    """Calls back once, as soon as the job has initialised torch.cuda or torch.xpu.
+
+    The callback may run inside the job's first use of the device, under PyTorch's lock. So it must
+    not raise, nor wait for another thread. Use this and never `_lazy_call`, which in several
+    releases takes that lock again.
+    """
+    hide_callbacks()
+    pending = [callback]
+
+    # After a failed initialisation, PyTorch goes through its queue again.
+    @untraced
+    def call_once() -> None:
+        if pending:
+            pending.pop()()
+
+    if backend.is_initialized() or is_starting(backend):
+        call_once()
+    # A child forked during the initialisation can never start, and its lock stays held.
+    elif not backend._is_in_bad_fork():
+        backend._lazy_call(call_once)
 
 
 def is_compiling() -> bool:
@@ -111,8 +184,8 @@ class OptimizerWatcher:
         module = importlib.import_module("torch.optim.optimizer")
         _set_hooks_aside(module, "_global_optimizer_pre_hooks", _run_pre_hooks)
         _set_hooks_aside(module, "_global_optimizer_post_hooks", _run_post_hooks)
-        module.register_optimizer_step_pre_hook(self._before)
-        module.register_optimizer_step_post_hook(self._after)
+        module.register_optimizer_step_pre_hook(untraced(self._before))
+        module.register_optimizer_step_post_hook(untraced(self._after))
 
     def _before(self, optimizer: object, _arguments: object, _keywords: object) -> None:
         if is_compiling():
@@ -140,6 +213,23 @@ class OptimizerWatcher:
 def _range_name(optimizer: object) -> str:
     """As in PyTorch's own snapshots."""
     return f"Optimizer.step#{type(optimizer).__name__}.step"
+
+
+def when_group_changes(callback: Callable[[], None]) -> None:
+    """Calls back when torch.distributed has made or destroyed its default process group."""
+    module: Any = sys.modules.get("torch.distributed.distributed_c10d")
+    if module is None:
+        return
+    update = module._update_default_pg
+    tell = untraced(callback)
+
+    @functools.wraps(update)
+    def update_and_tell(*arguments: object, **keywords: object) -> object:
+        result = update(*arguments, **keywords)
+        tell()
+        return result
+
+    module._update_default_pg = update_and_tell
 
 
 def when_data_worker(callback: Callable[[], None]) -> None:
