@@ -2,7 +2,6 @@
 #include "cli/wo-command.h"
 #include "export/wo-explain.h"
 #include "live/wo-launch.h"
-#include "read/wo-recording.h"
 #include "whyoom.h"
 
 #include <glib/gi18n.h>
@@ -15,12 +14,6 @@
 #define EXIT_NOT_RUNNABLE 126
 #define EXIT_NOT_FOUND 127
 
-static gboolean ran_out_of_memory(const char *path)
-{
-  g_autoptr(WoRecording) recording = wo_recording_open_path(path, NULL);
-  return recording != NULL && recording->header.n_ooms > 0;
-}
-
 /* On standard error, since standard output is the job's. */
 static void explain(const char *path)
 {
@@ -29,30 +22,58 @@ static void explain(const char *path)
     return;
   g_autoptr(GPtrArray) analyses = g_ptr_array_new_with_free_func((GDestroyNotify)wo_analysis_free);
   for (gsize i = 0; i < snapshot->devices.len; i++) {
-    if (snapshot->devices.data[i]->ooms.len > 0)
+    if (wo_device_count_ooms(snapshot->devices.data[i]) > 0)
       g_ptr_array_add(analyses, wo_analysis_new(snapshot->devices.data[i], NULL));
   }
   g_autofree char *text = wo_explanation_to_text(&(WoExplanation){snapshot, analyses});
   fprintf(stderr, "\n%s\n", text);
 }
 
-/* When several ranks run out, they mostly do so for one reason. */
-static void report(const GPtrArray *paths)
+/* Ranks that run out mostly do so for one reason, so one is explained. A dump cannot tell whether
+ * its OOM was caught, but the one that ends a job comes last. */
+static const WoLaunchOutput *choose(const GArray *outputs)
 {
-  gboolean has_explained = FALSE;
-  for (guint i = 0; i < paths->len && !has_explained; i++) {
-    has_explained = ran_out_of_memory(paths->pdata[i]);
-    if (has_explained)
-      explain(paths->pdata[i]);
+  const WoLaunchOutput *chosen = NULL;
+  for (guint i = 0; i < outputs->len; i++) {
+    const WoLaunchOutput *output = &g_array_index(outputs, WoLaunchOutput, i);
+    if (output->died_of_oom)
+      return output;
+    if (output->has_oom && (chosen == NULL || output->is_dump))
+      chosen = output;
   }
-  for (guint i = 0; i < paths->len; i++) {
-    const char *path = paths->pdata[i];
-    if (ran_out_of_memory(path))
-      wo_command_say(_("recorded %s, which ran out of memory"), path);
-    else
-      wo_command_say(_("recorded %s"), path);
-  }
-  if (paths->len == 0)
+  return chosen;
+}
+
+static void name_output(const WoLaunchOutput *output, gboolean has_recovered)
+{
+  if (output->has_oom && !has_recovered)
+    wo_command_say(output->is_dump ? _("dumped %s, which ran out of memory")
+                                   : _("recorded %s, which ran out of memory"),
+                   output->path);
+  else
+    wo_command_say(output->is_dump ? _("dumped %s") : _("recorded %s"), output->path);
+}
+
+static void reassure(const char *path)
+{
+  gboolean is_plain = g_regex_match_simple("^[A-Za-z0-9_@%+=:,./-]+\\z", path, G_REGEX_RAW, 0);
+  g_autofree char *word = is_plain ? g_strdup(path) : g_shell_quote(path);
+  wo_command_say(_("the job caught every out-of-memory error and finished normally. "
+                   "For details: whyoom explain %s"),
+                 word);
+}
+
+static void report(const GArray *outputs, gboolean has_succeeded)
+{
+  const WoLaunchOutput *chosen = choose(outputs);
+  gboolean has_recovered = has_succeeded && chosen != NULL && !chosen->died_of_oom;
+  if (chosen != NULL && !has_recovered)
+    explain(chosen->path);
+  for (guint i = 0; i < outputs->len; i++)
+    name_output(&g_array_index(outputs, WoLaunchOutput, i), has_recovered);
+  if (has_recovered)
+    reassure(chosen->path);
+  if (outputs->len == 0)
     wo_command_say(_("there is no recording. Unless a reason is given above, the job allocated no "
                      "PyTorch tensor, or its Python ran with -E, -I or -S."));
 }
@@ -89,11 +110,11 @@ static int run_job(char **command, const WoLaunchOptions *options, gboolean view
   }
 
   int status = wo_launch_wait(launch, views ? view : NULL, NULL);
-  g_autoptr(GPtrArray) paths = wo_launch_collect(launch);
+  g_autoptr(GArray) outputs = wo_launch_collect(launch);
   wo_launch_free(launch);
   /* A closed pipe must not replace the job's status. */
   signal(SIGPIPE, SIG_IGN);
-  report(paths);
+  report(outputs, WIFEXITED(status) && WEXITSTATUS(status) == 0);
   return end_like_job(status);
 }
 

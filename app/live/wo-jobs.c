@@ -5,6 +5,7 @@
 #include "base/wo-text.h"
 #include "live/wo-process.h"
 #include "read/wo-recording.h"
+#include "wc-place.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -66,8 +67,29 @@ static void read_devices(WoJob *job, const WcHeader *header)
   }
 }
 
-static gint64 read_rank(const char *path)
+static gint64 parse_rank(const char *text)
 {
+  gint64 rank = -1;
+  return text != NULL && g_ascii_string_to_signed(text, 10, 0, G_MAXINT, &rank, NULL) ? rank : -1;
+}
+
+static gint64 find_process_rank(const WoProcess *process)
+{
+  static const char *const names[] = {WC_RANK_VARIABLES};
+  gint64 rank = -1;
+  for (gsize i = 0; i < G_N_ELEMENTS(names) && rank < 0; i++) {
+    g_autofree char *text = wo_process_get_variable(process, names[i]);
+    rank = parse_rank(text);
+  }
+  return rank;
+}
+
+/* The property is there if the job has learnt its rank after naming the file. */
+static gint64 read_rank(const WoRecording *recording, const char *path)
+{
+  gint64 rank = parse_rank(wo_recording_get_property(recording, "rank"));
+  if (rank >= 0)
+    return rank;
   const char *name = wo_text_basename(path);
   if (!g_str_has_prefix(name, "rank") || !g_ascii_isdigit(name[strlen("rank")]))
     return -1;
@@ -80,7 +102,7 @@ static WoJob *describe_recording(const WoRecording *recording, const char *path)
   const char *command = wo_recording_get_property(recording, "command");
   job->command = g_strdup(command != NULL ? command : "");
   job->recording = g_strdup(path);
-  job->rank = read_rank(path);
+  job->rank = read_rank(recording, path);
   read_devices(job, &recording->header);
 
   g_autoptr(WoProcess) process = wo_jobs_is_sandboxed() ? NULL : wo_process_new(job->pid);
@@ -228,7 +250,7 @@ static void add_process(Search *search, const WoProcess *process)
 
   WoJob *job = job_new(process->pid);
   job->parent = process->parent;
-  job->rank = wo_process_get_rank(process);
+  job->rank = find_process_rank(process);
   job->command = wo_process_get_command(process);
   job->writable_folder = wo_process_read_link(process->pid, "cwd");
   if (job->writable_folder != NULL && access(job->writable_folder, W_OK) != 0)

@@ -1,8 +1,10 @@
 #include "live/wo-launch.h"
 
 #include "base/wo-error.h"
+#include "base/wo-text.h"
 #include "live/wo-witness.h"
 #include "read/wo-recording.h"
+#include "wc-ending.h"
 
 #include <glib/gi18n.h>
 #include <glib/gstdio.h>
@@ -17,13 +19,18 @@
 typedef struct {
   char *path;
   char *spool; /* empty if the job writes `path` itself */
+  char *rank;  /* as in "rank3", if the job learnt it after naming the file */
+  gboolean is_dump;
+  gboolean is_oom_dump;
+  gboolean is_announced;
 } Recorded;
 
 struct WoLaunch {
-  char *list_path; /* each process appends its two paths there */
+  char *list_path; /* wc-place.h describes that file */
   gsize n_list_bytes;
   GArray *recorded;
   GPid pid;
+  int status;
   WoWitness witness;
   sigset_t awaited;
   sigset_t former_mask;
@@ -110,6 +117,7 @@ static void clear_recorded(gpointer data)
   Recorded *recorded = data;
   g_free(recorded->path);
   g_free(recorded->spool);
+  g_free(recorded->rank);
 }
 
 WoLaunch *wo_launch_start(char **command, const WoLaunchOptions *options, GError **error)
@@ -135,29 +143,68 @@ WoLaunch *wo_launch_start(char **command, const WoLaunchOptions *options, GError
   return g_steal_pointer(&self);
 }
 
+static int find_recorded(const WoLaunch *self, const char *path)
+{
+  for (guint i = 0; i < self->recorded->len; i++) {
+    if (g_str_equal(g_array_index(self->recorded, Recorded, i).path, path))
+      return (int)i;
+  }
+  return -1;
+}
+
+/* A file that was written again moves to the end. */
+static void add_recorded(WoLaunch *self, Recorded recorded)
+{
+  int former = find_recorded(self, recorded.path);
+  if (former >= 0)
+    g_array_remove_index(self->recorded, (guint)former);
+  g_array_append_val(self->recorded, recorded);
+}
+
+static void note_rank(WoLaunch *self, const char *rank, const char *path)
+{
+  int index = find_recorded(self, path);
+  if (index < 0)
+    return;
+  Recorded *recorded = &g_array_index(self->recorded, Recorded, index);
+  g_free(recorded->rank);
+  recorded->rank = g_strdup(rank);
+}
+
+static void read_pair(WoLaunch *self, const char *first, const char *second)
+{
+  gboolean is_oom = g_str_equal(first, "oom");
+  if (g_path_is_absolute(first))
+    add_recorded(self, (Recorded){g_strdup(first), g_strdup(second)});
+  else if (is_oom || g_str_equal(first, "end"))
+    add_recorded(self, (Recorded){g_strdup(second), g_strdup(""), NULL, TRUE, is_oom});
+  else if (g_str_has_prefix(first, "rank"))
+    note_rank(self, first, second);
+}
+
 static void read_list(WoLaunch *self)
 {
   g_autofree char *bytes = NULL;
   gsize size = 0;
   g_file_get_contents(self->list_path, &bytes, &size, NULL);
   while (self->n_list_bytes < size) {
-    const char *path = bytes + self->n_list_bytes;
-    const char *spool = path + strlen(path) + 1;
-    if (spool >= bytes + size || spool + strlen(spool) >= bytes + size)
+    const char *first = bytes + self->n_list_bytes;
+    const char *second = first + strlen(first) + 1;
+    if (second >= bytes + size || second + strlen(second) >= bytes + size)
       break;
-    Recorded recorded = {g_strdup(path), g_strdup(spool)};
-    g_array_append_val(self->recorded, recorded);
-    self->n_list_bytes = (gsize)(spool - bytes) + strlen(spool) + 1;
+    read_pair(self, first, second);
+    self->n_list_bytes = (gsize)(second - bytes) + strlen(second) + 1;
   }
 }
 
 static void announce_recordings(WoLaunch *self, WoLaunchRecorded on_recorded, gpointer user_data)
 {
-  guint n_known = self->recorded->len;
   read_list(self);
-  for (guint i = n_known; i < self->recorded->len; i++) {
-    const Recorded *recorded = &g_array_index(self->recorded, Recorded, i);
-    on_recorded(*recorded->spool != '\0' ? recorded->spool : recorded->path, user_data);
+  for (guint i = 0; i < self->recorded->len; i++) {
+    Recorded *recorded = &g_array_index(self->recorded, Recorded, i);
+    if (!recorded->is_dump && !recorded->is_announced)
+      on_recorded(*recorded->spool != '\0' ? recorded->spool : recorded->path, user_data);
+    recorded->is_announced = TRUE;
   }
 }
 
@@ -173,8 +220,7 @@ static gboolean has_reached_job(WoLaunch *self, const siginfo_t *info)
 int wo_launch_wait(WoLaunch *self, WoLaunchRecorded on_recorded, gpointer user_data)
 {
   const struct timespec interval = {0, LOOK_INTERVAL_NS};
-  int status = 0;
-  while (waitpid(self->pid, &status, WNOHANG) == 0) {
+  while (waitpid(self->pid, &self->status, WNOHANG) == 0) {
     siginfo_t info;
     int number = sigtimedwait(&self->awaited, &info, on_recorded != NULL ? &interval : NULL);
     if (number == SIGCHLD)
@@ -184,7 +230,7 @@ int wo_launch_wait(WoLaunch *self, WoLaunchRecorded on_recorded, gpointer user_d
     if (on_recorded != NULL)
       announce_recordings(self, on_recorded, user_data);
   }
-  return status;
+  return self->status;
 }
 
 /* A process that was killed has left its newest events on the local disk. */
@@ -203,20 +249,64 @@ static void rescue(const Recorded *recorded)
     g_unlink(partial_path);
 }
 
-GPtrArray *wo_launch_collect(WoLaunch *self)
+/* Returns the path that the file has afterwards. */
+static char *name_by_rank(const Recorded *recorded)
 {
-  GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+  g_autofree char *folder = g_path_get_dirname(recorded->path);
+  const char *rest = strstr(wo_text_basename(recorded->path), "-pid");
+  g_autofree char *path = g_strconcat(folder, "/", recorded->rank, rest, NULL);
+  if (rest != NULL && !g_file_test(path, G_FILE_TEST_EXISTS) && g_rename(recorded->path, path) == 0)
+    return g_steal_pointer(&path);
+  return g_strdup(recorded->path);
+}
+
+static char *bring_to_place(const Recorded *recorded)
+{
+  if (*recorded->spool != '\0')
+    rescue(recorded);
+  if (g_file_test(recorded->spool, G_FILE_TEST_EXISTS))
+    return g_strdup(recorded->spool);
+  return recorded->rank != NULL ? name_by_rank(recorded) : g_strdup(recorded->path);
+}
+
+/* Adds what only the job's parent knows, and reads how the process ended. */
+static void settle_header(const WoLaunch *self, WoLaunchOutput *output)
+{
+  guint32 outcome = WIFEXITED(self->status) ? WC_EXIT_STATUS | WEXITSTATUS(self->status)
+                                            : WC_EXIT_SIGNAL | WTERMSIG(self->status);
+  wc_ending_write_exit(output->path, self->pid, outcome);
+
+  g_autoptr(WoRecording) recording = wo_recording_open_path(output->path, NULL);
+  if (recording == NULL)
+    return;
+  guint32 exception = recording->header.ending.exception;
+  output->died_of_oom =
+      exception == WC_EXCEPTION_TRACED_OOM || exception == WC_EXCEPTION_UNTRACED_OOM;
+  output->has_oom = recording->header.n_ooms > 0 || output->died_of_oom;
+}
+
+static void clear_output(gpointer data)
+{
+  WoLaunchOutput *output = data;
+  g_free(output->path);
+}
+
+GArray *wo_launch_collect(WoLaunch *self)
+{
+  GArray *outputs = g_array_new(FALSE, FALSE, sizeof(WoLaunchOutput));
+  g_array_set_clear_func(outputs, clear_output);
   read_list(self);
   for (guint i = 0; i < self->recorded->len; i++) {
     const Recorded *recorded = &g_array_index(self->recorded, Recorded, i);
-    if (*recorded->spool != '\0')
-      rescue(recorded);
-    if (g_file_test(recorded->spool, G_FILE_TEST_EXISTS))
-      g_ptr_array_add(paths, g_strdup(recorded->spool));
-    else if (g_file_test(recorded->path, G_FILE_TEST_EXISTS))
-      g_ptr_array_add(paths, g_strdup(recorded->path));
+    g_autofree char *path = bring_to_place(recorded);
+    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+      continue;
+    WoLaunchOutput output = {g_steal_pointer(&path), recorded->is_dump, recorded->is_oom_dump};
+    if (!output.is_dump)
+      settle_header(self, &output);
+    g_array_append_val(outputs, output);
   }
-  return paths;
+  return outputs;
 }
 
 void wo_launch_free(WoLaunch *self)

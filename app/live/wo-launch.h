@@ -11,6 +11,14 @@ typedef struct {
   gboolean cpu;      /* record CPU tensors even beside a GPU's */
 } WoLaunchOptions;
 
+/* A file that the job has left. */
+typedef struct {
+  char *path;
+  gboolean is_dump; /* of PyTorch's own history, where it could not be recorded */
+  gboolean has_oom;
+  gboolean died_of_oom; /* not known of a dump */
+} WoLaunchOutput;
+
 typedef struct WoLaunch WoLaunch;
 
 /* Called while the job runs, soon after each of its processes has begun a recording. */
@@ -24,8 +32,9 @@ char *wo_launch_find_package(GError **error);
 WoLaunch *wo_launch_start(char **command, const WoLaunchOptions *options, GError **error);
 /* Returns the job's wait status. `on_recorded` may be NULL. */
 int wo_launch_wait(WoLaunch *self, WoLaunchRecorded on_recorded, gpointer user_data);
-/* The paths of the job's recordings, after those of killed processes have been brought there. */
-GPtrArray *wo_launch_collect(WoLaunch *self);
+/* Of WoLaunchOutput, oldest first. Before that it brings the recordings of killed processes to
+ * their place, corrects the ranks in their names, and notes the job's end in its own. */
+GArray *wo_launch_collect(WoLaunch *self);
 void wo_launch_free(WoLaunch *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoLaunch, wo_launch_free)

@@ -3,7 +3,10 @@
 import contextlib
 import fcntl
 import os
+import shlex
+import shutil
 import signal
+import struct
 import subprocess
 import sys
 import termios
@@ -20,7 +23,15 @@ from ctypes import c_void_p as word
 library = ctypes.CDLL(whyoom._library.PATH)
 def allocate(address):
     library.whyoom_record_alloc(0, word(address), word(1000), word(1024), None, None)
+def catch_oom(device=0):
+    library.whyoom_record_oom(device, word(1 << 40), None, None, None)
+def die_of_oom(device):
+    catch_oom(device)
+    whyoom._ending.note(RuntimeError(f"CUDA out of memory. Tried to allocate 1 TiB. GPU {device}"))
 """
+PATH_WITH_COMMAND = f"{os.path.dirname(os.environ['WHYOOM_CLI'])}:{os.environ['PATH']}"
+EXIT = struct.Struct("<4224xI")
+EXIT_STATUS, EXIT_SIGNAL = 1 << 8, 1 << 9
 WAITING = """
 for number in {numbers}:
     signal.signal(number, lambda number, _: os._exit(number))
@@ -189,12 +200,92 @@ class Runner:
         events = Recording(self.recording()).events
         self.assertEqual([event.address for event in events if event.size], [3, 4, 5])
 
-    def test_oom_is_reported(self):
-        source = "allocate(1); library.whyoom_record_oom(0, word(1 << 40), None, None, None)"
-        folders = f"{os.path.dirname(os.environ['WHYOOM_CLI'])}:{os.environ['PATH']}"
-        done = self.run_command(self.command(source), PATH=folders)
-        self.assertIn("GPU 0: Out of memory", done.stderr)
+    def report_on(self, source, status, *options):
+        done = self.run_command(self.command(source, *options), status, PATH=PATH_WITH_COMMAND)
         self.assertEqual(done.stdout, "")
+        return done.stderr
+
+    def test_oom_of_a_failed_job_is_explained(self):
+        report = self.report_on("allocate(1); catch_oom(0); catch_oom(1); sys.exit(1)", 1)
+        self.assertRegex(report, "(?s)GPU 0: .*GPU 1: ")
+        self.assertIn(f"recorded {self.recording()}, which ran out of memory\n", report)
+
+    def test_a_job_that_recovered_gets_one_line(self):
+        report = self.report_on("allocate(1); catch_oom()", 0, "-o", "it's out")
+        (path,) = (self.folder / "it's out").iterdir()
+        recorded, recovered = report.splitlines()
+        self.assertEqual(recorded, f"whyoom: recorded {path}")
+        self.assertIn("caught every out-of-memory error", recovered)
+        command = shlex.split(recovered.split("For details: ")[1])
+        self.assertEqual(command, ["whyoom", "explain", str(path)])
+
+    def test_the_rank_that_died_is_explained_even_if_its_launcher_succeeds(self):
+        source = "allocate(1); catch_oom(0)\nif os.fork() == 0:\n allocate(1); die_of_oom(1)\n"
+        report = self.report_on(source + "else:\n os.wait()", 0)
+        self.assertIn("GPU 1: ", report)
+        self.assertNotIn("caught every", report)
+        self.assertEqual(report.count(", which ran out of memory\n"), 2)
+
+    def test_the_hosts_memory_counts(self):
+        report = self.report_on("allocate(1); whyoom._ending.note(MemoryError()); os._exit(1)", 1)
+        self.assertIn(", which ran out of memory\n", report)
+
+    def test_the_latest_oom_dump_is_explained(self):
+        """The first rank's is written again, after the second's."""
+        shutil.copy(Path(os.environ["WHYOOM_SOURCE"], "data", "sample.pickle"), self.folder / "a")
+        for name in "bc":
+            (self.folder / name).touch()
+        notes = [("oom", "a"), ("oom", "b"), ("oom", "a"), ("end", "c"), ("oom", "removed")]
+        source = f"for note, name in {notes}:\n"
+        source += " whyoom._library.tell_runner(note, os.path.abspath(name))\nsys.exit(1)"
+        report = self.report_on(source, 1)
+        self.assertIn("GPU 0: ", report)
+        self.assertEqual(
+            report.splitlines()[-3:],
+            [
+                f"whyoom: dumped {self.folder}/b, which ran out of memory",
+                f"whyoom: dumped {self.folder}/a, which ran out of memory",
+                f"whyoom: dumped {self.folder}/c",
+            ],
+        )
+
+    def test_the_end_is_noted_in_the_jobs_own_recording(self):
+        child = "if os.fork() == 0:\n allocate(1); os._exit(0)\nos.wait()\n"
+        endings = {"os._exit(7)": (7, EXIT_STATUS | 7), "os.abort()": (-6, EXIT_SIGNAL | 6)}
+        for variables in ({}, {"WHYOOM_SPOOL": str(self.folder)}):
+            for ending, (status, noted) in endings.items():
+                self.run_command(self.command(f"allocate(1)\n{child}{ending}"), status, **variables)
+                paths = (self.folder / "out").iterdir()
+                found = sorted(EXIT.unpack_from(path.read_bytes())[0] for path in paths)
+                self.assertEqual(found, [0, noted])
+                shutil.rmtree(self.folder / "out")
+
+    def test_every_rank_variable_is_known_to_both_languages(self):
+        names = ["RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "LOCAL_RANK"]
+        for first in range(len(names)):
+            variables = {name: str(rank + 1) for rank, name in enumerate(names) if rank >= first}
+            source = "allocate(1); print(whyoom._rank.find_rank())"
+            done = self.run_command(self.command(source), **variables)
+            self.assertEqual(done.stdout, f"{first + 1}\n")
+            self.assertRegex(self.recording().name, f"^rank{first + 1}-")
+            self.recording().unlink()
+
+    def test_a_rank_that_is_learnt_late(self):
+        source = """
+import subprocess, types
+allocate(1)
+group = types.SimpleNamespace(is_initialized=lambda: True, get_rank=lambda: 12)
+sys.modules["torch.distributed"] = group
+whyoom._recording._note_rank()
+subprocess.run([os.environ["WHYOOM_CLI"], "jobs", "--json"])
+os.kill(os.getpid(), 9)
+"""
+        for variables in ({}, {"WHYOOM_SPOOL": str(self.folder)}):
+            done = self.run_command(self.command(source), -9, RANK="3", **variables)
+            self.assertRegex(self.recording().name, "^rank12-pid")
+            self.assertIn(f"recorded {self.recording()}", done.stderr)
+            self.assertRegex(done.stdout, r'"rank" ?: 12\b')
+            self.recording().unlink()
 
     def test_unusable_folder(self):
         (self.folder / "out").touch()

@@ -142,6 +142,36 @@ class SeveralProcesses(RecordingCase):
         )
         self.assertEqual(self.peaks(), [("rank0", 0, 1000), ("rank1", 1, 1001)])
 
+    def test_a_process_group_that_is_made_after_the_first_allocation(self):
+        """Rank 0 catches an OOM, and is ended when rank 1 dies of one."""
+        done = self.run_job(
+            """
+            import time, torch
+            from probes import allocate, run_out_of_memory, survive_oom
+
+            def work(rank):
+                kept = allocate(1000 + rank, f"cuda:{rank}")
+                survive_oom(rank)
+                store = torch.distributed.FileStore("store", 2)
+                torch.distributed.init_process_group("gloo", store=store, rank=rank, world_size=2)
+                torch.distributed.barrier()
+                if rank == 1:
+                    run_out_of_memory(rank)
+                time.sleep(300)
+
+            if __name__ == "__main__":
+                torch.multiprocessing.spawn(work, nprocs=2)
+            """,
+            launcher=[*RUN, "--"],
+            status=1,
+            GLOO_SOCKET_IFNAME="lo",
+        )
+        first, second = self.recordings()
+        self.assertEqual((first.path.name[:6], list(first.devices)), ("rank0-", [0]))
+        self.assertEqual((second.path.name[:6], list(second.devices)), ("rank1-", [1]))
+        self.assertRegex(done.stderr, r"\nGPU 1: Out of memory")
+        self.assertNotRegex(done.stderr, r"\nGPU 0: ")
+
     def test_a_child_that_imports_pytorch_after_the_fork(self):
         self.run_job(
             """
