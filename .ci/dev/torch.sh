@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # ./dev test --torch: PyTorch from its wheels, and the stand-in CUDA runtime built to match.
 
-read -ra TORCH_VERSIONS <<<"${WHYOOM_TORCH_VERSIONS:-2.16.0 2.5.1}"
+read -ra TORCH_VERSIONS <<<"${WHYOOM_TORCH_VERSIONS:-2.16.0 2.11.0 2.5.1}"
 
 # require_torch VERSION: installs it into $CACHE/torch-VERSION, once.
 require_torch() {
@@ -46,16 +46,18 @@ use_torch() {
   build_standin "$1" "${WHYOOM_STANDIN%/*}"
 }
 
-# test_torch [ARG...]: runs the torch suite on each version, and keeps a log for each.
+# test_torch [ARG...]: runs the torch suite on the first version and its part `torch-releases` on
+# the others, and keeps a log for each. With arguments, each version gets the same.
 test_torch() {
-  local version status=0
+  local version suite=torch status=0
   require core gui tests torch
   build_in release -Dwerror=true
   for version in "${TORCH_VERSIONS[@]}"; do
     use_torch "$version"
     say "testing with PyTorch $version"
-    test_in release --no-rebuild --suite torch --timeout-multiplier=3 \
+    test_in release --no-rebuild --suite "$suite" --timeout-multiplier=3 \
       --logbase "testlog-torch-$version" "$@" || status=$?
+    (($# > 0)) || suite=torch-releases
   done
   return "$status"
 }

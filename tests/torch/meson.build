@@ -1,10 +1,13 @@
 # Only `./dev test --torch` runs this suite; it names the PyTorch to use in the environment.
+# Older releases run only these, which cover every way of capturing and what differs by release.
+on_each_release = ['endings', 'fidelity', 'paths', 'standin', 'whatif']
 foreach name : [
   'attach',
   'fidelity',
   'forms',
   'harmless',
   'packaging',
+  'paths',
   'profile',
   'recording_api',
   'run',
@@ -19,7 +22,7 @@ foreach name : [
     depends: [whyoom_cli, python_package, print_replay],
     env: test_env,
     protocol: 'tap',
-    suite: 'torch',
+    suite: name in on_each_release ? ['torch', 'torch-releases'] : 'torch',
     timeout: 900,
   )
 endforeach
