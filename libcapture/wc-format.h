@@ -68,30 +68,21 @@ typedef struct {
   char text[WC_EXCEPTION_TEXT_SIZE];
 } WcEnding;
 
-/* The start of chunk 0. */
-typedef struct {
-  char magic[WC_MAGIC_SIZE];
-  uint32_t version;
-  uint32_t flags;
-  int64_t start_us; /* Unix time; the records' times count from here */
-  uint64_t pid;
-  WcLink symbols;
-  uint64_t generation; /* its lowest bit picks the valid root */
-  WcRoot roots[2];
-  uint64_t n_events;
-  uint64_t n_lost;
-  uint64_t n_ooms;
-  uint64_t n_steps;
-  WcTotals totals[WC_N_DEVICES];
-  WcEnding ending;
-} WcHeader;
+typedef enum {
+  WC_ROLE_UNSTATED,
+  WC_ROLE_SYMBOLS,
+  /* A chunk of these roles repeats its id in its last 8 bytes, which are set before its payload. */
+  WC_ROLE_EVENTS,
+  WC_ROLE_HISTORY_START,
+  WC_ROLE_HISTORY,
+} WcRole;
 
-/* The start of every other chunk. */
+/* The start of every chunk but the first. */
 typedef struct {
-  WcLink id; /* 0 while the chunk is free */
+  WcLink id; /* a free chunk may still have its last */
   WcLink next;
   uint64_t used; /* committed bytes of payload; final once `next` is set */
-  uint64_t unused;
+  uint64_t role;
 } WcChunk;
 
 #define WC_CHUNK_PAYLOAD (WC_CHUNK_SIZE - sizeof(WcChunk))
@@ -112,8 +103,10 @@ typedef enum {
   WC_STEP = 32,   /* `address` steps have ended */
   WC_RANGE_BEGIN, /* `stack` is the name's string */
   WC_RANGE_END,
-  WC_SAMPLE, /* of the device's `size` bytes, `address` are used outside the allocator */
-  WC_CLOCK,  /* later records' times count from `address` */
+  WC_SAMPLE,       /* of the device's `size` bytes, `address` are used outside the allocator */
+  WC_CLOCK,        /* later records' times count from `address` */
+  WC_THINNED_OOMS, /* `address` OOMs of the device have no event in the history */
+  WC_HISTORY_END,  /* `address` and `size` are its root's `events` and `n_folded`; `extra`: flags */
 
   WC_OLDER = 128, /* added to a type: a part of the state that the recording started from */
 } WcType;
@@ -134,6 +127,33 @@ typedef struct {
 } WcRecord;
 
 #define WC_CHUNK_RECORDS (WC_CHUNK_PAYLOAD / sizeof(WcRecord))
+
+typedef struct {
+  uint64_t count;
+  WcRecord last; /* without its time */
+} WcOoms;
+
+/* The start of chunk 0. */
+typedef struct {
+  char magic[WC_MAGIC_SIZE];
+  uint32_t version;
+  uint32_t flags;
+  int64_t start_us; /* Unix time; the records' times count from here */
+  uint64_t pid;
+  WcLink symbols;
+  uint64_t generation; /* its lowest bit picks the valid root */
+  WcRoot roots[2];
+  uint64_t n_events;
+  uint64_t n_lost; /* the latest events */
+  uint64_t n_ooms;
+  uint64_t n_steps;
+  WcTotals totals[WC_N_DEVICES];
+  WcEnding ending;
+  uint64_t inode;  /* of the file that the job writes, which tells it from a copy */
+  uint64_t n_gaps; /* how often events were lost and recording resumed */
+  uint64_t n_lost_in_gaps;
+  WcOoms ooms[WC_N_DEVICES];
+} WcHeader;
 
 /* Each kind is numbered from 1 in the order written; 0 stands for "not known". */
 typedef enum {
@@ -170,5 +190,5 @@ static inline uint64_t wc_symbol_span(uint32_t size)
   return sizeof(WcSymbol) + (((uint64_t)size + 7) & ~(uint64_t)7);
 }
 
-static_assert(sizeof(WcHeader) == 20608 && sizeof(WcChunk) == 32 && sizeof(WcRecord) == 32,
+static_assert(sizeof(WcHeader) == 30872 && sizeof(WcChunk) == 32 && sizeof(WcRecord) == 32,
               "the layout has no padding");

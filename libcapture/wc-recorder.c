@@ -2,8 +2,11 @@
 #include "wc-session.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define MAX_REPORTED_GAPS 3
 
 static _Thread_local struct {
   uint32_t session;
@@ -36,6 +39,15 @@ static void leave(WcSession *self)
 /* Other processes read these at any time, but only the lock's holder writes them. */
 #define add_to(field, amount) __atomic_store_n(&(field), (field) + (amount), __ATOMIC_RELAXED)
 
+/* Also in the header, which has room however full the recording is. */
+static void note_oom(WcHeader *header, const WcEntry *entry)
+{
+  WcOoms *ooms = &header->ooms[entry->device];
+  ooms->last = wc_entry_encode(entry, entry->time_us);
+  wc_publish(ooms->count, ooms->count + 1);
+  wc_publish(header->n_ooms, header->n_ooms + 1);
+}
+
 static void count_event(WcSession *self, const WcEntry *entry)
 {
   WcHeader *header = self->store.file.header;
@@ -48,36 +60,59 @@ static void count_event(WcSession *self, const WcEntry *entry)
   else if (sign != 0)
     add_to(totals->reserved, sign * entry->size);
   else if (entry->type == WC_OOM)
-    add_to(header->n_ooms, 1);
+    note_oom(header, entry);
 
   add_to(header->n_events, !entry->is_older);
   if (sign != 0 || (self->changes[entry->device] == 0 && entry->type != WC_SNAPSHOT))
     add_to(self->changes[entry->device], 1);
 }
 
-static void give_up(WcSession *self)
+static void report_loss(WcSession *self)
 {
-  self->state = WC_FULL;
-  wc_complain("%s cannot take more events: the disk is full, or the live allocations alone fill "
-              "its size limit. The job runs on.",
-              self->place.path);
+  WcStore *store = &self->store;
+  const char *path = self->place.path;
+  size_t n_live = wc_store_count_live(store);
+  unsigned size_kib = wc_file_count_chunks(&store->file) * (WC_CHUNK_SIZE / 1024);
+  if (store->gap.loss == WC_LOSS_LIMIT)
+    wc_complain("%s is losing events until blocks are freed: about %zu are alive, too many for its "
+                "size limit of %u KiB. Record with a larger --max-size. The job runs on.",
+                path, n_live, size_kib);
+  else if (store->gap.loss == WC_LOSS_STUCK)
+    wc_complain("%s is losing events until there is room: about %zu blocks are alive, too many for "
+                "its %u KiB, and it cannot grow. Is the disk nearly full? The job runs on.",
+                path, n_live, size_kib);
+  else
+    wc_complain("%s takes no more events, since the process has run out of host memory or address "
+                "space. The job runs on.",
+                path);
+}
+
+static void report_change(WcSession *self)
+{
+  const WcGap *gap = &self->store.gap;
+  uint64_t n_gaps = self->store.file.header->n_gaps;
+  if (gap->loss == WC_LOSS_MEMORY || (gap->loss != WC_LOSS_NONE && n_gaps < MAX_REPORTED_GAPS))
+    report_loss(self);
+  else if (gap->loss == WC_LOSS_NONE && n_gaps <= MAX_REPORTED_GAPS)
+    wc_complain("%s takes events again, after losing %" PRIu64
+                ". Its totals are exact from here.%s",
+                self->place.path, gap->n_lost,
+                n_gaps == MAX_REPORTED_GAPS ? " Later gaps are noted only in the recording." : "");
 }
 
 void wc_session_append(WcSession *self, WcEntry *entry)
 {
-  if (self->state == WC_OPEN) {
-    const WcChunk *chunk = self->store.events.chunk;
-    entry->time_us = wc_monotonic_us() - self->start_us;
-    if (!wc_store_append(&self->store, entry))
-      give_up(self);
-    else if (chunk != self->store.events.chunk && wc_store_runs_short(&self->store))
-      wc_keeper_wake(self);
-  }
-  if (!wc_entry_is_event(entry))
-    return;
-  count_event(self, entry);
-  if (self->state == WC_FULL)
-    add_to(self->store.file.header->n_lost, 1);
+  WcStore *store = &self->store;
+  const WcChunk *chunk = store->events.chunk;
+  WcLoss loss = store->gap.loss;
+  entry->time_us = wc_monotonic_us() - self->start_us;
+  wc_store_append(store, entry);
+  if (store->gap.loss != loss)
+    report_change(self);
+  else if (store->events.chunk != chunk && wc_store_runs_short(store))
+    wc_keeper_wake(self);
+  if (wc_entry_is_event(entry))
+    count_event(self, entry);
 }
 
 static bool ensure_open(WcSession *self, const WcEntry *entry)
@@ -134,7 +169,7 @@ static void withdraw_cpu(WcSession *self)
 {
   self->cpu_yields = false;
   wc_publish(self->without_cpu, true);
-  wc_store_add_flag(&self->store, WC_FLAG_CPU_WITHDRAWN);
+  wc_store_withdraw_cpu(&self->store);
 }
 
 static void add_event(WcSession *self, WcEvent *event)
@@ -145,8 +180,7 @@ static void add_event(WcSession *self, WcEvent *event)
     return;
   if (self->cpu_yields && entry->device != WC_CPU && entry->type != WC_SNAPSHOT)
     withdraw_cpu(self);
-  if (self->state == WC_OPEN)
-    add_symbols(self, event);
+  add_symbols(self, event);
 
   if (!self->is_holding || entry->is_older || entry->device == WC_CPU)
     wc_session_append(self, entry);

@@ -19,6 +19,7 @@ typedef struct {
   WcMoments *devices;
   WcMap live; /* address -> one more than the allocation's index */
   WcPieces pieces;
+  size_t n_closing; /* at most: the last step, and each device's last sample and count of OOMs */
   size_t n_of_rank[WC_RANK_DROPPED + 1];
 } Thinner;
 
@@ -126,6 +127,8 @@ static uint8_t rank_entry(const Thinner *self, WcIndex index)
     return WC_RANK_DROPPED;
   if (entry->type == WC_ALLOC)
     return wc_moments_rank(device, index, partner);
+  if (entry->type == WC_OOM && index == device->ooms[device->n_ooms - 1])
+    return WC_RANK_SURVIVOR;
   if (entry->type == WC_OOM)
     return wc_moments_rank(device, index, index + 1);
   return partner != WC_NEVER ? self->ranks[partner] : WC_RANK_DROPPED;
@@ -158,6 +161,7 @@ static void keep_open_ranges(Thinner *self)
   }
   for (size_t i = 0; i < n_open; i++)
     self->ranks[open[i]] = WC_RANK_SURVIVOR;
+  self->n_of_rank[WC_RANK_SURVIVOR] += n_open;
 }
 
 static void rank_all(Thinner *self)
@@ -166,26 +170,41 @@ static void rank_all(Thinner *self)
     note_older_state(self, &self->devices[i]);
     wc_moments_choose(&self->devices[i]);
   }
+  bool is_seen[WC_N_DEVICES] = {0};
   for (WcIndex i = 0; i < self->count; i++) {
     self->ranks[i] = rank_entry(self, i);
     self->n_of_rank[self->ranks[i]]++;
+    is_seen[self->entries[i].device] = true;
   }
+  self->n_closing = 1;
+  for (size_t i = 0; i < WC_N_DEVICES; i++)
+    self->n_closing += is_seen[i] ? 2 : 0;
   for (size_t i = 0; i < self->pieces.len; i++) {
     WcPiece *piece = &self->pieces.data[i];
     piece->rank = wc_moments_rank(&self->devices[piece->device], piece->birth, piece->death);
-    self->n_of_rank[piece->rank] += 2;
+    self->n_of_rank[piece->rank] += piece->death == WC_NEVER ? 1 : 2;
   }
 }
 
+/* The room that is left beside what must be kept, or SIZE_MAX if there is no bound to keep. */
+static size_t count_spare(const Thinner *self, const WcThinning *thinning)
+{
+  size_t needed = self->n_of_rank[WC_RANK_SURVIVOR] + self->n_closing;
+  return needed <= thinning->room ? thinning->room - needed : SIZE_MAX;
+}
+
+/* The lesser moments leave half of the spare room to steps and samples. */
 static uint8_t choose_last_rank(const Thinner *self, WcThinning *thinning)
 {
+  size_t spare = count_spare(self, thinning);
   size_t total = self->n_of_rank[WC_RANK_PEAK];
-  if (total > thinning->peak_budget) {
+  if (total > thinning->peak_budget || total > spare) {
     thinning->dropped_peak = true;
     return WC_RANK_SURVIVOR;
   }
+  size_t budget = thinning->budget < spare / 2 ? thinning->budget : spare / 2;
   uint8_t rank = WC_RANK_PEAK;
-  while (rank + 1 < WC_RANK_DROPPED && total + self->n_of_rank[rank + 1] <= thinning->budget)
+  while (rank + 1 < WC_RANK_DROPPED && total + self->n_of_rank[rank + 1] <= budget)
     total += self->n_of_rank[++rank];
   return rank;
 }
@@ -196,6 +215,7 @@ typedef struct {
   WcEntries kept;
   const WcEntry *step;
   const WcEntry *samples[WC_N_DEVICES];
+  uint64_t n_thinned_ooms[WC_N_DEVICES];
   bool failed;
 } Output;
 
@@ -239,12 +259,58 @@ static void put_all(const Thinner *self, uint8_t last_rank, const WcSpan *spans,
       output->step = entry;
     else if (entry->type == WC_SAMPLE)
       output->samples[entry->device] = entry;
+    else if (entry->type == WC_OOM)
+      output->n_thinned_ooms[entry->device]++;
+    else if (entry->type == WC_THINNED_OOMS)
+      output->n_thinned_ooms[entry->device] += entry->address;
     for (; next_span < n_spans && spans[next_span].at == i; next_span++)
       put_span(output, *entry, &spans[next_span]);
   }
   put_waiting(output, &output->step);
   for (size_t i = 0; i < WC_N_DEVICES; i++)
     put_waiting(output, &output->samples[i]);
+  for (size_t i = 0; i < WC_N_DEVICES; i++) {
+    WcEntry ooms = {output->n_thinned_ooms[i], .time_us = self->entries[self->count - 1].time_us,
+                    .type = WC_THINNED_OOMS, .device = (uint8_t)i};
+    if (ooms.address > 0)
+      put(output, &ooms);
+  }
+}
+
+static bool is_mark(const WcEntry *entry)
+{
+  return entry->type == WC_STEP || entry->type == WC_SAMPLE;
+}
+
+/* Drops steps and samples evenly until the entries fit, but not the last of each. */
+static void drop_marks(WcEntries *entries, size_t room)
+{
+  size_t last[WC_N_DEVICES + 1] = {0}; /* one more than its index; the steps' comes last */
+  size_t n_optional = 0;
+  for (size_t i = 0; i < entries->len; i++) {
+    const WcEntry *entry = &entries->data[i];
+    if (!is_mark(entry))
+      continue;
+    size_t *place = &last[entry->type == WC_STEP ? WC_N_DEVICES : entry->device];
+    n_optional += *place != 0;
+    *place = i + 1;
+  }
+
+  size_t n_too_many = entries->len - room;
+  size_t debt = 0;
+  size_t n_kept = 0;
+  for (size_t i = 0; i < entries->len; i++) {
+    const WcEntry *entry = &entries->data[i];
+    if (is_mark(entry) && last[entry->type == WC_STEP ? WC_N_DEVICES : entry->device] != i + 1) {
+      debt += n_too_many;
+      if (debt >= n_optional) {
+        debt -= n_optional;
+        continue;
+      }
+    }
+    entries->data[n_kept++] = *entry;
+  }
+  entries->len = n_kept;
 }
 
 static bool select_entries(Thinner *self, WcThinning *thinning, Output *output)
@@ -262,6 +328,9 @@ static bool select_entries(Thinner *self, WcThinning *thinning, Output *output)
   uint8_t last_rank = choose_last_rank(self, thinning);
   put_all(self, last_rank, spans, wc_pieces_list_spans(&self->pieces, last_rank, spans), output);
   free(spans);
+  if (output->kept.len > thinning->room && count_spare(self, thinning) != SIZE_MAX)
+    drop_marks(&output->kept, thinning->room);
+  thinning->n_live = self->n_of_rank[WC_RANK_SURVIVOR];
   return !output->failed;
 }
 

@@ -2,7 +2,8 @@
  * its end, each device's peaks and OOMs, and the peak of each of up to 32 stretches of time.
  *
  * The result is again a trace. Its state is exact at those moments and a part of the truth between
- * them, so thinning it again, with newer entries behind it, finds the same peaks. */
+ * them, so thinning it again, with newer entries behind it, finds the same peaks. Each device's
+ * last OOM always keeps its event, and those that lose theirs are counted. */
 #pragma once
 
 #include "wc-entry.h"
@@ -12,8 +13,11 @@ typedef struct {
   size_t peak_budget; /* for the highest peaks and the first and last OOM */
   size_t budget;      /* for all the moments together */
   bool without_cpu;
+  /* If not 0, the most entries in all. It is ignored when what is alive alone needs more. */
+  size_t room;
 
-  bool dropped_peak; /* set if `peak_budget` was too small */
+  bool dropped_peak; /* set if `peak_budget` or `room` was too small */
+  size_t n_live;     /* set to the entries for what is alive at the end */
 } WcThinning;
 
 /* Thins the first `*count` entries and updates the count; the others follow unchanged. Returns

@@ -73,7 +73,7 @@ class Limits(CaptureTest):
     def test_survivors_fill_the_recording(self):
         done = self.run_command(self.job("out", "hoard", 20000, MIB))
         (path,) = (self.folder / "out").iterdir()
-        self.assertEqual(done.stderr.count("cannot take more events"), 1)
+        self.assertEqual(done.stderr.count("too many for its size limit of 1024 KiB"), 1)
         self.assertLessEqual(path.stat().st_size, MIB)
         self.assertEqual(self.warnings(path), ["events_lost", "history_thinned"])
         self.assertEqual([leak["line"] for leak in self.ask("explain", path)["leaks"]], [30])
