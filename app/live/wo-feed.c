@@ -108,7 +108,8 @@ static void update_rate(WoFeed *self)
 static void update_status(WoFeed *self, WoEnding ending)
 {
   const WcHeader *header = &self->recording->header;
-  self->status.revision += ending != self->status.ending;
+  self->status.revision += ending != self->status.ending || header->n_lost != self->status.n_lost ||
+                           header->n_ooms != self->status.n_ooms;
   self->status.ending = ending;
   self->status.n_events = header->n_events;
   self->status.n_lost = header->n_lost;

@@ -22,6 +22,7 @@ core_sources += files(
   'wo-record.c',
   'wo-recording-ending.c',
   'wo-recording-import.c',
+  'wo-recording-salvage.c',
   'wo-recording-state.c',
   'wo-recording-symbols.c',
   'wo-recording.c',

@@ -15,6 +15,7 @@
 #define BYTES_PER_EVENT 80
 #define BYTES_PER_LIVE_BLOCK 320
 #define MAX_TIME_US ((guint64)1 << 60)
+#define MAX_OOMS ((guint64)1 << 48)
 
 struct WoRecordingImport {
   const WoRecording *recording;
@@ -23,6 +24,9 @@ struct WoRecordingImport {
   WoRecordedState *states[WC_N_DEVICES];
   WoStepMark last_step; /* without a moment: for a device that is first used later */
   guint64 first_step;
+  guint64 last_time_us;
+  guint64 n_oom_events[WC_N_DEVICES];
+  guint64 n_thinned_ooms[WC_N_DEVICES];
 };
 
 WoRecordingImport *wo_recording_import_new(const WoRecording *recording)
@@ -95,6 +99,8 @@ static void add_event(WoRecordingImport *self, const WcEntry *entry)
   guint32 slack = wo_recorded_state_apply(state, &event, entry->slack);
   if (entry->is_older)
     return;
+  self->last_time_us = entry->time_us;
+  self->n_oom_events[entry->device] += entry->type == WC_OOM;
   wo_vector_push(&state->device->events, event);
   wo_vector_push(&state->device->slacks, slack);
 }
@@ -144,12 +150,83 @@ void wo_recording_import_add(WoRecordingImport *self, const WcEntry *entries, gs
       add_sample(self, entry);
     } else if (entry->type == WC_RANGE_BEGIN || entry->type == WC_RANGE_END) {
       add_mark(self, entry);
+    } else if (entry->type == WC_THINNED_OOMS) {
+      self->n_thinned_ooms[entry->device] = MIN(entry->address, MAX_OOMS);
     }
   }
   for (gsize i = 0; are_thinned && i < self->snapshot->devices.len; i++) {
     WoDevice *device = self->snapshot->devices.data[i];
     device->thinned_until = wo_device_last_moment(device);
   }
+}
+
+/* The header of a user's copy is from when the copying began, and the events may go further. */
+static void describe_copy(const WoRecordingImport *self, WoRecordingInfo *info)
+{
+  const WoRecording *recording = self->recording;
+  guint64 n_copied = recording->root.n_folded + recording->n_events_read;
+  info->copy_lacks_start = recording->salvage.lacks_start;
+  info->dropped_peak |= (recording->salvage.flags & WC_FLAG_PEAK_DROPPED) != 0;
+  if (info->n_lost > 0 && n_copied >= info->n_events) {
+    info->n_gaps++;
+    info->n_lost_in_gaps += info->n_lost;
+    info->n_lost = 0;
+  }
+  info->n_events = MAX(info->n_events, n_copied);
+  if (!info->copy_lacks_start)
+    info->n_uncopied = info->n_events - MIN(n_copied + info->n_lost, info->n_events);
+  /* A file that grows as it is copied lacks its end, though it has all that the header counts. */
+  info->is_cut = info->is_cut && (info->n_uncopied > 0 || info->copy_lacks_start);
+  info->spool = 0;
+}
+
+/* The header has each device's last OOM. */
+static void add_missing_last_oom(WoRecordingImport *self, guint8 number)
+{
+  WoRecordingInfo *info = &self->snapshot->recording;
+  const WcOoms *ooms = &self->recording->header.ooms[number];
+  guint64 n_seen = self->n_oom_events[number] + self->n_thinned_ooms[number];
+  gboolean is_missing = info->copy_lacks_start
+                            ? n_seen == 0
+                            : n_seen < ooms->count && (info->n_lost > 0 || info->n_uncopied > 0);
+  if (!is_missing || ooms->count == 0 || ooms->last.type != WC_OOM || ooms->last.device != number)
+    return;
+  WcEntry entry;
+  guint64 clock = self->last_time_us;
+  wc_entry_decode(&entry, &ooms->last, &clock);
+  guint64 n_before = self->n_oom_events[number];
+  wo_recording_import_add(self, &entry, 1, FALSE);
+  info->last_oom_lacks_state |= self->n_oom_events[number] > n_before;
+}
+
+/* The first release counted only the sum. A device that had OOMs has kept some of their events. */
+static void add_unplaced_ooms(WoRecordingImport *self, guint64 count)
+{
+  gsize best = WC_N_DEVICES;
+  for (gsize i = 0; i < WC_N_DEVICES; i++) {
+    if (self->states[i] != NULL &&
+        (best == WC_N_DEVICES || self->n_oom_events[i] > self->n_oom_events[best]))
+      best = i;
+  }
+  if (best < WC_N_DEVICES)
+    self->states[best]->device->n_missing_ooms += MIN(count, MAX_OOMS);
+}
+
+static void count_ooms(WoRecordingImport *self)
+{
+  const WcHeader *header = &self->recording->header;
+  guint64 total = 0;
+  for (gsize i = 0; i < WC_N_DEVICES; i++) {
+    add_missing_last_oom(self, (guint8)i);
+    guint64 count =
+        MAX(MIN(header->ooms[i].count, MAX_OOMS), self->n_oom_events[i] + self->n_thinned_ooms[i]);
+    if (self->states[i] != NULL)
+      self->states[i]->device->n_missing_ooms = count - self->n_oom_events[i];
+    total += count;
+  }
+  if (header->n_ooms > total)
+    add_unplaced_ooms(self, header->n_ooms - total);
+  self->snapshot->recording.n_ooms = MAX(header->n_ooms, total);
 }
 
 static void describe_recording(WoRecordingImport *self)
@@ -164,17 +241,24 @@ static void describe_recording(WoRecordingImport *self)
       .spool = wo_symbol_import_property(&self->symbols, "spool"),
       .n_events = recording->header.n_events,
       .n_lost = recording->header.n_lost,
-      .n_ooms = recording->header.n_ooms,
+      .n_gaps = recording->header.n_gaps,
+      .n_lost_in_gaps = recording->header.n_lost_in_gaps,
       .is_cut = recording->is_cut,
       .dropped_peak = (recording->header.flags & WC_FLAG_PEAK_DROPPED) != 0,
       .lost_stacks = (recording->header.flags & WC_FLAG_SYMBOLS_LOST) != 0,
       .misses_older_cpu = self->states[WC_CPU] != NULL &&
                           wo_recording_get_property(recording, "late_start") != NULL,
   };
+  if (recording->is_users_copy)
+    describe_copy(self, &self->snapshot->recording);
+  count_ooms(self);
+  self->snapshot->recording.copy_lacks_stacks =
+      recording->is_users_copy && self->symbols.lacks_stacks;
 }
 
 WoSnapshot *wo_recording_import_end(WoRecordingImport *self)
 {
+  describe_recording(self);
   for (gsize i = 0; i < WC_N_DEVICES; i++) {
     if (self->states[i] == NULL)
       continue;
@@ -182,7 +266,6 @@ WoSnapshot *wo_recording_import_end(WoRecordingImport *self)
     wo_recorded_state_list(self->states[i]);
   }
   wo_symbol_import_settings(&self->symbols, &self->snapshot->settings);
-  describe_recording(self);
   return g_steal_pointer(&self->snapshot);
 }
 

@@ -59,6 +59,7 @@ WoStackId wo_symbol_import_stack(WoSymbolImport *self, guint32 number)
   guint32 size = 0;
   const guint32 *recorded =
       wo_recording_get_symbol(self->recording, WC_SYMBOL_STACK, number, &size);
+  self->lacks_stacks |= recorded == NULL && number != 0;
   if (recorded == NULL)
     return WO_STACK_NOT_CAPTURED;
 

@@ -14,6 +14,7 @@ typedef struct {
   WoIndexVector frames;
   WoIndexVector stacks;
   WoAddressTable contexts;
+  gboolean lacks_stacks; /* one was asked for that the recording has not defined */
 } WoSymbolImport;
 
 void wo_symbol_import_clear(WoSymbolImport *self);

@@ -8,6 +8,7 @@
 #include <gio/gio.h>
 #include <glib/gi18n.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define MAX_PROPERTIES 1024
@@ -112,6 +113,8 @@ static gboolean read_symbols(WoRecording *self, gsize max_chunks, GError **error
         wc_read_chunk(self->fd, cursor->link, cursor->n_read, &chunk, self->payload);
     if (status == WC_READ_FAILED)
       return fail_with_errno(error);
+    if (status == WC_READ_REUSED && self->is_users_copy)
+      break;
     self->is_cut |= status == WC_READ_SHORT;
     if (status > WC_READ_SHORT || (!parse_symbols(self, chunk.used) && status == WC_READ_OK))
       return fail_damaged(cursor->link, error);
@@ -143,7 +146,8 @@ const char *wo_recording_get_property(const WoRecording *self, const char *key)
 static void rewind_records(WoRecording *self)
 {
   self->generation = self->header.generation;
-  self->root = self->header.roots[self->generation % 2];
+  self->root = self->is_users_copy ? self->salvage.root : self->header.roots[self->generation % 2];
+  self->n_events_read = 0;
   self->is_in_history = self->root.history != 0;
   self->records = (WoChunkCursor){self->is_in_history ? self->root.history : self->root.events};
 }
@@ -152,7 +156,7 @@ static WoRecordingStep restart(WoRecording *self, GError **error)
 {
   if (!wo_recording_refresh(self, error))
     return WO_RECORDING_FAILED;
-  if (self->header.generation == self->generation) {
+  if (self->header.generation == self->generation || self->is_users_copy) {
     fail_damaged(self->records.link, error);
     return WO_RECORDING_FAILED;
   }
@@ -170,6 +174,8 @@ static gboolean decode_records(WoRecording *self, guint64 end, WcEntries *entrie
   for (; cursor->n_read + sizeof(WcRecord) <= end; cursor->n_read += sizeof(WcRecord)) {
     const WcRecord *record = (const WcRecord *)(self->payload + cursor->n_read);
     entries->len += wc_entry_decode(&entries->data[entries->len], record, &self->clock);
+    self->n_events_read +=
+        !self->is_in_history && record->type >= WC_ALLOC && record->type <= WC_LAST_EVENT;
   }
   return TRUE;
 }
@@ -178,7 +184,8 @@ static WoRecordingStep leave_chunk(WoRecording *self, const WcChunk *chunk, gboo
                                    GError **error)
 {
   WoRecordingStep step = self->is_in_history ? WO_RECORDING_HISTORY : WO_RECORDING_EVENTS;
-  if (chunk->next != 0)
+  gboolean is_last = self->is_users_copy && self->records.link == self->salvage.last;
+  if (chunk->next != 0 && !is_last)
     return move_on(&self->records, chunk->next, error) ? step : WO_RECORDING_FAILED;
   if (!self->is_in_history || !is_whole)
     return WO_RECORDING_CAUGHT_UP;
@@ -191,6 +198,8 @@ WoRecordingStep wo_recording_read(WoRecording *self, WcEntries *entries, GError 
 {
   WcChunk chunk;
   WoChunkCursor start = self->records;
+  if (start.link == 0 && self->is_users_copy)
+    return WO_RECORDING_CAUGHT_UP;
   WcReadStatus status = wc_read_chunk(self->fd, start.link, start.n_read, &chunk, self->payload);
   if (status == WC_READ_REUSED || status == WC_READ_DAMAGED)
     return restart(self, error);
@@ -212,7 +221,43 @@ WoEnding wo_recording_get_ending(const WoRecording *self)
     return WO_ENDING_FINISHED;
   if (self->is_locked)
     return WO_ENDING_RUNNING;
-  return self->header.flags & WC_FLAG_COPY ? WO_ENDING_COPY : WO_ENDING_ABRUPT;
+  return self->is_users_copy || self->header.flags & WC_FLAG_COPY ? WO_ENDING_COPY
+                                                                  : WO_ENDING_ABRUPT;
+}
+
+/* Copies */
+
+/* A later file can get the inode of a deleted one. */
+static gboolean is_original(const WoRecording *self)
+{
+  struct statx status;
+  if (statx(self->fd, "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &status) != 0 ||
+      status.stx_ino != self->header.inode)
+    return FALSE;
+  gint64 birth_us = status.stx_btime.tv_sec * G_USEC_PER_SEC + status.stx_btime.tv_nsec / 1000;
+  return !(status.stx_mask & STATX_BTIME) || birth_us <= self->header.start_us;
+}
+
+/* `whyoom run` moves the local file of a killed job to its place. */
+static gboolean is_rescued(const WoRecording *self)
+{
+  g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", self->fd);
+  g_autofree char *path = g_file_read_link(link, NULL);
+  return path != NULL && wo_recording_get_property(self, "spool") != NULL &&
+         g_strcmp0(path, wo_recording_get_property(self, "path")) == 0;
+}
+
+/* A copy whose header has the job's exit was made after it, and so is as good as the original. */
+static gboolean check_for_copy(WoRecording *self, GError **error)
+{
+  if (wo_recording_get_ending(self) != WO_ENDING_ABRUPT || self->header.ending.exit != 0 ||
+      is_original(self) || is_rescued(self))
+    return TRUE;
+  if (!wo_salvage_find(self->fd, &self->header, &self->salvage))
+    return fail_with_errno(error);
+  /* Where the header does not name its file, only the tears tell. */
+  self->is_users_copy = self->header.inode != 0 || self->salvage.is_torn;
+  return TRUE;
 }
 
 static WoRecording *take_descriptor(int fd, GError **error)
@@ -229,9 +274,11 @@ static WoRecording *take_descriptor(int fd, GError **error)
   if (!wo_recording_refresh(self, error))
     return NULL;
 
-  rewind_records(self);
   self->symbol_cursor.link = self->header.symbols;
-  return read_symbols(self, 1, error) ? g_steal_pointer(&self) : NULL;
+  if (!read_symbols(self, 1, error) || !check_for_copy(self, error))
+    return NULL;
+  rewind_records(self);
+  return g_steal_pointer(&self);
 }
 
 WoRecording *wo_recording_open(int fd, GError **error)

@@ -4,6 +4,7 @@
 
 #include "base/wo-vector.h"
 #include "model/wo-recording-info.h"
+#include "read/wo-recording-salvage.h"
 #include "wc-entry.h"
 
 typedef struct {
@@ -28,9 +29,12 @@ typedef struct {
   WcHeader header; /* as of the last wo_recording_refresh() */
   gboolean is_locked;
   gboolean is_cut;
+  gboolean is_users_copy; /* of an unfinished recording; only then is `salvage` set */
+  WoSalvage salvage;
   WoRecordedSymbols symbols;
 
-  WcRoot root; /* where reading began */
+  WcRoot root;           /* where reading began */
+  guint64 n_events_read; /* after the history */
   guint64 generation;
   gboolean is_in_history;
   WoChunkCursor records;

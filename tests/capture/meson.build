@@ -11,7 +11,7 @@ capture_support_lib = static_library(
   dependencies: test_support_dep,
 )
 
-foreach name : ['api', 'concurrency', 'endings', 'thinning']
+foreach name : ['api', 'concurrency', 'copies', 'endings', 'room', 'thinning']
   test(
     name,
     executable(
@@ -24,7 +24,7 @@ foreach name : ['api', 'concurrency', 'endings', 'thinning']
     env: test_env,
     protocol: 'tap',
     suite: name == 'concurrency' ? ['capture', 'threads'] : ['capture'],
-    timeout: 120,
+    timeout: name in ['copies', 'room'] ? 300 : 120,
   )
 endforeach
 
