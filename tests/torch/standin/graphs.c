@@ -18,6 +18,7 @@ struct CUgraph_st {
 };
 
 static atomic_ullong n_captures;
+static atomic_bool ignores_driver_mode;
 /* Those that have not ended. Changed and walked with the lock held. */
 static Capture *_Atomic ongoing;
 static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
@@ -78,7 +79,7 @@ cudaError_t check_device_wait(void)
   return invalidate_each(is_on_current_device);
 }
 
-CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
+static CUresult exchange_mode(CUstreamCaptureMode *mode)
 {
   if ((unsigned)*mode > CU_STREAM_CAPTURE_MODE_RELAXED)
     return CUDA_ERROR_INVALID_VALUE;
@@ -88,10 +89,20 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
   return CUDA_SUCCESS;
 }
 
+void standin_ignore_driver_capture_mode(void)
+{
+  ignores_driver_mode = true;
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
+{
+  return ignores_driver_mode ? CUDA_SUCCESS : exchange_mode(mode);
+}
+
 cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode)
 {
   CUstreamCaptureMode exchanged = (CUstreamCaptureMode)*mode;
-  if (cuThreadExchangeStreamCaptureMode(&exchanged) != CUDA_SUCCESS)
+  if (exchange_mode(&exchanged) != CUDA_SUCCESS)
     return remember(cudaErrorInvalidValue);
   *mode = (enum cudaStreamCaptureMode)exchanged;
   return cudaSuccess;

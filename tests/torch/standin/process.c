@@ -52,6 +52,9 @@ static void set_up(void)
       .context_size = read_setting("STANDIN_CONTEXT_MIB", 300, tebibyte_in_mib) * MIB,
       .event_lag = read_setting("STANDIN_EVENT_LAG", 16, 1000000000),
   };
+  const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+  if (visible != NULL && visible[0] == '\0')
+    the_settings.n_devices = 0;
   pthread_atfork(lock, unlock, resume_in_child);
 }
 

@@ -20,6 +20,9 @@ int standin_contexts_created_by_retain(void);
 int standin_is_initialised(void);
 /* For tests: the most memory that has been in use on the device at once, in MiB. */
 int standin_peak_mib(int device);
+/* For tests: from now on cuThreadExchangeStreamCaptureMode does nothing, as if Whyoom's sampler did
+ * not call it. The runtime's form, which PyTorch uses, still works. */
+void standin_ignore_driver_capture_mode(void);
 /* For tests: from now on each new region lies above (1) or below (-1) the one before, and no
  * address is used twice. 0 leaves addresses to the kernel again. */
 void standin_set_address_order(int direction);
