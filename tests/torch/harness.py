@@ -1,7 +1,13 @@
-"""Runs job scripts on the PyTorch that `./dev test --torch` chose, with or without the stand-in."""
+"""Runs job scripts on the PyTorch that `./dev test --torch` chose, with or without the stand-in.
 
+Under `./dev test --gpu` they run on real GPUs instead. A test is then skipped if its source, or
+that of a job that it writes, names something that only the stand-in has.
+"""
+
+import inspect
 import json
 import os
+import re
 import subprocess
 import tempfile
 import textwrap
@@ -12,24 +18,43 @@ SOURCE = Path(os.environ["WHYOOM_SOURCE"])
 JOBS = SOURCE / "tests" / "torch" / "jobs"
 PACKAGE_PATH = Path(os.environ["WHYOOM_BUILD"]) / "libcapture" / "python"
 PYTHON = os.environ.get("WHYOOM_TORCH_PYTHON")
-IS_OLD = "torch-2.5" in (PYTHON or "")
+IS_OLD = "torch-2.5" in (PYTHON or "") or os.environ.get("WHYOOM_GPU_TORCH", "").startswith("2.5.")
 STANDIN = os.environ.get("WHYOOM_STANDIN")
 MIB = 1 << 20
+N_REAL_GPUS = int(os.environ.get("WHYOOM_GPUS", 0))
+
+STANDIN_CONTROL = re.compile(r"\b(standin_\w+|STANDIN_\w+)")
+SECOND_GPU = re.compile(r"cuda:1|cuda:\{|device\(1\)")
+
+
+def require_standin(reason):
+    if N_REAL_GPUS:
+        raise unittest.SkipTest(f"{reason}, and this is a real GPU")
+
+
+def require_what_is_named(source):
+    if control := STANDIN_CONTROL.search(source):
+        require_standin(f"needs the stand-in's {control[0]}")
+    if N_REAL_GPUS == 1 and SECOND_GPU.search(source):
+        raise unittest.SkipTest("needs two GPUs")
 
 
 def job_environment(cuda=True, **variables):
-    """The environment for a job: on the stand-in's two devices, or on the CPU only."""
+    """The environment for a job: on the stand-in's two devices or real ones, or on the CPU only."""
+    require_what_is_named(" ".join(variables))
+    settings = ("PYTORCH_",) if N_REAL_GPUS else ("PYTORCH_", "STANDIN_", "CUDA_VISIBLE_")
     inherited = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith(("PYTORCH_", "STANDIN_", "CUDA_VISIBLE_")) and name != "RANK"
+        if not name.startswith(settings) and name != "RANK"
     }
     # Meson has freed memory overwritten with a random byte, but under max_split_size_mb the
     # allocator of PyTorch 2.5 reads a block that it has deleted.
     if IS_OLD:
         inherited.pop("MALLOC_PERTURB_", None)
+    gpu = {} if N_REAL_GPUS else {"LD_PRELOAD": STANDIN}
     # An empty CUDA_VISIBLE_DEVICES hides a real GPU.
-    device = {"LD_PRELOAD": STANDIN} if cuda else {"CUDA_VISIBLE_DEVICES": ""}
+    device = gpu if cuda else {"CUDA_VISIBLE_DEVICES": ""}
     return {
         **inherited,
         **device,
@@ -50,9 +75,14 @@ class TorchCase(unittest.TestCase):
     def setUp(self):
         if PYTHON is None:
             self.skipTest("needs PyTorch: run ./dev test --torch")
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        require_what_is_named(inspect.getsource(getattr(self, self._testMethodName)))
+        # A GPU machine's Python may be too old for enterContext().
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
 
     def write_job(self, source, name="job.py"):
+        require_what_is_named(source)
         path = self.folder / name
         path.write_text(textwrap.dedent(source))
         return path

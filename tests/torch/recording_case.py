@@ -11,7 +11,7 @@ import textwrap
 from pathlib import Path
 
 from command import summarise, whyoom
-from harness import JOBS, PYTHON, TorchCase, job_environment
+from harness import JOBS, N_REAL_GPUS, PYTHON, TorchCase, job_environment, require_what_is_named
 
 RUN = [os.environ["WHYOOM_CLI"], "run"]
 
@@ -20,6 +20,8 @@ import contextlib, copy, ctypes, os, pickle, sys, threading, torch, whyoom
 from probes import MIB, Churn, allocate, repeating, report, survive_oom, totals
 from training import Trainer, run_out_of_memory
 """
+if N_REAL_GPUS:
+    PRELUDE += "import small_card\n"
 
 
 @functools.cache
@@ -36,6 +38,7 @@ def warm_server():
 
 
 def run_warm(script, folder, variables):
+    require_what_is_named(" ".join(variables))
     server = warm_server()
     with tempfile.NamedTemporaryFile("r") as stdout, tempfile.NamedTemporaryFile("r") as stderr:
         request = {
@@ -113,7 +116,7 @@ class RecordingCase(TorchCase):
         return self.write_job(PRELUDE + textwrap.dedent(lines))
 
     def run_lines(self, lines, status=0, **variables):
-        """Run on the stand-in, in a process that has imported PyTorch but not initialised CUDA."""
+        """Run on the GPUs, in a process that has imported PyTorch but not initialised CUDA."""
         done = run_warm(self.write_lines(lines), self.folder, variables)
         self.assertEqual(done.returncode, status, f"\n{done.stdout}\n{done.stderr}")
         return done

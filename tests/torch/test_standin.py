@@ -6,10 +6,11 @@ import subprocess
 import textwrap
 
 import tap
-from harness import JOBS, MIB, TorchCase, reported
+from harness import JOBS, MIB, TorchCase, reported, require_standin
 
 FEATURES = JOBS / "features.py"
 ERROR_NOT_INITIALIZED = 3
+ERROR_NO_DEVICE = 100
 ERROR_INVALID_CONTEXT = 201
 ERROR_CAPTURE_UNSUPPORTED = 900
 ERROR_CAPTURE_INVALIDATED = 901
@@ -107,7 +108,13 @@ int main()
 """
 
 
-class PyTorch(TorchCase):
+class StandinCase(TorchCase):
+    def setUp(self):
+        super().setUp()
+        require_standin("tests the stand-in itself")
+
+
+class PyTorch(StandinCase):
     def use(self, *features, **variables):
         return reported(self.run_job(FEATURES, *features, **variables))
 
@@ -145,7 +152,7 @@ class PyTorch(TorchCase):
         self.assertEqual(found["backend"], "cudaMallocAsync")
 
 
-class Driver(TorchCase):
+class Driver(StandinCase):
     def drive(self, *lines):
         return reported(self.run_job("\n".join([DRIVER_PRELUDE, *lines])))
 
@@ -188,6 +195,10 @@ class Driver(TorchCase):
         )
         self.assertEqual(found, [0, 0, ERROR_NOT_INITIALIZED])
 
+    def test_an_empty_list_of_visible_devices_hides_them(self):
+        found = self.drive("os.environ['CUDA_VISIBLE_DEVICES'] = ''", "print(cuda.cuInit(0))")
+        self.assertEqual(found, ERROR_NO_DEVICE)
+
     def test_threads_keep_the_books_straight(self):
         used = self.drive(
             "def churn():",
@@ -218,7 +229,7 @@ class Driver(TorchCase):
         self.assertEqual(reported(done), [64 * MIB, 0])
 
 
-class CaptureModes(TorchCase):
+class CaptureModes(StandinCase):
     def drive(self, lines):
         return reported(self.run_job(DRIVER_PRELUDE + CAPTURE_PRELUDE + textwrap.dedent(lines)))
 
