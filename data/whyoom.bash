@@ -17,6 +17,7 @@ _whyoom_options() {
     run) echo "-o= --output= --max-size= --start-step= --stop-step= --cpu --view" ;;
     attach) echo "--no-window -o= --output= --max-size= --cpu --timeout=" ;;
     detach) echo "--timeout=" ;;
+    doctor) echo "--json --timeout=" ;;
     watch) echo "-n= --interval= --once $sites" ;;
     segments | memory | compare) echo "-o= --output=" ;;
     trace_plot) echo "-o= --output= -d= --device= -s --segments -f --filter_freed" ;;
@@ -68,7 +69,7 @@ _whyoom_offer_value() {
 
 _whyoom() {
   local program=${1##*/} word=$2 previous=$3 command='' options
-  local commands='explain summary top diff whatif export run jobs attach detach watch'
+  local commands='explain summary top diff whatif export run jobs attach detach watch doctor'
   local aliases='stats trace segments memory compare trace_plot segment_plot'
   COMPREPLY=()
 

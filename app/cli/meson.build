@@ -3,6 +3,7 @@ cli_sources = files(
   'wo-checks.c',
   'wo-command-attach.c',
   'wo-command-diff.c',
+  'wo-command-doctor.c',
   'wo-command-explain.c',
   'wo-command-export.c',
   'wo-command-jobs.c',

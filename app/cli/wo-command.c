@@ -55,6 +55,8 @@ static GStrv take_command(char **arguments, guint count)
 static gboolean check_operands(const WoCommand *self, char **operands, guint n_wanted)
 {
   guint count = g_strv_length(operands);
+  if (n_wanted == WO_OPERANDS_OPTIONAL_COMMAND)
+    return TRUE;
   if (n_wanted >= WO_OPERANDS_MANY ? count > 0 : count == n_wanted)
     return TRUE;
   if (n_wanted == 0)
@@ -75,11 +77,11 @@ GStrv wo_command_parse(const WoCommand *self, char **arguments, const GOptionEnt
   g_autofree char *program = g_strconcat("whyoom ", self->name, NULL);
   g_set_prgname(program);
 
-  g_autoptr(GOptionContext) context =
-      g_option_context_new(n_operands == WO_OPERANDS_COMMAND ? self->operands : NULL);
+  gboolean takes_command =
+      n_operands == WO_OPERANDS_COMMAND || n_operands == WO_OPERANDS_OPTIONAL_COMMAND;
+  g_autoptr(GOptionContext) context = g_option_context_new(takes_command ? self->operands : NULL);
   g_option_context_set_summary(context, _(self->summary));
   g_option_context_add_main_entries(context, entries, GETTEXT_PACKAGE);
-  gboolean takes_command = n_operands == WO_OPERANDS_COMMAND;
   g_option_context_set_strict_posix(context, takes_command);
   if (!takes_command)
     g_option_context_add_main_entries(context, remaining, NULL);

@@ -23,6 +23,7 @@ struct WoCommand {
 extern const WoCommand wo_command_attach;
 extern const WoCommand wo_command_detach;
 extern const WoCommand wo_command_diff;
+extern const WoCommand wo_command_doctor;
 extern const WoCommand wo_command_explain;
 extern const WoCommand wo_command_jobs;
 extern const WoCommand wo_command_run;
@@ -45,6 +46,8 @@ extern const WoCommand wo_command_segment_plot;
 #define WO_OPERANDS_COMMAND G_MAXUINT
 /* As `n_operands`: one or more. */
 #define WO_OPERANDS_MANY (G_MAXUINT - 1)
+/* As `n_operands`: a command, or nothing. */
+#define WO_OPERANDS_OPTIONAL_COMMAND (G_MAXUINT - 2)
 
 /* Returns the operands, or NULL after printing a usage error. File names are left as bytes. */
 GStrv wo_command_parse(const WoCommand *self, char **arguments, const GOptionEntry *entries,

@@ -1,4 +1,4 @@
-"""python -m whyoom run [OPTION...] -- COMMAND..."""
+"""python -m whyoom run [OPTION...] -- COMMAND..., and python -m whyoom doctor."""
 
 from __future__ import annotations
 
@@ -9,10 +9,12 @@ import sys
 from ._options import Options, parse_size
 from ._runner import run
 
+MAX_TIMEOUT_S = 86400
+
 
 def _make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m whyoom")
-    commands = parser.add_subparsers(dest="name", required=True, metavar="run")
+    commands = parser.add_subparsers(dest="name", required=True, metavar="run|doctor")
     add = commands.add_parser("run", help="record a PyTorch job's memory").add_argument
     add("-o", "--output", default=".", metavar="DIR", help="the folder for the recordings")
     add("--max-size", default="1GiB", metavar="SIZE", help="the limit for each recording (1GiB)")
@@ -20,13 +22,31 @@ def _make_parser() -> argparse.ArgumentParser:
     add("--stop-step", type=int, metavar="N", help="stop once N steps have ended")
     add("--cpu", action="store_true", help="record CPU tensors even if the job uses a GPU")
     add("command", nargs=argparse.REMAINDER, metavar="-- COMMAND...")
+
+    add = commands.add_parser("doctor", help="check that recording works here").add_argument
+    add("--json", action="store_true", help="print JSON")
+    add("--timeout", type=int, default=180, metavar="SECONDS", help="for one check (180)")
+    # From whoever has started this Python, where the package may not be installed.
+    add("--whyoom-version", help=argparse.SUPPRESS)
+    add("command", nargs=argparse.REMAINDER, metavar="-- PYTHON...")
     return parser
 
 
-def main() -> int:
-    parser = _make_parser()
-    arguments = parser.parse_args()
-    command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
+def _doctor(
+    parser: argparse.ArgumentParser, arguments: argparse.Namespace, python: list[str]
+) -> int:
+    from ._doctor.command import installed_version, run_here, run_in
+
+    if not 1 <= arguments.timeout <= MAX_TIMEOUT_S:
+        parser.error(f"--timeout takes from 1 to {MAX_TIMEOUT_S} seconds")
+    for word in python:
+        if word.endswith(".py"):
+            parser.error(f"doctor runs a job of its own, so name only the Python, without {word}")
+    options = arguments.json, arguments.timeout, arguments.whyoom_version or installed_version()
+    return run_in(python, *options) if python else run_here(*options)
+
+
+def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace, command: list[str]) -> int:
     if not command:
         parser.error("expected a command, as in: python -m whyoom run -- python train.py")
     try:
@@ -42,6 +62,14 @@ def main() -> int:
         name, complaint = str(error).split(" ", 1)
         parser.error(f"--{name.replace('_', '-')} {complaint}")
     return run(command, options)
+
+
+def main() -> int:
+    parser = _make_parser()
+    arguments = parser.parse_args()
+    command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
+    act = _doctor if arguments.name == "doctor" else _run
+    return act(parser, arguments, command)
 
 
 if __name__ == "__main__":

@@ -37,3 +37,4 @@ python_package += shared_module(
   kwargs: capture_options,
 )
 subdir('_boot')
+subdir('_doctor')

@@ -1,0 +1,1 @@
+"""`whyoom doctor`: records a short job on this machine, and compares that with PyTorch's view."""
