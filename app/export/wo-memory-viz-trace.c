@@ -76,6 +76,11 @@ static void append_other_event(Tracer *self, const WoEvent *event, const char *n
   } else if (event->action == WO_ACTION_OOM) {
     g_string_append_printf(self->text, "raise OutOfMemoryError # asked for %s with %s free\n",
                            size.text, wo_memory_viz_size((gint64)event->address).text);
+  } else if (event->action == WO_ACTION_ANNOTATE) {
+    const WoSymbols *symbols = self->device->symbols;
+    WoStringId note = wo_symbols_context(symbols, event->context)->user_metadata;
+    g_autofree char *printable = wo_text_printable(wo_symbols_text(symbols, note));
+    g_string_append_printf(self->text, "# annotate %s: %s\n", name, printable);
   } else {
     g_autofree char *action = wo_text_printable(wo_event_action_name(event, self->device->symbols));
     g_string_append_printf(self->text, "# %s: %s\n", action, size.text);

@@ -37,6 +37,7 @@ class Aliases(ExportCase):
         trace = [
             event("segment_alloc", BASE, 20 * MIB),
             event("alloc", BASE + 512, 1536),
+            event("annotate", BASE + 512, 0, user_metadata="kv cache\x1b"),
             event("free_requested", BASE + 512, 1536),
             event("free_completed", BASE + 512, 1536),
             {"action": "oom", "size": 3 * MIB, "device_free": 100},
@@ -45,9 +46,10 @@ class Aliases(ExportCase):
         ]
         expected = [
             "# Device 1",
-            "7 entries",
+            "8 entries",
             f"seg0 = cudaMalloc({BASE}, 20.0MiB)",
             "t0 = seg0[512:1.5KiB]",
+            "# annotate t0: kv cache\\x1b",
             "del t0 # 1.5KiB",
             "# t0 is reusable: 1.5KiB",
             "raise OutOfMemoryError # asked for 3.0MiB with 100.0B free",
