@@ -33,6 +33,7 @@ core_sources += files(
   'wo-summary.c',
   'wo-svg.c',
   'wo-top.c',
+  'wo-user-names.c',
   'wo-whatif-report-json.c',
   'wo-whatif-report.c',
 )

@@ -12,30 +12,31 @@ typedef struct {
   const WoSymbols *from;
   WoSymbols *to;
   WoRedactor *redactor;
-  WoStringId *strings;
-  WoFrameId *frames; /* plus one */
+  WoStringId *strings; /* for each kind of text */
+  WoFrameId *frames;   /* plus one */
   WoStackId *stacks;
   WoContextId *contexts;
 } Copier;
 
-static char *copy_text(const Copier *self, const char *text)
+static char *copy_text(const Copier *self, const char *text, WoTextKind kind)
 {
-  return self->redactor != NULL ? wo_redactor_text(self->redactor, text) : g_strdup(text);
+  return self->redactor != NULL ? wo_redactor_text(self->redactor, text, kind) : g_strdup(text);
 }
 
-static WoStringId copy_string(Copier *self, WoStringId id)
+static WoStringId copy_string(Copier *self, WoStringId id, WoTextKind kind)
 {
-  if (id != 0 && self->strings[id] == 0) {
-    g_autofree char *text = copy_text(self, wo_symbols_text(self->from, id));
-    self->strings[id] = wo_symbols_add_string(self->to, text, strlen(text));
+  WoStringId *copy = &self->strings[(gsize)id * WO_N_TEXT_KINDS + kind];
+  if (id != 0 && *copy == 0) {
+    g_autofree char *text = copy_text(self, wo_symbols_text(self->from, id), kind);
+    *copy = wo_symbols_add_string(self->to, text, strlen(text));
   }
-  return self->strings[id];
+  return *copy;
 }
 
 static WoStringId copy_filename(Copier *self, const WoFrame *frame)
 {
   if (self->redactor == NULL)
-    return copy_string(self, frame->filename);
+    return copy_string(self, frame->filename, WO_TEXT_CODE);
   const char *path = wo_redactor_path(self->redactor, wo_symbols_text(self->from, frame->filename),
                                       wo_symbols_text(self->from, frame->name));
   return wo_symbols_add_string(self->to, path, strlen(path));
@@ -46,11 +47,11 @@ static WoFrameId copy_frame(Copier *self, WoFrameId id)
   if (self->frames[id] == 0) {
     WoFrame frame = *wo_symbols_frame(self->from, id);
     frame.filename = copy_filename(self, &frame);
-    frame.name = copy_string(self, frame.name);
-    frame.fx_op = copy_string(self, frame.fx_op);
-    frame.fx_name = copy_string(self, frame.fx_name);
-    frame.fx_target = copy_string(self, frame.fx_target);
-    frame.fx_trace = copy_string(self, frame.fx_trace);
+    frame.name = copy_string(self, frame.name, WO_TEXT_CODE);
+    frame.fx_op = copy_string(self, frame.fx_op, WO_TEXT_CODE);
+    frame.fx_name = copy_string(self, frame.fx_name, WO_TEXT_CODE);
+    frame.fx_target = copy_string(self, frame.fx_target, WO_TEXT_CODE);
+    frame.fx_trace = copy_string(self, frame.fx_trace, WO_TEXT_CODE);
     self->frames[id] = wo_symbols_add_frame(self->to, &frame) + 1;
   }
   return self->frames[id] - 1;
@@ -74,12 +75,13 @@ static WoContextId copy_context(Copier *self, WoContextId id)
 {
   if (id != 0 && self->contexts[id] == 0) {
     WoContext context = *wo_symbols_context(self->from, id);
-    context.compile_context = copy_string(self, context.compile_context);
-    context.user_metadata = copy_string(self, context.user_metadata);
-    context.internal_metadata = copy_string(self, context.internal_metadata);
-    context.category = copy_string(self, context.category);
-    context.forward_frames = copy_string(self, context.forward_frames);
-    context.unknown_action = copy_string(self, context.unknown_action);
+    context.compile_context = copy_string(self, context.compile_context, WO_TEXT_CODE);
+    context.user_metadata = copy_string(self, context.user_metadata, WO_TEXT_PROSE);
+    context.internal_metadata = copy_string(self, context.internal_metadata, WO_TEXT_PROSE);
+    context.category = copy_string(self, context.category, WO_TEXT_KEYWORD);
+    context.forward_frames = copy_string(self, context.forward_frames, WO_TEXT_CODE);
+    context.unknown_action = copy_string(self, context.unknown_action, WO_TEXT_CODE);
+    context.thread = copy_string(self, context.thread, WO_TEXT_CODE);
     self->contexts[id] = wo_symbols_add_context(self->to, &context);
   }
   return self->contexts[id];
@@ -179,12 +181,32 @@ static void add_state(Copier *self, const WoDevice *from, WoDevice *to, WoMoment
   }
 }
 
+/* What a reader knows beside the events. It is tied to their numbers, so a range goes without. */
+static void copy_device_facts(const WoDevice *from, WoDevice *to)
+{
+  to->is_cut = from->is_cut;
+  to->is_profiled = from->is_profiled;
+  to->is_recorded = from->is_recorded;
+  to->is_uncached = from->is_uncached;
+  to->disagrees = from->disagrees;
+  to->thinned_until = from->thinned_until;
+  to->first_step = from->first_step;
+  for (gsize i = 0; i < from->slacks.len; i++)
+    wo_vector_push(&to->slacks, from->slacks.data[i]);
+  for (gsize i = 0; i < from->step_marks.len; i++)
+    wo_vector_push(&to->step_marks, from->step_marks.data[i]);
+  for (gsize i = 0; i < from->samples.len; i++)
+    wo_vector_push(&to->samples, from->samples.data[i]);
+}
+
 static void copy_device(Copier *self, const WoDevice *from, const WoCut *cut, WoSnapshot *copy)
 {
   WoDevice *to = wo_snapshot_ensure_device(copy, from->kind, from->index);
   WoMoment end = wo_device_last_moment(from);
   WoMoment last = cut->has_range ? MIN(cut->last, end) : end;
   copy_events(self, from, to, cut->has_range ? MIN(cut->first, last) : 0, last);
+  if (!cut->has_range)
+    copy_device_facts(from, to);
   if (last == end)
     copy_final_state(self, from, to);
   else
@@ -193,7 +215,7 @@ static void copy_device(Copier *self, const WoDevice *from, const WoCut *cut, Wo
 
 static void add_mark(Copier *self, WoSnapshot *copy, WoMark mark)
 {
-  mark.name = copy_string(self, mark.name);
+  mark.name = copy_string(self, mark.name, WO_TEXT_CODE);
   wo_vector_push(&copy->marks, mark);
 }
 
@@ -224,9 +246,36 @@ static void copy_settings(const Copier *self, const WoSettings *from, WoSettings
   memset(&to->stated, 0, sizeof to->stated);
   for (gsize i = 0; i < from->stated.len; i++) {
     const WoSetting *setting = &from->stated.data[i];
-    wo_vector_push(&to->stated,
-                   (WoSetting){g_strdup(setting->key), copy_text(self, setting->value)});
+    wo_vector_push(&to->stated, (WoSetting){g_strdup(setting->key),
+                                            copy_text(self, setting->value, WO_TEXT_KEYWORD)});
   }
+}
+
+/* For text in which no rule could tell what is private. */
+static WoStringId withhold_string(Copier *self, WoStringId id)
+{
+  if (self->redactor == NULL || id == 0)
+    return copy_string(self, id, WO_TEXT_PROSE);
+  return wo_symbols_add_string(self->to, "...", strlen("..."));
+}
+
+/* Field by field, since a string's number means something else in the copy. */
+static void copy_recording_info(Copier *self, const WoRecordingInfo *from, WoRecordingInfo *to)
+{
+  *to = (WoRecordingInfo){
+      .ending = from->ending,
+      .pid = from->pid,
+      .command = withhold_string(self, from->command),
+      .host = withhold_string(self, from->host),
+      .spool = copy_string(self, from->spool, WO_TEXT_PROSE),
+      .n_events = from->n_events,
+      .n_lost = from->n_lost,
+      .is_cut = from->is_cut,
+      .is_abridged = from->is_abridged,
+      .dropped_peak = from->dropped_peak,
+      .lost_stacks = from->lost_stacks,
+      .misses_older_cpu = from->misses_older_cpu,
+  };
 }
 
 WoSnapshot *wo_excerpt_new(const WoSnapshot *source, const WoCut *cut, WoRedactor *redactor)
@@ -235,7 +284,7 @@ WoSnapshot *wo_excerpt_new(const WoSnapshot *source, const WoCut *cut, WoRedacto
 
   WoSnapshot *copy = wo_snapshot_new();
   const WoSymbols *symbols = &source->symbols;
-  g_autofree WoStringId *strings = g_new0(WoStringId, symbols->texts.len);
+  g_autofree WoStringId *strings = g_new0(WoStringId, symbols->texts.len * WO_N_TEXT_KINDS);
   g_autofree WoFrameId *frames = g_new0(WoFrameId, wo_interner_count(&symbols->frames));
   g_autofree WoStackId *stacks = g_new0(WoStackId, wo_interner_count(&symbols->stacks));
   g_autofree WoContextId *contexts = g_new0(WoContextId, wo_interner_count(&symbols->contexts));
@@ -247,5 +296,7 @@ WoSnapshot *wo_excerpt_new(const WoSnapshot *source, const WoCut *cut, WoRedacto
   }
   copy_marks(&copier, source, cut, copy);
   copy_settings(&copier, &source->settings, &copy->settings);
+  copy_recording_info(&copier, &source->recording, &copy->recording);
+  copy->truncation = source->truncation;
   return copy;
 }

@@ -72,6 +72,15 @@ static gboolean write_svg(const WoFigure *figure, WoOutput *output, GError **err
          wo_output_write(output, svg->str, svg->len, error);
 }
 
+static gboolean has_uncached_device(const WoSnapshot *snapshot)
+{
+  for (gsize i = 0; i < snapshot->devices.len; i++) {
+    if (snapshot->devices.data[i]->is_uncached)
+      return TRUE;
+  }
+  return FALSE;
+}
+
 static gboolean write_pickle(const WoScene *scene, const WoExportOptions *options, WoOutput *output,
                              GError **error)
 {
@@ -81,6 +90,9 @@ static gboolean write_pickle(const WoScene *scene, const WoExportOptions *option
   g_autoptr(WoRedactor) redactor =
       options->redact ? wo_redactor_new(&snapshot->symbols, wo_scene_get_rules(scene)) : NULL;
   g_autoptr(WoSnapshot) excerpt = wo_excerpt_new(snapshot, &options->cut, redactor);
+  /* The segments of such a device are written from what is derived. */
+  if (has_uncached_device(excerpt) && !wo_snapshot_finish(excerpt, error))
+    return FALSE;
   return wo_snapshot_write_pickle(excerpt, output, error);
 }
 
@@ -108,7 +120,7 @@ static gboolean write_redacted_figure(const WoFigure *figure, WoFormat format, W
   const WoDevice *device = wo_scene_get_device(figure->scene);
   g_autoptr(WoScene) scene =
       wo_scene_new(copy, wo_snapshot_ensure_device(copy, device->kind, device->index), NULL);
-  g_autofree char *name = wo_redactor_text(redactor, figure->source_name);
+  g_autofree char *name = wo_redactor_text(redactor, figure->source_name, WO_TEXT_PROSE);
   WoFigure redacted = *figure;
   redacted.scene = scene;
   redacted.source_name = name;

@@ -1,4 +1,4 @@
-/* Takes directories and user names out of a snapshot's text, for sharing it in public.
+/* Takes directories, hosts and user names out of a snapshot's text, for sharing it in public.
  *
  * A frame's path keeps just enough to be classified as before, so that a redacted snapshot is
  * explained in the same way: the user's files become bare names, and a library's keep their path
@@ -6,6 +6,7 @@
 #pragma once
 
 #include "analysis/wo-frames.h"
+#include "export/wo-user-names.h"
 
 typedef struct WoRedactor WoRedactor;
 
@@ -17,5 +18,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoRedactor, wo_redactor_free)
 
 /* The file name of a frame with that function. Different paths stay different. */
 const char *wo_redactor_path(WoRedactor *self, const char *path, const char *function);
-/* Any other text, which may mention paths. Takes any bytes. */
-char *wo_redactor_text(WoRedactor *self, const char *text);
+/* Any other text, which may mention paths and URLs. An exception's message is WO_TEXT_PROSE. Takes
+ * any bytes. */
+char *wo_redactor_text(WoRedactor *self, const char *text, WoTextKind kind);

@@ -1,10 +1,12 @@
 """--redact: what it removes, and that the explanation survives it."""
 
+import itertools
 import json
 
 import tap
 from command import summarise
-from exporting import ExportCase, fixture, frame, load, snapshot_of
+from exporting import ExportCase, fixture, frame, load, report_data, snapshot_of
+from pickles import BASE, MIB, block, event, segment
 
 SECRETS = ("alice", "jones", "moonshot", "home", "Users", "checkpoints", "bucket")
 PROJECT = "/home/alice/moonshot"
@@ -28,6 +30,67 @@ def private_snapshot():
     snapshot["external_annotations"] = [mark]
     snapshot["allocator_settings"] = {"PYTORCH_CUDA_ALLOC_CONF": f"backend:{PROJECT}/alloc.so"}
     return snapshot
+
+
+# Folders whose names the program uses too, or that the analysis looks for.
+ROOTS = [
+    "/home/alice/moonshot",
+    "/home/ml-model",
+    "/home/model",
+    "/home/adam",
+    "/home/max",
+    "/scratch/step_runs",
+    "/scratch/resnet_runs",
+    "/scratch/forward/7",
+    "/users/torch",
+    "/data/torch/moonshot",
+    "/u/optimus",
+    r"C:\Users\Train Net",
+]
+
+
+def leaking_job(project, environment):
+    """Eight steps of training that each keep an activation, and then an OOM."""
+    packages = f"{environment}/lib/python3.11/site-packages"
+    main = frame("train", f"{project}/train.py", 20)
+    module = frame("_call_impl", f"{packages}/torch/nn/modules/module.py", 15)
+    stacks = {
+        "weight": [frame("__init__", f"{packages}/torch/nn/modules/linear.py"), main],
+        "state": [frame("_init_group", f"{packages}/torch/optim/adam.py"), main],
+        "library": [
+            frame("to", f"{packages}/accelerate/hooks.py"),
+            frame("load", f"{packages}/transformers/loading.py"),
+        ],
+        "kept": [frame("forward", f"{project}/resnet.py", 31), module, main],
+        "hidden": [frame("forward", f"{project}/model.py", 9), module, main],
+        "update": [frame("step", f"{project}/optim/lion.py", 4), main],
+    }
+    trace = [event("segment_alloc", BASE, 64 * MIB, frames=[])]
+    blocks = []
+
+    def allocate(name, is_kept):
+        address = BASE + len(blocks) * 4 * MIB
+        trace.append(event("alloc", address, 4 * MIB, frames=stacks[name]))
+        if is_kept:
+            blocks.append(block(address, 4 * MIB, 4 * MIB, frames=stacks[name]))
+        else:
+            trace.append(event("free_requested", address, 4 * MIB, frames=stacks[name]))
+            trace.append(event("free_completed", address, 4 * MIB, frames=stacks[name]))
+
+    for name in ("weight", "state", "library"):
+        allocate(name, is_kept=True)
+    for _ in range(8):
+        allocate("kept", is_kept=True)
+        allocate("hidden", is_kept=False)
+        allocate("update", is_kept=False)
+    trace.append({"action": "oom", "size": 24 * MIB, "device_free": 0, "frames": stacks["update"]})
+    blocks.append({"address": BASE + 44 * MIB, "size": 20 * MIB, "state": "inactive"})
+    settings = {"PYTORCH_CUDA_ALLOC_CONF": "max_non_split_rounding_mb:64"}
+    return {
+        "segments": [segment(BASE, blocks, stream=0)],
+        "device_traces": [trace],
+        "allocator_settings": settings,
+    }
 
 
 class Redact(ExportCase):
@@ -82,6 +145,55 @@ class Redact(ExportCase):
         source = self.save(snapshot_of(STACKS[:1]))
         path = self.export(source, "x.pickle", "--redact", "--user-path", "torch/nn")
         self.assertIn("linear.py:5 forward", self.succeed("top", path))
+
+    def test_urls_lose_all_but_their_scheme_and_file_name(self):
+        cases = {
+            "hdfs://namenode:8020/user/carol/set7/part.bin": "hdfs://.../part.bin",
+            "read hdfs://namenode:8020/user/carol/set7, by Carol": "read hdfs://..., by user",
+            "(https://dave:p4(s,s'w@wandb.corp.example).": "(https://...).",
+            "s3n://KEY:se/cr.et@bucket.example": "s3n://...",
+            "https://host.example/w.pt?token=a/b.c#top": "https://.../w.pt",
+            "https://host.example/get?by=a@b.example/c.d": "https://...",
+            "tcp://[fe80::1]:29500 timed out": "tcp://... timed out",
+            "erin@login.example:/data/set7 for Erin": "... for user",
+            "/runs/lr=3/12:30:00/moonshot done": "... done",
+        }
+        for text, expected in cases.items():
+            [allocation] = self.redacted_allocations(snapshot_of([[]], user_metadata=text))
+            self.assertEqual(allocation["user_metadata"], expected)
+
+    def test_only_pytorchs_own_folders_are_kept_below_torch(self):
+        cases = {
+            "/src/pytorch/torch/nn/modules/conv.py": "torch/nn/modules/conv.py",
+            "/data/torch/moonshot/lib/python3.11/runpy.py": "torch/.../runpy.py",
+            "/data/torch/utils/moonshot/io.py": "torch/utils/.../io.py",
+            "/root/.cache/torch/hub/moonshot_main/hubconf.py": "torch/.../hubconf.py",
+        }
+        for path, expected in cases.items():
+            [allocation] = self.redacted_allocations(snapshot_of([[frame("f", path)]]))
+            self.assertEqual(allocation["frames"][0]["filename"], f".../site-packages/{expected}")
+
+    def test_the_explanation_is_the_same_wherever_the_job_lies(self):
+        def answers(path):
+            commands = (["explain"], ["top"], ["whatif"])
+            return [self.succeed(*command, path) for command in commands]
+
+        layouts = [(root, f"{root}/venv") for root in ROOTS]
+        layouts += itertools.product(["/srv/job"], ROOTS)
+        for project, environment in layouts:
+            with self.subTest(project=project, environment=environment):
+                source = self.save(leaking_job(project, environment))
+                expected = answers(source)
+                self.assertIn("resnet.py:31 forward", expected[0])
+                self.assertEqual(answers(self.export(source, "x.pickle", "--redact")), expected)
+
+    def test_a_report_keeps_its_warnings(self):
+        source = self.folder / "cut.pickle"
+        source.write_bytes(fixture("oom_leak").read_bytes()[:-5000])
+        plain = report_data(self.export(source, "plain.html"))
+        redacted = report_data(self.export(source, "x.html", "--redact"))
+        self.assertIn("truncated", json.dumps(plain["warnings"]))
+        self.assertEqual(redacted["warnings"], plain["warnings"])
 
     def test_figures_and_findings_do_not_change(self):
         private = self.save(snapshot_of(STACKS))
