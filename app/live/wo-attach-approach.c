@@ -3,9 +3,13 @@
 #include "live/wo-jobs.h"
 #include "live/wo-launch.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <glib/gi18n.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define PAUSE_US 10000
 
@@ -45,6 +49,33 @@ gboolean wo_attach_fail_forbidden(GError **error)
                           "that is started with “whyoom run” needs no permission."));
 }
 
+gboolean wo_attach_check_untraced(gint64 pid, GError **error)
+{
+  g_autofree char *tracer = wo_process_get_status(pid, "TracerPid");
+  if (tracer != NULL && !g_str_equal(tracer, "0"))
+    return wo_attach_fail(error, G_IO_ERROR_BUSY,
+                          _("process %s is debugging or tracing it; end that first"), tracer);
+  return TRUE;
+}
+
+/* The lock is on a folder of /proc that only the job's owner may open, and so leaves no file. Why
+ * that cannot be opened is for wo_approach_check() to say. */
+gboolean wo_approach_take_turn(WoApproach *self, gint64 pid, GError **error)
+{
+  g_autofree char *path = g_strdup_printf("/proc/%d/fd", (int)pid);
+  self->turn = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  while (self->turn >= 0 && flock(self->turn, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    if (g_cancellable_set_error_if_cancelled(self->cancellable, error))
+      return FALSE;
+    if (g_get_monotonic_time() >= self->deadline)
+      return wo_attach_fail(error, G_IO_ERROR_BUSY,
+                            _("another Whyoom is still attaching to it or detaching from it; try "
+                              "again when that has ended"));
+    g_usleep(PAUSE_US);
+  }
+  return TRUE;
+}
+
 static gboolean find_process(WoApproach *self, gint64 pid, GError **error)
 {
   if (wo_jobs_is_sandboxed())
@@ -75,6 +106,8 @@ static gboolean check_program(const WoApproach *self, gboolean needs_torch, GErr
         error, G_IO_ERROR_INVALID_ARGUMENT,
         _("it has not loaded PyTorch. If it is still starting, try again; “whyoom "
           "jobs” lists the processes that have."));
+  if (self->process->state == 't' && !wo_attach_check_untraced(self->process->pid, error))
+    return FALSE;
   if (self->process->state == 'T' || self->process->state == 't')
     return wo_attach_fail(error, G_IO_ERROR_BUSY,
                           _("it is stopped, so it cannot answer. Let it continue, with “fg” or "
@@ -131,6 +164,8 @@ void wo_approach_clear(WoApproach *self)
   g_clear_pointer(&self->process, wo_process_free);
   g_clear_pointer(&self->package, g_free);
   wo_process_maps_clear(&self->maps);
+  if (self->turn >= 0)
+    close(self->turn);
 }
 
 gboolean wo_approach_pause(const WoApproach *self, GError **error)

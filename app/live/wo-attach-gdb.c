@@ -122,6 +122,10 @@ static char *find_complaint(const WoKnocker *gdb)
 
 static gboolean explain_failure(const WoKnocker *gdb, GError **error)
 {
+  /* The kernel refuses a second tracer as it does one without permission. */
+  if (has_said(gdb, "is already traced by"))
+    return wo_attach_fail(error, G_IO_ERROR_BUSY,
+                          _("another program was debugging or tracing it just then; try again"));
   if (has_said(gdb, "ptrace: Operation not permitted") ||
       has_said(gdb, "ptrace: Permission denied"))
     return wo_attach_fail_forbidden(error);
@@ -180,10 +184,8 @@ static gboolean call(const WoApproach *approach, WoKnocker *gdb, GError **error)
 
 static gboolean check_target(const WoApproach *approach, GError **error)
 {
-  g_autofree char *tracer = wo_process_get_status(approach->process->pid, "TracerPid");
-  if (tracer != NULL && !g_str_equal(tracer, "0"))
-    return wo_attach_fail(error, G_IO_ERROR_BUSY,
-                          _("process %s is debugging or tracing it; end that first"), tracer);
+  if (!wo_attach_check_untraced(approach->process->pid, error))
+    return FALSE;
   /* gdb would take its addresses from the new file. */
   if (approach->maps.has_replaced_library)
     return wo_attach_fail(error, G_IO_ERROR_FAILED,

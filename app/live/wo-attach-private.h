@@ -7,6 +7,8 @@
 gboolean wo_attach_fail(GError **error, GIOErrorEnum code, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 gboolean wo_attach_fail_forbidden(GError **error);
+/* Fails, naming the debugger, if the process has one. */
+gboolean wo_attach_check_untraced(gint64 pid, GError **error);
 
 /* One try at reaching one process. */
 typedef struct {
@@ -16,8 +18,12 @@ typedef struct {
   double timeout_seconds;
   gint64 deadline; /* in monotonic time */
   GCancellable *cancellable;
+  int turn; /* a locked descriptor, or -1 */
 } WoApproach;
 
+/* Waits until no other command is dealing with the process. Others then wait until this is cleared.
+ */
+gboolean wo_approach_take_turn(WoApproach *self, gint64 pid, GError **error);
 /* Fails with what to do, if the process cannot be reached. `folder` is NULL for detaching. */
 gboolean wo_approach_check(WoApproach *self, gint64 pid, const char *folder, GError **error);
 void wo_approach_clear(WoApproach *self);

@@ -90,34 +90,44 @@ static char *find_final_path(const char *live_path)
   return g_strdup(path != NULL ? path : live_path);
 }
 
-static gboolean ask(const Errand *errand, GError **error)
+static gboolean ask(const Errand *errand, WoApproach *approach, GError **error)
 {
-  g_auto(WoApproach) approach = {
-      .timeout_seconds = errand->timeout_seconds,
-      .deadline = g_get_monotonic_time() + (gint64)(errand->timeout_seconds * G_USEC_PER_SEC),
-      .cancellable = errand->cancellable,
-  };
   const char *folder = errand->options != NULL ? errand->options->folder : NULL;
-  return wo_approach_check(&approach, errand->result->pid, folder, error) &&
-         wo_request_make(&approach, errand->options, errand->result, error);
+  return wo_approach_check(approach, errand->result->pid, folder, error) &&
+         wo_request_make(approach, errand->options, errand->result, error);
 }
 
-static void attach(const Errand *errand, GError **error)
+/* The command whose turn it was may have started or ended the recording. */
+static gboolean take_turn(WoAttachment *result, WoApproach *approach, GError **error)
+{
+  if (!wo_approach_take_turn(approach, result->pid, error))
+    return FALSE;
+  g_free(result->live_path);
+  result->live_path = wo_jobs_find_recording(result->pid);
+  return TRUE;
+}
+
+static void attach(const Errand *errand, WoApproach *approach, GError **error)
 {
   WoAttachment *result = errand->result;
+  if (result->live_path == NULL && !take_turn(result, approach, error))
+    return;
   if (result->live_path != NULL) {
     result->path = find_final_path(result->live_path);
-  } else if (ask(errand, error)) {
+  } else if (ask(errand, approach, error)) {
     char *live_path = wo_jobs_find_recording(result->pid);
     result->live_path = live_path != NULL ? live_path : g_strdup(result->path);
     result->is_new = TRUE;
   }
 }
 
-static void detach(const Errand *errand, GError **error)
+static void detach(const Errand *errand, WoApproach *approach, GError **error)
 {
-  if (errand->result->live_path != NULL)
-    ask(errand, error);
+  WoAttachment *result = errand->result;
+  if (result->live_path != NULL && !take_turn(result, approach, error))
+    return;
+  if (result->live_path != NULL)
+    ask(errand, approach, error);
   else
     wo_attach_fail(error, G_IO_ERROR_NOT_FOUND,
                    _("no job of yours records under this id; “whyoom jobs” lists those that do"));
@@ -127,10 +137,16 @@ static gpointer run_errand(gpointer data)
 {
   const Errand *errand = data;
   WoAttachment *result = errand->result;
+  g_auto(WoApproach) approach = {
+      .timeout_seconds = errand->timeout_seconds,
+      .deadline = g_get_monotonic_time() + (gint64)(errand->timeout_seconds * G_USEC_PER_SEC),
+      .cancellable = errand->cancellable,
+      .turn = -1,
+  };
   if (errand->options != NULL)
-    attach(errand, &result->error);
+    attach(errand, &approach, &result->error);
   else
-    detach(errand, &result->error);
+    detach(errand, &approach, &result->error);
   g_prefix_error(&result->error, _("process %d: "), (int)result->pid);
   return NULL;
 }

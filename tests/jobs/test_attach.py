@@ -77,6 +77,21 @@ class Reaching:
         self.assertEqual(self.ask(job, "sorted(globals()), sys.path, sys.argv"), before)
         self.assert_runs_on(job)
 
+    def test_simultaneous_commands_all_get_the_one_recording(self):
+        job = self.start_job(UNPREPARED)
+        commands = [self.start_attaching(job) for _ in range(3)]
+        outputs = [command.communicate() for command in commands]
+        self.assertEqual([command.returncode for command in commands], [0, 0, 0], outputs)
+        [recording] = self.folder.glob("*.whyoom")
+        self.assertEqual({printed for printed, _ in outputs}, {f"{recording}\n"})
+        self.assert_runs_on(job)
+
+    def test_says_when_another_command_takes_too_long(self):
+        job = self.start_job(BLOCKED + IDLE)
+        self.start_attaching(job)
+        wait_until(lambda: self.requests(job))
+        self.assert_refused(job.pid, "another Whyoom is still attaching", "--timeout=0.2")
+
     def test_says_what_cannot_be_seen_and_what_the_job_said(self):
         job = self.start_job(UNPREPARED)
         done = self.whyoom("attach", job.pid, "--timeout=120")

@@ -114,6 +114,10 @@ class WithoutAWorkingGdb(JobCase):
     def test_what_gdb_says_is_explained(self):
         cases = [
             ("ptrace: Operation not permitted.", "no permission to attach"),
+            (
+                "7 is already traced by process 8\nptrace: Operation not permitted.",
+                "another program was debugging",
+            ),
             ("Could not write extended state status: Bad address.", "gdb 14 or later"),
             ("No symbol table is loaded.", "said “No symbol table is loaded.”"),
         ]
