@@ -13,8 +13,8 @@ from tap import main
 DESKTOP_FILE = BUILT_DATA / f"{APP_ID}.desktop"
 METAINFO_FILE = BUILT_DATA / f"{APP_ID}.metainfo.xml"
 
-# The project has no homepage and names no developer.
-ACCEPTED_APPSTREAM_ISSUES = {"url-homepage-missing", "developer-info-missing"}
+# The project has no homepage, and Debian 12's AppStream is older than <developer>.
+ACCEPTED_APPSTREAM_ISSUES = {"url-homepage-missing", "unknown-tag developer"}
 
 
 def desktop_entry():
@@ -39,9 +39,13 @@ class DesktopFile(unittest.TestCase):
 class Metainfo(unittest.TestCase):
     def test_validates(self):
         done = run_tool("appstreamcli", "validate", "--no-net", METAINFO_FILE, check=False)
-        issues = set(re.findall(r"^[EWI]: \S+ (\S+)", done.stdout, re.MULTILINE))
+        issues = set(re.findall(r"^[EWI]: \S+ (.*\S)", done.stdout, re.MULTILINE))
         self.assertEqual(issues - ACCEPTED_APPSTREAM_ISSUES, set(), done.stdout)
         self.assertTrue(issues or done.returncode == 0, done.stdout + done.stderr)
+
+    def test_developer_is_the_holder_of_the_copyright(self):
+        name = ElementTree.parse(METAINFO_FILE).findtext("developer/name")
+        self.assertRegex((SOURCE / "LICENSE").read_text(), rf"Copyright .* {name}\n")
 
     def test_agrees_with_the_desktop_file(self):
         component = ElementTree.parse(METAINFO_FILE)
