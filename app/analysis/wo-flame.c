@@ -1,6 +1,7 @@
 #include "analysis/wo-flame.h"
 
 #include "base/wo-address-table.h"
+#include "base/wo-memory.h"
 #include "base/wo-sort.h"
 
 #include <glib/gi18n.h>
@@ -8,6 +9,8 @@
 
 /* Marks a site where a frame's number would be. */
 #define SITE_BIT (1U << 31)
+/* A builder's tables, which double, and then the sorted and the finished tree. */
+#define BYTES_PER_NODE 256
 
 /* A node before the tree is laid out. A parent comes before its children. */
 typedef struct {
@@ -171,9 +174,19 @@ static void lay_out(Builder *self, WoFlame *flame)
     place_branch(self, flame, &self->branches.data[order[i].index]);
 }
 
-WoFlame *wo_flame_new(const WoSites *sites, WoMoment moment)
+gboolean wo_flame_may_grow(WoFlame *self, gsize n_nodes)
+{
+  if (!self->is_partial && n_nodes > self->n_affordable) {
+    self->n_affordable = n_nodes + n_nodes / 4;
+    self->is_partial = !wo_memory_require(self->n_affordable * BYTES_PER_NODE, NULL);
+  }
+  return !self->is_partial;
+}
+
+static WoFlame *build(const WoSites *sites, WoMoment moment, gsize n_affordable)
 {
   WoFlame *self = g_new0(WoFlame, 1);
+  self->n_affordable = n_affordable;
   self->moment = MIN(moment, wo_device_last_moment(sites->device));
   self->labels = g_string_chunk_new(4096);
 
@@ -184,21 +197,32 @@ WoFlame *wo_flame_new(const WoSites *sites, WoMoment moment)
   wo_vector_push(&builder.branches, (Branch){WO_NONE, .next_position = 1});
 
   g_autofree guint32 *leaves = wo_new_large(guint32, alive.len);
-  for (gsize i = 0; i < alive.len; i++)
-    leaves[i] = add_allocation(&builder, alive.data[i]);
+  gsize n_added = 0;
+  for (; n_added < alive.len && wo_flame_may_grow(self, builder.branches.len); n_added++)
+    leaves[n_added] = add_allocation(&builder, alive.data[n_added]);
   sum_upwards(&builder);
   lay_out(&builder, self);
 
   /* A node's own allocations come after its children's. */
-  wo_vector_reserve(&self->allocations, alive.len);
-  self->allocations.len = alive.len;
-  for (gsize i = 0; i < alive.len; i++)
+  wo_vector_reserve(&self->allocations, n_added);
+  self->allocations.len = n_added;
+  for (gsize i = 0; i < n_added; i++)
     self->allocations.data[builder.branches.data[leaves[i]].next_allocation++] = alive.data[i];
 
   wo_vector_clear(&builder.branches);
   wo_address_table_clear(&builder.children);
   wo_address_table_clear(&builder.leaves);
   return self;
+}
+
+WoFlame *wo_flame_new(const WoSites *sites, WoMoment moment)
+{
+  return build(sites, moment, G_MAXSIZE);
+}
+
+WoFlame *wo_flame_try_new(const WoSites *sites, WoMoment moment)
+{
+  return build(sites, moment, 0);
 }
 
 void wo_flame_free(WoFlame *self)

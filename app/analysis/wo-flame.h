@@ -22,14 +22,22 @@ typedef struct {
   guint32 max_depth;
   WoIndexVector allocations;
   GStringChunk *labels;
+  gsize n_affordable;  /* the nodes that there is known to be memory for */
+  gboolean is_partial; /* memory ran short while it was built, so it must not be shown */
 } WoFlame;
 
 /* Plumbing frames are left out. The cost follows the number of live allocations and their stacks.
  * The sites must outlive the tree. */
 WoFlame *wo_flame_new(const WoSites *sites, WoMoment moment);
+/* The same, but where memory runs short the tree is partial. */
+WoFlame *wo_flame_try_new(const WoSites *sites, WoMoment moment);
 void wo_flame_free(WoFlame *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoFlame, wo_flame_free)
+
+/* For a builder, whose tree's size is known only at the end: whether there is memory to add to so
+ * many nodes and finish them. If not, the tree is partial from then on. */
+gboolean wo_flame_may_grow(WoFlame *self, gsize n_nodes);
 
 /* Appends the indices of the allocations at and below the node, in ascending order. */
 void wo_flame_list_allocations(const WoFlame *self, guint32 node, WoIndexVector *allocations);

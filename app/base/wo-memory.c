@@ -118,6 +118,11 @@ gboolean wo_memory_require(guint64 bytes, GError **error)
   gboolean fits_limits = bytes < LEAST_TO_PROBE || can_map(bytes);
   if (fits_limits && (bytes < LEAST_TO_LOOK_UP || bytes <= wo_memory_available("/")))
     return TRUE;
+  return wo_memory_fail(error);
+}
+
+gboolean wo_memory_fail(GError **error)
+{
   g_set_error(error, WO_ERROR, WO_ERROR_NO_MEMORY,
               _("there is not enough free memory for this file; close other programs, use a larger "
                 "machine, or record with a smaller max_entries"));

@@ -7,6 +7,8 @@
 /* Fails with WO_ERROR_NO_MEMORY unless so many more bytes fit the process's resource limits, its
  * control group and the machine. For a large request it reads several small files. */
 gboolean wo_memory_require(guint64 bytes, GError **error);
+/* Sets that error, and returns FALSE. */
+gboolean wo_memory_fail(GError **error);
 
 /* What the machine and the process's control groups have left, or G_MAXUINT64 if nothing tells.
  * `root` is "/" except in tests. */

@@ -4,6 +4,7 @@
 #include "read/wo-load.h"
 
 #include <glib/gi18n.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -51,6 +52,8 @@ gboolean wo_export_job_begin(WoExportJob *self, GStrv inputs, const char *output
 {
   /* So that a limit on file sizes is an error like a full disk, and not the end of the program. */
   signal(SIGXFSZ, SIG_IGN);
+  /* Or each of Pango's threads would take 64 MiB of a limited address space. */
+  mallopt(M_ARENA_MAX, 1);
   *self = (WoExportJob){
       .output = output,
       .options = {(const char *const *)inputs, wo_interrupt_watch(), show_progress, self},

@@ -1,6 +1,7 @@
 #include "export/wo-export.h"
 
 #include "base/wo-error.h"
+#include "base/wo-memory.h"
 #include "export/wo-report.h"
 #include "export/wo-snapshot-pickle.h"
 #include "read/wo-load.h"
@@ -72,6 +73,20 @@ static gboolean write_svg(const WoFigure *figure, WoOutput *output, GError **err
          wo_output_write(output, svg->str, svg->len, error);
 }
 
+/* For an excerpt: tables that double, the numbers that map one to the other, and a state. */
+static gboolean require_memory_for_copy(const WoSnapshot *snapshot, GError **error)
+{
+  guint64 bytes = 3 * wo_symbols_footprint(&snapshot->symbols);
+  bytes += 2 * snapshot->marks.len * sizeof(WoMark);
+  for (gsize i = 0; i < snapshot->devices.len; i++) {
+    const WoDevice *device = snapshot->devices.data[i];
+    bytes += device->events.len * sizeof(WoEvent) + 2 * device->slacks.len * sizeof(guint32);
+    bytes += 4 * device->allocations.extents.len * sizeof(WoBlock);
+    bytes += 2 * device->segments.extents.len * sizeof(WoSegment);
+  }
+  return wo_memory_require(bytes, error);
+}
+
 static gboolean has_uncached_device(const WoSnapshot *snapshot)
 {
   for (gsize i = 0; i < snapshot->devices.len; i++) {
@@ -87,6 +102,8 @@ static gboolean write_pickle(const WoScene *scene, const WoExportOptions *option
   const WoSnapshot *snapshot = wo_scene_get_snapshot(scene);
   if (!options->redact && options->cut.device == NULL)
     return wo_snapshot_write_pickle(snapshot, output, error);
+  if (!require_memory_for_copy(snapshot, error))
+    return FALSE;
   g_autoptr(WoRedactor) redactor =
       options->redact ? wo_redactor_new(&snapshot->symbols, wo_scene_get_rules(scene)) : NULL;
   g_autoptr(WoSnapshot) excerpt = wo_excerpt_new(snapshot, &options->cut, redactor);
@@ -111,6 +128,8 @@ static gboolean write_redacted_figure(const WoFigure *figure, WoFormat format, W
                                       GError **error)
 {
   const WoSnapshot *snapshot = wo_scene_get_snapshot(figure->scene);
+  if (!require_memory_for_copy(snapshot, error))
+    return FALSE;
   g_autoptr(WoRedactor) redactor =
       wo_redactor_new(&snapshot->symbols, wo_scene_get_rules(figure->scene));
   g_autoptr(WoSnapshot) copy = wo_excerpt_new(snapshot, &(WoCut){0}, redactor);

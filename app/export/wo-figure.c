@@ -2,6 +2,7 @@
 
 #include "analysis/wo-describe.h"
 #include "base/wo-error.h"
+#include "base/wo-memory.h"
 #include "export/wo-ribbons.h"
 #include "export/wo-svg.h"
 #include "plot/wo-segment-map.h"
@@ -13,6 +14,12 @@
 #define BOTTOM_MARGIN 8
 #define MARGIN 16
 #define FLAME_LEGEND_HEIGHT 32
+
+/* Fonts, and the stacks of the threads that Pango starts to find them. */
+#define TEXT_MEMORY ((guint64)64 * WO_MIB)
+/* The surface, and the plot's own picture. */
+#define BYTES_PER_PIXEL 8
+#define BYTES_PER_EXTENT 200
 
 static const char *const view_names[] = {"trace", "segments", "cache", "flame"};
 
@@ -40,6 +47,11 @@ WoFigure wo_figure_default(WoScene *scene, const char *source_name)
   if (scene != NULL)
     figure.viewport = wo_viewport_whole(wo_scene_get_device(scene), WO_AXIS_EVENTS);
   return figure;
+}
+
+guint64 wo_figure_estimate_scene(const WoDevice *device)
+{
+  return (device->allocations.extents.len + device->segments.extents.len) * BYTES_PER_EXTENT;
 }
 
 const char *wo_view_name(WoView view)
@@ -177,14 +189,11 @@ static void draw_flame(Drawing *self)
     add_flame_tooltips(self->svg, &graph);
 }
 
-static void begin_drawing(Drawing *self, const WoFigure *source)
+static void prepare_flame(Drawing *self)
 {
   WoFigure *figure = &self->figure;
-  *figure = *source;
-  if (figure->view != WO_VIEW_FLAME)
-    return;
   if (figure->flame == NULL) {
-    self->own_flame = wo_flame_new(wo_scene_get_sites(figure->scene), figure->moment);
+    self->own_flame = wo_flame_try_new(wo_scene_get_sites(figure->scene), figure->moment);
     figure->flame = self->own_flame;
   }
   if (figure->height == 0) {
@@ -192,6 +201,28 @@ static void begin_drawing(Drawing *self, const WoFigure *source)
     double height = graph.area.y + wo_flame_graph_height(&graph) + MARGIN;
     figure->height = (int)CLAMP(height, WO_FIGURE_MIN_HEIGHT, WO_FIGURE_MAX_SIDE / figure->scale);
   }
+}
+
+static gboolean require_memory(const Drawing *self, guint pixel_size, GError **error)
+{
+  const WoFigure *figure = &self->figure;
+  double n_pixels = (double)figure->width * figure->height * figure->scale * figure->scale;
+  guint64 bytes = TEXT_MEMORY + (guint64)n_pixels * pixel_size;
+  if (figure->view != WO_VIEW_FLAME)
+    bytes += wo_figure_estimate_scene(wo_scene_get_device(figure->scene));
+  return wo_memory_require(bytes, error);
+}
+
+static gboolean begin_drawing(Drawing *self, const WoFigure *source, guint pixel_size,
+                              GError **error)
+{
+  self->figure = *source;
+  if (source->view == WO_VIEW_FLAME) {
+    prepare_flame(self);
+    if (self->figure.flame->is_partial)
+      return wo_memory_fail(error);
+  }
+  return require_memory(self, pixel_size, error);
 }
 
 static void clear_drawing(Drawing *self)
@@ -232,7 +263,8 @@ static gboolean draw(Drawing *self, cairo_surface_t *surface, GError **error)
 cairo_surface_t *wo_figure_render(const WoFigure *self, GError **error)
 {
   g_auto(Drawing) drawing = {0};
-  begin_drawing(&drawing, self);
+  if (!begin_drawing(&drawing, self, BYTES_PER_PIXEL, error))
+    return NULL;
   cairo_surface_t *surface =
       cairo_image_surface_create(CAIRO_FORMAT_RGB24, (int)lround(self->width * self->scale),
                                  (int)lround(drawing.figure.height * self->scale));
@@ -245,7 +277,8 @@ cairo_surface_t *wo_figure_render(const WoFigure *self, GError **error)
 GString *wo_figure_to_svg(const WoFigure *self, GError **error)
 {
   g_auto(Drawing) drawing = {0};
-  begin_drawing(&drawing, self);
+  if (!begin_drawing(&drawing, self, 0, error))
+    return NULL;
   drawing.svg = wo_svg_new(self->width, drawing.figure.height, self->scale);
   if (!draw(&drawing, wo_svg_get_surface(drawing.svg), error))
     return NULL;

@@ -52,3 +52,6 @@ gboolean wo_view_parse(const char *name, WoView *view);
 cairo_surface_t *wo_figure_render(const WoFigure *self, GError **error);
 /* Returns an SVG document of shapes and real text, with no bitmap. */
 GString *wo_figure_to_svg(const WoFigure *self, GError **error);
+
+/* At most the memory that analysing a device and laying out one of its plots takes. */
+guint64 wo_figure_estimate_scene(const WoDevice *device);

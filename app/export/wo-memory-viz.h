@@ -25,7 +25,7 @@ typedef gboolean (*WoTextSink)(const char *text);
 gboolean wo_memory_viz_trace(const WoSnapshot *snapshot, WoTextSink sink);
 
 /* The final reserved memory by stream, optionally segment, block state and stack. These trees list
- * no allocations. */
+ * no allocations, and are partial where memory runs short. */
 WoFlame *wo_memory_viz_flame(const WoSnapshot *snapshot, gboolean by_segment);
 /* The same for the segments that only one of the two has. Appends their addresses to `listing`. */
 WoFlame *wo_memory_viz_compare(const WoSnapshot *before, const WoSnapshot *after, GString *listing);

@@ -15,8 +15,9 @@ struct WoOutput {
   WoOutputOptions options;
   int fd;
   char *path;      /* with its links followed */
-  char *temporary; /* NULL when writing directly, and after the rename */
+  char *temporary; /* NULL when writing directly, before the first write and after the rename */
   gboolean replaces;
+  mode_t mode; /* of the file that is replaced */
   double fraction;
 };
 
@@ -61,6 +62,9 @@ static gboolean open_temporary(WoOutput *self, GError **error)
   self->fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, 0666);
   if (self->fd >= 0) {
     self->temporary = g_steal_pointer(&temporary);
+    /* Some file systems have no permissions to keep. */
+    if (self->replaces)
+      (void)fchmod(self->fd, self->mode);
     return TRUE;
   }
   if (errno != ENOENT)
@@ -69,6 +73,30 @@ static gboolean open_temporary(WoOutput *self, GError **error)
   g_autofree char *name = g_filename_display_name(folder);
   g_set_error(error, G_IO_ERROR, G_IO_ERROR_NOT_FOUND, _("the folder %s does not exist"), name);
   return FALSE;
+}
+
+static void discard(WoOutput *self)
+{
+  if (self->fd >= 0)
+    close(self->fd);
+  self->fd = -1;
+  if (self->temporary != NULL)
+    g_unlink(self->temporary);
+  g_clear_pointer(&self->temporary, g_free);
+}
+
+/* The temporary file stays only from the first write on, so that a process that is killed for its
+ * memory while it draws leaves nothing behind. */
+static gboolean try_temporary(WoOutput *self, GError **error)
+{
+  gboolean is_possible = open_temporary(self, error);
+  discard(self);
+  return is_possible;
+}
+
+static gboolean ensure_open(WoOutput *self, GError **error)
+{
+  return self->fd >= 0 || open_temporary(self, error);
 }
 
 static gboolean open_existing(WoOutput *self, const char *path, const struct stat *status,
@@ -86,13 +114,9 @@ static gboolean open_existing(WoOutput *self, const char *path, const struct sta
   /* A rename would get past the file's own write protection. */
   if (access(path, W_OK) != 0)
     return fail_with_errno(error);
-  if (!open_temporary(self, error))
-    return FALSE;
-
   self->replaces = TRUE;
-  /* Some file systems have no permissions to keep. */
-  (void)fchmod(self->fd, status->st_mode & 0777);
-  return TRUE;
+  self->mode = status->st_mode & 0777;
+  return try_temporary(self, error);
 }
 
 WoOutput *wo_output_open(const char *path, const WoOutputOptions *options, GError **error)
@@ -105,7 +129,7 @@ WoOutput *wo_output_open(const char *path, const WoOutputOptions *options, GErro
   if (stat(path, &status) == 0)
     is_open = open_existing(self, path, &status, error);
   else
-    is_open = errno == ENOENT ? open_temporary(self, error) : fail_with_errno(error);
+    is_open = errno == ENOENT ? try_temporary(self, error) : fail_with_errno(error);
   return is_open ? g_steal_pointer(&self) : NULL;
 }
 
@@ -121,17 +145,15 @@ gboolean wo_output_check(const char *path, const WoOutputOptions *options, GErro
 
 void wo_output_free(WoOutput *self)
 {
-  if (self->fd >= 0)
-    close(self->fd);
-  if (self->temporary != NULL)
-    g_unlink(self->temporary);
-  g_free(self->temporary);
+  discard(self);
   g_free(self->path);
   g_free(self);
 }
 
 gboolean wo_output_write(WoOutput *self, const void *data, gsize size, GError **error)
 {
+  if (!ensure_open(self, error))
+    return FALSE;
   for (gsize done = 0; done < size;) {
     if (g_cancellable_set_error_if_cancelled(self->options.cancellable, error))
       return FALSE;
@@ -153,6 +175,8 @@ gboolean wo_output_advance(WoOutput *self, double fraction, GError **error)
 
 gboolean wo_output_commit(WoOutput *self, GError **error)
 {
+  if (!ensure_open(self, error))
+    return FALSE;
   /* Otherwise a crash soon after the rename could lose both the old contents and the new. */
   if (self->replaces && fsync(self->fd) != 0 && errno != EINVAL)
     return fail_with_errno(error);

@@ -2,6 +2,7 @@
 
 #include "analysis/wo-sentences.h"
 #include "analysis/wo-warnings.h"
+#include "base/wo-memory.h"
 #include "export/wo-explain.h"
 #include "export/wo-report-private.h"
 #include "export/wo-summary.h"
@@ -13,6 +14,11 @@
 #define SHRINK_MARGIN 0.7
 /* How far along the work is once every device has been analysed. */
 #define ANALYSED 0.4
+/* The page is held as tables, as JSON's tree and text, and assembled. */
+#define BYTES_PER_LISTED 512
+#define COPIES_OF_SYMBOLS 4
+/* Mostly a hash table, at the moment when it doubles. */
+#define BYTES_PER_CALL 104
 
 typedef struct {
   const WoFigure *figure;
@@ -28,6 +34,8 @@ static gboolean analyse_devices(Report *self)
   gsize count = self->snapshot->devices.len;
   for (gsize i = 0; i < count; i++) {
     const WoDevice *device = self->snapshot->devices.data[i];
+    if (!wo_memory_require(wo_figure_estimate_scene(device), self->error))
+      return FALSE;
     WoScene *scene =
         device == wo_scene_get_device(given)
             ? wo_scene_ref(given)
@@ -186,11 +194,41 @@ static GString *make_page(Report *self)
   }
 }
 
+/* The page holds stacks as a tree. Each adds at most the frames that the one before it lacks. */
+static guint64 estimate_calls(const WoSymbols *symbols)
+{
+  guint64 n_calls = 0;
+  WoStack last = {0};
+  for (WoStackId id = WO_STACK_EMPTY + 1; id < wo_interner_count(&symbols->stacks); id++) {
+    WoStack stack = wo_symbols_stack(symbols, id);
+    guint32 n_shared = 0;
+    while (n_shared < MIN(stack.depth, last.depth) &&
+           stack.frames[stack.depth - 1 - n_shared] == last.frames[last.depth - 1 - n_shared])
+      n_shared++;
+    n_calls += stack.depth - n_shared;
+    last = stack;
+  }
+  return n_calls;
+}
+
+/* The explanation replays one device at a time. */
+static gboolean require_memory_for_page(const Report *self)
+{
+  guint64 for_replay = 0;
+  for (gsize i = 0; i < self->snapshot->devices.len; i++)
+    for_replay = MAX(for_replay, wo_figure_estimate_scene(self->snapshot->devices.data[i]));
+  guint64 n_listed = (guint64)MIN(count_allocations(self->snapshot), FULL_BUDGET);
+  const WoSymbols *symbols = &self->snapshot->symbols;
+  guint64 for_page = n_listed * BYTES_PER_LISTED + estimate_calls(symbols) * BYTES_PER_CALL +
+                     COPIES_OF_SYMBOLS * wo_symbols_footprint(symbols);
+  return wo_memory_require(MAX(for_replay, for_page), self->error);
+}
+
 gboolean wo_report_write(const WoFigure *figure, WoOutput *output, GError **error)
 {
   g_autoptr(GPtrArray) scenes = g_ptr_array_new_with_free_func((GDestroyNotify)wo_scene_unref);
   Report report = {figure, wo_scene_get_snapshot(figure->scene), scenes, output, error};
-  if (!analyse_devices(&report))
+  if (!analyse_devices(&report) || !require_memory_for_page(&report))
     return FALSE;
   g_autoptr(GString) page = make_page(&report);
   return page != NULL && wo_output_write(output, page->str, page->len, error);
