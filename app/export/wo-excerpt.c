@@ -190,6 +190,7 @@ static void copy_device_facts(const WoDevice *from, WoDevice *to)
   to->is_uncached = from->is_uncached;
   to->disagrees = from->disagrees;
   to->thinned_until = from->thinned_until;
+  to->n_missing_ooms = from->n_missing_ooms;
   to->first_step = from->first_step;
   for (gsize i = 0; i < from->slacks.len; i++)
     wo_vector_push(&to->slacks, from->slacks.data[i]);
@@ -259,23 +260,15 @@ static WoStringId withhold_string(Copier *self, WoStringId id)
   return wo_symbols_add_string(self->to, "...", strlen("..."));
 }
 
-/* Field by field, since a string's number means something else in the copy. */
 static void copy_recording_info(Copier *self, const WoRecordingInfo *from, WoRecordingInfo *to)
 {
-  *to = (WoRecordingInfo){
-      .ending = from->ending,
-      .pid = from->pid,
-      .command = withhold_string(self, from->command),
-      .host = withhold_string(self, from->host),
-      .spool = copy_string(self, from->spool, WO_TEXT_PROSE),
-      .n_events = from->n_events,
-      .n_lost = from->n_lost,
-      .is_cut = from->is_cut,
-      .is_abridged = from->is_abridged,
-      .dropped_peak = from->dropped_peak,
-      .lost_stacks = from->lost_stacks,
-      .misses_older_cpu = from->misses_older_cpu,
-  };
+  *to = *from;
+  to->command = withhold_string(self, from->command);
+  to->host = withhold_string(self, from->host);
+  to->spool = copy_string(self, from->spool, WO_TEXT_PROSE);
+  to->job_end.type = copy_string(self, from->job_end.type, WO_TEXT_CODE);
+  to->job_end.message = copy_string(self, from->job_end.message, WO_TEXT_PROSE);
+  to->job_end.stack = copy_stack(self, from->job_end.stack);
 }
 
 WoSnapshot *wo_excerpt_new(const WoSnapshot *source, const WoCut *cut, WoRedactor *redactor)
