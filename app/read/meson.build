@@ -10,6 +10,7 @@ core_sources += files(
   'wo-json-splitter.c',
   'wo-libarchive.c',
   'wo-load.c',
+  'wo-memory-timeline.c',
   'wo-pickle-fast.c',
   'wo-pickle-salvage.c',
   'wo-pickle-stack.c',

@@ -103,6 +103,17 @@ static const char *describe_near_miss(WoForm form)
   case WO_FORM_PRINTED_DICT:
     return _("printed Python data, which is neither a pickle nor JSON; write the snapshot with "
              "pickle.dump() or json.dump()");
+  case WO_FORM_TIMELINE_TOTALS:
+    return _("a memory timeline from export_memory_timeline(), which has only totals by category; "
+             "give that function a name that ends in .raw.json.gz, or for stacks too call "
+             "export_chrome_trace()");
+  case WO_FORM_TIMELINE_PICTURE:
+    return _("a page from export_memory_timeline(), which holds only a picture; give that function "
+             "a name that ends in .raw.json.gz, or for stacks too call export_chrome_trace()");
+  case WO_FORM_OLD_PLOT:
+    return _("a plot page from a PyTorch before 2.1, which holds the plot's data and not the "
+             "snapshot; open the pickle that it was made from, or write one with "
+             "pickle.dump(torch.cuda.memory._snapshot(), file)");
   default:
     return NULL;
   }

@@ -4,12 +4,15 @@
 #include "read/wo-form.h"
 #include "read/wo-import.h"
 #include "read/wo-json-snapshot.h"
+#include "read/wo-memory-timeline.h"
 #include "read/wo-profile.h"
 
 typedef struct {
   WoJsonSplitter json;
   WoDocument document;
   WoProfile profile;
+  WoSnapshot *snapshot;
+  gboolean has_timeline; /* which went straight into the snapshot */
 } Reader;
 
 static gboolean read_root_member(Reader *self)
@@ -38,12 +41,16 @@ static gboolean read_root_object(Reader *self)
   return FALSE;
 }
 
-static gboolean read_bare_segments(Reader *self)
+static gboolean read_segments_or_timeline(Reader *self)
 {
   WoJsonSplitter *json = &self->json;
-  while (wo_json_next(json)) {
+  for (gsize i = 0; wo_json_next(json); i++) {
     if (json->token == WO_JSON_END)
       return TRUE;
+    if (i == 0 && json->token == WO_JSON_ARRAY) {
+      self->has_timeline = wo_memory_timeline_read(json, self->snapshot);
+      return self->has_timeline;
+    }
     if (!wo_json_append_value(json, &self->document, self->document.root))
       return FALSE;
     if (!wo_document_is_snapshot(&self->document))
@@ -61,7 +68,7 @@ static gboolean read_root_array(Reader *self)
   const guint8 *key = memmem(source->at, size, phase_key, strlen(phase_key));
   if (key != NULL && memmem(source->at, size, "\"total_size\"", strlen("\"total_size\"")) == NULL)
     return wo_profile_read_events(&self->profile, &self->json);
-  return read_bare_segments(self);
+  return read_segments_or_timeline(self);
 }
 
 static gboolean read_root(Reader *self)
@@ -83,6 +90,8 @@ static gboolean read_root(Reader *self)
 
 static gboolean import(Reader *self, WoSnapshot *snapshot, GError **error)
 {
+  if (self->has_timeline)
+    return TRUE;
   if (self->profile.has_events)
     return wo_profile_import(&self->profile, snapshot, error);
   self->document.size = wo_source_offset(self->json.source);
@@ -95,6 +104,7 @@ gboolean wo_json_file_read(WoSource *source, WoSnapshot *snapshot, GError **erro
 {
   g_autoptr(GError) cause = NULL;
   g_autofree Reader *self = g_new0(Reader, 1);
+  self->snapshot = snapshot;
   wo_json_splitter_init(&self->json, source, &cause);
   wo_document_init(&self->document, &snapshot->symbols, source->budget);
   wo_profile_init(&self->profile, &snapshot->symbols, source->budget);

@@ -6,6 +6,8 @@
 #define KEY "base64"
 /* The key, its punctuation, and the white space that a formatter may have put in. */
 #define LOOKAHEAD 256
+/* Enough of a page to hold its title, or the start of its script. */
+#define HEAD_SIZE 4096
 #define ENCODED_SIZE ((gsize)64 << 10)
 
 typedef struct {
@@ -83,9 +85,30 @@ static gssize read_decoded(gpointer reader, guint8 *buffer, gsize size, GError *
   return (gssize)count;
 }
 
+/* PyTorch's other pages. */
+static gboolean check_head(WoSource *page, GError **error)
+{
+  static const struct {
+    const char *text;
+    WoForm form;
+  } marks[] = {
+      {"<title>GPU Memory Timeline HTML</title>", WO_FORM_TIMELINE_PICTURE},
+      {"let alloc_data = {", WO_FORM_OLD_PLOT},
+      {"let trace_data = {", WO_FORM_OLD_PLOT},
+  };
+  if (!wo_source_fill(page, HEAD_SIZE, error))
+    return FALSE;
+  gsize size = MIN(wo_source_available(page), HEAD_SIZE);
+  for (gsize i = 0; i < G_N_ELEMENTS(marks); i++) {
+    if (memmem(page->at, size, marks[i].text, strlen(marks[i].text)) != NULL)
+      return wo_form_refuse(marks[i].form, error);
+  }
+  return TRUE;
+}
+
 gboolean wo_unwrap_page(WoSource *inner, WoSource *outer, GError **error)
 {
-  if (!skip_to_value(outer, error))
+  if (!check_head(outer, error) || !skip_to_value(outer, error))
     return FALSE;
   Decoder *self = g_new0(Decoder, 1);
   self->outer = outer;

@@ -59,6 +59,8 @@ class NearMisses(Case):
             {"vocab": {"a": 1}},
             {},
             [1, 2, 3],
+            [[10, 2, 30, 4], [10, 2, 30, 4]],
+            [[1], [[2]]],
             [{"text": "hello"}],
             {"model": {"segments": []}},
         ]
@@ -85,6 +87,19 @@ class NearMisses(Case):
 
     def test_another_page(self):
         self.assert_refused(b"<!DOCTYPE html><title>base64</title>", "fetch the raw file")
+
+    def test_memory_timeline_without_tensors(self):
+        for times in ([1_700_000_000_000_000] * count for count in (1, 4, 9)):
+            data = json.dumps([times, [[0] * 9] * len(times)]).encode()
+            self.assert_refused(data, "only totals by category")
+            self.assert_refused(gzip.compress(data), "ends in .raw.json.gz")
+        page = b"<html><title>GPU Memory Timeline HTML</title><img src='data:image/png;base64,iV'>"
+        self.assert_refused(page, "holds only a picture")
+
+    def test_plot_page_without_a_snapshot(self):
+        for name in (b"alloc_data", b"trace_data"):
+            page = b'<!DOCTYPE html><script type="module">let %s = {"actions": [0]}' % name
+            self.assert_refused(page, "open the pickle that it was made from")
 
     def test_own_report(self):
         report = self.make_folder() / "report.html"

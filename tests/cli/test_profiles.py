@@ -175,5 +175,38 @@ class Stacks(Case):
         self.assertEqual(explanation["devices"][0]["steps"], 8)
 
 
+class RawTimeline(Case):
+    START = 1_700_000_000_000_000_000
+    ROWS = (
+        (-1, 1, 4096, 0),
+        (START, 2, 1024, 4),
+        (START + 1000, 2, 1024, 3),
+        # Two changes in place, of which one makes a gradient of a temporary.
+        (START + 2000, 3, -4096, 0),
+        (START + 2000, 3, 4096, 0),
+        (START + 3000, 3, -1024, 3),
+        (START + 3000, 3, 1024, 5),
+        (START + 4000, 4, -1024, 4),
+    )
+
+    def summarise_rows(self, text):
+        return json.loads(whyoom("summary", "--json", "-", stdin=text.encode()).stdout)
+
+    def test_figures(self):
+        [gpu] = self.summarise_rows(json.dumps(self.ROWS))["devices"]
+        self.assertEqual(gpu["events"], 5)
+        self.assertEqual(gpu["peak_allocated_bytes"], 6144)
+        self.assertEqual(gpu["final_allocated_bytes"], 5120)
+
+    def test_cut_off(self):
+        summary = self.summarise_rows(json.dumps(self.ROWS)[:-5])
+        self.assertIn("truncated", json.dumps(summary["warnings"]))
+        self.assertEqual(summary["devices"][0]["final_allocated_bytes"], 6144)
+
+    def test_bad_rows(self):
+        for row in ([self.START, 2, 8, 8], [self.START, 5, 8, 0], [self.START, 2], "text", [[]]):
+            self.assert_refused(json.dumps([*self.ROWS, row]).encode(), "a row of the memory")
+
+
 if __name__ == "__main__":
     tap.main()
