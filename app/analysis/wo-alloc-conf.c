@@ -181,6 +181,17 @@ static gboolean has_expandable_segments(const WoDevice *device)
   return FALSE;
 }
 
+/* 0 where no segment states it. */
+static gint64 find_large_page_size(const WoDevice *device)
+{
+  for (gsize i = 0; i < device->final_segments.len; i++) {
+    gint64 page_size = device->final_segments.data[i].reservation.page_size;
+    if (page_size >= MIN_LARGE_SEGMENT_MIB * WO_MIB)
+      return page_size;
+  }
+  return 0;
+}
+
 WoAllocConf wo_alloc_conf_recorded(const WoDevice *device)
 {
   /* Two of the sizes are stated nowhere but in the variable's text. */
@@ -197,6 +208,10 @@ WoAllocConf wo_alloc_conf_recorded(const WoDevice *device)
   /* Old files have no settings, and some platforms accept this one and then ignore it. */
   if (device->segments.extents.len > 0)
     conf.settings.expandable_segments = has_expandable_segments(device);
+  /* The text holds only the last of several calls that changed the settings. */
+  gint64 page_size = find_large_page_size(device);
+  if (page_size > 0 && page_size != wo_alloc_conf_large_segment_size(&conf))
+    conf.large_segment_size = page_size;
   return conf;
 }
 

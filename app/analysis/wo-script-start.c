@@ -1,7 +1,7 @@
 /* The allocator's state where a script starts, for a trace that begins mid-run. */
 #include "analysis/wo-allocator-private.h"
 #include "analysis/wo-script-private.h"
-#include "model/wo-state.h"
+#include "model/wo-reservations.h"
 
 /* More than any device, so that pages this far apart are not of one expandable segment. */
 #define MAX_RANGE_SPREAD ((guint64)1 << 39)
@@ -11,6 +11,7 @@ typedef struct {
   const WoState *state;
   guint64 *lowest_pages; /* for each arena, the lowest address that the trace maps */
   gsize n_known_arenas;
+  WoReservations reservations;
 } Restorer;
 
 void wo_scribe_add_residents(WoScribe *self)
@@ -54,6 +55,9 @@ static gboolean is_small(const Restorer *self, const WoStateSegment *segment)
 {
   if (segment->n_blocks > 0)
     return wo_state_block(self->state, segment->first_block)->size <= WO_SMALL_REQUEST_LIMIT;
+  const WoSegment *relative = wo_reservations_find(&self->reservations, segment);
+  if (relative != NULL)
+    return relative->is_small;
   if (segment->is_expandable)
     return segment->size % wo_alloc_conf_large_segment_size(&self->scribe->script->conf) != 0;
   return segment->size <= WO_SMALL_SEGMENT_SIZE;
@@ -95,6 +99,9 @@ static void end_segment(Restorer *self, WoStartSpan *model)
 
 static guint64 find_start(const Restorer *self, const WoStateSegment *segment, guint32 arena)
 {
+  const WoSegment *relative = wo_reservations_find(&self->reservations, segment);
+  if (relative != NULL)
+    return relative->reservation.base;
   if (!segment->is_expandable || arena >= self->n_known_arenas)
     return segment->address;
   guint64 lowest = self->lowest_pages[arena];
@@ -139,6 +146,7 @@ void wo_scribe_add_start_spans(WoScribe *self)
   g_autoptr(WoState) state = wo_state_new(self->device, self->script->start);
   Restorer restorer = {self, state};
   find_lowest_pages(&restorer);
+  wo_reservations_init(&restorer.reservations, self->device);
 
   WoStartSpan model = {0};
   for (gsize i = 0; i < state->segments.len; i++) {
@@ -147,4 +155,5 @@ void wo_scribe_add_start_spans(WoScribe *self)
   }
   end_segment(&restorer, &model);
   g_free(restorer.lowest_pages);
+  wo_reservations_clear(&restorer.reservations);
 }

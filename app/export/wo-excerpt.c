@@ -1,6 +1,6 @@
 #include "export/wo-excerpt.h"
 
-#include "model/wo-state.h"
+#include "model/wo-reservations.h"
 
 #include <string.h>
 
@@ -160,11 +160,14 @@ static gboolean is_small(const WoState *state, const WoStateSegment *segment)
 static void add_state(Copier *self, const WoDevice *from, WoDevice *to, WoMoment moment)
 {
   g_autoptr(WoState) state = wo_state_new(from, moment);
+  g_auto(WoReservations) reservations;
+  wo_reservations_init(&reservations, from);
   for (gsize i = 0; i < state->segments.len; i++) {
     const WoStateSegment *segment = &state->segments.data[i];
     const WoExtent *origin = segment->extent != WO_NONE
                                  ? &from->segments.extents.data[segment->extent]
                                  : wo_state_block(state, segment->first_block);
+    const WoSegment *relative = wo_reservations_find(&reservations, segment);
     gsize first_block = to->final_blocks.len;
     add_state_blocks(self, state, segment, to);
     add_segment(self, to,
@@ -175,8 +178,9 @@ static void add_state(Copier *self, const WoDevice *from, WoDevice *to, WoMoment
                     .context = origin->context,
                     .first_block = first_block,
                     .n_blocks = to->final_blocks.len - first_block,
-                    .is_small = is_small(state, segment),
+                    .is_small = relative != NULL ? relative->is_small : is_small(state, segment),
                     .is_expandable = segment->is_expandable,
+                    .reservation = relative != NULL ? relative->reservation : (WoReservation){0},
                 });
   }
 }

@@ -177,6 +177,16 @@ static void add_segment_sums(WoRecordWriter *self, const WoDevice *device, const
   add_int(self, "requested_size", requested);
 }
 
+static void add_reservation(WoRecordWriter *self, const WoReservation *reservation)
+{
+  if (reservation->page_size == 0)
+    return;
+  add_unsigned(self, "expandable_segment_base", reservation->base);
+  add_int(self, "expandable_reservation_size", reservation->size);
+  add_int(self, "expandable_segment_size", reservation->page_size);
+  add_int(self, "expandable_segment_handle_type", reservation->handle_type);
+}
+
 void wo_record_writer_segment(WoRecordWriter *self, const WoDevice *device, int index,
                               const WoSegment *segment)
 {
@@ -191,6 +201,7 @@ void wo_record_writer_segment(WoRecordWriter *self, const WoDevice *device, int 
   add_pool(self, "segment_pool_id", context);
   put_word(self, "is_expandable");
   wo_pickler_bool(&self->pickler, segment->is_expandable);
+  add_reservation(self, &segment->reservation);
   add_notes(self, context);
   add_stack(self, segment->stack);
 

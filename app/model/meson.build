@@ -6,6 +6,7 @@ core_sources += files(
   'wo-derive-uncached.c',
   'wo-device.c',
   'wo-event.c',
+  'wo-reservations.c',
   'wo-series.c',
   'wo-settings.c',
   'wo-snapshot.c',

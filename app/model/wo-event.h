@@ -55,6 +55,15 @@ typedef struct {
 
 typedef WO_VECTOR(WoBlock) WoBlockVector;
 
+/* The range of addresses that an expandable segment is a mapped part of. All zeros where the file
+ * does not state it. */
+typedef struct {
+  guint64 base;
+  gint64 size;
+  gint64 page_size;
+  gint64 handle_type; /* how its pages can be shared between processes */
+} WoReservation;
+
 typedef struct {
   guint64 address;
   gint64 size;
@@ -64,6 +73,7 @@ typedef struct {
   gsize n_blocks;
   gboolean is_small;
   gboolean is_expandable;
+  WoReservation reservation;
 } WoSegment;
 
 /* PyTorch's names. */

@@ -218,6 +218,24 @@ static void settle_blocks(WoSymbols *symbols, WoDevice *device, const WoSegment 
   }
 }
 
+/* The figures need none of this, so values that cannot be right are passed over. */
+static WoReservation read_reservation(const WoRecord *record, const WoSegment *segment)
+{
+  WoReservation stated = {
+      .handle_type = wo_record_get_number(record, WO_KEY_EXPANDABLE_SEGMENT_HANDLE_TYPE),
+  };
+  gboolean has_numbers =
+      wo_record_get_bits(record, WO_KEY_EXPANDABLE_SEGMENT_BASE, &stated.base) &&
+      wo_record_get_size(record, WO_KEY_EXPANDABLE_RESERVATION_SIZE, &stated.size) &&
+      wo_record_get_size(record, WO_KEY_EXPANDABLE_SEGMENT_SIZE, &stated.page_size);
+  gboolean has_pages =
+      stated.page_size > 0 && stated.page_size <= stated.size && stated.page_size % WO_MIB == 0;
+  gboolean holds_segment =
+      stated.base <= segment->address && segment->address - stated.base < (guint64)stated.size;
+  return segment->is_expandable && has_numbers && has_pages && holds_segment ? stated
+                                                                             : (WoReservation){0};
+}
+
 static gboolean import_segment(Importer *self, const WoRecord *record, WoDeviceKind kind,
                                guint64 offset)
 {
@@ -231,6 +249,7 @@ static gboolean import_segment(Importer *self, const WoRecord *record, WoDeviceK
     return check_fields(self, WO_KEY_ADDRESS, offset);
   if (!wo_record_get_size(record, WO_KEY_TOTAL_SIZE, &segment.size))
     return check_fields(self, WO_KEY_TOTAL_SIZE, offset);
+  segment.reservation = read_reservation(record, &segment);
 
   List blocks;
   WoDevice *device = find_device(self, kind, wo_record_get_number(record, WO_KEY_DEVICE), offset);

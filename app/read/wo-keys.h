@@ -15,6 +15,10 @@
   X(DEVICE, "device")                                                                              \
   X(DEVICE_FREE, "device_free")                                                                    \
   X(DEVICE_TRACES, "device_traces")                                                                \
+  X(EXPANDABLE_RESERVATION_SIZE, "expandable_reservation_size")                                    \
+  X(EXPANDABLE_SEGMENT_BASE, "expandable_segment_base")                                            \
+  X(EXPANDABLE_SEGMENT_HANDLE_TYPE, "expandable_segment_handle_type")                              \
+  X(EXPANDABLE_SEGMENT_SIZE, "expandable_segment_size")                                            \
   X(EXPANDABLE_SEGMENTS, "expandable_segments")                                                    \
   X(EXTERNAL_ANNOTATIONS, "external_annotations")                                                  \
   X(FILENAME, "filename")                                                                          \

@@ -1,10 +1,12 @@
 """The files that PyTorch's own writers make, as against the other suites' imitations of them."""
 
+import gzip
 import json
+import pickle
 
 import tap
 from command import summarise, whyoom
-from harness import TorchCase, reported
+from harness import IS_OLD, TorchCase, reported
 
 SNAPSHOT_JOB = """
     from pathlib import Path
@@ -50,6 +52,35 @@ PROFILER_JOB = """
     }))
 """
 
+TIMELINE_JOB = """
+    import torch
+    from torch.profiler import ProfilerActivity, profile
+
+    model = torch.nn.Sequential(torch.nn.Linear(256, 512), torch.nn.ReLU(inplace=True))
+    optimizer = torch.optim.Adam(model.parameters())
+    options = {"profile_memory": True, "record_shapes": True, "with_stack": True}
+    with profile(activities=[ProfilerActivity.CPU], **options) as profiler:
+        for _ in range(3):
+            model(torch.ones(64, 256)).sum().backward()
+            optimizer.step()
+            optimizer.zero_grad()
+    for name in ("totals.json", "totals.json.gz", "rows.raw.json.gz"):
+        profiler.export_memory_timeline(name, "cpu")
+"""
+
+# The snapshot's settings keep only the text of the last call.
+PAGES_JOB = """
+    import torch
+
+    torch.cuda.memory._set_allocator_settings("large_segment_size_mb:32,expandable_segments:True")
+    torch.cuda.memory._record_memory_history(stacks="python")
+    kept = [torch.empty(size << 18, device="cuda") for size in (1, 5, 40, 70, 3)]
+    del kept[3]
+    torch.cuda.empty_cache()
+    torch.cuda.memory._set_allocator_settings("expandable_segments:True")
+    torch.cuda.memory._dump_snapshot("pages")
+"""
+
 
 class Forms(TorchCase):
     def assert_refused(self, name, cause):
@@ -64,6 +95,37 @@ class Forms(TorchCase):
             with self.subTest(name):
                 self.assertEqual(summarise(self.folder / name)["devices"], [expected])
         self.assert_refused("checkpoint", "a model checkpoint")
+
+    def test_memory_timeline(self):
+        self.run_job(TIMELINE_JOB, cuda=False)
+        self.assert_refused("totals.json", "only totals by category")
+        self.assert_refused("totals.json.gz", "only totals by category")
+
+        path = self.folder / "rows.raw.json.gz"
+        total = peak = 0
+        for _, _, change, _ in json.loads(gzip.decompress(path.read_bytes())):
+            total += change
+            peak = max(peak, total)
+        [device] = summarise(path)["devices"]
+        self.assertEqual(device["peak_allocated_bytes"], peak)
+        self.assertEqual(device["final_allocated_bytes"], total)
+
+    def test_expandable_keys(self):
+        if IS_OLD:
+            self.skipTest("this PyTorch has one page size")
+        self.run_job(PAGES_JOB)
+        path = self.folder / "pages"
+
+        def stated(name):
+            segments = pickle.loads((self.folder / name).read_bytes())["segments"]
+            return [{k: v for k, v in each.items() if "expandable_" in k} for each in segments]
+
+        if not any(stated("pages")):
+            self.skipTest("this PyTorch does not state its page size")
+        [device] = json.loads(whyoom("whatif", path, "--json").stdout)["devices"]
+        self.assertTrue(device["self_check"]["exact"], device["self_check"])
+        whyoom("export", path, "-o", self.folder / "copy.pickle", check=True)
+        self.assertEqual(stated("copy.pickle"), stated("pages"))
 
     def test_profiler(self):
         expected = reported(self.run_job(PROFILER_JOB))

@@ -22,3 +22,13 @@ test(
   suite: 'whatif',
   timeout: 180,
 )
+
+test(
+  'whatif-pages',
+  test_python,
+  args: files('test_pages.py'),
+  depends: whyoom_cli,
+  env: test_env,
+  protocol: 'tap',
+  suite: 'whatif',
+)
