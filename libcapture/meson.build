@@ -33,7 +33,8 @@ capture_deps = [dependency('threads'), dependency('dl')]
 
 # PyTorch keeps pointers into the library, so it is never unloaded.
 capture_options = {
-  'c_args': '-fexceptions',
+  # The headers of glibc 2.17 lack these two.
+  'c_args': ['-fexceptions', '-DF_OFD_SETLK=37', '-DXFS_SUPER_MAGIC=0x58465342'],
   'link_args': '-Wl,-z,nodelete',
   'dependencies': capture_deps,
   'gnu_symbol_visibility': 'hidden',

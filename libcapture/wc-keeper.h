@@ -12,6 +12,14 @@ typedef struct {
 
 extern WcPatience wc_patience;
 
+/* The thread that folds ahead, samples the devices and copies to a remote folder. */
+void wc_keeper_start(WcSession *session);
+void wc_keeper_wake(WcSession *session);
+/* Waits for it to take a last sample. Call without `lock`. */
+void wc_keeper_stop(WcSession *session);
+/* Waits only until it has done with folding and copying, since it may be stuck in the driver. */
+void wc_keeper_dismiss(WcSession *session);
+
 /* Takes one of the session's locks, unless its holder seems to be stuck in a remote folder. */
 bool wc_lock_or_give_up(pthread_mutex_t *lock);
 

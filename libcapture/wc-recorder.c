@@ -1,5 +1,5 @@
 /* The hot path: from an allocator's call to a record. */
-#include "wc-session.h"
+#include "wc-keeper.h"
 
 #include <errno.h>
 #include <inttypes.h>

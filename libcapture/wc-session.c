@@ -248,7 +248,7 @@ static void end_recording(WcSession *self, bool keeps_file)
 {
   if (!take_locks_to_end(self))
     return;
-  bool has_file = self->state == WC_OPEN || self->state == WC_FULL;
+  bool has_file = self->state == WC_OPEN;
   if (!has_file)
     self->state = WC_OFF;
   pthread_mutex_unlock(&self->lock);
@@ -293,7 +293,7 @@ __attribute__((destructor)) static void finish_at_exit(void)
   if (wc_is_inside || !take_locks_to_end(self))
     return;
   wc_is_inside = true;
-  bool has_file = self->state == WC_OPEN || self->state == WC_FULL;
+  bool has_file = self->state == WC_OPEN;
   self->state = WC_BROKEN;
   pthread_mutex_unlock(&self->lock);
 

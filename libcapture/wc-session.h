@@ -5,24 +5,12 @@
 #include "wc-place.h"
 #include "wc-recorder.h"
 
-#include <semaphore.h>
-
 typedef enum {
   WC_OFF,
   WC_ARMED, /* waiting for the first allocation */
   WC_OPEN,
-  WC_FULL,   /* events are only counted */
   WC_BROKEN, /* the file could not be made */
 } WcState;
-
-typedef struct {
-  pthread_t thread;
-  sem_t wake;
-  pthread_mutex_t at_work; /* held while it folds or copies */
-  bool is_running;
-  bool must_stop;      /* atomic */
-  bool samples_at_end; /* atomic */
-} WcKeeper;
 
 typedef struct {
   pthread_mutex_t control; /* starting and stopping */
@@ -39,7 +27,6 @@ typedef struct {
   WcPlace place;
   WcStore store;
   WcSymbols symbols;
-  WcKeeper keeper;
   uint64_t start_us; /* on the monotonic clock */
 
   WcMap sizes;
@@ -60,11 +47,3 @@ uint64_t wc_monotonic_us(void);
 /* These two are called under `lock`. */
 int wc_session_open(WcSession *self);
 void wc_session_append(WcSession *self, WcEntry *entry);
-
-/* The thread that folds ahead, samples the devices and copies to a remote folder. */
-void wc_keeper_start(WcSession *session);
-void wc_keeper_wake(WcSession *session);
-/* Waits for it to take a last sample. Call without `lock`. */
-void wc_keeper_stop(WcSession *session);
-/* Waits only until it has done with folding and copying, since it may be stuck in the driver. */
-void wc_keeper_dismiss(WcSession *session);
