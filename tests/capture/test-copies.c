@@ -5,7 +5,7 @@
 #include "support/wo-test-files.h"
 #include "support/wo-test-invariants.h"
 #include "wc-ending.h"
-#include "wc-session.h"
+#include "wc-keeper.h"
 
 #include <fcntl.h>
 #include <gio/gunixinputstream.h>
@@ -281,6 +281,17 @@ static void test_killed_job(void)
   assert_damaged(moved);
 }
 
+/* As `whyoom run` leaves the file of a killed rank, whose exit it does not see. */
+static void test_rescued_spool(void)
+{
+  g_setenv("WHYOOM_SPOOL", wo_test_spool_folder(), TRUE);
+  g_autofree char *path = record_unfinished();
+  g_unsetenv("WHYOOM_SPOOL");
+  g_assert_cmpint(ending_of(path), ==, WO_ENDING_ABRUPT);
+  g_autoptr(GByteArray) bytes = read_file(path);
+  wo_snapshot_unref(load_copy(bytes));
+}
+
 static void test_first_release(void)
 {
   g_autofree char *fixture = wo_test_fixture_path("version1.whyoom");
@@ -312,6 +323,7 @@ int main(int argc, char **argv)
   g_test_add_func("/copies/file-outgrows-the-copy", test_file_outgrows_the_copy);
   g_test_add_func("/copies/through-a-pipe", test_through_a_pipe);
   g_test_add_func("/copies/killed-job", test_killed_job);
+  g_test_add_func("/copies/rescued-spool", test_rescued_spool);
   g_test_add_func("/copies/first-release", test_first_release);
   return g_test_run();
 }

@@ -4,7 +4,7 @@
 #include "read/wo-recording.h"
 #include "support/wo-test-files.h"
 #include "support/wo-test-invariants.h"
-#include "wc-recorder.h"
+#include "wc-session.h"
 
 #include <glib/gstdio.h>
 #include <sys/resource.h>
@@ -261,6 +261,15 @@ static void test_ending_in_a_gap(void)
   check_ooms(&job, snapshot);
 }
 
+static void test_memory_in_a_gap(void)
+{
+  g_auto(Job) job = start(WO_MIB, 0);
+  set_live(&job, 40000);
+  churn(&job, 300000);
+  g_assert_cmpuint(wo_test_read_header(job.path).n_lost, >, 600000);
+  g_assert_cmpuint(wc_session.store.history.capacity, <, 200000);
+}
+
 static WoSnapshot *follow(WoFeed *feed)
 {
   guint64 revision = G_MAXUINT64;
@@ -392,6 +401,7 @@ int main(int argc, char **argv)
   g_test_add_data_func("/room/seeded/overflowing", "overflows", test_seeded);
   g_test_add_func("/room/early-peak-is-kept", test_early_peak_is_kept);
   g_test_add_func("/room/ending-in-a-gap", test_ending_in_a_gap);
+  g_test_add_func("/room/memory-in-a-gap", test_memory_in_a_gap);
   g_test_add_func("/room/following-through-gaps", test_following_through_gaps);
   g_test_add_func("/room/ooms-of-a-followed-job", test_ooms_of_a_followed_job);
   g_test_add_func("/room/ooms-in-the-first-release", test_ooms_in_the_first_release);
