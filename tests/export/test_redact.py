@@ -2,9 +2,10 @@
 
 import itertools
 import json
+import re
 
 import tap
-from command import summarise
+from command import FIXTURES, summarise
 from exporting import ExportCase, fixture, frame, load, report_data, snapshot_of
 from pickles import BASE, MIB, block, event, segment
 
@@ -194,6 +195,13 @@ class Redact(ExportCase):
         redacted = report_data(self.export(source, "x.html", "--redact"))
         self.assertIn("truncated", json.dumps(plain["warnings"]))
         self.assertEqual(redacted["warnings"], plain["warnings"])
+
+    def test_a_report_of_a_recording_keeps_its_text(self):
+        def plain_text(*options):
+            page = self.export(FIXTURES / "version1.whyoom", "x.html", *options).read_text()
+            return re.search(r"<noscript>(.*)</noscript>", page, re.DOTALL).group(1)
+
+        self.assertEqual(plain_text("--redact"), plain_text())
 
     def test_figures_and_findings_do_not_change(self):
         private = self.save(snapshot_of(STACKS))
