@@ -87,10 +87,10 @@ static gboolean require_memory_for_copy(const WoSnapshot *snapshot, GError **err
   return wo_memory_require(bytes, error);
 }
 
-static gboolean has_uncached_device(const WoSnapshot *snapshot)
+static gboolean needs_finishing(const WoSnapshot *snapshot)
 {
   for (gsize i = 0; i < snapshot->devices.len; i++) {
-    if (snapshot->devices.data[i]->is_uncached)
+    if (wo_snapshot_pickle_derives_segments(snapshot->devices.data[i]))
       return TRUE;
   }
   return FALSE;
@@ -107,8 +107,7 @@ static gboolean write_pickle(const WoScene *scene, const WoExportOptions *option
   g_autoptr(WoRedactor) redactor =
       options->redact ? wo_redactor_new(&snapshot->symbols, wo_scene_get_rules(scene)) : NULL;
   g_autoptr(WoSnapshot) excerpt = wo_excerpt_new(snapshot, &options->cut, redactor);
-  /* The segments of such a device are written from what is derived. */
-  if (has_uncached_device(excerpt) && !wo_snapshot_finish(excerpt, error))
+  if (needs_finishing(excerpt) && !wo_snapshot_finish(excerpt, error))
     return FALSE;
   return wo_snapshot_write_pickle(excerpt, output, error);
 }

@@ -36,9 +36,34 @@ static int index_in_file(const WoSnapshot *snapshot, const WoDevice *device)
   return last + 1;
 }
 
+/* A profiler that reports no reserved memory leaves its blocks in no segment. */
+static gboolean has_bare_blocks(const WoDevice *device)
+{
+  return device->is_profiled && device->final_segments.len == 0 && device->final_blocks.len > 0;
+}
+
+gboolean wo_snapshot_pickle_derives_segments(const WoDevice *device)
+{
+  return device->is_uncached || has_bare_blocks(device);
+}
+
+static gboolean put_bare_blocks(Writer *self, const WoDevice *device, int index)
+{
+  for (gsize i = 0; i < device->final_blocks.len; i++) {
+    const WoBlock *block = &device->final_blocks.data[i];
+    WoSegment segment = {block->address, block->size, .first_block = i, .n_blocks = 1};
+    wo_record_writer_segment(&self->records, device, index, &segment);
+    if (!count_rows(self, 1))
+      return FALSE;
+  }
+  return TRUE;
+}
+
 static gboolean put_device_segments(Writer *self, const WoDevice *device)
 {
   int index = index_in_file(self->snapshot, device);
+  if (has_bare_blocks(device))
+    return put_bare_blocks(self, device, index);
   for (gsize i = 0; i < device->final_segments.len; i++) {
     const WoSegment *segment = &device->final_segments.data[i];
     wo_record_writer_segment(&self->records, device, index, segment);
@@ -70,7 +95,7 @@ static gboolean put_trace(Writer *self, const WoDevice *device)
 {
   wo_pickler_begin_list(self->pickler);
   for (gsize i = 0; i < device->events.len; i++) {
-    if (device->is_uncached)
+    if (wo_snapshot_pickle_derives_segments(device))
       put_uncached_event(self, device, i);
     else
       wo_record_writer_event(&self->records, &device->events.data[i]);

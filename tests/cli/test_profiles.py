@@ -203,6 +203,14 @@ class RawTimeline(Case):
         self.assertIn("truncated", json.dumps(summary["warnings"]))
         self.assertEqual(summary["devices"][0]["final_allocated_bytes"], 6144)
 
+    def test_a_pickle_has_the_same_figures(self):
+        path = self.make_folder() / "x.pickle"
+        for options in ([], ["--redact"]):
+            whyoom("export", "-", "-o", path, *options, stdin=encode(self.ROWS), check=True)
+            [gpu] = summarise(path)["devices"]
+            self.assertEqual(gpu["peak_allocated_bytes"], 6144)
+            self.assertEqual(gpu["final_allocated_bytes"], 5120)
+
     def test_bad_rows(self):
         for row in ([self.START, 2, 8, 8], [self.START, 5, 8, 0], [self.START, 2], "text", [[]]):
             self.assert_refused(json.dumps([*self.ROWS, row]).encode(), "a row of the memory")
