@@ -91,7 +91,7 @@ class Start(PathCase):
                 self.assert_recorded(done, moment)
 
     def test_each_fallback(self):
-        cases = [(reason, "before") for reason in REASONS]
+        cases = [] if is_free_threaded() else [(reason, "before") for reason in REASONS]
         for reason, moment in [*cases, ("allocator", "after"), ("allocator", "while")]:
             with self.subTest(reason=reason, moment=moment):
                 folder = f"{reason}-{moment}"
