@@ -91,7 +91,7 @@ class DoctorCase(RecordingCase):
         job = [
             BREAKING,
             textwrap.dedent(lines),
-            f"checks.CHECKS[1:] = [check for check in checks.CHECKS if check.name in {names}]",
+            f"checks.CHECKS[1:] = [c for c in checks.CHECKS[1:] if c.name in {names}]",
             f"sys.exit(command.run_here(True, {timeout}, '1.0'))",
         ]
         report = json.loads(self.run_lines("\n".join(job), status, **variables).stdout)
@@ -224,7 +224,7 @@ class Surroundings(DoctorCase):
         self.assert_unable("pytorch", "", "without Whyoom.*out of memory", STANDIN_CAPACITY_MIB=301)
 
     def test_a_card_that_fills_up_is_no_mismatch(self):
-        self.assert_unable("sampling", "", "no room for the check", STANDIN_CAPACITY_MIB=370)
+        self.assert_unable("sampling", "", "no room for the check", STANDIN_CAPACITY_MIB=360)
 
     def test_a_fallback_is_named_and_is_no_pass(self):
         lines = """

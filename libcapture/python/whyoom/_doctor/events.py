@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import traceback
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -67,7 +68,9 @@ def _check_cpu_totals(job: Job) -> str:
 
     # The profiler does not follow other threads.
     torch.set_num_threads(1)
+    # The first optimizer imports much of PyTorch, and would count the steps while it lived.
     _train(job)
+    gc.collect()
     with job.recording(), torch.autograd.profiler.profile(profile_memory=True) as profiler:
         _train(job)
     changes = [e.nbytes() for e in profiler.kineto_results.events() if e.name() == "[memory]"]
