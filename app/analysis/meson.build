@@ -17,6 +17,7 @@ core_sources += files(
   'wo-inner-loop.c',
   'wo-inspect.c',
   'wo-inspection.c',
+  'wo-job-end.c',
   'wo-layers.c',
   'wo-leak-hoard.c',
   'wo-leak-purpose.c',

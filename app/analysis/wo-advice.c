@@ -6,6 +6,11 @@
 
 #define MIN_PILE 8
 
+const char *wo_advice_heading(const WoOom *oom)
+{
+  return oom->was_survived ? _("To avoid it") : _("What to do");
+}
+
 WoRole wo_breakdown_largest(const WoBreakdown *breakdown)
 {
   WoRole largest = WO_ROLE_UNKNOWN;
@@ -153,6 +158,25 @@ static void advise_on_working_set(WoDiagnosis *self, const WoAnalysis *analysis)
     advise_on_roles(self);
 }
 
+static void advise_on_outside_request(WoDiagnosis *self)
+{
+  const WoOom *oom = self->oom;
+  if (wo_oom_cache_is_in_the_way(oom))
+    wo_sentences_add(self->advice,
+                     _("Call torch.cuda.empty_cache() just before that line, so that the device "
+                       "gets back the idle cache, up to %s."),
+                     wo_format_bytes(oom->cached).text);
+  else if (oom->allocated > oom->device_free)
+    advise_on_roles(self);
+
+  if (oom->reserved > oom->device_free)
+    wo_sentences_add(self->advice, _("To keep room for libraries, cap PyTorch's share, as with "
+                                     "torch.cuda.set_per_process_memory_fraction(0.9)."));
+  else
+    wo_sentences_add(self->advice, _("PyTorch held little of the device. Look in nvidia-smi for "
+                                     "other processes on it, or choose another GPU."));
+}
+
 void wo_advise(WoDiagnosis *diagnosis, const WoAnalysis *analysis)
 {
   switch (diagnosis->oom->cause) {
@@ -170,6 +194,12 @@ void wo_advise(WoDiagnosis *diagnosis, const WoAnalysis *analysis)
     /* With most of the reserve in use, a little less of that is the easier way out. */
     if (wo_oom_reserve_is_mostly_used(diagnosis->oom))
       advise_on_roles(diagnosis);
+    break;
+  case WO_CAUSE_OUTSIDE_ALLOCATOR:
+    advise_on_outside_request(diagnosis);
+    break;
+  case WO_CAUSE_UNKNOWN:
+    wo_sentences_add(diagnosis->advice, _("Record again with a larger --max-size to learn why."));
     break;
   default:
     advise_on_working_set(diagnosis, analysis);

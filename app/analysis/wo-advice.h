@@ -10,5 +10,8 @@ void wo_advise(WoDiagnosis *diagnosis, const WoAnalysis *analysis);
 void wo_advise_on_settings(WoDiagnosis *diagnosis, const WoAnalysis *analysis,
                            const WoRecommendation *recommendation);
 
+/* "What to do", or calmer words for an OOM that the job survived. */
+const char *wo_advice_heading(const WoOom *oom);
+
 /* The role with the most bytes. */
 WoRole wo_breakdown_largest(const WoBreakdown *breakdown);

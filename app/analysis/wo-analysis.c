@@ -138,47 +138,84 @@ static void describe_leaks(WoAnalysis *self)
   }
 }
 
-static gboolean could_hide_leak(const WoAnalysis *self)
+gboolean wo_analysis_has_enough_steps(const WoAnalysis *self)
 {
-  gboolean has_other_cause =
-      self->main_oom != WO_NONE && self->ooms.data[self->main_oom].cause != WO_CAUSE_WORKING_SET;
-  return self->leaks.len == 0 && self->steps.starts.len < STEPS_TO_SEE_A_LEAK && !has_other_cause;
+  return self->steps.starts.len >= STEPS_TO_SEE_A_LEAK;
 }
 
-static void add_caveats(WoAnalysis *self)
+const char *wo_analysis_too_few_steps(void)
 {
-  const WoDevice *device = self->device;
-  if (device->events.len == 0)
-    wo_sentences_add(self->caveats, _("There is no trace, so only the final state is known."));
-  else if (could_hide_leak(self))
-    wo_sentences_add(self->caveats,
-                     _("The trace has too few steps to show a leak; that takes at least four."));
+  return _("The trace has too few steps to show a leak; that takes at least four.");
+}
+
+static gboolean could_hide_leak(const WoAnalysis *self)
+{
+  gboolean has_other_cause = wo_device_ends_in_oom(self->device) &&
+                             self->ooms.data[self->main_oom].cause != WO_CAUSE_WORKING_SET;
+  return self->leaks.len == 0 && self->device->events.len > 0 &&
+         !wo_analysis_has_enough_steps(self) && !has_other_cause;
+}
+
+static void add_caveats(WoAnalysis *self, const GPtrArray *warnings)
+{
+  if (could_hide_leak(self))
+    wo_sentences_add(self->caveats, "%s", wo_analysis_too_few_steps());
   else if (self->leaks.len > 0 && self->leaks.data[0].n_steps < STEPS_TO_TRUST_A_LEAK)
     wo_sentences_add(self->caveats, _("The growth was seen over only a few steps, so it could be a "
                                       "cache that is still filling."));
-
-  if (!device->has_stacks && device->allocations.extents.len > 0)
-    wo_sentences_add(self->caveats,
-                     _("No stacks were recorded, so memory cannot be traced to source lines."));
-  if (device->starts_mid_run)
-    wo_sentences_add(self->caveats, _("The trace starts mid-run, with %s already in use."),
-                     wo_format_bytes(wo_series_at(&device->allocations.total, 0)).text);
-  if (device->is_cut)
-    wo_sentences_add(self->caveats,
-                     _("The file was cut off, so the peak, a leak or an OOM may be missing."));
-  else if (device->disagrees)
-    wo_sentences_add(
-        self->caveats,
-        _("The trace does not lead to the file's final state, so the figures may be wrong."));
+  for (guint i = 0; i < warnings->len; i++) {
+    const WoWarning *warning = warnings->pdata[i];
+    wo_sentences_add(wo_warning_is_serious(warning) ? self->notices : self->caveats, "%s",
+                     warning->message);
+  }
 }
 
-static char *make_verdict(const WoAnalysis *self)
+static WoRunOutcome judge_outcome(const WoAnalysis *self)
 {
-  if (self->main_oom != WO_NONE)
+  if (wo_device_ends_in_oom(self->device) || wo_device_ends_in_missing_oom(self->device))
+    return WO_OUTCOME_OOM;
+  if (self->leaks.len > 0)
+    return WO_OUTCOME_LEAK;
+  if (self->notices->len > 0)
+    return WO_OUTCOME_UNKNOWN;
+  return self->ooms.len > 0 ? WO_OUTCOME_RECOVERED : WO_OUTCOME_FINE;
+}
+
+static char *tell_fatal_oom(const WoAnalysis *self)
+{
+  const WoJobEnd *end = &self->device->snapshot->recording.job_end;
+  if (wo_device_ends_in_oom(self->device))
     return wo_oom_headline(self, &self->ooms.data[self->main_oom]);
+  if (end->is_oom && end->gpu < 0)
+    return g_strdup(_("The job ran out of the host's memory, not the GPU's"));
+  return g_strdup(_("Out of memory, but the recording lacks that moment"));
+}
+
+static char *tell_recovery(const WoAnalysis *self)
+{
+  gulong count = wo_device_count_ooms(self->device);
+  g_autofree char *recovery =
+      g_strdup_printf(ngettext("The job recovered from %s out-of-memory error",
+                               "The job recovered from %s out-of-memory errors", count),
+                      wo_format_count((gint64)count).text);
+  if (self->leaks.len > 0)
+    return g_strdup_printf(_("%s, but %s"), recovery, self->leaks.data[0].headline);
+  return g_steal_pointer(&recovery);
+}
+
+static char *make_verdict(const WoAnalysis *self, const GPtrArray *warnings)
+{
+  if (self->outcome == WO_OUTCOME_OOM)
+    return tell_fatal_oom(self);
+  if (self->ooms.len > 0)
+    return tell_recovery(self);
   if (self->leaks.len > 0)
     return g_strdup(self->leaks.data[0].headline);
-  if (self->steps.starts.len < STEPS_TO_SEE_A_LEAK)
+  if (wo_warnings_find_hiding(warnings, WO_HIDES_OOM) != NULL)
+    return g_strdup(_("This file cannot tell whether memory ran out or leaks"));
+  if (wo_warnings_find_hiding(warnings, WO_HIDES_LEAK) != NULL)
+    return g_strdup(_("No out-of-memory event, but this file cannot tell whether memory leaks"));
+  if (!wo_analysis_has_enough_steps(self))
     return g_strdup(_("No out-of-memory event"));
   return g_strdup(_("No out-of-memory event and no leak"));
 }
@@ -206,9 +243,17 @@ WoAnalysis *wo_analysis_new_with_capacity(const WoDevice *device, const WoFrameR
   if (self->capacity == 0 || is_outdated)
     self->capacity = (gint64)wo_device_get_sampled_capacity(device);
   describe_leaks(self);
-  self->verdict = make_verdict(self);
+
+  g_autoptr(GPtrArray) warnings = wo_warnings_collect_for(device->snapshot, device);
+  self->notices = wo_sentences_new();
   self->caveats = wo_sentences_new();
-  add_caveats(self);
+  add_caveats(self, warnings);
+  self->outcome = judge_outcome(self);
+  self->verdict = make_verdict(self, warnings);
+  if (self->ooms.len > 0 && self->outcome != WO_OUTCOME_OOM)
+    wo_sentences_add(self->notices, "%s",
+                     _("It caught the error and went on working. That is routine, "
+                       "as when cuDNN or a search for a batch size tries what fits."));
   return self;
 }
 
@@ -225,6 +270,7 @@ void wo_analysis_free(WoAnalysis *self)
   wo_leaks_clear(&self->leaks);
   wo_vector_clear(&self->ooms);
   g_free(self->verdict);
+  g_ptr_array_unref(self->notices);
   g_ptr_array_unref(self->caveats);
   g_free(self);
 }

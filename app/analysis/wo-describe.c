@@ -32,6 +32,13 @@ char *wo_describe_totals(const WoDevice *device, WoMoment moment)
                          wo_format_bytes(wo_series_at(&device->reserved, moment)).text);
 }
 
+char *wo_describe_oom(const WoEvent *event)
+{
+  if (!wo_event_is_failed_request(event))
+    return g_strdup(_("Out of memory in CUDA or a library"));
+  return g_strdup_printf(_("Out of memory asking for %s"), wo_format_bytes(event->size).text);
+}
+
 char *wo_describe_lifetime(const WoDevice *device, const WoExtent *extent)
 {
   WoLabel first = wo_format_count((gint64)extent->birth - 1);

@@ -1,6 +1,7 @@
 #include "analysis/wo-diagnosis.h"
 
 #include "analysis/wo-advice.h"
+#include "analysis/wo-job-end.h"
 #include "analysis/wo-sentences.h"
 #include "base/wo-address-table.h"
 #include "base/wo-sort.h"
@@ -23,6 +24,14 @@ char *wo_oom_headline(const WoAnalysis *analysis, const WoOom *oom)
   case WO_CAUSE_FRAGMENTATION:
     return g_strdup_printf(_("Out of memory because fragmentation left %s free but unusable"),
                            wo_format_bytes(oom->cached + oom->pending).text);
+  case WO_CAUSE_OUTSIDE_ALLOCATOR:
+    if (wo_oom_cache_is_in_the_way(oom))
+      return g_strdup_printf(
+          _("Out of memory in CUDA or a library, while PyTorch's cache held %s idle"),
+          wo_format_bytes(oom->cached).text);
+    return g_strdup(_("Out of memory in CUDA or a library, outside PyTorch's allocator"));
+  case WO_CAUSE_UNKNOWN:
+    return g_strdup(_("Out of memory, but the recording lacks the events that led there"));
   default:
     return g_strdup(_("Out of memory because the working set is too large"));
   }
@@ -105,7 +114,12 @@ static void add_rows(WoDiagnosis *self)
 {
   const WoOom *oom = self->oom;
   gint64 leaked = MIN(oom->leaked, oom->allocated);
-  wo_vector_push(&self->rows, (WoFigureRow){_("Request"), oom->request});
+  if (oom->request > 0)
+    wo_vector_push(&self->rows, (WoFigureRow){_("Request"), oom->request});
+  if (oom->cause == WO_CAUSE_UNKNOWN) {
+    wo_vector_push(&self->rows, (WoFigureRow){_("Free on the device"), oom->device_free});
+    return;
+  }
   if (oom->is_limited)
     wo_vector_push(&self->rows, (WoFigureRow){_("Reserved"), oom->reserved});
   else
@@ -147,6 +161,22 @@ static void tell_request(const WoDiagnosis *self, const WoAnalysis *analysis, GP
   else
     wo_sentences_add(account, _("A request for %s from %s failed at event %u."), request.text, line,
                      self->oom->event);
+}
+
+/* Only the exception tells of a request that PyTorch's allocator never saw. */
+static void tell_outside_request(const WoDiagnosis *self, const WoAnalysis *analysis,
+                                 GPtrArray *account)
+{
+  const WoSnapshot *snapshot = analysis->device->snapshot;
+  if (snapshot->recording.job_end.is_untraced && !self->oom->was_survived) {
+    g_autofree char *exception = wo_job_end_describe_exception(snapshot);
+    wo_sentences_add(account, _("The job ended with %s."), exception);
+  }
+  wo_sentences_add(account,
+                   _("CUDA itself or a library such as NCCL or cuBLAS asked the device for memory. "
+                     "It cannot use what PyTorch has reserved, which was %s, with %s in use."),
+                   wo_format_bytes(self->oom->reserved).text,
+                   wo_format_bytes(self->oom->allocated).text);
 }
 
 static void tell_working_set(const WoDiagnosis *self, GPtrArray *account)
@@ -219,17 +249,25 @@ static void tell_cause(const WoDiagnosis *self, GPtrArray *account)
   case WO_CAUSE_FRAGMENTATION:
     tell_fragmentation(self, account);
     break;
+  case WO_CAUSE_OUTSIDE_ALLOCATOR:
+  case WO_CAUSE_UNKNOWN:
+    break;
   default:
     tell_working_set(self, account);
   }
 }
 
-static void add_caveats(WoDiagnosis *self)
+static void add_caveats(WoDiagnosis *self, gboolean is_main)
 {
   const WoOom *oom = self->oom;
-  if (oom->was_survived)
+  if (oom->was_survived && !is_main)
     wo_sentences_add(self->caveats,
-                     _("The job went on allocating afterwards, so this error was caught."));
+                     _("The job went on working afterwards, so this error was caught."));
+  if (oom->request == 0)
+    wo_sentences_add(
+        self->caveats,
+        _("The size of the request is unknown. The figures are from when the exception "
+          "ended the job, and its clean-up may have freed memory by then."));
   if (oom->is_limited)
     wo_sentences_add(
         self->caveats,
@@ -255,7 +293,10 @@ WoDiagnosis *wo_diagnosis_new(const WoAnalysis *analysis, guint32 index)
   self->pin_blame = wo_blame_new_for(analysis->sites, &self->pins);
 
   g_autoptr(GPtrArray) account = wo_sentences_new();
-  tell_request(self, analysis, account);
+  if (self->oom->request > 0)
+    tell_request(self, analysis, account);
+  else
+    tell_outside_request(self, analysis, account);
   tell_cause(self, account);
   self->account = wo_sentences_join(account);
   self->headline = wo_oom_headline(analysis, self->oom);
@@ -263,7 +304,7 @@ WoDiagnosis *wo_diagnosis_new(const WoAnalysis *analysis, guint32 index)
   self->caveats = wo_sentences_new();
   add_rows(self);
   wo_advise(self, analysis);
-  add_caveats(self);
+  add_caveats(self, index == analysis->main_oom);
   return self;
 }
 

@@ -136,6 +136,8 @@ static char *make_headline(const WoDiff *self)
 WoDiff *wo_diff_new(const WoSites *a, WoMoment moment_a, const WoSites *b, WoMoment moment_b)
 {
   WoDiff *self = g_new0(WoDiff, 1);
+  self->devices[WO_SIDE_A] = a->device;
+  self->devices[WO_SIDE_B] = b->device;
   self->moments[WO_SIDE_A] = moment_a;
   self->moments[WO_SIDE_B] = moment_b;
 

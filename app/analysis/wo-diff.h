@@ -18,6 +18,7 @@ typedef struct {
 } WoDiffRow;
 
 typedef struct {
+  const WoDevice *devices[WO_N_SIDES];
   WoMoment moments[WO_N_SIDES];
   gint64 totals[WO_N_SIDES];
   WO_VECTOR(WoDiffRow) rows; /* the largest change first, whatever its sign; unchanged ones last */

@@ -198,7 +198,8 @@ static void add_event(WoInspection *self, const WoSites *sites, WoMoment moment)
   const WoDevice *device = sites->device;
   const WoEvent *event = &device->events.data[moment - 1];
   if (event->action == WO_ACTION_OOM) {
-    add_bytes(self, _("Asked for"), event->size);
+    if (wo_event_is_failed_request(event))
+      add_bytes(self, _("Asked for"), event->size);
     add_bytes(self, _("Free on device"), (gint64)MIN(event->address, G_MAXINT64));
   } else {
     add_bytes(self, _("Size"), event->size);

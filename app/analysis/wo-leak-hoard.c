@@ -33,10 +33,11 @@ static gboolean is_hoarded(const WoSites *sites, const WoExtent *extent, guint32
 static void find_turns(const WoSites *sites, guint32 oom, WoIndexVector *turns)
 {
   const WoExtentVector *extents = &sites->device->allocations.extents;
-  guint32 first = (guint32)extents->len;
+  guint32 end = sites->device->n_before_clean_up;
+  guint32 first = end;
   while (first > 0 && is_hoarded(sites, &extents->data[first - 1], oom))
     first--;
-  for (guint32 i = first; i < extents->len; i++) {
+  for (guint32 i = first; i < end; i++) {
     if (extents->data[i].stack == sites->device->events.data[oom].stack)
       wo_vector_push(turns, i);
   }
@@ -49,7 +50,7 @@ static gint64 collect_sites(const WoSites *sites, guint32 first, WoLeakVector *h
   const WoExtentVector *extents = &sites->device->allocations.extents;
   g_autofree guint32 *positions = g_new0(guint32, sites->sites.len);
   gint64 bytes = 0;
-  for (guint32 i = first; i < extents->len; i++) {
+  for (guint32 i = first; i < sites->device->n_before_clean_up; i++) {
     WoSiteId site = sites->of_allocation[i];
     if (positions[site] == 0) {
       wo_vector_push(hoard, (WoLeak){.site = site, .steps_until_oom = -1});
@@ -78,8 +79,7 @@ void wo_survey_find_hoard(const WoSites *sites, const guint8 *is_reported, WoLea
 {
   const WoDevice *device = sites->device;
   const WoExtentVector *extents = &device->allocations.extents;
-  WoMoment last_birth = wo_vector_last(extents)->birth;
-  if (device->ooms.len == 0 || *wo_vector_last(&device->ooms) < last_birth)
+  if (!wo_device_ends_in_oom(device))
     return;
 
   guint32 oom = *wo_vector_last(&device->ooms);
@@ -97,7 +97,7 @@ void wo_survey_find_hoard(const WoSites *sites, const guint8 *is_reported, WoLea
     WoLeak *leak = &hoard.data[i];
     if (is_reported[leak->site] || leak->allocations.len < turns.len)
       continue;
-    leak->moment = last_birth;
+    leak->moment = extents->data[device->n_before_clean_up - 1].birth;
     measure_rate(leak, extents->data, (guint32)turns.len);
     wo_vector_push(leaks, *leak);
     leak->allocations = (WoIndexVector){0};

@@ -283,11 +283,11 @@ static void survey_loop(WoSurvey survey, const WoSteps *steps, gsize first, gsiz
   wo_vector_clear(&survey.evicted);
 }
 
-/* What is freed after the last allocation was freed by the job's ending, which acquits no one. An
+/* What is freed after the last real work was freed by the job's ending, which acquits no one. An
  * OOM that the job survived may have been met by dropping the very leak that caused it. */
 static void list_horizons(const WoDevice *device, WoIndexVector *horizons)
 {
-  WoMoment last_birth = wo_vector_last(&device->allocations.extents)->birth;
+  WoMoment last_birth = device->allocations.extents.data[device->n_before_clean_up - 1].birth;
   wo_vector_push(horizons, last_birth);
   gsize n_survived = wo_count_at_most(device->ooms.data, device->ooms.len, last_birth);
   if (n_survived > 0)
@@ -304,7 +304,7 @@ static int compare_largest_first(gconstpointer a, gconstpointer b, gpointer unus
 void wo_leaks_find(WoLeakVector *leaks, const WoSites *sites, const WoSteps *steps)
 {
   const WoDevice *device = sites->device;
-  if (device->allocations.extents.len == 0)
+  if (device->n_before_clean_up == 0)
     return;
 
   g_auto(WoIndexVector) horizons = {0};

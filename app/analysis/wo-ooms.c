@@ -1,6 +1,7 @@
 #include "analysis/wo-ooms.h"
 
 #include "base/wo-sort.h"
+#include "model/wo-snapshot.h"
 
 #include <glib/gi18n.h>
 
@@ -14,16 +15,27 @@
 
 const char *wo_cause_name(WoCause cause)
 {
-  static const char *const names[] = {"oversized_request", "leak", "private_pool", "fragmentation",
-                                      "working_set"};
+  static const char *const names[] = {
+      "oversized_request", "leak",   "private_pool", "fragmentation", "working_set",
+      "outside_allocator", "unknown"};
   return names[cause];
 }
 
 const char *wo_cause_label(WoCause cause)
 {
-  static const char *const labels[] = {N_("Oversized request"), N_("Leak"), N_("Private pool"),
-                                       N_("Fragmentation"), N_("Working set too large")};
+  static const char *const labels[] = {N_("Oversized request"),
+                                       N_("Leak"),
+                                       N_("Private pool"),
+                                       N_("Fragmentation"),
+                                       N_("Working set too large"),
+                                       N_("Outside PyTorch's allocator"),
+                                       N_("Unknown")};
   return _(labels[cause]);
+}
+
+const char *wo_cause_unknown_label(void)
+{
+  return _("Counted, but no longer in the recording");
 }
 
 /* Sums at each OOM are kept as differences from the OOM before, so that one pass over the
@@ -71,13 +83,13 @@ static void add_leak_changes(const WoDevice *device, const WoLeak *leak, Change 
   }
 }
 
-static WoOom measure(const WoDevice *device, guint32 event, Change sums)
+static WoOom measure(const WoDevice *device, gsize index, Change sums)
 {
+  guint32 event = device->ooms.data[index];
   const WoEvent *record = &device->events.data[event];
-  const WoExtentVector *extents = &device->allocations.extents;
   WoOom oom = {
       .event = event,
-      .was_survived = extents->len > 0 && wo_vector_last(extents)->birth > event,
+      .was_survived = index < device->n_survived_ooms,
       .request = record->size,
       .device_free = (gint64)MIN(record->address, (guint64)WO_MAX_BYTES),
       .allocated = wo_series_at(&device->allocated, event),
@@ -86,7 +98,7 @@ static WoOom measure(const WoDevice *device, guint32 event, Change sums)
   };
   /* A trace without segment events can show more in use than is reserved. */
   oom.reserved = MAX(wo_series_at(&device->reserved, event), oom.allocated + oom.pending);
-  oom.is_limited = oom.device_free >= oom.request + MAX_OVERSHOOT;
+  oom.is_limited = oom.request > 0 && oom.device_free >= oom.request + MAX_OVERSHOOT;
   oom.most_reserved = MAX(wo_series_extremes(&device->reserved, 0, event).high, oom.reserved);
   gint64 idle = oom.reserved - oom.allocated - oom.pending;
   if (!wo_pool_is_private(wo_symbols_context(device->symbols, record->context)->pool))
@@ -131,6 +143,8 @@ static WoCause choose_cause(const WoOom *oom, gint64 early_peak)
     return WO_CAUSE_OVERSIZED_REQUEST;
   if (is_filled_by_leak(oom, early_peak))
     return WO_CAUSE_LEAK;
+  if (oom->request == 0)
+    return WO_CAUSE_OUTSIDE_ALLOCATOR;
 
   gint64 idle = oom->reserved - oom->allocated;
   gboolean idle_is_to_blame =
@@ -167,8 +181,10 @@ void wo_ooms_judge(WoOomVector *ooms, const WoDevice *device, const WoSteps *ste
     sums.pending += changes[i].pending;
     sums.pool_free += changes[i].pool_free;
     sums.leaked += changes[i].leaked;
-    WoOom oom = measure(device, device->ooms.data[i], sums);
-    oom.cause = choose_cause(&oom, early_peak);
+    WoOom oom = measure(device, i, sums);
+    gboolean lacks_state =
+        device->snapshot->recording.last_oom_lacks_state && oom.event + 1 == device->events.len;
+    oom.cause = lacks_state ? WO_CAUSE_UNKNOWN : choose_cause(&oom, early_peak);
     wo_vector_push(ooms, oom);
   }
 }

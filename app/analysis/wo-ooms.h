@@ -9,6 +9,8 @@ typedef enum {
   WO_CAUSE_PRIVATE_POOL,
   WO_CAUSE_FRAGMENTATION,
   WO_CAUSE_WORKING_SET,
+  WO_CAUSE_OUTSIDE_ALLOCATOR, /* CUDA or a library asked the driver itself */
+  WO_CAUSE_UNKNOWN,           /* the events that led to it are lost */
   WO_N_CAUSES,
 } WoCause;
 
@@ -16,8 +18,8 @@ typedef enum {
 typedef struct {
   guint32 event;
   WoCause cause;
-  gboolean was_survived; /* the job allocated again afterwards */
-  gint64 request;
+  gboolean was_survived; /* real work followed */
+  gint64 request;        /* 0 if it was not made of PyTorch's allocator */
   gint64 device_free;
   gint64 reserved;
   gint64 allocated;
@@ -50,6 +52,14 @@ static inline gboolean wo_oom_reserve_is_mostly_used(const WoOom *self)
   return 4 * self->allocated >= 3 * self->reserved;
 }
 
+/* Whether empty_cache() would have made a difference to someone who asked the driver. */
+static inline gboolean wo_oom_cache_is_in_the_way(const WoOom *self)
+{
+  return 10 * self->cached >= self->reserved && self->cached > self->device_free;
+}
+
+/* For the OOMs that a recording only counts. */
+const char *wo_cause_unknown_label(void);
 /* A stable name for programs: "oversized_request"... */
 const char *wo_cause_name(WoCause cause);
 /* For people: "Oversized request". */

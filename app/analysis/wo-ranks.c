@@ -81,6 +81,8 @@ static gboolean list_files(WoRanks *self, const char *folder, const char *prefix
 
 static gboolean matters_more(const WoDevice *device, const WoDevice *rival)
 {
+  if (wo_device_ends_in_oom(device) != wo_device_ends_in_oom(rival))
+    return wo_device_ends_in_oom(device);
   if ((device->ooms.len > 0) != (rival->ooms.len > 0))
     return device->ooms.len > 0;
   return device->kind == WO_DEVICE_GPU &&
@@ -90,9 +92,13 @@ static gboolean matters_more(const WoDevice *device, const WoDevice *rival)
 static void take_figures(WoRank *rank, const WoSnapshot *snapshot)
 {
   const WoDevice *chosen = NULL;
+  rank->warnings = wo_warnings_collect(snapshot);
+  rank->n_ooms = wo_snapshot_has_oom_of_no_device(snapshot);
+  rank->died_of_oom = rank->n_ooms > 0;
   for (gsize i = 0; i < snapshot->devices.len; i++) {
     const WoDevice *device = snapshot->devices.data[i];
-    rank->n_ooms += device->ooms.len;
+    rank->n_ooms += wo_device_count_ooms(device);
+    rank->died_of_oom |= wo_device_ends_in_oom(device) || wo_device_ends_in_missing_oom(device);
     if (chosen == NULL || matters_more(device, chosen))
       chosen = device;
   }
@@ -101,8 +107,9 @@ static void take_figures(WoRank *rank, const WoSnapshot *snapshot)
   rank->device_kind = chosen->kind;
   rank->device = chosen->index;
   rank->figures = chosen->figures;
+  gsize telling = wo_device_ends_in_oom(chosen) ? chosen->ooms.len - 1 : 0;
   if (chosen->ooms.len > 0)
-    rank->first_oom_us = chosen->events.data[chosen->ooms.data[0]].time_us;
+    rank->oom_us = chosen->events.data[chosen->ooms.data[telling]].time_us;
 }
 
 typedef struct {
@@ -134,6 +141,7 @@ static void clear_rank(WoRank *rank)
   g_clear_pointer(&rank->path, g_free);
   g_clear_pointer(&rank->name, g_free);
   g_clear_pointer(&rank->error, g_free);
+  g_clear_pointer(&rank->warnings, g_ptr_array_unref);
 }
 
 static gboolean is_page(const WoRank *rank)
@@ -210,6 +218,11 @@ static int compare_highest_peak_first(gconstpointer a, gconstpointer b, gpointer
                                   : strcmp(one->path, other->path);
 }
 
+static gboolean failed_sooner(const WoRank *rank, const WoRank *than)
+{
+  return rank->died_of_oom != than->died_of_oom ? rank->died_of_oom : rank->oom_us < than->oom_us;
+}
+
 static gboolean point_out_oom(WoRanks *self)
 {
   gulong n_failed = 0;
@@ -217,7 +230,7 @@ static gboolean point_out_oom(WoRanks *self)
     const WoRank *rank = &self->ranks.data[i];
     if (rank->n_ooms == 0)
       continue;
-    if (n_failed == 0 || rank->first_oom_us < self->ranks.data[self->chosen].first_oom_us)
+    if (n_failed == 0 || failed_sooner(rank, &self->ranks.data[self->chosen]))
       self->chosen = i;
     n_failed++;
   }
@@ -226,7 +239,10 @@ static gboolean point_out_oom(WoRanks *self)
 
   g_autofree char *label = wo_rank_label(&self->ranks.data[self->chosen]);
   self->notable = WO_NOTABLE_OOM;
-  if (n_failed == 1)
+  if (!self->ranks.data[self->chosen].died_of_oom)
+    self->headline =
+        g_strdup_printf(_("%s recovered from an OOM, and no rank shows a fatal one"), label);
+  else if (n_failed == 1)
     self->headline = g_strdup_printf(_("%s ran out of memory"), label);
   else
     self->headline = g_strdup_printf(
@@ -247,14 +263,34 @@ static gint64 find_usual_peak(const WoRanks *self)
   return peers.len > 0 ? self->ranks.data[peers.data[peers.len / 2]].figures.peak_allocated : 0;
 }
 
+static gulong count_doubtful(const WoRanks *self)
+{
+  gulong count = self->ranks.len - self->n_readable;
+  for (gsize i = 0; i < self->n_readable; i++)
+    count += wo_warnings_find_hiding(self->ranks.data[i].warnings, WO_HIDES_OOM) != NULL;
+  return count;
+}
+
+static char *tell_of_no_finding(const WoRanks *self)
+{
+  WoLabel peak = wo_format_bytes(self->ranks.data[0].figures.peak_allocated);
+  gulong n_doubtful = count_doubtful(self);
+  if (n_doubtful == 0)
+    return g_strdup_printf(_("No rank ran out of memory or stands out; the highest peak is %s"),
+                           peak.text);
+  return g_strdup_printf(
+      ngettext("%s file cannot tell whether its rank ran out of memory; the highest peak is %s",
+               "%s files cannot tell whether their ranks ran out of memory; the highest peak is %s",
+               n_doubtful),
+      wo_format_count((gint64)n_doubtful).text, peak.text);
+}
+
 static void point_out_highest(WoRanks *self)
 {
   gint64 peak = self->ranks.data[0].figures.peak_allocated;
   gint64 usual = find_usual_peak(self);
   if (usual == 0 || (double)peak < OUTLIER_RATIO * (double)usual) {
-    self->headline =
-        g_strdup_printf(_("No rank ran out of memory or stands out; the highest peak is %s"),
-                        wo_format_bytes(peak).text);
+    self->headline = tell_of_no_finding(self);
     return;
   }
   g_autofree char *label = wo_rank_label(&self->ranks.data[0]);

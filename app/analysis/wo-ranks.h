@@ -1,6 +1,7 @@
 /* The snapshots that the ranks of a distributed job wrote into one folder. */
 #pragma once
 
+#include "analysis/wo-warnings.h"
 #include "read/wo-load.h"
 
 /* The figures are those of the file's device that ran out, else of its GPU with the highest peak.
@@ -15,7 +16,9 @@ typedef struct {
   int device;
   WoFigures figures;
   gsize n_ooms;
-  gint64 first_oom_us; /* 0 without an OOM or without times */
+  gboolean died_of_oom; /* else it caught them all */
+  gint64 oom_us; /* of the one that it died of, else the first; 0 without one or without times */
+  GPtrArray *warnings;
 } WoRank;
 
 typedef enum {

@@ -10,7 +10,8 @@ static gboolean could_have_fitted(const WoDevice *device, const WoOom *oom)
 {
   gint64 in_use = wo_series_at(&device->allocations.total, oom->event) - oom->pending;
   gint64 capacity = wo_oom_capacity(oom);
-  if (oom->cause == WO_CAUSE_LEAK || in_use + oom->request > capacity)
+  if (oom->cause == WO_CAUSE_LEAK || oom->cause == WO_CAUSE_UNKNOWN || oom->request == 0 ||
+      in_use + oom->request > capacity)
     return FALSE;
   return oom->cause == WO_CAUSE_FRAGMENTATION ||
          oom->reserved - in_use >= wo_saving_worth_a_change(capacity);

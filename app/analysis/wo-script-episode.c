@@ -264,7 +264,7 @@ guint32 wo_scribe_add_episode(WoScribe *self, guint32 first)
       episode.last_growth = episode.end;
   }
   const WoEvent *next = episode.end < events->len ? &events->data[episode.end] : NULL;
-  if (next != NULL && (next->action == WO_ACTION_ALLOC || next->action == WO_ACTION_OOM))
+  if (next != NULL && (next->action == WO_ACTION_ALLOC || wo_event_is_failed_request(next)))
     episode.request = next;
 
   guint32 handling = find_handling(&episode);

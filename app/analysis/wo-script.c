@@ -98,7 +98,7 @@ static void add_calls(WoScribe *self)
     guint32 index = device->event_allocations[event];
     if (action == WO_ACTION_ALLOC)
       add_allocation(self, event);
-    else if (action == WO_ACTION_OOM)
+    else if (wo_event_is_failed_request(&device->events.data[event]))
       add_attempt(self, event);
     else if (index != WO_NONE && device->allocations.extents.data[index].release == event + 1)
       add_release(self, event, index);

@@ -18,5 +18,7 @@ static inline gboolean wo_checks_are_any(const WoChecks *self)
   return self->on_oom || self->on_leak || self->max_peak >= 0;
 }
 
-/* Prints a line on standard error for each check that the device fails. */
-gboolean wo_checks_pass(const WoChecks *self, const WoAnalysis *analysis, const char *path);
+/* Prints a line on standard error for each check that fails, or else for one that the file cannot
+ * answer, and returns the exit code. `analyses` has `only`, or every device if that is NULL. */
+int wo_checks_run(const WoChecks *self, const WoSnapshot *snapshot, const WoDevice *only,
+                  const GPtrArray *analyses, const char *path);

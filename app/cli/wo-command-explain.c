@@ -50,10 +50,9 @@ static int examine_file(const Request *request, const char *path, const WoRanks 
       print_explanation(request, &(WoExplanation){snapshot, analyses, ranks}) != WO_EXIT_OK)
     return WO_EXIT_FAILURE;
 
-  gboolean passes = TRUE;
-  for (guint i = 0; i < analyses->len; i++)
-    passes &= wo_checks_pass(&request->checks, analyses->pdata[i], path);
-  return passes ? WO_EXIT_OK : WO_EXIT_CHECK_FAILED;
+  const WoDevice *only =
+      request->options->device != NULL ? ((WoAnalysis *)analyses->pdata[0])->device : NULL;
+  return wo_checks_run(&request->checks, snapshot, only, analyses, path);
 }
 
 /* One rank is explained, but every rank must pass the checks. */

@@ -1,6 +1,7 @@
 #include "cli/wo-export-job.h"
 #include "cli/wo-figure-options.h"
 #include "cli/wo-site-options.h"
+#include "export/wo-warning-list.h"
 
 #include <glib/gi18n.h>
 
@@ -74,7 +75,10 @@ static int export(Request *self, GStrv operands)
   g_autoptr(GError) error = NULL;
   if (!wo_figure_options_place(&self->look, &self->figure, &self->export.cut, &error))
     return wo_command_fail(path, error);
-  return wo_export_job_write(&job, &self->figure, self->export);
+  int status = wo_export_job_write(&job, &self->figure, self->export);
+  if (status == WO_EXIT_OK)
+    wo_warning_list_print_serious(snapshot, self->export.cut.device, NULL);
+  return status;
 }
 
 static int run(const WoCommand *self, char **arguments)

@@ -1,6 +1,7 @@
 /* The commands of `python -m torch.cuda._memory_viz`, with the same arguments and defaults. */
 #include "cli/wo-export-job.h"
 #include "export/wo-memory-viz.h"
+#include "export/wo-warning-list.h"
 
 #include <glib/gi18n.h>
 
@@ -12,12 +13,20 @@ static gboolean print_piece(const char *text)
   return wo_command_print(text) == WO_EXIT_OK;
 }
 
+static WoSnapshot *load_and_warn(WoExportJob *job, const char *path)
+{
+  WoSnapshot *snapshot = job != NULL ? wo_export_job_load(job, path) : wo_command_load(path);
+  if (snapshot != NULL)
+    wo_warning_list_print_serious(snapshot, NULL, wo_export_source_name(path));
+  return snapshot;
+}
+
 static int run_listing(const WoCommand *self, char **arguments)
 {
   g_auto(GStrv) operands = wo_command_parse(self, arguments, &(GOptionEntry){0}, 1);
   if (operands == NULL)
     return WO_EXIT_USAGE;
-  g_autoptr(WoSnapshot) snapshot = wo_command_load(operands[0]);
+  g_autoptr(WoSnapshot) snapshot = load_and_warn(NULL, operands[0]);
   if (snapshot == NULL)
     return WO_EXIT_FAILURE;
 
@@ -40,7 +49,7 @@ static int write_flame(WoExportJob *job, const WoFlame *flame, const char *title
 
 static int draw_one(WoExportJob *job, const char *path, gboolean by_segment)
 {
-  g_autoptr(WoSnapshot) snapshot = wo_export_job_load(job, path);
+  g_autoptr(WoSnapshot) snapshot = load_and_warn(job, path);
   if (snapshot == NULL)
     return WO_EXIT_FAILURE;
   g_autoptr(WoFlame) flame = wo_memory_viz_flame(snapshot, by_segment);
@@ -51,8 +60,8 @@ static int draw_one(WoExportJob *job, const char *path, gboolean by_segment)
 
 static int draw_comparison(WoExportJob *job, GStrv paths)
 {
-  g_autoptr(WoSnapshot) before = wo_export_job_load(job, paths[0]);
-  g_autoptr(WoSnapshot) after = before != NULL ? wo_export_job_load(job, paths[1]) : NULL;
+  g_autoptr(WoSnapshot) before = load_and_warn(job, paths[0]);
+  g_autoptr(WoSnapshot) after = before != NULL ? load_and_warn(job, paths[1]) : NULL;
   if (after == NULL)
     return WO_EXIT_FAILURE;
 
@@ -87,7 +96,7 @@ static int run_flame(const WoCommand *self, char **arguments)
 static int write_report(WoExportJob *job, const char *path, const char *device_name, WoView view,
                         gboolean hide_freed)
 {
-  g_autoptr(WoSnapshot) snapshot = wo_export_job_load(job, path);
+  g_autoptr(WoSnapshot) snapshot = load_and_warn(job, path);
   if (snapshot == NULL)
     return WO_EXIT_FAILURE;
   g_autoptr(GError) error = NULL;

@@ -1,5 +1,6 @@
 #include "cli/wo-site-options.h"
 #include "export/wo-top.h"
+#include "export/wo-warning-list.h"
 
 #include <glib/gi18n.h>
 
@@ -38,6 +39,8 @@ static int print_top(const Request *request, const WoSiteOptions *options, const
   g_autoptr(WoAnalysis) analysis = wo_analysis_new(device, &rules);
   g_autoptr(WoBlame) blame = wo_blame_new(analysis->sites, moment);
   g_autofree char *text = format(request, snapshot, analysis, blame);
+  if (request->as_csv)
+    wo_warning_list_print_serious(snapshot, device, NULL);
   return wo_command_print(text);
 }
 

@@ -34,6 +34,7 @@ core_sources += files(
   'wo-svg.c',
   'wo-top.c',
   'wo-user-names.c',
+  'wo-warning-list.c',
   'wo-whatif-report-json.c',
   'wo-whatif-report.c',
 )

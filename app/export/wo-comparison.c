@@ -3,6 +3,7 @@
 #include "analysis/wo-sentences.h"
 #include "export/wo-columns.h"
 #include "export/wo-top.h"
+#include "export/wo-warning-list.h"
 
 #include <glib/gi18n.h>
 
@@ -13,13 +14,11 @@ static void add_row(WoColumns *table, const char *label, const gint64 *bytes)
                      label, NULL);
 }
 
-char *wo_comparison_to_text(const WoDiff *diff, gsize max_rows)
+static void append_rows(GString *text, const WoDiff *diff, gsize max_rows)
 {
-  GString *text = g_string_new(NULL);
-  wo_append_wrapped(text, diff->headline, "", "");
   if (diff->rows.len == 0 || diff->rows.data[0].change == 0) {
     wo_append_wrapped(text, _("No site changed."), "", "");
-    return g_string_free(text, FALSE);
+    return;
   }
 
   g_autoptr(WoColumns) table = wo_columns_new("rrrl");
@@ -40,6 +39,21 @@ char *wo_comparison_to_text(const WoDiff *diff, gsize max_rows)
   }
   g_string_append_c(text, '\n');
   wo_columns_append(table, text, "  ");
+}
+
+static void append_warnings(GString *text, const WoDevice *device, const char *side)
+{
+  g_autoptr(GPtrArray) warnings = wo_warnings_collect_for(device->snapshot, device);
+  wo_warning_list_append(text, warnings, side);
+}
+
+char *wo_comparison_to_text(const WoDiff *diff, gsize max_rows)
+{
+  GString *text = g_string_new(NULL);
+  wo_append_wrapped(text, diff->headline, "", "");
+  append_rows(text, diff, max_rows);
+  append_warnings(text, diff->devices[WO_SIDE_A], "A");
+  append_warnings(text, diff->devices[WO_SIDE_B], "B");
   return g_string_free(text, FALSE);
 }
 
@@ -50,7 +64,16 @@ static void add_side(JsonBuilder *builder, const char *key, const WoDiff *diff, 
   wo_top_add_device(builder, device);
   wo_top_add_event(builder, diff->moments[side]);
   wo_json_add_int(builder, "total_bytes", diff->totals[side]);
+  g_autoptr(GPtrArray) warnings = wo_warnings_collect_for(device->snapshot, device);
+  wo_warning_list_add(builder, warnings);
   json_builder_end_object(builder);
+}
+
+static void add_warnings(JsonBuilder *builder, const WoDevice *a, const WoDevice *b)
+{
+  g_autoptr(GPtrArray) warnings = wo_warnings_collect_for(a->snapshot, a);
+  g_ptr_array_extend_and_steal(warnings, wo_warnings_collect_for(b->snapshot, b));
+  wo_warning_list_add(builder, warnings);
 }
 
 char *wo_comparison_to_json(const WoDiff *diff, const WoDevice *a, const WoDevice *b)
@@ -72,5 +95,6 @@ char *wo_comparison_to_json(const WoDiff *diff, const WoDevice *a, const WoDevic
     json_builder_end_object(builder);
   }
   json_builder_end_array(builder);
+  add_warnings(builder, a, b);
   return wo_json_end(builder);
 }

@@ -2,6 +2,7 @@
 
 #include "analysis/wo-blame.h"
 #include "export/wo-columns.h"
+#include "export/wo-warning-list.h"
 #include "live/wo-vitals.h"
 
 #include <glib/gi18n.h>
@@ -96,5 +97,7 @@ char *wo_dashboard_body(const WoSnapshot *snapshot, const char *device, const Wo
     append_alerts(text, analyses->pdata[i], snapshot->recording.ending != WO_ENDING_RUNNING);
   for (guint i = 0; i < analyses->len; i++)
     append_sites(text, analyses->pdata[i]);
+  g_autoptr(GPtrArray) warnings = wo_warnings_collect_for(snapshot, only);
+  wo_warning_list_append_serious(text, warnings, NULL);
   return g_string_free(text, FALSE);
 }

@@ -1,6 +1,7 @@
 #include "export/wo-explain.h"
 
 #include "analysis/wo-advice.h"
+#include "analysis/wo-sentences.h"
 #include "base/wo-sort.h"
 #include "export/wo-rank-list.h"
 #include "export/wo-summary.h"
@@ -176,6 +177,7 @@ static void add_device(JsonBuilder *builder, const WoAnalysis *analysis,
   json_builder_begin_object(builder);
   wo_top_add_device(builder, analysis->device);
   wo_json_add_string(builder, "verdict", analysis->verdict);
+  wo_json_add_int(builder, "ooms", (gint64)wo_device_count_ooms(analysis->device));
   wo_json_add_int(builder, "steps", (gint64)analysis->steps.starts.len);
   wo_json_add_string(builder, "steps_from", wo_step_source_name(analysis->steps.source));
   wo_json_add_int(builder, "peak_allocated_bytes", analysis->device->figures.peak_allocated);
@@ -183,7 +185,10 @@ static void add_device(JsonBuilder *builder, const WoAnalysis *analysis,
                           analysis->capacity > 0 ? analysis->capacity : -1);
   add_peak(builder, analysis);
   add_recommendation(builder, recommendation);
-  wo_json_add_strings(builder, "caveats", analysis->caveats);
+  g_autoptr(GPtrArray) caveats = wo_sentences_new();
+  wo_sentences_extend(caveats, analysis->notices);
+  wo_sentences_extend(caveats, analysis->caveats);
+  wo_json_add_strings(builder, "caveats", caveats);
   json_builder_end_object(builder);
 }
 
@@ -203,6 +208,7 @@ char *wo_explanation_to_json(const WoExplanation *self)
   json_builder_end_array(builder);
   if (self->ranks != NULL)
     wo_rank_list_add(builder, self->ranks);
+  wo_summary_add_ending(builder, self->snapshot);
   wo_summary_add_warnings(builder, self->snapshot);
   return wo_json_end(builder);
 }

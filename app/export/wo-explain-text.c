@@ -3,6 +3,7 @@
 #include "analysis/wo-advice.h"
 #include "analysis/wo-sentences.h"
 #include "export/wo-columns.h"
+#include "export/wo-rank-list.h"
 #include "export/wo-summary.h"
 #include "export/wo-top.h"
 
@@ -78,9 +79,11 @@ static void append_evidence(GString *text, const WoAnalysis *analysis, const WoD
     append_stranded(text, diagnosis);
 }
 
-static void append_oom_tally(GString *text, const WoOomVector *ooms)
+static void append_oom_tally(GString *text, const WoAnalysis *analysis)
 {
-  if (ooms->len < 2)
+  const WoOomVector *ooms = &analysis->ooms;
+  gint64 n_missing = (gint64)analysis->device->n_missing_ooms;
+  if (wo_device_count_ooms(analysis->device) < 2)
     return;
   gint64 counts[WO_N_CAUSES] = {0};
   for (gsize i = 0; i < ooms->len; i++)
@@ -91,6 +94,8 @@ static void append_oom_tally(GString *text, const WoOomVector *ooms)
     if (counts[cause] > 0)
       wo_columns_add_row(table, wo_format_count(counts[cause]).text, wo_cause_label(cause), NULL);
   }
+  if (n_missing > 0)
+    wo_columns_add_row(table, wo_format_count(n_missing).text, wo_cause_unknown_label(), NULL);
   append_paragraph(text, _("All out-of-memory events, by cause:"));
   wo_columns_append(table, text, "  ");
 }
@@ -118,8 +123,8 @@ static void append_oom(GString *text, const WoAnalysis *analysis, GPtrArray *cav
   append_rows(text, diagnosis);
   append_evidence(text, analysis, diagnosis);
   append_leaks(text, analysis);
-  append_list(text, _("What to do:"), diagnosis->advice);
-  append_oom_tally(text, &analysis->ooms);
+  g_autofree char *heading = g_strdup_printf(_("%s:"), wo_advice_heading(diagnosis->oom));
+  append_list(text, heading, diagnosis->advice);
   wo_sentences_extend(caveats, diagnosis->caveats);
 }
 
@@ -144,11 +149,24 @@ static void append_saving(GString *text, const WoAnalysis *analysis)
   wo_append_wrapped(text, advice, "  ", "  ");
 }
 
-static void append_device(GString *text, const WoAnalysis *analysis)
+/* A warning on the whole file is every device's, but is said once. */
+static void extend_unsaid(GPtrArray *sentences, const GPtrArray *more, GHashTable *said)
+{
+  for (guint i = 0; i < more->len; i++) {
+    if (g_hash_table_add(said, more->pdata[i]))
+      wo_sentences_add(sentences, "%s", (const char *)more->pdata[i]);
+  }
+}
+
+static void append_device(GString *text, const WoAnalysis *analysis, GHashTable *said)
 {
   g_autofree char *heading =
       g_strdup_printf("%s: %s", wo_device_label(analysis->device).text, analysis->verdict);
   append_paragraph(text, heading);
+  g_autoptr(GPtrArray) notices = wo_sentences_new();
+  extend_unsaid(notices, analysis->notices, said);
+  for (guint i = 0; i < notices->len; i++)
+    append_paragraph(text, notices->pdata[i]);
 
   g_autoptr(GPtrArray) caveats = wo_sentences_new();
   if (analysis->ooms.len > 0)
@@ -159,14 +177,10 @@ static void append_device(GString *text, const WoAnalysis *analysis)
     append_peak(text, analysis);
   if (analysis->ooms.len == 0)
     append_saving(text, analysis);
+  append_oom_tally(text, analysis);
 
-  wo_sentences_extend(caveats, analysis->caveats);
+  extend_unsaid(caveats, analysis->caveats, said);
   append_list(text, _("Keep in mind:"), caveats);
-}
-
-static int urgency(const WoAnalysis *analysis)
-{
-  return analysis->ooms.len > 0 ? 2 : analysis->leaks.len > 0;
 }
 
 char *wo_explanation_to_text(const WoExplanation *self)
@@ -177,13 +191,17 @@ char *wo_explanation_to_text(const WoExplanation *self)
                                               self->ranks->ranks.data[self->ranks->chosen].name);
     append_paragraph(text, choice);
   }
-  for (int level = 2; level >= 0; level--) {
+  g_autoptr(GHashTable) said = g_hash_table_new(g_str_hash, g_str_equal);
+  for (int outcome = WO_N_OUTCOMES - 1; outcome >= 0; outcome--) {
     for (guint i = 0; i < self->analyses->len; i++) {
-      if (urgency(self->analyses->pdata[i]) == level)
-        append_device(text, self->analyses->pdata[i]);
+      const WoAnalysis *analysis = self->analyses->pdata[i];
+      if ((int)analysis->outcome == outcome)
+        append_device(text, analysis, said);
     }
   }
   if (self->analyses->len == 0)
     wo_summary_append_warnings(text, self->snapshot);
+  if (self->ranks != NULL)
+    wo_rank_list_append_warnings(text, self->ranks, self->ranks->chosen);
   return g_string_free(text, FALSE);
 }

@@ -1,12 +1,29 @@
 #include "export/wo-rank-list.h"
 
 #include "export/wo-columns.h"
+#include "export/wo-warning-list.h"
 
 #include <glib/gi18n.h>
 
 static WoLabel format_known(gint64 number)
 {
   return number >= 0 ? wo_format_count(number) : (WoLabel){"-"};
+}
+
+void wo_rank_list_append_warnings(GString *text, const WoRanks *ranks, guint32 skipped)
+{
+  for (gsize i = 0; i < ranks->n_readable; i++) {
+    if (i != skipped)
+      wo_warning_list_append_serious(text, ranks->ranks.data[i].warnings,
+                                     ranks->ranks.data[i].name);
+  }
+  for (gsize i = ranks->n_readable; i < ranks->ranks.len; i++) {
+    const WoRank *rank = &ranks->ranks.data[i];
+    g_autofree char *warning =
+        g_strdup_printf(_("Warning: %s cannot be read: %s"), rank->name, rank->error);
+    g_string_append_c(text, '\n');
+    wo_append_wrapped(text, warning, "", "  ");
+  }
 }
 
 char *wo_rank_list_to_text(const WoRanks *ranks)
@@ -26,13 +43,7 @@ char *wo_rank_list_to_text(const WoRanks *ranks)
   wo_append_wrapped(text, ranks->headline, "", "");
   g_string_append_c(text, '\n');
   wo_columns_append(table, text, "  ");
-  for (gsize i = ranks->n_readable; i < ranks->ranks.len; i++) {
-    const WoRank *rank = &ranks->ranks.data[i];
-    g_autofree char *warning =
-        g_strdup_printf(_("Warning: %s cannot be read: %s"), rank->name, rank->error);
-    g_string_append_c(text, '\n');
-    wo_append_wrapped(text, warning, "", "  ");
-  }
+  wo_rank_list_append_warnings(text, ranks, WO_NONE);
   return g_string_free(text, FALSE);
 }
 
@@ -50,6 +61,7 @@ static void add_rank(JsonBuilder *builder, const WoRank *rank)
     wo_json_add_int(builder, "peak_requested_bytes", rank->figures.peak_requested);
     wo_json_add_int(builder, "peak_allocated_bytes", rank->figures.peak_allocated);
     wo_json_add_int(builder, "peak_reserved_bytes", rank->figures.peak_reserved);
+    wo_warning_list_add(builder, rank->warnings);
   }
   json_builder_end_object(builder);
 }
@@ -79,5 +91,9 @@ char *wo_rank_list_to_json(const WoRanks *ranks)
 {
   g_autoptr(JsonBuilder) builder = wo_json_begin();
   wo_rank_list_add(builder, ranks);
+  g_autoptr(GPtrArray) warnings = g_ptr_array_new();
+  for (gsize i = 0; i < ranks->n_readable; i++)
+    g_ptr_array_extend(warnings, ranks->ranks.data[i].warnings, NULL, NULL);
+  wo_warning_list_add(builder, warnings);
   return wo_json_end(builder);
 }

@@ -87,16 +87,22 @@ static void add_other_leaks(JsonBuilder *builder, const WoLeakVector *leaks)
   add_list(builder, _("Other leaks"), items);
 }
 
-static void add_oom_tally(JsonBuilder *builder, const WoOomVector *ooms)
+static void add_oom_tally(JsonBuilder *builder, const WoAnalysis *analysis)
 {
+  const WoOomVector *ooms = &analysis->ooms;
+  gint64 n_missing = (gint64)analysis->device->n_missing_ooms;
+  if (wo_device_count_ooms(analysis->device) < 2)
+    return;
   gint64 counts[WO_N_CAUSES] = {0};
   for (gsize i = 0; i < ooms->len; i++)
     counts[ooms->data[i].cause]++;
   g_autoptr(GPtrArray) items = wo_sentences_new();
-  for (WoCause cause = 0; ooms->len > 1 && cause < WO_N_CAUSES; cause++) {
+  for (WoCause cause = 0; cause < WO_N_CAUSES; cause++) {
     if (counts[cause] > 0)
       wo_sentences_add(items, "%s: %s", wo_cause_label(cause), wo_format_count(counts[cause]).text);
   }
+  if (n_missing > 0)
+    wo_sentences_add(items, "%s: %s", wo_cause_unknown_label(), wo_format_count(n_missing).text);
   add_list(builder, _("All out-of-memory events, by cause"), items);
 }
 
@@ -104,6 +110,7 @@ static void add_paragraphs(JsonBuilder *builder, const WoAnalysis *analysis,
                            const WoDiagnosis *diagnosis)
 {
   g_autoptr(GPtrArray) paragraphs = wo_sentences_new();
+  wo_sentences_extend(paragraphs, analysis->notices);
   if (diagnosis != NULL)
     wo_sentences_add(paragraphs, "%s", diagnosis->account);
   if (analysis->leaks.len > 0) {
@@ -122,7 +129,7 @@ static void add_advice(JsonBuilder *builder, const WoAnalysis *analysis, WoDiagn
   g_autoptr(WoRecommendation) recommendation = wo_recommendation_find(analysis, NULL);
   if (diagnosis != NULL) {
     wo_advise_on_settings(diagnosis, analysis, recommendation);
-    add_list(builder, _("What to do"), diagnosis->advice);
+    add_list(builder, wo_advice_heading(diagnosis->oom), diagnosis->advice);
   } else if (recommendation != NULL) {
     g_autoptr(GPtrArray) items = wo_sentences_new();
     g_ptr_array_add(items, wo_recommendation_to_advice(recommendation));
@@ -142,7 +149,7 @@ static void add_lists(JsonBuilder *builder, const WoAnalysis *analysis, WoDiagno
     wo_sentences_extend(caveats, diagnosis->caveats);
   }
   add_other_leaks(builder, &analysis->leaks);
-  add_oom_tally(builder, &analysis->ooms);
+  add_oom_tally(builder, analysis);
   wo_sentences_extend(caveats, analysis->caveats);
   add_list(builder, _("Keep in mind"), caveats);
   json_builder_end_array(builder);
@@ -154,11 +161,14 @@ void wo_report_add_overview(WoReportDevice *self)
   const WoAnalysis *analysis = wo_scene_get_analysis(self->scene);
   g_autoptr(WoDiagnosis) diagnosis =
       analysis->main_oom != WO_NONE ? wo_diagnosis_new(analysis, analysis->main_oom) : NULL;
-  const char *finding = diagnosis != NULL ? "oom" : analysis->leaks.len > 0 ? "leak" : "none";
+  static const char *const findings[] = {
+      [WO_OUTCOME_FINE] = "none", [WO_OUTCOME_RECOVERED] = "none", [WO_OUTCOME_UNKNOWN] = "unknown",
+      [WO_OUTCOME_LEAK] = "leak", [WO_OUTCOME_OOM] = "oom",
+  };
 
   wo_json_add_string(builder, "label", wo_device_label(self->device).text);
   wo_json_add_int(builder, "eventCount", (gint64)self->device->events.len);
-  wo_json_add_string(builder, "finding", finding);
+  wo_json_add_string(builder, "finding", findings[analysis->outcome]);
   wo_json_add_string(builder, "verdict", analysis->verdict);
   wo_json_add_bool(builder, "areRolesInferred", analysis->roles_are_inferred);
   add_figures(builder, self->device);

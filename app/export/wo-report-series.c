@@ -4,6 +4,8 @@
 #include "analysis/wo-sentences.h"
 #include "base/wo-sort.h"
 
+#include "analysis/wo-describe.h"
+
 #include <glib/gi18n.h>
 
 typedef WO_VECTOR(WoSortItem) Moments;
@@ -66,8 +68,7 @@ static void add_ooms(WoReportDevice *self)
   g_autoptr(WoPackedTable) table = wo_packed_table_new("moment label");
   for (gsize i = 0; i < device->ooms.len; i += stride) {
     guint32 event = device->ooms.data[i];
-    g_autofree char *label = g_strdup_printf(_("Out of memory asking for %s"),
-                                             wo_format_bytes(device->events.data[event].size).text);
+    g_autofree char *label = wo_describe_oom(&device->events.data[event]);
     wo_packed_table_add_row(table,
                             (gint64[]){event + 1, wo_report_symbols_text(self->symbols, label)});
   }

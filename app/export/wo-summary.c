@@ -1,7 +1,7 @@
 #include "export/wo-summary.h"
 
-#include "analysis/wo-warnings.h"
 #include "export/wo-columns.h"
+#include "export/wo-warning-list.h"
 
 #include <glib/gi18n.h>
 
@@ -13,7 +13,7 @@ static void add_device(JsonBuilder *builder, const WoDevice *device)
   wo_json_add_int(builder, "device", device->index);
   wo_json_add_int(builder, "events", (gint64)device->events.len);
   wo_json_add_int(builder, "allocations", figures->n_allocations);
-  wo_json_add_int(builder, "ooms", (gint64)device->ooms.len);
+  wo_json_add_int(builder, "ooms", (gint64)wo_device_count_ooms(device));
   wo_json_add_int(builder, "final_requested_bytes", figures->final_requested);
   wo_json_add_int(builder, "final_allocated_bytes", figures->final_allocated);
   wo_json_add_int(builder, "final_reserved_bytes", figures->final_reserved);
@@ -32,15 +32,42 @@ static void add_device(JsonBuilder *builder, const WoDevice *device)
 void wo_summary_add_warnings(JsonBuilder *builder, const WoSnapshot *snapshot)
 {
   g_autoptr(GPtrArray) warnings = wo_warnings_collect(snapshot);
-  wo_json_begin_array(builder, "warnings");
-  for (guint i = 0; i < warnings->len; i++) {
-    const WoWarning *warning = warnings->pdata[i];
+  wo_warning_list_add(builder, warnings);
+}
+
+static void add_exception(JsonBuilder *builder, const WoSymbols *symbols, const WoJobEnd *end)
+{
+  wo_json_begin_object(builder, "exception");
+  wo_json_add_string(builder, "type", wo_symbols_text(symbols, end->type));
+  wo_json_add_string(builder, "message", wo_symbols_text(symbols, end->message));
+  wo_json_add_bool(builder, "oom", end->is_oom);
+  wo_json_begin_array(builder, "stack");
+  WoStack stack = wo_symbols_stack(symbols, end->stack);
+  for (guint32 i = 0; i < stack.depth; i++) {
+    const WoFrame *frame = wo_symbols_frame(symbols, stack.frames[i]);
     json_builder_begin_object(builder);
-    wo_json_add_string(builder, "code", warning->code);
-    wo_json_add_string(builder, "message", warning->message);
+    wo_json_add_string(builder, "file", wo_symbols_text(symbols, frame->filename));
+    wo_json_add_int(builder, "line", frame->line);
+    wo_json_add_string(builder, "function", wo_symbols_text(symbols, frame->name));
     json_builder_end_object(builder);
   }
   json_builder_end_array(builder);
+  json_builder_end_object(builder);
+}
+
+void wo_summary_add_ending(JsonBuilder *builder, const WoSnapshot *snapshot)
+{
+  const WoJobEnd *end = &snapshot->recording.job_end;
+  if (snapshot->recording.ending == WO_ENDING_NONE)
+    return;
+  wo_json_begin_object(builder, "ending");
+  wo_json_add_int_or_null(builder, "exit_status", end->has_status ? end->status : -1);
+  wo_json_add_int_or_null(builder, "signal", end->signal != 0 ? end->signal : -1);
+  if (end->has_exception)
+    add_exception(builder, &snapshot->symbols, end);
+  else
+    wo_json_add_string(builder, "exception", NULL);
+  json_builder_end_object(builder);
 }
 
 char *wo_summary_to_json(const WoSnapshot *snapshot)
@@ -50,6 +77,7 @@ char *wo_summary_to_json(const WoSnapshot *snapshot)
   for (gsize i = 0; i < snapshot->devices.len; i++)
     add_device(builder, snapshot->devices.data[i]);
   json_builder_end_array(builder);
+  wo_summary_add_ending(builder, snapshot);
   wo_summary_add_warnings(builder, snapshot);
   return wo_json_end(builder);
 }
@@ -101,17 +129,31 @@ static void append_sample(GString *text, const WoDevice *device)
   g_string_append_c(text, '\n');
 }
 
+static void append_first_oom(GString *text, const WoDevice *device)
+{
+  guint32 event = device->ooms.data[0];
+  const WoEvent *oom = &device->events.data[event];
+  WoLabel device_free = wo_format_bytes((gint64)oom->address);
+  if (wo_event_is_failed_request(oom))
+    g_string_append_printf(text,
+                           _("Out of memory at event %u: asked for %s with %s free on the device"),
+                           event, wo_format_bytes(oom->size).text, device_free.text);
+  else
+    g_string_append_printf(
+        text, _("Out of memory at event %u: in CUDA or a library, with %s free on the device"),
+        event, device_free.text);
+}
+
 static void append_ooms(GString *text, const WoDevice *device)
 {
-  if (device->ooms.len == 0)
+  if (wo_device_count_ooms(device) == 0)
     return;
-  const WoEvent *oom = &device->events.data[device->ooms.data[0]];
   g_string_append(text, "  ");
-  g_string_append_printf(text,
-                         _("Out of memory at event %u: asked for %s with %s free on the device"),
-                         device->ooms.data[0], wo_format_bytes(oom->size).text,
-                         wo_format_bytes((gint64)oom->address).text);
-  gulong n_more = device->ooms.len - 1;
+  if (device->ooms.len > 0)
+    append_first_oom(text, device);
+  else
+    g_string_append(text, _("Out of memory at an event that the recording lacks"));
+  gulong n_more = wo_device_count_ooms(device) - 1;
   if (n_more > 0)
     g_string_append_printf(text, ngettext(", and %s more time", ", and %s more times", n_more),
                            wo_format_count((gint64)n_more).text);
@@ -121,13 +163,7 @@ static void append_ooms(GString *text, const WoDevice *device)
 void wo_summary_append_warnings(GString *text, const WoSnapshot *snapshot)
 {
   g_autoptr(GPtrArray) warnings = wo_warnings_collect(snapshot);
-  for (guint i = 0; i < warnings->len; i++) {
-    const WoWarning *warning = warnings->pdata[i];
-    g_autofree char *paragraph = g_strdup_printf(_("Warning: %s"), warning->message);
-    if (text->len > 0)
-      g_string_append_c(text, '\n');
-    wo_append_wrapped(text, paragraph, "", "  ");
-  }
+  wo_warning_list_append(text, warnings, NULL);
 }
 
 char *wo_summary_to_text(const WoSnapshot *snapshot)

@@ -4,6 +4,7 @@
 #include "export/wo-columns.h"
 #include "export/wo-csv.h"
 #include "export/wo-summary.h"
+#include "export/wo-warning-list.h"
 
 #include <glib/gi18n.h>
 
@@ -75,6 +76,9 @@ char *wo_top_to_text(const WoAnalysis *analysis, const WoBlame *blame, gsize max
   wo_top_append_sites(text, analysis->sites, blame, max_rows);
   WoBreakdown breakdown = wo_breakdown_at(analysis, blame->moment);
   wo_top_append_roles(text, analysis, &breakdown);
+  g_autoptr(GPtrArray) warnings =
+      wo_warnings_collect_for(analysis->device->snapshot, analysis->device);
+  wo_warning_list_append(text, warnings, NULL);
   return g_string_free(text, FALSE);
 }
 

@@ -3,6 +3,7 @@
 #include "analysis/wo-sentences.h"
 #include "analysis/wo-whatif-words.h"
 #include "export/wo-columns.h"
+#include "export/wo-warning-list.h"
 
 #include <glib/gi18n.h>
 
@@ -127,5 +128,9 @@ char *wo_whatif_report_to_text(const WoWhatIfReport *self)
       append_trial(text, entry);
     append_footing(text, entry);
   }
+  /* The caveats above say what the lesser ones mean for a replay. */
+  const WoDevice *only = self->devices.len == 1 ? self->devices.data[0].device : NULL;
+  g_autoptr(GPtrArray) warnings = wo_warnings_collect_for(self->snapshot, only);
+  wo_warning_list_append_serious(text, warnings, NULL);
   return g_string_free(text, FALSE);
 }

@@ -40,10 +40,12 @@ static void add_oom(WoAlerts *self, const WoAnalysis *analysis)
   if (self->of[WO_ALERT_OOM].key != NULL && time_us <= self->oom_time_us)
     return;
   self->oom_time_us = time_us;
+  WoLabel name = wo_device_label(device);
+  char *body = oom->request > 0 ? g_strdup_printf(_("A request for %s failed on %s."),
+                                                  wo_format_bytes(oom->request).text, name.text)
+                                : g_strdup_printf(_("A request failed on %s."), name.text);
   set_alert(&self->of[WO_ALERT_OOM], device, g_strdup_printf("%" G_GINT64_FORMAT, time_us),
-            wo_oom_headline(analysis, oom),
-            g_strdup_printf(_("A request for %s failed on %s."), wo_format_bytes(oom->request).text,
-                            wo_device_label(device).text));
+            wo_oom_headline(analysis, oom), body);
 }
 
 /* How long one of the latest steps takes; 0 if that is not known. */

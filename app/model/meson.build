@@ -1,6 +1,7 @@
 core_sources += files(
   'wo-derive-allocations.c',
   'wo-derive-footprints.c',
+  'wo-derive-ooms.c',
   'wo-derive-ranges.c',
   'wo-derive-segments.c',
   'wo-derive-uncached.c',

@@ -25,5 +25,7 @@ void wo_derive_segments(WoDevice *device);
 void wo_derive_allocations(WoDevice *device, const WoActionCounts *counts);
 /* Each allocation's true size and pool; allocated bytes. */
 void wo_derive_footprints(WoDevice *device, WoSymbols *symbols);
+/* Which OOMs were survived. */
+void wo_derive_ooms(WoDevice *device);
 /* `record_function` ranges, from their marks. */
 void wo_derive_ranges(WoDevice *device, const WoSnapshot *snapshot);

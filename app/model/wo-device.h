@@ -2,9 +2,10 @@
  * may read it. */
 #pragma once
 
-#include "model/wo-recording-info.h"
 #include "model/wo-settings.h"
 #include "model/wo-timeline.h"
+
+typedef struct WoSnapshot WoSnapshot;
 
 typedef enum {
   WO_DEVICE_GPU,
@@ -51,7 +52,7 @@ typedef struct {
   int index; /* -1 for pinned host memory */
   const WoSymbols *symbols;
   const WoSettings *settings;
-  const WoRecordingInfo *recording;
+  const WoSnapshot *snapshot;
 
   /* What a reader appends. */
   WoEventVector events;
@@ -82,7 +83,10 @@ typedef struct {
   WoIndexVector annotates;    /* event numbers */
   WO_VECTOR(WoRange) ranges;  /* by start; only those that overlap the trace */
   WoFigures figures;
-  guint32 n_older; /* the first so many allocations were made before the trace */
+  guint32 n_older;         /* the first so many allocations were made before the trace */
+  guint32 n_survived_ooms; /* real work followed the first so many OOMs */
+  /* All allocations, or those before the OOM that ended the job. */
+  guint32 n_before_clean_up;
   gboolean has_times;
   gboolean has_stacks;
   gboolean has_private_pools;
@@ -108,11 +112,25 @@ static inline WoMoment wo_device_last_moment(const WoDevice *self)
   return (WoMoment)self->events.len;
 }
 
+/* An `oom` event without a size stands for a failure outside the allocator, as in NCCL. */
+static inline gboolean wo_event_is_failed_request(const WoEvent *event)
+{
+  return event->action == WO_ACTION_OOM && event->size > 0;
+}
+
 /* Also those that have no event left. */
 static inline guint64 wo_device_count_ooms(const WoDevice *self)
 {
   return self->ooms.len + self->n_missing_ooms;
 }
+
+static inline gboolean wo_device_ends_in_oom(const WoDevice *self)
+{
+  return self->n_survived_ooms < self->ooms.len;
+}
+
+/* Whether the job died of an OOM whose event the file lacks. */
+gboolean wo_device_ends_in_missing_oom(const WoDevice *device);
 
 /* The first moment with the most requested bytes. */
 WoMoment wo_device_peak_moment(const WoDevice *self);

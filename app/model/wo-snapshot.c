@@ -55,7 +55,7 @@ WoDevice *wo_snapshot_ensure_device(WoSnapshot *self, WoDeviceKind kind, int ind
   device->index = index;
   device->symbols = &self->symbols;
   device->settings = &self->settings;
-  device->recording = &self->recording;
+  device->snapshot = self;
   wo_vector_push(&self->devices, device);
   return device;
 }
@@ -171,6 +171,7 @@ static gboolean finish_device(WoSnapshot *self, WoDevice *device, GError **error
     wo_derive_uncached(device);
   if (device->figures.peak_reserved > WO_MAX_BYTES)
     return fail_too_large(device, error);
+  wo_derive_ooms(device);
   wo_derive_ranges(device, self);
   if (device->is_cut)
     raise_peaks_to_final(&device->figures);
@@ -207,8 +208,20 @@ const WoDevice *wo_snapshot_find_device(const WoSnapshot *self, WoDeviceKind kin
   return NULL;
 }
 
+gboolean wo_snapshot_has_oom_of_no_device(const WoSnapshot *self)
+{
+  guint64 count = 0;
+  for (gsize i = 0; i < self->devices.len; i++)
+    count += wo_device_count_ooms(self->devices.data[i]);
+  const WoJobEnd *end = &self->recording.job_end;
+  return (count == 0 && (self->recording.n_ooms > 0 || end->is_oom)) ||
+         (end->is_oom && end->gpu < 0);
+}
+
 static gboolean is_more_telling(const WoDevice *device, const WoDevice *than)
 {
+  if (wo_device_ends_in_oom(device) != wo_device_ends_in_oom(than))
+    return wo_device_ends_in_oom(device);
   if ((device->ooms.len > 0) != (than->ooms.len > 0))
     return device->ooms.len > 0;
   if (device->events.len != than->events.len)

@@ -23,14 +23,14 @@ typedef enum {
   WO_TRUNCATED_IN_EXTRAS, /* after both */
 } WoTruncation;
 
-typedef struct {
+struct WoSnapshot {
   WoTruncation truncation;
   WoSymbols symbols;
   WoSettings settings;
   WO_VECTOR(WoDevice *) devices; /* those with events or segments: GPUs by index, then the host */
   WO_VECTOR(WoMark) marks;
   WoRecordingInfo recording;
-} WoSnapshot;
+};
 
 WoSnapshot *wo_snapshot_new(void);
 WoSnapshot *wo_snapshot_ref(WoSnapshot *self);
@@ -41,6 +41,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoSnapshot, wo_snapshot_unref)
 WoDevice *wo_snapshot_ensure_device(WoSnapshot *self, WoDeviceKind kind, int index);
 /* Derives the rest of the model. Fails where sizes are too large to add up, or memory is short. */
 gboolean wo_snapshot_finish(WoSnapshot *self, GError **error);
+
+/* Whether a recording knows of an OOM that none of its devices counts, as of the host's memory. */
+gboolean wo_snapshot_has_oom_of_no_device(const WoSnapshot *self);
 
 /* NULL if there is no such device. */
 const WoDevice *wo_snapshot_find_device(const WoSnapshot *self, WoDeviceKind kind, int index);

@@ -1,6 +1,8 @@
 /* What points at things in a chart: the peak, OOMs, the cursor and outlines. */
 #include "plot/wo-chart-private.h"
 
+#include "analysis/wo-describe.h"
+
 #include <glib/gi18n.h>
 #include <math.h>
 
@@ -48,11 +50,10 @@ static WoRect draw_ooms(const WoChart *self, WoPen *pen)
   draw_oom_lines(self, pen, first, end);
 
   guint32 event = self->device->ooms.data[first];
-  gint64 request = self->device->events.data[event].size;
   gulong count = end - first;
   g_autofree char *text =
       count == 1
-          ? g_strdup_printf(_("Out of memory asking for %s"), wo_format_bytes(request).text)
+          ? wo_describe_oom(&self->device->events.data[event])
           : g_strdup_printf(ngettext("Out of memory %s time", "Out of memory %s times", count),
                             wo_format_count((gint64)count).text);
   WoRect place = place_tag(self, pen, line_x(self, event + 1), text);

@@ -68,7 +68,7 @@ WoSegmentMap *wo_segment_map_new(WoScene *scene, WoMoment moment)
   self->state = wo_state_new(device, moment);
 
   moment = self->state->moment;
-  if (moment > 0 && device->events.data[moment - 1].action == WO_ACTION_OOM) {
+  if (moment > 0 && wo_event_is_failed_request(&device->events.data[moment - 1])) {
     self->oom = &device->events.data[moment - 1];
     add_request(self);
   }

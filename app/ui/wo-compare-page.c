@@ -73,14 +73,27 @@ static void refresh(WoComparePage *self)
   gtk_label_set_text(self->headline, diff->headline);
 }
 
+static void append_warning(GString *text, WoScene *scene, const char *side)
+{
+  g_autoptr(GPtrArray) warnings =
+      wo_warnings_collect_for(wo_scene_get_snapshot(scene), wo_scene_get_device(scene));
+  for (guint i = 0; i < warnings->len; i++) {
+    const WoWarning *warning = warnings->pdata[i];
+    g_string_append_c(text, '\n');
+    g_string_append_printf(text, _("Warning for %s: %s"), side, warning->headline);
+  }
+}
+
 static void name_sides(WoComparePage *self)
 {
   g_autofree char *other_folder = wo_file_printable_folder(self->other_file);
   g_autofree char *other_name = wo_file_printable_name(self->other_file);
-  g_autofree char *text =
-      g_strdup_printf(_("A is %s/%s (%s). B is this snapshot."), wo_text_basename(other_folder),
-                      other_name, wo_device_label(wo_scene_get_device(self->other)).text);
-  gtk_label_set_text(self->sides, text);
+  g_autoptr(GString) text = g_string_new(NULL);
+  g_string_printf(text, _("A is %s/%s (%s). B is this snapshot."), wo_text_basename(other_folder),
+                  other_name, wo_device_label(wo_scene_get_device(self->other)).text);
+  append_warning(text, self->other, "A");
+  append_warning(text, wo_session_state(self->session)->scene, "B");
+  gtk_label_set_text(self->sides, text->str);
 }
 
 static void on_loaded(GObject *unused, GAsyncResult *result, gpointer page)

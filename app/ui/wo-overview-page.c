@@ -60,8 +60,8 @@ static GtkWidget *link_row_new(GtkWidget *content, Link link)
 static void add_verdict(const Overview *self)
 {
   const WoAnalysis *analysis = self->analysis;
-  gboolean ran_out = analysis->ooms.len > 0;
-  gboolean is_fine = !wo_analysis_found_trouble(analysis);
+  gboolean ran_out = analysis->outcome == WO_OUTCOME_OOM;
+  gboolean is_fine = analysis->outcome <= WO_OUTCOME_RECOVERED;
   GtkWidget *icon = gtk_image_new_from_icon_name(is_fine ? "dialog-information-symbolic"
                                                          : "dialog-warning-symbolic");
   gtk_image_set_pixel_size(GTK_IMAGE(icon), 24);
@@ -73,6 +73,8 @@ static void add_verdict(const Overview *self)
   gtk_box_append(line, icon);
   gtk_box_append(line, verdict);
   gtk_box_append(self->column, GTK_WIDGET(line));
+  for (guint i = 0; i < analysis->notices->len; i++)
+    gtk_box_append(self->column, wo_paragraph_new(analysis->notices->pdata[i], NULL));
 }
 
 static void add_thumbnail(const Overview *self)
@@ -165,7 +167,7 @@ static GtkBox *make_arithmetic_card(const Overview *self, const WoDiagnosis *dia
 
 static void add_diagnosis(const Overview *self, const WoDiagnosis *diagnosis)
 {
-  GtkBox *advice = wo_card_new(_("What to Do"));
+  GtkBox *advice = wo_card_new(diagnosis->oom->was_survived ? _("To Avoid It") : _("What to Do"));
   wo_card_add_points(advice, diagnosis->advice);
   GtkBox *figures = make_arithmetic_card(self, diagnosis);
   GtkWidget *pair = wo_card_pair_new(advice, figures);
@@ -183,11 +185,12 @@ static void add_diagnosis(const Overview *self, const WoDiagnosis *diagnosis)
 static void add_other_ooms(const Overview *self)
 {
   const WoOomVector *ooms = &self->analysis->ooms;
-  if (ooms->len < 2)
+  gulong count = wo_device_count_ooms(self->analysis->device);
+  if (count < 2)
     return;
   g_autofree char *heading =
-      g_strdup_printf(ngettext("Out of memory %s time", "Out of memory %s times", ooms->len),
-                      wo_format_count((gint64)ooms->len).text);
+      g_strdup_printf(ngettext("Out of memory %s time", "Out of memory %s times", count),
+                      wo_format_count((gint64)count).text);
   GtkBox *card = wo_card_new(heading);
   for (gsize i = 0; i < MIN(ooms->len, MAX_LISTED); i++) {
     const WoOom *oom = &ooms->data[i];

@@ -19,8 +19,13 @@ static const char *note_on(const WoRanks *ranks, gsize index)
   const WoRank *rank = &ranks->ranks.data[index];
   if (rank->error != NULL)
     return rank->error;
-  if (rank->n_ooms > 0)
+  if (rank->died_of_oom)
     return _("Out of memory");
+  const WoWarning *warning = wo_warnings_find_serious(rank->warnings);
+  if (warning != NULL)
+    return warning->headline;
+  if (rank->n_ooms > 0)
+    return _("Recovered from an OOM");
   return index == ranks->chosen && ranks->notable == WO_NOTABLE_OUTLIER ? _("Stands out") : "";
 }
 

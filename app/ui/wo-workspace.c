@@ -87,8 +87,9 @@ static void list_devices(WoWorkspace *self, const WoSnapshot *snapshot, const Wo
   for (gsize i = 0; i < snapshot->devices.len; i++) {
     const WoDevice *device = snapshot->devices.data[i];
     WoLabel label = wo_device_label(device);
-    gtk_string_list_take(names, device->ooms.len > 0 ? g_strdup_printf(_("%s (OOM)"), label.text)
-                                                     : g_strdup(label.text));
+    gtk_string_list_take(names, wo_device_count_ooms(device) > 0
+                                    ? g_strdup_printf(_("%s (OOM)"), label.text)
+                                    : g_strdup(label.text));
     selected = device == current ? (guint)i : selected;
   }
 
@@ -111,13 +112,11 @@ static void list_devices(WoWorkspace *self, const WoSnapshot *snapshot, const Wo
 
 static void list_warnings(WoWorkspace *self, const WoSnapshot *snapshot, const WoDevice *current)
 {
-  g_autoptr(GPtrArray) warnings = wo_warnings_collect(snapshot);
+  g_autoptr(GPtrArray) warnings = wo_warnings_collect_for(snapshot, current);
   g_autoptr(GString) headlines = g_string_new(NULL);
   wo_box_remove_all(self->warnings);
   for (guint i = 0; i < warnings->len; i++) {
     const WoWarning *warning = warnings->pdata[i];
-    if (warning->device != NULL && warning->device != current)
-      continue;
     /* The plot and the bar above it say these of a followed job, which always has them. */
     if (wo_session_state(self->session)->is_following &&
         g_strv_contains((const char *[]){"still_recording", "history_thinned", NULL},
@@ -270,7 +269,7 @@ static void wo_workspace_init(WoWorkspace *self)
 
 static const char *first_page(const WoViewState *state)
 {
-  if (wo_analysis_found_trouble(wo_scene_get_analysis(state->scene)))
+  if (wo_scene_get_analysis(state->scene)->outcome != WO_OUTCOME_FINE)
     return "overview";
   return state->device->events.len > 0 ? "trace" : "segments";
 }

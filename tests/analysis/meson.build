@@ -13,7 +13,7 @@ scenario_env = test_env + {
   'PYTHONPATH': test_env['PYTHONPATH'] + ':' + meson.project_source_root() / 'tests' / 'bench',
 }
 
-foreach name : ['commands', 'leaks', 'loops', 'ooms', 'programs', 'recorded', 'turnover']
+foreach name : ['commands', 'leaks', 'loops', 'ooms', 'outcomes', 'programs', 'recorded', 'turnover']
   test(
     name,
     test_python,

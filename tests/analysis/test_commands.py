@@ -140,10 +140,6 @@ class Checks(CommandTest):
         for size in ("", "-1", "1e9", "GiB", "1,5G", "1 lightyear"):
             self.run_command("explain", path, f"--max-peak={size}", status=2)
 
-    def test_empty_snapshot_passes(self):
-        result = self.run_command("explain", self.save(holding()), "--fail-on", "oom,leak")
-        self.assertIn("no trace", result.stdout)
-
     def test_unknown_condition(self):
         for text in ("", "oom,", "fire"):
             self.run_command("explain", "absent.pickle", f"--fail-on={text}", status=2)

@@ -92,7 +92,7 @@ def _encode(*fields: object) -> bytes:
 
 
 def _encode_frames(error: BaseException, room: int) -> bytes:
-    """Innermost first, as many as fit. A traceback lacks the callers of the frame that caught it."""
+    """Innermost first, as many as fit. A traceback lacks the frames above its handler."""
     frames = list(traceback.walk_tb(error.__traceback__))[::-1]
     if frames and frames[-1][0].f_back is not None:
         frames += traceback.walk_stack(frames[-1][0].f_back)
@@ -191,7 +191,7 @@ class _Exit:
 
 
 def watch() -> None:
-    """Exit may be long in coming, or never come, so an exception is noted as soon as it is final."""
+    """Exit may be slow or never come, so an exception is noted as soon as it is final."""
     previous = sys.excepthook
 
     def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:

@@ -1,0 +1,71 @@
+/* Which OOMs the job survived. Allocating again proves little, since a dying job cleans up: it logs
+ * a last figure, or moves its model to the CPU. */
+#include "base/wo-text.h"
+#include "model/wo-derive-private.h"
+
+/* Work makes at least this part of what had failed, or of the job's peak if that is less. */
+#define WORK_DIVISOR 32
+#define MIN_WORK_BYTES WO_MIB
+
+static gint64 least_work_after(const WoDevice *device, guint32 event)
+{
+  gint64 request = device->events.data[event].size;
+  gint64 share = MIN(request, device->figures.peak_allocated) / WORK_DIVISOR;
+  return CLAMP(request, 1, MAX(share, MIN_WORK_BYTES));
+}
+
+static gboolean ends_step_after(const WoDevice *device, guint32 event)
+{
+  return device->step_marks.len > 1 && wo_vector_last(&device->step_marks)->moment > event + 1;
+}
+
+static gboolean died_of_last_oom(const WoDevice *device)
+{
+  const WoRecordingInfo *recording = &device->snapshot->recording;
+  return device->kind == WO_DEVICE_GPU && recording->job_end.is_oom &&
+         recording->job_end.gpu == device->index && !recording->is_cut &&
+         (recording->n_lost == 0 || device->n_missing_ooms == 0 || recording->last_oom_lacks_state);
+}
+
+static gsize count_survived(const WoDevice *device)
+{
+  const WoExtentVector *extents = &device->allocations.extents;
+  gsize count = device->ooms.len;
+  if (count > 0 && died_of_last_oom(device))
+    count--;
+
+  gsize first_after = extents->len;
+  gint64 bytes_after = 0;
+  for (; count > 0; count--) {
+    guint32 event = device->ooms.data[count - 1];
+    for (; first_after > 0 && extents->data[first_after - 1].birth > event; first_after--)
+      bytes_after += extents->data[first_after - 1].footprint;
+    if (bytes_after >= least_work_after(device, event) || ends_step_after(device, event))
+      break;
+  }
+  return count;
+}
+
+/* The exception says so, or the events of the latest OOMs are gone and nothing says otherwise. */
+gboolean wo_device_ends_in_missing_oom(const WoDevice *device)
+{
+  const WoRecordingInfo *recording = &device->snapshot->recording;
+  const WoJobEnd *end = &recording->job_end;
+  if (wo_device_ends_in_oom(device))
+    return FALSE;
+  if (end->is_oom)
+    return end->gpu < 0 ? device == wo_snapshot_default_device(device->snapshot)
+                        : device->kind == WO_DEVICE_GPU && device->index == end->gpu;
+  gboolean has_succeeded = end->has_status && end->status == 0;
+  gboolean lacks_events = recording->n_lost > 0 || recording->n_uncopied > 0 || recording->is_cut;
+  return device->n_missing_ooms > 0 && (device->ooms.len == 0 || (lacks_events && !has_succeeded));
+}
+
+void wo_derive_ooms(WoDevice *device)
+{
+  device->n_survived_ooms = (guint32)count_survived(device);
+  device->n_before_clean_up = (guint32)device->allocations.extents.len;
+  if (wo_device_ends_in_oom(device))
+    device->n_before_clean_up =
+        wo_timeline_count_born(&device->allocations, *wo_vector_last(&device->ooms));
+}
