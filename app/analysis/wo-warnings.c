@@ -252,7 +252,7 @@ static void check_profiled_device(GPtrArray *warnings, const WoDevice *device)
     warn(warnings, (WoWarning){"no_stacks", _("No stacks were recorded")},
          _("No stacks were recorded for %s, so memory cannot be traced to source lines. Profile "
            "with "
-           "ProfilerActivity.CPU and with_stack=True."),
+           "ProfilerActivity.CPU and with_stack=True, and save with export_chrome_trace()."),
          name.text);
 
   if (device->disagrees)
