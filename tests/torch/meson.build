@@ -3,6 +3,7 @@
 on_each_release = ['endings', 'fidelity', 'paths', 'standin', 'whatif']
 foreach name : [
   'attach',
+  'endings',
   'fidelity',
   'forms',
   'harmless',
