@@ -91,7 +91,7 @@ class Runner:
                 done = self.run_command(self.command(source, python=python), status=42)
                 self.assertEqual(done.stdout, "out\n")
                 self.assertEqual(done.stderr, f"whyoom: recorded {self.recording()}\n")
-                self.assertEqual(self.warnings(self.recording()), ["no_stacks"])
+                self.assertEqual(self.warnings(self.recording()), ["job_failed", "no_stacks"])
                 self.recording().unlink()
 
     def test_no_file_without_an_allocation(self):
