@@ -14,7 +14,8 @@
 /* The header, symbols and events, and room to fold. */
 #define MIN_CHUNKS 6
 #define MAX_GROWTH 128
-#define WINDOW_CHUNKS 16
+/* With less than 2 MiB, the kernel maps smaller pages, and the job has seven times the faults. */
+#define WINDOW_CHUNKS 32
 #define WINDOW_SIZE ((size_t)WINDOW_CHUNKS * WC_CHUNK_SIZE)
 
 /* A forked child that kept a mapping would keep the file's lock, and so seem to be the job. This

@@ -7,7 +7,6 @@
 #define MAX_BUDGET ((size_t)1 << 19)
 #define MIN_GAP_BATCH ((size_t)1 << 16)
 
-/* The history must have room for it. */
 static void absorb_entry(WcStore *self, const WcEntry *entry)
 {
   self->history.data[self->history.len++] = *entry;
@@ -15,14 +14,9 @@ static void absorb_entry(WcStore *self, const WcEntry *entry)
   self->folded_balance += wc_entry_weight(entry);
 }
 
-static bool absorb_chunk(WcStore *self)
+/* The history must have room for it. */
+static void absorb_chunk(WcStore *self, const WcChunk *chunk)
 {
-  if (!wc_entries_reserve(&self->history, WC_CHUNK_RECORDS))
-    return false;
-  const WcChunk *chunk = wc_file_map(&self->file, self->folded.events);
-  if (chunk == NULL)
-    return false;
-
   const WcRecord *records = (const WcRecord *)(chunk + 1);
   size_t count = chunk->used / sizeof(WcRecord);
   uint64_t clock = 0;
@@ -33,18 +27,33 @@ static bool absorb_chunk(WcStore *self)
   }
   self->folded.events = chunk->next;
   self->n_absorbed++;
-  wc_file_unmap(&self->file, chunk);
-  return true;
+}
+
+/* Each chunk is mapped before the last is unmapped, since they mostly share a window. */
+static bool absorb_chunks(WcStore *self, uint32_t count)
+{
+  const WcChunk *last = NULL;
+  for (; count > 0 && wc_entries_reserve(&self->history, WC_CHUNK_RECORDS); count--) {
+    const WcChunk *chunk = wc_file_map(&self->file, self->folded.events);
+    if (chunk == NULL)
+      break;
+    if (last != NULL)
+      wc_file_unmap(&self->file, last);
+    absorb_chunk(self, chunk);
+    last = chunk;
+  }
+  if (last != NULL)
+    wc_file_unmap(&self->file, last);
+  return count == 0;
 }
 
 static bool absorb_sealed(WcStore *self, uint32_t most)
 {
-  for (uint32_t i = 0; i < most && wc_observe(self->n_sealed) > 0; i++) {
-    if (!absorb_chunk(self))
-      return false;
-    __atomic_fetch_sub(&self->n_sealed, 1, __ATOMIC_RELEASE);
-  }
-  return true;
+  uint32_t n_sealed = wc_observe(self->n_sealed);
+  uint32_t n_before = self->n_absorbed;
+  bool has_all = absorb_chunks(self, n_sealed < most ? n_sealed : most);
+  __atomic_fetch_sub(&self->n_sealed, self->n_absorbed - n_before, __ATOMIC_RELEASE);
+  return has_all;
 }
 
 /* In entries. After a gap, the events need a new chunk too. */
@@ -178,7 +187,7 @@ void wc_store_begin_gap(WcStore *self)
   self->events.n_left = 0;
   pthread_mutex_lock(&self->fold_lock);
   self->gap = (WcGap){is_at_limit ? WC_LOSS_LIMIT : WC_LOSS_STUCK};
-  if (!absorb_sealed(self, UINT32_MAX) || !absorb_chunk(self))
+  if (!absorb_chunks(self, wc_observe(self->n_sealed) + 1))
     give_up(self);
   wc_publish(self->n_sealed, 0);
   pthread_mutex_unlock(&self->fold_lock);

@@ -374,9 +374,9 @@ static gsize count_mapped_bytes(const char *path)
 static void test_address_space(void)
 {
   g_auto(Job) job = start(WO_GIB, 0);
-  churn(&job, 200000);
+  churn(&job, 300000);
   g_assert_cmpuint(count_mapped_bytes(job.path), >, 0);
-  g_assert_cmpuint(count_mapped_bytes(job.path), <=, 2 * WO_MIB);
+  g_assert_cmpuint(count_mapped_bytes(job.path), <=, 6 * WO_MIB);
   whyoom_stop();
   g_assert_cmpuint(count_mapped_bytes(job.path), ==, 0);
 }
