@@ -88,6 +88,12 @@ def wrapper_seeds():
     return seeds
 
 
+def tear(parts):
+    """As a slow copy of a running job: it has no flags, and its last chunk was not yet in use."""
+    header, *chunks, last = parts
+    return [header[:12] + bytes(4) + header[16:], *chunks, bytes(8) + last[8:]]
+
+
 def recording_seeds():
     history = [
         rec.record(rec.SEGMENT_MAP | rec.OLDER, BASE, 40 * MIB),
@@ -115,6 +121,7 @@ def recording_seeds():
         rec.record(rec.OOM, MIB, 50 * MIB, slack=0),
     ]
     layouts = {"leak": rec.chunks(history, steps, ending), "short": rec.chunks([], ending)}
+    layouts["torn"] = tear(rec.chunks(history, steps, ending))
     return {name: b"<pad>".join(parts) for name, parts in layouts.items()}
 
 
