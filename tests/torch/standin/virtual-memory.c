@@ -99,3 +99,8 @@ static CUresult unsupported(void)
 /* PyTorch looks these up even when it shares nothing between processes. */
 IGNORING_ARGUMENTS(cuMemExportToShareableHandle, unsupported);
 IGNORING_ARGUMENTS(cuMemImportFromShareableHandle, unsupported);
+
+/* PyTorch 2.6 and 2.7 look these up too, the second by its name from before CUDA 11.7. */
+IGNORING_ARGUMENTS(cuMemsetD32Async, unsupported);
+#undef cuStreamWriteValue32
+CUresult cuStreamWriteValue32(void) __attribute__((alias("unsupported")));
