@@ -14,6 +14,8 @@ GPU_ONLY = ["sampling", "graph_capture", "oom"]
 # The checks run in forks of this job, so what it breaks stays broken for them.
 BREAKING = '''
 import struct, time
+# The doctor works out its limit from the real capacity, whatever small_card.py pretends.
+torch.cuda.set_per_process_memory_fraction = torch.cuda.memory.set_per_process_memory_fraction
 from whyoom._doctor import checks, command, cost, job, reader
 
 ALLOC, FREE_COMPLETED, FREE, SEGMENT_FREE, OOM, SAMPLE, UNKNOWN = 1, 3, 4, 6, 9, 35, 99
