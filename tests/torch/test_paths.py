@@ -146,11 +146,11 @@ class Start(PathCase):
         job = """
             from torch._dynamo import convert_frame
             files = set()
-            compile_frame = convert_frame._compile
+            convert = convert_frame.ConvertFrame.__call__
 
-            def spy(code, *arguments, **keywords):
-                files.add(code.co_filename)
-                return compile_frame(code, *arguments, **keywords)
+            def spy(self, frame, *arguments, **keywords):
+                files.add(frame.f_code.co_filename)
+                return convert(self, frame, *arguments, **keywords)
 
             def work(weight):
                 torch._dynamo.graph_break()
@@ -165,7 +165,7 @@ class Start(PathCase):
 
             weight = torch.nn.Parameter(torch.ones(4))
             optimizer = torch.optim.SGD([weight])
-            convert_frame._compile = spy
+            convert_frame.ConvertFrame.__call__ = spy
             # Dynamo would start CUDA before the function does, to save its random state.
             torch.cuda.is_available = lambda: False
             whyoom.start("ours")
