@@ -2,6 +2,7 @@ core_sources += files(
   'wo-address-table.c',
   'wo-error.c',
   'wo-interner.c',
+  'wo-json.c',
   'wo-memory.c',
   'wo-ordered-map.c',
   'wo-size.c',

@@ -1,5 +1,5 @@
 #include "cli/wo-command.h"
-#include "export/wo-columns.h"
+#include "export/print/wo-columns.h"
 
 #include <glib/gi18n.h>
 #include <locale.h>

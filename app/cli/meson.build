@@ -11,14 +11,17 @@ cli_sources = files(
   'wo-command-run.c',
   'wo-command-summary.c',
   'wo-command-top.c',
-  'wo-command-whatif.c',
   'wo-command-watch.c',
+  'wo-command-whatif.c',
   'wo-command.c',
   'wo-export-job.c',
-  'wo-figure-options.c',
+  'wo-image-options.c',
   'wo-interrupt.c',
   'wo-site-options.c',
   'wo-viewer.c',
+  'memory-viz/wo-memory-viz-flame.c',
+  'memory-viz/wo-memory-viz-stats.c',
+  'memory-viz/wo-memory-viz-trace.c',
 )
 
 whyoom_cli = executable('whyoom', cli_sources, dependencies: core_dep, install: true)

@@ -1,7 +1,7 @@
 #include "cli/wo-checks.h"
 
-#include "analysis/wo-sentences.h"
 #include "cli/wo-command.h"
+#include "explain/wo-sentences.h"
 
 #include <glib/gi18n.h>
 

@@ -1,8 +1,8 @@
 /* The conditions under which `whyoom explain` fails a CI job. */
 #pragma once
 
-#include "analysis/wo-analysis.h"
 #include "base/wo-size.h"
+#include "diagnose/wo-analysis.h"
 
 typedef struct {
   gboolean on_oom;

@@ -1,7 +1,7 @@
 #include "cli/wo-checks.h"
 #include "cli/wo-command.h"
 #include "cli/wo-interrupt.h"
-#include "live/wo-attach.h"
+#include "jobs/attach/wo-attach.h"
 #include "whyoom.h"
 
 #include <glib/gi18n.h>

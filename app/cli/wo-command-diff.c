@@ -1,5 +1,5 @@
 #include "cli/wo-site-options.h"
-#include "export/wo-comparison.h"
+#include "export/print/wo-comparison.h"
 
 #include <glib/gi18n.h>
 

@@ -1,6 +1,6 @@
 /* The checks are in the Python package, so that they also run where only that is installed. */
 #include "cli/wo-command.h"
-#include "live/wo-launch.h"
+#include "jobs/wo-launch.h"
 
 #include <errno.h>
 #include <glib/gi18n.h>

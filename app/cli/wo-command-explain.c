@@ -1,6 +1,6 @@
 #include "cli/wo-checks.h"
 #include "cli/wo-site-options.h"
-#include "export/wo-explain.h"
+#include "export/print/wo-explain.h"
 
 #include <glib/gi18n.h>
 

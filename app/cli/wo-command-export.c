@@ -1,7 +1,7 @@
 #include "cli/wo-export-job.h"
-#include "cli/wo-figure-options.h"
+#include "cli/wo-image-options.h"
 #include "cli/wo-site-options.h"
-#include "export/wo-warning-list.h"
+#include "export/print/wo-warning-list.h"
 
 #include <glib/gi18n.h>
 

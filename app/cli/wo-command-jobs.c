@@ -1,6 +1,6 @@
 #include "cli/wo-command.h"
-#include "export/wo-job-list.h"
-#include "live/wo-jobs.h"
+#include "export/print/wo-job-list.h"
+#include "jobs/wo-jobs.h"
 
 #include <glib/gi18n.h>
 

@@ -1,7 +1,7 @@
 #include "cli/wo-checks.h"
 #include "cli/wo-command.h"
-#include "export/wo-explain.h"
-#include "live/wo-launch.h"
+#include "export/print/wo-explain.h"
+#include "jobs/wo-launch.h"
 #include "whyoom.h"
 
 #include <glib/gi18n.h>

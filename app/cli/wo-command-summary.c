@@ -1,6 +1,6 @@
 #include "cli/wo-command.h"
-#include "export/wo-rank-list.h"
-#include "export/wo-summary.h"
+#include "export/print/wo-rank-list.h"
+#include "export/print/wo-summary.h"
 
 #include <glib/gi18n.h>
 

@@ -1,6 +1,6 @@
 #include "cli/wo-site-options.h"
-#include "export/wo-top.h"
-#include "export/wo-warning-list.h"
+#include "export/print/wo-top.h"
+#include "export/print/wo-warning-list.h"
 
 #include <glib/gi18n.h>
 

@@ -1,7 +1,7 @@
 
 #include "cli/wo-site-options.h"
-#include "export/wo-dashboard.h"
-#include "live/wo-jobs.h"
+#include "export/print/wo-dashboard.h"
+#include "jobs/wo-jobs.h"
 
 #include <glib/gi18n.h>
 #include <string.h>

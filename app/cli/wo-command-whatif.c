@@ -1,7 +1,7 @@
 #include "base/wo-error.h"
 #include "base/wo-size.h"
 #include "cli/wo-command.h"
-#include "export/wo-whatif-report.h"
+#include "export/print/wo-whatif-report.h"
 
 #include <glib/gi18n.h>
 

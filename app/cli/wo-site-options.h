@@ -1,8 +1,8 @@
 /* The options of the commands that put memory down to source lines. */
 #pragma once
 
-#include "analysis/wo-frames.h"
 #include "cli/wo-command.h"
+#include "infer/wo-frames.h"
 
 typedef struct {
   char *device;

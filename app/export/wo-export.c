@@ -2,8 +2,8 @@
 
 #include "base/wo-error.h"
 #include "base/wo-memory.h"
-#include "export/wo-report.h"
-#include "export/wo-snapshot-pickle.h"
+#include "export/html/wo-report.h"
+#include "export/pickle/wo-snapshot-pickle.h"
 #include "read/wo-load.h"
 
 #include <glib/gi18n.h>

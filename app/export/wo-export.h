@@ -1,8 +1,8 @@
 /* Writes a figure, a report or a snapshot to a file. The window and the command line both do. */
 #pragma once
 
+#include "export/image/wo-image.h"
 #include "export/wo-excerpt.h"
-#include "export/wo-figure.h"
 #include "export/wo-output.h"
 
 typedef enum {

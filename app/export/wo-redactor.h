@@ -5,8 +5,8 @@
  * below site-packages. */
 #pragma once
 
-#include "analysis/wo-frames.h"
 #include "export/wo-user-names.h"
+#include "infer/wo-frames.h"
 
 typedef struct WoRedactor WoRedactor;
 

@@ -1,7 +1,7 @@
 #include "plot/wo-coloring.h"
 
-#include "analysis/wo-describe.h"
 #include "base/wo-sort.h"
+#include "explain/wo-labels.h"
 
 #include <glib/gi18n.h>
 

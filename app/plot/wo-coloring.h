@@ -2,7 +2,7 @@
  * hues, and a group has the same one in every plot and at every zoom. */
 #pragma once
 
-#include "analysis/wo-analysis.h"
+#include "diagnose/wo-analysis.h"
 #include "plot/wo-legend.h"
 
 typedef enum {

@@ -2,10 +2,10 @@
  * and colorings are made on first use, on whichever thread asks, and live as long as the scene. */
 #pragma once
 
-#include "analysis/wo-analysis.h"
+#include "diagnose/wo-analysis.h"
 #include "model/wo-snapshot.h"
+#include "plot/trace/wo-stacking.h"
 #include "plot/wo-coloring.h"
-#include "plot/wo-stacking.h"
 
 typedef struct WoScene WoScene;
 

@@ -1,7 +1,7 @@
 #include "read/wo-form.h"
 
 #include "base/wo-error.h"
-#include "read/wo-recording.h"
+#include "read/recording/wo-recording.h"
 
 #include <glib/gi18n.h>
 #include <string.h>

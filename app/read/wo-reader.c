@@ -1,12 +1,12 @@
 #include "read/wo-reader.h"
 
 #include "base/wo-error.h"
-#include "read/wo-import.h"
-#include "read/wo-json-file.h"
-#include "read/wo-pickle.h"
-#include "read/wo-recording-import.h"
-#include "read/wo-spool.h"
-#include "read/wo-unwrap.h"
+#include "read/json/wo-json-file.h"
+#include "read/pickle/wo-pickle.h"
+#include "read/recording/wo-recording-import.h"
+#include "read/recording/wo-spool.h"
+#include "read/snapshot/wo-import.h"
+#include "read/unwrap/wo-unwrap.h"
 
 #include <glib/gi18n.h>
 #include <unistd.h>

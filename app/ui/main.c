@@ -1,5 +1,5 @@
 #include "base/wo-text.h"
-#include "ui/wo-application.h"
+#include "ui/shell/wo-application.h"
 
 /* A window that is already open belongs to another process, which has none of this one's pipes. */
 static gboolean names_own_descriptor(char **arguments)

@@ -3,16 +3,16 @@
   <gresource prefix="/io/github/whyoom/Whyoom">
     <file>style.css</file>
     <file alias="gtk/help-overlay.ui">help-overlay.ui</file>
-    <file>wo-attach-window.ui</file>
-    <file>wo-chart-page.ui</file>
-    <file>wo-compare-page.ui</file>
-    <file>wo-export-window.ui</file>
-    <file>wo-live-bar.ui</file>
-    <file>wo-tab.ui</file>
-    <file>wo-welcome.ui</file>
-    <file>wo-whatif-panel.ui</file>
-    <file>wo-window.ui</file>
-    <file>wo-workspace.ui</file>
+    <file alias="wo-attach-window.ui">live/wo-attach-window.ui</file>
+    <file alias="wo-chart-page.ui">pages/wo-chart-page.ui</file>
+    <file alias="wo-compare-page.ui">pages/wo-compare-page.ui</file>
+    <file alias="wo-export-window.ui">shell/wo-export-window.ui</file>
+    <file alias="wo-live-bar.ui">live/wo-live-bar.ui</file>
+    <file alias="wo-tab.ui">shell/wo-tab.ui</file>
+    <file alias="wo-welcome.ui">shell/wo-welcome.ui</file>
+    <file alias="wo-whatif-panel.ui">pages/wo-whatif-panel.ui</file>
+    <file alias="wo-window.ui">shell/wo-window.ui</file>
+    <file alias="wo-workspace.ui">shell/wo-workspace.ui</file>
     <file alias="icons/scalable/apps/io.github.whyoom.Whyoom.svg">icons/hicolor/scalable/apps/io.github.whyoom.Whyoom.svg</file>
   </gresource>
 </gresources>

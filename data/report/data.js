@@ -1,6 +1,6 @@
 // The report's data. A table is an object with a `length` and one array for each column.
 
-// The inverse of app/export/wo-packed-table.c. Multiplies, since bit operators stop at 32 bits.
+// The inverse of app/export/html/wo-packed-table.c. Multiplies, since bit operators stop at 32 bits.
 function unpackColumn(text, length) {
   const bytes = atob(text);
   const values = new Float64Array(length);

@@ -4,7 +4,7 @@
 // with its highest total, so no peak is lost. Only the largest extents in view are bands of their
 // own; what they leave of the exact total is the summary band, usually on top.
 import { countAtMost, deathOf, largestFirst } from "./data.js";
-import { findFloor } from "./floor.js";
+import { findFloor } from "./long-lived.js";
 
 function sampleColumn(series, first, last) {
   const start = countAtMost(series.moment, first) - 1;

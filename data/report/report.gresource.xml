@@ -9,7 +9,7 @@
     <file>data.js</file>
     <file>details.js</file>
     <file>dom.js</file>
-    <file>floor.js</file>
+    <file>long-lived.js</file>
     <file>format.js</file>
     <file>gestures.js</file>
     <file>legend.js</file>

@@ -1,4 +1,4 @@
-#include "analysis/wo-site-clues.h"
+#include "infer/wo-site-clues.h"
 
 typedef struct {
   const char *filename;

@@ -1,6 +1,6 @@
 /* However a moment's memory is divided up, the parts must add up to the model's total. */
-#include "analysis/wo-diagnosis.h"
-#include "analysis/wo-flame.h"
+#include "diagnose/wo-diagnosis.h"
+#include "query/wo-flame.h"
 #include "support/wo-test-build.h"
 #include "support/wo-test-files.h"
 #include "support/wo-test-random.h"

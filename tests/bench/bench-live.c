@@ -1,8 +1,8 @@
 /* Follows tests/live/job.c in the real window, and prints as JSON how far behind the picture is,
  * how long the main loop stalls, and what the viewer costs early and late in a long job. */
 #include "live/wo-test-job.h"
-#include "ui/wo-application.h"
-#include "ui/wo-window.h"
+#include "ui/shell/wo-application.h"
+#include "ui/shell/wo-window.h"
 
 #include <glib/gstdio.h>
 #include <stdio.h>

@@ -3,8 +3,8 @@
  *   bench-redraw FILE [CASE...]
  *
  * A frame is everything that the window does for a new view, on one thread. Times are CPU time. */
-#include "plot/wo-minimap.h"
-#include "plot/wo-segment-map.h"
+#include "plot/segments/wo-segment-map.h"
+#include "plot/trace/wo-minimap.h"
 #include "read/wo-load.h"
 
 #include <math.h>

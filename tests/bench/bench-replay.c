@@ -3,7 +3,7 @@
  *   bench-replay FILE
  *
  * A replay's time includes making its script, which later replays of the same trace share. */
-#include "analysis/wo-replay.h"
+#include "predict/wo-replay.h"
 #include "read/wo-load.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Threads that record, start, stop, fork and read, all at once. */
 #include "capture/wo-test-recording.h"
-#include "read/wo-recording.h"
+#include "read/recording/wo-recording.h"
 #include "support/wo-test-files.h"
 #include "wc-linking.h"
 #include "wc-private-api.h"

@@ -1,6 +1,6 @@
 /* A job that is killed, forks, exits without stopping, or ends while something does not answer. */
 #include "capture/wo-test-recording.h"
-#include "read/wo-recording.h"
+#include "read/recording/wo-recording.h"
 #include "support/wo-test-files.h"
 #include "support/wo-test-invariants.h"
 #include "wc-driver.h"

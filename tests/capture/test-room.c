@@ -1,7 +1,7 @@
 /* Events are lost only while the live blocks do not fit, and all is exact again afterwards. */
 #include "capture/wo-test-recording.h"
-#include "live/wo-feed.h"
-#include "read/wo-recording.h"
+#include "jobs/follow/wo-feed.h"
+#include "read/recording/wo-recording.h"
 #include "support/wo-test-files.h"
 #include "support/wo-test-invariants.h"
 #include "wc-session.h"

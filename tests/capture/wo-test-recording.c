@@ -1,7 +1,7 @@
 #include "capture/wo-test-recording.h"
 
-#include "analysis/wo-warnings.h"
-#include "read/wo-recording.h"
+#include "explain/wo-warnings.h"
+#include "read/recording/wo-recording.h"
 #include "wc-recorder.h"
 
 #include <ftw.h>

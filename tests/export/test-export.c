@@ -1,6 +1,6 @@
 /* Exporting as the window does it: its view and zoom, progress and cancelling. */
+#include "export/image/wo-svg-areas.h"
 #include "export/wo-export.h"
-#include "export/wo-ribbons.h"
 #include "support/wo-test-files.h"
 
 #include <glib/gstdio.h>

@@ -1,5 +1,5 @@
 /* Where the flame graph puts its boxes. */
-#include "plot/wo-flame-graph.h"
+#include "plot/flame/wo-flame-graph.h"
 #include "support/wo-test-build.h"
 #include "support/wo-test-files.h"
 

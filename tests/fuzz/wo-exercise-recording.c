@@ -1,5 +1,5 @@
 #include "fuzz/wo-exercise.h"
-#include "read/wo-recording-import.h"
+#include "read/recording/wo-recording-import.h"
 #include "support/wo-test-invariants.h"
 #include "wc-thin.h"
 

@@ -1,7 +1,7 @@
 /* What the inspector, search and the settings page say. */
-#include "analysis/wo-inspection.h"
-#include "analysis/wo-search.h"
-#include "analysis/wo-setting-notes.h"
+#include "explain/wo-inspection.h"
+#include "explain/wo-setting-notes.h"
+#include "query/wo-search.h"
 #include "support/wo-test-build.h"
 #include "support/wo-test-files.h"
 

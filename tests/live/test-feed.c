@@ -1,6 +1,6 @@
 /* Following a recording while another process writes it. */
+#include "jobs/follow/wo-job-status.h"
 #include "live/wo-test-job.h"
-#include "live/wo-vitals.h"
 #include "read/wo-load.h"
 
 #include <glib/gstdio.h>

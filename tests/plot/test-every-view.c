@@ -1,7 +1,7 @@
 /* Draws and points at every view of real and of degenerate snapshots. Besides what is asserted
  * here, a canvas checks cairo's status, and the sanitizers watch. */
-#include "plot/wo-minimap.h"
-#include "plot/wo-segment-map.h"
+#include "plot/segments/wo-segment-map.h"
+#include "plot/trace/wo-minimap.h"
 #include "support/wo-test-files.h"
 #include "wo-test-canvas.h"
 #include "wo-test-plot.h"

@@ -1,5 +1,5 @@
 /* What the legends and headings still say where there is little room. */
-#include "plot/wo-segment-map.h"
+#include "plot/segments/wo-segment-map.h"
 #include "support/wo-test-files.h"
 #include "wo-test-canvas.h"
 #include "wo-test-plot.h"

@@ -1,5 +1,5 @@
 /* The pixels of a picture against its layout. */
-#include "plot/wo-band-tree.h"
+#include "plot/trace/wo-band-tree.h"
 #include "wo-test-canvas.h"
 #include "wo-test-plot.h"
 

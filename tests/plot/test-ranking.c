@@ -1,5 +1,5 @@
 /* The choice of the N largest extents, on timelines of several tiers and with many ties. */
-#include "plot/wo-ranking.h"
+#include "plot/trace/wo-largest.h"
 
 #define N_EXTENTS 14000
 #define N_QUERIES 60

@@ -1,5 +1,5 @@
 /* The Segments plot: its layout against the state, and its pixels. */
-#include "plot/wo-segment-map.h"
+#include "plot/segments/wo-segment-map.h"
 #include "wo-test-canvas.h"
 #include "wo-test-plot.h"
 

@@ -1,5 +1,5 @@
 /* Zooming, panning and the minimap's brush. */
-#include "plot/wo-minimap.h"
+#include "plot/trace/wo-minimap.h"
 #include "wo-test-canvas.h"
 #include "wo-test-plot.h"
 

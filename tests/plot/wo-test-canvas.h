@@ -1,7 +1,7 @@
 /* An image to draw on and to read pixels back from. */
 #pragma once
 
-#include "plot/wo-chart.h"
+#include "plot/trace/wo-chart.h"
 
 typedef struct {
   cairo_surface_t *surface;

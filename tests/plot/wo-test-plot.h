@@ -1,7 +1,7 @@
 /* Random views of random traces, and a naive replay to hold their pictures against. */
 #pragma once
 
-#include "plot/wo-picture.h"
+#include "plot/trace/wo-picture.h"
 #include "support/wo-test-build.h"
 #include "support/wo-test-random.h"
 

@@ -1,6 +1,6 @@
 /* A snapshot reads the same by the fast paths as by the general one, however it was pickled and
  * wherever the reads of its stream happen to end. */
-#include "read/wo-pickle.h"
+#include "read/pickle/wo-pickle.h"
 #include "read/wo-test-read.h"
 #include "support/wo-test-files.h"
 

@@ -1,7 +1,7 @@
 /* What the window's workers share: readers that run side by side, and one scene for all painters.
  */
-#include "export/wo-figure.h"
-#include "export/wo-summary.h"
+#include "export/image/wo-image.h"
+#include "export/print/wo-summary.h"
 #include "read/wo-load.h"
 #include "support/wo-test-files.h"
 

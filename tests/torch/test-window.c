@@ -1,6 +1,6 @@
 /* The real window follows a real training loop with a leak, until it is killed. */
 #include "export/wo-export.h"
-#include "live/wo-jobs.h"
+#include "jobs/wo-jobs.h"
 #include "live/wo-test-job.h"
 #include "window/wo-test-window.h"
 

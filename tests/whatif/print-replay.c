@@ -1,6 +1,6 @@
 /* print-replay FILE CONF CAPACITY: prints the predicted reserved bytes after each allocation, and
  * "oom" in place of the first that fails. A capacity of 0 is the file's own. */
-#include "analysis/wo-whatif.h"
+#include "predict/wo-whatif.h"
 #include "support/wo-test-files.h"
 
 #include <stdio.h>

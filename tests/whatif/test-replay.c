@@ -1,6 +1,6 @@
 /* The replay against recordings of PyTorch's real allocator, and against a plain imitation of it.
  */
-#include "analysis/wo-whatif.h"
+#include "predict/wo-whatif.h"
 #include "support/wo-test-build.h"
 #include "support/wo-test-files.h"
 #include "support/wo-test-random.h"

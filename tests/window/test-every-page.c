@@ -1,6 +1,6 @@
 /* Every page of every file has content, fits 1024x700, and names its controls. */
-#include "analysis/wo-blame.h"
-#include "ui/wo-segments-view.h"
+#include "query/wo-blame.h"
+#include "ui/plots/wo-segments-view.h"
 #include "window/wo-test-window.h"
 
 static gboolean is_label(GtkWidget *widget)

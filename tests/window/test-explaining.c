@@ -1,10 +1,10 @@
 /* The Overview, Blame and Compare pages, folders of ranks, and export. */
 #include "read/wo-load.h"
 #include "support/wo-test-build.h"
-#include "ui/wo-compare-page.h"
-#include "ui/wo-export-window.h"
-#include "ui/wo-flame-view.h"
-#include "ui/wo-preferences.h"
+#include "ui/pages/wo-compare-page.h"
+#include "ui/plots/wo-flame-view.h"
+#include "ui/shell/wo-export-window.h"
+#include "ui/state/wo-preferences.h"
 #include "window/wo-test-window.h"
 
 #include <string.h>

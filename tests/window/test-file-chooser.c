@@ -1,6 +1,6 @@
 /* What goes through GTK's file chooser. That leaks, in libraries whose functions have no names to
  * suppress, so these tests are a program of their own that runs without the leak check. */
-#include "ui/wo-export-window.h"
+#include "ui/shell/wo-export-window.h"
 #include "window/wo-test-window.h"
 
 static void test_open_dialog(Fixture *fixture, gconstpointer data)

@@ -1,6 +1,6 @@
 /* Opening, reloading and closing files, and what the window remembers. */
 #include "support/wo-test-build.h"
-#include "ui/wo-preferences.h"
+#include "ui/state/wo-preferences.h"
 #include "window/wo-test-window.h"
 
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 /* Work that follows the cursor never queues up, and never outlives its scene or its widget. */
-#include "ui/wo-follower.h"
+#include "ui/state/wo-cursor-query.h"
 #include "window/wo-test-window.h"
 
 /* The follower's functions take no user data. */

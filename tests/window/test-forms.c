@@ -1,5 +1,5 @@
 /* Other forms than a whole pickle, and a file too large for the memory, in the window. */
-#include "ui/wo-preferences.h"
+#include "ui/state/wo-preferences.h"
 #include "window/wo-test-window.h"
 
 #include <string.h>

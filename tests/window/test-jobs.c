@@ -1,6 +1,6 @@
 /* The lists of running jobs, on the welcome page and in the dialog. Other jobs may be running, so
  * rows are found by their pid and activated directly, wherever they have moved to. */
-#include "live/wo-jobs.h"
+#include "jobs/wo-jobs.h"
 #include "window/wo-test-window.h"
 
 #include <glib/gstdio.h>

@@ -1,6 +1,6 @@
 /* Following a running job in the window. */
 #include "live/wo-test-job.h"
-#include "ui/wo-export-window.h"
+#include "ui/shell/wo-export-window.h"
 #include "window/wo-test-window.h"
 
 #include <glib/gstdio.h>

@@ -1,6 +1,6 @@
 /* The Trace, Cache and Segments plots under the mouse and the keyboard. */
-#include "ui/wo-minimap-view.h"
-#include "ui/wo-segments-view.h"
+#include "ui/plots/wo-minimap-view.h"
+#include "ui/plots/wo-segments-view.h"
 #include "window/wo-test-window.h"
 
 #include <math.h>

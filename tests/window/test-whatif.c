@@ -1,6 +1,6 @@
 /* The What If panel, its line on the plots, and the Overview's recommendation. */
-#include "export/wo-figure.h"
-#include "ui/wo-predictor.h"
+#include "export/image/wo-image.h"
+#include "ui/state/wo-predictor.h"
 #include "window/wo-test-window.h"
 
 static const WoPrediction *prediction_of(Fixture *fixture)

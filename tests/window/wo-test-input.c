@@ -1,5 +1,5 @@
 /* Finding widgets on the screen, and sending them real pointer and key events. */
-#include "ui/wo-export-window.h"
+#include "ui/shell/wo-export-window.h"
 #include "window/wo-test-window.h"
 
 #include <gdk/x11/gdkx.h>

@@ -1,8 +1,8 @@
 #include "window/wo-test-window.h"
 
 #include "export/wo-export.h"
-#include "ui/wo-application.h"
-#include "ui/wo-preferences.h"
+#include "ui/shell/wo-application.h"
+#include "ui/state/wo-preferences.h"
 
 #include <glib/gstdio.h>
 

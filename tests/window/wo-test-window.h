@@ -2,8 +2,8 @@
 #pragma once
 
 #include "support/wo-test-files.h"
-#include "ui/wo-chart-view.h"
-#include "ui/wo-window.h"
+#include "ui/plots/wo-chart-view.h"
+#include "ui/shell/wo-window.h"
 
 typedef struct {
   WoWindow *window;

@@ -1,0 +1,201 @@
+#include "cli/wo-image-options.h"
+
+#include "base/wo-error.h"
+
+#include <glib/gi18n.h>
+
+#define MIN_SCALE 0.25
+#define MAX_SCALE 8.0
+
+void wo_figure_options_clear(WoFigureOptions *self)
+{
+  char *texts[] = {self->view,  self->at,    self->range, self->axis, self->detail,
+                   self->color, self->theme, self->size,  self->scale};
+  for (gsize i = 0; i < G_N_ELEMENTS(texts); i++)
+    g_free(texts[i]);
+}
+
+void wo_figure_options_add_entries(WoFigureOptions *self, GArray *entries)
+{
+  const GOptionEntry own[] = {
+      {"view", 0, 0, G_OPTION_ARG_STRING, &self->view,
+       N_("The plot: trace (default), segments, cache or flame"), "VIEW"},
+      {"at", 0, 0, G_OPTION_ARG_STRING, &self->at,
+       N_("The event to show (default: the first OOM, else the peak)"), "peak|oom|end|EVENT"},
+      {"range", 0, 0, G_OPTION_ARG_STRING, &self->range,
+       N_("Only these events; either end may be left out"), "FIRST:LAST"},
+      {"axis", 0, 0, G_OPTION_ARG_STRING, &self->axis, N_("What runs from left to right"),
+       "events|time"},
+      {"detail", 0, 0, G_OPTION_ARG_STRING, &self->detail,
+       N_("How many of the largest allocations to draw one by one (default: 15000)"), "N|all"},
+      {"color", 0, 0, G_OPTION_ARG_STRING, &self->color,
+       N_("Color by line (default), role, allocation, stream, pool or category"), "BY"},
+      {"hide-freed", 0, 0, G_OPTION_ARG_NONE, &self->hide_freed,
+       N_("Draw only the allocations that are never freed")},
+      {"pools", 0, 0, G_OPTION_ARG_NONE, &self->pools,
+       N_("Stack each private pool apart, with its free memory")},
+      {"theme", 0, 0, G_OPTION_ARG_STRING, &self->theme, N_("The colors (default: light)"),
+       "light|dark"},
+      {"size", 0, 0, G_OPTION_ARG_STRING, &self->size, N_("The picture's size (default: 1600x900)"),
+       "WxH"},
+      {"scale", 0, 0, G_OPTION_ARG_STRING, &self->scale,
+       N_("Pixels to each unit of the size; 2 suits dense screens"), "FACTOR"},
+  };
+  g_array_append_vals(entries, own, G_N_ELEMENTS(own));
+}
+
+static gboolean parse_detail(const char *text, guint32 *detail)
+{
+  guint64 number = WO_ALL_DETAIL;
+  gboolean is_valid = g_str_equal(text, "all") ||
+                      g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT64, &number, NULL);
+  *detail = (guint32)MIN(number, WO_ALL_DETAIL);
+  return is_valid;
+}
+
+static gboolean parse_side(const char *text, int least, int *side)
+{
+  guint64 number = 0;
+  gboolean is_valid =
+      g_ascii_string_to_unsigned(text, 10, (guint64)least, WO_FIGURE_MAX_SIDE, &number, NULL);
+  *side = (int)number;
+  return is_valid;
+}
+
+static gboolean parse_size(const char *text, WoFigure *figure)
+{
+  g_auto(GStrv) sides = g_strsplit(text, "x", -1);
+  return g_strv_length(sides) == 2 && parse_side(sides[0], WO_FIGURE_MIN_WIDTH, &figure->width) &&
+         parse_side(sides[1], WO_FIGURE_MIN_HEIGHT, &figure->height);
+}
+
+static gboolean parse_scale(const char *text, double *scale)
+{
+  char *end;
+  *scale = g_ascii_strtod(text, &end);
+  return *end == '\0' && *scale >= MIN_SCALE && *scale <= MAX_SCALE;
+}
+
+static gboolean parse_event(const char *text, guint64 *event)
+{
+  return *text == '\0' || g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT64, event, NULL);
+}
+
+static gboolean parse_range(const char *text, guint64 *first, guint64 *last)
+{
+  g_auto(GStrv) ends = g_strsplit(text, ":", -1);
+  *first = 0;
+  *last = G_MAXUINT64;
+  return g_strv_length(ends) == 2 && parse_event(ends[0], first) && parse_event(ends[1], last) &&
+         *first <= *last;
+}
+
+static gboolean is_absent_or(const char *text, const char *one, const char *other)
+{
+  return text == NULL || g_str_equal(text, one) || g_str_equal(text, other);
+}
+
+static int apply_subject(const WoFigureOptions *self, const WoCommand *command, WoFigure *figure)
+{
+  guint64 first;
+  guint64 last;
+  if (self->view != NULL && !wo_view_parse(self->view, &figure->view))
+    return wo_command_usage_error(command, _("--view takes trace, segments, cache or flame"));
+  if (self->at != NULL && !wo_moment_text_is_valid(self->at))
+    return wo_command_usage_error(command, _("--at takes peak, oom, end or an event number"));
+  if (self->range != NULL && !parse_range(self->range, &first, &last))
+    return wo_command_usage_error(command,
+                                  _("--range takes two event numbers in order, as in 100:5000"));
+  if (!is_absent_or(self->axis, "events", "time"))
+    return wo_command_usage_error(command, _("--axis takes events or time"));
+  return WO_EXIT_OK;
+}
+
+static int apply_style(const WoFigureOptions *self, const WoCommand *command, WoPlotStyle *style)
+{
+  if (self->detail != NULL && !parse_detail(self->detail, &style->detail))
+    return wo_command_usage_error(command, _("--detail takes a number or “all”"));
+  if (self->color != NULL && !wo_color_mode_parse(self->color, &style->color_mode))
+    return wo_command_usage_error(
+        command, _("--color takes line, role, allocation, stream, pool or category"));
+  if (!is_absent_or(self->theme, "light", "dark"))
+    return wo_command_usage_error(command, _("--theme takes light or dark"));
+  style->theme = wo_theme_get(g_strcmp0(self->theme, "dark") == 0);
+  style->hide_freed = self->hide_freed;
+  style->pool_envelopes = self->pools;
+  return WO_EXIT_OK;
+}
+
+static int apply_size(const WoFigureOptions *self, const WoCommand *command, WoFigure *figure)
+{
+  if (figure->view == WO_VIEW_FLAME)
+    figure->height = 0;
+  if (self->size != NULL && !parse_size(self->size, figure))
+    return wo_command_usage_error(command, _("--size takes WIDTHxHEIGHT, from %dx%d to %dx%d"),
+                                  WO_FIGURE_MIN_WIDTH, WO_FIGURE_MIN_HEIGHT, WO_FIGURE_MAX_SIDE,
+                                  WO_FIGURE_MAX_SIDE);
+  if (self->scale != NULL && !parse_scale(self->scale, &figure->scale))
+    return wo_command_usage_error(command, _("--scale takes a number from 0.25 to 8"));
+  if (MAX(figure->width, figure->height) * figure->scale > WO_FIGURE_MAX_SIDE)
+    return wo_command_usage_error(command, _("--size times --scale may not pass %d pixels"),
+                                  WO_FIGURE_MAX_SIDE);
+  return WO_EXIT_OK;
+}
+
+int wo_figure_options_apply(const WoFigureOptions *self, const WoCommand *command, WoFigure *figure)
+{
+  int status = apply_subject(self, command, figure);
+  if (status == WO_EXIT_OK)
+    status = apply_style(self, command, &figure->style);
+  if (status == WO_EXIT_OK)
+    status = apply_size(self, command, figure);
+  return status;
+}
+
+static gboolean place_range(const char *text, const WoDevice *device, WoCut *cut, GError **error)
+{
+  guint64 first;
+  guint64 last;
+  parse_range(text, &first, &last);
+  g_autofree char *number = g_strdup_printf("%" G_GUINT64_FORMAT, first);
+  WoMoment after_first;
+  if (!wo_device_parse_moment(device, number, &after_first, error))
+    return FALSE;
+  *cut = (WoCut){device, TRUE, after_first - 1, (WoMoment)MIN(last, device->events.len - 1) + 1};
+  return TRUE;
+}
+
+/* The first OOM among those moments, else their peak. */
+static WoMoment choose_moment(const WoDevice *device, WoMoment first, WoMoment last)
+{
+  for (gsize i = 0; i < device->ooms.len && device->ooms.data[i] < last; i++) {
+    if (device->ooms.data[i] >= first)
+      return device->ooms.data[i] + 1;
+  }
+  return wo_series_extremes(&device->allocations.total, first, last).high_at;
+}
+
+gboolean wo_figure_options_place(const WoFigureOptions *self, WoFigure *figure, WoCut *cut,
+                                 GError **error)
+{
+  const WoDevice *device = wo_scene_get_device(figure->scene);
+  WoAxis axis = g_strcmp0(self->axis, "time") == 0 ? WO_AXIS_TIME : WO_AXIS_EVENTS;
+  if (axis == WO_AXIS_TIME && !device->has_times) {
+    g_set_error(error, WO_ERROR, WO_ERROR_NOT_FOUND, _("the events of %s have no times"),
+                wo_device_label(device).text);
+    return FALSE;
+  }
+
+  figure->viewport = wo_viewport_whole(device, axis);
+  if (self->range != NULL) {
+    if (!place_range(self->range, device, cut, error))
+      return FALSE;
+    figure->viewport = wo_viewport_of_moments(device, axis, cut->first + 1, cut->last);
+  }
+
+  if (self->at != NULL)
+    return wo_device_parse_moment(device, self->at, &figure->moment, error);
+  if (figure->view == WO_VIEW_SEGMENTS || figure->view == WO_VIEW_FLAME)
+    figure->moment = choose_moment(device, cut->first, cut->has_range ? cut->last : WO_NEVER);
+  return TRUE;
+}

@@ -1,0 +1,15 @@
+core_sources += files(
+  'wo-analysis.c',
+  'wo-diagnosis.c',
+  'wo-growth.c',
+  'wo-leak-hoard.c',
+  'wo-leak-purpose.c',
+  'wo-leak-renewal.c',
+  'wo-leak-size.c',
+  'wo-leak-tensor.c',
+  'wo-leak-turnover.c',
+  'wo-leaks.c',
+  'wo-ooms.c',
+  'wo-ranks.c',
+  'wo-recommendation.c',
+)

@@ -1,0 +1,338 @@
+#include "diagnose/wo-ranks.h"
+
+#include "base/wo-error.h"
+#include "base/wo-sort.h"
+#include "explain/wo-sentences.h"
+
+#include <glib/gi18n.h>
+#include <string.h>
+
+/* As in run/memory/step_10/rank3.pickle. */
+#define MAX_FOLDER_DEPTH 3
+#define OUTLIER_RATIO 1.1
+
+#define RANK_PATTERN "rank[-_=]?([0-9]{1,15})"
+#define STEP_PATTERN "(?:step|iteration|iter)[-_=]?([0-9]{1,15})"
+
+/* The number in the last match, so that a file's own name counts for more than its folder's. */
+static gint64 find_number(const char *pattern, const char *text)
+{
+  g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS, 0, NULL);
+  g_autoptr(GMatchInfo) match = NULL;
+  gint64 number = -1;
+  for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
+       g_match_info_next(match, NULL)) {
+    g_autofree char *digits = g_match_info_fetch(match, 1);
+    number = g_ascii_strtoll(digits, NULL, 10);
+  }
+  return number;
+}
+
+void wo_rank_parse_name(const char *name, gint64 *rank, gint64 *step)
+{
+  g_autofree char *valid = g_utf8_make_valid(name, -1);
+  *step = find_number(STEP_PATTERN, valid);
+  *rank = find_number(RANK_PATTERN, valid);
+  if (*rank >= 0)
+    return;
+
+  /* Otherwise it is the file name's only number that is no step or process ID. */
+  g_autoptr(GRegex) others =
+      g_regex_new(STEP_PATTERN "|pid[-_=]?[0-9]+|\\..*", G_REGEX_CASELESS, 0, NULL);
+  g_autofree char *rest =
+      g_regex_replace_literal(others, wo_text_basename(valid), -1, 0, "_", 0, NULL);
+  *rank = find_number("^(?:[^0-9]*[-_])?([0-9]{1,6})(?:[-_][^0-9]*)?$", rest);
+}
+
+char *wo_rank_label(const WoRank *self)
+{
+  if (self->rank < 0)
+    return g_strdup(self->name);
+  return g_strdup_printf(_("Rank %s"), wo_format_count(self->rank).text);
+}
+
+static void add_file(WoRanks *self, const char *path, const char *name)
+{
+  WoRank rank = {.path = g_strdup(path), .name = wo_text_printable(name)};
+  wo_rank_parse_name(name, &rank.rank, &rank.step);
+  wo_vector_push(&self->ranks, rank);
+}
+
+static gboolean list_files(WoRanks *self, const char *folder, const char *prefix, guint depth,
+                           GError **error)
+{
+  g_autoptr(GDir) dir = g_dir_open(folder, 0, error);
+  if (dir == NULL)
+    return FALSE;
+  for (const char *entry = g_dir_read_name(dir); entry != NULL; entry = g_dir_read_name(dir)) {
+    if (entry[0] == '.')
+      continue;
+    g_autofree char *path = g_build_filename(folder, entry, NULL);
+    g_autofree char *name = g_build_filename(prefix, entry, NULL);
+    gboolean is_link = g_file_test(path, G_FILE_TEST_IS_SYMLINK);
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+      add_file(self, path, name);
+    /* A link such as "latest" would list its step twice. A closed subfolder hides only itself. */
+    else if (depth < MAX_FOLDER_DEPTH && !is_link && g_file_test(path, G_FILE_TEST_IS_DIR))
+      list_files(self, path, name, depth + 1, NULL);
+  }
+  return TRUE;
+}
+
+static gboolean matters_more(const WoDevice *device, const WoDevice *rival)
+{
+  if (wo_device_ends_in_oom(device) != wo_device_ends_in_oom(rival))
+    return wo_device_ends_in_oom(device);
+  if ((device->ooms.len > 0) != (rival->ooms.len > 0))
+    return device->ooms.len > 0;
+  return device->kind == WO_DEVICE_GPU &&
+         device->figures.peak_allocated > rival->figures.peak_allocated;
+}
+
+static void take_figures(WoRank *rank, const WoSnapshot *snapshot)
+{
+  const WoDevice *chosen = NULL;
+  rank->warnings = wo_warnings_collect(snapshot);
+  rank->n_ooms = wo_snapshot_has_oom_of_no_device(snapshot);
+  rank->died_of_oom = rank->n_ooms > 0;
+  for (gsize i = 0; i < snapshot->devices.len; i++) {
+    const WoDevice *device = snapshot->devices.data[i];
+    rank->n_ooms += wo_device_count_ooms(device);
+    rank->died_of_oom |= wo_device_ends_in_oom(device) || wo_device_ends_in_missing_oom(device);
+    if (chosen == NULL || matters_more(device, chosen))
+      chosen = device;
+  }
+  if (chosen == NULL)
+    return;
+  rank->device_kind = chosen->kind;
+  rank->device = chosen->index;
+  rank->figures = chosen->figures;
+  gsize telling = wo_device_ends_in_oom(chosen) ? chosen->ooms.len - 1 : 0;
+  if (chosen->ooms.len > 0)
+    rank->oom_us = chosen->events.data[chosen->ooms.data[telling]].time_us;
+}
+
+typedef struct {
+  const WoLoadOptions *options;
+  gsize n_done;
+  gsize n_files;
+  double highest;
+} Progress;
+
+static void report_progress(double fraction, gpointer user_data)
+{
+  Progress *progress = user_data;
+  double overall = ((double)progress->n_done + MAX(fraction, 0)) / (double)progress->n_files;
+  /* A recording is read from its start again, once its first bytes have told its form. */
+  progress->highest = MAX(progress->highest, overall);
+  if (progress->options->progress != NULL)
+    progress->options->progress(progress->highest, progress->options->progress_data);
+}
+
+/* Content decides what is a snapshot. A name only decides whether a failure is worth a row. */
+static gboolean is_worth_listing(const WoRank *rank, const GError *failure)
+{
+  return g_error_matches(failure, WO_ERROR, WO_ERROR_NO_MEMORY) ||
+         g_regex_match_simple("\\.(pickle|pkl|whyoom)(\\.(gz|zst|xz|bz2|zip))?$", rank->name, 0, 0);
+}
+
+static void clear_rank(WoRank *rank)
+{
+  g_clear_pointer(&rank->path, g_free);
+  g_clear_pointer(&rank->name, g_free);
+  g_clear_pointer(&rank->error, g_free);
+  g_clear_pointer(&rank->warnings, g_ptr_array_unref);
+}
+
+static gboolean is_page(const WoRank *rank)
+{
+  return g_str_has_suffix(rank->name, ".html");
+}
+
+/* Tools write PyTorch's plots beside the snapshot that they embed. */
+static gboolean repeats_another(const WoRanks *self, const WoRank *page)
+{
+  for (const WoRank *other = self->ranks.data; other < self->ranks.data + self->ranks.len;
+       other++) {
+    if (other->path != NULL && other->error == NULL && (!is_page(other) || other < page) &&
+        other->rank == page->rank && other->step == page->step &&
+        memcmp(&other->figures, &page->figures, sizeof page->figures) == 0)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+/* Drops the files that were cleared, and repeats. */
+static void prune(WoRanks *self)
+{
+  for (gsize i = 0; i < self->ranks.len; i++) {
+    WoRank *rank = &self->ranks.data[i];
+    if (rank->path != NULL && is_page(rank) && repeats_another(self, rank))
+      clear_rank(rank);
+  }
+  gsize n_kept = 0;
+  for (gsize i = 0; i < self->ranks.len; i++) {
+    WoRank rank = self->ranks.data[i];
+    if (rank.path == NULL)
+      continue;
+    self->ranks.data[n_kept++] = rank;
+    self->n_readable += rank.error == NULL;
+  }
+  self->ranks.len = n_kept;
+}
+
+static gboolean read_files(WoRanks *self, const WoLoadOptions *options, GError **error)
+{
+  Progress progress = {options, 0, self->ranks.len};
+  WoLoadOptions per_file = {
+      .cancellable = options->cancellable, .progress = report_progress, .progress_data = &progress};
+  for (gsize i = 0; i < self->ranks.len; i++) {
+    WoRank *rank = &self->ranks.data[i];
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(WoSnapshot) snapshot = wo_load_path(rank->path, &per_file, &failure);
+    if (g_cancellable_set_error_if_cancelled(options->cancellable, error))
+      return FALSE;
+    if (snapshot != NULL)
+      take_figures(rank, snapshot);
+    else if (is_worth_listing(rank, failure))
+      rank->error = wo_text_printable(failure->message);
+    else
+      clear_rank(rank);
+    progress.n_done++;
+    report_progress(0, &progress);
+  }
+  return TRUE;
+}
+
+static int compare_highest_peak_first(gconstpointer a, gconstpointer b, gpointer unused)
+{
+  const WoRank *one = a;
+  const WoRank *other = b;
+  if ((one->error == NULL) != (other->error == NULL))
+    return one->error == NULL ? -1 : 1;
+  if (one->figures.peak_allocated != other->figures.peak_allocated)
+    return WO_COMPARE(other->figures.peak_allocated, one->figures.peak_allocated);
+  if (one->step != other->step)
+    return WO_COMPARE(other->step, one->step);
+  return one->rank != other->rank ? WO_COMPARE(one->rank, other->rank)
+                                  : strcmp(one->path, other->path);
+}
+
+static gboolean failed_sooner(const WoRank *rank, const WoRank *than)
+{
+  return rank->died_of_oom != than->died_of_oom ? rank->died_of_oom : rank->oom_us < than->oom_us;
+}
+
+static gboolean point_out_oom(WoRanks *self)
+{
+  gulong n_failed = 0;
+  for (guint32 i = 0; i < self->n_readable; i++) {
+    const WoRank *rank = &self->ranks.data[i];
+    if (rank->n_ooms == 0)
+      continue;
+    if (n_failed == 0 || failed_sooner(rank, &self->ranks.data[self->chosen]))
+      self->chosen = i;
+    n_failed++;
+  }
+  if (n_failed == 0)
+    return FALSE;
+
+  g_autofree char *label = wo_rank_label(&self->ranks.data[self->chosen]);
+  self->notable = WO_NOTABLE_OOM;
+  if (!self->ranks.data[self->chosen].died_of_oom)
+    self->headline =
+        g_strdup_printf(_("%s recovered from an OOM, and no rank shows a fatal one"), label);
+  else if (n_failed == 1)
+    self->headline = g_strdup_printf(_("%s ran out of memory"), label);
+  else
+    self->headline = g_strdup_printf(
+        ngettext("%s ran out of memory first; %s other snapshot has an OOM too",
+                 "%s ran out of memory first; %s other snapshots have an OOM too", n_failed - 1),
+        label, wo_format_count((gint64)n_failed - 1).text);
+  return TRUE;
+}
+
+/* The median peak of the other files of the highest one's step, or 0 if there are none. */
+static gint64 find_usual_peak(const WoRanks *self)
+{
+  g_auto(WoIndexVector) peers = {0};
+  for (guint32 i = 1; i < self->n_readable; i++) {
+    if (self->ranks.data[i].step == self->ranks.data[0].step)
+      wo_vector_push(&peers, i);
+  }
+  return peers.len > 0 ? self->ranks.data[peers.data[peers.len / 2]].figures.peak_allocated : 0;
+}
+
+static gulong count_doubtful(const WoRanks *self)
+{
+  gulong count = self->ranks.len - self->n_readable;
+  for (gsize i = 0; i < self->n_readable; i++)
+    count += wo_warnings_find_hiding(self->ranks.data[i].warnings, WO_HIDES_OOM) != NULL;
+  return count;
+}
+
+static char *tell_of_no_finding(const WoRanks *self)
+{
+  WoLabel peak = wo_format_bytes(self->ranks.data[0].figures.peak_allocated);
+  gulong n_doubtful = count_doubtful(self);
+  if (n_doubtful == 0)
+    return g_strdup_printf(_("No rank ran out of memory or stands out; the highest peak is %s"),
+                           peak.text);
+  return g_strdup_printf(
+      ngettext("%s file cannot tell whether its rank ran out of memory; the highest peak is %s",
+               "%s files cannot tell whether their ranks ran out of memory; the highest peak is %s",
+               n_doubtful),
+      wo_format_count((gint64)n_doubtful).text, peak.text);
+}
+
+static void point_out_highest(WoRanks *self)
+{
+  gint64 peak = self->ranks.data[0].figures.peak_allocated;
+  gint64 usual = find_usual_peak(self);
+  if (usual == 0 || (double)peak < OUTLIER_RATIO * (double)usual) {
+    self->headline = tell_of_no_finding(self);
+    return;
+  }
+  g_autofree char *label = wo_rank_label(&self->ranks.data[0]);
+  self->notable = WO_NOTABLE_OUTLIER;
+  self->headline =
+      g_strdup_printf(_("%s stands out: its peak of %s is %s above the others' median of %s"),
+                      label, wo_format_bytes(peak).text, wo_format_share(peak - usual, usual).text,
+                      wo_format_bytes(usual).text);
+}
+
+WoRanks *wo_ranks_scan(const char *folder, const WoLoadOptions *options, GError **error)
+{
+  static const WoLoadOptions default_options = {0};
+  g_autoptr(WoRanks) self = g_new0(WoRanks, 1);
+  if (!list_files(self, folder, "", 0, error) ||
+      !read_files(self, options != NULL ? options : &default_options, error))
+    return NULL;
+  prune(self);
+  if (self->ranks.len == 0) {
+    g_set_error(error, WO_ERROR, WO_ERROR_NOT_FOUND,
+                _("the folder has no snapshots, recordings or profiler traces with memory events"));
+    return NULL;
+  }
+
+  g_qsort_with_data(self->ranks.data, (int)self->ranks.len, sizeof(WoRank),
+                    compare_highest_peak_first, NULL);
+  if (self->n_readable == 0) {
+    g_set_error(error, WO_ERROR, WO_ERROR_NOT_SNAPSHOT,
+                _("no snapshot in the folder can be read; %s: %s"), self->ranks.data[0].name,
+                self->ranks.data[0].error);
+    return NULL;
+  }
+  if (!point_out_oom(self))
+    point_out_highest(self);
+  return g_steal_pointer(&self);
+}
+
+void wo_ranks_free(WoRanks *self)
+{
+  for (gsize i = 0; i < self->ranks.len; i++)
+    clear_rank(&self->ranks.data[i]);
+  wo_vector_clear(&self->ranks);
+  g_free(self->headline);
+  g_free(self);
+}

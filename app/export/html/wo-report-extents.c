@@ -1,0 +1,182 @@
+/* The allocations and segments that the report lists one by one, and their colours. */
+#include "export/html/wo-report-private.h"
+
+#include "explain/wo-sentences.h"
+
+#include <glib/gi18n.h>
+
+/* A lifetime or pending time of 0 stands for "to the end" and "none". */
+#define EXTENT_COLUMNS                                                                             \
+  "birth lifetime pending duration size rounding addressHigh addressLow stack context site"
+
+static gboolean is_chosen(const guint64 *chosen, gsize index)
+{
+  return (chosen[index / 64] >> index % 64 & 1) != 0;
+}
+
+/* The largest of those alive at each stop, so that the maps are whole; then the largest of all. */
+static guint64 *choose_extents(const WoReportDevice *self, const WoStacking *stacking,
+                               guint32 budget)
+{
+  gsize n_words = stacking->timeline->extents.len / 64 + 1;
+  guint64 *chosen = g_new0(guint64, n_words);
+  for (gsize i = 0; stacking->timeline->extents.len > budget && i < self->stops.len; i++) {
+    WoMoment moment = self->stops.data[i].moment;
+    guint32 share = budget / 2 / (guint32)self->stops.len + 1;
+    wo_ranking_choose(stacking->ranking, moment, moment, share, chosen);
+  }
+  for (gsize word = 0; word < n_words; word++)
+    budget -= MIN((guint32)__builtin_popcountll(chosen[word]), budget);
+  wo_ranking_choose(stacking->ranking, 0, wo_device_last_moment(self->device), budget, chosen);
+  return chosen;
+}
+
+static void add_extent(WoReportDevice *self, WoPackedTable *table, const WoExtent *extent,
+                       WoSiteId site)
+{
+  gboolean dies = extent->death != WO_NEVER;
+  WoMoment end = dies ? extent->death : wo_device_last_moment(self->device) + 1;
+  gint64 start_us = wo_device_time_at(self->device, extent->birth);
+  const gint64 values[] = {
+      extent->birth,
+      dies ? extent->death - extent->birth : 0,
+      end - MIN(extent->release, end),
+      dies ? wo_device_time_at(self->device, extent->death) - start_us : 0,
+      extent->size,
+      extent->footprint - extent->size,
+      (gint64)(extent->address >> 32),
+      (gint64)(extent->address & G_MAXUINT32),
+      wo_report_symbols_stack(self->symbols, extent->stack),
+      wo_report_symbols_context(self->symbols, extent->context),
+      wo_report_symbols_site(self->symbols, wo_sites_get(wo_scene_get_sites(self->scene), site)),
+  };
+  wo_packed_table_add_row(table, values);
+}
+
+/* Fills `listed` with the extents' indices. */
+static void add_timeline(WoReportDevice *self, WoStackingKind kind, WoIndexVector *listed)
+{
+  gboolean is_segments = kind == WO_STACKING_SEGMENTS;
+  const WoSites *sites = wo_scene_get_sites(self->scene);
+  const WoSiteId *site_of = is_segments ? sites->of_segment : sites->of_allocation;
+  const WoStacking *stacking = wo_scene_get_stacking(self->scene, kind);
+  g_autofree guint64 *chosen =
+      choose_extents(self, stacking, is_segments ? self->budget / 4 : self->budget);
+
+  g_autoptr(WoPackedTable) table = wo_packed_table_new(EXTENT_COLUMNS);
+  for (guint32 i = 0; i < stacking->timeline->extents.len; i++) {
+    if (is_chosen(chosen, i)) {
+      add_extent(self, table, &stacking->timeline->extents.data[i], site_of[i]);
+      wo_vector_push(listed, i);
+    }
+  }
+  wo_packed_table_finish(table, self->builder, is_segments ? "segments" : "allocations");
+}
+
+static void add_slots(JsonBuilder *builder, const char *key, const guint8 *slots,
+                      const WoIndexVector *listed)
+{
+  g_autoptr(WoPackedTable) table = wo_packed_table_new("slot");
+  for (gsize i = 0; i < listed->len; i++)
+    wo_packed_table_add_row(table, &(gint64){slots[listed->data[i]]});
+  wo_packed_table_finish(table, builder, key);
+}
+
+static void add_keys(WoReportDevice *self, const WoColoring *coloring)
+{
+  wo_json_begin_array(self->builder, "keys");
+  for (guint slot = 0; slot < WO_N_SLOTS; slot++) {
+    if (coloring->labels[slot] == NULL)
+      continue;
+    json_builder_begin_object(self->builder);
+    wo_json_add_int(self->builder, "slot", slot);
+    wo_json_add_int(self->builder, "label",
+                    wo_report_symbols_text(self->symbols, coloring->labels[slot]));
+    json_builder_end_object(self->builder);
+  }
+  json_builder_end_array(self->builder);
+
+  g_autofree char *others = g_strdup_printf(ngettext("%s other", "%s others", coloring->n_tinted),
+                                            wo_format_count(coloring->n_tinted).text);
+  wo_json_add_string(self->builder, "others", coloring->n_tinted > 0 ? others : NULL);
+}
+
+static gboolean is_worth_offering(const WoReportDevice *self, WoColorMode mode)
+{
+  if (mode == WO_COLOR_BY_LINE || mode == self->figure->style.color_mode)
+    return TRUE;
+  const WoColoring *coloring = wo_scene_get_coloring(self->scene, mode);
+  guint n_keys = 0;
+  for (guint slot = 0; slot < WO_N_SLOTS; slot++)
+    n_keys += coloring->labels[slot] != NULL;
+  return n_keys > 1;
+}
+
+static const char *describe_mode(const WoReportDevice *self, WoColorMode mode)
+{
+  gboolean is_inferred = wo_scene_get_analysis(self->scene)->roles_are_inferred;
+  const char *labels[WO_N_COLOR_MODES] = {
+      [WO_COLOR_BY_LINE] = _("Source line"),
+      [WO_COLOR_BY_ALLOCATION] = _("Allocation"),
+      [WO_COLOR_BY_STREAM] = _("Stream"),
+      [WO_COLOR_BY_POOL] = _("Pool"),
+      [WO_COLOR_BY_CATEGORY] = _("Category"),
+      [WO_COLOR_BY_ROLE] = is_inferred ? _("Role (inferred)") : _("Role"),
+  };
+  return labels[mode];
+}
+
+static void add_colorings(WoReportDevice *self, const WoIndexVector *allocations,
+                          const WoIndexVector *segments)
+{
+  wo_json_begin_array(self->builder, "colorings");
+  for (WoColorMode mode = 0; mode < WO_N_COLOR_MODES; mode++) {
+    if (!is_worth_offering(self, mode))
+      continue;
+    const WoColoring *coloring = wo_scene_get_coloring(self->scene, mode);
+    json_builder_begin_object(self->builder);
+    wo_json_add_string(self->builder, "name", wo_color_mode_name(mode));
+    wo_json_add_string(self->builder, "label", describe_mode(self, mode));
+    add_keys(self, coloring);
+    add_slots(self->builder, "allocations", coloring->of_allocation, allocations);
+    add_slots(self->builder, "segments", coloring->of_segment, segments);
+    json_builder_end_object(self->builder);
+  }
+  json_builder_end_array(self->builder);
+}
+
+static void note_omissions(WoReportDevice *self, gsize n_allocations, gsize n_segments)
+{
+  const WoDevice *device = self->device;
+  if (n_allocations < device->allocations.extents.len)
+    wo_sentences_add(self->omissions,
+                     _("Of %s allocations, %s of the largest are listed one by one. The rest are "
+                       "summarised in the grey band."),
+                     wo_format_count((gint64)device->allocations.extents.len).text,
+                     wo_format_count((gint64)n_allocations).text);
+  if (n_segments < device->segments.extents.len)
+    wo_sentences_add(
+        self->omissions,
+        _("Of %s segments, %s of the largest are listed one by one in the Cache plot."),
+        wo_format_count((gint64)device->segments.extents.len).text,
+        wo_format_count((gint64)n_segments).text);
+}
+
+void wo_report_add_extents(WoReportDevice *self)
+{
+  g_auto(WoIndexVector) allocations = {0};
+  g_auto(WoIndexVector) segments = {0};
+  add_timeline(self, WO_STACKING_ALLOCATIONS, &allocations);
+  add_timeline(self, WO_STACKING_SEGMENTS, &segments);
+  add_colorings(self, &allocations, &segments);
+  note_omissions(self, allocations.len, segments.len);
+  wo_json_add_int(self->builder, "allocationCount", (gint64)self->device->allocations.extents.len);
+  wo_json_add_int(self->builder, "segmentCount", (gint64)self->device->segments.extents.len);
+
+  gsize count = self->device->allocations.extents.len;
+  self->row_of_allocation = wo_new_large(guint32, count);
+  for (gsize i = 0; i < count; i++)
+    self->row_of_allocation[i] = WO_NONE;
+  for (guint32 row = 0; row < allocations.len; row++)
+    self->row_of_allocation[allocations.data[row]] = row;
+}

@@ -1,0 +1,138 @@
+/* The moments that the report can stop at: the peak, each OOM and the end. */
+#include "export/html/wo-report-private.h"
+
+#include "explain/wo-labels.h"
+#include "explain/wo-sentences.h"
+#include "query/wo-blame.h"
+
+#include <glib/gi18n.h>
+
+/* The state at a stop takes time in proportion to its blocks. */
+#define MAX_BLOCKS_VISITED (8 * 1000 * 1000)
+#define BUDGET_PER_STOP 200
+#define MIN_BLAME_ROWS 10
+#define MAX_BLAME_ROWS 1000
+
+/* Takes the label. */
+static void add_stop(WoReportDevice *self, WoMoment moment, char *label)
+{
+  wo_vector_push(&self->stops, (WoReportStop){moment, label});
+}
+
+static gsize count_affordable_ooms(const WoReportDevice *self)
+{
+  g_auto(WoIndexVector) alive = {0};
+  WoMoment peak = wo_device_peak_moment(self->device);
+  wo_timeline_list_alive(&self->device->allocations, peak, peak, &alive);
+  gsize affordable = MIN(self->budget / BUDGET_PER_STOP, MAX_BLOCKS_VISITED / (alive.len + 1));
+  return MIN(MAX(affordable, 2), self->device->ooms.len);
+}
+
+/* Where there are too many, the first ones and the last, which may have ended the job. */
+static void choose_ooms(WoReportDevice *self)
+{
+  const WoIndexVector *ooms = &self->device->ooms;
+  gsize count = count_affordable_ooms(self);
+  for (gsize i = 0; i < count; i++) {
+    guint32 event = i + 1 < count ? ooms->data[i] : *wo_vector_last(ooms);
+    add_stop(self, event + 1,
+             g_strdup_printf(_("Out of memory at event %s"), wo_format_count(event).text));
+  }
+  if (count < ooms->len)
+    wo_sentences_add(self->omissions,
+                     _("Of %s out-of-memory events, %s can be inspected: the first ones and the "
+                       "last."),
+                     wo_format_count((gint64)ooms->len).text, wo_format_count((gint64)count).text);
+}
+
+static gboolean has_stop(const WoReportDevice *self, WoMoment moment)
+{
+  for (gsize i = 0; i < self->stops.len; i++) {
+    if (self->stops.data[i].moment == moment)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+void wo_report_choose_stops(WoReportDevice *self)
+{
+  const WoDevice *device = self->device;
+  if (device->events.len > 0)
+    add_stop(self, wo_device_peak_moment(device), g_strdup(_("Peak")));
+  if (device->ooms.len > 0)
+    choose_ooms(self);
+  add_stop(self, wo_device_last_moment(device), g_strdup(_("End")));
+
+  WoMoment asked = self->figure->moment;
+  if (self->scene == self->figure->scene && asked < device->events.len && !has_stop(self, asked))
+    add_stop(self, asked, wo_describe_moment(device, asked));
+}
+
+static void add_blame(WoReportDevice *self, WoMoment moment)
+{
+  const WoSites *sites = wo_scene_get_sites(self->scene);
+  const WoColoring *coloring = wo_scene_get_coloring(self->scene, WO_COLOR_BY_LINE);
+  g_autoptr(WoBlame) blame = wo_blame_new(sites, moment);
+  gsize limit = CLAMP(wo_report_stop_budget(self) / 10, MIN_BLAME_ROWS, MAX_BLAME_ROWS);
+
+  g_autoptr(WoPackedTable) table = wo_packed_table_new("site bytes count slot stack");
+  for (gsize i = 0; i < MIN(blame->groups.len, limit); i++) {
+    const WoBlameGroup *group = &blame->groups.data[i];
+    const WoExtent *example = &self->device->allocations.extents.data[group->example];
+    const gint64 values[] = {
+        wo_report_symbols_site(self->symbols, wo_sites_get(sites, group->site)),
+        group->bytes,
+        group->count,
+        coloring->of_allocation[group->example],
+        wo_report_symbols_stack(self->symbols, example->stack),
+    };
+    wo_packed_table_add_row(table, values);
+  }
+  wo_json_add_int(self->builder, "bytes", blame->total);
+  wo_json_add_int(self->builder, "count", blame->count);
+  wo_packed_table_finish(table, self->builder, "blame");
+}
+
+static void add_roles(WoReportDevice *self, WoMoment moment)
+{
+  WoBreakdown breakdown = wo_breakdown_at(wo_scene_get_analysis(self->scene), moment);
+  gboolean any_known = breakdown.bytes[WO_ROLE_UNKNOWN] < breakdown.total;
+  wo_json_begin_array(self->builder, "roles");
+  for (WoRole role = 0; any_known && role < WO_N_ROLES; role++) {
+    if (breakdown.bytes[role] == 0)
+      continue;
+    json_builder_begin_object(self->builder);
+    wo_json_add_string(self->builder, "label", wo_role_label(role));
+    wo_json_add_int(self->builder, "bytes", breakdown.bytes[role]);
+    json_builder_end_object(self->builder);
+  }
+  json_builder_end_array(self->builder);
+}
+
+/* The moment that was asked for, else the OOM that is explained, else the first stop. */
+static WoMoment choose_opening_moment(const WoReportDevice *self)
+{
+  const WoAnalysis *analysis = wo_scene_get_analysis(self->scene);
+  if (self->scene == self->figure->scene && self->figure->moment != WO_NEVER)
+    return MIN(self->figure->moment, wo_device_last_moment(self->device));
+  if (analysis->main_oom != WO_NONE)
+    return analysis->ooms.data[analysis->main_oom].event + 1;
+  return self->stops.data[0].moment;
+}
+
+void wo_report_add_stops(WoReportDevice *self)
+{
+  wo_json_add_int(self->builder, "openingMoment", choose_opening_moment(self));
+  wo_json_begin_array(self->builder, "stops");
+  for (gsize i = 0; i < self->stops.len; i++) {
+    const WoReportStop *stop = &self->stops.data[i];
+    json_builder_begin_object(self->builder);
+    wo_json_add_string(self->builder, "label", stop->label);
+    wo_json_add_int(self->builder, "moment", stop->moment);
+    add_blame(self, stop->moment);
+    add_roles(self, stop->moment);
+    wo_report_add_map(self, stop);
+    json_builder_end_object(self->builder);
+  }
+  json_builder_end_array(self->builder);
+}

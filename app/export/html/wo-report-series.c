@@ -1,0 +1,155 @@
+/* What runs along the report's plots: the totals, the OOMs, and the steps and ranges. */
+#include "export/html/wo-report-private.h"
+
+#include "base/wo-sort.h"
+#include "explain/wo-sentences.h"
+
+#include "explain/wo-labels.h"
+
+#include <glib/gi18n.h>
+
+typedef WO_VECTOR(WoSortItem) Moments;
+
+static void keep(Moments *moments, WoMoment moment)
+{
+  wo_vector_push(moments, (WoSortItem){moment});
+}
+
+/* Keeps about `limit` points: the lowest and the highest of each run, so no peak or trough is lost.
+ * Returns the length of a run, or 1 where every point is kept. */
+static gsize thin_out(const WoSeries *series, gsize limit, Moments *moments)
+{
+  const gint64 *values = series->values.data;
+  gsize length = series->values.len;
+  gsize run = length <= limit ? 1 : 2 * length / limit + 1;
+  for (gsize start = 0; start < length; start += run) {
+    gsize lowest = start;
+    gsize highest = start;
+    for (gsize i = start + 1; i < MIN(start + run, length); i++) {
+      lowest = values[i] < values[lowest] ? i : lowest;
+      highest = values[i] > values[highest] ? i : highest;
+    }
+    keep(moments, series->moments.data[lowest]);
+    if (highest != lowest)
+      keep(moments, series->moments.data[highest]);
+  }
+  return run;
+}
+
+/* Each row has the exact values of both series at its moment. Returns as thin_out() for `total`. */
+static gsize add_totals(WoReportDevice *self, const char *key, const WoSeries *total,
+                        const WoSeries *line, gsize limit)
+{
+  Moments moments = {0};
+  keep(&moments, 0);
+  for (gsize i = 0; i < self->stops.len; i++)
+    keep(&moments, self->stops.data[i].moment);
+  gsize run = thin_out(total, limit, &moments);
+  thin_out(line, self->budget / 4 + 2, &moments);
+  wo_sort_items(moments.data, moments.len);
+
+  g_autoptr(WoPackedTable) table = wo_packed_table_new("moment total line");
+  for (gsize i = 0; i < moments.len; i++) {
+    WoMoment moment = (WoMoment)moments.data[i].key;
+    if (i == 0 || moment != moments.data[i - 1].key)
+      wo_packed_table_add_row(
+          table, (gint64[]){moment, wo_series_at(total, moment), wo_series_at(line, moment)});
+  }
+  wo_packed_table_finish(table, self->builder, key);
+  wo_vector_clear(&moments);
+  return run;
+}
+
+/* Past the budget, one for each stretch of the trace is enough to draw them. */
+static void add_ooms(WoReportDevice *self)
+{
+  const WoDevice *device = self->device;
+  gsize stride = device->ooms.len / (self->budget / 10 + 1) + 1;
+  g_autoptr(WoPackedTable) table = wo_packed_table_new("moment label");
+  for (gsize i = 0; i < device->ooms.len; i += stride) {
+    guint32 event = device->ooms.data[i];
+    g_autofree char *label = wo_describe_oom(&device->events.data[event]);
+    wo_packed_table_add_row(table,
+                            (gint64[]){event + 1, wo_report_symbols_text(self->symbols, label)});
+  }
+  wo_packed_table_finish(table, self->builder, "ooms");
+  if (stride > 1)
+    wo_sentences_add(self->omissions, _("Only one in %s out-of-memory events is marked."),
+                     wo_format_count((gint64)stride).text);
+}
+
+static void add_samples(WoReportDevice *self)
+{
+  const WoDevice *device = self->device;
+  gsize stride = device->samples.len / (self->budget / 10 + 1) + 1;
+  g_autoptr(WoPackedTable) table = wo_packed_table_new("moment outside total");
+  /* Counted so that the last is among them. */
+  for (gsize i = (device->samples.len + stride - 1) % stride; i < device->samples.len;
+       i += stride) {
+    const WoSample *sample = &device->samples.data[i];
+    wo_packed_table_add_row(table, (gint64[]){sample->moment, sample->outside, sample->total});
+  }
+  wo_packed_table_finish(table, self->builder, "samples");
+  wo_json_add_int(self->builder, "thinnedUntil", device->thinned_until);
+}
+
+static gboolean fits_lane(WoReportDevice *self, gsize count, const char *omission)
+{
+  if (count > self->budget / 10)
+    wo_sentences_add(self->omissions, "%s", omission);
+  return count <= self->budget / 10;
+}
+
+static void add_steps(WoReportDevice *self)
+{
+  const WoSteps *steps = &wo_scene_get_analysis(self->scene)->steps;
+  g_autoptr(WoPackedTable) table = wo_packed_table_new("start end");
+  if (fits_lane(self, steps->starts.len, _("There are too many steps to mark."))) {
+    for (gsize i = 0; i < steps->starts.len; i++) {
+      WoMoment end = i + 1 < steps->starts.len ? steps->starts.data[i + 1] : steps->end;
+      wo_packed_table_add_row(table, (gint64[]){steps->starts.data[i], end});
+    }
+  }
+  wo_packed_table_finish(table, self->builder, "steps");
+}
+
+static void add_outermost_ranges(WoReportDevice *self)
+{
+  const WoDevice *device = self->device;
+  g_auto(WoIndexVector) outermost = {0};
+  for (guint32 i = 0; i < device->ranges.len; i++) {
+    if (device->ranges.data[i].depth == 0)
+      wo_vector_push(&outermost, i);
+  }
+
+  g_autoptr(WoPackedTable) table = wo_packed_table_new("start end label");
+  if (fits_lane(self, outermost.len, _("There are too many annotated ranges to mark."))) {
+    for (gsize i = 0; i < outermost.len; i++) {
+      const WoRange *range = &device->ranges.data[outermost.data[i]];
+      guint32 label =
+          wo_report_symbols_text(self->symbols, wo_symbols_text(device->symbols, range->name));
+      wo_packed_table_add_row(table, (gint64[]){range->start, range->end, label});
+    }
+  }
+  wo_packed_table_finish(table, self->builder, "ranges");
+}
+
+void wo_report_add_series(WoReportDevice *self)
+{
+  const WoDevice *device = self->device;
+  const WoStacking *survivors = wo_scene_get_stacking(self->scene, WO_STACKING_SURVIVORS);
+  /* An allocation changes the total twice, so a trace that is listed in full keeps every point. */
+  gsize limit = 2 * (gsize)self->budget + 2;
+  gsize run = add_totals(self, "trace", &device->allocations.total, &device->reserved, limit);
+  add_totals(self, "survivors", survivors->total, &device->reserved, limit / 4 + 2);
+  add_totals(self, "cache", &device->segments.total, &device->allocated, limit / 4 + 2);
+  if (run > 1)
+    wo_sentences_add(self->omissions,
+                     _("The plots keep the highest and the lowest total of every %s changes. The "
+                       "peaks, and every total that is shown, are exact."),
+                     wo_format_count((gint64)run).text);
+  add_ooms(self);
+  add_samples(self);
+  add_steps(self);
+  add_outermost_ranges(self);
+}

@@ -1,0 +1,176 @@
+#include "export/html/wo-report-private.h"
+
+#include "base/wo-address-table.h"
+#include "explain/wo-labels.h"
+
+#include <glib/gi18n.h>
+#include <string.h>
+
+#define MAX_TEXT_BYTES 4000
+#define MAX_STACK_DEPTH 512
+
+struct WoReportSymbols {
+  const WoSymbols *source;
+  const guint8 *frame_kinds;
+  WoInterner texts;
+
+  /* From the snapshot's own numbers, or a site's address, to rows. */
+  WoAddressTable frame_rows;
+  WoAddressTable stack_rows;
+  WoAddressTable context_rows;
+  WoAddressTable site_rows;
+  WoAddressTable call_rows; /* by caller and frame */
+
+  WoPackedTable *frames;
+  WoPackedTable *calls; /* stacks, as a tree that shares their outer frames; row 0 is no stack */
+  WoPackedTable *contexts;
+  WoPackedTable *sites;
+};
+
+WoReportSymbols *wo_report_symbols_new(const WoSites *any_sites)
+{
+  WoReportSymbols *self = g_new0(WoReportSymbols, 1);
+  self->source = any_sites->device->symbols;
+  self->frame_kinds = any_sites->frame_kinds;
+  self->frames = wo_packed_table_new("name file line kind fx");
+  self->calls = wo_packed_table_new("caller frame");
+  self->contexts = wo_packed_table_new("stream pool category compileContext metadata forward");
+  self->sites = wo_packed_table_new("label file");
+  wo_report_symbols_text(self, "");
+  wo_packed_table_add_row(self->calls, (gint64[]){0, 0});
+  return self;
+}
+
+void wo_report_symbols_free(WoReportSymbols *self)
+{
+  WoAddressTable *rows[] = {&self->frame_rows, &self->stack_rows, &self->context_rows,
+                            &self->site_rows, &self->call_rows};
+  for (gsize i = 0; i < G_N_ELEMENTS(rows); i++)
+    wo_address_table_clear(rows[i]);
+  wo_interner_clear(&self->texts);
+  wo_packed_table_free(self->frames);
+  wo_packed_table_free(self->calls);
+  wo_packed_table_free(self->contexts);
+  wo_packed_table_free(self->sites);
+  g_free(self);
+}
+
+guint32 wo_report_symbols_text(WoReportSymbols *self, const char *text)
+{
+  const char *end;
+  g_utf8_validate_len(text, strnlen(text, MAX_TEXT_BYTES), &end);
+  g_autofree char *start = g_strndup(text, (gsize)(end - text));
+  g_auto(GStrv) lines = g_strsplit(g_strchomp(start), "\n", -1);
+
+  g_autoptr(GString) printable = g_string_new(NULL);
+  for (guint i = 0; lines[i] != NULL; i++) {
+    g_autofree char *line = wo_text_printable(lines[i]);
+    g_string_append_printf(printable, "%s%s", i > 0 ? "\n" : "", line);
+  }
+  if (*end != '\0')
+    g_string_append(printable, "…");
+  return wo_interner_add(&self->texts, printable->str, printable->len);
+}
+
+static guint32 add_string(WoReportSymbols *self, WoStringId id)
+{
+  return id != 0 ? wo_report_symbols_text(self, wo_symbols_text(self->source, id)) : 0;
+}
+
+static guint32 add_row(WoPackedTable *table, WoAddressTable *rows, guint64 key,
+                       const gint64 *values)
+{
+  guint32 row = wo_packed_table_get_length(table);
+  wo_packed_table_add_row(table, values);
+  wo_address_table_put(rows, key, row);
+  return row;
+}
+
+static guint32 add_fx(WoReportSymbols *self, const WoFrame *frame)
+{
+  const char *labels[] = {_("FX node"), _("Operation"), _("Target"), _("Original trace")};
+  const WoStringId values[] = {frame->fx_name, frame->fx_op, frame->fx_target, frame->fx_trace};
+  g_autoptr(GString) text = g_string_new(NULL);
+  for (gsize i = 0; i < G_N_ELEMENTS(values); i++) {
+    if (values[i] != 0)
+      g_string_append_printf(text, "%s: %s\n", labels[i], wo_symbols_text(self->source, values[i]));
+  }
+  return wo_report_symbols_text(self, text->str);
+}
+
+static guint32 add_frame(WoReportSymbols *self, WoFrameId id)
+{
+  guint32 row = wo_address_table_get(&self->frame_rows, id);
+  if (row != WO_NONE)
+    return row;
+  const WoFrame *frame = wo_symbols_frame(self->source, id);
+  guint32 name = add_string(self, frame->name);
+  guint32 file = add_string(self, frame->filename);
+  return add_row(
+      self->frames, &self->frame_rows, id,
+      (gint64[]){name, file, MAX(frame->line, 0), self->frame_kinds[id], add_fx(self, frame)});
+}
+
+static guint32 add_call(WoReportSymbols *self, guint32 caller, WoFrameId frame)
+{
+  guint64 key = (guint64)caller << 32 | frame;
+  guint32 row = wo_address_table_get(&self->call_rows, key);
+  if (row != WO_NONE)
+    return row;
+  return add_row(self->calls, &self->call_rows, key, (gint64[]){caller, add_frame(self, frame)});
+}
+
+guint32 wo_report_symbols_stack(WoReportSymbols *self, WoStackId stack)
+{
+  guint32 row = wo_address_table_get(&self->stack_rows, stack);
+  if (row != WO_NONE)
+    return row;
+  WoStack frames = wo_symbols_stack(self->source, stack);
+  row = 0;
+  for (guint32 i = MIN(frames.depth, MAX_STACK_DEPTH); i-- > 0;) {
+    if (self->frame_kinds[frames.frames[i]] != WO_FRAME_PLUMBING)
+      row = add_call(self, row, frames.frames[i]);
+  }
+  wo_address_table_put(&self->stack_rows, stack, row);
+  return row;
+}
+
+guint32 wo_report_symbols_context(WoReportSymbols *self, WoContextId context)
+{
+  guint32 row = wo_address_table_get(&self->context_rows, context);
+  if (row != WO_NONE)
+    return row;
+  const WoContext *source = wo_symbols_context(self->source, context);
+  g_autofree char *stream = wo_describe_stream(source->stream);
+  g_autofree char *pool = wo_describe_pool(source->pool);
+  const gint64 values[] = {
+      wo_report_symbols_text(self, stream),    wo_report_symbols_text(self, pool),
+      add_string(self, source->category),      add_string(self, source->compile_context),
+      add_string(self, source->user_metadata), add_string(self, source->forward_frames),
+  };
+  return add_row(self->contexts, &self->context_rows, context, values);
+}
+
+guint32 wo_report_symbols_site(WoReportSymbols *self, const WoSite *site)
+{
+  guint64 key = GPOINTER_TO_SIZE(site);
+  guint32 row = wo_address_table_get(&self->site_rows, key);
+  if (row != WO_NONE)
+    return row;
+  guint32 label = wo_report_symbols_text(self, site->label);
+  guint32 file = site->file != NULL ? wo_report_symbols_text(self, site->file) : 0;
+  return add_row(self->sites, &self->site_rows, key, (gint64[]){label, file});
+}
+
+/* Texts are not packed, so that a search of the file shows all that it would reveal. */
+void wo_report_symbols_finish(WoReportSymbols *self, JsonBuilder *builder)
+{
+  wo_json_begin_array(builder, "texts");
+  for (guint32 i = 0; i < wo_interner_count(&self->texts); i++)
+    json_builder_add_string_value(builder, wo_interner_get(&self->texts, i));
+  json_builder_end_array(builder);
+  wo_packed_table_finish(self->frames, builder, "frames");
+  wo_packed_table_finish(self->calls, builder, "calls");
+  wo_packed_table_finish(self->contexts, builder, "contexts");
+  wo_packed_table_finish(self->sites, builder, "sites");
+}

@@ -1,0 +1,11 @@
+/* The HTML report: one file that works offline. Its page is in data/report. */
+#pragma once
+
+#include "export/image/wo-image.h"
+#include "export/wo-output.h"
+
+#define WO_REPORT_MAX_SIZE (10 * 1000 * 1000)
+
+/* Covers every device of the figure's snapshot. The page opens on the figure's device, view, zoom,
+ * detail and colouring. */
+gboolean wo_report_write(const WoFigure *figure, WoOutput *output, GError **error);

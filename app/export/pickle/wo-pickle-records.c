@@ -1,0 +1,224 @@
+#include "export/pickle/wo-pickle-records.h"
+
+void wo_record_writer_init(WoRecordWriter *self, const WoSymbols *symbols, WoOutput *output)
+{
+  *self = (WoRecordWriter){
+      .symbols = symbols,
+      .word_memos = g_hash_table_new(NULL, NULL),
+      .string_memos = g_new0(WoMemo, symbols->texts.len),
+      .frame_memos = g_new0(WoMemo, wo_interner_count(&symbols->frames)),
+      .stack_memos = g_new0(WoMemo, wo_interner_count(&symbols->stacks)),
+      .forward_memos = g_new0(WoMemo, symbols->texts.len),
+  };
+  wo_pickler_init(&self->pickler, output);
+}
+
+void wo_record_writer_clear(WoRecordWriter *self)
+{
+  wo_pickler_clear(&self->pickler);
+  g_clear_pointer(&self->word_memos, g_hash_table_unref);
+  g_free(self->string_memos);
+  g_free(self->frame_memos);
+  g_free(self->stack_memos);
+  g_free(self->forward_memos);
+}
+
+/* A word is a string that outlives the writer, and is recognised by its address. */
+static void put_word(WoRecordWriter *self, const char *word)
+{
+  WoMemo memo = GPOINTER_TO_UINT(g_hash_table_lookup(self->word_memos, word));
+  if (wo_pickler_repeat(&self->pickler, memo))
+    return;
+  wo_pickler_string(&self->pickler, word);
+  memo = wo_pickler_remember(&self->pickler);
+  g_hash_table_insert(self->word_memos, (gpointer)word, GUINT_TO_POINTER(memo));
+}
+
+static void add_word(WoRecordWriter *self, const char *key, const char *word)
+{
+  put_word(self, key);
+  put_word(self, word);
+}
+
+static void add_int(WoRecordWriter *self, const char *key, gint64 value)
+{
+  put_word(self, key);
+  wo_pickler_int(&self->pickler, value);
+}
+
+static void add_unsigned(WoRecordWriter *self, const char *key, guint64 value)
+{
+  put_word(self, key);
+  wo_pickler_unsigned(&self->pickler, value);
+}
+
+static void add_string(WoRecordWriter *self, const char *key, WoStringId id)
+{
+  put_word(self, key);
+  if (wo_pickler_repeat(&self->pickler, self->string_memos[id]))
+    return;
+  wo_pickler_string(&self->pickler, wo_symbols_text(self->symbols, id));
+  self->string_memos[id] = wo_pickler_remember(&self->pickler);
+}
+
+static void add_string_if_any(WoRecordWriter *self, const char *key, WoStringId id)
+{
+  if (id != 0)
+    add_string(self, key, id);
+}
+
+static void put_frame(WoRecordWriter *self, WoFrameId id)
+{
+  if (wo_pickler_repeat(&self->pickler, self->frame_memos[id]))
+    return;
+  const WoFrame *frame = wo_symbols_frame(self->symbols, id);
+  wo_pickler_begin_dict(&self->pickler);
+  add_string(self, "name", frame->name);
+  add_string(self, "filename", frame->filename);
+  add_int(self, "line", frame->line);
+  add_string_if_any(self, "fx_node_op", frame->fx_op);
+  add_string_if_any(self, "fx_node_name", frame->fx_name);
+  add_string_if_any(self, "fx_node_target", frame->fx_target);
+  add_string_if_any(self, "fx_original_trace", frame->fx_trace);
+  wo_pickler_end_dict(&self->pickler);
+  self->frame_memos[id] = wo_pickler_remember(&self->pickler);
+}
+
+static void add_stack(WoRecordWriter *self, WoStackId id)
+{
+  if (id == WO_STACK_NOT_CAPTURED)
+    return;
+  put_word(self, "frames");
+  if (wo_pickler_repeat(&self->pickler, self->stack_memos[id]))
+    return;
+  WoStack stack = wo_symbols_stack(self->symbols, id);
+  wo_pickler_begin_list(&self->pickler);
+  for (guint32 i = 0; i < stack.depth; i++)
+    put_frame(self, stack.frames[i]);
+  wo_pickler_end_list(&self->pickler);
+  self->stack_memos[id] = wo_pickler_remember(&self->pickler);
+}
+
+static void add_forward_frames(WoRecordWriter *self, WoStringId id)
+{
+  if (id == 0)
+    return;
+  put_word(self, "forward_frames");
+  if (wo_pickler_repeat(&self->pickler, self->forward_memos[id]))
+    return;
+  /* The model keeps the entries joined, and PyTorch's viewer joins them too. */
+  wo_pickler_begin_list(&self->pickler);
+  wo_pickler_string(&self->pickler, wo_symbols_text(self->symbols, id));
+  wo_pickler_end_list(&self->pickler);
+  self->forward_memos[id] = wo_pickler_remember(&self->pickler);
+}
+
+static void add_pool(WoRecordWriter *self, const char *key, const WoContext *context)
+{
+  if (!context->has_pool && !wo_pool_is_private(context->pool))
+    return;
+  put_word(self, key);
+  wo_pickler_pair(&self->pickler, context->pool.id[0], context->pool.id[1]);
+}
+
+static void add_notes(WoRecordWriter *self, const WoContext *context)
+{
+  add_string_if_any(self, "compile_context", context->compile_context);
+  add_string_if_any(self, "user_metadata", context->user_metadata);
+  add_string_if_any(self, "internal_metadata", context->internal_metadata);
+  add_string_if_any(self, "category", context->category);
+  add_forward_frames(self, context->forward_frames);
+}
+
+void wo_record_writer_event(WoRecordWriter *self, const WoEvent *event)
+{
+  const WoContext *context = wo_symbols_context(self->symbols, event->context);
+  wo_pickler_begin_dict(&self->pickler);
+  add_word(self, "action", wo_event_action_name(event, self->symbols));
+  add_unsigned(self, event->action == WO_ACTION_OOM ? "device_free" : "addr", event->address);
+  add_int(self, "size", event->size);
+  add_unsigned(self, "stream", context->stream);
+  if (event->time_us > 0)
+    add_int(self, "time_us", event->time_us);
+  add_pool(self, "pool_id", context);
+  add_notes(self, context);
+  add_stack(self, event->stack);
+  wo_pickler_end_dict(&self->pickler);
+}
+
+static void put_block(WoRecordWriter *self, const WoBlock *block)
+{
+  wo_pickler_begin_dict(&self->pickler);
+  add_unsigned(self, "address", block->address);
+  add_int(self, "size", block->size);
+  add_int(self, "requested_size", block->requested);
+  add_word(self, "state", wo_block_state_name(block->state));
+  add_notes(self, wo_symbols_context(self->symbols, block->context));
+  add_stack(self, block->state == WO_BLOCK_INACTIVE ? WO_STACK_EMPTY : block->stack);
+  wo_pickler_end_dict(&self->pickler);
+}
+
+static void add_segment_sums(WoRecordWriter *self, const WoDevice *device, const WoSegment *segment)
+{
+  gint64 allocated = 0;
+  gint64 active = 0;
+  gint64 requested = 0;
+  for (gsize i = 0; i < segment->n_blocks; i++) {
+    const WoBlock *block = &device->final_blocks.data[segment->first_block + i];
+    if (block->state == WO_BLOCK_INACTIVE)
+      continue;
+    active += block->size;
+    requested += block->requested;
+    if (block->state == WO_BLOCK_ALLOCATED)
+      allocated += block->size;
+  }
+  add_int(self, "allocated_size", allocated);
+  add_int(self, "active_size", active);
+  add_int(self, "requested_size", requested);
+}
+
+static void add_reservation(WoRecordWriter *self, const WoReservation *reservation)
+{
+  if (reservation->page_size == 0)
+    return;
+  add_unsigned(self, "expandable_segment_base", reservation->base);
+  add_int(self, "expandable_reservation_size", reservation->size);
+  add_int(self, "expandable_segment_size", reservation->page_size);
+  add_int(self, "expandable_segment_handle_type", reservation->handle_type);
+}
+
+void wo_record_writer_segment(WoRecordWriter *self, const WoDevice *device, int index,
+                              const WoSegment *segment)
+{
+  const WoContext *context = wo_symbols_context(self->symbols, segment->context);
+  wo_pickler_begin_dict(&self->pickler);
+  add_int(self, "device", index);
+  add_unsigned(self, "address", segment->address);
+  add_int(self, "total_size", segment->size);
+  add_segment_sums(self, device, segment);
+  add_unsigned(self, "stream", context->stream);
+  add_word(self, "segment_type", segment->is_small ? "small" : "large");
+  add_pool(self, "segment_pool_id", context);
+  put_word(self, "is_expandable");
+  wo_pickler_bool(&self->pickler, segment->is_expandable);
+  add_reservation(self, &segment->reservation);
+  add_notes(self, context);
+  add_stack(self, segment->stack);
+
+  put_word(self, "blocks");
+  wo_pickler_begin_list(&self->pickler);
+  for (gsize i = 0; i < segment->n_blocks; i++)
+    put_block(self, &device->final_blocks.data[segment->first_block + i]);
+  wo_pickler_end_list(&self->pickler);
+  wo_pickler_end_dict(&self->pickler);
+}
+
+void wo_record_writer_mark(WoRecordWriter *self, const WoMark *mark)
+{
+  wo_pickler_begin_dict(&self->pickler);
+  add_word(self, "stage", mark->is_start ? "START" : "END");
+  add_string(self, "name", mark->name);
+  add_int(self, "device", mark->device);
+  add_int(self, "time_us", mark->time_us);
+  wo_pickler_end_dict(&self->pickler);
+}

@@ -1,0 +1,214 @@
+#include "export/print/wo-explain.h"
+
+#include "base/wo-sort.h"
+#include "explain/wo-advice.h"
+#include "explain/wo-sentences.h"
+#include "export/print/wo-rank-list.h"
+#include "export/print/wo-summary.h"
+#include "export/print/wo-top.h"
+
+/* A diagnosis costs a pass over the live allocations, and a job can catch thousands of OOMs. */
+#define MAX_DIAGNOSES 4
+#define MAX_SITES 10
+#define MAX_PINS 32
+
+typedef struct {
+  const WoAnalysis *analysis;
+  const WoLeak *leak;
+} DeviceLeak;
+
+static void add_pins(JsonBuilder *builder, const WoAnalysis *analysis, const WoDiagnosis *diagnosis)
+{
+  wo_json_begin_array(builder, "pinning_blocks");
+  for (gsize i = 0; i < MIN(diagnosis->pins.len, MAX_PINS); i++) {
+    guint32 index = diagnosis->pins.data[i];
+    const WoExtent *block = &analysis->device->allocations.extents.data[index];
+    json_builder_begin_object(builder);
+    wo_json_add_string(builder, "address", wo_format_address(block->address).text);
+    wo_json_add_int(builder, "bytes", block->size);
+    wo_top_add_site(builder, wo_sites_get(analysis->sites, analysis->sites->of_allocation[index]));
+    json_builder_end_object(builder);
+  }
+  json_builder_end_array(builder);
+  wo_top_add_groups(builder, "pinning_sites", analysis->sites, diagnosis->pin_blame, MAX_SITES);
+}
+
+static void add_stranded(JsonBuilder *builder, const WoDiagnosis *diagnosis)
+{
+  wo_json_begin_array(builder, "stranded_streams");
+  for (gsize i = 0; i < diagnosis->stranded.len; i++) {
+    json_builder_begin_object(builder);
+    wo_json_add_string(builder, "stream",
+                       wo_format_address(diagnosis->stranded.data[i].stream).text);
+    wo_json_add_int(builder, "bytes", diagnosis->stranded.data[i].bytes);
+    json_builder_end_object(builder);
+  }
+  json_builder_end_array(builder);
+}
+
+static void add_diagnosis(JsonBuilder *builder, const WoAnalysis *analysis, guint32 index,
+                          const WoRecommendation *recommendation)
+{
+  g_autoptr(WoDiagnosis) diagnosis = wo_diagnosis_new(analysis, index);
+  if (index == analysis->main_oom)
+    wo_advise_on_settings(diagnosis, analysis, recommendation);
+  const WoFrame *asker = diagnosis->asker;
+  wo_json_add_string(builder, "file",
+                     asker != NULL ? wo_symbols_text(analysis->device->symbols, asker->filename)
+                                   : NULL);
+  wo_json_add_int_or_null(builder, "line", asker != NULL ? asker->line : -1);
+  wo_json_add_int(builder, "largest_free_bytes", diagnosis->largest_free);
+  wo_json_add_string(builder, "headline", diagnosis->headline);
+  wo_json_add_string(builder, "account", diagnosis->account);
+  wo_json_add_strings(builder, "advice", diagnosis->advice);
+  wo_json_add_strings(builder, "caveats", diagnosis->caveats);
+  wo_top_add_groups(builder, "top", analysis->sites, diagnosis->blame, MAX_SITES);
+  wo_top_add_roles(builder, analysis, &diagnosis->breakdown);
+  add_pins(builder, analysis, diagnosis);
+  add_stranded(builder, diagnosis);
+}
+
+static void add_oom(JsonBuilder *builder, const WoAnalysis *analysis, guint32 index,
+                    const WoRecommendation *recommendation)
+{
+  const WoOom *oom = &analysis->ooms.data[index];
+  json_builder_begin_object(builder);
+  wo_top_add_device(builder, analysis->device);
+  wo_json_add_int(builder, "event", oom->event);
+  wo_json_add_string(builder, "cause", wo_cause_name(oom->cause));
+  wo_json_add_int(builder, "request_bytes", oom->request);
+  wo_json_add_int(builder, "device_free_bytes", oom->device_free);
+  wo_json_add_int(builder, "reserved_bytes", oom->reserved);
+  wo_json_add_int(builder, "allocated_bytes", oom->allocated);
+  wo_json_add_int(builder, "pending_bytes", oom->pending);
+  wo_json_add_int(builder, "cached_free_bytes", oom->cached);
+  wo_json_add_int(builder, "private_pool_free_bytes", oom->pool_free);
+  wo_json_add_int(builder, "leaked_bytes", oom->leaked);
+  wo_json_add_bool(builder, "survived", oom->was_survived);
+  if (index < MAX_DIAGNOSES || index == analysis->main_oom)
+    add_diagnosis(builder, analysis, index, recommendation);
+  json_builder_end_object(builder);
+}
+
+static void add_ooms(JsonBuilder *builder, const GPtrArray *analyses,
+                     const GPtrArray *recommendations)
+{
+  wo_json_begin_array(builder, "ooms");
+  for (guint i = 0; i < analyses->len; i++) {
+    const WoAnalysis *analysis = analyses->pdata[i];
+    for (guint32 index = 0; index < analysis->ooms.len; index++)
+      add_oom(builder, analysis, index, recommendations->pdata[i]);
+  }
+  json_builder_end_array(builder);
+}
+
+static void add_leak(JsonBuilder *builder, const WoAnalysis *analysis, const WoLeak *leak)
+{
+  json_builder_begin_object(builder);
+  wo_top_add_device(builder, analysis->device);
+  wo_top_add_site(builder, wo_sites_get(analysis->sites, leak->site));
+  wo_json_add_int(builder, "bytes_per_step", leak->bytes_per_step);
+  wo_json_add_int(builder, "allocated_bytes_per_step", leak->footprint_per_step);
+  wo_json_add_int(builder, "leaked_bytes", leak->bytes);
+  wo_json_add_int(builder, "steps_observed", leak->n_steps);
+  wo_json_add_int_or_null(builder, "steps_until_oom", leak->steps_until_oom);
+  wo_json_add_string(builder, "headline", leak->headline);
+  wo_json_add_strings(builder, "details", leak->sentences);
+  json_builder_end_object(builder);
+}
+
+static int compare_largest_first(gconstpointer a, gconstpointer b)
+{
+  const DeviceLeak *one = a;
+  const DeviceLeak *other = b;
+  return WO_COMPARE(other->leak->bytes_per_step, one->leak->bytes_per_step);
+}
+
+static void add_leaks(JsonBuilder *builder, const GPtrArray *analyses)
+{
+  g_autoptr(GArray) leaks = g_array_new(FALSE, FALSE, sizeof(DeviceLeak));
+  for (guint i = 0; i < analyses->len; i++) {
+    const WoAnalysis *analysis = analyses->pdata[i];
+    for (gsize index = 0; index < analysis->leaks.len; index++)
+      g_array_append_vals(leaks, &(DeviceLeak){analysis, &analysis->leaks.data[index]}, 1);
+  }
+  g_array_sort(leaks, compare_largest_first);
+
+  wo_json_begin_array(builder, "leaks");
+  for (guint i = 0; i < leaks->len; i++) {
+    const DeviceLeak *entry = &g_array_index(leaks, DeviceLeak, i);
+    add_leak(builder, entry->analysis, entry->leak);
+  }
+  json_builder_end_array(builder);
+}
+
+static void add_peak(JsonBuilder *builder, const WoAnalysis *analysis)
+{
+  g_autoptr(WoBlame) blame = wo_blame_new(analysis->sites, wo_device_peak_moment(analysis->device));
+  WoBreakdown breakdown = wo_breakdown_at(analysis, blame->moment);
+  wo_json_begin_object(builder, "peak");
+  wo_top_add_event(builder, blame->moment);
+  wo_json_add_int(builder, "total_bytes", blame->total);
+  wo_top_add_groups(builder, "top", analysis->sites, blame, MAX_SITES);
+  wo_top_add_roles(builder, analysis, &breakdown);
+  json_builder_end_object(builder);
+}
+
+static void add_recommendation(JsonBuilder *builder, const WoRecommendation *recommendation)
+{
+  if (recommendation == NULL) {
+    wo_json_add_string(builder, "recommendation", NULL);
+    return;
+  }
+  g_autofree char *conf = wo_alloc_conf_to_text(&recommendation->conf);
+  g_autofree char *advice = wo_recommendation_to_advice(recommendation);
+  wo_json_begin_object(builder, "recommendation");
+  wo_json_add_string(builder, "conf", conf);
+  wo_json_add_int(builder, "saving_bytes", recommendation->saving);
+  wo_json_add_bool(builder, "avoids_oom", recommendation->avoids_oom);
+  wo_json_add_bool(builder, "estimate", recommendation->is_estimate);
+  wo_json_add_string(builder, "advice", advice);
+  json_builder_end_object(builder);
+}
+
+static void add_device(JsonBuilder *builder, const WoAnalysis *analysis,
+                       const WoRecommendation *recommendation)
+{
+  json_builder_begin_object(builder);
+  wo_top_add_device(builder, analysis->device);
+  wo_json_add_string(builder, "verdict", analysis->verdict);
+  wo_json_add_int(builder, "ooms", (gint64)wo_device_count_ooms(analysis->device));
+  wo_json_add_int(builder, "steps", (gint64)analysis->steps.starts.len);
+  wo_json_add_string(builder, "steps_from", wo_step_source_name(analysis->steps.source));
+  wo_json_add_int(builder, "peak_allocated_bytes", analysis->device->figures.peak_allocated);
+  wo_json_add_int_or_null(builder, "capacity_bytes",
+                          analysis->capacity > 0 ? analysis->capacity : -1);
+  add_peak(builder, analysis);
+  add_recommendation(builder, recommendation);
+  g_autoptr(GPtrArray) caveats = wo_sentences_new();
+  wo_sentences_extend(caveats, analysis->notices);
+  wo_sentences_extend(caveats, analysis->caveats);
+  wo_json_add_strings(builder, "caveats", caveats);
+  json_builder_end_object(builder);
+}
+
+char *wo_explanation_to_json(const WoExplanation *self)
+{
+  g_autoptr(JsonBuilder) builder = wo_json_begin();
+  g_autoptr(GPtrArray) recommendations =
+      g_ptr_array_new_with_free_func((GDestroyNotify)wo_recommendation_free);
+  for (guint i = 0; i < self->analyses->len; i++)
+    g_ptr_array_add(recommendations, wo_recommendation_find(self->analyses->pdata[i], NULL));
+
+  add_ooms(builder, self->analyses, recommendations);
+  add_leaks(builder, self->analyses);
+  wo_json_begin_array(builder, "devices");
+  for (guint i = 0; i < self->analyses->len; i++)
+    add_device(builder, self->analyses->pdata[i], recommendations->pdata[i]);
+  json_builder_end_array(builder);
+  if (self->ranks != NULL)
+    wo_rank_list_add(builder, self->ranks);
+  wo_summary_add_ending(builder, self->snapshot);
+  wo_summary_add_warnings(builder, self->snapshot);
+  return wo_json_end(builder);
+}

@@ -1,0 +1,17 @@
+core_sources += files(
+  'wo-beats.c',
+  'wo-frames.c',
+  'wo-inner-loop.c',
+  'wo-layers.c',
+  'wo-phases.c',
+  'wo-repetition.c',
+  'wo-role-names.c',
+  'wo-roles-thinned.c',
+  'wo-roles.c',
+  'wo-site-clues.c',
+  'wo-sites.c',
+  'wo-stack-phase.c',
+  'wo-steps.c',
+  'wo-turns.c',
+  'wo-weights.c',
+)

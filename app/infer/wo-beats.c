@@ -1,0 +1,154 @@
+#include "infer/wo-beats.h"
+
+#include <math.h>
+#include <string.h>
+
+#define MAX_GAP_VARIATION 0.75 /* standard deviation over mean; random arrivals have 1 */
+#define MIN_COVERAGE 0.4
+#define MAX_STACKLESS_GAP_RATIO 1.25
+#define LIVES_PER_KEY 3
+
+typedef struct {
+  WoBeat beat;
+  double squared_gaps;
+  /* Without the first gap, which is longer by all that is made on first use. */
+  guint32 shortest_gap;
+  guint32 longest_gap;
+} Tally;
+
+/* In later allocations, so that segment events do not count. 0 for a block that is never freed. */
+static guint32 life_of(const WoBeats *self, guint32 index)
+{
+  WoMoment release = self->extents[index].release;
+  if (release > self->extents[self->end - 1].birth)
+    return 0;
+  return wo_timeline_count_born(&self->device->allocations, release) - index;
+}
+
+static void key_by_lives(WoBeats *self, WoInterner *keys)
+{
+  guint32 lives[LIVES_PER_KEY] = {0};
+  for (guint32 i = 0; i < self->end; i++) {
+    memmove(lives + 1, lives, sizeof lives - sizeof *lives);
+    lives[0] = life_of(self, i);
+    self->keys[i] = wo_interner_add(keys, lives, sizeof lives);
+  }
+}
+
+static void key_by_sizes(WoBeats *self, WoInterner *keys)
+{
+  for (guint32 i = 0; i < self->end; i++) {
+    gint64 sizes[] = {self->extents[i].size, i > 0 ? self->extents[i - 1].size : 0};
+    self->keys[i] = wo_interner_add(keys, sizes, sizeof sizes);
+  }
+}
+
+static void assign_keys(WoBeats *self, WoBeatClue clue)
+{
+  self->keys = wo_new_large(guint32, self->end);
+  if (clue == WO_BEAT_STACKS) {
+    for (guint32 i = 0; i < self->end; i++)
+      self->keys[i] = self->extents[i].stack;
+    self->n_keys = wo_interner_count(&self->device->symbols->stacks);
+    return;
+  }
+  g_auto(WoInterner) keys = {0};
+  if (clue == WO_BEAT_SIZES)
+    key_by_sizes(self, &keys);
+  else
+    key_by_lives(self, &keys);
+  self->n_keys = wo_interner_count(&keys);
+}
+
+/* The other phases loop over layers or parameters. */
+static gboolean can_mark_a_step(const WoBeats *self, guint32 index)
+{
+  return self->phases[index] == WO_PHASE_OTHER || self->phases[index] == WO_PHASE_FORWARD ||
+         (self->sites->stack_traits[self->extents[index].stack] & WO_TRAIT_BACKWARD_CALL);
+}
+
+/* One operation can allocate several blocks in a row; that is one visit. */
+gboolean wo_beats_is_visit(const WoBeats *self, guint32 index)
+{
+  if (!can_mark_a_step(self, index))
+    return FALSE;
+  if (index == self->first || self->keys[index] != self->keys[index - 1])
+    return TRUE;
+  WoAction before = self->device->events.data[self->extents[index].birth - 2].action;
+  return before != WO_ACTION_ALLOC && wo_action_reserve_sign(before) == 0;
+}
+
+static void add_visit(Tally *tally, guint32 key, guint32 index)
+{
+  if (tally->beat.visits == 0)
+    *tally = (Tally){{key, .first = index, .last = index}, .shortest_gap = G_MAXUINT32};
+  guint32 gap = index - tally->beat.last;
+  tally->squared_gaps += (double)gap * gap;
+  if (tally->beat.visits >= 2) {
+    tally->shortest_gap = MIN(tally->shortest_gap, gap);
+    tally->longest_gap = MAX(tally->longest_gap, gap);
+  }
+  tally->beat.last = index;
+  tally->beat.visits++;
+}
+
+static gboolean is_even(const WoBeats *self, const Tally *tally, guint32 n_working)
+{
+  const WoBeat *beat = &tally->beat;
+  if (beat->visits < 2)
+    return FALSE;
+  double n_gaps = beat->visits - 1;
+  double mean = (beat->last - beat->first) / n_gaps;
+  double variance = MAX(tally->squared_gaps / n_gaps - mean * mean, 0);
+  if (sqrt(variance) > MAX_GAP_VARIATION * mean || mean * beat->visits < MIN_COVERAGE * n_working)
+    return FALSE;
+  if (self->device->has_stacks)
+    return TRUE;
+
+  /* Sizes recur by chance, so theirs must be like clockwork, and go on to the end. */
+  return tally->longest_gap <= MAX_STACKLESS_GAP_RATIO * tally->shortest_gap &&
+         self->end - beat->last <= 2 * mean;
+}
+
+static void collect_even(WoBeats *self)
+{
+  g_autofree Tally *tallies = g_new0(Tally, (gsize)self->n_keys + 1);
+  guint32 n_working = 0;
+  for (guint32 i = self->first; i < self->end; i++) {
+    n_working += self->phases[i] != WO_PHASE_SETUP;
+    if (wo_beats_is_visit(self, i))
+      add_visit(&tallies[self->keys[i]], self->keys[i], i);
+  }
+  for (guint32 key = 0; key < self->n_keys; key++) {
+    if (is_even(self, &tallies[key], n_working))
+      wo_vector_push(&self->even, tallies[key].beat);
+  }
+}
+
+static void count_peers(WoBeats *self)
+{
+  g_autofree guint32 *with_visits = g_new0(guint32, (gsize)(self->end - self->first) + 2);
+  for (gsize i = 0; i < self->even.len; i++)
+    with_visits[self->even.data[i].visits]++;
+  for (gsize i = 0; i < self->even.len; i++) {
+    WoBeat *beat = &self->even.data[i];
+    beat->n_peers =
+        with_visits[beat->visits - 1] + with_visits[beat->visits] + with_visits[beat->visits + 1];
+  }
+}
+
+void wo_beats_find(WoBeats *self, const WoSites *sites, const guint8 *phases, guint32 first,
+                   WoBeatClue clue)
+{
+  const WoExtentVector *extents = &sites->device->allocations.extents;
+  *self = (WoBeats){sites, sites->device, extents->data, phases, first, (guint32)extents->len};
+  assign_keys(self, clue);
+  collect_even(self);
+  count_peers(self);
+}
+
+void wo_beats_clear(WoBeats *self)
+{
+  g_free(self->keys);
+  wo_vector_clear(&self->even);
+}

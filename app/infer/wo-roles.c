@@ -1,0 +1,341 @@
+/* An allocation's role follows from the phase that made it and from what it lives to see. */
+#include "infer/wo-roles.h"
+
+#include "base/wo-sort.h"
+#include "infer/wo-stack-phase.h"
+
+#include <string.h>
+
+/* With nothing else to go by, a block is a temporary if it dies within so many allocations. */
+#define BRIEF_LIFE 8
+
+typedef struct {
+  const WoSites *sites;
+  const WoDevice *device;
+  const WoExtent *extents;
+  guint32 count;
+  const guint8 *phases;
+  const WoSteps *steps;
+  guint8 *roles;
+  WoIndexVector backward_starts; /* moments */
+  WoIndexVector update_starts;   /* of annotated optimizer steps */
+  WoIndexVector update_ends;
+  WoInterner weight_sizes; /* of all that could be parameters */
+  WoInterner module_sizes; /* of those that a stack shows to be */
+  gint64 most_gradient_bytes;
+  WoMoment most_gradients_at;
+} Sorter;
+
+/* Consecutive allocations of one phase. */
+typedef struct {
+  guint32 first;
+  guint32 end;
+} Run;
+
+/* The first of the ascending moments that is at least `from`, or WO_NEVER. */
+static WoMoment first_from(const WoIndexVector *moments, WoMoment from)
+{
+  gsize n_before = from > 0 ? wo_count_at_most(moments->data, moments->len, from - 1) : 0;
+  return n_before < moments->len ? moments->data[n_before] : WO_NEVER;
+}
+
+/* Numbers the sizes that a parameter could have from 1; any other size is 0. */
+static guint32 weight_class(const Sorter *self, guint32 index)
+{
+  const gint64 *size = &self->extents[index].size;
+  guint32 id = wo_interner_find(&self->weight_sizes, size, sizeof *size);
+  return id == WO_NONE ? 0 : id + 1;
+}
+
+static gboolean has_module_size(const Sorter *self, guint32 index)
+{
+  const gint64 *size = &self->extents[index].size;
+  return wo_interner_find(&self->module_sizes, size, sizeof *size) != WO_NONE;
+}
+
+static WoTraits traits_of(const Sorter *self, guint32 index)
+{
+  return self->sites->stack_traits[self->extents[index].stack];
+}
+
+static Run run_from(const Sorter *self, guint32 first)
+{
+  Run run = {first, first + 1};
+  while (run.end < self->count && self->phases[run.end] == self->phases[first])
+    run.end++;
+  return run;
+}
+
+/* The last moment before the job is seen to do something else, or to fail. */
+static WoMoment moment_after(const Sorter *self, Run run)
+{
+  WoMoment next = run.end < self->count ? self->extents[run.end].birth - 1
+                                        : wo_device_last_moment(self->device);
+  WoMoment failure = first_from(&self->device->ooms, self->extents[run.end - 1].birth);
+  return MIN(next, failure);
+}
+
+static void find_landmarks(Sorter *self)
+{
+  const WoDevice *device = self->device;
+  for (guint32 i = device->n_older; i < self->count; i = run_from(self, i).end) {
+    if (self->phases[i] == WO_PHASE_BACKWARD)
+      wo_vector_push(&self->backward_starts, self->extents[i].birth);
+  }
+  for (gsize i = 0; i < device->ranges.len; i++) {
+    const WoRange *range = &device->ranges.data[i];
+    gboolean is_nested =
+        self->update_ends.len > 0 && range->end <= *wo_vector_last(&self->update_ends);
+    if (wo_range_is_optimizer_step(device, range) && !is_nested) {
+      wo_vector_push(&self->update_starts, range->start);
+      wo_vector_push(&self->update_ends, range->end);
+    }
+  }
+}
+
+static void collect_weight_sizes(Sorter *self)
+{
+  WoMoment first_backward = first_from(&self->backward_starts, 0);
+  for (guint32 i = 0; i < self->count; i++) {
+    const WoExtent *extent = &self->extents[i];
+    gboolean is_standing =
+        self->phases[i] == WO_PHASE_OTHER && wo_extent_is_alive(extent, first_backward);
+    if (is_standing || self->phases[i] == WO_PHASE_SETUP)
+      wo_interner_add(&self->weight_sizes, &extent->size, sizeof extent->size);
+    if (self->phases[i] == WO_PHASE_SETUP)
+      wo_interner_add(&self->module_sizes, &extent->size, sizeof extent->size);
+  }
+}
+
+static gint64 weight_like_bytes_alive(const Sorter *self, Run run, WoMoment moment)
+{
+  gint64 bytes = 0;
+  for (guint32 i = run.first; i < run.end; i++) {
+    if (self->extents[i].release > moment && weight_class(self, i) != 0)
+      bytes += self->extents[i].size;
+  }
+  return bytes;
+}
+
+/* Gradients are what a backward pass leaves behind in the shape of a parameter. */
+static void sort_backward(Sorter *self, Run run)
+{
+  WoMoment last_birth = self->extents[run.end - 1].birth;
+  WoMoment after = MIN(moment_after(self, run), first_from(&self->update_starts, last_birth));
+  /* An optimizer that allocates nothing can come and go unseen, and zero_grad() with it. */
+  if (weight_like_bytes_alive(self, run, after) == 0)
+    after = last_birth;
+  gint64 gradient_bytes = weight_like_bytes_alive(self, run, after);
+  if (gradient_bytes > self->most_gradient_bytes) {
+    self->most_gradient_bytes = gradient_bytes;
+    self->most_gradients_at = after;
+  }
+
+  gboolean failed = first_from(&self->device->ooms, last_birth) == moment_after(self, run);
+  gboolean is_first_pass = self->extents[run.first].birth == first_from(&self->backward_starts, 0);
+  /* A failed pass had no chance to free its temporaries, but the first also makes workspaces. */
+  gboolean is_cut_short = failed && !is_first_pass;
+  for (guint32 i = run.first; i < run.end; i++) {
+    const WoExtent *extent = &self->extents[i];
+    gboolean stays = extent->release > after && !(traits_of(self, i) & WO_TRAIT_BACKWARD_CALL);
+    if (stays && weight_class(self, i) != 0)
+      self->roles[i] = WO_ROLE_GRADIENT;
+    else if (!stays || is_cut_short)
+      self->roles[i] = WO_ROLE_TEMPORARY;
+  }
+}
+
+/* State is what outlives the call. A call that fails shows only its stacks. */
+static void sort_optimizer(Sorter *self, Run run)
+{
+  WoMoment last_birth = self->extents[run.end - 1].birth;
+  WoMoment after = MIN(moment_after(self, run), first_from(&self->update_ends, last_birth));
+  gboolean failed = first_from(&self->device->ooms, last_birth) == after;
+  for (guint32 i = run.first; i < run.end; i++) {
+    gboolean survives = self->extents[i].release > after;
+    if ((traits_of(self, i) & WO_TRAIT_OPTIMIZER_SETUP) || (survives && !failed))
+      self->roles[i] = WO_ROLE_OPTIMIZER_STATE;
+    else
+      self->roles[i] = WO_ROLE_TEMPORARY;
+  }
+}
+
+static void sort_setup(Sorter *self, Run run)
+{
+  WoMoment last_birth = self->extents[run.end - 1].birth;
+  for (guint32 i = run.first; i < run.end; i++)
+    self->roles[i] = self->extents[i].release > last_birth ? WO_ROLE_PARAMETER : WO_ROLE_TEMPORARY;
+}
+
+/* What lies ahead of an allocation. It changes only a few times a step. */
+typedef struct {
+  WoMoment backward;      /* the start of the next backward pass */
+  WoMoment next_backward; /* and of the one after */
+  WoMoment step_end;
+  WoMoment next_step_end;
+  WoMoment work_end; /* the last allocation of the trace, or the next OOM */
+} Outlook;
+
+static WoMoment second_from(const WoIndexVector *moments, WoMoment from)
+{
+  WoMoment first = first_from(moments, from);
+  return first == WO_NEVER ? WO_NEVER : first_from(moments, first + 1);
+}
+
+static Outlook look_ahead(const Sorter *self, WoMoment birth)
+{
+  return (Outlook){
+      .backward = first_from(&self->backward_starts, birth),
+      .next_backward = second_from(&self->backward_starts, birth),
+      .step_end = first_from(&self->steps->starts, birth),
+      .next_step_end = second_from(&self->steps->starts, birth),
+      .work_end = MIN(self->extents[self->count - 1].birth, first_from(&self->device->ooms, birth)),
+  };
+}
+
+/* Whether a batch, a loss or the like was made for a backward pass that came or was to come. */
+static gboolean feeds_backward(const Sorter *self, guint32 index, const Outlook *ahead)
+{
+  const WoExtent *extent = &self->extents[index];
+  guint32 step = wo_steps_at(self->steps, extent->birth);
+  if (step == WO_NONE)
+    return FALSE;
+  WoMoment failure = first_from(&self->device->ooms, extent->birth);
+  if (failure < ahead->step_end)
+    return self->backward_starts.len > 0 && step < self->steps->second_loop;
+
+  /* A running average of the weights, or the state of a hand-written optimizer. */
+  gboolean shadows_a_weight = extent->release > ahead->step_end && has_module_size(self, index);
+  return ahead->backward != WO_NEVER && extent->release != WO_NEVER && !shadows_a_weight;
+}
+
+static WoRole role_in_step(const Sorter *self, guint32 index, const Outlook *ahead)
+{
+  const WoExtent *extent = &self->extents[index];
+  gboolean is_forward = self->phases[index] == WO_PHASE_FORWARD;
+  gboolean in_step = wo_steps_at(self->steps, extent->birth) != WO_NONE;
+  if (traits_of(self, index) & WO_TRAIT_OPTIMIZER_SETUP)
+    return WO_ROLE_OPTIMIZER_STATE;
+  if (extent->release > ahead->next_backward || extent->release > ahead->next_step_end ||
+      (traits_of(self, index) & WO_TRAIT_WORKSPACE))
+    return WO_ROLE_UNKNOWN;
+
+  if (extent->release > MIN(ahead->backward, ahead->work_end))
+    return is_forward || feeds_backward(self, index, ahead) ? WO_ROLE_ACTIVATION : WO_ROLE_UNKNOWN;
+  gboolean is_brief =
+      extent->release < self->extents[MIN(index + BRIEF_LIFE, self->count - 1)].birth;
+  gboolean ends_with_step =
+      in_step && self->device->has_stacks && extent->release <= ahead->step_end;
+  return is_forward || is_brief || ends_with_step ? WO_ROLE_TEMPORARY : WO_ROLE_UNKNOWN;
+}
+
+static void sort_rest(Sorter *self, Run run)
+{
+  Outlook ahead = {0};
+  for (guint32 i = run.first; i < run.end; i++) {
+    WoMoment birth = self->extents[i].birth;
+    if (birth > ahead.step_end || birth > ahead.work_end)
+      ahead = look_ahead(self, birth);
+    self->roles[i] = role_in_step(self, i, &ahead);
+  }
+}
+
+static void sort_run(Sorter *self, Run run)
+{
+  switch (self->phases[run.first]) {
+  case WO_PHASE_SETUP:
+    sort_setup(self, run);
+    break;
+  case WO_PHASE_BACKWARD:
+    sort_backward(self, run);
+    break;
+  case WO_PHASE_OPTIMIZER:
+    sort_optimizer(self, run);
+    break;
+  default:
+    sort_rest(self, run);
+  }
+}
+
+/* Only a stack can tell: weights, gradients and optimizer state all have the same sizes. */
+static WoRole role_of_older(const Sorter *self, guint32 index)
+{
+  if (self->phases[index] == WO_PHASE_SETUP)
+    return WO_ROLE_PARAMETER;
+  gboolean lasts = self->device->events.len > 0 && self->extents[index].release == WO_NEVER;
+  if ((self->phases[index] == WO_PHASE_OPTIMIZER && lasts) ||
+      (traits_of(self, index) & WO_TRAIT_OPTIMIZER_SETUP))
+    return WO_ROLE_OPTIMIZER_STATE;
+  return WO_ROLE_UNKNOWN;
+}
+
+static gboolean could_be_parameter(const Sorter *self, guint32 index)
+{
+  return self->roles[index] == WO_ROLE_UNKNOWN && self->phases[index] == WO_PHASE_OTHER &&
+         self->extents[index].release > *wo_vector_last(&self->backward_starts);
+}
+
+/* A lasting tensor with no telling stack is a parameter if it is needed to account for a gradient
+ * and nothing else of its size could be. Beside older optimizer state it stays unknown. */
+static void match_parameters_to_gradients(Sorter *self)
+{
+  if (self->backward_starts.len == 0)
+    return;
+  guint32 n_early =
+      wo_timeline_count_born(&self->device->allocations, self->backward_starts.data[0]);
+  g_autofree gint64 *surplus = g_new0(gint64, wo_interner_count(&self->weight_sizes) + 1);
+  for (guint32 i = 0; i < self->count; i++) {
+    const WoExtent *extent = &self->extents[i];
+    if (i < n_early && (self->roles[i] == WO_ROLE_PARAMETER || could_be_parameter(self, i)))
+      surplus[weight_class(self, i)]++;
+    else if (self->roles[i] == WO_ROLE_GRADIENT &&
+             wo_extent_is_alive(extent, self->most_gradients_at))
+      surplus[weight_class(self, i)]--;
+  }
+  for (guint32 i = 0; i < n_early; i++) {
+    if (could_be_parameter(self, i) && surplus[weight_class(self, i)] == 0)
+      self->roles[i] = WO_ROLE_PARAMETER;
+  }
+}
+
+static gboolean apply_categories(Sorter *self)
+{
+  const WoSymbols *symbols = self->device->symbols;
+  gboolean any_inferred = FALSE;
+  for (guint32 i = 0; i < self->count; i++) {
+    WoStringId category = wo_symbols_context(symbols, self->extents[i].context)->category;
+    if (category != 0)
+      self->roles[i] = wo_role_of_category(wo_symbols_text(symbols, category));
+    else
+      any_inferred |= self->roles[i] != WO_ROLE_UNKNOWN;
+  }
+  return any_inferred;
+}
+
+guint8 *wo_roles_assign(const WoSites *sites, const guint8 *phases, const WoSteps *steps,
+                        gboolean *any_inferred)
+{
+  const WoDevice *device = sites->device;
+  guint32 count = (guint32)device->allocations.extents.len;
+  guint8 *roles = memset(g_malloc(count + 1), WO_ROLE_UNKNOWN, count + 1);
+  Sorter sorter = {sites, device, device->allocations.extents.data, count, phases, steps, roles};
+
+  find_landmarks(&sorter);
+  collect_weight_sizes(&sorter);
+  for (guint32 i = 0; i < device->n_older; i++)
+    roles[i] = role_of_older(&sorter, i);
+  for (Run run = {.end = device->n_older}; run.end < count;) {
+    run = run_from(&sorter, run.end);
+    sort_run(&sorter, run);
+  }
+  match_parameters_to_gradients(&sorter);
+  wo_roles_fill_in_thinned(device, steps, roles);
+  *any_inferred = apply_categories(&sorter);
+
+  wo_vector_clear(&sorter.backward_starts);
+  wo_vector_clear(&sorter.update_starts);
+  wo_vector_clear(&sorter.update_ends);
+  wo_interner_clear(&sorter.weight_sizes);
+  wo_interner_clear(&sorter.module_sizes);
+  return roles;
+}

@@ -1,0 +1,58 @@
+/* The place that each allocation is put down to: ideally the innermost line of the user's code. */
+#pragma once
+
+#include "infer/wo-frames.h"
+#include "model/wo-device.h"
+
+typedef guint32 WoSiteId;
+
+typedef enum {
+  WO_SITE_LINE,          /* of the user's own code */
+  WO_SITE_LIBRARY_LINE,  /* the stack has Python frames, but none of the user's */
+  WO_SITE_FORWARD_LINE,  /* the backward pass of this line, known from `forward_frames` */
+  WO_SITE_AUTOGRAD_NODE, /* `function` is the node: "MulBackward0" */
+  WO_SITE_OPERATOR,      /* `function` is the operator in a profiler trace: "aten::linear" */
+  WO_SITE_ANNOTATION,    /* `function` is the enclosing `record_function` range */
+  WO_SITE_BACKWARD_CALL, /* somewhere in the backward pass that this line started */
+  WO_SITE_NATIVE,        /* it has only C++ frames */
+  WO_SITE_NO_PYTHON,     /* it is empty */
+  WO_SITE_OLDER,         /* allocated before the trace, with no stack */
+  WO_SITE_UNKNOWN,       /* no stack was captured */
+} WoSiteKind;
+
+typedef struct {
+  WoSiteKind kind;
+  const char *file;     /* as recorded, or NULL */
+  gint64 line;          /* or 0 */
+  const char *function; /* or NULL */
+  const char *label;    /* short and printable: "model.py:31 forward" */
+} WoSite;
+
+typedef struct {
+  const WoDevice *device;
+  WO_VECTOR(WoSite) sites;
+  WoSiteId *of_allocation; /* indexed like the device's allocations */
+  WoSiteId *of_segment;    /* and like its segments */
+  guint8 *frame_kinds;     /* a WoFrameKind per frame */
+  guint8 *stack_traits;    /* WoTraits per stack */
+  WoInterner keys;
+  GStringChunk *texts;
+} WoSites;
+
+/* `rules` may be NULL. */
+WoSites *wo_sites_new(const WoDevice *device, const WoFrameRules *rules);
+void wo_sites_free(WoSites *self);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoSites, wo_sites_free)
+
+/* A stable name for programs: "line", "autograd_node"... */
+const char *wo_site_kind_name(WoSiteKind kind);
+
+static inline const WoSite *wo_sites_get(const WoSites *self, WoSiteId id)
+{
+  return &self->sites.data[id];
+}
+
+/* The next few lines of the user's code outside the innermost, as in "model.py:42, train.py:80".
+ * NULL if there are none. Free with g_free(). */
+char *wo_sites_describe_callers(const WoSites *self, WoStackId id);

@@ -1,0 +1,32 @@
+/* The iterations of the job's loop: training steps, or the requests or batches of inference. */
+#pragma once
+
+#include "infer/wo-phases.h"
+
+typedef enum {
+  WO_STEPS_NONE,
+  WO_STEPS_ANNOTATIONS,
+  WO_STEPS_REPETITION,
+} WoStepSource;
+
+typedef struct {
+  WoStepSource source;
+  WoIndexVector starts; /* ascending moments; a step runs to the next start, the last to `end` */
+  WoMoment end;
+  gboolean last_is_whole; /* else the trace stops somewhere in the last step */
+  /* Steps from this one on belong to a second loop, such as validation after training.
+   * `starts.len` when there is none. */
+  gsize second_loop;
+  gsize first_whole;    /* the steps before this one are thinned, and many have no length */
+  guint64 first_number; /* how many steps the job had made before the first of these */
+} WoSteps;
+
+void wo_steps_find(WoSteps *self, const WoSites *sites, const guint8 *phases);
+void wo_steps_clear(WoSteps *self);
+
+/* The step, counted from 0, that holds the event leading to the moment; WO_NONE if none does. */
+guint32 wo_steps_at(const WoSteps *self, WoMoment moment);
+/* "none", "annotations" or "repetition". */
+const char *wo_step_source_name(WoStepSource source);
+/* "24 steps, from annotations". Free with g_free(). */
+char *wo_steps_describe(const WoSteps *self);

@@ -1,0 +1,15 @@
+core_sources += files(
+  'wo-jobs-describe.c',
+  'wo-jobs.c',
+  'wo-launch.c',
+  'wo-process.c',
+  'wo-signal-probe.c',
+  'attach/wo-attach-gdb.c',
+  'attach/wo-attach-injector.c',
+  'attach/wo-attach-preflight.c',
+  'attach/wo-attach-python.c',
+  'attach/wo-attach-request.c',
+  'attach/wo-attach.c',
+  'follow/wo-feed.c',
+  'follow/wo-job-status.c',
+)

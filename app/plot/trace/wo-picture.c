@@ -1,0 +1,280 @@
+#include "base/wo-sort.h"
+#include "plot/trace/wo-picture-private.h"
+
+#include <math.h>
+
+WoPicture *wo_picture_new(WoScene *scene, WoPlotKind kind, const WoPlotStyle *style,
+                          const WoViewport *viewport, int width, int height)
+{
+  WoPicture *self = g_new0(WoPicture, 1);
+  self->scene = wo_scene_ref(scene);
+  self->kind = kind;
+  self->style = *style;
+  gboolean has_highlight = style->highlight != NULL && kind == WO_PLOT_TRACE;
+  self->style.highlight = has_highlight ? g_bytes_ref(style->highlight) : NULL;
+  self->viewport = *viewport;
+  self->viewport.y = wo_viewport_bytes(viewport, wo_scene_get_device(scene));
+  self->width = CLAMP(width, 1, WO_MAX_PICTURE_SIDE);
+  self->height = CLAMP(height, 1, WO_MAX_PICTURE_SIDE);
+  return self;
+}
+
+void wo_picture_free(WoPicture *self)
+{
+  g_clear_pointer(&self->surface, cairo_surface_destroy);
+  g_clear_pointer(&self->style.highlight, g_bytes_unref);
+  wo_vector_clear(&self->bands);
+  g_free(self->floor.sizes);
+  g_free(self->lane_columns);
+  g_free(self->columns);
+  wo_scene_unref(self->scene);
+  g_free(self);
+}
+
+static void sample_columns(WoPicture *self)
+{
+  const WoDevice *device = wo_scene_get_device(self->scene);
+  const WoViewport *view = &self->viewport;
+  const WoSeries *line = self->kind == WO_PLOT_TRACE ? &device->reserved : &device->allocated;
+
+  self->columns = g_new(WoColumn, self->width);
+  for (int x = 0; x < self->width; x++) {
+    WoMomentRange moments =
+        wo_viewport_moments_in(view, device, wo_interval_part(view->x, x, self->width));
+    WoMoment first = moments.first;
+    WoMoment last = moments.last;
+
+    WoExtremes total = wo_series_extremes(self->stacking->total, first, last);
+    self->columns[x] =
+        (WoColumn){total.high_at, total.high, total.low, wo_series_extremes(line, first, last)};
+    if (self->n_lanes > 1)
+      self->columns[x].trough = wo_series_extremes(&self->stacking->lanes[0].live, first, last).low;
+  }
+}
+
+int wo_picture_first_column_from(const WoPicture *self, WoMoment moment)
+{
+  const WoColumn *base = self->columns;
+  for (int len = self->width; len > 1; len -= len / 2)
+    base += base[len / 2 - 1].sample < moment ? len / 2 : 0;
+  return (int)(base - self->columns) + (base->sample < moment);
+}
+
+WoBand wo_picture_band_of(const WoPicture *self, guint32 extent)
+{
+  const WoExtent *source = &self->stacking->timeline->extents.data[extent];
+  return (WoBand){
+      source->size,
+      extent,
+      (guint16)wo_picture_first_column_from(self, source->birth),
+      (guint16)wo_picture_first_column_from(self, source->death),
+  };
+}
+
+guint wo_picture_lane_of(const WoPicture *self, const WoExtent *extent)
+{
+  return self->n_lanes > 1 ? self->stacking->lane_of_context[extent->context] : 0;
+}
+
+/* Packed, since every band searches them. */
+static WoMoment *copy_samples(const WoPicture *self)
+{
+  WoMoment *samples = g_new0(WoMoment, self->width);
+  for (int x = 0; x < self->width; x++)
+    samples[x] = self->columns[x].sample;
+  return samples;
+}
+
+/* An extent that is alive at no column's sample makes no band. */
+static void add_lane_bands(WoPicture *self, guint lane, const guint64 *chosen, gsize n_words)
+{
+  const WoExtent *extents = self->stacking->timeline->extents.data;
+  g_autofree WoMoment *samples = copy_samples(self);
+  int column = 0;
+  for (gsize word = 0; word < n_words; word++) {
+    for (guint64 bits = chosen[word]; bits != 0; bits &= bits - 1) {
+      guint32 index = (guint32)(word * 64) + (guint32)__builtin_ctzll(bits);
+      const WoExtent *extent = &extents[index];
+      while (column < self->width && samples[column] < extent->birth)
+        column++;
+      if (column == self->width)
+        return;
+      if (extent->death <= samples[column] || !wo_stacking_includes(self->stacking, extent) ||
+          wo_picture_lane_of(self, extent) != lane)
+        continue;
+      gsize end = wo_count_at_most(samples, (gsize)self->width, extent->death - 1);
+      wo_vector_push(&self->bands, (WoBand){extent->size, index, (guint16)column, (guint16)end});
+    }
+  }
+}
+
+/* The bytes that the bands from `first` to `end` hold in each column. */
+static void sum_bands(const WoPicture *self, gsize first, gsize end, gint64 *sums)
+{
+  g_autofree gint64 *changes = g_new0(gint64, self->width + 1);
+  for (gsize i = first; i < end; i++) {
+    changes[self->bands.data[i].first_column] += self->bands.data[i].size;
+    changes[self->bands.data[i].end_column] -= self->bands.data[i].size;
+  }
+  gint64 sum = 0;
+  for (int x = 0; x < self->width; x++) {
+    sum += changes[x];
+    sums[x] = sum;
+  }
+}
+
+static void measure_lane(WoPicture *self, guint lane)
+{
+  g_autofree gint64 *drawn = g_new(gint64, self->width);
+  sum_bands(self, self->lane_starts[lane], self->lane_starts[lane + 1], drawn);
+
+  const WoLane *source = &self->stacking->lanes[lane];
+  for (int x = 0; x < self->width; x++) {
+    WoMoment sample = self->columns[x].sample;
+    gint64 live = self->n_lanes > 1 ? wo_series_at(&source->live, sample) : self->columns[x].total;
+    WoLaneColumn column = {.drawn = drawn[x], .summarised = live - drawn[x]};
+    if (lane > 0) {
+      const WoLaneColumn *below = wo_picture_lane_column(self, lane - 1, x);
+      column.base = below->base + below->drawn + below->summarised + below->unused;
+      column.unused = MAX(wo_series_at(&source->reserved, sample), live) - live;
+    }
+    self->lane_columns[(gsize)lane * (gsize)self->width + (gsize)x] = column;
+  }
+}
+
+void wo_picture_lay_out(WoPicture *self)
+{
+  WoStackingKind kind = self->style.hide_freed ? WO_STACKING_SURVIVORS : WO_STACKING_ALLOCATIONS;
+  self->stacking =
+      wo_scene_get_stacking(self->scene, self->kind == WO_PLOT_CACHE ? WO_STACKING_SEGMENTS : kind);
+  self->coloring = wo_scene_get_coloring(self->scene, self->style.color_mode);
+  self->n_lanes = self->style.pool_envelopes ? MAX(self->stacking->n_lanes, 1) : 1;
+  sample_columns(self);
+
+  gsize n_words = self->stacking->timeline->extents.len / 64 + 1;
+  g_autofree guint64 *chosen = wo_picture_choose_extents(self, n_words);
+  self->lane_columns = g_new(WoLaneColumn, (gsize)self->n_lanes * (gsize)self->width);
+  for (guint lane = 0; lane < self->n_lanes; lane++) {
+    add_lane_bands(self, lane, chosen, n_words);
+    self->lane_starts[lane + 1] = self->bands.len;
+    measure_lane(self, lane);
+  }
+  wo_picture_find_floor(self, chosen, n_words);
+}
+
+guint wo_picture_shade_of(const WoPicture *self, guint32 extent)
+{
+  if (self->kind == WO_PLOT_CACHE)
+    return self->coloring->of_segment[extent];
+  guint slot = self->coloring->of_allocation[extent];
+  if (self->style.highlight == NULL)
+    return slot;
+  const guint8 *highlight = g_bytes_get_data(self->style.highlight, NULL);
+  if (highlight[extent] == 0)
+    return slot + WO_N_SLOTS;
+  /* A tint would hardly stand out from what has faded. */
+  return slot < WO_SLOT_NEUTRAL ? slot % WO_N_HUES : slot;
+}
+
+WoRgb wo_picture_shade_color(const WoPicture *self, guint shade)
+{
+  WoRgb color = wo_theme_slot(self->style.theme, shade % WO_N_SLOTS);
+  return shade < WO_N_SLOTS ? color : wo_theme_fade(self->style.theme, color);
+}
+
+WoRgb wo_picture_summary_color(const WoPicture *self)
+{
+  const WoTheme *theme = self->style.theme;
+  return self->style.highlight != NULL ? wo_theme_fade(theme, theme->summary) : theme->summary;
+}
+
+/* Goes up through the bands from `first` to `end`, taking their sizes off the height, until it has
+ * hit one. */
+static gboolean hit_band(const WoPicture *self, gsize first, gsize end, int column, double *height,
+                         WoHit *hit)
+{
+  for (gsize i = first; i < end && self->bands.data[i].first_column <= column; i++) {
+    const WoBand *band = &self->bands.data[i];
+    if (band->end_column <= column)
+      continue;
+    *height -= (double)band->size;
+    if (*height < 0) {
+      *hit = (WoHit){WO_HIT_EXTENT, band->extent, hit->moment, hit->lane, band->size};
+      return TRUE;
+    }
+  }
+  return FALSE;
+}
+
+static gboolean hit_filler(WoHitKind kind, gint64 size, double *height, WoHit *hit)
+{
+  *height -= (double)size;
+  if (*height < 0)
+    *hit = (WoHit){kind, WO_NONE, hit->moment, hit->lane, size};
+  return *height < 0;
+}
+
+static gboolean hit_summary(const WoPicture *self, int column, double *height, WoHit *hit)
+{
+  for (guint i = 0; i <= self->floor.n_strata; i++) {
+    gint64 size = wo_picture_stratum_size(self, hit->lane, i, column);
+    if (hit_filler(WO_HIT_SUMMARY, size, height, hit)) {
+      hit->label = i < self->floor.n_strata ? self->coloring->labels[self->floor.slots[i]] : NULL;
+      return TRUE;
+    }
+  }
+  return FALSE;
+}
+
+static gboolean hit_lane(const WoPicture *self, int column, double bytes, WoHit *hit)
+{
+  const WoLaneColumn *part = wo_picture_lane_column(self, hit->lane, column);
+  double height = bytes - (double)part->base;
+  if (height >= (double)(part->drawn + part->summarised + part->unused))
+    return FALSE;
+  gsize summary = wo_picture_summary_position(self, hit->lane);
+  return hit_band(self, self->lane_starts[hit->lane], summary, column, &height, hit) ||
+         hit_summary(self, column, &height, hit) ||
+         hit_band(self, summary, self->lane_starts[hit->lane + 1], column, &height, hit) ||
+         hit_filler(WO_HIT_ENVELOPE, part->unused, &height, hit);
+}
+
+WoHit wo_picture_hit(const WoPicture *self, double x, double bytes)
+{
+  double position = floor(wo_interval_fraction(self->viewport.x, x) * self->width);
+  int column = (int)CLAMP(position, 0, self->width - 1);
+  WoHit hit = {WO_HIT_NOTHING, WO_NONE, self->columns[column].sample};
+  if (position != column || bytes < 0)
+    return hit;
+
+  for (guint lane = 0; lane < self->n_lanes; lane++) {
+    hit.lane = lane;
+    if (hit_lane(self, column, bytes, &hit))
+      break;
+  }
+  return hit;
+}
+
+WoBand wo_picture_trace_extent(const WoPicture *self, guint32 extent, gint64 *bottoms)
+{
+  const WoExtent *source = &self->stacking->timeline->extents.data[extent];
+  if (!wo_stacking_includes(self->stacking, source))
+    return (WoBand){source->size, extent, 0, 0};
+
+  guint lane = wo_picture_lane_of(self, source);
+  gsize end = self->lane_starts[lane];
+  while (end < self->lane_starts[lane + 1] && self->bands.data[end].extent != extent)
+    end++;
+  gsize summary = wo_picture_summary_position(self, lane);
+  if (end == self->lane_starts[lane + 1])
+    end = summary;
+  gboolean is_above_summary =
+      end >= summary && end < self->lane_starts[lane + 1] && self->bands.data[end].extent == extent;
+
+  sum_bands(self, self->lane_starts[lane], end, bottoms);
+  for (int x = 0; x < self->width; x++) {
+    const WoLaneColumn *part = wo_picture_lane_column(self, lane, x);
+    bottoms[x] += part->base + (is_above_summary ? part->summarised : 0);
+  }
+  return wo_picture_band_of(self, extent);
+}

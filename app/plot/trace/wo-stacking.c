@@ -1,0 +1,83 @@
+#include "plot/trace/wo-stacking.h"
+
+static guint8 find_lane(WoStacking *self, WoPool pool)
+{
+  for (guint lane = 0; lane < self->n_lanes; lane++) {
+    if (wo_pool_equal(self->lanes[lane].pool, pool))
+      return (guint8)lane;
+  }
+  if (self->n_lanes < WO_MAX_LANES)
+    self->lanes[self->n_lanes++].pool = pool;
+  else
+    self->lanes[WO_MAX_LANES - 1].is_shared = TRUE;
+  return (guint8)(self->n_lanes - 1);
+}
+
+static void sum_by_lane(WoStacking *self, const WoTimeline *timeline, gboolean is_reserved)
+{
+  WoIndexVector members[WO_MAX_LANES] = {{0}};
+  for (gsize i = 0; i < timeline->extents.len; i++) {
+    const WoExtent *extent = &timeline->extents.data[i];
+    if (is_reserved || wo_stacking_includes(self, extent))
+      wo_vector_push(&members[self->lane_of_context[extent->context]], (guint32)i);
+  }
+  for (guint i = 0; i < self->n_lanes; i++) {
+    WoLane *lane = &self->lanes[i];
+    wo_timeline_sum(timeline, &members[i], is_reserved ? &lane->reserved : &lane->live);
+    wo_vector_clear(&members[i]);
+  }
+}
+
+static void build_lanes(WoStacking *self, const WoDevice *device)
+{
+  /* The contexts are shared by all devices, so only those in use here get a lane. */
+  self->lane_of_context = g_new0(guint8, wo_interner_count(&device->symbols->contexts));
+  self->n_lanes = 1;
+  const WoTimeline *timelines[] = {&device->segments, &device->allocations};
+  for (gsize t = 0; t < G_N_ELEMENTS(timelines); t++) {
+    for (gsize i = 0; i < timelines[t]->extents.len; i++) {
+      WoContextId context = timelines[t]->extents.data[i].context;
+      self->lane_of_context[context] =
+          find_lane(self, wo_symbols_context(device->symbols, context)->pool);
+    }
+  }
+  sum_by_lane(self, &device->allocations, FALSE);
+  sum_by_lane(self, &device->segments, TRUE);
+}
+
+static void rank_survivors(WoStacking *self, const WoDevice *device)
+{
+  g_auto(WoIndexVector) survivors = {0};
+  WoMoment end = wo_device_last_moment(device);
+  wo_timeline_list_alive(self->timeline, end, end, &survivors);
+  wo_timeline_sum(self->timeline, &survivors, &self->own_total);
+  self->total = &self->own_total;
+  self->ranking = wo_ranking_new(self->timeline, &survivors);
+}
+
+WoStacking *wo_stacking_new(const WoDevice *device, WoStackingKind kind)
+{
+  WoStacking *self = g_new0(WoStacking, 1);
+  self->kind = kind;
+  self->timeline = kind == WO_STACKING_SEGMENTS ? &device->segments : &device->allocations;
+  self->total = &self->timeline->total;
+  if (kind == WO_STACKING_SURVIVORS)
+    rank_survivors(self, device);
+  else
+    self->ranking = wo_ranking_new(self->timeline, NULL);
+  if (kind != WO_STACKING_SEGMENTS && device->has_private_pools)
+    build_lanes(self, device);
+  return self;
+}
+
+void wo_stacking_free(WoStacking *self)
+{
+  for (guint i = 0; i < self->n_lanes; i++) {
+    wo_series_clear(&self->lanes[i].live);
+    wo_series_clear(&self->lanes[i].reserved);
+  }
+  wo_series_clear(&self->own_total);
+  wo_ranking_free(self->ranking);
+  g_free(self->lane_of_context);
+  g_free(self);
+}

@@ -1,0 +1,15 @@
+core_sources += files(
+  'wo-alloc-conf.c',
+  'wo-allocator-driver.c',
+  'wo-allocator-pages.c',
+  'wo-allocator-spans.c',
+  'wo-allocator.c',
+  'wo-replay-search.c',
+  'wo-replay.c',
+  'wo-script-episode.c',
+  'wo-script-start.c',
+  'wo-script.c',
+  'wo-span.c',
+  'wo-whatif-rank.c',
+  'wo-whatif.c',
+)

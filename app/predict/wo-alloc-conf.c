@@ -1,0 +1,284 @@
+#include "predict/wo-alloc-conf.h"
+
+#include "base/wo-error.h"
+
+#include <glib/gi18n.h>
+#include <string.h>
+
+#define DIVISIONS_KEY "roundup_power2_divisions"
+#define MAX_DIVISIONS 4096
+#define MIN_LARGE_SEGMENT_MIB 11
+
+/* PyTorch knows these, so they are not called typing errors. */
+static const char *const unmodelled_keys[] = {
+    "backend",
+    "garbage_collection_threshold",
+    "graph_capture_record_stream_reuse",
+    "per_process_memory_fraction",
+    "pinned_free_catch_all",
+    "pinned_max_cached_size_mb",
+    "pinned_max_round_threshold_mb",
+    "pinned_num_register_threads",
+    "pinned_reserve_segment_size_mb",
+    "pinned_use_background_threads",
+    "pinned_use_cuda_host_register",
+    "release_lock_on_cudamalloc",
+    "throw_on_cudamalloc_oom",
+    NULL,
+};
+
+static gboolean refuse_value(GError **error, const char *key, const char *expected)
+{
+  g_set_error(error, WO_ERROR, WO_ERROR_MALFORMED, _("%s takes %s"), key, expected);
+  return FALSE;
+}
+
+static gboolean refuse_size(GError **error, const char *key, gint64 least_mib)
+{
+  g_autofree char *expected =
+      g_strdup_printf(_("a whole number of MiB, at least %s"), wo_format_count(least_mib).text);
+  return refuse_value(error, key, expected);
+}
+
+static gboolean parse_mebibytes(const char *key, const char *value, gint64 least_mib, gint64 *bytes,
+                                GError **error)
+{
+  guint64 mebibytes;
+  if (!g_ascii_string_to_unsigned(value, 10, (guint64)least_mib, G_MAXUINT64, &mebibytes, NULL))
+    return refuse_size(error, key, least_mib);
+  *bytes = (gint64)MIN(mebibytes, G_MAXUINT32) * WO_MIB;
+  return TRUE;
+}
+
+static gboolean parse_power_of_two(const char *text, guint least, guint most, guint *number)
+{
+  guint64 parsed;
+  if (!g_ascii_string_to_unsigned(text, 10, least, most, &parsed, NULL))
+    return FALSE;
+  *number = (guint)parsed;
+  return (parsed & (parsed - 1)) == 0;
+}
+
+static void fill_divisions(guint *divisions, guint start, guint end, guint count)
+{
+  for (guint i = start; i < end; i++)
+    divisions[i] = count;
+}
+
+/* "256:1,512:2,>:4". The first entry also covers all smaller sizes, and ">" all larger ones. */
+static gboolean parse_division_list(guint *divisions, const char *list)
+{
+  g_auto(GStrv) entries = g_strsplit(list, ",", -1);
+  guint last = 0;
+  gboolean is_first = TRUE;
+  for (char **entry = entries; *entry != NULL; entry++) {
+    g_auto(GStrv) parts = g_strsplit(*entry, ":", 2);
+    guint count;
+    guint mebibytes;
+    if (g_strv_length(parts) != 2 || !parse_power_of_two(parts[1], 0, MAX_DIVISIONS, &count))
+      return FALSE;
+    if (g_str_equal(parts[0], ">")) {
+      fill_divisions(divisions, last + 1, WO_N_DIVISION_INTERVALS, count);
+      continue;
+    }
+    if (!parse_power_of_two(parts[0], 1, G_MAXUINT, &mebibytes))
+      return FALSE;
+    last = MIN(g_bit_storage(mebibytes), WO_N_DIVISION_INTERVALS) - 1;
+    fill_divisions(divisions, is_first ? 0 : last, last + 1, count);
+    is_first = FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean parse_divisions(guint *divisions, const char *value)
+{
+  if (g_str_has_prefix(value, "[") && g_str_has_suffix(value, "]")) {
+    g_autofree char *list = g_strndup(value + 1, strlen(value) - 2);
+    return parse_division_list(divisions, list);
+  }
+  guint count;
+  if (!parse_power_of_two(value, 1, MAX_DIVISIONS, &count))
+    return FALSE;
+  fill_divisions(divisions, 0, WO_N_DIVISION_INTERVALS, count);
+  return TRUE;
+}
+
+static gboolean refuse_key(GError **error, const char *key)
+{
+  const char *modelled = "expandable_segments, max_split_size_mb, " DIVISIONS_KEY
+                         ", max_non_split_rounding_mb, large_segment_size_mb";
+  if (g_strv_contains(unmodelled_keys, key))
+    g_set_error(error, WO_ERROR, WO_ERROR_LIMIT, _("the replay does not model “%s”, only %s"), key,
+                modelled);
+  else
+    g_set_error(error, WO_ERROR, WO_ERROR_MALFORMED,
+                _("unknown allocator setting “%s”; the replay models %s"), key, modelled);
+  return FALSE;
+}
+
+static gboolean parse_pair(WoAllocConf *self, const char *pair, GError **error)
+{
+  g_autofree char *key = g_strndup(pair, strcspn(pair, ":="));
+  const char *value = pair[strlen(key)] == ':' ? pair + strlen(key) + 1 : "";
+
+  if (g_str_equal(key, "expandable_segments")) {
+    self->settings.expandable_segments = g_str_equal(value, "True");
+    return self->settings.expandable_segments || g_str_equal(value, "False") ||
+           refuse_value(error, key, _("“:True” or “:False”"));
+  }
+  if (g_str_equal(key, DIVISIONS_KEY))
+    return parse_divisions(self->settings.divisions, value) ||
+           refuse_value(error, key, _("a power of two, or a list such as [256:1,512:2,>:4]"));
+  if (g_str_equal(key, "max_split_size_mb"))
+    return parse_mebibytes(key, value, 1, &self->settings.max_split_size, error);
+  if (g_str_equal(key, "max_non_split_rounding_mb"))
+    return parse_mebibytes(key, value, 1, &self->max_non_split_rounding, error);
+  if (g_str_equal(key, "large_segment_size_mb"))
+    return parse_mebibytes(key, value, MIN_LARGE_SEGMENT_MIB, &self->large_segment_size, error);
+  return g_str_equal(pair, "backend:native") || refuse_key(error, key);
+}
+
+/* Splits at the commas outside brackets, and drops white space and quotes. */
+static GStrv split_pairs(const char *text)
+{
+  g_autoptr(GString) plain = g_string_new(NULL);
+  gboolean is_in_list = FALSE;
+  for (; *text != '\0'; text++) {
+    is_in_list = *text == '[' || (is_in_list && *text != ']');
+    if (!g_ascii_isspace(*text) && strchr("'\"", *text) == NULL)
+      g_string_append_c(plain, *text == ',' && !is_in_list ? ' ' : *text);
+  }
+  const char *name_end = strstr(plain->str, "ALLOC_CONF=");
+  return g_strsplit(name_end != NULL ? strchr(name_end, '=') + 1 : plain->str, " ", -1);
+}
+
+static gboolean check_not_below_segment(const WoAllocConf *self, const char *key, gint64 bytes,
+                                        GError **error)
+{
+  gint64 least = wo_alloc_conf_large_segment_size(self);
+  return bytes == 0 || bytes >= least || refuse_size(error, key, least / WO_MIB);
+}
+
+gboolean wo_alloc_conf_parse(WoAllocConf *self, const char *text, GError **error)
+{
+  *self = (WoAllocConf){0};
+  g_auto(GStrv) pairs = split_pairs(text);
+  for (char **pair = pairs; *pair != NULL; pair++) {
+    if (**pair != '\0' && !parse_pair(self, *pair, error))
+      return FALSE;
+  }
+  return check_not_below_segment(self, "max_split_size_mb", self->settings.max_split_size, error) &&
+         check_not_below_segment(self, "max_non_split_rounding_mb", self->max_non_split_rounding,
+                                 error);
+}
+
+static gboolean has_expandable_segments(const WoDevice *device)
+{
+  for (gsize i = 0; i < device->segments.extents.len; i++) {
+    if (device->segments.extents.data[i].flags & WO_EXTENT_EXPANDABLE)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+/* 0 where no segment states it. */
+static gint64 find_large_page_size(const WoDevice *device)
+{
+  for (gsize i = 0; i < device->final_segments.len; i++) {
+    gint64 page_size = device->final_segments.data[i].reservation.page_size;
+    if (page_size >= MIN_LARGE_SEGMENT_MIB * WO_MIB)
+      return page_size;
+  }
+  return 0;
+}
+
+WoAllocConf wo_alloc_conf_recorded(const WoDevice *device)
+{
+  /* Two of the sizes are stated nowhere but in the variable's text. */
+  const char *text = wo_settings_lookup(device->settings, WO_ALLOC_CONF_VARIABLE);
+  if (text == NULL)
+    text = wo_settings_lookup(device->settings, "PYTORCH_ALLOC_CONF");
+  g_auto(GStrv) pairs = split_pairs(text != NULL ? text : "");
+  WoAllocConf conf = {0};
+  for (char **pair = pairs; *pair != NULL; pair++)
+    parse_pair(&conf, *pair, NULL);
+
+  conf.settings = *device->settings;
+  memset(&conf.settings.stated, 0, sizeof conf.settings.stated);
+  /* Old files have no settings, and some platforms accept this one and then ignore it. */
+  if (device->segments.extents.len > 0)
+    conf.settings.expandable_segments = has_expandable_segments(device);
+  /* The text holds only the last of several calls that changed the settings. */
+  gint64 page_size = find_large_page_size(device);
+  if (page_size > 0 && page_size != wo_alloc_conf_large_segment_size(&conf))
+    conf.large_segment_size = page_size;
+  return conf;
+}
+
+static void append_key(GString *text, const char *key)
+{
+  g_string_append_printf(text, "%s%s:", text->len > 0 ? "," : "", key);
+}
+
+static void append_size(GString *text, const char *key, gint64 bytes)
+{
+  if (bytes == 0)
+    return;
+  append_key(text, key);
+  g_string_append_printf(text, "%" G_GINT64_FORMAT, bytes / WO_MIB);
+}
+
+/* Names the last size too, since versions of PyTorch disagree on where ">" begins. */
+static void append_divisions(GString *text, const guint *divisions)
+{
+  guint first = 0;
+  while (first + 1 < WO_N_DIVISION_INTERVALS && divisions[first + 1] == divisions[0])
+    first++;
+  gboolean is_uniform = first + 1 == WO_N_DIVISION_INTERVALS;
+  if (is_uniform && divisions[0] <= 1)
+    return;
+  append_key(text, DIVISIONS_KEY);
+  if (is_uniform) {
+    g_string_append_printf(text, "%u", divisions[0]);
+    return;
+  }
+
+  guint last = WO_N_DIVISION_INTERVALS - 1;
+  while (divisions[last - 1] == divisions[last])
+    last--;
+  g_string_append_c(text, '[');
+  for (guint i = first; i <= last; i++)
+    g_string_append_printf(text, "%u:%u,", 1U << i, divisions[i]);
+  g_string_append_printf(text, ">:%u]", divisions[last]);
+}
+
+char *wo_alloc_conf_to_text(const WoAllocConf *self)
+{
+  GString *text =
+      g_string_new(self->settings.expandable_segments ? "expandable_segments:True" : "");
+  append_size(text, "large_segment_size_mb", self->large_segment_size);
+  append_size(text, "max_split_size_mb", self->settings.max_split_size);
+  append_size(text, "max_non_split_rounding_mb", self->max_non_split_rounding);
+  append_divisions(text, self->settings.divisions);
+  return g_string_free(text, FALSE);
+}
+
+char *wo_alloc_conf_to_line(const WoAllocConf *self)
+{
+  g_autofree char *text = wo_alloc_conf_to_text(self);
+  const char *quote = strchr(text, '[') != NULL ? "'" : "";
+  return g_strconcat(WO_ALLOC_CONF_VARIABLE "=", quote, text, quote, NULL);
+}
+
+char *wo_alloc_conf_describe(const WoAllocConf *self)
+{
+  g_autofree char *text = wo_alloc_conf_to_text(self);
+  return g_strdup(*text != '\0' ? text : _("the defaults"));
+}
+
+gboolean wo_alloc_conf_equal(const WoAllocConf *a, const WoAllocConf *b)
+{
+  g_autofree char *one = wo_alloc_conf_to_text(a);
+  g_autofree char *other = wo_alloc_conf_to_text(b);
+  return g_str_equal(one, other);
+}

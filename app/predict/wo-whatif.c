@@ -1,0 +1,190 @@
+#include "predict/wo-whatif.h"
+
+#include "diagnose/wo-ooms.h"
+
+#include <glib/gi18n.h>
+
+/* The sample is the latest, and others may have taken memory since the job's peak. */
+static WoCapacity capacity_without_oom(const WoDevice *device)
+{
+  gint64 sampled = (gint64)MIN(wo_device_get_sampled_capacity(device), (guint64)WO_MAX_BYTES);
+  if (sampled == 0)
+    return (WoCapacity){WO_UNLIMITED, WO_CAPACITY_UNLIMITED};
+  return (WoCapacity){MAX(sampled, device->figures.peak_reserved), WO_CAPACITY_SAMPLED};
+}
+
+WoCapacity wo_capacity_recorded(const WoDevice *device)
+{
+  if (device->ooms.len == 0)
+    return capacity_without_oom(device);
+
+  WoOomVector ooms = {0};
+  wo_ooms_judge(&ooms, device, &(WoSteps){0}, &(WoLeakVector){0});
+  const WoOom *oom = &ooms.data[wo_ooms_choose_main(&ooms)];
+  WoCapacity capacity = {wo_oom_capacity(oom),
+                         oom->is_limited ? WO_CAPACITY_LIMIT : WO_CAPACITY_OOM};
+  wo_vector_clear(&ooms);
+  return capacity;
+}
+
+const char *wo_whatif_obstacle(const WoDevice *device)
+{
+  if (device->kind != WO_DEVICE_GPU || device->is_uncached)
+    return _("This memory does not come from the GPU's caching allocator, so there is nothing to "
+             "replay.");
+  if (device->is_profiled)
+    return _("A profiler's trace lacks the streams, segments and requested sizes that a replay "
+             "needs. Record a snapshot instead.");
+  if (device->figures.n_allocations == 0 && device->ooms.len == 0)
+    return _("There is no trace of allocations to replay. Call "
+             "torch.cuda.memory._record_memory_history() at the start of the job.");
+  return NULL;
+}
+
+WoReplayPlan wo_whatif_plan(const WoWhatIf *self, const WoAllocConf *conf)
+{
+  return (WoReplayPlan){
+      .conf = *conf,
+      .capacity = self->capacity.bytes,
+      .is_limit = self->capacity.source == WO_CAPACITY_LIMIT,
+      .ties_by_age = self->ties_by_age,
+      .cancellable = self->cancellable,
+  };
+}
+
+/* An arena has one expandable segment, so that there is no tie for addresses to break. */
+static gboolean depends_on_order(const WoWhatIf *self, const WoAllocConf *conf)
+{
+  return !self->ties_by_age && !conf->settings.expandable_segments;
+}
+
+WoTrial wo_whatif_carry_out(const WoWhatIf *self, const WoReplayPlan *plan, WoSeries *reserved)
+{
+  WoOutcome outcome = wo_replay(self->script, plan, reserved);
+  WoTrial trial = {plan->conf, outcome, outcome, -1, -1};
+  gboolean has_made_up_addresses = outcome.match.departure != WO_NONE;
+  gboolean gave_up = plan->give_up_above > 0 && outcome.peak_reserved > plan->give_up_above;
+  if (has_made_up_addresses && !gave_up && depends_on_order(self, &plan->conf)) {
+    WoReplayPlan reversed = *plan;
+    reversed.order = WO_ORDER_OPPOSITE;
+    trial.opposite = wo_replay(self->script, &reversed, NULL);
+  }
+  return trial;
+}
+
+WoTrial wo_whatif_try(const WoWhatIf *self, const WoAllocConf *conf, WoSeries *reserved)
+{
+  WoReplayPlan plan = wo_whatif_plan(self, conf);
+  return wo_whatif_carry_out(self, &plan, reserved);
+}
+
+void wo_whatif_find_least_capacity(const WoWhatIf *self, WoTrial *trial)
+{
+  WoReplayPlan plan = wo_whatif_plan(self, &trial->conf);
+  trial->least_capacity = wo_replay_find_least_capacity(self->script, &plan, 0);
+  trial->opposite_capacity = trial->least_capacity;
+  plan.order = WO_ORDER_OPPOSITE;
+  if (trial->least_capacity >= 0 && depends_on_order(self, &trial->conf))
+    trial->opposite_capacity =
+        wo_replay_find_least_capacity(self->script, &plan, trial->least_capacity);
+}
+
+/* A check that the driver never refused, and that never needed a made-up address, is that replay.
+ */
+static gboolean is_same_as_check(const WoWhatIf *self)
+{
+  return self->check.match.departure == WO_NONE && self->check.n_retries == 0 &&
+         self->check.peak_reserved <= self->capacity.bytes &&
+         self->capacity.source != WO_CAPACITY_LIMIT;
+}
+
+/* No file names its version of PyTorch, so the self-check settles how ties are broken. The first
+ * guess is by a setting that only newer versions state. */
+static void run_check(WoWhatIf *self)
+{
+  self->ties_by_age = wo_settings_lookup(self->device->settings, "max_round_threshold") != NULL;
+  WoReplayPlan plan = wo_whatif_plan(self, &self->script->conf);
+  plan.is_check = TRUE;
+  self->check = wo_replay(self->script, &plan, NULL);
+  if (wo_whatif_check_is_exact(self))
+    return;
+
+  plan.ties_by_age = !plan.ties_by_age;
+  WoOutcome other = wo_replay(self->script, &plan, NULL);
+  if (other.match.n_in_place + other.match.n_matched >
+      self->check.match.n_in_place + self->check.match.n_matched) {
+    self->check = other;
+    self->ties_by_age = plan.ties_by_age;
+  }
+}
+
+WoWhatIf *wo_whatif_new(const WoDevice *device, gint64 capacity, GCancellable *cancellable)
+{
+  WoCapacity recorded = wo_capacity_recorded(device);
+  WoWhatIf *self = g_new0(WoWhatIf, 1);
+  self->device = device;
+  self->capacity = capacity > 0 ? (WoCapacity){capacity, WO_CAPACITY_GIVEN} : recorded;
+  self->script = wo_script_new(device, recorded.bytes);
+  g_set_object(&self->cancellable, cancellable);
+
+  run_check(self);
+  const WoAllocConf *conf = &self->script->conf;
+  self->own = is_same_as_check(self) ? (WoTrial){*conf, self->check, self->check, -1, -1}
+                                     : wo_whatif_try(self, conf, NULL);
+  return self;
+}
+
+void wo_whatif_free(WoWhatIf *self)
+{
+  wo_script_free(self->script);
+  g_clear_object(&self->cancellable);
+  g_free(self);
+}
+
+gboolean wo_whatif_check_is_exact(const WoWhatIf *self)
+{
+  const WoMatch *match = &self->check.match;
+  return match->departure == WO_NONE && match->n_in_place == match->n_allocations;
+}
+
+gboolean wo_whatif_is_estimate(const WoWhatIf *self)
+{
+  return self->device->starts_mid_run || self->script->start > 0 || self->device->disagrees ||
+         !wo_whatif_check_is_exact(self);
+}
+
+gint64 wo_whatif_recorded_peak(const WoWhatIf *self)
+{
+  return wo_series_extremes(&self->device->reserved, self->script->start, WO_NEVER).high;
+}
+
+gint64 wo_whatif_baseline(const WoWhatIf *self)
+{
+  gint64 recorded = wo_whatif_recorded_peak(self);
+  gboolean is_enforced = self->capacity.bytes < recorded && wo_outcome_fits(&self->own.outcome);
+  return is_enforced ? self->own.outcome.peak_reserved : recorded;
+}
+
+/* What the replay gets wrong about the recorded settings must not pass for a saving. */
+gint64 wo_whatif_least_saving(const WoWhatIf *self)
+{
+  gint64 baseline = wo_whatif_baseline(self);
+  gint64 error = MAX(self->check.match.worst_error, baseline - self->own.outcome.peak_reserved);
+  return wo_saving_worth_a_change(baseline) + error;
+}
+
+/* Requests that the job caught earlier, as in a search for the batch size, may still fail. */
+static gboolean is_rescued(const WoOutcome *outcome, const WoOutcome *own)
+{
+  return outcome->end == WO_NEVER && outcome->n_failures < own->n_failures &&
+         outcome->last_failure != own->last_failure;
+}
+
+gboolean wo_whatif_helps(const WoWhatIf *self, const WoTrial *trial)
+{
+  const WoOutcome *own = &self->own.outcome;
+  if (!wo_outcome_fits(own))
+    return is_rescued(&trial->outcome, own) && is_rescued(&trial->opposite, own);
+  return wo_outcome_fits(&trial->outcome) && wo_outcome_fits(&trial->opposite) &&
+         wo_whatif_baseline(self) - wo_trial_highest_peak(trial) >= wo_whatif_least_saving(self);
+}

@@ -1,0 +1,48 @@
+/* The live allocations at one moment, as a tree of calls with the outermost at the root. */
+#pragma once
+
+#include "infer/wo-sites.h"
+
+typedef struct {
+  guint32 parent; /* WO_NONE for the root */
+  guint32 depth;
+  guint32 n_descendants; /* they follow this node directly */
+  gint64 offset;         /* bytes to the left of it, from the root's left edge */
+  gint64 bytes;
+  const char *label;        /* printable */
+  WoFrameId frame;          /* WO_NONE for the root, and for a site that stands in for a stack */
+  WoFrameKind kind;         /* WO_FRAME_NATIVE where there is no frame */
+  guint32 first_allocation; /* its part of the tree's `allocations`, descendants included */
+  guint32 n_allocations;
+} WoFlameNode;
+
+typedef struct {
+  WoMoment moment;
+  WO_VECTOR(WoFlameNode) nodes; /* the root, then depth first with larger siblings first */
+  guint32 max_depth;
+  WoIndexVector allocations;
+  GStringChunk *labels;
+  gsize n_affordable;  /* the nodes that there is known to be memory for */
+  gboolean is_partial; /* memory ran short while it was built, so it must not be shown */
+} WoFlame;
+
+/* Plumbing frames are left out. The cost follows the number of live allocations and their stacks.
+ * The sites must outlive the tree. */
+WoFlame *wo_flame_new(const WoSites *sites, WoMoment moment);
+/* The same, but where memory runs short the tree is partial. */
+WoFlame *wo_flame_try_new(const WoSites *sites, WoMoment moment);
+void wo_flame_free(WoFlame *self);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoFlame, wo_flame_free)
+
+/* For a builder, whose tree's size is known only at the end: whether there is memory to add to so
+ * many nodes and finish them. If not, the tree is partial from then on. */
+gboolean wo_flame_may_grow(WoFlame *self, gsize n_nodes);
+
+/* Appends the indices of the allocations at and below the node, in ascending order. */
+void wo_flame_list_allocations(const WoFlame *self, guint32 node, WoIndexVector *allocations);
+/* The node at that depth that covers the byte offset, or WO_NONE. */
+guint32 wo_flame_find(const WoFlame *self, guint32 depth, gint64 offset);
+/* The node with the same chain of calls as `node` of another moment's tree, or else its nearest
+ * ancestor that is here. For keeping a zoom while the cursor moves. */
+guint32 wo_flame_match(const WoFlame *self, const WoFlame *other, guint32 node);

@@ -1,0 +1,22 @@
+/* Finds allocations by the text of their frames, their metadata or their address. */
+#pragma once
+
+#include "infer/wo-sites.h"
+
+typedef struct {
+  GBytes *mask; /* a byte per allocation, 1 where it matches */
+  guint32 count;
+  gint64 bytes;
+} WoMatches;
+
+/* Case does not matter. A frame reads "file:line:name". Hexadecimal digits also match the addresses
+ * that contain them, and the blocks that the address points into. */
+WoMatches *wo_search(const WoSites *sites, const char *query);
+void wo_matches_free(WoMatches *self);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoMatches, wo_matches_free)
+
+/* The match after or before an allocation (or WO_NONE), wrapping around. WO_NONE without any. */
+guint32 wo_matches_step(const WoMatches *self, guint32 from, gboolean forwards);
+/* Which match it is, from 1; 0 if it is none. */
+guint32 wo_matches_position(const WoMatches *self, guint32 allocation);

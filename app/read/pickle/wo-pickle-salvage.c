@@ -1,0 +1,104 @@
+/* What is whole in a pickle that ends too early. The containers that were being filled lie on the
+ * stack, each followed by the items that it has not yet been given, with or without a mark. */
+#include "read/pickle/wo-pickle-private.h"
+
+typedef struct {
+  WoUnpickler *unpickler;
+  gsize next; /* the first position that has not been dealt with */
+  gsize next_mark;
+} Salvage;
+
+static WoValue peek(const Salvage *self)
+{
+  const WoUnpickler *unpickler = self->unpickler;
+  gboolean is_past_top = self->next >= unpickler->stack.len;
+  return is_past_top ? wo_value(WO_VALUE_OPAQUE, 0) : unpickler->stack.data[self->next];
+}
+
+static WoValue take(Salvage *self)
+{
+  WoValue value = peek(self);
+  self->next++;
+  return value;
+}
+
+/* Whether a batch of items for the value just taken had begun. */
+static gboolean is_at_mark(Salvage *self)
+{
+  const WoUnpickler *unpickler = self->unpickler;
+  while (self->next_mark < unpickler->marks.len &&
+         unpickler->marks.data[self->next_mark] < self->next)
+    self->next_mark++;
+  return self->next_mark < unpickler->marks.len &&
+         unpickler->marks.data[self->next_mark] == self->next;
+}
+
+static gboolean is_record(WoValue value)
+{
+  return value.kind == WO_VALUE_EVENT || value.kind == WO_VALUE_DICT;
+}
+
+static gboolean is_list(WoValue value)
+{
+  return value.kind == WO_VALUE_LIST || value.kind == WO_VALUE_STACK;
+}
+
+/* The events, segments or annotations before the one that was being read. */
+static void take_records(Salvage *self, WoValue list)
+{
+  WoDocument *document = self->unpickler->document;
+  while (list.kind == WO_VALUE_LIST && is_record(peek(self))) {
+    WoValue record = take(self);
+    gboolean is_empty =
+        record.kind == WO_VALUE_DICT && wo_document_container(document, record)->items.len == 0;
+    if (is_empty || is_at_mark(self))
+      break;
+    wo_document_append(document, list, record);
+  }
+}
+
+static void take_traces(Salvage *self, WoValue traces)
+{
+  while (traces.kind == WO_VALUE_LIST && is_list(peek(self))) {
+    WoValue trace = take(self);
+    wo_document_append(self->unpickler->document, traces, trace);
+    if (is_at_mark(self) || !is_list(peek(self))) {
+      take_records(self, trace);
+      break;
+    }
+  }
+}
+
+static void take_members(Salvage *self, WoValue root)
+{
+  WoDocument *document = self->unpickler->document;
+  while (peek(self).kind == WO_VALUE_STRING) {
+    WoValue key = take(self);
+    WoValue value = take(self);
+    document->cut_key = key.id < WO_N_KEYS ? (WoKey)key.id : WO_KEY_NONE;
+    gboolean is_open = is_at_mark(self) || peek(self).kind != WO_VALUE_STRING;
+    if (is_open && !is_list(value))
+      break;
+    wo_document_append(document, root, key);
+    wo_document_append(document, root, value);
+    if (!is_open)
+      continue;
+    if (key.id == WO_KEY_DEVICE_TRACES)
+      take_traces(self, value);
+    else
+      take_records(self, value);
+    break;
+  }
+}
+
+void wo_unpickler_salvage(WoUnpickler *unpickler)
+{
+  Salvage self = {unpickler};
+  WoValue root = take(&self);
+  if (root.kind == WO_VALUE_DICT)
+    take_members(&self, root);
+  else
+    take_records(&self, root);
+  unpickler->document->root = root;
+  unpickler->document->is_cut = TRUE;
+}

@@ -1,0 +1,335 @@
+#include "read/recording/wo-recording-import.h"
+
+#include "base/wo-error.h"
+#include "base/wo-memory.h"
+#include "read/recording/wo-recording-ending.h"
+#include "read/recording/wo-recording-state.h"
+#include "read/recording/wo-recording-symbols.h"
+
+#include <glib/gi18n.h>
+#include <sys/stat.h>
+
+#define MAX_RESTARTS 16
+#define CHUNKS_PER_MEMORY_CHECK 32
+/* An event and its live block, in tables that may double, and the block's copies at the end. */
+#define BYTES_PER_EVENT 80
+#define BYTES_PER_LIVE_BLOCK 320
+#define MAX_TIME_US ((guint64)1 << 60)
+#define MAX_OOMS ((guint64)1 << 48)
+
+struct WoRecordingImport {
+  const WoRecording *recording;
+  WoSnapshot *snapshot;
+  WoSymbolImport symbols;
+  WoRecordedState *states[WC_N_DEVICES];
+  WoStepMark last_step; /* without a moment: for a device that is first used later */
+  guint64 first_step;
+  guint64 last_time_us;
+  guint64 n_oom_events[WC_N_DEVICES];
+  guint64 n_thinned_ooms[WC_N_DEVICES];
+};
+
+WoRecordingImport *wo_recording_import_new(const WoRecording *recording)
+{
+  WoRecordingImport *self = g_new0(WoRecordingImport, 1);
+  const char *first_step = wo_recording_get_property(recording, "first_step");
+  self->recording = recording;
+  self->snapshot = wo_snapshot_new();
+  self->symbols = (WoSymbolImport){recording, &self->snapshot->symbols};
+  self->first_step = first_step != NULL ? g_ascii_strtoull(first_step, NULL, 10) : 0;
+  self->last_step.n_ended = self->first_step;
+  return self;
+}
+
+void wo_recording_import_free(WoRecordingImport *self)
+{
+  for (gsize i = 0; i < WC_N_DEVICES; i++)
+    g_clear_pointer(&self->states[i], wo_recorded_state_free);
+  wo_symbol_import_clear(&self->symbols);
+  g_clear_pointer(&self->snapshot, wo_snapshot_unref);
+  g_free(self);
+}
+
+static WoRecordedState *ensure_state(WoRecordingImport *self, guint8 number)
+{
+  if (G_LIKELY(self->states[number] != NULL))
+    return self->states[number];
+  WoDevice *device = number == WC_CPU
+                         ? wo_snapshot_ensure_device(self->snapshot, WO_DEVICE_CPU, -1)
+                         : wo_snapshot_ensure_device(self->snapshot, WO_DEVICE_GPU, number);
+  device->is_recorded = TRUE;
+  wo_vector_push(&device->step_marks, self->last_step);
+  self->states[number] = wo_recorded_state_new(device);
+  return self->states[number];
+}
+
+static gint64 time_of(const WoRecordingImport *self, const WcEntry *entry)
+{
+  return (gint64)(MIN((guint64)self->recording->header.start_us, MAX_TIME_US) +
+                  MIN(entry->time_us, MAX_TIME_US));
+}
+
+static void add_event(WoRecordingImport *self, const WcEntry *entry)
+{
+  static const WoAction actions[] = {
+      [WC_ALLOC] = WO_ACTION_ALLOC,
+      [WC_FREE_REQUESTED] = WO_ACTION_FREE_REQUESTED,
+      [WC_FREE_COMPLETED] = WO_ACTION_FREE_COMPLETED,
+      [WC_FREE] = WO_ACTION_FREE,
+      [WC_SEGMENT_ALLOC] = WO_ACTION_SEGMENT_ALLOC,
+      [WC_SEGMENT_FREE] = WO_ACTION_SEGMENT_FREE,
+      [WC_SEGMENT_MAP] = WO_ACTION_SEGMENT_MAP,
+      [WC_SEGMENT_UNMAP] = WO_ACTION_SEGMENT_UNMAP,
+      [WC_OOM] = WO_ACTION_OOM,
+      [WC_SNAPSHOT] = WO_ACTION_SNAPSHOT,
+  };
+  /* A snapshot's marker is sent for every device, also one that the job never uses. */
+  if (entry->type == WC_SNAPSHOT && self->states[entry->device] == NULL)
+    return;
+
+  WoRecordedState *state = ensure_state(self, entry->device);
+  WoEvent event = {
+      .address = entry->address,
+      .size = (gint64)MIN(entry->size, (guint64)WO_MAX_BYTES),
+      .time_us = time_of(self, entry),
+      .stack = wo_symbol_import_stack(&self->symbols, entry->stack),
+      .context = wo_symbol_import_context(&self->symbols, entry->queue, entry->thread),
+      .action = actions[entry->type],
+  };
+  guint32 slack = wo_recorded_state_apply(state, &event, entry->slack);
+  if (entry->is_older)
+    return;
+  self->last_time_us = entry->time_us;
+  self->n_oom_events[entry->device] += entry->type == WC_OOM;
+  wo_vector_push(&state->device->events, event);
+  wo_vector_push(&state->device->slacks, slack);
+}
+
+static void add_step(WoRecordingImport *self, const WcEntry *entry)
+{
+  if (entry->address <= self->last_step.n_ended)
+    return;
+  self->last_step.n_ended = entry->address;
+  for (gsize i = 0; i < self->snapshot->devices.len; i++) {
+    WoDevice *device = self->snapshot->devices.data[i];
+    WoMoment moment = wo_device_last_moment(device);
+    if (wo_vector_last(&device->step_marks)->moment == moment)
+      device->step_marks.len--;
+    wo_vector_push(&device->step_marks, (WoStepMark){moment, entry->address});
+  }
+}
+
+static void add_sample(WoRecordingImport *self, const WcEntry *entry)
+{
+  if (self->states[entry->device] == NULL)
+    return;
+  WoDevice *device = self->states[entry->device]->device;
+  WoSample sample = {wo_device_last_moment(device), (gint64)MIN(entry->address, entry->size),
+                     (gint64)entry->size};
+  wo_vector_push(&device->samples, sample);
+}
+
+static void add_mark(WoRecordingImport *self, const WcEntry *entry)
+{
+  WoMark mark = {wo_symbol_import_string(&self->symbols, entry->stack),
+                 entry->type == WC_RANGE_BEGIN, 0, time_of(self, entry)};
+  wo_vector_push(&self->snapshot->marks, mark);
+}
+
+void wo_recording_import_add(WoRecordingImport *self, const WcEntry *entries, gsize count,
+                             gboolean are_thinned)
+{
+  gboolean without_cpu = (self->recording->header.flags & WC_FLAG_CPU_WITHDRAWN) != 0;
+  for (const WcEntry *entry = entries; entry < entries + count; entry++) {
+    if (wc_entry_is_event(entry)) {
+      if (entry->device != WC_CPU || !without_cpu)
+        add_event(self, entry);
+    } else if (entry->type == WC_STEP) {
+      add_step(self, entry);
+    } else if (entry->type == WC_SAMPLE) {
+      add_sample(self, entry);
+    } else if (entry->type == WC_RANGE_BEGIN || entry->type == WC_RANGE_END) {
+      add_mark(self, entry);
+    } else if (entry->type == WC_THINNED_OOMS) {
+      self->n_thinned_ooms[entry->device] = MIN(entry->address, MAX_OOMS);
+    }
+  }
+  for (gsize i = 0; are_thinned && i < self->snapshot->devices.len; i++) {
+    WoDevice *device = self->snapshot->devices.data[i];
+    device->thinned_until = wo_device_last_moment(device);
+  }
+}
+
+/* The header of a user's copy is from when the copying began, and the events may go further. */
+static void describe_copy(const WoRecordingImport *self, WoRecordingInfo *info)
+{
+  const WoRecording *recording = self->recording;
+  guint64 n_copied = recording->root.n_folded + recording->n_events_read;
+  info->copy_lacks_start = recording->salvage.lacks_start;
+  info->dropped_peak |= (recording->salvage.flags & WC_FLAG_PEAK_DROPPED) != 0;
+  if (info->n_lost > 0 && n_copied >= info->n_events) {
+    info->n_gaps++;
+    info->n_lost_in_gaps += info->n_lost;
+    info->n_lost = 0;
+  }
+  info->n_events = MAX(info->n_events, n_copied);
+  if (!info->copy_lacks_start)
+    info->n_uncopied = info->n_events - MIN(n_copied + info->n_lost, info->n_events);
+  /* A file that grows as it is copied lacks its end, though it has all that the header counts. */
+  info->is_cut = info->is_cut && (info->n_uncopied > 0 || info->copy_lacks_start);
+  info->spool = 0;
+}
+
+/* The header has each device's last OOM. */
+static void add_missing_last_oom(WoRecordingImport *self, guint8 number)
+{
+  WoRecordingInfo *info = &self->snapshot->recording;
+  const WcOoms *ooms = &self->recording->header.ooms[number];
+  guint64 n_seen = self->n_oom_events[number] + self->n_thinned_ooms[number];
+  gboolean is_missing = info->copy_lacks_start
+                            ? n_seen == 0
+                            : n_seen < ooms->count && (info->n_lost > 0 || info->n_uncopied > 0);
+  if (!is_missing || ooms->count == 0 || ooms->last.type != WC_OOM || ooms->last.device != number)
+    return;
+  WcEntry entry;
+  guint64 clock = self->last_time_us;
+  wc_entry_decode(&entry, &ooms->last, &clock);
+  guint64 n_before = self->n_oom_events[number];
+  wo_recording_import_add(self, &entry, 1, FALSE);
+  info->last_oom_lacks_state |= self->n_oom_events[number] > n_before;
+}
+
+/* The first release counted only the sum. A device that had OOMs has kept some of their events. */
+static void add_unplaced_ooms(WoRecordingImport *self, guint64 count)
+{
+  gsize best = WC_N_DEVICES;
+  for (gsize i = 0; i < WC_N_DEVICES; i++) {
+    if (self->states[i] != NULL &&
+        (best == WC_N_DEVICES || self->n_oom_events[i] > self->n_oom_events[best]))
+      best = i;
+  }
+  if (best < WC_N_DEVICES)
+    self->states[best]->device->n_missing_ooms += MIN(count, MAX_OOMS);
+}
+
+static void count_ooms(WoRecordingImport *self)
+{
+  const WcHeader *header = &self->recording->header;
+  guint64 total = 0;
+  for (gsize i = 0; i < WC_N_DEVICES; i++) {
+    add_missing_last_oom(self, (guint8)i);
+    guint64 count =
+        MAX(MIN(header->ooms[i].count, MAX_OOMS), self->n_oom_events[i] + self->n_thinned_ooms[i]);
+    if (self->states[i] != NULL)
+      self->states[i]->device->n_missing_ooms = count - self->n_oom_events[i];
+    total += count;
+  }
+  if (header->n_ooms > total)
+    add_unplaced_ooms(self, header->n_ooms - total);
+  self->snapshot->recording.n_ooms = MAX(header->n_ooms, total);
+}
+
+static void describe_recording(WoRecordingImport *self)
+{
+  const WoRecording *recording = self->recording;
+  self->snapshot->recording = (WoRecordingInfo){
+      .ending = wo_recording_get_ending(recording),
+      .job_end = wo_recording_read_job_end(&recording->header.ending, &self->snapshot->symbols),
+      .pid = recording->header.pid,
+      .command = wo_symbol_import_property(&self->symbols, "command"),
+      .host = wo_symbol_import_property(&self->symbols, "host"),
+      .spool = wo_symbol_import_property(&self->symbols, "spool"),
+      .n_events = recording->header.n_events,
+      .n_lost = recording->header.n_lost,
+      .n_gaps = recording->header.n_gaps,
+      .n_lost_in_gaps = recording->header.n_lost_in_gaps,
+      .is_cut = recording->is_cut,
+      .dropped_peak = (recording->header.flags & WC_FLAG_PEAK_DROPPED) != 0,
+      .lost_stacks = (recording->header.flags & WC_FLAG_SYMBOLS_LOST) != 0,
+      .misses_older_cpu = self->states[WC_CPU] != NULL &&
+                          wo_recording_get_property(recording, "late_start") != NULL,
+  };
+  if (recording->is_users_copy)
+    describe_copy(self, &self->snapshot->recording);
+  count_ooms(self);
+  self->snapshot->recording.copy_lacks_stacks =
+      recording->is_users_copy && self->symbols.lacks_stacks;
+}
+
+WoSnapshot *wo_recording_import_end(WoRecordingImport *self)
+{
+  describe_recording(self);
+  for (gsize i = 0; i < WC_N_DEVICES; i++) {
+    if (self->states[i] == NULL)
+      continue;
+    self->states[i]->device->first_step = self->first_step;
+    wo_recorded_state_list(self->states[i]);
+  }
+  wo_symbol_import_settings(&self->symbols, &self->snapshot->settings);
+  return g_steal_pointer(&self->snapshot);
+}
+
+static void report_progress(const WoLoadOptions *options, gsize n_chunks, const struct stat *status)
+{
+  double fraction = (double)n_chunks * WC_CHUNK_SIZE / (double)MAX(status->st_size, 1);
+  if (options->progress != NULL)
+    options->progress(MIN(fraction, 1), options->progress_data);
+}
+
+/* For the chunks until the next check, and for the end of the import. */
+static gboolean require_memory(const WoRecordingImport *self, GError **error)
+{
+  guint64 bytes = CHUNKS_PER_MEMORY_CHECK * WC_CHUNK_RECORDS * BYTES_PER_LIVE_BLOCK +
+                  wo_vector_footprint(&self->snapshot->marks);
+  for (gsize i = 0; i < WC_N_DEVICES; i++) {
+    const WoRecordedState *state = self->states[i];
+    if (state != NULL)
+      bytes += state->device->events.len * BYTES_PER_EVENT +
+               (state->blocks.len + state->ranges.len) * BYTES_PER_LIVE_BLOCK;
+  }
+  return wo_memory_require(bytes, error);
+}
+
+/* Returns the step that ended the reading. */
+static WoRecordingStep import_all(WoRecording *recording, WoRecordingImport *import,
+                                  const WoLoadOptions *options, GError **error)
+{
+  struct stat status = {0};
+  fstat(recording->fd, &status);
+  WcEntries entries = {0};
+  WoRecordingStep step = WO_RECORDING_EVENTS;
+  for (gsize n_chunks = 1; step == WO_RECORDING_HISTORY || step == WO_RECORDING_EVENTS;
+       n_chunks++) {
+    entries.len = 0;
+    step = wo_recording_read(recording, &entries, error);
+    if (entries.len > 0)
+      wo_recording_import_add(import, entries.data, entries.len, step == WO_RECORDING_HISTORY);
+    report_progress(options, n_chunks, &status);
+    if (step == WO_RECORDING_FAILED)
+      break;
+    if (g_cancellable_set_error_if_cancelled(options->cancellable, error) ||
+        (n_chunks % CHUNKS_PER_MEMORY_CHECK == 0 && !require_memory(import, error)))
+      step = WO_RECORDING_FAILED;
+    else if (n_chunks * WC_CHUNK_RECORDS > G_MAXINT32)
+      step = wo_fail_at(error, WO_ERROR_LIMIT, n_chunks * WC_CHUNK_SIZE,
+                        _("the recording has more than two billion events"));
+  }
+  wc_entries_clear(&entries);
+  return step;
+}
+
+WoSnapshot *wo_recording_load(int fd, const WoLoadOptions *options, GError **error)
+{
+  g_autoptr(WoRecording) recording = wo_recording_open(fd, error);
+  for (guint i = 0; recording != NULL && i < MAX_RESTARTS; i++) {
+    g_autoptr(WoRecordingImport) import = wo_recording_import_new(recording);
+    WoRecordingStep step = import_all(recording, import, options, error);
+    if (step != WO_RECORDING_RESTARTED)
+      return step == WO_RECORDING_CAUGHT_UP ? wo_recording_import_end(import) : NULL;
+  }
+  if (recording != NULL)
+    g_set_error(error, WO_ERROR, WO_ERROR_LIMIT,
+                _("the job overwrites its recording faster than it can be read; record with a "
+                  "larger --max-size"));
+  return NULL;
+}

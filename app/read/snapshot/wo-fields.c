@@ -1,0 +1,265 @@
+#include "read/snapshot/wo-fields.h"
+
+#include <string.h>
+
+/* A file can repeat one long string at two bytes a time. So lines of one forward stack beyond this
+ * many bytes are dropped, and so are whole stacks while they outweigh the file this many times. */
+#define MAX_JOINED_SIZE ((gsize)64 << 10)
+#define MAX_JOINED_FACTOR 64
+
+static WoFrameId record_to_frame(WoDocument *document, const WoRecord *record)
+{
+  WoFrame frame = {
+      .name = wo_record_get_string(record, WO_KEY_NAME),
+      .filename = wo_record_get_string(record, WO_KEY_FILENAME),
+      .line = wo_record_get_number(record, WO_KEY_LINE),
+      .fx_op = wo_record_get_string(record, WO_KEY_FX_NODE_OP),
+      .fx_name = wo_record_get_string(record, WO_KEY_FX_NODE_NAME),
+      .fx_target = wo_record_get_string(record, WO_KEY_FX_NODE_TARGET),
+      .fx_trace = wo_record_get_string(record, WO_KEY_FX_ORIGINAL_TRACE),
+  };
+  return wo_symbols_add_frame(document->symbols, &frame);
+}
+
+static WoFrameId value_to_frame(WoDocument *document, WoValue value)
+{
+  if (value.kind == WO_VALUE_FRAME)
+    return (WoFrameId)value.id;
+
+  WoRecord record = {0};
+  if (value.kind == WO_VALUE_DICT)
+    wo_document_read_record(document, value, &record);
+  else
+    wo_record_set(&record, wo_value(WO_VALUE_STRING, WO_KEY_NAME), value);
+  return record_to_frame(document, &record);
+}
+
+WoStackId wo_value_to_stack(WoDocument *document, WoValue frames)
+{
+  if (G_LIKELY(frames.kind == WO_VALUE_STACK))
+    return (WoStackId)frames.id;
+  if (frames.kind != WO_VALUE_LIST)
+    return WO_STACK_NOT_CAPTURED;
+
+  WoContainer *list = wo_document_container(document, frames);
+  if (list->as_stack == WO_NONE) {
+    WoIndexVector *ids = &document->frame_scratch;
+    ids->len = 0;
+    for (gsize i = 0; i < list->items.len; i++)
+      wo_vector_push(ids, value_to_frame(document, list->items.data[i]));
+    list->as_stack = wo_symbols_add_stack(document->symbols, ids->data, ids->len);
+  }
+  return list->as_stack;
+}
+
+static WoStringId join_lines(WoDocument *document, WoValue lines)
+{
+  if (lines.kind != WO_VALUE_LIST)
+    return lines.kind == WO_VALUE_STRING ? (WoStringId)lines.id : 0;
+
+  WoContainer *list = wo_document_container(document, lines);
+  if (list->as_lines != WO_NONE)
+    return list->as_lines;
+  if (document->joined_size > (list->offset + MAX_JOINED_SIZE) * MAX_JOINED_FACTOR ||
+      wo_symbols_footprint(document->symbols) > wo_budget_allowance(document->budget) / 2)
+    return 0;
+
+  g_autoptr(GString) joined = g_string_new(NULL);
+  for (gsize i = 0; i < list->items.len && joined->len < MAX_JOINED_SIZE; i++) {
+    if (list->items.data[i].kind != WO_VALUE_STRING)
+      continue;
+    if (joined->len > 0 && joined->str[joined->len - 1] != '\n')
+      g_string_append_c(joined, '\n');
+    const char *line = wo_symbols_text(document->symbols, (WoStringId)list->items.data[i].id);
+    g_string_append_len(joined, line, (gssize)strnlen(line, MAX_JOINED_SIZE));
+  }
+  document->joined_size += joined->len;
+  list->as_lines = wo_symbols_add_string(document->symbols, joined->str, joined->len);
+  return list->as_lines;
+}
+
+static inline void read_context(WoDocument *document, const WoRecord *record, WoContext *context)
+{
+  *context = (WoContext){
+      .stream = (guint64)wo_record_get_number(record, WO_KEY_STREAM),
+      .compile_context = wo_record_get_string(record, WO_KEY_COMPILE_CONTEXT),
+      .user_metadata = wo_record_get_string(record, WO_KEY_USER_METADATA),
+      .internal_metadata = wo_record_get_string(record, WO_KEY_INTERNAL_METADATA),
+      .category = wo_record_get_string(record, WO_KEY_CATEGORY),
+  };
+  if (context->compile_context == WO_WORD_NOT_APPLICABLE)
+    context->compile_context = 0;
+  if (wo_record_has(record, WO_KEY_FORWARD_FRAMES))
+    context->forward_frames = join_lines(document, wo_record_get(record, WO_KEY_FORWARD_FRAMES));
+
+  WoKey pool_key = wo_record_has(record, WO_KEY_POOL_ID) ? WO_KEY_POOL_ID : WO_KEY_SEGMENT_POOL_ID;
+  WoValue pool = wo_record_get(record, pool_key);
+  if (pool.kind == WO_VALUE_PAIR) {
+    context->pool = *(const WoPool *)wo_interner_get(&document->pairs, (guint32)pool.id);
+    context->has_pool = TRUE;
+  }
+}
+
+/* Not memcmp, nor ==, which the compiler merges into wide loads: those would stall on the narrow
+ * fields that were just written. */
+static inline gboolean context_equal(const WoContext *a, const WoContext *b)
+{
+  guint64 differing = a->stream ^ b->stream;
+  differing |= a->pool.id[0] ^ b->pool.id[0];
+  differing |= a->pool.id[1] ^ b->pool.id[1];
+  differing |= a->has_pool ^ b->has_pool;
+  differing |= a->compile_context ^ b->compile_context;
+  differing |= a->user_metadata ^ b->user_metadata;
+  differing |= a->internal_metadata ^ b->internal_metadata;
+  differing |= a->category ^ b->category;
+  differing |= a->forward_frames ^ b->forward_frames;
+  differing |= a->unknown_action ^ b->unknown_action;
+  return differing == 0;
+}
+
+static inline WoContextId add_context(WoDocument *document, const WoContext *context)
+{
+  if (G_UNLIKELY(!context_equal(context, &document->last_context))) {
+    document->last_context = *context;
+    document->last_context_id = wo_symbols_add_context(document->symbols, &document->last_context);
+  }
+  return document->last_context_id;
+}
+
+WoContextId wo_record_to_context(WoDocument *document, const WoRecord *record)
+{
+  WoContext context;
+  read_context(document, record, &context);
+  return add_context(document, &context);
+}
+
+WoKey wo_record_to_event(WoDocument *document, const WoRecord *record, WoEvent *event)
+{
+  WoStringId name = wo_record_get_string(record, WO_KEY_ACTION);
+  gboolean is_known = name >= WO_WORD_FIRST_ACTION && name <= WO_WORD_LAST_ACTION;
+  WoAction action = is_known ? name - WO_WORD_FIRST_ACTION : WO_ACTION_UNKNOWN;
+
+  /* Only the actions that move memory need sound numbers; a refused request can be any size. */
+  guint64 address;
+  gint64 size;
+  WoKey address_key = action == WO_ACTION_OOM ? WO_KEY_DEVICE_FREE : WO_KEY_ADDR;
+  if (G_UNLIKELY(!wo_record_get_bits(record, address_key, &address))) {
+    if (action < WO_ACTION_OOM)
+      return address_key;
+    address = 0;
+  }
+  if (G_UNLIKELY(!wo_record_get_size(record, WO_KEY_SIZE, &size))) {
+    if (action < WO_ACTION_OOM)
+      return WO_KEY_SIZE;
+    gboolean is_huge = wo_record_get(record, WO_KEY_SIZE).kind == WO_VALUE_UNSIGNED;
+    size = is_huge ? G_MAXINT64 : MAX(wo_record_get_number(record, WO_KEY_SIZE), 0);
+  }
+
+  WoContext context;
+  read_context(document, record, &context);
+  context.unknown_action = is_known ? 0 : name;
+  *event = (WoEvent){
+      .address = address,
+      .size = size,
+      .time_us = wo_record_get_number(record, WO_KEY_TIME_US),
+      .stack = wo_value_to_stack(document, wo_record_get(record, WO_KEY_FRAMES)),
+      .context = add_context(document, &context),
+      .action = action,
+  };
+  return WO_KEY_NONE;
+}
+
+static WoBlockState read_state(const WoRecord *record)
+{
+  WoStringId state = wo_record_get_string(record, WO_KEY_STATE);
+  if (state == WO_WORD_ACTIVE_ALLOCATED)
+    return WO_BLOCK_ALLOCATED;
+  return state == WO_WORD_INACTIVE || state == 0 ? WO_BLOCK_INACTIVE : WO_BLOCK_PENDING_FREE;
+}
+
+/* Before 2.1 a block's request and stack are in the first entry of its `history`. */
+static WoKey read_history(WoDocument *document, WoValue history, WoBlock *block)
+{
+  if (history.kind != WO_VALUE_LIST)
+    return WO_KEY_NONE;
+  const WoContainer *entries = wo_document_container(document, history);
+  if (entries->items.len == 0 || entries->items.data[0].kind != WO_VALUE_DICT)
+    return WO_KEY_NONE;
+
+  WoRecord entry;
+  wo_document_read_record(document, entries->items.data[0], &entry);
+  block->stack = wo_value_to_stack(document, wo_record_get(&entry, WO_KEY_FRAMES));
+  if (wo_record_has(&entry, WO_KEY_REAL_SIZE) &&
+      !wo_record_get_size(&entry, WO_KEY_REAL_SIZE, &block->requested))
+    return WO_KEY_REAL_SIZE;
+  return WO_KEY_NONE;
+}
+
+WoKey wo_record_to_block(WoDocument *document, const WoRecord *record, WoBlock *block)
+{
+  *block = (WoBlock){
+      .state = read_state(record),
+      .has_address = wo_record_has(record, WO_KEY_ADDRESS),
+  };
+  if (!wo_record_get_bits(record, WO_KEY_ADDRESS, &block->address))
+    return WO_KEY_ADDRESS;
+  if (!wo_record_get_size(record, WO_KEY_SIZE, &block->size))
+    return WO_KEY_SIZE;
+  /* An inactive block's request and history are those of a former occupant. */
+  if (block->state == WO_BLOCK_INACTIVE)
+    return WO_KEY_NONE;
+
+  block->requested = block->size;
+  block->context = wo_record_to_context(document, record);
+  WoKey fault = read_history(document, wo_record_get(record, WO_KEY_HISTORY), block);
+  if (wo_record_has(record, WO_KEY_FRAMES))
+    block->stack = wo_value_to_stack(document, wo_record_get(record, WO_KEY_FRAMES));
+  if (wo_record_has(record, WO_KEY_REQUESTED_SIZE) &&
+      !wo_record_get_size(record, WO_KEY_REQUESTED_SIZE, &block->requested))
+    return WO_KEY_REQUESTED_SIZE;
+  return fault;
+}
+
+static gboolean seal_event(WoDocument *document, const WoRecord *record, WoValue *sealed)
+{
+  WoEventVector *events = &document->events;
+  wo_vector_reserve(events, events->len + 1);
+  if (wo_record_to_event(document, record, &events->data[events->len]) != WO_KEY_NONE)
+    return FALSE;
+  *sealed = wo_value(WO_VALUE_EVENT, events->len++);
+  return TRUE;
+}
+
+static gboolean seal_block(WoDocument *document, const WoRecord *record, WoValue *sealed)
+{
+  WoBlockVector *blocks = &document->blocks;
+  wo_vector_reserve(blocks, blocks->len + 1);
+  if (wo_record_to_block(document, record, &blocks->data[blocks->len]) != WO_KEY_NONE)
+    return FALSE;
+  *sealed = wo_value(WO_VALUE_BLOCK, blocks->len++);
+  return TRUE;
+}
+
+/* A snapshot, segment, settings dict, history entry or annotation, whatever keys were added. */
+static inline gboolean must_stay_dict(const WoRecord *record)
+{
+  return wo_record_has(record, WO_KEY_SEGMENTS) || wo_record_has(record, WO_KEY_DEVICE_TRACES) ||
+         wo_record_has(record, WO_KEY_BLOCKS) || wo_record_has(record, WO_KEY_TOTAL_SIZE) ||
+         wo_record_has(record, WO_KEY_MAX_SPLIT_SIZE) || wo_record_has(record, WO_KEY_REAL_SIZE) ||
+         (wo_record_has(record, WO_KEY_STAGE) && !wo_record_has(record, WO_KEY_SIZE));
+}
+
+gboolean wo_record_seal(WoDocument *document, const WoRecord *record, WoValue *sealed)
+{
+  if (must_stay_dict(record))
+    return FALSE;
+  if (wo_record_has(record, WO_KEY_ACTION))
+    return seal_event(document, record, sealed);
+  if (wo_record_has(record, WO_KEY_STATE))
+    return seal_block(document, record, sealed);
+  if (wo_record_has(record, WO_KEY_SIZE) ||
+      (!wo_record_has(record, WO_KEY_FILENAME) && !wo_record_has(record, WO_KEY_LINE)))
+    return FALSE;
+  *sealed = wo_value(WO_VALUE_FRAME, record_to_frame(document, record));
+  return TRUE;
+}

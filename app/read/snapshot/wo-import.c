@@ -1,0 +1,378 @@
+#include "read/snapshot/wo-import.h"
+
+#include "base/wo-error.h"
+#include "read/snapshot/wo-fields.h"
+#include "read/wo-form.h"
+
+#include <glib/gi18n.h>
+#include <string.h>
+
+/* A row, in a table that doubles. */
+#define BYTES_PER_ITEM (2 * sizeof(WoEvent))
+
+typedef struct {
+  WoDocument *document;
+  WoSnapshot *snapshot;
+  GError **error;
+  /* Shared references can repeat a list of lists. An honest item takes at least a byte of the file,
+   * so importing stops once there are more items than that. */
+  gint64 items_left;
+  guint64 n_spent;
+  /* The longest trace that is one run of the event table takes over that table, last. */
+  WoDevice *heir;
+  WoValue inheritance;
+} Importer;
+
+typedef struct {
+  const WoValue *items;
+  gsize len;
+  guint64 offset;
+} List;
+
+static const char *key_name(const Importer *self, WoKey key)
+{
+  return wo_symbols_text(self->document->symbols, key);
+}
+
+static gboolean spend(Importer *self, gsize count, guint64 offset)
+{
+  self->items_left -= (gint64)count;
+  self->n_spent += count;
+  if (self->items_left < 0)
+    return wo_fail_at(self->error, WO_ERROR_LIMIT, offset,
+                      _("shared references make the snapshot far larger than its file"));
+  guint64 held = wo_document_footprint(self->document);
+  return wo_budget_hold(self->document->budget, MAX(held, self->n_spent * BYTES_PER_ITEM),
+                        self->error);
+}
+
+/* An absent list is an empty one. `owner` is the offset of what holds it. */
+static gboolean open_list(Importer *self, WoValue value, WoKey key, guint64 owner, List *list)
+{
+  *list = (List){.offset = owner};
+  if (value.kind == WO_VALUE_NONE || (value.kind == WO_VALUE_STACK && value.id == WO_STACK_EMPTY))
+    return TRUE;
+  if (value.kind != WO_VALUE_LIST)
+    return wo_fail_at(self->error, WO_ERROR_NOT_SNAPSHOT, owner,
+                      _("“%s” is not the list that a memory snapshot has there"),
+                      key_name(self, key));
+  const WoContainer *container = wo_document_container(self->document, value);
+  *list = (List){container->items.data, container->items.len, container->offset};
+  return spend(self, list->len, list->offset);
+}
+
+static gboolean open_dict(Importer *self, const List *list, gsize position, WoKey list_key,
+                          WoRecord *record, guint64 *offset)
+{
+  WoValue item = list->items[position];
+  wo_record_init(record);
+  *offset = list->offset;
+  if (item.kind != WO_VALUE_DICT)
+    return wo_fail_at(self->error, WO_ERROR_NOT_SNAPSHOT, list->offset,
+                      _("“%s” holds something that does not belong there"),
+                      key_name(self, list_key));
+  wo_document_read_record(self->document, item, record);
+  *offset = wo_document_container(self->document, item)->offset;
+  return TRUE;
+}
+
+static gboolean check_fields(Importer *self, WoKey fault, guint64 offset)
+{
+  return fault == WO_KEY_NONE ||
+         wo_fail_at(self->error, WO_ERROR_MALFORMED, offset,
+                    _("“%s” is not a whole number in the possible range"), key_name(self, fault));
+}
+
+static void copy_events(Importer *self, WoValue run, WoDevice *device)
+{
+  gsize count = (gsize)run.more + 1;
+  wo_vector_reserve(&device->events, device->events.len + count);
+  memcpy(device->events.data + device->events.len, self->document->events.data + run.id,
+         count * sizeof(WoEvent));
+  device->events.len += count;
+}
+
+static gboolean import_event(Importer *self, const List *trace, gsize position, WoKey key,
+                             WoDevice *device)
+{
+  WoValue item = trace->items[position];
+  if (item.kind == WO_VALUE_EVENT) {
+    if (!spend(self, item.more, trace->offset))
+      return FALSE;
+    if (trace->len == 1 && (self->heir == NULL || item.more > self->inheritance.more)) {
+      if (self->heir != NULL)
+        copy_events(self, self->inheritance, self->heir);
+      self->heir = device;
+      self->inheritance = item;
+    } else {
+      copy_events(self, item, device);
+    }
+    return TRUE;
+  }
+
+  WoRecord record;
+  WoEvent event;
+  guint64 offset;
+  if (!open_dict(self, trace, position, key, &record, &offset) ||
+      !check_fields(self, wo_record_to_event(self->document, &record, &event), offset))
+    return FALSE;
+  wo_vector_push(&device->events, event);
+  return TRUE;
+}
+
+static void hand_over_event_table(Importer *self)
+{
+  if (self->heir == NULL)
+    return;
+  WoEventVector *events = &self->heir->events;
+  *events = self->document->events;
+  self->document->events = (WoEventVector){0};
+  events->len = (gsize)self->inheritance.more + 1;
+  if (self->inheritance.id > 0)
+    memmove(events->data, events->data + self->inheritance.id, events->len * sizeof(WoEvent));
+}
+
+static WoDevice *find_device(Importer *self, WoDeviceKind kind, gint64 index, guint64 offset)
+{
+  if (index < -1 || index > WO_MAX_DEVICE_INDEX) {
+    wo_fail_at(self->error, WO_ERROR_LIMIT, offset, _("device %lld is not between 0 and %d"),
+               (long long)index, WO_MAX_DEVICE_INDEX);
+    return NULL;
+  }
+  return wo_snapshot_ensure_device(self->snapshot, kind, kind == WO_DEVICE_GPU ? (int)index : -1);
+}
+
+static gboolean import_trace(Importer *self, WoValue value, WoKey key, gint64 index, guint64 owner)
+{
+  List trace;
+  if (!open_list(self, value, key, owner, &trace))
+    return FALSE;
+  if (trace.len == 0)
+    return TRUE;
+
+  WoDeviceKind kind = key == WO_KEY_HOST_TRACES ? WO_DEVICE_PINNED : WO_DEVICE_GPU;
+  WoDevice *device = find_device(self, kind, index, trace.offset);
+  for (gsize i = 0; device != NULL && i < trace.len; i++) {
+    if (!import_event(self, &trace, i, key, device))
+      return FALSE;
+  }
+  return device != NULL;
+}
+
+static gboolean import_device_traces(Importer *self, WoValue value)
+{
+  List traces;
+  if (!open_list(self, value, WO_KEY_DEVICE_TRACES, 0, &traces))
+    return FALSE;
+  for (gsize i = 0; i < traces.len; i++) {
+    if (!import_trace(self, traces.items[i], WO_KEY_DEVICE_TRACES, (gint64)i, traces.offset))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean import_block(Importer *self, const List *blocks, gsize position, WoDevice *device)
+{
+  WoValue item = blocks->items[position];
+  if (item.kind == WO_VALUE_BLOCK) {
+    if (!spend(self, item.more, blocks->offset))
+      return FALSE;
+    for (gsize row = item.id; row <= item.id + item.more; row++)
+      wo_vector_push(&device->final_blocks, self->document->blocks.data[row]);
+    return TRUE;
+  }
+
+  WoRecord record;
+  WoBlock block;
+  guint64 offset;
+  if (!open_dict(self, blocks, position, WO_KEY_BLOCKS, &record, &offset) ||
+      !check_fields(self, wo_record_to_block(self->document, &record, &block), offset))
+    return FALSE;
+  wo_vector_push(&device->final_blocks, block);
+  return TRUE;
+}
+
+/* Blocks take their stream and pool from the segment and, before 2.1, their address too. */
+static void settle_blocks(WoSymbols *symbols, WoDevice *device, const WoSegment *segment)
+{
+  const WoContext *home = wo_symbols_context(symbols, segment->context);
+  WoContextId last_own = WO_NONE;
+  WoContextId last_merged = 0;
+  guint64 address = segment->address;
+
+  for (gsize i = 0; i < segment->n_blocks; i++) {
+    WoBlock *block = &device->final_blocks.data[segment->first_block + i];
+    if (!block->has_address)
+      block->address = address;
+    address += (guint64)block->size;
+
+    if (block->context != last_own) {
+      last_own = block->context;
+      WoContext merged = *wo_symbols_context(symbols, last_own);
+      merged.stream = home->stream;
+      merged.pool = home->pool;
+      merged.has_pool = home->has_pool;
+      last_merged = wo_symbols_add_context(symbols, &merged);
+    }
+    block->context = last_merged;
+  }
+}
+
+/* The figures need none of this, so values that cannot be right are passed over. */
+static WoReservation read_reservation(const WoRecord *record, const WoSegment *segment)
+{
+  WoReservation stated = {
+      .handle_type = wo_record_get_number(record, WO_KEY_EXPANDABLE_SEGMENT_HANDLE_TYPE),
+  };
+  gboolean has_numbers =
+      wo_record_get_bits(record, WO_KEY_EXPANDABLE_SEGMENT_BASE, &stated.base) &&
+      wo_record_get_size(record, WO_KEY_EXPANDABLE_RESERVATION_SIZE, &stated.size) &&
+      wo_record_get_size(record, WO_KEY_EXPANDABLE_SEGMENT_SIZE, &stated.page_size);
+  gboolean has_pages =
+      stated.page_size > 0 && stated.page_size <= stated.size && stated.page_size % WO_MIB == 0;
+  gboolean holds_segment =
+      stated.base <= segment->address && segment->address - stated.base < (guint64)stated.size;
+  return segment->is_expandable && has_numbers && has_pages && holds_segment ? stated
+                                                                             : (WoReservation){0};
+}
+
+static gboolean import_segment(Importer *self, const WoRecord *record, WoDeviceKind kind,
+                               guint64 offset)
+{
+  WoSegment segment = {
+      .stack = wo_value_to_stack(self->document, wo_record_get(record, WO_KEY_FRAMES)),
+      .context = wo_record_to_context(self->document, record),
+      .is_small = wo_record_get_string(record, WO_KEY_SEGMENT_TYPE) == WO_WORD_SMALL,
+      .is_expandable = wo_record_get_number(record, WO_KEY_IS_EXPANDABLE) != 0,
+  };
+  if (!wo_record_get_bits(record, WO_KEY_ADDRESS, &segment.address))
+    return check_fields(self, WO_KEY_ADDRESS, offset);
+  if (!wo_record_get_size(record, WO_KEY_TOTAL_SIZE, &segment.size))
+    return check_fields(self, WO_KEY_TOTAL_SIZE, offset);
+  segment.reservation = read_reservation(record, &segment);
+
+  List blocks;
+  WoDevice *device = find_device(self, kind, wo_record_get_number(record, WO_KEY_DEVICE), offset);
+  if (device == NULL ||
+      !open_list(self, wo_record_get(record, WO_KEY_BLOCKS), WO_KEY_BLOCKS, offset, &blocks))
+    return FALSE;
+
+  segment.first_block = device->final_blocks.len;
+  for (gsize i = 0; i < blocks.len; i++) {
+    if (!import_block(self, &blocks, i, device))
+      return FALSE;
+  }
+  segment.n_blocks = device->final_blocks.len - segment.first_block;
+  settle_blocks(self->document->symbols, device, &segment);
+
+  gboolean states_size = wo_record_has(record, WO_KEY_TOTAL_SIZE);
+  for (gsize i = segment.first_block; !states_size && i < device->final_blocks.len; i++)
+    segment.size = MIN(segment.size + device->final_blocks.data[i].size, WO_MAX_BYTES);
+  wo_vector_push(&device->final_segments, segment);
+  return TRUE;
+}
+
+static gboolean import_segments(Importer *self, WoValue value, WoKey key)
+{
+  WoDeviceKind kind = key == WO_KEY_HOST_SEGMENTS ? WO_DEVICE_PINNED : WO_DEVICE_GPU;
+  List segments;
+  if (!open_list(self, value, key, 0, &segments))
+    return FALSE;
+  for (gsize i = 0; i < segments.len; i++) {
+    WoRecord record;
+    guint64 offset;
+    if (!open_dict(self, &segments, i, key, &record, &offset) ||
+        !import_segment(self, &record, kind, offset))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+/* Annotations only decorate the plots, so odd ones are passed over. */
+static void import_marks(Importer *self, WoValue value)
+{
+  if (value.kind != WO_VALUE_LIST)
+    return;
+  const WoContainer *marks = wo_document_container(self->document, value);
+  /* Every device gets its own ranges from all marks. */
+  guint64 n_affordable = wo_budget_allowance(self->document->budget) / BYTES_PER_ITEM;
+  gsize most_marks =
+      MIN((gsize)self->items_left, n_affordable) / MAX(self->snapshot->devices.len, 1);
+  for (gsize i = 0; i < MIN(marks->items.len, most_marks); i++) {
+    if (marks->items.data[i].kind != WO_VALUE_DICT)
+      continue;
+    WoRecord record;
+    wo_document_read_record(self->document, marks->items.data[i], &record);
+    WoMark mark = {
+        .name = wo_record_get_string(&record, WO_KEY_NAME),
+        .is_start = wo_record_get_string(&record, WO_KEY_STAGE) == WO_WORD_START,
+        .device = (int)CLAMP(wo_record_get_number(&record, WO_KEY_DEVICE), -1, WO_MAX_DEVICE_INDEX),
+        .time_us = wo_record_get_number(&record, WO_KEY_TIME_US),
+    };
+    wo_vector_push(&self->snapshot->marks, mark);
+  }
+}
+
+static gboolean is_bare_segment_list(const WoDocument *document)
+{
+  if (document->root.kind != WO_VALUE_LIST)
+    return document->root.kind == WO_VALUE_STACK && document->root.id == WO_STACK_EMPTY;
+  const WoContainer *list = wo_document_container(document, document->root);
+  if (list->items.len == 0)
+    return TRUE;
+
+  WoRecord first = {0};
+  if (list->items.data[0].kind == WO_VALUE_DICT)
+    wo_document_read_record(document, list->items.data[0], &first);
+  return wo_record_has(&first, WO_KEY_TOTAL_SIZE) || wo_record_has(&first, WO_KEY_BLOCKS);
+}
+
+static gboolean states_memory(const WoRecord *root)
+{
+  return wo_record_has(root, WO_KEY_SEGMENTS) || wo_record_has(root, WO_KEY_DEVICE_TRACES) ||
+         wo_record_has(root, WO_KEY_HOST_SEGMENTS) || wo_record_has(root, WO_KEY_HOST_TRACES);
+}
+
+static void read_root(const WoDocument *document, WoRecord *root)
+{
+  *root = (WoRecord){0};
+  if (document->root.kind == WO_VALUE_DICT)
+    wo_document_read_record(document, document->root, root);
+}
+
+gboolean wo_document_is_snapshot(const WoDocument *document)
+{
+  WoRecord root;
+  read_root(document, &root);
+  return is_bare_segment_list(document) || states_memory(&root);
+}
+
+static gboolean import_root(Importer *self, const WoRecord *root)
+{
+  if (!import_segments(self, wo_record_get(root, WO_KEY_SEGMENTS), WO_KEY_SEGMENTS) ||
+      !import_segments(self, wo_record_get(root, WO_KEY_HOST_SEGMENTS), WO_KEY_HOST_SEGMENTS) ||
+      !import_device_traces(self, wo_record_get(root, WO_KEY_DEVICE_TRACES)) ||
+      !import_trace(self, wo_record_get(root, WO_KEY_HOST_TRACES), WO_KEY_HOST_TRACES, -1, 0))
+    return FALSE;
+  hand_over_event_table(self);
+  import_marks(self, wo_record_get(root, WO_KEY_EXTERNAL_ANNOTATIONS));
+  wo_import_settings(self->document, wo_record_get(root, WO_KEY_ALLOCATOR_SETTINGS),
+                     &self->snapshot->settings);
+  return TRUE;
+}
+
+gboolean wo_import_snapshot(WoDocument *document, WoSnapshot *snapshot, GError **error)
+{
+  if (!wo_document_is_snapshot(document))
+    return wo_form_refuse(document->has_tensors ? WO_FORM_CHECKPOINT : WO_FORM_PICKLE, error);
+
+  Importer self = {document, snapshot, error, (gint64)MIN(document->size, WO_MAX_OBJECTS / 2)};
+  WoRecord root;
+  read_root(document, &root);
+  gboolean is_imported = is_bare_segment_list(document)
+                             ? import_segments(&self, document->root, WO_KEY_SEGMENTS)
+                             : import_root(&self, &root);
+  if (is_imported && document->is_cut)
+    wo_import_truncation(document, &root, snapshot);
+  return is_imported;
+}

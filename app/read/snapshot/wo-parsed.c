@@ -1,0 +1,156 @@
+#include "read/snapshot/wo-parsed.h"
+
+#include "base/wo-error.h"
+#include "base/wo-text.h"
+#include "read/snapshot/wo-fields.h"
+
+#include <glib/gi18n.h>
+#include <string.h>
+
+/* Keys and values. Nothing that PyTorch writes has so many. */
+#define LONG_DICT_ITEMS 128
+
+#define TEXT_OF(name, text) text,
+
+static void add_strings(WoSymbols *symbols, const char *const *texts, gsize count)
+{
+  for (gsize i = 0; i < count; i++)
+    wo_symbols_add_string(symbols, texts[i], strlen(texts[i]));
+}
+
+void wo_document_init(WoDocument *self, WoSymbols *symbols, WoBudget *budget)
+{
+  static const char *const keys[] = {WO_FOR_EACH_KEY(TEXT_OF)};
+  static const char *const words[] = {WO_FOR_EACH_WORD(TEXT_OF)};
+
+  *self = (WoDocument){.symbols = symbols, .budget = budget};
+  add_strings(symbols, keys, G_N_ELEMENTS(keys));
+  for (WoAction action = 0; action < WO_ACTION_UNKNOWN; action++)
+    add_strings(symbols, (const char *[]){wo_action_name(action)}, 1);
+  add_strings(symbols, words, G_N_ELEMENTS(words));
+  g_assert(symbols->texts.len == WO_WORD_LAST_ACTION + 1 + G_N_ELEMENTS(words));
+
+  wo_interner_add(&self->pairs, &(WoPool){{0, 0}}, sizeof(WoPool));
+}
+
+void wo_document_clear(WoDocument *self)
+{
+  for (gsize i = 0; i < self->containers.len; i++) {
+    wo_vector_clear(&self->containers.data[i].items);
+    g_free(self->containers.data[i].as_record);
+  }
+  wo_vector_clear(&self->containers);
+  wo_vector_clear(&self->spare_containers);
+  wo_vector_clear(&self->events);
+  wo_vector_clear(&self->blocks);
+  wo_interner_clear(&self->pairs);
+  wo_vector_clear(&self->frame_scratch);
+}
+
+WoValue wo_document_new_container(WoDocument *self, WoValueKind kind, guint64 offset)
+{
+  if (self->spare_containers.len == 0) {
+    wo_vector_push(&self->spare_containers, (guint32)self->containers.len);
+    wo_vector_push(&self->containers, (WoContainer){0});
+  }
+  WoValue value = wo_value(kind, self->spare_containers.data[--self->spare_containers.len]);
+  WoContainer *container = wo_document_container(self, value);
+  container->items.len = 0;
+  container->offset = offset;
+  container->memo_slot = WO_NONE;
+  container->as_stack = WO_NONE;
+  container->as_lines = WO_NONE;
+  g_clear_pointer(&container->as_record, g_free);
+  return value;
+}
+
+static void read_items(const WoContainer *dict, gsize first, WoRecord *record)
+{
+  for (gsize i = first; i + 1 < dict->items.len; i += 2)
+    wo_record_set(record, dict->items.data[i], dict->items.data[i + 1]);
+}
+
+void wo_document_read_record(const WoDocument *self, WoValue dict, WoRecord *record)
+{
+  WoContainer *container = wo_document_container(self, dict);
+  if (container->items.len < LONG_DICT_ITEMS) {
+    wo_record_init(record);
+    read_items(container, 0, record);
+    return;
+  }
+
+  if (container->as_record == NULL)
+    container->as_record = g_new0(WoRecordCache, 1);
+  WoRecordCache *cache = container->as_record;
+  read_items(container, cache->n_items_read, &cache->record);
+  cache->n_items_read = container->items.len;
+  *record = cache->record;
+}
+
+static gboolean seal_list(WoDocument *self, WoValue list, WoValue *sealed)
+{
+  const WoContainer *container = wo_document_container(self, list);
+  const WoValue *items = container->items.data;
+  if (container->items.len == 2 && wo_value_is_integer(items[0]) && wo_value_is_integer(items[1])) {
+    *sealed = wo_document_add_pair(self, items[0].id, items[1].id);
+    return TRUE;
+  }
+
+  for (gsize i = 0; i < container->items.len; i++) {
+    if (items[i].kind != WO_VALUE_FRAME)
+      return FALSE;
+  }
+  *sealed = wo_value(WO_VALUE_STACK, wo_value_to_stack(self, list));
+  return TRUE;
+}
+
+static gboolean seal_dict(WoDocument *self, WoValue dict, WoValue *sealed)
+{
+  WoRecord record;
+  wo_document_read_record(self, dict, &record);
+  return wo_record_seal(self, &record, sealed);
+}
+
+WoValue wo_document_seal(WoDocument *self, WoValue container)
+{
+  if (wo_document_container(self, container)->is_shared)
+    return container;
+
+  WoValue sealed;
+  gboolean is_compact = container.kind == WO_VALUE_LIST ? seal_list(self, container, &sealed)
+                                                        : seal_dict(self, container, &sealed);
+  if (!is_compact)
+    return container;
+  wo_vector_push(&self->spare_containers, (guint32)container.id);
+  return sealed;
+}
+
+static gboolean is_full(const WoDocument *self)
+{
+  const WoSymbols *symbols = self->symbols;
+  gsize in_tables = self->events.len + self->blocks.len + self->containers.len;
+  gsize interned = symbols->texts.len + symbols->frames.entries.len + symbols->stacks.entries.len +
+                   symbols->contexts.entries.len + self->pairs.entries.len;
+  /* Half, to leave room for the contexts that the model adds. */
+  return in_tables + interned > WO_MAX_OBJECTS / 2;
+}
+
+gsize wo_document_footprint(const WoDocument *self)
+{
+  gsize in_tables = wo_vector_footprint(&self->events) + wo_vector_footprint(&self->blocks);
+  gsize in_containers =
+      wo_vector_footprint(&self->containers) + self->n_item_slots * sizeof(WoValue);
+  return in_tables + in_containers + wo_interner_footprint(&self->pairs) +
+         wo_symbols_footprint(self->symbols);
+}
+
+gboolean wo_document_check_limits(WoDocument *self, const WoSource *source, gsize parser_bytes,
+                                  GError **error)
+{
+  self->checked_until = source->bytes_read;
+  if (is_full(self))
+    return wo_fail_at(error, WO_ERROR_LIMIT, wo_source_offset(source),
+                      _("the file holds more than %s objects"),
+                      wo_format_count(WO_MAX_OBJECTS / 2).text);
+  return wo_budget_hold(self->budget, wo_document_footprint(self) + parser_bytes, error);
+}

@@ -1,0 +1,75 @@
+#include "ui/live/wo-attach-window.h"
+
+#include "base/wo-text.h"
+#include "ui/live/wo-attaching.h"
+#include "ui/live/wo-job-box.h"
+
+#include <glib/gi18n.h>
+
+#define WO_TYPE_ATTACH_WINDOW (wo_attach_window_get_type())
+G_DECLARE_FINAL_TYPE(WoAttachWindow, wo_attach_window, WO, ATTACH_WINDOW, AdwWindow)
+
+struct _WoAttachWindow {
+  AdwWindow parent_instance;
+  WoJobBox *jobs;
+  GtkWidget *nothing;
+  GtkWidget *sandbox;
+  GtkLabel *grant;
+};
+
+G_DEFINE_FINAL_TYPE(WoAttachWindow, wo_attach_window, ADW_TYPE_WINDOW)
+
+static char *make_grant_command(const GPtrArray *folders)
+{
+  GString *command = g_string_new("flatpak override --user");
+  for (guint i = 0; i < folders->len; i++) {
+    g_autofree char *printable = wo_text_printable(folders->pdata[i]);
+    g_autofree char *quoted = g_shell_quote(printable);
+    g_string_append_printf(command, " --filesystem=%s:ro", quoted);
+  }
+  if (folders->len == 0)
+    g_string_append(command, " --filesystem=FOLDER:ro");
+  g_string_append(command, " " WO_APP_ID);
+  return g_string_free(command, FALSE);
+}
+
+static void on_updated(WoAttachWindow *self)
+{
+  gtk_widget_set_visible(self->nothing, wo_job_box_is_empty(self->jobs));
+  g_autofree char *command = make_grant_command(wo_job_box_get_hidden_folders(self->jobs));
+  /* Setting it again would undo a selection. */
+  if (!g_str_equal(command, gtk_label_get_text(self->grant)))
+    gtk_label_set_text(self->grant, command);
+}
+
+static void on_chosen(WoAttachWindow *self, const GPtrArray *jobs)
+{
+  WoWindow *parent = WO_WINDOW(gtk_window_get_transient_for(GTK_WINDOW(self)));
+  gtk_window_close(GTK_WINDOW(self));
+  wo_window_follow_jobs(parent, jobs);
+}
+
+static void wo_attach_window_class_init(WoAttachWindowClass *klass)
+{
+  GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(klass);
+  g_type_ensure(WO_TYPE_JOB_BOX);
+  gtk_widget_class_set_template_from_resource(widget_class, WO_RESOURCE("wo-attach-window.ui"));
+  gtk_widget_class_bind_template_child(widget_class, WoAttachWindow, jobs);
+  gtk_widget_class_bind_template_child(widget_class, WoAttachWindow, nothing);
+  gtk_widget_class_bind_template_child(widget_class, WoAttachWindow, sandbox);
+  gtk_widget_class_bind_template_child(widget_class, WoAttachWindow, grant);
+  gtk_widget_class_bind_template_callback(widget_class, on_updated);
+  gtk_widget_class_bind_template_callback(widget_class, on_chosen);
+}
+
+static void wo_attach_window_init(WoAttachWindow *self)
+{
+  gtk_widget_init_template(GTK_WIDGET(self));
+  gtk_widget_set_visible(self->sandbox, wo_jobs_is_sandboxed());
+  wo_window_close_on_escape(GTK_WINDOW(self));
+}
+
+void wo_attach_window_show(WoWindow *parent)
+{
+  gtk_window_present(g_object_new(WO_TYPE_ATTACH_WINDOW, "transient-for", parent, NULL));
+}

@@ -1,0 +1,194 @@
+/* From the choice of a job to its recording in a tab: the question, the wait and the outcome. */
+#include "ui/live/wo-attaching.h"
+
+#include "base/wo-text.h"
+#include "jobs/attach/wo-attach.h"
+#include "jobs/wo-jobs.h"
+#include "whyoom.h"
+
+#include <glib/gi18n.h>
+
+typedef struct {
+  GArray *pids;
+  char *folder;
+  GCancellable *cancellable;
+  GWeakRef waiting_dialog;
+  GWeakRef window;
+} Attempt;
+
+static void attempt_clear(gpointer data)
+{
+  Attempt *self = data;
+  g_array_unref(self->pids);
+  g_free(self->folder);
+  g_object_unref(self->cancellable);
+  g_weak_ref_clear(&self->waiting_dialog);
+  g_weak_ref_clear(&self->window);
+}
+
+static void attempt_release(gpointer self)
+{
+  g_atomic_rc_box_release_full(self, attempt_clear);
+}
+
+static Attempt *attempt_new(WoWindow *window, const GPtrArray *jobs)
+{
+  Attempt *self = g_atomic_rc_box_new0(Attempt);
+  self->pids = g_array_new(FALSE, FALSE, sizeof(gint64));
+  for (guint i = 0; i < jobs->len; i++)
+    g_array_append_val(self->pids, ((WoJob *)jobs->pdata[i])->pid);
+  const char *own_folder = ((WoJob *)jobs->pdata[0])->writable_folder;
+  self->folder = own_folder != NULL
+                     ? g_strdup(own_folder)
+                     : g_build_filename(g_get_user_data_dir(), "whyoom", "recordings", NULL);
+  self->cancellable = g_cancellable_new();
+  g_weak_ref_init(&self->waiting_dialog, NULL);
+  g_weak_ref_init(&self->window, window);
+  return self;
+}
+
+static void open_path(WoWindow *window, const char *path)
+{
+  g_autoptr(GFile) file = g_file_new_for_path(path);
+  wo_window_open(window, file);
+}
+
+static AdwMessageDialog *dialog_new(WoWindow *window, const char *heading, const char *body)
+{
+  GtkWidget *dialog = adw_message_dialog_new(GTK_WINDOW(window), heading, body);
+  gtk_window_set_destroy_with_parent(GTK_WINDOW(dialog), TRUE);
+  return ADW_MESSAGE_DIALOG(dialog);
+}
+
+/* The outcome */
+
+static void append_paragraph(GString *text, const char *message)
+{
+  g_autofree char *printable = wo_text_printable(message);
+  printable[0] = g_ascii_toupper(printable[0]);
+  g_string_append_printf(text, "%s%s", text->len > 0 ? "\n\n" : "", printable);
+}
+
+static void append_messages(GString *text, const WoAttachment *result)
+{
+  if (result->error != NULL && !g_error_matches(result->error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
+    append_paragraph(text, result->error->message);
+  for (guint i = 0; i < result->notes->len; i++) {
+    g_autofree char *note = g_strdup_printf(_("process %d says: %s"), (int)result->pid,
+                                            (char *)result->notes->pdata[i]);
+    append_paragraph(text, note);
+  }
+}
+
+/* Selectable, since a message may hold a command to run. */
+static void show_messages(WoWindow *window, const char *heading, const char *text)
+{
+  GtkWidget *label = wo_paragraph_new(text, NULL);
+  gtk_widget_set_focusable(label, FALSE);
+  GtkWidget *scroller = g_object_new(GTK_TYPE_SCROLLED_WINDOW, "child", label, "hscrollbar-policy",
+                                     GTK_POLICY_NEVER, "propagate-natural-height", TRUE,
+                                     "max-content-height", 300, "width-request", 400, NULL);
+  AdwMessageDialog *dialog = dialog_new(window, heading, NULL);
+  adw_message_dialog_set_extra_child(dialog, scroller);
+  adw_message_dialog_add_response(dialog, "close", _("_Close"));
+  adw_message_dialog_set_default_response(dialog, "close");
+  gtk_window_present(GTK_WINDOW(dialog));
+}
+
+static void on_attached(GObject *source, GAsyncResult *task, gpointer unused)
+{
+  Attempt *self = g_task_get_task_data(G_TASK(task));
+  g_autoptr(GPtrArray) results = g_task_propagate_pointer(G_TASK(task), NULL);
+  g_autoptr(GtkWindow) waiting_dialog = g_weak_ref_get(&self->waiting_dialog);
+  g_autoptr(WoWindow) window = g_weak_ref_get(&self->window);
+  if (waiting_dialog != NULL)
+    gtk_window_destroy(waiting_dialog);
+  if (window == NULL || !gtk_widget_get_visible(GTK_WIDGET(window)))
+    return;
+
+  /* Also after Cancel, which may have come too late to keep a recording from starting. */
+  g_autoptr(GString) text = g_string_new(NULL);
+  gboolean has_opened = FALSE;
+  for (guint i = 0; i < results->len; i++) {
+    const WoAttachment *result = results->pdata[i];
+    append_messages(text, result);
+    if (result->error == NULL)
+      open_path(window, result->live_path);
+    has_opened |= result->error == NULL;
+  }
+  if (text->len > 0)
+    show_messages(window, has_opened ? _("Not Everything Is Recorded") : _("Could Not Attach"),
+                  text->str);
+}
+
+/* The wait */
+
+static void attach(GTask *task, gpointer source, gpointer data, GCancellable *unused)
+{
+  const Attempt *self = data;
+  WoAttachOptions options = {self->folder, WHYOOM_DEFAULT_MAX_SIZE,
+                             .timeout_seconds = WO_ATTACH_DEFAULT_TIMEOUT_SECONDS};
+  g_task_return_pointer(task, wo_attach(self->pids, &options, self->cancellable),
+                        (GDestroyNotify)g_ptr_array_unref);
+}
+
+static void show_waiting(Attempt *self, WoWindow *window)
+{
+  AdwMessageDialog *dialog =
+      dialog_new(window, _("Attaching…"), _("The job answers when it next runs Python code."));
+  adw_message_dialog_set_extra_child(
+      dialog, g_object_new(GTK_TYPE_SPINNER, "spinning", TRUE, "height-request", 32, NULL));
+  adw_message_dialog_add_response(dialog, "close", _("_Cancel"));
+  g_signal_connect_object(dialog, "unmap", G_CALLBACK(g_cancellable_cancel), self->cancellable,
+                          G_CONNECT_SWAPPED);
+  g_weak_ref_set(&self->waiting_dialog, dialog);
+  gtk_window_present(GTK_WINDOW(dialog));
+}
+
+static void on_confirmed(Attempt *self)
+{
+  g_autoptr(WoWindow) window = g_weak_ref_get(&self->window);
+  show_waiting(self, window);
+  g_autoptr(GTask) task = g_task_new(NULL, NULL, on_attached, NULL);
+  g_task_set_task_data(task, g_atomic_rc_box_acquire(self), attempt_release);
+  g_task_run_in_thread(task, attach);
+}
+
+/* The question */
+
+static void ask(WoWindow *window, const GPtrArray *jobs)
+{
+  const WoJob *job = jobs->pdata[0];
+  Attempt *attempt = attempt_new(window, jobs);
+  g_autofree char *folder = wo_text_printable(attempt->folder);
+  g_autofree char *heading = jobs->len > 1
+                                 ? g_strdup_printf(_("Record All %u Ranks?"), jobs->len)
+                                 : g_strdup_printf(_("Record Process %d?"), (int)job->pid);
+  g_autofree char *body = g_strdup_printf(
+      _("Whyoom interrupts the job for a moment and loads its recorder into it. It then records "
+        "into %s until it ends, or until you run “whyoom detach %d”.\n\n"
+        "GPU totals include what was allocated earlier. CPU tensors that are older than the attach "
+        "cannot be seen."),
+      folder, (int)(jobs->len > 1 ? job->parent : job->pid));
+
+  AdwMessageDialog *dialog = dialog_new(window, heading, body);
+  adw_message_dialog_add_responses(dialog, "close", _("_Cancel"), "attach", _("_Attach"), NULL);
+  adw_message_dialog_set_response_appearance(dialog, "attach", ADW_RESPONSE_SUGGESTED);
+  adw_message_dialog_set_default_response(dialog, "attach");
+  g_object_set_data_full(G_OBJECT(dialog), "attempt", attempt, attempt_release);
+  g_signal_connect_swapped(dialog, "response::attach", G_CALLBACK(on_confirmed), attempt);
+  gtk_window_present(GTK_WINDOW(dialog));
+}
+
+void wo_window_follow_jobs(WoWindow *window, const GPtrArray *jobs)
+{
+  const WoJob *first = jobs->pdata[0];
+  if (first->recording == NULL) {
+    ask(window, jobs);
+    return;
+  }
+  for (guint i = 0; i < jobs->len; i++)
+    open_path(window, ((WoJob *)jobs->pdata[i])->recording);
+  /* Back to the first rank's tab. */
+  open_path(window, first->recording);
+}

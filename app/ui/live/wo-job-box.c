@@ -1,0 +1,288 @@
+#include "ui/live/wo-job-box.h"
+
+#include "base/wo-text.h"
+#include "ui/widgets/wo-widgets.h"
+
+#include <glib/gi18n.h>
+
+#define LOOK_INTERVAL_MS 1000
+#define RANK_INDENT 18
+
+typedef struct {
+  GPtrArray *jobs;
+  GPtrArray *hidden_folders;
+} Listing;
+
+/* A row stands for so many jobs of the listing. */
+typedef struct {
+  guint first;
+  guint count;
+  gboolean is_among_ranks;
+} Span;
+
+struct _WoJobBox {
+  AdwBin parent_instance;
+  GtkListBox *list;
+  Listing *listing;
+  GArray *spans; /* one for each row */
+  guint timer;
+  gboolean is_looking;
+};
+
+G_DEFINE_FINAL_TYPE(WoJobBox, wo_job_box, ADW_TYPE_BIN)
+
+static guint updated_signal;
+static guint chosen_signal;
+
+static Listing *listing_new(void)
+{
+  Listing *listing = g_new0(Listing, 1);
+  listing->hidden_folders = g_ptr_array_new_with_free_func(g_free);
+  return listing;
+}
+
+static void listing_free(Listing *listing)
+{
+  g_clear_pointer(&listing->jobs, g_ptr_array_unref);
+  g_ptr_array_unref(listing->hidden_folders);
+  g_free(listing);
+}
+
+gboolean wo_job_box_is_empty(WoJobBox *self)
+{
+  return self->spans->len == 0;
+}
+
+const GPtrArray *wo_job_box_get_hidden_folders(WoJobBox *self)
+{
+  return self->listing->hidden_folders;
+}
+
+/* Rows */
+
+static const WoJob *first_job(WoJobBox *self, Span span)
+{
+  return self->listing->jobs->pdata[span.first];
+}
+
+static void plan_rows(WoJobBox *self)
+{
+  const GPtrArray *jobs = self->listing->jobs;
+  g_array_set_size(self->spans, 0);
+  for (guint first = 0; first < jobs->len;) {
+    Span all = {first, wo_jobs_count_ranks(jobs, first)};
+    if (all.count > 1)
+      g_array_append_val(self->spans, all);
+    for (; first < all.first + all.count; first++) {
+      Span one = {first, 1, all.count > 1};
+      if (!wo_jobs_is_launcher(jobs, first))
+        g_array_append_val(self->spans, one);
+    }
+  }
+}
+
+static char *make_title(const WoJob *job, Span span)
+{
+  if (span.is_among_ranks && job->rank >= 0)
+    return g_strdup_printf(_("Rank %d"), (int)job->rank);
+  return wo_job_describe_command(job);
+}
+
+static char *make_subtitle(const WoJob *job, Span span)
+{
+  GString *text = g_string_new(NULL);
+  g_autofree char *memory = wo_job_describe_memory(job);
+  if (span.count > 1) {
+    g_string_printf(text, ngettext("%u rank", "%u ranks", span.count), span.count);
+  } else {
+    g_string_printf(text, _("Process %d"), (int)job->pid);
+    if (job->rank >= 0 && !span.is_among_ranks) {
+      g_string_append(text, " · ");
+      g_string_append_printf(text, _("Rank %d"), (int)job->rank);
+    }
+    if (*memory != '\0')
+      g_string_append_printf(text, " · %s", memory);
+  }
+  if (job->recording == NULL && !span.is_among_ranks)
+    g_string_append_printf(text, " · %s", _("not recording"));
+  return g_string_free(text, FALSE);
+}
+
+static const char *name_action(const WoJob *job, Span span)
+{
+  if (job->recording != NULL)
+    return span.count > 1 ? _("Follow All") : _("Follow");
+  return span.count > 1 ? _("Attach to All…") : _("Attach…");
+}
+
+/* A row keeps its name for as long as a click on it means the same. */
+static char *name_row(WoJobBox *self, Span span)
+{
+  const WoJob *job = first_job(self, span);
+  const char *kind = span.is_among_ranks ? "rank" : "job";
+  return g_strdup_printf("%s-%s-%d", job->recording != NULL ? "follow" : "attach",
+                         span.count > 1 ? "all" : kind, (int)job->pid);
+}
+
+static GtkWidget *row_new(const WoJob *job, Span span, const char *name)
+{
+  GtkWidget *row = wo_plain_row_new("", NULL);
+  g_object_set(row, "name", name, "activatable", TRUE, "title-lines", 1, NULL);
+  if (span.is_among_ranks)
+    gtk_widget_set_margin_start(gtk_list_box_row_get_child(GTK_LIST_BOX_ROW(row)), RANK_INDENT);
+  const char *classes = job->recording != NULL ? "accent heading" : "accent";
+  adw_action_row_add_suffix(ADW_ACTION_ROW(row), wo_label_new(name_action(job, span), classes));
+  return row;
+}
+
+static GtkWidget *row_at(WoJobBox *self, guint index)
+{
+  return GTK_WIDGET(gtk_list_box_get_row_at_index(self->list, (int)index));
+}
+
+/* The rows that stay are kept, and with them the focus and a click that has begun. */
+static GtkWidget *place_row(WoJobBox *self, const GPtrArray *names, guint index)
+{
+  GtkWidget *row;
+  while ((row = row_at(self, index)) != NULL) {
+    guint wanted_at = 0;
+    gboolean is_wanted = g_ptr_array_find_with_equal_func(
+        (GPtrArray *)names, gtk_widget_get_name(row), g_str_equal, &wanted_at);
+    if (is_wanted && wanted_at == index)
+      return row;
+    if (is_wanted && wanted_at > index)
+      break;
+    gtk_list_box_remove(self->list, row);
+  }
+  Span span = g_array_index(self->spans, Span, index);
+  row = row_new(first_job(self, span), span, names->pdata[index]);
+  gtk_list_box_insert(self->list, row, (int)index);
+  return row;
+}
+
+static void describe_row(GtkWidget *row, const WoJob *job, Span span)
+{
+  g_autofree char *title = make_title(job, span);
+  g_autofree char *subtitle = make_subtitle(job, span);
+  g_autofree char *command = wo_text_printable(job->command);
+  adw_preferences_row_set_title(ADW_PREFERENCES_ROW(row), title);
+  adw_action_row_set_subtitle(ADW_ACTION_ROW(row), subtitle);
+  gtk_widget_set_tooltip_text(row, command);
+}
+
+static void update_rows(WoJobBox *self)
+{
+  plan_rows(self);
+  g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+  for (guint i = 0; i < self->spans->len; i++)
+    g_ptr_array_add(names, name_row(self, g_array_index(self->spans, Span, i)));
+  for (guint i = 0; i < self->spans->len; i++) {
+    Span span = g_array_index(self->spans, Span, i);
+    describe_row(place_row(self, names, i), first_job(self, span), span);
+  }
+  while (row_at(self, self->spans->len) != NULL)
+    gtk_list_box_remove(self->list, row_at(self, self->spans->len));
+  gtk_widget_set_visible(GTK_WIDGET(self->list), self->spans->len > 0);
+}
+
+static void on_row_activated(WoJobBox *self, GtkListBoxRow *row)
+{
+  Span span = g_array_index(self->spans, Span, gtk_list_box_row_get_index(row));
+  /* A handler may close the window, and the listing with it. */
+  g_autoptr(GPtrArray) all = g_ptr_array_ref(self->listing->jobs);
+  g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+  for (guint i = 0; i < span.count; i++)
+    g_ptr_array_add(chosen, all->pdata[span.first + i]);
+  g_signal_emit(self, chosen_signal, 0, chosen);
+}
+
+/* Looking */
+
+static void list_jobs(GTask *task, gpointer source, gpointer data, GCancellable *cancellable)
+{
+  Listing *listing = listing_new();
+  listing->jobs = wo_jobs_list(listing->hidden_folders);
+  g_task_return_pointer(task, listing, (GDestroyNotify)listing_free);
+}
+
+/* The task holds no reference, since its thread could be the one to drop the last. */
+static void on_listed(GObject *source, GAsyncResult *result, gpointer weak_self)
+{
+  g_autoptr(WoJobBox) self = g_weak_ref_get(weak_self);
+  g_weak_ref_clear(weak_self);
+  g_free(weak_self);
+  if (self == NULL)
+    return;
+  self->is_looking = FALSE;
+  if (!gtk_widget_get_mapped(GTK_WIDGET(self)))
+    return;
+  listing_free(self->listing);
+  self->listing = g_task_propagate_pointer(G_TASK(result), NULL);
+  update_rows(self);
+  g_signal_emit(self, updated_signal, 0);
+}
+
+static gboolean is_minimized(GtkWidget *widget)
+{
+  GdkSurface *surface = gtk_native_get_surface(gtk_widget_get_native(widget));
+  return GDK_IS_TOPLEVEL(surface) &&
+         (gdk_toplevel_get_state(GDK_TOPLEVEL(surface)) & GDK_TOPLEVEL_STATE_MINIMIZED) != 0;
+}
+
+static gboolean look(gpointer data)
+{
+  WoJobBox *self = data;
+  if (self->is_looking || is_minimized(data))
+    return G_SOURCE_CONTINUE;
+  self->is_looking = TRUE;
+  GWeakRef *weak_self = g_new0(GWeakRef, 1);
+  g_weak_ref_init(weak_self, self);
+  g_autoptr(GTask) task = g_task_new(NULL, NULL, on_listed, weak_self);
+  g_task_run_in_thread(task, list_jobs);
+  return G_SOURCE_CONTINUE;
+}
+
+static void wo_job_box_map(GtkWidget *widget)
+{
+  WoJobBox *self = WO_JOB_BOX(widget);
+  GTK_WIDGET_CLASS(wo_job_box_parent_class)->map(widget);
+  self->timer = g_timeout_add(LOOK_INTERVAL_MS, look, self);
+  look(self);
+}
+
+static void wo_job_box_unmap(GtkWidget *widget)
+{
+  g_clear_handle_id(&WO_JOB_BOX(widget)->timer, g_source_remove);
+  GTK_WIDGET_CLASS(wo_job_box_parent_class)->unmap(widget);
+}
+
+static void wo_job_box_finalize(GObject *object)
+{
+  WoJobBox *self = WO_JOB_BOX(object);
+  listing_free(self->listing);
+  g_array_unref(self->spans);
+  G_OBJECT_CLASS(wo_job_box_parent_class)->finalize(object);
+}
+
+static void wo_job_box_class_init(WoJobBoxClass *klass)
+{
+  G_OBJECT_CLASS(klass)->finalize = wo_job_box_finalize;
+  GTK_WIDGET_CLASS(klass)->map = wo_job_box_map;
+  GTK_WIDGET_CLASS(klass)->unmap = wo_job_box_unmap;
+  updated_signal = g_signal_new("updated", WO_TYPE_JOB_BOX, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL,
+                                G_TYPE_NONE, 0);
+  chosen_signal = g_signal_new("chosen", WO_TYPE_JOB_BOX, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL,
+                               G_TYPE_NONE, 1, G_TYPE_POINTER);
+}
+
+static void wo_job_box_init(WoJobBox *self)
+{
+  self->listing = listing_new();
+  self->spans = g_array_new(FALSE, FALSE, sizeof(Span));
+  self->list = g_object_new(GTK_TYPE_LIST_BOX, "selection-mode", GTK_SELECTION_NONE, "visible",
+                            FALSE, "valign", GTK_ALIGN_START, NULL);
+  gtk_widget_add_css_class(GTK_WIDGET(self->list), "boxed-list");
+  wo_widget_set_accessible_name(GTK_WIDGET(self->list), _("Running Jobs"));
+  g_signal_connect_swapped(self->list, "row-activated", G_CALLBACK(on_row_activated), self);
+  adw_bin_set_child(ADW_BIN(self), GTK_WIDGET(self->list));
+}

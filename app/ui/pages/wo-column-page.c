@@ -1,0 +1,80 @@
+#include "ui/pages/wo-column-page.h"
+
+struct _WoDocumentPage {
+  AdwBin parent_instance;
+  WoSession *session;
+  WoDocumentFiller fill;
+  GtkBox *column;
+  const WoTheme *theme;
+};
+
+G_DEFINE_FINAL_TYPE(WoDocumentPage, wo_document_page, ADW_TYPE_BIN)
+
+static void ensure_filled(WoDocumentPage *self)
+{
+  if (gtk_widget_get_first_child(GTK_WIDGET(self->column)) == NULL)
+    self->fill(self->column, self->session);
+}
+
+static void on_changed(gpointer page, WoChanges changes)
+{
+  WoDocumentPage *self = page;
+  const WoTheme *theme = wo_session_state(self->session)->style.theme;
+  if (!(changes & WO_CHANGED_SCENE) && theme == self->theme)
+    return;
+  self->theme = theme;
+  wo_box_remove_all(self->column);
+  if (gtk_widget_get_mapped(GTK_WIDGET(self)))
+    ensure_filled(self);
+}
+
+static void wo_document_page_finalize(GObject *object)
+{
+  g_clear_object(&WO_DOCUMENT_PAGE(object)->session);
+  G_OBJECT_CLASS(wo_document_page_parent_class)->finalize(object);
+}
+
+static void wo_document_page_class_init(WoDocumentPageClass *klass)
+{
+  G_OBJECT_CLASS(klass)->finalize = wo_document_page_finalize;
+}
+
+static void wo_document_page_init(WoDocumentPage *self)
+{
+  self->column = GTK_BOX(gtk_box_new(GTK_ORIENTATION_VERTICAL, 8));
+  adw_bin_set_child(ADW_BIN(self), wo_scrolling_column_new(self->column));
+  g_signal_connect(self, "map", G_CALLBACK(ensure_filled), NULL);
+}
+
+GtkWidget *wo_document_page_new(WoSession *session, WoDocumentFiller fill)
+{
+  WoDocumentPage *self = g_object_new(WO_TYPE_DOCUMENT_PAGE, NULL);
+  self->session = g_object_ref(session);
+  self->fill = fill;
+  wo_session_observe(session, self, on_changed);
+  return GTK_WIDGET(self);
+}
+
+GtkListBox *wo_document_add_list(GtkBox *column, const char *heading, const char *description)
+{
+  gtk_box_append(column, wo_paragraph_new(heading, "heading section"));
+  if (description != NULL)
+    gtk_box_append(column, wo_paragraph_new(description, "dim-label"));
+  GtkWidget *list = g_object_new(GTK_TYPE_LIST_BOX, "selection-mode", GTK_SELECTION_NONE, NULL);
+  gtk_widget_add_css_class(list, "boxed-list");
+  gtk_box_append(column, list);
+  return GTK_LIST_BOX(list);
+}
+
+GtkWidget *wo_document_add_value(GtkListBox *list, const char *title, const char *subtitle,
+                                 const char *value)
+{
+  GtkWidget *row = wo_plain_row_new(title, subtitle);
+  GtkWidget *label = wo_paragraph_new(value, "numeric");
+  /* A short value must not wrap to make room for a long title. */
+  g_object_set(label, "xalign", 1.0F, "wrap", g_utf8_strlen(value, -1) > 32, "max-width-chars", 44,
+               NULL);
+  adw_action_row_add_suffix(ADW_ACTION_ROW(row), label);
+  gtk_list_box_append(list, row);
+  return row;
+}

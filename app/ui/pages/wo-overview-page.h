@@ -1,0 +1,6 @@
+#pragma once
+
+#include "ui/pages/wo-column-page.h"
+
+/* The analysis in words: why the job ran out, what leaks, and who holds the memory. */
+GtkWidget *wo_overview_page_new(WoSession *session);

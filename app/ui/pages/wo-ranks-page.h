@@ -1,0 +1,7 @@
+#pragma once
+
+#include "diagnose/wo-ranks.h"
+#include "ui/widgets/wo-widgets.h"
+
+/* A folder's snapshots by peak; activating one opens it. Takes the ranks. */
+GtkWidget *wo_ranks_page_new(WoRanks *ranks);

@@ -1,0 +1,117 @@
+#include "ui/pages/wo-setting-card.h"
+
+#include "diagnose/wo-recommendation.h"
+#include "ui/state/wo-loader.h"
+#include "ui/state/wo-predictor.h"
+#include "ui/widgets/wo-card.h"
+
+#include <glib/gi18n.h>
+#include <string.h>
+
+/* It belongs to the card. */
+typedef struct {
+  GtkBox *card;
+  WoScene *scene;
+  GCancellable *running;
+  guint settling;
+} Search;
+
+static void copy_line(GtkWidget *button, const char *text)
+{
+  gdk_clipboard_set_text(gtk_widget_get_clipboard(button), text);
+  wo_widget_toast(button, _("Setting copied"));
+}
+
+GtkWidget *wo_setting_line_new(const WoAllocConf *conf)
+{
+  g_autofree char *text = wo_alloc_conf_to_line(conf);
+  /* Zero-width spaces let it wrap between its parts, and are why it cannot be selected. */
+  g_autoptr(GString) shown = g_string_new(text);
+  g_string_replace(shown, "=", "=\u200b", 0);
+  g_string_replace(shown, ",", ",\u200b", 0);
+  GtkWidget *line = wo_paragraph_new(shown->str, "monospace");
+  g_object_set(line, "hexpand", TRUE, "selectable", FALSE, NULL);
+
+  GtkWidget *copy = wo_icon_button_new("edit-copy-symbolic", _("Copy Setting"));
+  g_object_set(copy, "name", "copy-setting", "valign", GTK_ALIGN_CENTER, NULL);
+  wo_button_connect_copy(copy, G_CALLBACK(copy_line), text, strlen(text) + 1);
+
+  GtkWidget *row = gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 6);
+  gtk_widget_add_css_class(row, "setting-line");
+  gtk_box_append(GTK_BOX(row), line);
+  gtk_box_append(GTK_BOX(row), copy);
+  return row;
+}
+
+static void fill_card(GtkBox *card, const WoRecommendation *recommendation)
+{
+  GtkWidget *line = wo_setting_line_new(&recommendation->conf);
+  gtk_box_append(GTK_BOX(line), g_object_new(GTK_TYPE_BUTTON, "label", _("Compare Settings"),
+                                             "name", "show-whatif", "action-name", "view.whatif",
+                                             "valign", GTK_ALIGN_CENTER, NULL));
+  gtk_box_append(card, line);
+  gtk_box_append(card, wo_paragraph_new(recommendation->evidence, NULL));
+  gtk_widget_set_visible(GTK_WIDGET(card), TRUE);
+}
+
+static void find_on_worker(GTask *task, gpointer source, gpointer scene, GCancellable *cancellable)
+{
+  g_task_return_pointer(task, wo_recommendation_find(wo_scene_get_analysis(scene), cancellable),
+                        (GDestroyNotify)wo_recommendation_free);
+}
+
+static void on_found(GObject *unused, GAsyncResult *result, gpointer search)
+{
+  /* After a cancellation there is no result, and the search may be gone. */
+  g_autoptr(WoRecommendation) recommendation = g_task_propagate_pointer(G_TASK(result), NULL);
+  if (recommendation != NULL)
+    fill_card(((Search *)search)->card, recommendation);
+}
+
+static gboolean start(gpointer search)
+{
+  Search *self = search;
+  self->settling = 0;
+  g_autoptr(GTask) task = g_task_new(NULL, wo_cancellable_renew(&self->running), on_found, self);
+  g_task_set_task_data(task, wo_scene_ref(self->scene), (GDestroyNotify)wo_scene_unref);
+  g_task_run_in_thread(task, find_on_worker);
+  return G_SOURCE_REMOVE;
+}
+
+static void free_search(gpointer search)
+{
+  Search *self = search;
+  g_clear_handle_id(&self->settling, g_source_remove);
+  wo_cancellable_drop(&self->running);
+  wo_scene_unref(self->scene);
+  g_free(self);
+}
+
+/* A live job's scenes follow each other closely, and are not worth a replay each. */
+static gboolean follows_closely(WoSession *session)
+{
+  gint64 now = g_get_monotonic_time();
+  const gint64 *before = g_object_get_data(G_OBJECT(session), "wo-setting-card-time");
+  gboolean is_close = before != NULL && now - *before < WO_SETTLING_MS * G_TIME_SPAN_MILLISECOND;
+  g_object_set_data_full(G_OBJECT(session), "wo-setting-card-time", g_memdup2(&now, sizeof now),
+                         g_free);
+  return is_close;
+}
+
+GtkWidget *wo_setting_card_new(WoSession *session)
+{
+  WoScene *scene = wo_session_state(session)->scene;
+  GtkBox *card = wo_card_new(_("An Allocator Setting That Helps"));
+  gtk_widget_set_visible(GTK_WIDGET(card), FALSE);
+  if (!wo_recommendation_is_possible(wo_scene_get_analysis(scene)))
+    return GTK_WIDGET(card);
+
+  Search *search = g_new(Search, 1);
+  *search = (Search){card, wo_scene_ref(scene)};
+  g_object_set_data_full(G_OBJECT(card), "wo-search", search, free_search);
+  if (follows_closely(session))
+    search->settling = g_timeout_add(WO_SETTLING_MS, start, search);
+  else
+    start(search);
+  return GTK_WIDGET(card);
+}

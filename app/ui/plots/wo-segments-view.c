@@ -1,0 +1,284 @@
+#include "ui/plots/wo-segments-view-private.h"
+
+#include <glib/gi18n.h>
+#include <math.h>
+
+typedef struct {
+  WoSegmentMap *map;
+  WoSegmentMap *fullest; /* only in the first answer about a scene */
+  WoColorMode color_mode;
+} Answer;
+
+G_DEFINE_FINAL_TYPE(WoSegmentsView, wo_segments_view, WO_TYPE_CANVAS)
+
+static WoRect get_area(WoSegmentsView *self)
+{
+  return wo_segment_map_frame(wo_canvas_bounds(self)).area;
+}
+
+static const WoExtent *selected_extent(WoSegmentsView *self)
+{
+  const WoViewState *state = wo_canvas_state(self);
+  if (state->selection.allocation != WO_NONE)
+    return &state->device->allocations.extents.data[state->selection.allocation];
+  if (state->selection.segment != WO_NONE)
+    return &state->device->segments.extents.data[state->selection.segment];
+  return NULL;
+}
+
+static void redraw_blocks(WoSegmentsView *self)
+{
+  wo_layer_clear(&self->blocks);
+  gtk_widget_queue_draw(GTK_WIDGET(self));
+}
+
+static gboolean can_flow(WoSegmentsView *self)
+{
+  return self->map != NULL && gtk_widget_get_width(GTK_WIDGET(self)) > 0;
+}
+
+static void flow(WoSegmentsView *self)
+{
+  WoRect area = get_area(self);
+  if (self->steady_scale == 0)
+    self->steady_scale = wo_segment_map_fit(self->fullest, area.width, area.height);
+  wo_segment_map_flow(self->map, area.width, self->steady_scale / self->zoom);
+  if (self->zoom == 1 && self->map->height > area.height)
+    wo_segment_map_fit(self->map, area.width, area.height);
+
+  wo_adjustment_fit(self->scroll, self->map->height, area.height, WO_MAP_ROW_PITCH);
+  redraw_blocks(self);
+}
+
+static void reveal_selection(WoSegmentsView *self)
+{
+  WoRect area = get_area(self);
+  const WoExtent *extent = selected_extent(self);
+  double y = extent != NULL ? wo_segment_map_locate(self->map, extent->address) : -1;
+  double top = gtk_adjustment_get_value(self->scroll);
+  if (y >= 0 && (y < top || y + WO_MAP_ROW_HEIGHT > top + area.height))
+    gtk_adjustment_set_value(self->scroll, y - area.height / 3);
+}
+
+/* Before the frame is laid out, because scrolling changes the scroll bar. */
+static gboolean reveal_if_wanted(GtkWidget *widget, GdkFrameClock *clock, gpointer unused)
+{
+  WoSegmentsView *self = WO_SEGMENTS_VIEW(widget);
+  if (self->should_reveal && can_flow(self)) {
+    reveal_selection(self);
+    self->should_reveal = !wo_follower_is_current(self->follower);
+  }
+  return G_SOURCE_REMOVE;
+}
+
+static void refresh(WoSegmentsView *self)
+{
+  if (gtk_widget_get_mapped(GTK_WIDGET(self)))
+    gtk_widget_add_tick_callback(GTK_WIDGET(self), reveal_if_wanted, NULL, NULL);
+  gtk_widget_queue_draw(GTK_WIDGET(self));
+}
+
+static gpointer make_answer(const WoQuestion *question)
+{
+  Answer *answer = g_new0(Answer, 1);
+  answer->map = wo_segment_map_new(question->scene, question->moment);
+  answer->color_mode = question->color_mode;
+  /* Now, so that drawing finds it ready. */
+  wo_scene_get_coloring(question->scene, question->color_mode);
+  if (question->is_first) {
+    const WoSeries *reserved = &wo_scene_get_device(question->scene)->segments.total;
+    answer->fullest = wo_segment_map_new(question->scene, wo_series_overall(reserved).high_at);
+  }
+  return answer;
+}
+
+static void free_answer(gpointer data)
+{
+  Answer *answer = data;
+  g_clear_pointer(&answer->map, wo_segment_map_free);
+  g_clear_pointer(&answer->fullest, wo_segment_map_free);
+  g_free(answer);
+}
+
+static void take_answer(GtkWidget *widget, gpointer data)
+{
+  WoSegmentsView *self = WO_SEGMENTS_VIEW(widget);
+  Answer *answer = data;
+  g_clear_pointer(&self->map, wo_segment_map_free);
+  self->map = g_steal_pointer(&answer->map);
+  if (self->fullest == NULL)
+    self->fullest = g_steal_pointer(&answer->fullest);
+  self->color_mode = answer->color_mode;
+  free_answer(answer);
+  if (can_flow(self))
+    flow(self);
+  refresh(self);
+}
+
+const WoSegmentMap *wo_segments_view_get_map(WoSegmentsView *self)
+{
+  wo_follower_catch_up(self->follower);
+  return self->map;
+}
+
+gboolean wo_segments_view_is_settled(WoSegmentsView *self)
+{
+  return wo_follower_is_current(self->follower) && !self->should_reveal;
+}
+
+GtkAdjustment *wo_segments_view_get_scroll(WoSegmentsView *self)
+{
+  return self->scroll;
+}
+
+WoMapHit wo_segments_view_hit(WoSegmentsView *self, WoPoint at)
+{
+  WoRect area = get_area(self);
+  if (!can_flow(self) || !wo_rect_contains(&area, at.x, at.y))
+    return (WoMapHit){.allocation = WO_NONE};
+  return wo_segment_map_hit(self->map, at.x - area.x,
+                            at.y - area.y + round(gtk_adjustment_get_value(self->scroll)));
+}
+
+static void draw_blocks(WoCanvas *canvas, WoPen *pen, WoRect bounds)
+{
+  WoSegmentsView *self = WO_SEGMENTS_VIEW(canvas);
+  WoMapFrame frame = wo_segment_map_frame(bounds);
+  WoMapView view = {gtk_adjustment_get_value(self->scroll), WO_NONE, WO_NONE, WO_NONE};
+  WoPlotStyle style = wo_canvas_state(self)->style;
+  style.color_mode = self->color_mode;
+  wo_segment_map_draw(self->map, pen, &frame, &style, &view);
+}
+
+static void draw(WoCanvas *canvas, WoPen *pen, WoRect bounds)
+{
+  WoSegmentsView *self = WO_SEGMENTS_VIEW(canvas);
+  if (!can_flow(self))
+    return;
+  wo_layer_show(&self->blocks, canvas, pen, bounds, draw_blocks);
+
+  const WoViewState *state = wo_canvas_state(self);
+  const WoPoint *pointer = wo_canvas_pointer(self);
+  WoMapHit hit =
+      pointer != NULL ? wo_segments_view_hit(self, *pointer) : (WoMapHit){.allocation = WO_NONE};
+  WoMapFrame frame = wo_segment_map_frame(bounds);
+  WoMapView view = {gtk_adjustment_get_value(self->scroll), state->selection.allocation,
+                    hit.allocation, state->selection.segment};
+  wo_segment_map_draw_outlines(self->map, pen, &frame, &view);
+
+  g_autofree char *tooltip = wo_segment_map_describe(self->map, &hit);
+  if (pointer != NULL && tooltip != NULL)
+    wo_pen_tooltip(pen, pointer->x, pointer->y, tooltip, &bounds);
+}
+
+static void drop_maps(WoSegmentsView *self)
+{
+  g_clear_pointer(&self->map, wo_segment_map_free);
+  g_clear_pointer(&self->fullest, wo_segment_map_free);
+}
+
+static void changed(WoCanvas *canvas, WoChanges changes)
+{
+  WoSegmentsView *self = WO_SEGMENTS_VIEW(canvas);
+  if (changes & WO_CHANGED_SCENE) {
+    drop_maps(self);
+    self->steady_scale = 0;
+    self->zoom = 1;
+  }
+  if (changes & (WO_CHANGED_STYLE | WO_CHANGED_HIGHLIGHT))
+    redraw_blocks(self);
+  if (changes & WO_CHANGED_SELECTION) {
+    self->should_reveal = TRUE;
+    refresh(self);
+  }
+}
+
+static void on_resize(WoSegmentsView *self)
+{
+  self->steady_scale = 0;
+  if (can_flow(self))
+    flow(self);
+  refresh(self);
+}
+
+/* Keeps the address under the point at the same height, or else the same part of the map. */
+void wo_segments_view_zoom_at(WoSegmentsView *self, WoPoint at, double factor)
+{
+  if (!can_flow(self))
+    return;
+  const WoSegmentMap *map = self->map;
+  WoMapHit anchor = wo_segments_view_hit(self, at);
+  gboolean has_address = anchor.item != NULL && anchor.item->segment != WO_NONE;
+  wo_session_set_following(wo_canvas_session(self), FALSE);
+  double y = at.y - get_area(self).y;
+  double scrolled = gtk_adjustment_get_value(self->scroll);
+  double share = (scrolled + y) / MAX(map->height, 1);
+  double row_on_screen = has_address ? wo_segment_map_locate(map, anchor.address) - scrolled : 0;
+
+  self->zoom =
+      CLAMP(self->zoom * factor, 1, MAX(self->steady_scale / WO_MAP_MIN_BYTES_PER_PIXEL, 1));
+  flow(self);
+  gtk_adjustment_set_value(self->scroll,
+                           has_address ? wo_segment_map_locate(map, anchor.address) - row_on_screen
+                                       : share * map->height - y);
+}
+
+void wo_segments_view_zoom(WoSegmentsView *self, double factor)
+{
+  WoRect area = get_area(self);
+  WoPoint middle = {area.x + area.width / 2, area.y + area.height / 2};
+  wo_segments_view_zoom_at(self, middle, factor);
+  self->should_reveal = TRUE;
+  refresh(self);
+}
+
+void wo_segments_view_fit_selection(WoSegmentsView *self)
+{
+  const WoExtent *extent = selected_extent(self);
+  if (extent == NULL)
+    return;
+  const WoViewState *state = wo_canvas_state(self);
+  if (!wo_extent_is_alive(extent, state->cursor))
+    wo_session_select(wo_canvas_session(self), state->selection, extent->birth);
+  const WoSegmentMap *map = wo_segments_view_get_map(self);
+  double pixels = (double)MAX(extent->footprint, 1) / map->bytes_per_pixel;
+  wo_segments_view_zoom(self, map->width / 3 / pixels);
+}
+
+static void wo_segments_view_finalize(GObject *object)
+{
+  WoSegmentsView *self = WO_SEGMENTS_VIEW(object);
+  g_clear_object(&self->follower);
+  drop_maps(self);
+  wo_layer_clear(&self->blocks);
+  g_clear_object(&self->scroll);
+  G_OBJECT_CLASS(wo_segments_view_parent_class)->finalize(object);
+}
+
+static void wo_segments_view_class_init(WoSegmentsViewClass *klass)
+{
+  WoCanvasClass *canvas_class = WO_CANVAS_CLASS(klass);
+  G_OBJECT_CLASS(klass)->finalize = wo_segments_view_finalize;
+  canvas_class->changed = changed;
+  canvas_class->draw = draw;
+  wo_segments_view_class_add_input(canvas_class);
+}
+
+static void wo_segments_view_init(WoSegmentsView *self)
+{
+  g_object_set(self, "hexpand", TRUE, "vexpand", TRUE, "width-request", 240, NULL);
+  self->scroll = wo_canvas_adjustment_new(GTK_WIDGET(self));
+  g_signal_connect_object(self->scroll, "value-changed", G_CALLBACK(redraw_blocks), self,
+                          G_CONNECT_SWAPPED);
+  g_signal_connect(self, "resize", G_CALLBACK(on_resize), NULL);
+  g_signal_connect(self, "map", G_CALLBACK(refresh), NULL);
+}
+
+GtkWidget *wo_segments_view_new(WoSession *session)
+{
+  static const WoFollowerFuncs funcs = {make_answer, free_answer, take_answer};
+  WoSegmentsView *self = g_object_new(WO_TYPE_SEGMENTS_VIEW, NULL);
+  self->follower = wo_follower_new(GTK_WIDGET(self), session, &funcs);
+  wo_canvas_attach(WO_CANVAS(self), session, _("Map of segments and blocks"));
+  return GTK_WIDGET(self);
+}

@@ -1,0 +1,281 @@
+#include "ui/shell/wo-export-window.h"
+
+#include "jobs/follow/wo-feed.h"
+#include "ui/state/wo-loader.h"
+#include "ui/widgets/wo-file-dialog.h"
+
+#include <glib/gi18n.h>
+#include <string.h>
+
+/* In the order of the rows of the format list. */
+static const struct {
+  WoFormat format;
+  const char *extension;
+  const char *description;
+} formats[] = {
+    {WO_FORMAT_PNG, "png", N_("The current view and zoom, for a chat or a document")},
+    {WO_FORMAT_SVG, "svg", N_("The current view and zoom, sharp at any size")},
+    {WO_FORMAT_HTML, "html",
+     N_("The explanation and interactive plots, in one file that works offline")},
+    {WO_FORMAT_PICKLE, "pickle", N_("A snapshot that PyTorch's own tools read")},
+};
+
+/* Shared with the worker, which may outlive the window. */
+typedef struct {
+  WoFigure figure;
+  WoExportOptions options;
+  char *source_name;
+  char *inputs[2];
+  char *path;
+  WoProgress *progress;
+} Job;
+
+struct _WoExportWindow {
+  AdwWindow parent_instance;
+  GtkWidget *origin; /* weak */
+  GFile *source;
+  Job *template;
+  GCancellable *exporting;
+  char *target_name;
+
+  GtkWidget *choices;
+  AdwComboRow *format_row;
+  GtkWidget *sharp_row;
+  GtkSwitch *sharp;
+  GtkWidget *cut_row;
+  GtkSwitch *cut;
+  GtkWidget *whole_row;
+  GtkSwitch *whole;
+  GtkSwitch *redact;
+  GtkWidget *save_button;
+  GtkProgressBar *progress_bar;
+  GtkLabel *failure;
+};
+
+G_DEFINE_FINAL_TYPE(WoExportWindow, wo_export_window, ADW_TYPE_WINDOW)
+
+static Job *job_new(const WoFigure *figure)
+{
+  Job *job = g_new0(Job, 1);
+  job->source_name = g_strdup(figure->source_name);
+  job->progress = wo_progress_new();
+  job->figure = *figure;
+  job->figure.source_name = job->source_name;
+  wo_scene_ref(figure->scene);
+  if (figure->prediction != NULL)
+    wo_prediction_ref(figure->prediction);
+  if (figure->style.highlight != NULL)
+    g_bytes_ref(figure->style.highlight);
+  return job;
+}
+
+static void job_free(gpointer data)
+{
+  Job *job = data;
+  wo_scene_unref(job->figure.scene);
+  g_clear_pointer(&job->figure.prediction, wo_prediction_unref);
+  g_clear_pointer(&job->figure.style.highlight, g_bytes_unref);
+  wo_progress_unref(job->progress);
+  g_free(job->source_name);
+  g_free(job->inputs[0]);
+  g_free(job->path);
+  g_free(job);
+}
+
+static guint chosen_row(WoExportWindow *self)
+{
+  return adw_combo_row_get_selected(self->format_row);
+}
+
+static const WoRecordingInfo *recording_of(const WoFigure *figure)
+{
+  return &wo_scene_get_snapshot(figure->scene)->recording;
+}
+
+static void update(WoExportWindow *self)
+{
+  WoFormat format = formats[chosen_row(self)].format;
+  adw_action_row_set_subtitle(ADW_ACTION_ROW(self->format_row),
+                              _(formats[chosen_row(self)].description));
+  gtk_widget_set_visible(self->sharp_row, format == WO_FORMAT_PNG);
+  gtk_widget_set_visible(self->cut_row, format == WO_FORMAT_PICKLE);
+  gtk_widget_set_visible(self->whole_row,
+                         (format == WO_FORMAT_HTML || format == WO_FORMAT_PICKLE) &&
+                             recording_of(&self->template->figure)->is_abridged);
+  gtk_widget_set_sensitive(self->whole_row,
+                           format != WO_FORMAT_PICKLE || !gtk_switch_get_active(self->cut));
+  gtk_widget_set_sensitive(self->choices, self->exporting == NULL);
+  gtk_widget_set_sensitive(self->save_button, self->exporting == NULL);
+  gtk_widget_set_visible(GTK_WIDGET(self->progress_bar), self->exporting != NULL);
+}
+
+static void export_on_worker(GTask *task, gpointer source, gpointer data, GCancellable *cancellable)
+{
+  Job *job = data;
+  GError *error = NULL;
+  job->options.output = (WoOutputOptions){(const char *const *)job->inputs, cancellable,
+                                          wo_progress_report, job->progress};
+  if (wo_export(&job->figure, job->path, &job->options, &error))
+    g_task_return_boolean(task, TRUE);
+  else
+    g_task_return_error(task, error);
+}
+
+static void show_failure(WoExportWindow *self, const char *cause)
+{
+  g_autofree char *message = g_strdup_printf(_("Could not write %s: %s"), self->target_name, cause);
+  g_autofree char *printable = wo_text_printable(message);
+  gtk_label_set_text(self->failure, printable);
+  gtk_widget_show(GTK_WIDGET(self->failure));
+}
+
+static void on_exported(GObject *unused, GAsyncResult *result, gpointer window)
+{
+  g_autoptr(GError) error = NULL;
+  g_task_propagate_boolean(G_TASK(result), &error);
+  /* The hold keeps the program alive until a cancelled export has removed its temporary file. */
+  g_application_release(g_application_get_default());
+  if (g_cancellable_is_cancelled(g_task_get_cancellable(G_TASK(result))))
+    return;
+
+  WoExportWindow *self = window;
+  g_clear_object(&self->exporting);
+  if (error != NULL) {
+    show_failure(self, error->message);
+    update(self);
+    return;
+  }
+  g_autofree char *message = g_strdup_printf(_("Exported %s"), self->target_name);
+  if (self->origin != NULL)
+    wo_widget_toast(self->origin, message);
+  gtk_window_close(GTK_WINDOW(self));
+}
+
+static WoCut cut_to_view(const WoFigure *figure)
+{
+  const WoDevice *device = wo_scene_get_device(figure->scene);
+  WoMomentRange in_view = wo_viewport_moments_in(&figure->viewport, device, figure->viewport.x);
+  return (WoCut){device, device->events.len > 0, MAX(in_view.first, 1) - 1, in_view.last};
+}
+
+void wo_export_window_start(WoExportWindow *self, GFile *target)
+{
+  g_free(self->target_name);
+  self->target_name = wo_file_printable_name(target);
+  if (g_file_peek_path(target) == NULL) {
+    show_failure(self, _("it is not a local file"));
+    return;
+  }
+
+  Job *job = job_new(&self->template->figure);
+  job->path = g_file_get_path(target);
+  job->inputs[0] = g_file_get_path(self->source);
+  job->figure.scale = gtk_switch_get_active(self->sharp) ? 2 : 1;
+  job->options.redact = gtk_switch_get_active(self->redact);
+  /* An extension that the user typed outranks the list. */
+  if (!wo_format_from_path(job->path, &job->options.format))
+    job->options.format = formats[chosen_row(self)].format;
+  if (gtk_switch_get_active(self->cut) && job->options.format == WO_FORMAT_PICKLE)
+    job->options.cut = cut_to_view(&job->figure);
+  if (gtk_switch_get_active(self->whole))
+    job->options.recording = job->inputs[0];
+
+  wo_progress_show_in(job->progress, self->progress_bar);
+  gtk_widget_hide(GTK_WIDGET(self->failure));
+  g_application_hold(g_application_get_default());
+  g_autoptr(GTask) task =
+      g_task_new(NULL, wo_cancellable_renew(&self->exporting), on_exported, self);
+  g_task_set_task_data(task, job, job_free);
+  g_task_run_in_thread(task, export_on_worker);
+  update(self);
+}
+
+static void start_chosen(gpointer window, GFile *file)
+{
+  wo_export_window_start(window, file);
+}
+
+static char *suggest_name(WoExportWindow *self)
+{
+  g_autofree char *stem = wo_file_printable_name(self->source);
+  char *dot = strrchr(stem, '.');
+  if (dot != NULL && dot != stem)
+    *dot = '\0';
+  WoFormat format = formats[chosen_row(self)].format;
+  const char *subject = format == WO_FORMAT_HTML     ? "report"
+                        : format == WO_FORMAT_PICKLE ? "export"
+                                                     : wo_view_name(self->template->figure.view);
+  return g_strdup_printf("%s-%s.%s", stem, subject, formats[chosen_row(self)].extension);
+}
+
+static void choose_target(WoExportWindow *self)
+{
+  g_autofree char *name = suggest_name(self);
+  GtkFileChooserNative *dialog = wo_file_dialog_new(
+      GTK_WIDGET(self), _("Export To"), GTK_FILE_CHOOSER_ACTION_SAVE, self->source, start_chosen);
+  gtk_file_chooser_set_current_name(GTK_FILE_CHOOSER(dialog), name);
+  gtk_native_dialog_show(GTK_NATIVE_DIALOG(dialog));
+}
+
+static void cancel_export(WoExportWindow *self)
+{
+  wo_cancellable_drop(&self->exporting);
+}
+
+static void wo_export_window_finalize(GObject *object)
+{
+  WoExportWindow *self = WO_EXPORT_WINDOW(object);
+  cancel_export(self);
+  g_clear_weak_pointer(&self->origin);
+  g_clear_object(&self->source);
+  job_free(self->template);
+  g_free(self->target_name);
+  G_OBJECT_CLASS(wo_export_window_parent_class)->finalize(object);
+}
+
+static void wo_export_window_class_init(WoExportWindowClass *klass)
+{
+  GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(klass);
+  G_OBJECT_CLASS(klass)->finalize = wo_export_window_finalize;
+  gtk_widget_class_set_template_from_resource(widget_class, WO_RESOURCE("wo-export-window.ui"));
+  gtk_widget_class_bind_template_child(widget_class, WoExportWindow, choices);
+  gtk_widget_class_bind_template_child(widget_class, WoExportWindow, format_row);
+  gtk_widget_class_bind_template_child(widget_class, WoExportWindow, sharp_row);
+  gtk_widget_class_bind_template_child(widget_class, WoExportWindow, sharp);
+  gtk_widget_class_bind_template_child(widget_class, WoExportWindow, cut_row);
+  gtk_widget_class_bind_template_child(widget_class, WoExportWindow, cut);
+  gtk_widget_class_bind_template_child(widget_class, WoExportWindow, whole_row);
+  gtk_widget_class_bind_template_child(widget_class, WoExportWindow, whole);
+  gtk_widget_class_bind_template_child(widget_class, WoExportWindow, redact);
+  gtk_widget_class_bind_template_child(widget_class, WoExportWindow, save_button);
+  gtk_widget_class_bind_template_child(widget_class, WoExportWindow, progress_bar);
+  gtk_widget_class_bind_template_child(widget_class, WoExportWindow, failure);
+  gtk_widget_class_bind_template_callback(widget_class, choose_target);
+}
+
+static void wo_export_window_init(WoExportWindow *self)
+{
+  gtk_widget_init_template(GTK_WIDGET(self));
+  g_autoptr(GtkStringList) names = gtk_string_list_new((const char *[]){
+      _("PNG Image"), _("SVG Image"), _("HTML Report"), _("Snapshot Pickle"), NULL});
+  adw_combo_row_set_model(self->format_row, G_LIST_MODEL(names));
+  g_signal_connect_swapped(self->format_row, "notify::selected", G_CALLBACK(update), self);
+  g_signal_connect_swapped(self->cut, "notify::active", G_CALLBACK(update), self);
+  g_signal_connect(self, "unrealize", G_CALLBACK(cancel_export), NULL);
+  wo_window_close_on_escape(GTK_WINDOW(self));
+  gtk_window_set_focus(GTK_WINDOW(self), self->save_button);
+}
+
+WoExportWindow *wo_export_window_new(GtkWidget *origin, const WoFigure *figure, GFile *source)
+{
+  WoExportWindow *self =
+      g_object_new(WO_TYPE_EXPORT_WINDOW, "transient-for", gtk_widget_get_root(origin), NULL);
+  g_set_weak_pointer(&self->origin, origin);
+  self->source = g_object_ref(source);
+  self->template = job_new(figure);
+  const WoRecordingInfo *recording = recording_of(figure);
+  gtk_switch_set_active(self->whole,
+                        recording->is_abridged && recording->n_events <= WO_FEED_EASILY_LOADED);
+  update(self);
+  return self;
+}

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "ui/widgets/wo-widgets.h"
+
+void wo_preferences_window_show(GtkWindow *parent);

@@ -1,0 +1,277 @@
+#include "ui/pages/wo-blame-page.h"
+#include "ui/pages/wo-segments-page.h"
+#include "ui/shell/wo-workspace-private.h"
+
+#define ZOOM_STEP 2.0
+
+/* Keys without a modifier. They act only where no text entry has taken them first. */
+static const struct {
+  const char *trigger;
+  const char *action;
+} plain_keys[] = {
+    {"plus|equal|KP_Add", "view.zoom-in"},
+    {"minus|KP_Subtract", "view.zoom-out"},
+    {"0|KP_0", "view.zoom-reset"},
+    {"f", "view.fit-selection"},
+    {"p", "view.go-peak"},
+    {"o", "view.go-oom"},
+    {"e", "view.go-end"},
+    {"w", "view.whatif"},
+    {"comma", "view.go-previous"},
+    {"period", "view.go-next"},
+    {"slash", "view.search"},
+    {"Escape", "view.clear"},
+    {"<Control>c", "view.copy-details"},
+};
+
+static const WoViewState *state_of(WoWorkspace *self)
+{
+  return wo_session_state(self->session);
+}
+
+static WoSegmentsView *visible_map(WoWorkspace *self)
+{
+  GtkWidget *page = gtk_stack_get_visible_child(self->pages);
+  return WO_IS_SEGMENTS_PAGE(page) ? wo_segments_page_get_view(WO_SEGMENTS_PAGE(page)) : NULL;
+}
+
+static void zoom(WoWorkspace *self, double factor)
+{
+  if (visible_map(self) != NULL)
+    wo_segments_view_zoom(visible_map(self), factor);
+  else
+    wo_session_zoom(self->session, factor);
+}
+
+static void zoom_in(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+  zoom(self, ZOOM_STEP);
+}
+
+static void zoom_out(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+  zoom(self, 1 / ZOOM_STEP);
+}
+
+static void zoom_reset(GSimpleAction *action, GVariant *parameter, gpointer workspace)
+{
+  WoWorkspace *self = workspace;
+  WoViewport whole = wo_viewport_whole(state_of(self)->device, state_of(self)->viewport.axis);
+  GtkWidget *page = gtk_stack_get_visible_child(self->pages);
+  if (WO_IS_BLAME_PAGE(page))
+    wo_flame_view_reset_zoom(wo_blame_page_get_flame_view(WO_BLAME_PAGE(page)));
+  if (visible_map(self) != NULL)
+    wo_segments_view_zoom(visible_map(self), 0);
+  else
+    wo_session_set_viewport(self->session, &whole);
+}
+
+static void fit_selection(GSimpleAction *action, GVariant *parameter, gpointer workspace)
+{
+  WoWorkspace *self = workspace;
+  if (visible_map(self) != NULL)
+    wo_segments_view_fit_selection(visible_map(self));
+  else
+    wo_session_fit_selection(self->session);
+}
+
+static void go_peak(GSimpleAction *action, GVariant *parameter, gpointer workspace)
+{
+  WoWorkspace *self = workspace;
+  const WoDevice *device = state_of(self)->device;
+  gboolean of_cache = wo_workspace_is_showing(self, "cache");
+  wo_session_go_to(self->session, of_cache ? wo_series_overall(&device->segments.total).high_at
+                                           : wo_device_peak_moment(device));
+}
+
+static void go_oom(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+  wo_session_go_to_next_oom(WO_WORKSPACE(self)->session);
+}
+
+static void go_end(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+  wo_session_go_to(WO_WORKSPACE(self)->session, WO_NEVER);
+}
+
+static void go_previous(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+  wo_session_go_to(WO_WORKSPACE(self)->session, MAX(state_of(self)->cursor, 1) - 1);
+}
+
+static void go_next(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+  wo_session_go_to(WO_WORKSPACE(self)->session, state_of(self)->cursor + 1);
+}
+
+static void clear_highlight(GSimpleAction *action, GVariant *parameter, gpointer workspace)
+{
+  WoWorkspace *self = workspace;
+  gtk_search_bar_set_search_mode(wo_search_bar_get_revealer(self->search_bar), FALSE);
+  wo_session_set_highlight(self->session, NULL, NULL);
+}
+
+static gboolean has_selection(const WoViewState *state)
+{
+  return state->selection.allocation != WO_NONE || state->selection.segment != WO_NONE;
+}
+
+/* The selection first, and the highlight the next time. */
+static void clear(GSimpleAction *action, GVariant *parameter, gpointer workspace)
+{
+  WoWorkspace *self = workspace;
+  if (has_selection(state_of(self)))
+    wo_session_select(self->session, WO_NO_SELECTION, state_of(self)->cursor);
+  else
+    clear_highlight(action, parameter, self);
+}
+
+static void search(GSimpleAction *action, GVariant *parameter, gpointer workspace)
+{
+  WoWorkspace *self = workspace;
+  if (!wo_workspace_shows_plot(self))
+    gtk_stack_set_visible_child_name(self->pages, "trace");
+  wo_search_bar_open(self->search_bar);
+}
+
+static void copy_details(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+  wo_inspector_copy(WO_WORKSPACE(self)->inspector);
+}
+
+static void export_view(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+  wo_workspace_export(self);
+}
+
+static void copy_image(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+  wo_workspace_copy_image(self);
+}
+
+static void set_color_mode(GSimpleAction *action, GVariant *value, gpointer self)
+{
+  WoPlotStyle style = state_of(self)->style;
+  if (!wo_color_mode_parse(g_variant_get_string(value, NULL), &style.color_mode))
+    return;
+  g_simple_action_set_state(action, value);
+  wo_session_set_style(WO_WORKSPACE(self)->session, &style);
+}
+
+static void set_hide_freed(GSimpleAction *action, GVariant *value, gpointer self)
+{
+  WoPlotStyle style = state_of(self)->style;
+  style.hide_freed = g_variant_get_boolean(value);
+  g_simple_action_set_state(action, value);
+  wo_session_set_style(WO_WORKSPACE(self)->session, &style);
+}
+
+static void set_pool_envelopes(GSimpleAction *action, GVariant *value, gpointer self)
+{
+  WoPlotStyle style = state_of(self)->style;
+  style.pool_envelopes = g_variant_get_boolean(value);
+  g_simple_action_set_state(action, value);
+  wo_session_set_style(WO_WORKSPACE(self)->session, &style);
+}
+
+static void set_time_axis(GSimpleAction *action, GVariant *value, gpointer self)
+{
+  WoViewport viewport = state_of(self)->viewport;
+  wo_viewport_set_axis(&viewport, state_of(self)->device,
+                       g_variant_get_boolean(value) ? WO_AXIS_TIME : WO_AXIS_EVENTS);
+  g_simple_action_set_state(action, value);
+  wo_session_set_viewport(WO_WORKSPACE(self)->session, &viewport);
+}
+
+static void set_hover_preview(GSimpleAction *action, GVariant *value, gpointer self)
+{
+  g_simple_action_set_state(action, value);
+  wo_inspector_set_previews_hover(WO_WORKSPACE(self)->inspector, g_variant_get_boolean(value));
+}
+
+static GSimpleAction *find_action(WoWorkspace *self, const char *name)
+{
+  return G_SIMPLE_ACTION(g_action_map_lookup_action(G_ACTION_MAP(self->actions), name));
+}
+
+static void enable(WoWorkspace *self, const char *name, gboolean is_enabled)
+{
+  g_simple_action_set_enabled(find_action(self, name), is_enabled);
+}
+
+void wo_workspace_update_actions(WoWorkspace *self)
+{
+  const WoViewState *state = state_of(self);
+  const WoDevice *device = state->device;
+  gboolean shows_plot = wo_workspace_shows_plot(self);
+  gboolean can_move = shows_plot && device->events.len > 0;
+  gboolean can_zoom = can_move || visible_map(self) != NULL;
+
+  enable(self, "zoom-in", can_zoom);
+  enable(self, "zoom-out", can_zoom);
+  enable(self, "zoom-reset", shows_plot);
+  enable(self, "fit-selection", can_zoom && has_selection(state));
+  enable(self, "go-peak", can_move);
+  enable(self, "go-oom", can_move && device->ooms.len > 0);
+  enable(self, "go-end", can_move);
+  enable(self, "go-previous", can_move && state->cursor > 0);
+  enable(self, "go-next", can_move && state->cursor < wo_device_last_moment(device));
+  enable(self, "copy-details", shows_plot);
+  enable(self, "time-axis", device->has_times);
+  enable(self, "pool-envelopes", device->has_private_pools);
+  g_simple_action_set_state(find_action(self, "time-axis"),
+                            g_variant_new_boolean(state->viewport.axis == WO_AXIS_TIME));
+}
+
+static void add_property_action(WoWorkspace *self, const char *name, gpointer object,
+                                const char *property)
+{
+  g_autoptr(GPropertyAction) action = g_property_action_new(name, object, property);
+  g_action_map_add_action(G_ACTION_MAP(self->actions), G_ACTION(action));
+}
+
+static void add_plain_keys(WoWorkspace *self)
+{
+  GtkShortcutController *controller = GTK_SHORTCUT_CONTROLLER(gtk_shortcut_controller_new());
+  gtk_shortcut_controller_set_scope(controller, GTK_SHORTCUT_SCOPE_MANAGED);
+  for (gsize i = 0; i < G_N_ELEMENTS(plain_keys); i++) {
+    GtkShortcutTrigger *trigger = gtk_shortcut_trigger_parse_string(plain_keys[i].trigger);
+    gtk_shortcut_controller_add_shortcut(
+        controller, gtk_shortcut_new(trigger, gtk_named_action_new(plain_keys[i].action)));
+  }
+  gtk_widget_add_controller(GTK_WIDGET(self), GTK_EVENT_CONTROLLER(controller));
+}
+
+void wo_workspace_init_actions(WoWorkspace *self)
+{
+  static const GActionEntry entries[] = {
+      {"zoom-in", zoom_in},
+      {"zoom-out", zoom_out},
+      {"zoom-reset", zoom_reset},
+      {"fit-selection", fit_selection},
+      {"go-peak", go_peak},
+      {"go-oom", go_oom},
+      {"go-end", go_end},
+      {"go-previous", go_previous},
+      {"go-next", go_next},
+      {"clear", clear},
+      {"clear-highlight", clear_highlight},
+      {"search", search},
+      {"copy-details", copy_details},
+      {"export", export_view},
+      {"copy-image", copy_image},
+      {"color", NULL, "s", "'line'", set_color_mode},
+      {"hide-freed", NULL, NULL, "false", set_hide_freed},
+      {"pool-envelopes", NULL, NULL, "false", set_pool_envelopes},
+      {"time-axis", NULL, NULL, "false", set_time_axis},
+      {"hover-preview", NULL, NULL, "true", set_hover_preview},
+  };
+  self->actions = g_simple_action_group_new();
+  g_action_map_add_action_entries(G_ACTION_MAP(self->actions), entries, G_N_ELEMENTS(entries),
+                                  self);
+  add_property_action(self, "page", self->pages, "visible-child-name");
+  add_property_action(self, "whatif", self->whatif_button, "active");
+  add_property_action(self, "inspector", self->inspector_button, "active");
+  gtk_widget_insert_action_group(GTK_WIDGET(self), "view", G_ACTION_GROUP(self->actions));
+  add_plain_keys(self);
+}

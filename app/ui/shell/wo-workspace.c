@@ -1,0 +1,329 @@
+#include "explain/wo-warnings.h"
+#include "ui/pages/wo-blame-page.h"
+#include "ui/pages/wo-chart-page.h"
+#include "ui/pages/wo-compare-page.h"
+#include "ui/pages/wo-overview-page.h"
+#include "ui/pages/wo-segments-page.h"
+#include "ui/pages/wo-settings-page.h"
+#include "ui/pages/wo-whatif-panel.h"
+#include "ui/shell/wo-workspace-private.h"
+#include "ui/state/wo-loader.h"
+#include "ui/state/wo-preferences.h"
+#include "ui/widgets/wo-navigation-bar.h"
+
+#include <glib/gi18n.h>
+
+G_DEFINE_FINAL_TYPE(WoWorkspace, wo_workspace, GTK_TYPE_BOX)
+
+WoSession *wo_workspace_get_session(WoWorkspace *self)
+{
+  return self->session;
+}
+
+GActionGroup *wo_workspace_get_actions(WoWorkspace *self)
+{
+  return G_ACTION_GROUP(self->actions);
+}
+
+gboolean wo_workspace_is_showing(WoWorkspace *self, const char *page)
+{
+  return g_strcmp0(gtk_stack_get_visible_child_name(self->pages), page) == 0;
+}
+
+gboolean wo_workspace_shows_plot(WoWorkspace *self)
+{
+  return wo_workspace_is_showing(self, "trace") || wo_workspace_is_showing(self, "segments") ||
+         wo_workspace_is_showing(self, "cache") || wo_workspace_is_showing(self, "blame");
+}
+
+gboolean wo_workspace_shows_chart(WoWorkspace *self)
+{
+  return wo_workspace_is_showing(self, "trace") || wo_workspace_is_showing(self, "cache");
+}
+
+void wo_workspace_pick_device(WoWorkspace *self, WoDeviceKind kind, int index)
+{
+  const WoSnapshot *snapshot = wo_scene_get_snapshot(wo_session_state(self->session)->scene);
+  const WoDevice *wanted = wo_snapshot_find_device(snapshot, kind, index);
+  for (guint i = 0; i < snapshot->devices.len; i++) {
+    if (snapshot->devices.data[i] == wanted)
+      gtk_drop_down_set_selected(self->device_picker, i);
+  }
+}
+
+static void on_switched(GObject *unused, GAsyncResult *result, gpointer workspace)
+{
+  g_autoptr(WoScene) scene = wo_loader_finish(result, NULL);
+  if (scene == NULL)
+    return;
+  WoWorkspace *self = workspace;
+  g_clear_object(&self->switching);
+  wo_session_set_scene(self->session, scene);
+}
+
+static void load_picked_device(WoWorkspace *self)
+{
+  if (self->is_listing_devices)
+    return;
+  WoSnapshot *snapshot = wo_scene_get_snapshot(wo_session_state(self->session)->scene);
+  const WoDevice *device = snapshot->devices.data[gtk_drop_down_get_selected(self->device_picker)];
+  wo_loader_switch(snapshot, device, wo_cancellable_renew(&self->switching), on_switched, self);
+}
+
+static gboolean has_same_strings(GListModel *a, GtkStringList *b)
+{
+  guint count = g_list_model_get_n_items(G_LIST_MODEL(b));
+  gboolean is_same = a != NULL && g_list_model_get_n_items(a) == count;
+  for (guint i = 0; is_same && i < count; i++)
+    is_same = g_str_equal(gtk_string_list_get_string(GTK_STRING_LIST(a), i),
+                          gtk_string_list_get_string(b, i));
+  return is_same;
+}
+
+static void list_devices(WoWorkspace *self, const WoSnapshot *snapshot, const WoDevice *current)
+{
+  g_autoptr(GtkStringList) names = gtk_string_list_new(NULL);
+  guint selected = 0;
+  for (gsize i = 0; i < snapshot->devices.len; i++) {
+    const WoDevice *device = snapshot->devices.data[i];
+    WoLabel label = wo_device_label(device);
+    gtk_string_list_take(names, wo_device_count_ooms(device) > 0
+                                    ? g_strdup_printf(_("%s (OOM)"), label.text)
+                                    : g_strdup(label.text));
+    selected = device == current ? (guint)i : selected;
+  }
+
+  /* A followed job's next scene must not close the list, nor undo a choice that is under way. */
+  gboolean is_picked =
+      self->switching != NULL || gtk_drop_down_get_selected(self->device_picker) == selected;
+  if (wo_session_state(self->session)->is_following && is_picked &&
+      has_same_strings(gtk_drop_down_get_model(self->device_picker), names))
+    return;
+  /* A switch still under way belongs to the snapshot that was just replaced. */
+  wo_cancellable_drop(&self->switching);
+  self->is_listing_devices = TRUE;
+  gtk_drop_down_set_model(self->device_picker, G_LIST_MODEL(names));
+  gtk_drop_down_set_selected(self->device_picker, selected);
+  self->is_listing_devices = FALSE;
+  gtk_widget_set_visible(GTK_WIDGET(self->device_picker), snapshot->devices.len > 1);
+  gtk_widget_set_visible(self->device_label, snapshot->devices.len == 1);
+  gtk_label_set_text(GTK_LABEL(self->device_label), wo_device_label(current).text);
+}
+
+static void list_warnings(WoWorkspace *self, const WoSnapshot *snapshot, const WoDevice *current)
+{
+  g_autoptr(GPtrArray) warnings = wo_warnings_collect_for(snapshot, current);
+  g_autoptr(GString) headlines = g_string_new(NULL);
+  wo_box_remove_all(self->warnings);
+  for (guint i = 0; i < warnings->len; i++) {
+    const WoWarning *warning = warnings->pdata[i];
+    /* The plot and the bar above it say these of a followed job, which always has them. */
+    if (wo_session_state(self->session)->is_following &&
+        g_strv_contains((const char *[]){"still_recording", "history_thinned", NULL},
+                        warning->code))
+      continue;
+    GtkWidget *message = wo_paragraph_new(warning->message, NULL);
+    gtk_label_set_max_width_chars(GTK_LABEL(message), 52);
+    gtk_box_append(self->warnings, wo_label_new(warning->headline, "heading"));
+    gtk_box_append(self->warnings, message);
+    g_string_append_printf(headlines, "%s%s", headlines->len > 0 ? "\n" : "", warning->headline);
+  }
+  gtk_widget_set_visible(self->warnings_button, headlines->len > 0);
+  gtk_widget_set_tooltip_text(self->warnings_button, headlines->str);
+}
+
+static void on_changed(gpointer workspace, WoChanges changes)
+{
+  WoWorkspace *self = workspace;
+  const WoViewState *state = wo_session_state(self->session);
+  if (changes & WO_CHANGED_SCENE) {
+    list_devices(self, wo_scene_get_snapshot(state->scene), state->device);
+    list_warnings(self, wo_scene_get_snapshot(state->scene), state->device);
+  }
+  if (changes & WO_CHANGED_FOLLOWING)
+    list_warnings(self, wo_scene_get_snapshot(state->scene), state->device);
+  if (changes & WO_CHANGED_HIGHLIGHT) {
+    gtk_widget_set_visible(self->highlight_button, state->highlight_name != NULL);
+    gtk_label_set_text(self->highlight_label,
+                       state->highlight_name != NULL ? state->highlight_name : "");
+  }
+  if (changes & (WO_CHANGED_SELECTION | WO_CHANGED_CURSOR))
+    wo_workspace_update_actions(self);
+}
+
+static void follow_color_scheme(WoWorkspace *self)
+{
+  WoPlotStyle style = wo_session_state(self->session)->style;
+  style.theme = wo_theme_get(adw_style_manager_get_dark(adw_style_manager_get_default()));
+  wo_session_set_style(self->session, &style);
+}
+
+static gboolean shows_chart(WoWorkspace *self)
+{
+  return wo_workspace_is_showing(self, "trace") || wo_workspace_is_showing(self, "cache");
+}
+
+/* What If takes the inspector's place. */
+static void update_side_panel(WoWorkspace *self)
+{
+  gboolean shows_whatif = gtk_toggle_button_get_active(self->whatif_button) && shows_chart(self);
+  gboolean shows_inspector = gtk_toggle_button_get_active(self->inspector_button) &&
+                             wo_workspace_shows_plot(self) && !shows_whatif;
+  gtk_widget_set_visible(GTK_WIDGET(self->inspector), shows_inspector);
+  gtk_widget_set_visible(self->whatif_panel, shows_whatif);
+  gtk_widget_set_visible(gtk_paned_get_end_child(self->paned), shows_inspector || shows_whatif);
+}
+
+static void on_whatif_toggled(WoWorkspace *self)
+{
+  if (gtk_toggle_button_get_active(self->whatif_button) && !shows_chart(self))
+    gtk_stack_set_visible_child_name(self->pages, "trace");
+  update_side_panel(self);
+}
+
+/* With What If in its place, either direction asks for the inspector. */
+static void on_inspector_toggled(WoWorkspace *self)
+{
+  if (gtk_widget_get_visible(self->whatif_panel)) {
+    gtk_toggle_button_set_active(self->whatif_button, FALSE);
+    gtk_toggle_button_set_active(self->inspector_button, TRUE);
+  }
+  update_side_panel(self);
+}
+
+static void on_page_shown(WoWorkspace *self)
+{
+  if (!shows_chart(self))
+    gtk_toggle_button_set_active(self->whatif_button, FALSE);
+  update_side_panel(self);
+  gtk_widget_set_sensitive(self->plot_tools, wo_workspace_shows_plot(self));
+  gtk_widget_set_visible(GTK_WIDGET(self->search_slot), wo_workspace_shows_plot(self));
+  wo_workspace_update_actions(self);
+  gtk_widget_grab_focus(GTK_WIDGET(self));
+}
+
+/* A followed job's tables and buttons are made anew each second, so using them pauses it. */
+static gboolean pause_on_input(WoWorkspace *self, GdkEvent *event)
+{
+  GdkEventType type = gdk_event_get_event_type(event);
+  if ((type == GDK_BUTTON_PRESS || type == GDK_SCROLL) && !wo_workspace_shows_chart(self))
+    wo_session_set_following(self->session, FALSE);
+  return GDK_EVENT_PROPAGATE;
+}
+
+static void watch_input(WoWorkspace *self)
+{
+  GtkEventController *input = gtk_event_controller_legacy_new();
+  gtk_event_controller_set_propagation_phase(input, GTK_PHASE_CAPTURE);
+  g_signal_connect_object(input, "event", G_CALLBACK(pause_on_input), self, G_CONNECT_SWAPPED);
+  gtk_widget_add_controller(GTK_WIDGET(self->pages), input);
+}
+
+static gboolean wo_workspace_grab_focus(GtkWidget *widget)
+{
+  return gtk_widget_grab_focus(gtk_stack_get_visible_child(WO_WORKSPACE(widget)->pages));
+}
+
+static void wo_workspace_dispose(GObject *object)
+{
+  WoWorkspace *self = WO_WORKSPACE(object);
+  wo_cancellable_drop(&self->switching);
+  if (self->session != NULL) {
+    g_signal_handlers_disconnect_by_data(self->session, self);
+    g_signal_handlers_disconnect_by_data(self->pages, self);
+    g_signal_handlers_disconnect_by_data(self->device_picker, self);
+  }
+  g_clear_object(&self->session);
+  g_clear_object(&self->actions);
+  g_clear_object(&self->file);
+  G_OBJECT_CLASS(wo_workspace_parent_class)->dispose(object);
+}
+
+static void wo_workspace_class_init(WoWorkspaceClass *klass)
+{
+  GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(klass);
+  G_OBJECT_CLASS(klass)->dispose = wo_workspace_dispose;
+  widget_class->grab_focus = wo_workspace_grab_focus;
+  g_type_ensure(WO_TYPE_NAVIGATION_BAR);
+
+  gtk_widget_class_set_template_from_resource(widget_class, WO_RESOURCE("wo-workspace.ui"));
+  gtk_widget_class_bind_template_child(widget_class, WoWorkspace, pages);
+  gtk_widget_class_bind_template_child(widget_class, WoWorkspace, paned);
+  gtk_widget_class_bind_template_child(widget_class, WoWorkspace, device_picker);
+  gtk_widget_class_bind_template_child(widget_class, WoWorkspace, device_label);
+  gtk_widget_class_bind_template_child(widget_class, WoWorkspace, search_button);
+  gtk_widget_class_bind_template_child(widget_class, WoWorkspace, inspector_button);
+  gtk_widget_class_bind_template_child(widget_class, WoWorkspace, whatif_button);
+  gtk_widget_class_bind_template_child(widget_class, WoWorkspace, plot_tools);
+  gtk_widget_class_bind_template_child(widget_class, WoWorkspace, highlight_button);
+  gtk_widget_class_bind_template_child(widget_class, WoWorkspace, highlight_label);
+  gtk_widget_class_bind_template_child(widget_class, WoWorkspace, warnings_button);
+  gtk_widget_class_bind_template_child(widget_class, WoWorkspace, warnings);
+  gtk_widget_class_bind_template_child(widget_class, WoWorkspace, search_slot);
+}
+
+static void wo_workspace_init(WoWorkspace *self)
+{
+  gtk_widget_init_template(GTK_WIDGET(self));
+}
+
+static const char *first_page(const WoViewState *state)
+{
+  if (wo_scene_get_analysis(state->scene)->outcome != WO_OUTCOME_FINE)
+    return "overview";
+  return state->device->events.len > 0 ? "trace" : "segments";
+}
+
+static void add_views(WoWorkspace *self)
+{
+  WoSession *session = self->session;
+  gtk_stack_add_titled(self->pages, wo_overview_page_new(session), "overview", _("Overview"));
+  gtk_stack_add_titled(self->pages, wo_chart_page_new(session, WO_PLOT_TRACE), "trace", _("Trace"));
+  gtk_stack_add_titled(self->pages, wo_segments_page_new(session), "segments", _("Segments"));
+  gtk_stack_add_titled(self->pages, wo_chart_page_new(session, WO_PLOT_CACHE), "cache", _("Cache"));
+  gtk_stack_add_titled(self->pages, wo_blame_page_new(session), "blame", _("Blame"));
+  gtk_stack_add_titled(self->pages, wo_compare_page_new(session, self->file), "compare",
+                       _("Compare"));
+  gtk_stack_add_titled(self->pages, wo_settings_page_new(session), "settings", _("Settings"));
+  gtk_stack_set_visible_child_name(self->pages, first_page(wo_session_state(session)));
+
+  self->inspector = WO_INSPECTOR(wo_inspector_new(session));
+  self->whatif_panel = wo_whatif_panel_new(session);
+  GtkBox *side = g_object_new(GTK_TYPE_BOX, "homogeneous", TRUE, NULL);
+  gtk_box_append(side, GTK_WIDGET(self->inspector));
+  gtk_box_append(side, self->whatif_panel);
+  gtk_paned_set_end_child(self->paned, GTK_WIDGET(side));
+  self->search_bar = WO_SEARCH_BAR(wo_search_bar_new(session));
+  adw_bin_set_child(self->search_slot, GTK_WIDGET(self->search_bar));
+  g_object_bind_property(self->search_button, "active",
+                         wo_search_bar_get_revealer(self->search_bar), "search-mode-enabled",
+                         G_BINDING_BIDIRECTIONAL);
+}
+
+static void listen(WoWorkspace *self, gpointer source, const char *signal,
+                   void (*handler)(WoWorkspace *))
+{
+  g_signal_connect_object(source, signal, G_CALLBACK(handler), self, G_CONNECT_SWAPPED);
+}
+
+GtkWidget *wo_workspace_new(WoScene *scene, GFile *file)
+{
+  WoWorkspace *self = g_object_new(WO_TYPE_WORKSPACE, NULL);
+  self->file = g_object_ref(file);
+  self->session = wo_session_new(scene);
+  follow_color_scheme(self);
+  add_views(self);
+  watch_input(self);
+  wo_workspace_init_actions(self);
+  wo_session_observe(self->session, self, on_changed);
+  on_page_shown(self);
+
+  listen(self, self->pages, "notify::visible-child", on_page_shown);
+  listen(self, self->device_picker, "notify::selected", load_picked_device);
+  listen(self, self->inspector_button, "toggled", on_inspector_toggled);
+  listen(self, self->whatif_button, "toggled", on_whatif_toggled);
+  listen(self, adw_style_manager_get_default(), "notify::dark", follow_color_scheme);
+  listen(self, wo_preferences_get(), "changed::user-paths", load_picked_device);
+  listen(self, wo_preferences_get(), "changed::library-paths", load_picked_device);
+  return GTK_WIDGET(self);
+}

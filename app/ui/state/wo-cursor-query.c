@@ -1,0 +1,143 @@
+#include "ui/state/wo-cursor-query.h"
+
+#include "ui/state/wo-loader.h"
+
+struct _WoFollower {
+  GObject parent_instance;
+  GtkWidget *widget;
+  WoSession *session;
+  const WoFollowerFuncs *funcs;
+  GCancellable *running;
+  WoQuestion answered; /* its scene is NULL until the session's scene has had an answer */
+};
+
+typedef struct {
+  const WoFollowerFuncs *funcs;
+  WoQuestion question; /* with a reference to the scene */
+  gpointer answer;
+} Job;
+
+G_DEFINE_FINAL_TYPE(WoFollower, wo_follower, G_TYPE_OBJECT)
+
+static void free_job(gpointer data)
+{
+  Job *job = data;
+  g_clear_pointer(&job->answer, job->funcs->free);
+  wo_scene_unref(job->question.scene);
+  g_free(job);
+}
+
+static WoQuestion current_question(WoFollower *self)
+{
+  const WoViewState *state = wo_session_state(self->session);
+  return (WoQuestion){state->scene, state->cursor, state->style.color_mode,
+                      self->answered.scene == NULL};
+}
+
+gboolean wo_follower_is_current(WoFollower *self)
+{
+  WoQuestion current = current_question(self);
+  return self->answered.scene == current.scene && self->answered.moment == current.moment &&
+         self->answered.color_mode == current.color_mode;
+}
+
+static void deliver(WoFollower *self, const WoQuestion *question, gpointer answer)
+{
+  self->answered = *question;
+  self->funcs->take(self->widget, answer);
+}
+
+void wo_follower_catch_up(WoFollower *self)
+{
+  if (wo_follower_is_current(self))
+    return;
+  wo_cancellable_drop(&self->running);
+  WoQuestion question = current_question(self);
+  deliver(self, &question, self->funcs->answer(&question));
+}
+
+static void run_job(GTask *task, gpointer source, gpointer data, GCancellable *cancellable)
+{
+  Job *job = data;
+  job->answer = job->funcs->answer(&job->question);
+  g_task_return_boolean(task, TRUE);
+}
+
+static void follow(WoFollower *self);
+
+static void on_answered(GObject *unused, GAsyncResult *result, gpointer follower)
+{
+  /* After a cancellation the follower may be gone. */
+  if (!g_task_propagate_boolean(G_TASK(result), NULL))
+    return;
+  WoFollower *self = follower;
+  Job *job = g_task_get_task_data(G_TASK(result));
+  g_clear_object(&self->running);
+  deliver(self, &job->question, g_steal_pointer(&job->answer));
+  follow(self);
+}
+
+static void follow(WoFollower *self)
+{
+  if (self->running != NULL || !gtk_widget_get_mapped(self->widget) || wo_follower_is_current(self))
+    return;
+  Job *job = g_new(Job, 1);
+  *job = (Job){self->funcs, current_question(self)};
+  wo_scene_ref(job->question.scene);
+
+  g_autoptr(GTask) task = g_task_new(NULL, wo_cancellable_renew(&self->running), on_answered, self);
+  g_task_set_task_data(task, job, free_job);
+  g_task_run_in_thread(task, run_job);
+}
+
+/* After every observer has let go of the old scene. */
+static void catch_up_if_urgent(WoFollower *self, WoChanges changes)
+{
+  if ((changes & WO_CHANGED_SCENE) && gtk_widget_get_mapped(self->widget) &&
+      wo_view_state_is_urgent(wo_session_state(self->session)))
+    wo_follower_catch_up(self);
+}
+
+static void on_changed(gpointer follower, WoChanges changes)
+{
+  WoFollower *self = follower;
+  if (changes & WO_CHANGED_SCENE) {
+    wo_cancellable_drop(&self->running);
+    self->answered.scene = NULL;
+    if (wo_view_state_is_urgent(wo_session_state(self->session)) &&
+        gtk_widget_get_mapped(self->widget))
+      return;
+  }
+  follow(self);
+}
+
+static void wo_follower_finalize(GObject *object)
+{
+  WoFollower *self = WO_FOLLOWER(object);
+  wo_cancellable_drop(&self->running);
+  g_clear_object(&self->session);
+  G_OBJECT_CLASS(wo_follower_parent_class)->finalize(object);
+}
+
+static void wo_follower_class_init(WoFollowerClass *klass)
+{
+  G_OBJECT_CLASS(klass)->finalize = wo_follower_finalize;
+}
+
+static void wo_follower_init(WoFollower *self)
+{
+}
+
+WoFollower *wo_follower_new(GtkWidget *widget, WoSession *session, const WoFollowerFuncs *funcs)
+{
+  WoFollower *self = g_object_new(WO_TYPE_FOLLOWER, NULL);
+  self->widget = widget;
+  self->session = g_object_ref(session);
+  self->funcs = funcs;
+  g_signal_connect_object(widget, "map", G_CALLBACK(follow), self,
+                          G_CONNECT_SWAPPED | G_CONNECT_AFTER);
+  g_signal_connect_object(session, "changed", G_CALLBACK(catch_up_if_urgent), self,
+                          G_CONNECT_SWAPPED | G_CONNECT_AFTER);
+  wo_session_observe(session, self, on_changed);
+  return self;
+}

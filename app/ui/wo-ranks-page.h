@@ -1,7 +1,0 @@
-#pragma once
-
-#include "analysis/wo-ranks.h"
-#include "ui/wo-widgets.h"
-
-/* A folder's snapshots by peak; activating one opens it. Takes the ranks. */
-GtkWidget *wo_ranks_page_new(WoRanks *ranks);

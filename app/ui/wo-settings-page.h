@@ -1,6 +1,0 @@
-#pragma once
-
-#include "ui/wo-document-page.h"
-
-/* The allocator's settings, each with what it means. */
-GtkWidget *wo_settings_page_new(WoSession *session);

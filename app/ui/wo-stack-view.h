@@ -1,8 +1,0 @@
-#pragma once
-
-#include "analysis/wo-inspection.h"
-#include "ui/wo-widgets.h"
-
-/* The frames of a stack: the user's own stand out, and each run of others folds into one row. The
- * stack must outlive the widget. */
-GtkWidget *wo_stack_view_new(const WoInspectedStack *stack);

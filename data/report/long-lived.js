@@ -1,0 +1,69 @@
+// The lasting memory in a summary band, such as the weights under thousands of larger activations.
+// The rule is that of the app's wo-picture-long-lived.c.
+
+const MIN_DETAIL = 1000;
+const LASTING_SHARE = 1 / 4;
+const HEIGHT_SHARE = 1 / 4;
+
+function sumByColor(lasting, width, colorOf) {
+  const strata = new Map();
+  for (const { row, size, first, end } of lasting) {
+    const color = colorOf(row);
+    if (!strata.has(color)) strata.set(color, new Float64Array(width + 1));
+    strata.get(color)[first] += size;
+    strata.get(color)[end] -= size;
+  }
+  for (const sizes of strata.values()) {
+    for (let x = 1; x < width; x++) sizes[x] += sizes[x - 1];
+  }
+  return Array.from(strata, ([color, sizes]) => ({ color, sizes }));
+}
+
+function isLasting(band, width) {
+  return band.end - band.first >= LASTING_SHARE * width;
+}
+
+// The row by whose birth the floor has so many of its bytes.
+function rowReaching(lasting, bytes) {
+  let sum = 0;
+  return lasting.find((band) => (sum += band.size) >= bytes).row;
+}
+
+// Of the bands born while the floor is built, the lasting ones belong under it and the brief ones
+// above. It goes where the least area is on the wrong side.
+function firstRowAbove(picture, lasting, bytes) {
+  const youngest = rowReaching(lasting, bytes * 0.9);
+  let row = rowReaching(lasting, bytes * 0.1);
+  let balance = 0;
+  for (const band of picture.bands.filter((it) => it.row >= row && it.row < youngest)) {
+    const area = band.size * (band.end - band.first);
+    balance += isLasting(band, picture.columns.length) ? area : -area;
+    if (balance > 0) {
+      row = band.row + 1;
+      balance = 0;
+    }
+  }
+  return row;
+}
+
+// The summary band's `strata`, and the `row` from which bands lie above it. `drawn` is a Set of rows.
+export function findFloor(picture, drawn, colorOf) {
+  const none = { strata: [], row: Infinity };
+  if (drawn.size < MIN_DETAIL) return none;
+
+  const { extents, includes } = picture.plot;
+  const width = picture.columns.length;
+  const x = Math.floor(width * 3 / 4);
+  const lasting = [];
+  for (let row = 0; row < extents.length && extents.birth[row] <= picture.moments[x]; row++) {
+    if (drawn.has(row) || !includes(row)) continue;
+    const band = picture.bandOf(row);
+    if (band.end > x && isLasting(band, width)) lasting.push(band);
+  }
+  const bytes = lasting.reduce((sum, band) => sum + band.size, 0);
+  if (bytes === 0 || bytes < HEIGHT_SHARE * picture.columns[x].total) return none;
+  return {
+    strata: sumByColor(lasting, width, colorOf),
+    row: firstRowAbove(picture, lasting, bytes),
+  };
+}
