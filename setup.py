@@ -19,6 +19,7 @@ FLAGS = [
     "-std=c11",
     "-O2",
     "-fPIC",
+    "-Ilibcapture",
     "-D_GNU_SOURCE",
     "-fvisibility=hidden",
     "-fexceptions",
@@ -69,7 +70,7 @@ class BuildWheel(bdist_wheel):
 
 setup(
     version=project_version(),
-    ext_modules=[Extension("whyoom.libwhyoom-capture", sorted(glob("libcapture/*.c")))],
+    ext_modules=[Extension("whyoom.libwhyoom-capture", sorted(glob("libcapture/**/*.c", recursive=True)))],
     cmdclass={"build_ext": BuildLibrary, "bdist_wheel": BuildWheel},
     # ./dev has its builds beside this one.
     options={"build": {"build_base": "build/pip"}},

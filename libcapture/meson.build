@@ -2,32 +2,32 @@ capture_includes = include_directories('.')
 
 # What the viewer shares with the library: reading the format, and thinning.
 capture_format_sources = files(
-  'wc-entry.c',
-  'wc-exit.c',
-  'wc-map.c',
-  'wc-read.c',
-  'wc-thin-moments.c',
-  'wc-thin-pieces.c',
-  'wc-thin.c',
+  'format/wc-entry.c',
+  'format/wc-exit.c',
+  'format/wc-map.c',
+  'format/wc-read.c',
+  'format/wc-thin-moments.c',
+  'format/wc-thin-pieces.c',
+  'format/wc-thin.c',
 )
 
 capture_sources = capture_format_sources + files(
-  'wc-copy.c',
-  'wc-driver.c',
-  'wc-ending.c',
-  'wc-file.c',
-  'wc-fold.c',
-  'wc-keeper.c',
-  'wc-linking.c',
-  'wc-place.c',
-  'wc-python.c',
-  'wc-recorder.c',
-  'wc-session.c',
-  'wc-store.c',
-  'wc-symbols.c',
-  'wc-torch-cpu.c',
-  'wc-torch-cuda.c',
+  'hooks/wc-python.c',
+  'hooks/wc-symbol-hooks.c',
+  'hooks/wc-torch-cpu.c',
+  'hooks/wc-torch-cuda.c',
   'whyoom.c',
+  'writer/wc-background.c',
+  'writer/wc-copy.c',
+  'writer/wc-driver.c',
+  'writer/wc-ending.c',
+  'writer/wc-file.c',
+  'writer/wc-fold.c',
+  'writer/wc-output-path.c',
+  'writer/wc-recorder.c',
+  'writer/wc-session.c',
+  'writer/wc-store.c',
+  'writer/wc-symbols.c',
 )
 capture_deps = [dependency('threads'), dependency('dl')]
 
@@ -37,6 +37,7 @@ capture_options = {
   'c_args': ['-fexceptions', '-DF_OFD_SETLK=37', '-DXFS_SUPER_MAGIC=0x58465342'],
   'link_args': '-Wl,-z,nodelete',
   'dependencies': capture_deps,
+  'include_directories': capture_includes,
   'gnu_symbol_visibility': 'hidden',
   'install': true,
 }

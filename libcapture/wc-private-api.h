@@ -2,7 +2,7 @@
  * whyoom.h this may change. A function that returns text returns NULL, or what is wrong. */
 #pragma once
 
-#include "wc-python.h"
+#include "hooks/wc-python.h"
 #include "whyoom.h"
 
 /* Returns an errno value. See WcOptions. */
@@ -13,7 +13,7 @@ WHYOOM_API bool whyoom_private_is_on(void);
 WHYOOM_API void whyoom_private_add_property(const char *text);
 /* For the names of files that are made from now on. */
 WHYOOM_API void whyoom_private_set_rank(int rank);
-/* See wc-place.h. */
+/* See wc-output-path.h. */
 WHYOOM_API void whyoom_private_tell_runner(const char *first, const char *second);
 WHYOOM_API const char *whyoom_private_enable_stacks(int minor, const WcKnownFrame *frames,
                                                     size_t count);

@@ -1,6 +1,6 @@
 /* The exported functions that need nothing of PyTorch. */
 #include "wc-private-api.h"
-#include "wc-recorder.h"
+#include "writer/wc-recorder.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,11 +1,11 @@
 /* A recording job keeps a link named PID-N to its recording in a folder of this user's, and a lock
- * on the recording. See wc-place.c. */
+ * on the recording. See wc-output-path.c. */
 #include "jobs/wo-jobs.h"
 
 #include "base/wo-text.h"
 #include "jobs/wo-process.h"
 #include "read/recording/wo-recording.h"
-#include "wc-place.h"
+#include "writer/wc-output-path.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -4,7 +4,7 @@
 #include "base/wo-text.h"
 #include "jobs/wo-signal-probe.h"
 #include "read/recording/wo-recording.h"
-#include "wc-ending.h"
+#include "writer/wc-ending.h"
 
 #include <glib/gi18n.h>
 #include <glib/gstdio.h>
@@ -26,7 +26,7 @@ typedef struct {
 } Recorded;
 
 struct WoLaunch {
-  char *list_path; /* wc-place.h describes that file */
+  char *list_path; /* wc-output-path.h describes that file */
   gsize n_list_bytes;
   GArray *recorded;
   GPid pid;

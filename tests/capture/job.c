@@ -1,7 +1,7 @@
 /* job HABIT FOLDER STEPS MAX_SIZE DEVICE...: records a training loop with PyTorch's stacks, fast
  * enough to make hours of steps in a second. HABIT is what it does with memory besides. */
-#include "wc-recorder.h"
 #include "whyoom.h"
+#include "writer/wc-recorder.h"
 
 #include <errno.h>
 #include <glib.h>

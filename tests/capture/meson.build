@@ -4,6 +4,7 @@ capture_static_lib = static_library(
   capture_sources,
   c_args: capture_options['c_args'],
   dependencies: capture_deps,
+  include_directories: capture_includes,
 )
 capture_support_lib = static_library(
   'whyoom-test-recording',

@@ -1,10 +1,10 @@
 /* Threads that record, start, stop, fork and read, all at once. */
 #include "capture/wo-test-recording.h"
+#include "hooks/wc-python.h"
+#include "hooks/wc-symbol-hooks.h"
 #include "read/recording/wo-recording.h"
 #include "support/wo-test-files.h"
-#include "wc-linking.h"
 #include "wc-private-api.h"
-#include "wc-python.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>

@@ -4,8 +4,8 @@
 #include "read/wo-load.h"
 #include "support/wo-test-files.h"
 #include "support/wo-test-invariants.h"
-#include "wc-ending.h"
-#include "wc-keeper.h"
+#include "writer/wc-background.h"
+#include "writer/wc-ending.h"
 
 #include <fcntl.h>
 #include <gio/gunixinputstream.h>

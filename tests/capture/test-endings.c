@@ -3,8 +3,8 @@
 #include "read/recording/wo-recording.h"
 #include "support/wo-test-files.h"
 #include "support/wo-test-invariants.h"
-#include "wc-driver.h"
-#include "wc-keeper.h"
+#include "writer/wc-background.h"
+#include "writer/wc-driver.h"
 
 #include <fcntl.h>
 #include <glib/gstdio.h>

@@ -4,7 +4,7 @@
 #include "read/recording/wo-recording.h"
 #include "support/wo-test-files.h"
 #include "support/wo-test-invariants.h"
-#include "wc-session.h"
+#include "writer/wc-session.h"
 
 #include <glib/gstdio.h>
 #include <sys/resource.h>

@@ -1,9 +1,9 @@
 /* Thinning, and folding through a file, against a naive replay of seeded traces. */
 #include "capture/wo-test-recording.h"
+#include "format/wc-thin.h"
 #include "support/wo-test-files.h"
 #include "support/wo-test-invariants.h"
-#include "wc-store.h"
-#include "wc-thin.h"
+#include "writer/wc-store.h"
 
 #include <fcntl.h>
 #include <glib/gstdio.h>

@@ -30,7 +30,7 @@ static_assert(sizeof(CUresult) == sizeof(unsigned), "CUresult");
 static_assert(sizeof(CUstreamCaptureMode) == sizeof(unsigned), "CUstreamCaptureMode");
 #define WC_CU_RESULT CUresult
 #define WC_CU_CAPTURE_MODE CUstreamCaptureMode
-#include "wc-driver.h"
+#include "writer/wc-driver.h"
 
 static_assert(WC_CU_SUCCESS == CUDA_SUCCESS, "success");
 static_assert(WC_CU_CAPTURE_MODE_RELAXED == CU_STREAM_CAPTURE_MODE_RELAXED, "relaxed");
@@ -104,7 +104,7 @@ class Toolkit(CaptureTest):
 
     def test_driver_calls_have_their_current_names(self):
         """cuda.h renames a call with a macro when it gets a new version."""
-        names = re.findall(r"X\(\w+, (cu\w+)", (SOURCES / "wc-driver.h").read_text())
+        names = re.findall(r"X\(\w+, (cu\w+)", (SOURCES / "writer" / "wc-driver.h").read_text())
         plain = " ".join(name.removesuffix("_v2") for name in names)
         (self.folder / "names.c").write_text(f"#include <cuda.h>\n{plain}\n")
         output = self.run_command([*self.cc, "-E", "-P", "names.c"]).stdout

@@ -2,7 +2,7 @@
 
 #include "explain/wo-warnings.h"
 #include "read/recording/wo-recording.h"
-#include "wc-recorder.h"
+#include "writer/wc-recorder.h"
 
 #include <ftw.h>
 #include <glib/gstdio.h>

@@ -3,8 +3,8 @@
  */
 #pragma once
 
+#include "format/wc-entry.h"
 #include "model/wo-snapshot.h"
-#include "wc-entry.h"
 
 #define WO_TEST_N_DEVICES 3 /* GPUs 0 and 7, and the CPU, which has no segments */
 #define WO_TEST_N_PAGES 32

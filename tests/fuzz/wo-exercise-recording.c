@@ -1,7 +1,7 @@
+#include "format/wc-thin.h"
 #include "fuzz/wo-exercise.h"
 #include "read/recording/wo-recording-import.h"
 #include "support/wo-test-invariants.h"
-#include "wc-thin.h"
 
 #include <string.h>
 #include <sys/mman.h>

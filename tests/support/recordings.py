@@ -1,4 +1,4 @@
-"""Recordings put together by hand, after libcapture/wc-format.h."""
+"""Recordings put together by hand, after libcapture/format/wc-format.h."""
 
 import struct
 

@@ -1,7 +1,7 @@
 #include "jobs/follow/wo-feed.h"
 
+#include "format/wc-thin.h"
 #include "read/recording/wo-recording-import.h"
-#include "wc-thin.h"
 
 #include <errno.h>
 

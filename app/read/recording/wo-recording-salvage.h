@@ -2,7 +2,7 @@
  * is from another moment, so the header's root may lead to chunks that had been used again. */
 #pragma once
 
-#include "wc-format.h"
+#include "format/wc-format.h"
 
 #include <glib.h>
 

@@ -1,7 +1,7 @@
 #include "read/recording/wo-recording.h"
 
 #include "base/wo-error.h"
-#include "wc-read.h"
+#include "format/wc-read.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "base/wo-vector.h"
+#include "format/wc-entry.h"
 #include "model/wo-recording-info.h"
 #include "read/recording/wo-recording-salvage.h"
-#include "wc-entry.h"
 
 typedef struct {
   gsize offset;

@@ -118,7 +118,7 @@ def add_property(key: str, value: object) -> None:
 
 
 def tell_runner(note: str, path: str | os.PathLike[str]) -> None:
-    """wc-place.h lists the notes."""
+    """wc-output-path.h lists the notes."""
     load().whyoom_private_tell_runner(encode(note), os.fsencode(path))
 
 

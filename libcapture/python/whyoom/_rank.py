@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-# As in wc-place.h.
+# As in wc-output-path.h.
 RANK_VARIABLES = ("RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "LOCAL_RANK")
 
 _group_rank: int | None = None

@@ -89,7 +89,7 @@ def _run_job(command: list[str], environment: dict[str, str]) -> subprocess.Pope
 
 
 def _read_listing(listing: bytes) -> list[Output]:
-    """wc-place.h describes it. A dump that was written again moves to the end."""
+    """wc-output-path.h describes it. A dump that was written again moves to the end."""
     fields = [os.fsdecode(field) for field in listing.split(b"\0")]
     outputs: dict[str, Output] = {}
     for first, second in zip(fields[0::2], fields[1::2]):

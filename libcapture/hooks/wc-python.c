@@ -1,0 +1,289 @@
+#include "hooks/wc-python.h"
+
+#include "hooks/wc-python-layout.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#define FIELD(Type, object, offset) (*(Type const *)((const char *)(object) + (offset)))
+#define EMPTY_STACK_KEY 1
+
+static struct {
+  WcPythonLayout layout;
+  const void *(*this_thread_state)(void);
+  int (*is_finalizing)(void);
+  int (*line_at)(const void *code, int offset);
+  ssize_t (*hash)(const void *object);
+  bool is_enabled; /* atomic */
+} python;
+
+/* Python's strings */
+
+typedef struct {
+  const unsigned char *data;
+  size_t length;
+  unsigned width;
+} Text;
+
+static inline Text text_of(const void *string)
+{
+  unsigned state = FIELD(unsigned, string, WC_STRING_STATE);
+  /* Only an instance of a subclass keeps its characters elsewhere. */
+  if (!(state & WC_STRING_IS_COMPACT))
+    return (Text){(const unsigned char *)"?", 1, 1};
+  int offset = state & WC_STRING_IS_ASCII ? python.layout.ascii_data : python.layout.compact_data;
+  return (Text){(const unsigned char *)string + offset, FIELD(size_t, string, WC_STRING_LENGTH),
+                state >> 2 & 7};
+}
+
+/* Python has not hashed most file names, and hashing them for each event would double its cost.
+ * A plain string's hash needs no GIL: it is only stored in the string, the same by any thread. */
+static inline uint64_t hash_string(const void *string)
+{
+  uint64_t cached = FIELD(uint64_t, string, WC_STRING_HASH);
+  if (cached == UINT64_MAX && FIELD(unsigned, string, WC_STRING_STATE) & WC_STRING_IS_COMPACT)
+    return (uint64_t)python.hash(string);
+  return cached;
+}
+
+static uint32_t character_at(Text text, size_t index)
+{
+  if (text.width == 1)
+    return text.data[index];
+  return text.width == 2 ? FIELD(uint16_t, text.data, 2 * index)
+                         : FIELD(uint32_t, text.data, 4 * index);
+}
+
+static char *put_character(char *at, uint32_t character)
+{
+  /* Python keeps a file name's undecodable byte as a lone surrogate. */
+  if (character < 0x80 || (character >= 0xdc80 && character <= 0xdcff)) {
+    *at = (char)character;
+    return at + 1;
+  }
+  static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
+  int n_more = 1 + (character >= 0x800) + (character >= 0x10000);
+  *at++ = (char)(leads[n_more] | character >> 6 * n_more);
+  while (n_more-- > 0)
+    *at++ = (char)(0x80 | (character >> 6 * n_more & 0x3f));
+  return at;
+}
+
+static void copy_as_utf8(const void *string, char buffer[WC_MAX_TEXT])
+{
+  Text text = text_of(string);
+  char *at = buffer;
+  for (size_t i = 0; i < text.length && at + 4 < buffer + WC_MAX_TEXT; i++)
+    at = put_character(at, character_at(text, i));
+  *at = '\0';
+}
+
+/* Frames */
+
+typedef struct {
+  const void *frame; /* the next to look at */
+  const void *code;
+  int offset; /* of the current instruction */
+} Walk;
+
+static inline Walk begin_walk(void)
+{
+  const void *state = python.this_thread_state();
+  if (state == NULL || python.is_finalizing())
+    return (Walk){0};
+  const void *frame = FIELD(const void *, state, python.layout.thread.frame);
+  if (frame != NULL && python.layout.thread.cframe_frame != WC_NO_FIELD)
+    frame = FIELD(const void *, frame, python.layout.thread.cframe_frame);
+  return (Walk){frame};
+}
+
+static inline const void *code_of(const void *frame)
+{
+  const char *tagged = FIELD(const char *, frame, python.layout.frame.code);
+  return tagged - ((uintptr_t)tagged & WC_POINTER_TAG);
+}
+
+static inline bool marks_call_from_c(const void *frame)
+{
+  int owner = python.layout.frame.owner;
+  return owner != WC_NO_FIELD && FIELD(char, frame, owner) >= WC_OWNER_INTERPRETER;
+}
+
+/* Moves on by one frame. Returns false if it is one that Python's own tracebacks leave out. */
+static inline bool take_frame(Walk *walk)
+{
+  const WcPythonLayout *layout = &python.layout;
+  const void *frame = walk->frame;
+  walk->frame = FIELD(const void *, frame, layout->frame.previous);
+  if (marks_call_from_c(frame))
+    return false;
+
+  walk->code = code_of(frame);
+  if (layout->frame.owner == WC_NO_FIELD) {
+    walk->offset = FIELD(int, frame, layout->frame.instruction) * layout->index_scale;
+    return true;
+  }
+  const char *instructions = (const char *)walk->code + layout->code.instructions;
+  walk->offset = (int)(FIELD(const char *, frame, layout->frame.instruction) - instructions);
+  return walk->offset >=
+             FIELD(int, walk->code, layout->code.first_traceable) * layout->index_scale ||
+         FIELD(char, frame, layout->frame.owner) == WC_OWNER_GENERATOR;
+}
+
+static inline bool next_frame(Walk *walk)
+{
+  while (walk->frame != NULL) {
+    if (take_frame(walk))
+      return true;
+  }
+  return false;
+}
+
+static inline const void *file_of(const Walk *walk)
+{
+  return FIELD(const void *, walk->code, python.layout.code.file);
+}
+
+static inline const void *function_of(const Walk *walk)
+{
+  return FIELD(const void *, walk->code, python.layout.code.function);
+}
+
+/* Different texts given to exec() share a file name, a function name and a first line. */
+static inline bool is_from_exec(const void *file)
+{
+  const unsigned char *name = text_of(file).data;
+  return name[0] == '<' && strncmp((const char *)name, "<frozen ", 8) != 0;
+}
+
+/* A code object's address is used again once it is freed, so its names count too. */
+static inline uint64_t hash_frame(uint64_t hash, const Walk *walk)
+{
+  const void *file = file_of(walk);
+  uint32_t line = is_from_exec(file) ? python.line_at(walk->code, walk->offset)
+                                     : FIELD(int, walk->code, python.layout.code.first_line);
+  /* The factor keeps a file and a function of one name from cancelling out. */
+  uint64_t names = hash_string(file) + 2 * hash_string(function_of(walk));
+  uint64_t position = (uint64_t)line << 32 | (uint32_t)walk->offset;
+  return wc_hash_word(hash + (uintptr_t)walk->code, names + position);
+}
+
+static void describe(const WcStack *stack, WcSymbols *symbols)
+{
+  char file[WC_MAX_TEXT];
+  char function[WC_MAX_TEXT];
+  Walk walk = begin_walk();
+  for (int depth = 0; depth < WC_MAX_DEPTH && next_frame(&walk); depth++) {
+    copy_as_utf8(file_of(&walk), file);
+    copy_as_utf8(function_of(&walk), function);
+    wc_symbols_push_frame(symbols, file, function, python.line_at(walk.code, walk.offset));
+  }
+}
+
+WcStack wc_python_stack(void)
+{
+  if (!wc_observe(python.is_enabled))
+    return (WcStack){0};
+  uint64_t hash = EMPTY_STACK_KEY;
+  Walk walk = begin_walk();
+  for (int depth = 0; depth < WC_MAX_DEPTH && next_frame(&walk); depth++)
+    hash = hash_frame(hash, &walk);
+  return (WcStack){hash | 1, describe};
+}
+
+/* The self-check. Under a wrong layout any pointer may be wild, so the kernel tries each first. */
+
+static bool is_readable(const int probe[2], const void *address, size_t size)
+{
+  char bytes[WC_LARGEST_OFFSET + sizeof(void *)];
+  ssize_t count = write(probe[1], address, size);
+  return count > 0 && read(probe[0], bytes, (size_t)count) == (ssize_t)size;
+}
+
+static bool can_begin_walk(const int probe[2])
+{
+  const void *state = python.this_thread_state();
+  if (state == NULL || python.layout.thread.cframe_frame == WC_NO_FIELD)
+    return state != NULL;
+  const void *cframe = FIELD(const void *, state, python.layout.thread.frame);
+  return is_readable(probe, cframe, (size_t)python.layout.thread.cframe_frame + sizeof(void *));
+}
+
+static bool can_take_frame(const int probe[2], const void *frame)
+{
+  const WcPythonLayout *layout = &python.layout;
+  int last = layout->frame.owner != WC_NO_FIELD ? layout->frame.owner : layout->frame.instruction;
+  return is_readable(probe, frame, (size_t)last + 1) &&
+         (marks_call_from_c(frame) ||
+          is_readable(probe, code_of(frame), (size_t)layout->code.first_traceable + sizeof(int)));
+}
+
+static bool matches(const Walk *walk, const WcKnownFrame *known)
+{
+  if (walk->code != known->code || file_of(walk) != known->file ||
+      function_of(walk) != known->function)
+    return false;
+  char file[WC_MAX_TEXT];
+  copy_as_utf8(known->file, file);
+  return strncmp(file, known->file_text, WC_MAX_TEXT - 5) == 0 &&
+         python.line_at(walk->code, walk->offset) == known->line;
+}
+
+static bool finds_frames(const int probe[2], const WcKnownFrame *frames, size_t count)
+{
+  if (!can_begin_walk(probe))
+    return false;
+  size_t n_found = 0;
+  Walk walk = begin_walk();
+  for (size_t n_left = 4 * count + 4; walk.frame != NULL; n_left--) {
+    if (n_left == 0 || !can_take_frame(probe, walk.frame))
+      return false;
+    if (take_frame(&walk) && (n_found == count || !matches(&walk, &frames[n_found++])))
+      return false;
+  }
+  return n_found == count;
+}
+
+static bool find_functions(void)
+{
+  void *is_finalizing = dlsym(RTLD_DEFAULT, "Py_IsFinalizing");
+  if (is_finalizing == NULL)
+    is_finalizing = dlsym(RTLD_DEFAULT, "_Py_IsFinalizing");
+  python.is_finalizing = (int (*)(void))is_finalizing;
+  python.this_thread_state =
+      (const void *(*)(void))dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState");
+  python.line_at = (int (*)(const void *, int))dlsym(RTLD_DEFAULT, "PyCode_Addr2Line");
+  python.hash = (ssize_t(*)(const void *))dlsym(RTLD_DEFAULT, "PyObject_Hash");
+  return python.is_finalizing != NULL && python.this_thread_state != NULL &&
+         python.line_at != NULL && python.hash != NULL;
+}
+
+static bool choose_layout(int minor)
+{
+  for (size_t i = 0; i < sizeof wc_python_layouts / sizeof *wc_python_layouts; i++) {
+    if (wc_python_layouts[i].minor == minor) {
+      python.layout = wc_python_layouts[i];
+      return true;
+    }
+  }
+  return false;
+}
+
+const char *wc_python_enable(int minor, const WcKnownFrame *frames, size_t count)
+{
+  if (wc_observe(python.is_enabled))
+    return NULL;
+  if (!choose_layout(minor) || !find_functions())
+    return "this version of Python is not known";
+
+  int probe[2];
+  if (pipe2(probe, O_CLOEXEC | O_NONBLOCK) != 0)
+    return "there is no file descriptor left to check Python's frames with";
+  bool agrees = finds_frames(probe, frames, count);
+  close(probe[0]);
+  close(probe[1]);
+  wc_publish(python.is_enabled, agrees);
+  return agrees ? NULL : "this build of Python lays out its frames in an unknown way";
+}

@@ -1,0 +1,239 @@
+/* PyTorch's CUDA caching allocator. Its trace tracker reports every event, and its report to the
+ * profiler, which follows an allocation under the same lock, gives the block's true size.
+ * A tracker cannot be detached, so the library is never unloaded. */
+#include "hooks/wc-hook.h"
+#include "hooks/wc-symbol-hooks.h"
+#include "wc-private-api.h"
+
+#include <string.h>
+
+#define ALLOCATOR_SYMBOL "_ZN3c104cuda20CUDACachingAllocator9allocatorE"
+#define SIBLING_VTABLE "_ZTVN5torch4cuda22CUDAPluggableAllocator22CUDAPluggableAllocatorE"
+#define ATTACH_METHOD "27attachAllocatorTraceTracker"
+#define REPORT_SYMBOL "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
+
+/* The head of a TraceEntry. */
+typedef struct {
+  int32_t action;
+  int8_t device;
+  uint64_t address;
+  void *context[2];
+  uint64_t stream;
+  uint64_t size;
+  uint64_t pool[2]; /* before PyTorch 2.8: the time, and in some versions the end */
+} TraceEntry;
+
+/* By TraceEntry::Action. */
+static const uint8_t types[] = {
+    WC_ALLOC,       WC_FREE_REQUESTED, WC_FREE_COMPLETED, WC_SEGMENT_ALLOC, WC_SEGMENT_FREE,
+    WC_SEGMENT_MAP, WC_SEGMENT_UNMAP,  WC_SNAPSHOT,       WC_OOM,
+};
+
+/* The flags are atomic. */
+static struct {
+  bool is_attached;
+  bool is_on;
+  bool has_pools;
+  bool reports_follow;
+  unsigned n_devices;
+  void (*real_report)(void *address, int64_t change, size_t allocated, size_t reserved,
+                      uint16_t device);
+} cuda;
+
+typedef struct {
+  WcEvent event; /* the latest */
+  bool awaits_report;
+  bool has_reported; /* since that event */
+  bool takes_baseline;
+  bool saw_strange_marker;
+  unsigned n_markers;
+} Thread;
+
+static _Thread_local Thread this_thread;
+
+/* A snapshot sends one marker for each device, in order, but older versions call them all device 0.
+ * Since a marker's fields are known, it also shows whether the layout is as expected. */
+static void note_baseline_marker(Thread *thread, const TraceEntry *entry)
+{
+  bool is_in_order = entry->device == 0 || (unsigned)entry->device == thread->n_markers;
+  thread->saw_strange_marker |= entry->address != 0 || entry->stream != 0 || !is_in_order;
+  wc_publish(cuda.has_pools, entry->pool[0] == 0);
+  wc_recorder_drop_held((uint8_t)thread->n_markers++);
+}
+
+static uint8_t device_of(Thread *thread, const TraceEntry *entry, uint8_t type)
+{
+  unsigned n_devices = wc_observe(cuda.n_devices);
+  if (type != WC_SNAPSHOT || entry->device != 0 || n_devices == 0)
+    return (uint8_t)entry->device;
+  return (uint8_t)(thread->n_markers++ % n_devices);
+}
+
+static void describe_event(Thread *thread, const TraceEntry *entry, uint8_t type)
+{
+  WcEvent *event = &thread->event;
+  /* Most frees complete in the call that requests them, which ends with a report. */
+  bool is_same_call = type == WC_FREE_COMPLETED && event->entry.type == WC_FREE_REQUESTED &&
+                      event->entry.address == entry->address && !thread->has_reported &&
+                      wc_observe(cuda.reports_follow);
+  thread->has_reported = false;
+  if (!is_same_call)
+    event->stack = wc_python_stack();
+
+  event->entry = (WcEntry){entry->address, entry->size, .type = type};
+  event->entry.device = device_of(thread, entry, type);
+  event->queue = (WcQueue){entry->stream};
+  if (wc_observe(cuda.has_pools) && (entry->pool[0] != 0 || entry->pool[1] != 0))
+    event->queue = (WcQueue){entry->stream, {entry->pool[0], entry->pool[1]}, true};
+}
+
+static void on_trace(void *function, const TraceEntry *entry)
+{
+  if (!wc_observe(cuda.is_on) || !wc_recorder_is_on() || (uint32_t)entry->action >= sizeof types)
+    return;
+  Thread *thread = &this_thread;
+  uint8_t type = types[entry->action];
+  if (thread->awaits_report) {
+    wc_publish(cuda.reports_follow, false);
+    thread->awaits_report = false;
+    thread->event.stack.key = 0;
+    wc_hook_add(&cuda.is_on, &thread->event);
+  }
+  if (type == WC_SNAPSHOT && thread->takes_baseline) {
+    note_baseline_marker(thread, entry);
+    return;
+  }
+
+  describe_event(thread, entry, type);
+  thread->awaits_report = type == WC_ALLOC && wc_observe(cuda.reports_follow);
+  if (!thread->awaits_report)
+    wc_hook_add(&cuda.is_on, &thread->event);
+}
+
+static void complete_allocation(WcEvent *event, const void *address, int64_t block_size)
+{
+  if (event->entry.address == (uintptr_t)address && event->entry.size <= (uint64_t)block_size) {
+    event->entry.slack = wc_slack(event->entry.size, (uint64_t)block_size);
+    wc_hook_add(&cuda.is_on, event);
+    return;
+  }
+  wc_publish(cuda.is_on, false);
+  wc_complain("this version of PyTorch describes its allocations in an unknown way, so CUDA memory "
+              "is no longer recorded. The job runs on.");
+}
+
+static void on_report(void *address, int64_t change, size_t allocated, size_t reserved,
+                      uint16_t device)
+{
+  Thread *thread = &this_thread;
+  if (thread->awaits_report && change > 0) {
+    thread->awaits_report = false;
+    complete_allocation(&thread->event, address, change);
+  }
+  thread->has_reported = true;
+  cuda.real_report(address, change, allocated, reserved, device);
+}
+
+/* libstdc++'s std::function, here with nothing stored in it. */
+typedef struct {
+  void *storage[2];
+  bool (*manage)(void *target[2], void *source[2], int operation);
+  void (*invoke)(void *function, const TraceEntry *entry);
+} Function;
+
+static bool manage(void *target[2], void *source[2], int operation)
+{
+  enum {
+    GET_TYPE,
+    GET_FUNCTOR
+  };
+  if (operation == GET_TYPE)
+    target[0] = NULL;
+  else if (operation == GET_FUNCTOR)
+    target[0] = source;
+  return false;
+}
+
+typedef struct {
+  void *const *methods;
+} Object;
+
+static const char *class_name(const Object *object)
+{
+  const char *const *type_info = object->methods[-1];
+  return type_info != NULL ? type_info[1] : "";
+}
+
+/* The native allocator's methods are hidden, and their slots move with each release. A sibling
+ * class exports its own by name. */
+static int find_attach_slot(void)
+{
+  void *const *vtable = wc_find_symbol("libtorch_cuda.so", SIBLING_VTABLE);
+  if (vtable == NULL)
+    vtable = wc_find_symbol("libtorch_python.so", SIBLING_VTABLE);
+  return wc_find_method(vtable, ATTACH_METHOD);
+}
+
+static const char *attach(void)
+{
+  Object **variable = wc_find_symbol("libc10_cuda.so", ALLOCATOR_SYMBOL);
+  if (variable == NULL || *variable == NULL)
+    return "this build of PyTorch has no CUDA caching allocator that is known";
+  Object *allocator = *variable;
+  if (strstr(class_name(allocator), "NativeCachingAllocator") == NULL)
+    return "PyTorch is not using its native caching allocator";
+  int slot = find_attach_slot();
+  if (slot < 0)
+    return "this version of PyTorch has no trace tracker that is known";
+
+  cuda.real_report = (__typeof__(cuda.real_report))wc_find_symbol("libc10.so", REPORT_SYMBOL);
+  wc_publish(cuda.reports_follow,
+             cuda.real_report != NULL &&
+                 wc_redirect("libc10_cuda.so", REPORT_SYMBOL, (void *)on_report));
+
+  Function tracker = {.manage = manage, .invoke = on_trace};
+  ((void (*)(Object *, Function *))allocator->methods[slot])(allocator, &tracker);
+  cuda.is_attached = true;
+  return NULL;
+}
+
+const char *whyoom_private_begin_cuda(void)
+{
+  const char *fault = cuda.is_attached ? NULL : attach();
+  if (fault != NULL)
+    return fault;
+  this_thread = (Thread){.takes_baseline = true};
+  wc_recorder_hold();
+  wc_publish(cuda.is_on, true);
+  return NULL;
+}
+
+void whyoom_private_add_older(int type, int device, uint64_t address, uint64_t size,
+                              uint64_t block_size, uint64_t stream, uint64_t pool_high,
+                              uint64_t pool_low)
+{
+  WcEvent event = {
+      .entry = {address, size, .type = (uint8_t)type, .device = (uint8_t)device, .is_older = true},
+      .queue = {stream, {pool_high, pool_low}, pool_high != 0 || pool_low != 0},
+  };
+  if (type == WC_ALLOC)
+    event.entry.slack = wc_slack(size, block_size);
+  wc_recorder_add(&event);
+}
+
+const char *whyoom_private_end_cuda(void)
+{
+  Thread baseline = this_thread;
+  this_thread = (Thread){0};
+  wc_publish(cuda.n_devices, baseline.n_markers);
+  wc_recorder_release();
+  if (!wc_recorder_is_on() || (baseline.n_markers > 0 && !baseline.saw_strange_marker))
+    return NULL;
+  whyoom_private_stop_cuda();
+  return "this version of PyTorch describes its events in an unknown way";
+}
+
+void whyoom_private_stop_cuda(void)
+{
+  wc_publish(cuda.is_on, false);
+}
