@@ -70,7 +70,9 @@ class BuildWheel(bdist_wheel):
 
 setup(
     version=project_version(),
-    ext_modules=[Extension("whyoom.libwhyoom-capture", sorted(glob("libcapture/**/*.c", recursive=True)))],
+    ext_modules=[
+        Extension("whyoom.libwhyoom-capture", sorted(glob("libcapture/**/*.c", recursive=True)))
+    ],
     cmdclass={"build_ext": BuildLibrary, "bdist_wheel": BuildWheel},
     # ./dev has its builds beside this one.
     options={"build": {"build_base": "build/pip"}},

@@ -10,7 +10,8 @@ test_env = {
   'LANGUAGE': '',
   'LC_ALL': 'C.UTF-8',
   'PYTHONDONTWRITEBYTECODE': '1',
-  'PYTHONPATH': meson.current_source_dir() / 'support',
+  # The scenarios run on the benchmark's model of the allocator.
+  'PYTHONPATH': meson.current_source_dir() / 'support' + ':' + meson.current_source_dir() / 'bench',
 }
 
 subdir('support')
@@ -20,12 +21,14 @@ subdir('model')
 subdir('read')
 subdir('cli')
 subdir('plot')
-subdir('analysis')
-subdir('inspect')
-subdir('whatif')
-subdir('live')
+subdir('infer')
+subdir('query')
+subdir('predict')
+subdir('diagnose')
+subdir('explain')
+subdir('jobs/follow')
 if build_gui
-  subdir('window')
+  subdir('ui')
 endif
 subdir('threads')
 subdir('export')

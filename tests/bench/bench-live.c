@@ -1,6 +1,6 @@
-/* Follows tests/live/job.c in the real window, and prints as JSON how far behind the picture is,
- * how long the main loop stalls, and what the viewer costs early and late in a long job. */
-#include "live/wo-test-job.h"
+/* Follows tests/jobs/follow/job.c in the real window, and prints as JSON how far behind the picture
+ * is, how long the main loop stalls, and what the viewer costs early and late in a long job. */
+#include "jobs/follow/wo-test-job.h"
 #include "ui/shell/wo-application.h"
 #include "ui/shell/wo-window.h"
 

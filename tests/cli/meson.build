@@ -1,5 +1,6 @@
 cli_tests = [
   'amplification',
+  'commands',
   'errors',
   'figures',
   'forms',

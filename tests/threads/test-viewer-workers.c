@@ -1,6 +1,6 @@
 /* The real window, kept busy on all its workers at once: loading, painting and following. */
-#include "live/wo-test-job.h"
-#include "window/wo-test-window.h"
+#include "jobs/follow/wo-test-job.h"
+#include "ui/wo-test-window.h"
 
 static const char *const pages[] = {"page::trace", "page::segments", "page::blame", "page::cache"};
 

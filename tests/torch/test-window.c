@@ -1,8 +1,8 @@
 /* The real window follows a real training loop with a leak, until it is killed. */
 #include "export/wo-export.h"
+#include "jobs/follow/wo-test-job.h"
 #include "jobs/wo-jobs.h"
-#include "live/wo-test-job.h"
-#include "window/wo-test-window.h"
+#include "ui/wo-test-window.h"
 
 #include <signal.h>
 

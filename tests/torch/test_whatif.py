@@ -14,7 +14,7 @@ import tap
 from command import whyoom
 from harness import IS_OLD, JOBS, MIB, TorchCase, reported
 
-PRINT_REPLAY = Path(os.environ["WHYOOM_BUILD"]) / "tests" / "whatif" / "print-replay"
+PRINT_REPLAY = Path(os.environ["WHYOOM_BUILD"]) / "tests" / "predict" / "print-replay"
 # In program 50, a retry unmaps part of a block and maps nothing.
 SEEDS = sorted({*range(int(os.environ.get("WHYOOM_SEEDS", 6))), 50})
 UP, DOWN, ANY_ORDER = 1, -1, 0

@@ -1,0 +1,22 @@
+foreach name : ['inspect']
+  test(
+    name,
+    executable('test-' + name, 'test-@0@.c'.format(name), dependencies: test_support_dep),
+    env: test_env,
+    protocol: 'tap',
+    suite: 'explain',
+  )
+endforeach
+
+foreach name : ['outcomes']
+  test(
+    name,
+    test_python,
+    args: files('test_@0@.py'.format(name)),
+    depends: whyoom_cli,
+    env: test_env,
+    protocol: 'tap',
+    suite: 'explain',
+    timeout: 180,
+  )
+endforeach
