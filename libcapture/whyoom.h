@@ -1,4 +1,5 @@
-/* libwhyoom-capture: records an allocator's events in a .whyoom file. See docs/capture-api.md.
+/* libwhyoom-capture: records an allocator's events in a .whyoom file. See
+ * docs/reference/capture-api.md.
  *
  * Every function may be called from any thread, does nothing while no recording is running, and
  * leaves errno alone unless it reports a failure. None may be called from a signal handler. */

@@ -1,4 +1,4 @@
-/* The layout of a .whyoom recording, which docs/recording-format.md describes. */
+/* The layout of a .whyoom recording, which docs/reference/recording-format.md describes. */
 #pragma once
 
 #include <assert.h>

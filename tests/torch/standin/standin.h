@@ -1,7 +1,7 @@
 /* A stand-in for the CUDA runtime, the driver and cuBLAS, on which PyTorch's real CUDA allocator
  * runs without a GPU. It keeps the books of memory, contexts, streams and events, and computes
  * nothing. Preloaded, it takes the calls meant for libcudart and libcublas; its soname,
- * libcuda.so.1, also makes it the driver. See docs/development.md. */
+ * libcuda.so.1, also makes it the driver. See docs/internals/development.md. */
 #pragma once
 
 #include <cuda.h>

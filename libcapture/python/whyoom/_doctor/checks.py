@@ -1,4 +1,4 @@
-"""The checks, in the order that they run. docs/doctor.md describes each."""
+"""The checks, in the order that they run. docs/guide/doctor.md describes each."""
 
 from __future__ import annotations
 
