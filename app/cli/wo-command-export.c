@@ -8,9 +8,9 @@
 typedef struct {
   char *output;
   char *format;
-  WoFigureOptions look;
+  WoImageOptions look;
   WoSiteOptions sites;
-  WoFigure figure;
+  WoImage image;
   WoExportOptions export;
 } Request;
 
@@ -18,7 +18,7 @@ static void clear_request(Request *self)
 {
   g_free(self->output);
   g_free(self->format);
-  wo_figure_options_clear(&self->look);
+  wo_image_options_clear(&self->look);
   wo_site_options_clear(&self->sites);
 }
 
@@ -36,7 +36,7 @@ static GStrv parse(Request *self, const WoCommand *command, char **arguments)
   };
   g_autoptr(GArray) entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
   g_array_append_vals(entries, own, G_N_ELEMENTS(own));
-  wo_figure_options_add_entries(&self->look, entries);
+  wo_image_options_add_entries(&self->look, entries);
   return wo_site_options_parse(&self->sites, command, arguments,
                                &g_array_index(entries, GOptionEntry, 0), 1);
 }
@@ -50,7 +50,7 @@ static int check(Request *self, const WoCommand *command)
     return wo_command_usage_error(command, _("--format takes png, svg, html or pickle"));
   if (self->format == NULL && !wo_format_from_path(self->output, &self->export.format))
     return wo_command_usage_error(command, _("OUT must end in .png, .svg, .html or .pickle"));
-  return wo_figure_options_apply(&self->look, command, &self->figure);
+  return wo_image_options_apply(&self->look, command, &self->image);
 }
 
 static int export(Request *self, GStrv operands)
@@ -67,15 +67,15 @@ static int export(Request *self, GStrv operands)
 
   WoFrameRules rules = wo_site_options_rules(&self->sites);
   g_autoptr(WoScene) scene = wo_scene_new(snapshot, device, &rules);
-  self->figure.scene = scene;
-  self->figure.source_name = wo_export_source_name(path);
+  self->image.scene = scene;
+  self->image.source_name = wo_export_source_name(path);
   if (self->sites.device != NULL)
     self->export.cut.device = device;
 
   g_autoptr(GError) error = NULL;
-  if (!wo_figure_options_place(&self->look, &self->figure, &self->export.cut, &error))
+  if (!wo_image_options_place(&self->look, &self->image, &self->export.cut, &error))
     return wo_command_fail(path, error);
-  int status = wo_export_job_write(&job, &self->figure, self->export);
+  int status = wo_export_job_write(&job, &self->image, self->export);
   if (status == WO_EXIT_OK)
     wo_warning_list_print_serious(snapshot, self->export.cut.device, NULL);
   return status;
@@ -83,7 +83,7 @@ static int export(Request *self, GStrv operands)
 
 static int run(const WoCommand *self, char **arguments)
 {
-  g_auto(Request) request = {.figure = wo_figure_default(NULL, NULL)};
+  g_auto(Request) request = {.image = wo_image_default(NULL, NULL)};
   g_auto(GStrv) operands = parse(&request, self, arguments);
   if (operands == NULL)
     return WO_EXIT_USAGE;

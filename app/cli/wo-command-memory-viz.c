@@ -39,12 +39,12 @@ static int run_listing(const WoCommand *self, char **arguments)
 static int write_flame(WoExportJob *job, const WoFlame *flame, const char *title,
                        const char *subject)
 {
-  WoFigure figure = wo_figure_default(NULL, title);
-  figure.view = WO_VIEW_FLAME;
-  figure.flame = flame;
-  figure.flame_subject = subject;
-  figure.height = 0;
-  return wo_export_job_write(job, &figure, (WoExportOptions){WO_FORMAT_SVG});
+  WoImage image = wo_image_default(NULL, title);
+  image.view = WO_VIEW_FLAME;
+  image.flame = flame;
+  image.flame_subject = subject;
+  image.height = 0;
+  return wo_export_job_write(job, &image, (WoExportOptions){WO_FORMAT_SVG});
 }
 
 static int draw_one(WoExportJob *job, const char *path, gboolean by_segment)
@@ -105,10 +105,10 @@ static int write_report(WoExportJob *job, const char *path, const char *device_n
     return wo_command_fail(path, error);
 
   g_autoptr(WoScene) scene = wo_scene_new(snapshot, device, NULL);
-  WoFigure figure = wo_figure_default(scene, wo_export_source_name(path));
-  figure.view = view;
-  figure.style.hide_freed = hide_freed;
-  return wo_export_job_write(job, &figure, (WoExportOptions){WO_FORMAT_HTML});
+  WoImage image = wo_image_default(scene, wo_export_source_name(path));
+  image.view = view;
+  image.style.hide_freed = hide_freed;
+  return wo_export_job_write(job, &image, (WoExportOptions){WO_FORMAT_HTML});
 }
 
 static int run_plot(const WoCommand *self, char **arguments)

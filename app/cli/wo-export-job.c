@@ -83,12 +83,12 @@ WoSnapshot *wo_export_job_load(WoExportJob *self, const char *path)
   return snapshot;
 }
 
-int wo_export_job_write(WoExportJob *self, const WoFigure *figure, WoExportOptions options)
+int wo_export_job_write(WoExportJob *self, const WoImage *image, WoExportOptions options)
 {
   self->activity = _("Writing…");
   options.output = self->options;
   g_autoptr(GError) error = NULL;
-  if (!wo_export(figure, self->output, &options, &error))
+  if (!wo_export(image, self->output, &options, &error))
     return fail(self, self->output, error);
   erase_progress(self);
   return WO_EXIT_OK;

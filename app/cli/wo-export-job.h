@@ -19,7 +19,7 @@ typedef struct {
 gboolean wo_export_job_begin(WoExportJob *self, GStrv inputs, const char *output);
 WoSnapshot *wo_export_job_load(WoExportJob *self, const char *path);
 /* Returns the exit code. */
-int wo_export_job_write(WoExportJob *self, const WoFigure *figure, WoExportOptions options);
+int wo_export_job_write(WoExportJob *self, const WoImage *image, WoExportOptions options);
 
 /* What to call the input in a title. */
 const char *wo_export_source_name(const char *path);

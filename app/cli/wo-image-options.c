@@ -7,7 +7,7 @@
 #define MIN_SCALE 0.25
 #define MAX_SCALE 8.0
 
-void wo_figure_options_clear(WoFigureOptions *self)
+void wo_image_options_clear(WoImageOptions *self)
 {
   char *texts[] = {self->view,  self->at,    self->range, self->axis, self->detail,
                    self->color, self->theme, self->size,  self->scale};
@@ -15,7 +15,7 @@ void wo_figure_options_clear(WoFigureOptions *self)
     g_free(texts[i]);
 }
 
-void wo_figure_options_add_entries(WoFigureOptions *self, GArray *entries)
+void wo_image_options_add_entries(WoImageOptions *self, GArray *entries)
 {
   const GOptionEntry own[] = {
       {"view", 0, 0, G_OPTION_ARG_STRING, &self->view,
@@ -57,16 +57,16 @@ static gboolean parse_side(const char *text, int least, int *side)
 {
   guint64 number = 0;
   gboolean is_valid =
-      g_ascii_string_to_unsigned(text, 10, (guint64)least, WO_FIGURE_MAX_SIDE, &number, NULL);
+      g_ascii_string_to_unsigned(text, 10, (guint64)least, WO_IMAGE_MAX_SIDE, &number, NULL);
   *side = (int)number;
   return is_valid;
 }
 
-static gboolean parse_size(const char *text, WoFigure *figure)
+static gboolean parse_size(const char *text, WoImage *image)
 {
   g_auto(GStrv) sides = g_strsplit(text, "x", -1);
-  return g_strv_length(sides) == 2 && parse_side(sides[0], WO_FIGURE_MIN_WIDTH, &figure->width) &&
-         parse_side(sides[1], WO_FIGURE_MIN_HEIGHT, &figure->height);
+  return g_strv_length(sides) == 2 && parse_side(sides[0], WO_IMAGE_MIN_WIDTH, &image->width) &&
+         parse_side(sides[1], WO_IMAGE_MIN_HEIGHT, &image->height);
 }
 
 static gboolean parse_scale(const char *text, double *scale)
@@ -95,11 +95,11 @@ static gboolean is_absent_or(const char *text, const char *one, const char *othe
   return text == NULL || g_str_equal(text, one) || g_str_equal(text, other);
 }
 
-static int apply_subject(const WoFigureOptions *self, const WoCommand *command, WoFigure *figure)
+static int apply_subject(const WoImageOptions *self, const WoCommand *command, WoImage *image)
 {
   guint64 first;
   guint64 last;
-  if (self->view != NULL && !wo_view_parse(self->view, &figure->view))
+  if (self->view != NULL && !wo_view_parse(self->view, &image->view))
     return wo_command_usage_error(command, _("--view takes trace, segments, cache or flame"));
   if (self->at != NULL && !wo_moment_text_is_valid(self->at))
     return wo_command_usage_error(command, _("--at takes peak, oom, end or an event number"));
@@ -111,7 +111,7 @@ static int apply_subject(const WoFigureOptions *self, const WoCommand *command, 
   return WO_EXIT_OK;
 }
 
-static int apply_style(const WoFigureOptions *self, const WoCommand *command, WoPlotStyle *style)
+static int apply_style(const WoImageOptions *self, const WoCommand *command, WoPlotStyle *style)
 {
   if (self->detail != NULL && !parse_detail(self->detail, &style->detail))
     return wo_command_usage_error(command, _("--detail takes a number or “all”"));
@@ -126,29 +126,29 @@ static int apply_style(const WoFigureOptions *self, const WoCommand *command, Wo
   return WO_EXIT_OK;
 }
 
-static int apply_size(const WoFigureOptions *self, const WoCommand *command, WoFigure *figure)
+static int apply_size(const WoImageOptions *self, const WoCommand *command, WoImage *image)
 {
-  if (figure->view == WO_VIEW_FLAME)
-    figure->height = 0;
-  if (self->size != NULL && !parse_size(self->size, figure))
+  if (image->view == WO_VIEW_FLAME)
+    image->height = 0;
+  if (self->size != NULL && !parse_size(self->size, image))
     return wo_command_usage_error(command, _("--size takes WIDTHxHEIGHT, from %dx%d to %dx%d"),
-                                  WO_FIGURE_MIN_WIDTH, WO_FIGURE_MIN_HEIGHT, WO_FIGURE_MAX_SIDE,
-                                  WO_FIGURE_MAX_SIDE);
-  if (self->scale != NULL && !parse_scale(self->scale, &figure->scale))
+                                  WO_IMAGE_MIN_WIDTH, WO_IMAGE_MIN_HEIGHT, WO_IMAGE_MAX_SIDE,
+                                  WO_IMAGE_MAX_SIDE);
+  if (self->scale != NULL && !parse_scale(self->scale, &image->scale))
     return wo_command_usage_error(command, _("--scale takes a number from 0.25 to 8"));
-  if (MAX(figure->width, figure->height) * figure->scale > WO_FIGURE_MAX_SIDE)
+  if (MAX(image->width, image->height) * image->scale > WO_IMAGE_MAX_SIDE)
     return wo_command_usage_error(command, _("--size times --scale may not pass %d pixels"),
-                                  WO_FIGURE_MAX_SIDE);
+                                  WO_IMAGE_MAX_SIDE);
   return WO_EXIT_OK;
 }
 
-int wo_figure_options_apply(const WoFigureOptions *self, const WoCommand *command, WoFigure *figure)
+int wo_image_options_apply(const WoImageOptions *self, const WoCommand *command, WoImage *image)
 {
-  int status = apply_subject(self, command, figure);
+  int status = apply_subject(self, command, image);
   if (status == WO_EXIT_OK)
-    status = apply_style(self, command, &figure->style);
+    status = apply_style(self, command, &image->style);
   if (status == WO_EXIT_OK)
-    status = apply_size(self, command, figure);
+    status = apply_size(self, command, image);
   return status;
 }
 
@@ -175,10 +175,10 @@ static WoMoment choose_moment(const WoDevice *device, WoMoment first, WoMoment l
   return wo_series_extremes(&device->allocations.total, first, last).high_at;
 }
 
-gboolean wo_figure_options_place(const WoFigureOptions *self, WoFigure *figure, WoCut *cut,
-                                 GError **error)
+gboolean wo_image_options_place(const WoImageOptions *self, WoImage *image, WoCut *cut,
+                                GError **error)
 {
-  const WoDevice *device = wo_scene_get_device(figure->scene);
+  const WoDevice *device = wo_scene_get_device(image->scene);
   WoAxis axis = g_strcmp0(self->axis, "time") == 0 ? WO_AXIS_TIME : WO_AXIS_EVENTS;
   if (axis == WO_AXIS_TIME && !device->has_times) {
     g_set_error(error, WO_ERROR, WO_ERROR_NOT_FOUND, _("the events of %s have no times"),
@@ -186,16 +186,16 @@ gboolean wo_figure_options_place(const WoFigureOptions *self, WoFigure *figure, 
     return FALSE;
   }
 
-  figure->viewport = wo_viewport_whole(device, axis);
+  image->viewport = wo_viewport_whole(device, axis);
   if (self->range != NULL) {
     if (!place_range(self->range, device, cut, error))
       return FALSE;
-    figure->viewport = wo_viewport_of_moments(device, axis, cut->first + 1, cut->last);
+    image->viewport = wo_viewport_of_moments(device, axis, cut->first + 1, cut->last);
   }
 
   if (self->at != NULL)
-    return wo_device_parse_moment(device, self->at, &figure->moment, error);
-  if (figure->view == WO_VIEW_SEGMENTS || figure->view == WO_VIEW_FLAME)
-    figure->moment = choose_moment(device, cut->first, cut->has_range ? cut->last : WO_NEVER);
+    return wo_device_parse_moment(device, self->at, &image->moment, error);
+  if (image->view == WO_VIEW_SEGMENTS || image->view == WO_VIEW_FLAME)
+    image->moment = choose_moment(device, cut->first, cut->has_range ? cut->last : WO_NEVER);
   return TRUE;
 }

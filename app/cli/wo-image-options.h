@@ -1,4 +1,4 @@
-/* The options of `whyoom export` that describe the figure, as typed. */
+/* The options of `whyoom export` that describe the image, as typed. */
 #pragma once
 
 #include "cli/wo-command.h"
@@ -17,18 +17,17 @@ typedef struct {
   char *scale;
   gboolean hide_freed;
   gboolean pools;
-} WoFigureOptions;
+} WoImageOptions;
 
-void wo_figure_options_clear(WoFigureOptions *self);
+void wo_image_options_clear(WoImageOptions *self);
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WoFigureOptions, wo_figure_options_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WoImageOptions, wo_image_options_clear)
 
 /* Appends the options to an array of GOptionEntry. */
-void wo_figure_options_add_entries(WoFigureOptions *self, GArray *entries);
+void wo_image_options_add_entries(WoImageOptions *self, GArray *entries);
 
 /* Checks every option, and applies those that need no snapshot. Returns the exit code. */
-int wo_figure_options_apply(const WoFigureOptions *self, const WoCommand *command,
-                            WoFigure *figure);
+int wo_image_options_apply(const WoImageOptions *self, const WoCommand *command, WoImage *image);
 /* Applies the rest, once the figure has its scene. --range also goes into `cut`. */
-gboolean wo_figure_options_place(const WoFigureOptions *self, WoFigure *figure, WoCut *cut,
-                                 GError **error);
+gboolean wo_image_options_place(const WoImageOptions *self, WoImage *image, WoCut *cut,
+                                GError **error);

@@ -7,7 +7,7 @@
 #define MIN_PERIODS 5
 
 /* The floor at a checkpoint is the lowest level from there on: what is never given back. */
-static gint64 *find_floors(const gint64 *levels, guint32 count)
+static gint64 *find_long_liveds(const gint64 *levels, guint32 count)
 {
   gint64 *floors = g_new0(gint64, count);
   floors[count - 1] = levels[count - 1];
@@ -97,7 +97,7 @@ gboolean wo_growth_is_lasting(const gint64 *levels, guint32 count, guint32 *star
 {
   if (count <= MIN_RISES)
     return FALSE;
-  g_autofree gint64 *floors = find_floors(levels, count);
+  g_autofree gint64 *floors = find_long_liveds(levels, count);
   Rises rises = find_rises(floors, count);
   if (!has_enough_rises(floors, count, rises) || has_stopped(count, rises) ||
       !outlives_releases(levels, floors, count))

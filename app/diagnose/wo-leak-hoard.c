@@ -26,7 +26,7 @@ static gboolean is_bounded(const WoSites *sites, WoStackId id)
 static gboolean is_hoarded(const WoSites *sites, const WoExtent *extent, guint32 oom)
 {
   return extent->release > oom && extent->stack > WO_STACK_EMPTY &&
-         sites->stack_traits[extent->stack] == 0;
+         sites->stack_phases[extent->stack] == 0;
 }
 
 /* The allocations with the failed request's stack, in the last stretch that keeps all it makes. */

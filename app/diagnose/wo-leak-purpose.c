@@ -25,7 +25,7 @@ static gboolean is_gathered_and_freed(const WoSurvey *self, const WoLeak *leak)
 
 static gboolean is_optimizers(const WoSurvey *self, const WoExtent *extent)
 {
-  return (self->sites->stack_traits[extent->stack] & WO_TRAIT_OPTIMIZER) != 0;
+  return (self->sites->stack_phases[extent->stack] & WO_STACK_IN_OPTIMIZER) != 0;
 }
 
 /* Counts the blocks of that size which are there from before the steps to the horizon. */

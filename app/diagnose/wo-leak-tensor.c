@@ -54,7 +54,7 @@ static gboolean grows_by_concatenation(const WoSurvey *self, const WoExtent *lat
   gboolean explains_the_rise = 3 * piece >= 2 * last_rise && 2 * piece <= 3 * last_rise;
   /* A KV cache is many such tensors, which grow inside the model. */
   gboolean is_outside_model = self->sites->device->has_stacks &&
-                              !(self->sites->stack_traits[latest->stack] & WO_TRAIT_FORWARD);
+                              !(self->sites->stack_phases[latest->stack] & WO_STACK_IN_FORWARD);
   return piece > 0 && (explains_the_rise || is_outside_model);
 }
 

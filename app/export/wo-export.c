@@ -49,9 +49,9 @@ static cairo_status_t write_png_bytes(void *data, const unsigned char *bytes, un
   return CAIRO_STATUS_WRITE_ERROR;
 }
 
-static gboolean write_png(const WoFigure *figure, WoOutput *output, GError **error)
+static gboolean write_png(const WoImage *image, WoOutput *output, GError **error)
 {
-  cairo_surface_t *surface = wo_figure_render(figure, error);
+  cairo_surface_t *surface = wo_image_render(image, error);
   if (surface == NULL)
     return FALSE;
 
@@ -66,9 +66,9 @@ static gboolean write_png(const WoFigure *figure, WoOutput *output, GError **err
   return status == CAIRO_STATUS_SUCCESS;
 }
 
-static gboolean write_svg(const WoFigure *figure, WoOutput *output, GError **error)
+static gboolean write_svg(const WoImage *image, WoOutput *output, GError **error)
 {
-  g_autoptr(GString) svg = wo_figure_to_svg(figure, error);
+  g_autoptr(GString) svg = wo_image_to_svg(image, error);
   return svg != NULL && wo_output_advance(output, DRAWN, error) &&
          wo_output_write(output, svg->str, svg->len, error);
 }
@@ -112,53 +112,52 @@ static gboolean write_pickle(const WoScene *scene, const WoExportOptions *option
   return wo_snapshot_write_pickle(excerpt, output, error);
 }
 
-static gboolean write_figure(const WoFigure *figure, WoFormat format, WoOutput *output,
-                             GError **error)
+static gboolean write_image(const WoImage *image, WoFormat format, WoOutput *output, GError **error)
 {
   if (format == WO_FORMAT_HTML)
-    return wo_report_write(figure, output, error);
-  return format == WO_FORMAT_PNG ? write_png(figure, output, error)
-                                 : write_svg(figure, output, error);
+    return wo_report_write(image, output, error);
+  return format == WO_FORMAT_PNG ? write_png(image, output, error)
+                                 : write_svg(image, output, error);
 }
 
 /* Everything is worked out again from a redacted copy, so no label can keep what was removed. The
  * copy numbers its allocations as the original does, and its paths need no rules. */
-static gboolean write_redacted_figure(const WoFigure *figure, WoFormat format, WoOutput *output,
-                                      GError **error)
+static gboolean write_redacted_image(const WoImage *image, WoFormat format, WoOutput *output,
+                                     GError **error)
 {
-  const WoSnapshot *snapshot = wo_scene_get_snapshot(figure->scene);
+  const WoSnapshot *snapshot = wo_scene_get_snapshot(image->scene);
   if (!require_memory_for_copy(snapshot, error))
     return FALSE;
   g_autoptr(WoRedactor) redactor =
-      wo_redactor_new(&snapshot->symbols, wo_scene_get_rules(figure->scene));
+      wo_redactor_new(&snapshot->symbols, wo_scene_get_rules(image->scene));
   g_autoptr(WoSnapshot) copy = wo_excerpt_new(snapshot, &(WoCut){0}, redactor);
   if (!wo_snapshot_finish(copy, error))
     return FALSE;
 
-  const WoDevice *device = wo_scene_get_device(figure->scene);
+  const WoDevice *device = wo_scene_get_device(image->scene);
   g_autoptr(WoScene) scene =
       wo_scene_new(copy, wo_snapshot_ensure_device(copy, device->kind, device->index), NULL);
-  g_autofree char *name = wo_redactor_text(redactor, figure->source_name, WO_TEXT_PROSE);
-  WoFigure redacted = *figure;
+  g_autofree char *name = wo_redactor_text(redactor, image->source_name, WO_TEXT_PROSE);
+  WoImage redacted = *image;
   redacted.scene = scene;
   redacted.source_name = name;
   redacted.flame = NULL;
-  return write_figure(&redacted, format, output, error);
+  return write_image(&redacted, format, output, error);
 }
 
-static gboolean write_contents(const WoFigure *figure, WoFormat format,
+static gboolean write_contents(const WoImage *image, WoFormat format,
                                const WoExportOptions *options, WoOutput *output, GError **error)
 {
   if (format == WO_FORMAT_PICKLE)
-    return write_pickle(figure->scene, options, output, error);
+    return write_pickle(image->scene, options, output, error);
   if (options->redact)
-    return write_redacted_figure(figure, format, output, error);
-  return write_figure(figure, format, output, error);
+    return write_redacted_image(image, format, output, error);
+  return write_image(image, format, output, error);
 }
 
 /* The shown events have other numbers than the recording's, so the zoom and selection stay behind.
  */
-static gboolean write_whole_recording(const WoFigure *shown, WoFormat format,
+static gboolean write_whole_recording(const WoImage *shown, WoFormat format,
                                       const WoExportOptions *options, WoOutput *output,
                                       GError **error)
 {
@@ -174,7 +173,7 @@ static gboolean write_whole_recording(const WoFigure *shown, WoFormat format,
   const WoDevice *same = wo_snapshot_find_device(snapshot, shown_device->kind, shown_device->index);
   g_autoptr(WoScene) scene =
       wo_scene_new(snapshot, same != NULL ? same : device, wo_scene_get_rules(shown->scene));
-  WoFigure whole = wo_figure_default(scene, shown->source_name);
+  WoImage whole = wo_image_default(scene, shown->source_name);
   whole.view = shown->view;
   whole.style = shown->style;
   whole.style.highlight = NULL;
@@ -188,7 +187,7 @@ static gboolean needs_recording(WoFormat format, const WoExportOptions *options)
   return holds_events && options->recording != NULL;
 }
 
-gboolean wo_export(const WoFigure *figure, const char *path, const WoExportOptions *options,
+gboolean wo_export(const WoImage *image, const char *path, const WoExportOptions *options,
                    GError **error)
 {
   WoFormat format = options->format;
@@ -201,7 +200,7 @@ gboolean wo_export(const WoFigure *figure, const char *path, const WoExportOptio
   if (output == NULL || !wo_output_advance(output, 0, error))
     return FALSE;
   gboolean is_written = needs_recording(format, options)
-                            ? write_whole_recording(figure, format, options, output, error)
-                            : write_contents(figure, format, options, output, error);
+                            ? write_whole_recording(image, format, options, output, error)
+                            : write_contents(image, format, options, output, error);
   return is_written && wo_output_commit(output, error);
 }

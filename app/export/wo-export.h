@@ -1,4 +1,4 @@
-/* Writes a figure, a report or a snapshot to a file. The window and the command line both do. */
+/* Writes an image, a report or a snapshot to a file. The window and the command line both do. */
 #pragma once
 
 #include "export/image/wo-image.h"
@@ -10,7 +10,7 @@ typedef enum {
   WO_FORMAT_PNG,
   WO_FORMAT_SVG,
   WO_FORMAT_HTML,   /* every device; the figure says where the page opens */
-  WO_FORMAT_PICKLE, /* of the figure, only the scene's snapshot counts */
+  WO_FORMAT_PICKLE, /* of the image, only the scene's snapshot counts */
   WO_N_FORMATS,
 } WoFormat;
 
@@ -30,5 +30,5 @@ gboolean wo_format_from_path(const char *path, WoFormat *format);
 
 /* Blocks, and may be called on any thread. After a failure or G_IO_ERROR_CANCELLED, whatever was at
  * the path is untouched. An error's message gives the cause; the caller names the file. */
-gboolean wo_export(const WoFigure *figure, const char *path, const WoExportOptions *options,
+gboolean wo_export(const WoImage *image, const char *path, const WoExportOptions *options,
                    GError **error);

@@ -64,7 +64,7 @@ static void assign_keys(WoBeats *self, WoBeatClue clue)
 static gboolean can_mark_a_step(const WoBeats *self, guint32 index)
 {
   return self->phases[index] == WO_PHASE_OTHER || self->phases[index] == WO_PHASE_FORWARD ||
-         (self->sites->stack_traits[self->extents[index].stack] & WO_TRAIT_BACKWARD_CALL);
+         (self->sites->stack_phases[self->extents[index].stack] & WO_STACK_IN_BACKWARD_CALL);
 }
 
 /* One operation can allocate several blocks in a row; that is one visit. */

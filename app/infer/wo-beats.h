@@ -42,9 +42,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WoBeats, wo_beats_clear)
 /* Whether the allocation counts as a visit to its key. */
 gboolean wo_beats_is_visit(const WoBeats *self, guint32 index);
 
-static inline WoTraits wo_beats_traits(const WoBeats *self, guint32 index)
+static inline WoStackPhases wo_beats_traits(const WoBeats *self, guint32 index)
 {
-  return self->sites->stack_traits[self->extents[index].stack];
+  return self->sites->stack_phases[self->extents[index].stack];
 }
 
 /* The requested bytes in use just before the allocation. */

@@ -61,7 +61,7 @@ static gboolean leaves_the_model(const WoBeats *self, const WoBeat *beat)
 {
   for (gsize i = 0; i < self->even.len; i++) {
     const WoBeat *peer = &self->even.data[i];
-    if (wo_beat_is_peer(peer, beat) && !(wo_beats_traits(self, peer->first) & WO_TRAIT_FORWARD))
+    if (wo_beat_is_peer(peer, beat) && !(wo_beats_traits(self, peer->first) & WO_STACK_IN_FORWARD))
       return TRUE;
   }
   return FALSE;
@@ -85,7 +85,8 @@ static gboolean starts_inside_the_model(const WoBeats *self, const WoBeat *beat)
   for (guint32 i = beat->first; i < self->end; i++)
     recurs[self->keys[i]] = TRUE;
   for (guint32 i = beat->first; i-- > self->first;) {
-    if (!(wo_beats_traits(self, i) & WO_TRAIT_FORWARD) && !is_made_by_caller(self, i, beat->first))
+    if (!(wo_beats_traits(self, i) & WO_STACK_IN_FORWARD) &&
+        !is_made_by_caller(self, i, beat->first))
       break;
     if (!recurs[self->keys[i]])
       return TRUE;

@@ -13,14 +13,14 @@ gboolean wo_range_is_optimizer_step(const WoDevice *device, const WoRange *range
  * checkpointing runs forward code inside the backward pass. */
 static WoPhase phase_of_stack(const WoSites *sites, WoStackId stack)
 {
-  WoTraits traits = sites->stack_traits[stack];
-  if ((traits & WO_TRAIT_BACKWARD) || (stack == WO_STACK_EMPTY && sites->device->has_stacks))
+  WoStackPhases traits = sites->stack_phases[stack];
+  if ((traits & WO_STACK_IN_BACKWARD) || (stack == WO_STACK_EMPTY && sites->device->has_stacks))
     return WO_PHASE_BACKWARD;
-  if (traits & WO_TRAIT_FORWARD)
+  if (traits & WO_STACK_IN_FORWARD)
     return WO_PHASE_FORWARD;
-  if (traits & WO_TRAIT_OPTIMIZER)
+  if (traits & WO_STACK_IN_OPTIMIZER)
     return WO_PHASE_OPTIMIZER;
-  return traits & WO_TRAIT_MODULE_SETUP ? WO_PHASE_SETUP : WO_PHASE_OTHER;
+  return traits & WO_STACK_IN_MODULE_SETUP ? WO_PHASE_SETUP : WO_PHASE_OTHER;
 }
 
 static WoPhase phase_of_range(const WoDevice *device, const WoRange *range)
@@ -58,7 +58,7 @@ static void apply_ranges(const WoSites *sites, guint8 *phases)
     guint32 end = wo_timeline_count_born(timeline, range->end);
     for (next = MAX(next, first); next < end; next++) {
       const WoExtent *extent = &timeline->extents.data[next];
-      gboolean in_closure = (sites->stack_traits[extent->stack] & WO_TRAIT_CLOSURE) != 0;
+      gboolean in_closure = (sites->stack_phases[extent->stack] & WO_STACK_IN_CLOSURE) != 0;
       if (phases[next] == WO_PHASE_OTHER && !in_closure &&
           (!device->has_stacks || is_surely_inside(device, range, extent)))
         phases[next] = phase;

@@ -16,7 +16,7 @@
  * steps. */
 static int trust_in(const WoBeats *self, const WoBeat *beat)
 {
-  if (wo_beats_traits(self, beat->first) & WO_TRAIT_BACKWARD_CALL)
+  if (wo_beats_traits(self, beat->first) & WO_STACK_IN_BACKWARD_CALL)
     return 4;
   return 2 * (beat->visits >= FIRM_VISITS) + (beat->n_peers > 1 || !self->device->has_stacks);
 }

@@ -53,9 +53,9 @@ static gboolean has_module_size(const Sorter *self, guint32 index)
   return wo_interner_find(&self->module_sizes, size, sizeof *size) != WO_NONE;
 }
 
-static WoTraits traits_of(const Sorter *self, guint32 index)
+static WoStackPhases traits_of(const Sorter *self, guint32 index)
 {
-  return self->sites->stack_traits[self->extents[index].stack];
+  return self->sites->stack_phases[self->extents[index].stack];
 }
 
 static Run run_from(const Sorter *self, guint32 first)
@@ -137,7 +137,7 @@ static void sort_backward(Sorter *self, Run run)
   gboolean is_cut_short = failed && !is_first_pass;
   for (guint32 i = run.first; i < run.end; i++) {
     const WoExtent *extent = &self->extents[i];
-    gboolean stays = extent->release > after && !(traits_of(self, i) & WO_TRAIT_BACKWARD_CALL);
+    gboolean stays = extent->release > after && !(traits_of(self, i) & WO_STACK_IN_BACKWARD_CALL);
     if (stays && weight_class(self, i) != 0)
       self->roles[i] = WO_ROLE_GRADIENT;
     else if (!stays || is_cut_short)
@@ -153,7 +153,7 @@ static void sort_optimizer(Sorter *self, Run run)
   gboolean failed = first_from(&self->device->ooms, last_birth) == after;
   for (guint32 i = run.first; i < run.end; i++) {
     gboolean survives = self->extents[i].release > after;
-    if ((traits_of(self, i) & WO_TRAIT_OPTIMIZER_SETUP) || (survives && !failed))
+    if ((traits_of(self, i) & WO_STACK_IN_OPTIMIZER_SETUP) || (survives && !failed))
       self->roles[i] = WO_ROLE_OPTIMIZER_STATE;
     else
       self->roles[i] = WO_ROLE_TEMPORARY;
@@ -214,10 +214,10 @@ static WoRole role_in_step(const Sorter *self, guint32 index, const Outlook *ahe
   const WoExtent *extent = &self->extents[index];
   gboolean is_forward = self->phases[index] == WO_PHASE_FORWARD;
   gboolean in_step = wo_steps_at(self->steps, extent->birth) != WO_NONE;
-  if (traits_of(self, index) & WO_TRAIT_OPTIMIZER_SETUP)
+  if (traits_of(self, index) & WO_STACK_IN_OPTIMIZER_SETUP)
     return WO_ROLE_OPTIMIZER_STATE;
   if (extent->release > ahead->next_backward || extent->release > ahead->next_step_end ||
-      (traits_of(self, index) & WO_TRAIT_WORKSPACE))
+      (traits_of(self, index) & WO_STACK_IN_WORKSPACE))
     return WO_ROLE_UNKNOWN;
 
   if (extent->release > MIN(ahead->backward, ahead->work_end))
@@ -264,7 +264,7 @@ static WoRole role_of_older(const Sorter *self, guint32 index)
     return WO_ROLE_PARAMETER;
   gboolean lasts = self->device->events.len > 0 && self->extents[index].release == WO_NEVER;
   if ((self->phases[index] == WO_PHASE_OPTIMIZER && lasts) ||
-      (traits_of(self, index) & WO_TRAIT_OPTIMIZER_SETUP))
+      (traits_of(self, index) & WO_STACK_IN_OPTIMIZER_SETUP))
     return WO_ROLE_OPTIMIZER_STATE;
   return WO_ROLE_UNKNOWN;
 }

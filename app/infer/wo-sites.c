@@ -247,12 +247,12 @@ static WoSiteId site_of_backward_call(WoSites *sites, Position *position)
 static void follow_backward_calls(const WoSites *sites, Position *position, const WoExtent *extent,
                                   WoSiteId site)
 {
-  WoTraits traits = sites->stack_traits[extent->stack];
-  if ((traits & WO_TRAIT_BACKWARD_CALL) && extent->birth > 0 &&
+  WoStackPhases traits = sites->stack_phases[extent->stack];
+  if ((traits & WO_STACK_IN_BACKWARD_CALL) && extent->birth > 0 &&
       wo_sites_get(sites, site)->file != NULL) {
     position->backward_caller = site;
     position->backward_site = WO_NONE;
-  } else if ((traits & WO_TRAIT_OPTIMIZER) && !(traits & WO_TRAIT_BACKWARD)) {
+  } else if ((traits & WO_STACK_IN_OPTIMIZER) && !(traits & WO_STACK_IN_BACKWARD)) {
     position->backward_caller = WO_NONE;
   }
 }
@@ -312,7 +312,7 @@ WoSites *wo_sites_new(const WoDevice *device, const WoFrameRules *rules)
   self->device = device;
   self->texts = g_string_chunk_new(4096);
   self->frame_kinds = wo_frames_classify_all(symbols, rules);
-  self->stack_traits = wo_traits_of_stacks(symbols);
+  self->stack_phases = wo_stack_phases_find(symbols);
 
   g_autofree WoSiteId *by_stack = new_unread(&symbols->stacks);
   g_autofree WoSiteId *by_traceback = new_unread(&symbols->strings);
@@ -353,7 +353,7 @@ void wo_sites_free(WoSites *self)
   g_free(self->of_allocation);
   g_free(self->of_segment);
   g_free(self->frame_kinds);
-  g_free(self->stack_traits);
+  g_free(self->stack_phases);
   wo_interner_clear(&self->keys);
   g_string_chunk_free(self->texts);
   g_free(self);

@@ -34,7 +34,7 @@ typedef struct {
   WoSiteId *of_allocation; /* indexed like the device's allocations */
   WoSiteId *of_segment;    /* and like its segments */
   guint8 *frame_kinds;     /* a WoFrameKind per frame */
-  guint8 *stack_traits;    /* WoTraits per stack */
+  guint8 *stack_phases;    /* WoStackPhases per stack */
   WoInterner keys;
   GStringChunk *texts;
 } WoSites;

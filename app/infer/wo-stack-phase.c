@@ -7,45 +7,45 @@
 typedef struct {
   const char *function;
   const char *folder; /* NULL: any */
-  WoTraits traits;
+  WoStackPhases traits;
 } PythonRule;
 
 static const PythonRule python_rules[] = {
-    {"__init__", "/torch/nn/modules/", WO_TRAIT_MODULE_SETUP},
-    {"_apply", "/torch/nn/modules/", WO_TRAIT_MODULE_SETUP},
-    {"__deepcopy__", "/torch/nn/", WO_TRAIT_MODULE_SETUP},
-    {"from_pretrained", NULL, WO_TRAIT_MODULE_SETUP},
-    {"forward", NULL, WO_TRAIT_FORWARD},
-    {"_call_impl", "/torch/nn/", WO_TRAIT_FORWARD},
-    {"backward", NULL, WO_TRAIT_BACKWARD},
-    {"unpack_hook", "/torch/utils/checkpoint", WO_TRAIT_BACKWARD},
-    {"_make_grads", "/torch/autograd/", WO_TRAIT_BACKWARD | WO_TRAIT_BACKWARD_CALL},
-    {"step", "/optim", WO_TRAIT_OPTIMIZER},
-    {"wrapper", "/torch/optim/optimizer", WO_TRAIT_OPTIMIZER},
-    {"closure", NULL, WO_TRAIT_CLOSURE},
-    {"_wrap_closure", NULL, WO_TRAIT_CLOSURE},
-    {"__init__", "/torch/optim/", WO_TRAIT_OPTIMIZER_SETUP},
-    {"_init_group", "/optim", WO_TRAIT_OPTIMIZER | WO_TRAIT_OPTIMIZER_SETUP},
+    {"__init__", "/torch/nn/modules/", WO_STACK_IN_MODULE_SETUP},
+    {"_apply", "/torch/nn/modules/", WO_STACK_IN_MODULE_SETUP},
+    {"__deepcopy__", "/torch/nn/", WO_STACK_IN_MODULE_SETUP},
+    {"from_pretrained", NULL, WO_STACK_IN_MODULE_SETUP},
+    {"forward", NULL, WO_STACK_IN_FORWARD},
+    {"_call_impl", "/torch/nn/", WO_STACK_IN_FORWARD},
+    {"backward", NULL, WO_STACK_IN_BACKWARD},
+    {"unpack_hook", "/torch/utils/checkpoint", WO_STACK_IN_BACKWARD},
+    {"_make_grads", "/torch/autograd/", WO_STACK_IN_BACKWARD | WO_STACK_IN_BACKWARD_CALL},
+    {"step", "/optim", WO_STACK_IN_OPTIMIZER},
+    {"wrapper", "/torch/optim/optimizer", WO_STACK_IN_OPTIMIZER},
+    {"closure", NULL, WO_STACK_IN_CLOSURE},
+    {"_wrap_closure", NULL, WO_STACK_IN_CLOSURE},
+    {"__init__", "/torch/optim/", WO_STACK_IN_OPTIMIZER_SETUP},
+    {"_init_group", "/optim", WO_STACK_IN_OPTIMIZER | WO_STACK_IN_OPTIMIZER_SETUP},
 };
 
-static WoTraits native_traits(const char *name)
+static WoStackPhases native_traits(const char *name)
 {
   if (strstr(name, "autograd::Engine::") != NULL || strstr(name, "autograd::generated::") != NULL ||
       strstr(name, "autograd::AccumulateGrad") != NULL ||
       g_str_has_prefix(name, "autograd::engine::"))
-    return WO_TRAIT_BACKWARD;
+    return WO_STACK_IN_BACKWARD;
   if (strstr(name, "getCurrentCUDABlasHandle") != NULL || strstr(name, "BlasLtWorkspace") != NULL)
-    return WO_TRAIT_WORKSPACE;
+    return WO_STACK_IN_WORKSPACE;
   return 0;
 }
 
-static WoTraits frame_traits(const WoSymbols *symbols, WoFrameId id)
+static WoStackPhases frame_traits(const WoSymbols *symbols, WoFrameId id)
 {
   const WoFrame *frame = wo_symbols_frame(symbols, id);
   const char *name = wo_symbols_text(symbols, frame->name);
   const char *filename = wo_symbols_text(symbols, frame->filename);
 
-  WoTraits traits = native_traits(name);
+  WoStackPhases traits = native_traits(name);
   for (gsize i = 0; i < G_N_ELEMENTS(python_rules); i++) {
     const PythonRule *rule = &python_rules[i];
     if (g_str_equal(name, rule->function) &&
@@ -55,7 +55,7 @@ static WoTraits frame_traits(const WoSymbols *symbols, WoFrameId id)
   return traits;
 }
 
-guint8 *wo_traits_of_stacks(const WoSymbols *symbols)
+guint8 *wo_stack_phases_find(const WoSymbols *symbols)
 {
   guint32 n_frames = wo_interner_count(&symbols->frames);
   g_autofree guint8 *of_frame = g_new0(guint8, n_frames + 1);
@@ -68,8 +68,8 @@ guint8 *wo_traits_of_stacks(const WoSymbols *symbols)
     WoStack stack = wo_symbols_stack(symbols, id);
     for (guint32 i = 0; i < stack.depth; i++)
       of_stack[id] |= of_frame[stack.frames[i]];
-    if (of_stack[id] & WO_TRAIT_CLOSURE)
-      of_stack[id] &= (guint8)~WO_TRAIT_OPTIMIZER;
+    if (of_stack[id] & WO_STACK_IN_CLOSURE)
+      of_stack[id] &= (guint8)~WO_STACK_IN_OPTIMIZER;
   }
   return of_stack;
 }

@@ -29,15 +29,15 @@ static WoSnapshot *read_input(const Input *input, GError **error);
 static WoSnapshot *read_pickle(const Input *input, guint n_to_pass_over, GError **error)
 {
   g_autoptr(WoSnapshot) snapshot = wo_snapshot_new();
-  g_auto(WoDocument) document = {0};
-  wo_document_init(&document, &snapshot->symbols, input->source->budget);
+  g_auto(WoParsed) parsed = {0};
+  wo_parsed_init(&parsed, &snapshot->symbols, input->source->budget);
   g_autoptr(GError) cause = NULL;
   for (guint i = 0; i <= n_to_pass_over && cause == NULL; i++)
-    wo_pickle_parse(input->source, &document, !input->options->general_path_only, &cause);
+    wo_pickle_parse(input->source, &parsed, !input->options->general_path_only, &cause);
   if (cause == NULL)
-    return wo_import_snapshot(&document, snapshot, error) ? g_steal_pointer(&snapshot) : NULL;
+    return wo_import_snapshot(&parsed, snapshot, error) ? g_steal_pointer(&snapshot) : NULL;
 
-  if (document.is_cut && wo_import_snapshot(&document, snapshot, NULL) && snapshot->devices.len > 0)
+  if (parsed.is_cut && wo_import_snapshot(&parsed, snapshot, NULL) && snapshot->devices.len > 0)
     return g_steal_pointer(&snapshot);
   g_propagate_error(error, g_steal_pointer(&cause));
   return NULL;

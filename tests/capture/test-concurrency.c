@@ -324,15 +324,15 @@ static void test_reading_while_folded(void)
   g_auto(WcEntries) trace = wo_test_trace_new(5, 200000);
   g_assert_cmpint(whyoom_start(wo_test_folder(), WHYOOM_MIN_MAX_SIZE), ==, 0);
   g_autofree char *path = wo_test_recording_path();
-  g_autoptr(WoRecording) follower = wo_recording_open_path(path, NULL);
+  g_autoptr(WoRecording) cursor_query = wo_recording_open_path(path, NULL);
   g_autoptr(WoRecording) sleeper = wo_recording_open_path(path, NULL);
-  g_assert_cmpint(wo_recording_get_ending(follower), ==, WO_ENDING_RUNNING);
+  g_assert_cmpint(wo_recording_get_ending(cursor_query), ==, WO_ENDING_RUNNING);
 
   g_auto(WcEntries) followed = {0};
   GThread *writer = g_thread_new("writer", record_trace, &trace);
-  while (wo_recording_get_ending(follower) == WO_ENDING_RUNNING) {
-    g_assert_true(wo_recording_refresh(follower, NULL));
-    catch_up(follower, &followed);
+  while (wo_recording_get_ending(cursor_query) == WO_ENDING_RUNNING) {
+    g_assert_true(wo_recording_refresh(cursor_query, NULL));
+    catch_up(cursor_query, &followed);
     g_autoptr(WoRecording) visitor = wo_recording_open_path(path, NULL);
     g_auto(WcEntries) visited = {0};
     catch_up(visitor, &visited);

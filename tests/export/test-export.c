@@ -32,24 +32,24 @@ static void watch(double fraction, gpointer user_data)
     g_cancellable_cancel(self->cancellable);
 }
 
-static gboolean export_watched(const WoFigure *figure, const char *path, Watcher *watcher,
+static gboolean export_watched(const WoImage *image, const char *path, Watcher *watcher,
                                GError **error)
 {
   g_autoptr(GCancellable) cancellable = g_cancellable_new();
   watcher->cancellable = cancellable;
   WoExportOptions options = {.output = {NULL, cancellable, watch, watcher}};
-  return wo_export(figure, path, &options, error);
+  return wo_export(image, path, &options, error);
 }
 
 static void test_can_be_cancelled_at_every_report(gconstpointer name)
 {
   g_autoptr(WoScene) scene = load_scene("oom_leak.pickle");
-  WoFigure figure = wo_figure_default(scene, "name");
+  WoImage image = wo_image_default(scene, "name");
   g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
   g_autofree char *path = g_build_filename(folder, name, NULL);
 
   Watcher whole = {0};
-  g_assert_true(export_watched(&figure, path, &whole, NULL));
+  g_assert_true(export_watched(&image, path, &whole, NULL));
   g_assert_cmpfloat(whole.fraction, ==, 1);
   g_assert_cmpuint(whole.n_reports, >=, 3);
 
@@ -57,7 +57,7 @@ static void test_can_be_cancelled_at_every_report(gconstpointer name)
   for (guint report = 1; report <= whole.n_reports; report++) {
     g_autoptr(GError) error = NULL;
     g_autofree char *contents = NULL;
-    g_assert_false(export_watched(&figure, path, &(Watcher){.cancel_at = report}, &error));
+    g_assert_false(export_watched(&image, path, &(Watcher){.cancel_at = report}, &error));
     g_assert_error(error, G_IO_ERROR, G_IO_ERROR_CANCELLED);
     g_assert_true(g_file_get_contents(path, &contents, NULL, NULL));
     g_assert_cmpstr(contents, ==, EARLIER);
@@ -67,20 +67,20 @@ static void test_can_be_cancelled_at_every_report(gconstpointer name)
   g_assert_no_errno(g_rmdir(folder));
 }
 
-static GBytes *render(const WoFigure *figure)
+static GBytes *render(const WoImage *image)
 {
-  cairo_surface_t *surface = wo_figure_render(figure, NULL);
+  cairo_surface_t *surface = wo_image_render(image, NULL);
   cairo_surface_flush(surface);
-  gsize size = (gsize)cairo_image_surface_get_stride(surface) * (gsize)figure->height;
+  gsize size = (gsize)cairo_image_surface_get_stride(surface) * (gsize)image->height;
   GBytes *pixels = g_bytes_new(cairo_image_surface_get_data(surface), size);
   cairo_surface_destroy(surface);
   return pixels;
 }
 
 /* Keeps the figure's pixels in `seen`, which must not have them yet. */
-static void assert_looks_new(const WoFigure *figure, GHashTable *seen)
+static void assert_looks_new(const WoImage *image, GHashTable *seen)
 {
-  g_assert_true(g_hash_table_add(seen, render(figure)));
+  g_assert_true(g_hash_table_add(seen, render(image)));
 }
 
 static void test_draws_the_windows_view(void)
@@ -88,26 +88,26 @@ static void test_draws_the_windows_view(void)
   g_autoptr(GHashTable) seen =
       g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
   g_autoptr(WoScene) scene = load_scene("train_all.pickle");
-  WoFigure figure = wo_figure_default(scene, "name");
-  figure.height = HEIGHT;
-  figure.moment = wo_device_peak_moment(wo_scene_get_device(scene));
-  assert_looks_new(&figure, seen);
-  figure.selected_allocation = 0;
-  assert_looks_new(&figure, seen);
+  WoImage image = wo_image_default(scene, "name");
+  image.height = HEIGHT;
+  image.moment = wo_device_peak_moment(wo_scene_get_device(scene));
+  assert_looks_new(&image, seen);
+  image.selected_allocation = 0;
+  assert_looks_new(&image, seen);
 
-  figure.view = WO_VIEW_SEGMENTS;
-  assert_looks_new(&figure, seen);
-  figure.bytes_per_pixel = 4096;
-  assert_looks_new(&figure, seen);
-  figure.scroll = 100;
-  assert_looks_new(&figure, seen);
+  image.view = WO_VIEW_SEGMENTS;
+  assert_looks_new(&image, seen);
+  image.bytes_per_pixel = 4096;
+  assert_looks_new(&image, seen);
+  image.scroll = 100;
+  assert_looks_new(&image, seen);
 
-  figure.view = WO_VIEW_FLAME;
-  assert_looks_new(&figure, seen);
-  figure.scroll = 0;
-  assert_looks_new(&figure, seen);
-  figure.flame_root = 4;
-  assert_looks_new(&figure, seen);
+  image.view = WO_VIEW_FLAME;
+  assert_looks_new(&image, seen);
+  image.scroll = 0;
+  assert_looks_new(&image, seen);
+  image.flame_root = 4;
+  assert_looks_new(&image, seen);
 }
 
 typedef void (*DrawStack)(const WoChart *chart, WoPen *pen, const WoPicture *picture);
@@ -157,7 +157,7 @@ static void assert_ribbons_match(WoScene *scene, WoPlotKind kind, guint32 detail
   wo_picture_paint(picture);
 
   cairo_surface_t *painted = draw_blurred(wo_chart_draw_picture, &chart, picture);
-  cairo_surface_t *woven = draw_blurred(wo_ribbons_draw, &chart, picture);
+  cairo_surface_t *woven = draw_blurred(wo_svg_areas_draw, &chart, picture);
   g_assert_cmpint(largest_difference(painted, woven), <=, 48);
   cairo_surface_destroy(painted);
   cairo_surface_destroy(woven);

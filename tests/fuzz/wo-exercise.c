@@ -95,22 +95,22 @@ static void replay(WoScene *scene, guint variety)
   take_text(wo_whatif_report_to_text(&report));
 }
 
-static WoFigure make_figure(WoScene *scene, WoView view, guint variety)
+static WoImage make_figure(WoScene *scene, WoView view, guint variety)
 {
-  WoFigure figure = wo_figure_default(scene, "input");
-  figure.view = view;
-  figure.width = 2 * WO_FIGURE_MIN_WIDTH;
-  figure.height = 2 * WO_FIGURE_MIN_HEIGHT;
-  figure.style.color_mode = variety % WO_N_COLOR_MODES;
-  figure.moment = pick_moment(scene, variety / WO_N_COLOR_MODES);
-  return figure;
+  WoImage image = wo_image_default(scene, "input");
+  image.view = view;
+  image.width = 2 * WO_IMAGE_MIN_WIDTH;
+  image.height = 2 * WO_IMAGE_MIN_HEIGHT;
+  image.style.color_mode = variety % WO_N_COLOR_MODES;
+  image.moment = pick_moment(scene, variety / WO_N_COLOR_MODES);
+  return image;
 }
 
 static void paint(WoScene *scene, guint variety)
 {
-  WoFigure figure = make_figure(scene, variety % WO_N_VIEWS, variety / WO_N_VIEWS);
+  WoImage image = make_figure(scene, variety % WO_N_VIEWS, variety / WO_N_VIEWS);
   g_autoptr(GError) error = NULL;
-  cairo_surface_destroy(wo_figure_render(&figure, &error));
+  cairo_surface_destroy(wo_image_render(&image, &error));
   g_assert_no_error(error);
 }
 
@@ -124,9 +124,9 @@ static void write_out(WoScene *scene, guint variety)
   if (options.format == WO_FORMAT_PICKLE && variety % 3 == 0)
     options.cut = (WoCut){wo_scene_get_device(scene), TRUE, 0, pick_moment(scene, variety)};
 
-  WoFigure figure = make_figure(scene, variety % WO_N_VIEWS, variety / WO_N_VIEWS);
+  WoImage image = make_figure(scene, variety % WO_N_VIEWS, variety / WO_N_VIEWS);
   g_autoptr(GError) error = NULL;
-  wo_export(&figure, "/dev/null", &options, &error);
+  wo_export(&image, "/dev/null", &options, &error);
   g_assert_no_error(error);
 }
 

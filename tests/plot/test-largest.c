@@ -28,11 +28,11 @@ static gboolean is_chosen(const guint64 *chosen, guint32 index)
   return (chosen[index / 64] >> index % 64 & 1) != 0;
 }
 
-static void assert_choice(const WoTimeline *timeline, const WoRanking *ranking, guint stride,
+static void assert_choice(const WoTimeline *timeline, const WoLargest *ranking, guint stride,
                           WoMoment first, WoMoment last, guint32 limit)
 {
   guint64 chosen[N_EXTENTS / 64 + 1] = {0};
-  wo_ranking_choose(ranking, first, last, limit, chosen);
+  wo_largest_choose(ranking, first, last, limit, chosen);
   g_assert_cmpuint(stride, >, 0);
 
   guint32 n_alive = 0;
@@ -51,7 +51,7 @@ static void assert_choice(const WoTimeline *timeline, const WoRanking *ranking, 
       largest_left = MAX(largest_left, extent->size);
     }
   }
-  g_assert_cmpuint(wo_ranking_count(ranking, first, last), ==, n_alive);
+  g_assert_cmpuint(wo_largest_count(ranking, first, last), ==, n_alive);
   g_assert_cmpuint(n_chosen, ==, MIN(n_alive, limit));
   g_assert_cmpint(smallest_chosen, >=, largest_left);
 }
@@ -64,8 +64,8 @@ static void test_largest(gconstpointer data)
   g_auto(WoIndexVector) members = {0};
   for (guint32 i = 0; i < N_EXTENTS; i += shape->member_stride)
     wo_vector_push(&members, i);
-  g_autoptr(WoRanking) ranking =
-      wo_ranking_new(&timeline, shape->member_stride > 1 ? &members : NULL);
+  g_autoptr(WoLargest) ranking =
+      wo_largest_new(&timeline, shape->member_stride > 1 ? &members : NULL);
 
   static const guint32 limits[] = {0, 1, 100, 4095, 4096, 4097, 9000, G_MAXUINT32};
   for (gsize i = 0; i < G_N_ELEMENTS(limits); i++)
@@ -84,9 +84,9 @@ static void test_ties_share_the_detail(void)
   WoTimeline timeline = {0};
   for (WoMoment birth = 0; birth < N_EXTENTS; birth++)
     wo_vector_push(&timeline.extents, (WoExtent){.size = 512, .birth = birth, .death = birth + 2});
-  g_autoptr(WoRanking) ranking = wo_ranking_new(&timeline, NULL);
+  g_autoptr(WoLargest) ranking = wo_largest_new(&timeline, NULL);
   guint64 chosen[N_EXTENTS / 64 + 1] = {0};
-  wo_ranking_choose(ranking, 0, N_EXTENTS, 2000, chosen);
+  wo_largest_choose(ranking, 0, N_EXTENTS, 2000, chosen);
 
   guint n_in_second_half = 0;
   for (guint32 i = N_EXTENTS / 2; i < N_EXTENTS; i++)

@@ -42,7 +42,7 @@ static void export_report(Fixture *fixture)
 {
   g_autofree char *path = g_build_filename(fixture->folder, "report.html", NULL);
   g_autofree char *page = NULL;
-  WoFigure figure = wo_figure_default(wo_test_state(fixture)->scene, "job");
+  WoImage figure = wo_image_default(wo_test_state(fixture)->scene, "job");
   g_assert_true(wo_export(&figure, path, &(WoExportOptions){WO_FORMAT_HTML}, NULL));
   g_assert_true(g_file_get_contents(path, &page, NULL, NULL));
   g_assert_nonnull(strstr(page, "leaks 1 MiB per step"));

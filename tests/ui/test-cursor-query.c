@@ -2,7 +2,7 @@
 #include "ui/state/wo-cursor-query.h"
 #include "ui/wo-test-window.h"
 
-/* The follower's functions take no user data. */
+/* The cursor query's functions take no user data. */
 static struct {
   GMutex gate; /* the test holds it to keep the worker waiting */
   int n_asked;
@@ -32,28 +32,28 @@ static void take(GtkWidget *widget, gpointer data)
 }
 
 /* Returns with the gate closed and the first job waiting at it. */
-static WoFollower *start_following(Fixture *fixture)
+static WoCursorQuery *start_following(Fixture *fixture)
 {
-  static const WoFollowerFuncs funcs = {answer, free_answer, take};
+  static const WoCursorQueryFuncs funcs = {answer, free_answer, take};
   wo_test_open(fixture, "streams.pickle");
   probe.n_asked = 0;
   probe.n_freed = 0;
   probe.n_taken = 0;
   g_mutex_lock(&probe.gate);
-  WoFollower *follower =
-      wo_follower_new(GTK_WIDGET(wo_test_chart(fixture)), wo_test_session(fixture), &funcs);
+  WoCursorQuery *cursor_query =
+      wo_cursor_query_new(GTK_WIDGET(wo_test_chart(fixture)), wo_test_session(fixture), &funcs);
   WAIT_UNTIL(g_atomic_int_get(&probe.n_asked) == 1);
-  return follower;
+  return cursor_query;
 }
 
 static void test_skips_to_the_latest(Fixture *fixture, gconstpointer data)
 {
-  g_autoptr(WoFollower) follower = start_following(fixture);
+  g_autoptr(WoCursorQuery) cursor_query = start_following(fixture);
   for (WoMoment moment = 1; moment <= 100; moment++)
     wo_session_go_to(wo_test_session(fixture), moment);
   g_mutex_unlock(&probe.gate);
 
-  WAIT_UNTIL(wo_follower_is_current(follower));
+  WAIT_UNTIL(wo_cursor_query_is_current(cursor_query));
   g_assert_cmpuint(probe.taken.moment, ==, 100);
   g_assert_false(probe.taken.is_first);
   g_assert_cmpint(g_atomic_int_get(&probe.n_asked), ==, 2);
@@ -61,29 +61,29 @@ static void test_skips_to_the_latest(Fixture *fixture, gconstpointer data)
 
 static void test_rests_while_hidden(Fixture *fixture, gconstpointer data)
 {
-  g_autoptr(WoFollower) follower = start_following(fixture);
+  g_autoptr(WoCursorQuery) cursor_query = start_following(fixture);
   g_mutex_unlock(&probe.gate);
-  WAIT_UNTIL(wo_follower_is_current(follower));
+  WAIT_UNTIL(wo_cursor_query_is_current(cursor_query));
 
   wo_test_activate(fixture, "page::settings");
   wo_session_go_to(wo_test_session(fixture), 7);
   wo_test_settle(fixture);
   wo_session_go_to(wo_test_session(fixture), 8);
   wo_test_activate(fixture, "page::trace");
-  WAIT_UNTIL(wo_follower_is_current(follower));
+  WAIT_UNTIL(wo_cursor_query_is_current(cursor_query));
   g_assert_cmpuint(probe.taken.moment, ==, 8);
   g_assert_cmpint(g_atomic_int_get(&probe.n_asked), ==, 2);
 }
 
 static void test_drops_answer_about_old_scene(Fixture *fixture, gconstpointer data)
 {
-  g_autoptr(WoFollower) follower = start_following(fixture);
+  g_autoptr(WoCursorQuery) cursor_query = start_following(fixture);
   const WoViewState *state = wo_test_state(fixture);
   g_autoptr(WoScene) next = wo_scene_new(wo_scene_get_snapshot(state->scene), state->device, NULL);
   wo_session_set_scene(wo_test_session(fixture), next);
   g_mutex_unlock(&probe.gate);
 
-  WAIT_UNTIL(wo_follower_is_current(follower) && g_atomic_int_get(&probe.n_freed) == 1);
+  WAIT_UNTIL(wo_cursor_query_is_current(cursor_query) && g_atomic_int_get(&probe.n_freed) == 1);
   g_assert_cmpint(probe.n_taken, ==, 1);
   g_assert_true(probe.taken.scene == next);
   g_assert_true(probe.taken.is_first);
@@ -102,10 +102,10 @@ static void test_drops_answer_after_closing(Fixture *fixture, gconstpointer data
 int main(int argc, char **argv)
 {
   if (wo_test_window_init(&argc, &argv)) {
-    wo_test_window_add("/follower/skips-to-the-latest", test_skips_to_the_latest, NULL);
-    wo_test_window_add("/follower/rests-while-hidden", test_rests_while_hidden, NULL);
-    wo_test_window_add("/follower/old-scene", test_drops_answer_about_old_scene, NULL);
-    wo_test_window_add("/follower/closing", test_drops_answer_after_closing, NULL);
+    wo_test_window_add("/cursor-query/skips-to-the-latest", test_skips_to_the_latest, NULL);
+    wo_test_window_add("/cursor-query/rests-while-hidden", test_rests_while_hidden, NULL);
+    wo_test_window_add("/cursor-query/old-scene", test_drops_answer_about_old_scene, NULL);
+    wo_test_window_add("/cursor-query/closing", test_drops_answer_after_closing, NULL);
   }
   return g_test_run();
 }

@@ -145,7 +145,7 @@ char *wo_test_save(Fixture *fixture, WoSnapshot *snapshot, const char *as)
 {
   char *path = g_build_filename(fixture->folder, as, NULL);
   g_autoptr(WoScene) scene = wo_scene_new(snapshot, snapshot->devices.data[0], NULL);
-  WoFigure figure = wo_figure_default(scene, as);
+  WoImage figure = wo_image_default(scene, as);
   g_assert_true(wo_export(&figure, path, &(WoExportOptions){WO_FORMAT_PICKLE}, NULL));
   return path;
 }

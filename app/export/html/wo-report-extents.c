@@ -23,11 +23,11 @@ static guint64 *choose_extents(const WoReportDevice *self, const WoStacking *sta
   for (gsize i = 0; stacking->timeline->extents.len > budget && i < self->stops.len; i++) {
     WoMoment moment = self->stops.data[i].moment;
     guint32 share = budget / 2 / (guint32)self->stops.len + 1;
-    wo_ranking_choose(stacking->ranking, moment, moment, share, chosen);
+    wo_largest_choose(stacking->ranking, moment, moment, share, chosen);
   }
   for (gsize word = 0; word < n_words; word++)
     budget -= MIN((guint32)__builtin_popcountll(chosen[word]), budget);
-  wo_ranking_choose(stacking->ranking, 0, wo_device_last_moment(self->device), budget, chosen);
+  wo_largest_choose(stacking->ranking, 0, wo_device_last_moment(self->device), budget, chosen);
   return chosen;
 }
 
@@ -103,7 +103,7 @@ static void add_keys(WoReportDevice *self, const WoColoring *coloring)
 
 static gboolean is_worth_offering(const WoReportDevice *self, WoColorMode mode)
 {
-  if (mode == WO_COLOR_BY_LINE || mode == self->figure->style.color_mode)
+  if (mode == WO_COLOR_BY_LINE || mode == self->image->style.color_mode)
     return TRUE;
   const WoColoring *coloring = wo_scene_get_coloring(self->scene, mode);
   guint n_keys = 0;

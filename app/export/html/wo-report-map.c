@@ -151,13 +151,13 @@ static void add_omissions(const Mapper *self)
   wo_report_add_sentences(self->report->builder, "omissions", omissions);
 }
 
-void wo_report_add_map(WoReportDevice *self, const WoReportStop *stop)
+void wo_report_add_map(WoReportDevice *self, const WoReportMoment *stop)
 {
   g_autoptr(WoSegmentMap) map = wo_segment_map_new(self->scene, stop->moment);
   g_autoptr(WoPackedTable) segments =
       wo_packed_table_new("size free addressHigh addressLow firstRun runCount");
   g_autoptr(WoPackedTable) runs = wo_packed_table_new("start size used blockCount allocation");
-  guint32 budget = wo_report_stop_budget(self);
+  guint32 budget = wo_report_moment_budget(self);
   Mapper mapper = {self, map, segments, runs};
   if (map->state->blocks.len > budget)
     mapper.least_size = map->state->totals.reserved / budget;

@@ -16,7 +16,7 @@
 /* Takes the label. */
 static void add_stop(WoReportDevice *self, WoMoment moment, char *label)
 {
-  wo_vector_push(&self->stops, (WoReportStop){moment, label});
+  wo_vector_push(&self->stops, (WoReportMoment){moment, label});
 }
 
 static gsize count_affordable_ooms(const WoReportDevice *self)
@@ -54,7 +54,7 @@ static gboolean has_stop(const WoReportDevice *self, WoMoment moment)
   return FALSE;
 }
 
-void wo_report_choose_stops(WoReportDevice *self)
+void wo_report_choose_moments(WoReportDevice *self)
 {
   const WoDevice *device = self->device;
   if (device->events.len > 0)
@@ -63,8 +63,8 @@ void wo_report_choose_stops(WoReportDevice *self)
     choose_ooms(self);
   add_stop(self, wo_device_last_moment(device), g_strdup(_("End")));
 
-  WoMoment asked = self->figure->moment;
-  if (self->scene == self->figure->scene && asked < device->events.len && !has_stop(self, asked))
+  WoMoment asked = self->image->moment;
+  if (self->scene == self->image->scene && asked < device->events.len && !has_stop(self, asked))
     add_stop(self, asked, wo_describe_moment(device, asked));
 }
 
@@ -73,7 +73,7 @@ static void add_blame(WoReportDevice *self, WoMoment moment)
   const WoSites *sites = wo_scene_get_sites(self->scene);
   const WoColoring *coloring = wo_scene_get_coloring(self->scene, WO_COLOR_BY_LINE);
   g_autoptr(WoBlame) blame = wo_blame_new(sites, moment);
-  gsize limit = CLAMP(wo_report_stop_budget(self) / 10, MIN_BLAME_ROWS, MAX_BLAME_ROWS);
+  gsize limit = CLAMP(wo_report_moment_budget(self) / 10, MIN_BLAME_ROWS, MAX_BLAME_ROWS);
 
   g_autoptr(WoPackedTable) table = wo_packed_table_new("site bytes count slot stack");
   for (gsize i = 0; i < MIN(blame->groups.len, limit); i++) {
@@ -113,19 +113,19 @@ static void add_roles(WoReportDevice *self, WoMoment moment)
 static WoMoment choose_opening_moment(const WoReportDevice *self)
 {
   const WoAnalysis *analysis = wo_scene_get_analysis(self->scene);
-  if (self->scene == self->figure->scene && self->figure->moment != WO_NEVER)
-    return MIN(self->figure->moment, wo_device_last_moment(self->device));
+  if (self->scene == self->image->scene && self->image->moment != WO_NEVER)
+    return MIN(self->image->moment, wo_device_last_moment(self->device));
   if (analysis->main_oom != WO_NONE)
     return analysis->ooms.data[analysis->main_oom].event + 1;
   return self->stops.data[0].moment;
 }
 
-void wo_report_add_stops(WoReportDevice *self)
+void wo_report_add_moments(WoReportDevice *self)
 {
   wo_json_add_int(self->builder, "openingMoment", choose_opening_moment(self));
   wo_json_begin_array(self->builder, "stops");
   for (gsize i = 0; i < self->stops.len; i++) {
-    const WoReportStop *stop = &self->stops.data[i];
+    const WoReportMoment *stop = &self->stops.data[i];
     json_builder_begin_object(self->builder);
     wo_json_add_string(self->builder, "label", stop->label);
     wo_json_add_int(self->builder, "moment", stop->moment);

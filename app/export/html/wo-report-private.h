@@ -22,32 +22,32 @@ void wo_report_symbols_finish(WoReportSymbols *self, JsonBuilder *builder);
 typedef struct {
   WoMoment moment;
   char *label;
-} WoReportStop;
+} WoReportMoment;
 
 /* One device while its part is written. */
 typedef struct {
   JsonBuilder *builder;
   WoReportSymbols *symbols;
-  const WoFigure *figure;
+  const WoImage *image;
   WoScene *scene;
   const WoDevice *device;
   guint32 budget; /* the most allocations to list; every other limit follows from it */
-  WO_VECTOR(WoReportStop) stops;
+  WO_VECTOR(WoReportMoment) stops;
   guint32 *row_of_allocation; /* WO_NONE for one that is not listed */
   GPtrArray *omissions;       /* sentences on what was summarised */
 } WoReportDevice;
 
 /* The most blocks or segments to list for one stop. */
-static inline guint32 wo_report_stop_budget(const WoReportDevice *self)
+static inline guint32 wo_report_moment_budget(const WoReportDevice *self)
 {
   return self->budget / 2 / (guint32)self->stops.len + 1;
 }
 
 /* wo-report-moments.c. Choosing comes first, and adding after the timelines. */
-void wo_report_choose_stops(WoReportDevice *self);
-void wo_report_add_stops(WoReportDevice *self);
+void wo_report_choose_moments(WoReportDevice *self);
+void wo_report_add_moments(WoReportDevice *self);
 /* wo-report-map.c */
-void wo_report_add_map(WoReportDevice *self, const WoReportStop *stop);
+void wo_report_add_map(WoReportDevice *self, const WoReportMoment *stop);
 /* wo-report-extents.c */
 void wo_report_add_extents(WoReportDevice *self);
 /* wo-report-series.c */
@@ -56,7 +56,7 @@ void wo_report_add_series(WoReportDevice *self);
 void wo_report_add_overview(WoReportDevice *self);
 void wo_report_add_sentences(JsonBuilder *builder, const char *key, const GPtrArray *sentences);
 /* wo-report-theme.c: the translated words and both themes. */
-void wo_report_add_look(JsonBuilder *builder);
+void wo_report_add_theme(JsonBuilder *builder);
 
 /* wo-report-page.c: the page around the data. `plain_text` is for readers without JavaScript. */
 GString *wo_report_assemble(const char *json, const char *plain_text);

@@ -135,7 +135,7 @@ static void add_theme(JsonBuilder *builder, const char *key, const WoTheme *them
   json_builder_end_object(builder);
 }
 
-void wo_report_add_look(JsonBuilder *builder)
+void wo_report_add_theme(JsonBuilder *builder)
 {
   wo_json_begin_object(builder, "words");
   for (gsize i = 0; i < G_N_ELEMENTS(words); i++)

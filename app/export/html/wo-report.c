@@ -21,7 +21,7 @@
 #define BYTES_PER_CALL 104
 
 typedef struct {
-  const WoFigure *figure;
+  const WoImage *image;
   const WoSnapshot *snapshot;
   GPtrArray *scenes; /* one for each device */
   WoOutput *output;
@@ -30,11 +30,11 @@ typedef struct {
 
 static gboolean analyse_devices(Report *self)
 {
-  WoScene *given = self->figure->scene;
+  WoScene *given = self->image->scene;
   gsize count = self->snapshot->devices.len;
   for (gsize i = 0; i < count; i++) {
     const WoDevice *device = self->snapshot->devices.data[i];
-    if (!wo_memory_require(wo_figure_estimate_scene(device), self->error))
+    if (!wo_memory_require(wo_image_estimate_scene(device), self->error))
       return FALSE;
     WoScene *scene =
         device == wo_scene_get_device(given)
@@ -80,14 +80,14 @@ static gboolean add_device(Report *self, JsonBuilder *builder, WoReportSymbols *
                            guint index, guint32 budget)
 {
   static void (*const parts[])(WoReportDevice *) = {
-      wo_report_choose_stops, wo_report_add_overview, wo_report_add_extents,
-      wo_report_add_series,   wo_report_add_stops,
+      wo_report_choose_moments, wo_report_add_overview, wo_report_add_extents,
+      wo_report_add_series,     wo_report_add_moments,
   };
   const WoDevice *device = self->snapshot->devices.data[index];
   g_auto(WoReportDevice) part = {
       .builder = builder,
       .symbols = symbols,
-      .figure = self->figure,
+      .image = self->image,
       .scene = self->scenes->pdata[index],
       .device = device,
       .budget = share_budget(self->snapshot, device, budget),
@@ -108,28 +108,28 @@ static gboolean add_device(Report *self, JsonBuilder *builder, WoReportSymbols *
 
 static void add_opening(const Report *self, JsonBuilder *builder)
 {
-  const WoFigure *figure = self->figure;
-  const WoDevice *device = wo_scene_get_device(figure->scene);
-  const WoViewport *viewport = &figure->viewport;
+  const WoImage *image = self->image;
+  const WoDevice *device = wo_scene_get_device(image->scene);
+  const WoViewport *viewport = &image->viewport;
   guint index = 0;
-  g_ptr_array_find(self->scenes, figure->scene, &index);
+  g_ptr_array_find(self->scenes, image->scene, &index);
 
   wo_json_begin_object(builder, "opening");
   wo_json_add_int(builder, "device", index);
   wo_json_add_string(builder, "view",
-                     wo_view_name(figure->view == WO_VIEW_FLAME ? WO_VIEW_TRACE : figure->view));
+                     wo_view_name(image->view == WO_VIEW_FLAME ? WO_VIEW_TRACE : image->view));
   wo_json_add_int(builder, "start", wo_viewport_moment_at(viewport, device, viewport->x.start));
   wo_json_add_int(builder, "end", wo_viewport_moment_before(viewport, device, viewport->x.end) + 1);
-  wo_json_add_int(builder, "detail", figure->style.detail);
-  wo_json_add_string(builder, "coloring", wo_color_mode_name(figure->style.color_mode));
-  wo_json_add_bool(builder, "hideFreed", figure->style.hide_freed);
-  wo_json_add_bool(builder, "isDark", figure->style.theme->is_dark);
+  wo_json_add_int(builder, "detail", image->style.detail);
+  wo_json_add_string(builder, "coloring", wo_color_mode_name(image->style.color_mode));
+  wo_json_add_bool(builder, "hideFreed", image->style.hide_freed);
+  wo_json_add_bool(builder, "isDark", image->style.theme->is_dark);
   json_builder_end_object(builder);
 }
 
 static void add_file_facts(const Report *self, JsonBuilder *builder, WoReportSymbols *symbols)
 {
-  g_autofree char *title = wo_text_printable(self->figure->source_name);
+  g_autofree char *title = wo_text_printable(self->image->source_name);
   wo_json_add_string(builder, "title", title);
   wo_json_add_string(builder, "version", WO_VERSION);
   g_autoptr(GPtrArray) warnings = wo_warnings_collect(self->snapshot);
@@ -149,10 +149,10 @@ static char *make_json(Report *self, guint32 budget)
 {
   g_autoptr(JsonBuilder) builder = wo_json_begin();
   g_autoptr(WoReportSymbols) symbols =
-      wo_report_symbols_new(wo_scene_get_sites(self->figure->scene));
+      wo_report_symbols_new(wo_scene_get_sites(self->image->scene));
   add_file_facts(self, builder, symbols);
   add_opening(self, builder);
-  wo_report_add_look(builder);
+  wo_report_add_theme(builder);
 
   wo_json_begin_array(builder, "devices");
   for (guint i = 0; i < self->scenes->len; i++) {
@@ -217,7 +217,7 @@ static gboolean require_memory_for_page(const Report *self)
 {
   guint64 for_replay = 0;
   for (gsize i = 0; i < self->snapshot->devices.len; i++)
-    for_replay = MAX(for_replay, wo_figure_estimate_scene(self->snapshot->devices.data[i]));
+    for_replay = MAX(for_replay, wo_image_estimate_scene(self->snapshot->devices.data[i]));
   guint64 n_listed = (guint64)MIN(count_allocations(self->snapshot), FULL_BUDGET);
   const WoSymbols *symbols = &self->snapshot->symbols;
   guint64 for_page = n_listed * BYTES_PER_LISTED + estimate_calls(symbols) * BYTES_PER_CALL +
@@ -225,10 +225,10 @@ static gboolean require_memory_for_page(const Report *self)
   return wo_memory_require(MAX(for_replay, for_page), self->error);
 }
 
-gboolean wo_report_write(const WoFigure *figure, WoOutput *output, GError **error)
+gboolean wo_report_write(const WoImage *image, WoOutput *output, GError **error)
 {
   g_autoptr(GPtrArray) scenes = g_ptr_array_new_with_free_func((GDestroyNotify)wo_scene_unref);
-  Report report = {figure, wo_scene_get_snapshot(figure->scene), scenes, output, error};
+  Report report = {image, wo_scene_get_snapshot(image->scene), scenes, output, error};
   if (!analyse_devices(&report) || !require_memory_for_page(&report))
     return FALSE;
   g_autoptr(GString) page = make_page(&report);

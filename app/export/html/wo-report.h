@@ -8,4 +8,4 @@
 
 /* Covers every device of the figure's snapshot. The page opens on the figure's device, view, zoom,
  * detail and colouring. */
-gboolean wo_report_write(const WoFigure *figure, WoOutput *output, GError **error);
+gboolean wo_report_write(const WoImage *image, WoOutput *output, GError **error);

@@ -25,15 +25,15 @@ static const char *const view_names[] = {"trace", "segments", "cache", "flame"};
 
 /* A figure while it is drawn. */
 typedef struct {
-  WoFigure figure; /* with its height and its flame tree filled in */
+  WoImage image; /* with its height and its flame tree filled in */
   WoFlame *own_flame;
   WoSvg *svg; /* NULL for a bitmap */
   WoPen pen;
 } Drawing;
 
-WoFigure wo_figure_default(WoScene *scene, const char *source_name)
+WoImage wo_image_default(WoScene *scene, const char *source_name)
 {
-  WoFigure figure = {
+  WoImage image = {
       .scene = scene,
       .source_name = source_name,
       .style = {.theme = wo_theme_get(FALSE), .detail = WO_DEFAULT_DETAIL},
@@ -45,11 +45,11 @@ WoFigure wo_figure_default(WoScene *scene, const char *source_name)
       .scale = 1,
   };
   if (scene != NULL)
-    figure.viewport = wo_viewport_whole(wo_scene_get_device(scene), WO_AXIS_EVENTS);
-  return figure;
+    image.viewport = wo_viewport_whole(wo_scene_get_device(scene), WO_AXIS_EVENTS);
+  return image;
 }
 
-guint64 wo_figure_estimate_scene(const WoDevice *device)
+guint64 wo_image_estimate_scene(const WoDevice *device)
 {
   return (device->allocations.extents.len + device->segments.extents.len) * BYTES_PER_EXTENT;
 }
@@ -71,8 +71,8 @@ gboolean wo_view_parse(const char *name, WoView *view)
 static void draw_title(Drawing *self, const char *details)
 {
   WoPen *pen = &self->pen;
-  g_autofree char *name = wo_text_printable(self->figure.source_name);
-  double room = self->figure.width - 2 * MARGIN;
+  g_autofree char *name = wo_text_printable(self->image.source_name);
+  double room = self->image.width - 2 * MARGIN;
   double y = TITLE_HEIGHT / 2.0 + 3;
   WoTextStyle style = {pen->theme->text, .max_width = room / 2, .size = 16, .bold = TRUE};
   double taken = wo_pen_text(pen, MARGIN, y, name, style) + 12;
@@ -83,7 +83,7 @@ static void draw_title(Drawing *self, const char *details)
 /* `moment` is WO_NEVER for a plot over time. */
 static void draw_device_title(Drawing *self, const char *subject, WoMoment moment)
 {
-  const WoDevice *device = wo_scene_get_device(self->figure.scene);
+  const WoDevice *device = wo_scene_get_device(self->image.scene);
   g_autofree char *when = moment != WO_NEVER ? wo_describe_moment(device, moment) : NULL;
   g_autofree char *details = g_strjoin(" · ", wo_device_label(device).text, subject, when, NULL);
   draw_title(self, details);
@@ -93,7 +93,7 @@ static void draw_stack(Drawing *self, const WoChart *chart, WoPicture *picture)
 {
   wo_chart_draw_background(chart, &self->pen, picture);
   if (self->svg != NULL) {
-    wo_ribbons_draw(chart, &self->pen, picture);
+    wo_svg_areas_draw(chart, &self->pen, picture);
   } else {
     wo_picture_paint(picture);
     wo_chart_draw_picture(chart, &self->pen, picture);
@@ -103,59 +103,58 @@ static void draw_stack(Drawing *self, const WoChart *chart, WoPicture *picture)
 
 static void draw_chart(Drawing *self, WoRect bounds)
 {
-  const WoFigure *figure = &self->figure;
-  gboolean is_cache = figure->view == WO_VIEW_CACHE;
-  WoChart chart = wo_chart_lay_out(figure->scene, &figure->viewport, bounds);
-  wo_chart_set_prediction(&chart, figure->prediction, &figure->viewport);
-  g_autoptr(WoPicture) picture =
-      wo_picture_new(figure->scene, is_cache ? WO_PLOT_CACHE : WO_PLOT_TRACE, &figure->style,
-                     &chart.viewport, (int)lround(chart.area.width * figure->scale),
-                     (int)lround(chart.area.height * figure->scale));
+  const WoImage *image = &self->image;
+  gboolean is_cache = image->view == WO_VIEW_CACHE;
+  WoChart chart = wo_chart_lay_out(image->scene, &image->viewport, bounds);
+  wo_chart_set_prediction(&chart, image->prediction, &image->viewport);
+  g_autoptr(WoPicture) picture = wo_picture_new(
+      image->scene, is_cache ? WO_PLOT_CACHE : WO_PLOT_TRACE, &image->style, &chart.viewport,
+      (int)lround(chart.area.width * image->scale), (int)lround(chart.area.height * image->scale));
   wo_picture_lay_out(picture);
 
   draw_device_title(self, is_cache ? _("Segments over time") : _("Allocations over time"),
                     WO_NEVER);
   draw_stack(self, &chart, picture);
-  guint32 selected = is_cache ? figure->selected_segment : figure->selected_allocation;
+  guint32 selected = is_cache ? image->selected_segment : image->selected_allocation;
   if (selected != WO_NONE)
     wo_chart_draw_outline(&chart, &self->pen, picture, selected, TRUE);
-  if (figure->moment != WO_NEVER)
-    wo_chart_draw_cursor(&chart, &self->pen, figure->moment);
+  if (image->moment != WO_NEVER)
+    wo_chart_draw_cursor(&chart, &self->pen, image->moment);
 }
 
 static void draw_segments(Drawing *self, WoRect bounds)
 {
-  const WoFigure *figure = &self->figure;
-  g_autoptr(WoSegmentMap) map = wo_segment_map_new(figure->scene, figure->moment);
+  const WoImage *image = &self->image;
+  g_autoptr(WoSegmentMap) map = wo_segment_map_new(image->scene, image->moment);
   draw_device_title(self, _("Segments and blocks"), map->state->moment);
 
   WoMapFrame frame = wo_segment_map_frame(bounds);
-  if (figure->bytes_per_pixel > 0)
-    wo_segment_map_flow(map, frame.area.width, figure->bytes_per_pixel);
+  if (image->bytes_per_pixel > 0)
+    wo_segment_map_flow(map, frame.area.width, image->bytes_per_pixel);
   else
     wo_segment_map_fit(map, frame.area.width, frame.area.height);
   WoMapView view = {
-      .scroll = CLAMP(figure->scroll, 0, MAX(map->height - frame.area.height, 0)),
-      .selected_allocation = figure->selected_allocation,
+      .scroll = CLAMP(image->scroll, 0, MAX(map->height - frame.area.height, 0)),
+      .selected_allocation = image->selected_allocation,
       .hovered_allocation = WO_NONE,
-      .selected_segment = figure->selected_segment,
+      .selected_segment = image->selected_segment,
   };
-  wo_segment_map_draw(map, &self->pen, &frame, &figure->style, &view);
+  wo_segment_map_draw(map, &self->pen, &frame, &image->style, &view);
 }
 
-static WoFlameGraph place_flame_graph(const WoFigure *figure)
+static WoFlameGraph place_flame_graph(const WoImage *image)
 {
   double top = TITLE_HEIGHT + FLAME_LEGEND_HEIGHT;
   WoFlameGraph graph = {
-      .flame = figure->flame,
-      .scene = figure->scene,
-      .area = {MARGIN, top, figure->width - 2 * MARGIN, figure->height - top - MARGIN},
-      .root = figure->flame_root < figure->flame->nodes.len ? figure->flame_root : 0,
+      .flame = image->flame,
+      .scene = image->scene,
+      .area = {MARGIN, top, image->width - 2 * MARGIN, image->height - top - MARGIN},
+      .root = image->flame_root < image->flame->nodes.len ? image->flame_root : 0,
       .hovered = WO_NONE,
       .selected = WO_NONE,
   };
   double overflow = wo_flame_graph_height(&graph) - graph.area.height;
-  graph.scroll = CLAMP(figure->scroll, 0, MAX(overflow, 0));
+  graph.scroll = CLAMP(image->scroll, 0, MAX(overflow, 0));
   return graph;
 }
 
@@ -173,13 +172,13 @@ static void add_flame_tooltips(WoSvg *svg, const WoFlameGraph *graph)
 
 static void draw_flame(Drawing *self)
 {
-  const WoFigure *figure = &self->figure;
-  if (figure->flame_subject != NULL)
-    draw_title(self, figure->flame_subject);
+  const WoImage *image = &self->image;
+  if (image->flame_subject != NULL)
+    draw_title(self, image->flame_subject);
   else
-    draw_device_title(self, _("Live memory by call stack"), figure->flame->moment);
+    draw_device_title(self, _("Live memory by call stack"), image->flame->moment);
 
-  WoFlameGraph graph = place_flame_graph(figure);
+  WoFlameGraph graph = place_flame_graph(image);
   g_auto(WoLegend) legend = {0};
   wo_flame_graph_add_keys(&graph, self->pen.theme, &legend);
   wo_legend_draw(&legend, &self->pen,
@@ -191,35 +190,35 @@ static void draw_flame(Drawing *self)
 
 static void prepare_flame(Drawing *self)
 {
-  WoFigure *figure = &self->figure;
-  if (figure->flame == NULL) {
-    self->own_flame = wo_flame_try_new(wo_scene_get_sites(figure->scene), figure->moment);
-    figure->flame = self->own_flame;
+  WoImage *image = &self->image;
+  if (image->flame == NULL) {
+    self->own_flame = wo_flame_try_new(wo_scene_get_sites(image->scene), image->moment);
+    image->flame = self->own_flame;
   }
-  if (figure->height == 0) {
-    WoFlameGraph graph = place_flame_graph(figure);
+  if (image->height == 0) {
+    WoFlameGraph graph = place_flame_graph(image);
     double height = graph.area.y + wo_flame_graph_height(&graph) + MARGIN;
-    figure->height = (int)CLAMP(height, WO_FIGURE_MIN_HEIGHT, WO_FIGURE_MAX_SIDE / figure->scale);
+    image->height = (int)CLAMP(height, WO_IMAGE_MIN_HEIGHT, WO_IMAGE_MAX_SIDE / image->scale);
   }
 }
 
 static gboolean require_memory(const Drawing *self, guint pixel_size, GError **error)
 {
-  const WoFigure *figure = &self->figure;
-  double n_pixels = (double)figure->width * figure->height * figure->scale * figure->scale;
+  const WoImage *image = &self->image;
+  double n_pixels = (double)image->width * image->height * image->scale * image->scale;
   guint64 bytes = TEXT_MEMORY + (guint64)n_pixels * pixel_size;
-  if (figure->view != WO_VIEW_FLAME)
-    bytes += wo_figure_estimate_scene(wo_scene_get_device(figure->scene));
+  if (image->view != WO_VIEW_FLAME)
+    bytes += wo_image_estimate_scene(wo_scene_get_device(image->scene));
   return wo_memory_require(bytes, error);
 }
 
-static gboolean begin_drawing(Drawing *self, const WoFigure *source, guint pixel_size,
+static gboolean begin_drawing(Drawing *self, const WoImage *source, guint pixel_size,
                               GError **error)
 {
-  self->figure = *source;
+  self->image = *source;
   if (source->view == WO_VIEW_FLAME) {
     prepare_flame(self);
-    if (self->figure.flame->is_partial)
+    if (self->image.flame->is_partial)
       return wo_memory_fail(error);
   }
   return require_memory(self, pixel_size, error);
@@ -236,18 +235,18 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Drawing, clear_drawing)
 
 static gboolean draw(Drawing *self, cairo_surface_t *surface, GError **error)
 {
-  const WoFigure *figure = &self->figure;
+  const WoImage *image = &self->image;
   cairo_t *cr = cairo_create(surface);
-  wo_pen_init(&self->pen, cr, figure->style.theme, NULL);
+  wo_pen_init(&self->pen, cr, image->style.theme, NULL);
   if (self->svg != NULL)
     wo_svg_take_text_from(self->svg, &self->pen);
-  wo_pen_fill(&self->pen, (WoRect){0, 0, figure->width + 1, figure->height + 1},
-              figure->style.theme->background, 1);
+  wo_pen_fill(&self->pen, (WoRect){0, 0, image->width + 1, image->height + 1},
+              image->style.theme->background, 1);
 
-  WoRect bounds = {0, TITLE_HEIGHT, figure->width, figure->height - TITLE_HEIGHT - BOTTOM_MARGIN};
-  if (figure->view == WO_VIEW_FLAME)
+  WoRect bounds = {0, TITLE_HEIGHT, image->width, image->height - TITLE_HEIGHT - BOTTOM_MARGIN};
+  if (image->view == WO_VIEW_FLAME)
     draw_flame(self);
-  else if (figure->view == WO_VIEW_SEGMENTS)
+  else if (image->view == WO_VIEW_SEGMENTS)
     draw_segments(self, bounds);
   else
     draw_chart(self, bounds);
@@ -260,26 +259,26 @@ static gboolean draw(Drawing *self, cairo_surface_t *surface, GError **error)
   return status == CAIRO_STATUS_SUCCESS;
 }
 
-cairo_surface_t *wo_figure_render(const WoFigure *self, GError **error)
+cairo_surface_t *wo_image_render(const WoImage *self, GError **error)
 {
   g_auto(Drawing) drawing = {0};
   if (!begin_drawing(&drawing, self, BYTES_PER_PIXEL, error))
     return NULL;
   cairo_surface_t *surface =
       cairo_image_surface_create(CAIRO_FORMAT_RGB24, (int)lround(self->width * self->scale),
-                                 (int)lround(drawing.figure.height * self->scale));
+                                 (int)lround(drawing.image.height * self->scale));
   cairo_surface_set_device_scale(surface, self->scale, self->scale);
   if (!draw(&drawing, surface, error))
     g_clear_pointer(&surface, cairo_surface_destroy);
   return surface;
 }
 
-GString *wo_figure_to_svg(const WoFigure *self, GError **error)
+GString *wo_image_to_svg(const WoImage *self, GError **error)
 {
   g_auto(Drawing) drawing = {0};
   if (!begin_drawing(&drawing, self, 0, error))
     return NULL;
-  drawing.svg = wo_svg_new(self->width, drawing.figure.height, self->scale);
+  drawing.svg = wo_svg_new(self->width, drawing.image.height, self->scale);
   if (!draw(&drawing, wo_svg_get_surface(drawing.svg), error))
     return NULL;
   return wo_svg_finish(drawing.svg, error);

@@ -5,9 +5,9 @@
 #include "plot/trace/wo-picture.h"
 #include "plot/trace/wo-prediction.h"
 
-#define WO_FIGURE_MIN_WIDTH 240
-#define WO_FIGURE_MIN_HEIGHT 160
-#define WO_FIGURE_MAX_SIDE 16384
+#define WO_IMAGE_MIN_WIDTH 240
+#define WO_IMAGE_MIN_HEIGHT 160
+#define WO_IMAGE_MAX_SIDE 16384
 
 typedef enum {
   WO_VIEW_TRACE,
@@ -40,18 +40,18 @@ typedef struct {
   int width;
   int height;   /* for Flame, 0 is as high as the graph needs */
   double scale; /* pixels to a unit of width and height */
-} WoFigure;
+} WoImage;
 
 /* The whole Trace plot in the light theme. */
-WoFigure wo_figure_default(WoScene *scene, const char *source_name);
+WoImage wo_image_default(WoScene *scene, const char *source_name);
 /* "trace", "segments", "cache" or "flame". */
 const char *wo_view_name(WoView view);
 gboolean wo_view_parse(const char *name, WoView *view);
 
 /* Returns an image surface. */
-cairo_surface_t *wo_figure_render(const WoFigure *self, GError **error);
+cairo_surface_t *wo_image_render(const WoImage *self, GError **error);
 /* Returns an SVG document of shapes and real text, with no bitmap. */
-GString *wo_figure_to_svg(const WoFigure *self, GError **error);
+GString *wo_image_to_svg(const WoImage *self, GError **error);
 
 /* At most the memory that analysing a device and laying out one of its plots takes. */
-guint64 wo_figure_estimate_scene(const WoDevice *device);
+guint64 wo_image_estimate_scene(const WoDevice *device);

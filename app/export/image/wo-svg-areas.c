@@ -261,7 +261,7 @@ static void veil_troughs(const Weaver *self)
   fill(self, self->pen->theme->cached, TROUGH_VEIL);
 }
 
-void wo_ribbons_draw(const WoChart *chart, WoPen *pen, const WoPicture *picture)
+void wo_svg_areas_draw(const WoChart *chart, WoPen *pen, const WoPicture *picture)
 {
   g_autofree gint64 *levels = g_new0(gint64, picture->width);
   g_autofree gint64 *changes = g_new0(gint64, picture->width + 1);

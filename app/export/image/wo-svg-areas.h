@@ -5,4 +5,4 @@
 
 /* The picture must be laid out for the chart's own view. It makes at most one shape for each band,
  * so the output follows the detail limit and not the length of the trace. */
-void wo_ribbons_draw(const WoChart *chart, WoPen *pen, const WoPicture *picture);
+void wo_svg_areas_draw(const WoChart *chart, WoPen *pen, const WoPicture *picture);

@@ -1,8 +1,8 @@
 #include "export/pickle/wo-pickle-records.h"
 
-void wo_record_writer_init(WoRecordWriter *self, const WoSymbols *symbols, WoOutput *output)
+void wo_dict_writer_init(WoDictWriter *self, const WoSymbols *symbols, WoOutput *output)
 {
-  *self = (WoRecordWriter){
+  *self = (WoDictWriter){
       .symbols = symbols,
       .word_memos = g_hash_table_new(NULL, NULL),
       .string_memos = g_new0(WoMemo, symbols->texts.len),
@@ -13,7 +13,7 @@ void wo_record_writer_init(WoRecordWriter *self, const WoSymbols *symbols, WoOut
   wo_pickler_init(&self->pickler, output);
 }
 
-void wo_record_writer_clear(WoRecordWriter *self)
+void wo_dict_writer_clear(WoDictWriter *self)
 {
   wo_pickler_clear(&self->pickler);
   g_clear_pointer(&self->word_memos, g_hash_table_unref);
@@ -24,7 +24,7 @@ void wo_record_writer_clear(WoRecordWriter *self)
 }
 
 /* A word is a string that outlives the writer, and is recognised by its address. */
-static void put_word(WoRecordWriter *self, const char *word)
+static void put_word(WoDictWriter *self, const char *word)
 {
   WoMemo memo = GPOINTER_TO_UINT(g_hash_table_lookup(self->word_memos, word));
   if (wo_pickler_repeat(&self->pickler, memo))
@@ -34,25 +34,25 @@ static void put_word(WoRecordWriter *self, const char *word)
   g_hash_table_insert(self->word_memos, (gpointer)word, GUINT_TO_POINTER(memo));
 }
 
-static void add_word(WoRecordWriter *self, const char *key, const char *word)
+static void add_word(WoDictWriter *self, const char *key, const char *word)
 {
   put_word(self, key);
   put_word(self, word);
 }
 
-static void add_int(WoRecordWriter *self, const char *key, gint64 value)
+static void add_int(WoDictWriter *self, const char *key, gint64 value)
 {
   put_word(self, key);
   wo_pickler_int(&self->pickler, value);
 }
 
-static void add_unsigned(WoRecordWriter *self, const char *key, guint64 value)
+static void add_unsigned(WoDictWriter *self, const char *key, guint64 value)
 {
   put_word(self, key);
   wo_pickler_unsigned(&self->pickler, value);
 }
 
-static void add_string(WoRecordWriter *self, const char *key, WoStringId id)
+static void add_string(WoDictWriter *self, const char *key, WoStringId id)
 {
   put_word(self, key);
   if (wo_pickler_repeat(&self->pickler, self->string_memos[id]))
@@ -61,13 +61,13 @@ static void add_string(WoRecordWriter *self, const char *key, WoStringId id)
   self->string_memos[id] = wo_pickler_remember(&self->pickler);
 }
 
-static void add_string_if_any(WoRecordWriter *self, const char *key, WoStringId id)
+static void add_string_if_any(WoDictWriter *self, const char *key, WoStringId id)
 {
   if (id != 0)
     add_string(self, key, id);
 }
 
-static void put_frame(WoRecordWriter *self, WoFrameId id)
+static void put_frame(WoDictWriter *self, WoFrameId id)
 {
   if (wo_pickler_repeat(&self->pickler, self->frame_memos[id]))
     return;
@@ -84,7 +84,7 @@ static void put_frame(WoRecordWriter *self, WoFrameId id)
   self->frame_memos[id] = wo_pickler_remember(&self->pickler);
 }
 
-static void add_stack(WoRecordWriter *self, WoStackId id)
+static void add_stack(WoDictWriter *self, WoStackId id)
 {
   if (id == WO_STACK_NOT_CAPTURED)
     return;
@@ -99,7 +99,7 @@ static void add_stack(WoRecordWriter *self, WoStackId id)
   self->stack_memos[id] = wo_pickler_remember(&self->pickler);
 }
 
-static void add_forward_frames(WoRecordWriter *self, WoStringId id)
+static void add_forward_frames(WoDictWriter *self, WoStringId id)
 {
   if (id == 0)
     return;
@@ -113,7 +113,7 @@ static void add_forward_frames(WoRecordWriter *self, WoStringId id)
   self->forward_memos[id] = wo_pickler_remember(&self->pickler);
 }
 
-static void add_pool(WoRecordWriter *self, const char *key, const WoContext *context)
+static void add_pool(WoDictWriter *self, const char *key, const WoContext *context)
 {
   if (!context->has_pool && !wo_pool_is_private(context->pool))
     return;
@@ -121,7 +121,7 @@ static void add_pool(WoRecordWriter *self, const char *key, const WoContext *con
   wo_pickler_pair(&self->pickler, context->pool.id[0], context->pool.id[1]);
 }
 
-static void add_notes(WoRecordWriter *self, const WoContext *context)
+static void add_notes(WoDictWriter *self, const WoContext *context)
 {
   add_string_if_any(self, "compile_context", context->compile_context);
   add_string_if_any(self, "user_metadata", context->user_metadata);
@@ -130,7 +130,7 @@ static void add_notes(WoRecordWriter *self, const WoContext *context)
   add_forward_frames(self, context->forward_frames);
 }
 
-void wo_record_writer_event(WoRecordWriter *self, const WoEvent *event)
+void wo_dict_writer_event(WoDictWriter *self, const WoEvent *event)
 {
   const WoContext *context = wo_symbols_context(self->symbols, event->context);
   wo_pickler_begin_dict(&self->pickler);
@@ -146,7 +146,7 @@ void wo_record_writer_event(WoRecordWriter *self, const WoEvent *event)
   wo_pickler_end_dict(&self->pickler);
 }
 
-static void put_block(WoRecordWriter *self, const WoBlock *block)
+static void put_block(WoDictWriter *self, const WoBlock *block)
 {
   wo_pickler_begin_dict(&self->pickler);
   add_unsigned(self, "address", block->address);
@@ -158,7 +158,7 @@ static void put_block(WoRecordWriter *self, const WoBlock *block)
   wo_pickler_end_dict(&self->pickler);
 }
 
-static void add_segment_sums(WoRecordWriter *self, const WoDevice *device, const WoSegment *segment)
+static void add_segment_sums(WoDictWriter *self, const WoDevice *device, const WoSegment *segment)
 {
   gint64 allocated = 0;
   gint64 active = 0;
@@ -177,7 +177,7 @@ static void add_segment_sums(WoRecordWriter *self, const WoDevice *device, const
   add_int(self, "requested_size", requested);
 }
 
-static void add_reservation(WoRecordWriter *self, const WoReservation *reservation)
+static void add_reservation(WoDictWriter *self, const WoReservation *reservation)
 {
   if (reservation->page_size == 0)
     return;
@@ -187,8 +187,8 @@ static void add_reservation(WoRecordWriter *self, const WoReservation *reservati
   add_int(self, "expandable_segment_handle_type", reservation->handle_type);
 }
 
-void wo_record_writer_segment(WoRecordWriter *self, const WoDevice *device, int index,
-                              const WoSegment *segment)
+void wo_dict_writer_segment(WoDictWriter *self, const WoDevice *device, int index,
+                            const WoSegment *segment)
 {
   const WoContext *context = wo_symbols_context(self->symbols, segment->context);
   wo_pickler_begin_dict(&self->pickler);
@@ -213,7 +213,7 @@ void wo_record_writer_segment(WoRecordWriter *self, const WoDevice *device, int 
   wo_pickler_end_dict(&self->pickler);
 }
 
-void wo_record_writer_mark(WoRecordWriter *self, const WoMark *mark)
+void wo_dict_writer_mark(WoDictWriter *self, const WoMark *mark)
 {
   wo_pickler_begin_dict(&self->pickler);
   add_word(self, "stage", mark->is_start ? "START" : "END");

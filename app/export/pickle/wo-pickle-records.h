@@ -12,12 +12,12 @@ typedef struct {
   WoMemo *frame_memos;
   WoMemo *stack_memos;
   WoMemo *forward_memos; /* by string */
-} WoRecordWriter;
+} WoDictWriter;
 
-void wo_record_writer_init(WoRecordWriter *self, const WoSymbols *symbols, WoOutput *output);
-void wo_record_writer_clear(WoRecordWriter *self);
+void wo_dict_writer_init(WoDictWriter *self, const WoSymbols *symbols, WoOutput *output);
+void wo_dict_writer_clear(WoDictWriter *self);
 
-void wo_record_writer_event(WoRecordWriter *self, const WoEvent *event);
-void wo_record_writer_segment(WoRecordWriter *self, const WoDevice *device, int index,
-                              const WoSegment *segment);
-void wo_record_writer_mark(WoRecordWriter *self, const WoMark *mark);
+void wo_dict_writer_event(WoDictWriter *self, const WoEvent *event);
+void wo_dict_writer_segment(WoDictWriter *self, const WoDevice *device, int index,
+                            const WoSegment *segment);
+void wo_dict_writer_mark(WoDictWriter *self, const WoMark *mark);

@@ -17,7 +17,7 @@ static void append_totals(GString *text, const GPtrArray *analyses)
   for (guint i = 0; i < analyses->len; i++) {
     const WoAnalysis *analysis = analyses->pdata[i];
     const WoFigures *figures = &analysis->device->figures;
-    gint64 headroom = wo_vitals_headroom(analysis);
+    gint64 headroom = wo_job_status_headroom(analysis);
     wo_columns_add_row(table, wo_device_label(analysis->device).text,
                        wo_format_bytes(figures->final_allocated).text,
                        wo_format_bytes(figures->peak_allocated).text,
@@ -46,7 +46,7 @@ static void append_alerts(GString *text, const WoAnalysis *analysis, gboolean ha
 static void append_sites(GString *text, const WoAnalysis *analysis)
 {
   const WoDevice *device = analysis->device;
-  WoMoment since = wo_vitals_recent_start(analysis);
+  WoMoment since = wo_job_status_recent_start(analysis);
   WoMoment moment = wo_series_extremes(&device->allocations.total, since, WO_NEVER).high_at;
   g_autoptr(WoBlame) blame = wo_blame_new(analysis->sites, moment);
   if (blame->total == 0)
@@ -70,9 +70,9 @@ static void append_sites(GString *text, const WoAnalysis *analysis)
 char *wo_dashboard_heading(const WoFeed *feed)
 {
   WoFeedStatus status = wo_feed_get_status(feed);
-  g_autofree char *figures = wo_vitals_describe_feed(&status);
+  g_autofree char *figures = wo_job_status_describe_feed(&status);
   return g_strdup_printf("%s\n%s · %s\n", wo_feed_get_command(feed),
-                         wo_vitals_name_ending(status.ending), figures);
+                         wo_job_status_name_ending(status.ending), figures);
 }
 
 char *wo_dashboard_body(const WoSnapshot *snapshot, const char *device, const WoFrameRules *rules)

@@ -119,23 +119,23 @@ void wo_alerts_add_device(WoAlerts *self, const WoAnalysis *analysis)
     add_leak(self, analysis, &analysis->leaks.data[i]);
 }
 
-WoMoment wo_vitals_recent_start(const WoAnalysis *analysis)
+WoMoment wo_job_status_recent_start(const WoAnalysis *analysis)
 {
   const WoIndexVector *starts = &analysis->steps.starts;
   return starts->len > 0 ? starts->data[starts->len - MIN(starts->len, 2)]
                          : analysis->device->thinned_until;
 }
 
-gint64 wo_vitals_headroom(const WoAnalysis *analysis)
+gint64 wo_job_status_headroom(const WoAnalysis *analysis)
 {
-  WoMoment since = wo_vitals_recent_start(analysis);
+  WoMoment since = wo_job_status_recent_start(analysis);
   gint64 peak = wo_series_extremes(&analysis->device->allocated, since, WO_NEVER).high;
   return analysis->capacity > 0 ? MAX(analysis->capacity - peak, 0) : -1;
 }
 
-char *wo_vitals_describe_memory(const WoAnalysis *analysis)
+char *wo_job_status_describe_memory(const WoAnalysis *analysis)
 {
-  gint64 headroom = wo_vitals_headroom(analysis);
+  gint64 headroom = wo_job_status_headroom(analysis);
   if (headroom < 0)
     return g_strdup_printf(_("%s allocated"),
                            wo_format_bytes(analysis->device->figures.final_allocated).text);
@@ -143,7 +143,7 @@ char *wo_vitals_describe_memory(const WoAnalysis *analysis)
                          wo_format_bytes(analysis->capacity).text);
 }
 
-const char *wo_vitals_name_ending(WoEnding ending)
+const char *wo_job_status_name_ending(WoEnding ending)
 {
   if (ending == WO_ENDING_RUNNING)
     return C_("job", "Live");
@@ -160,7 +160,7 @@ static void append_part(GString *text, const char *format, guint64 count)
   g_string_append_printf(text, "%s%s", text->len > 0 ? SEPARATOR : "", part->str);
 }
 
-char *wo_vitals_describe_feed(const WoFeedStatus *status)
+char *wo_job_status_describe_feed(const WoFeedStatus *status)
 {
   GString *text = g_string_new(NULL);
   if (status->n_steps > 0)

@@ -33,13 +33,13 @@ void wo_alerts_clear(WoAlerts *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WoAlerts, wo_alerts_clear)
 
 /* Where the latest two steps begin, which show what the job needs as it runs now. */
-WoMoment wo_vitals_recent_start(const WoAnalysis *analysis);
+WoMoment wo_job_status_recent_start(const WoAnalysis *analysis);
 /* The capacity less the most allocated since then; -1 if the capacity is unknown. */
-gint64 wo_vitals_headroom(const WoAnalysis *analysis);
+gint64 wo_job_status_headroom(const WoAnalysis *analysis);
 /* "5.2 GiB headroom of 7.7 GiB", or without a capacity what is in use. */
-char *wo_vitals_describe_memory(const WoAnalysis *analysis);
+char *wo_job_status_describe_memory(const WoAnalysis *analysis);
 
 /* "Live", or how the job ended. */
-const char *wo_vitals_name_ending(WoEnding ending);
+const char *wo_job_status_name_ending(WoEnding ending);
 /* "120 steps · 48,000 events/s · 12 events lost" */
-char *wo_vitals_describe_feed(const WoFeedStatus *status);
+char *wo_job_status_describe_feed(const WoFeedStatus *status);

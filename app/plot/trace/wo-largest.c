@@ -8,7 +8,7 @@
 #define LARGEST_RANKED_SIZE (((guint64)1 << (64 - TIE_BITS)) - 1)
 
 /* Parallel arrays, one tier after the other, each tier in order of birth. */
-struct WoRanking {
+struct WoLargest {
   gsize count;
   guint32 *indices;
   guint16 *places; /* the rank within the tier */
@@ -49,7 +49,7 @@ static guint32 *rank_members(const WoTimeline *timeline, const WoIndexVector *me
 }
 
 /* Dealing the members out in their own order leaves each tier in order of birth. */
-static void fill_tiers(WoRanking *self, const WoTimeline *timeline, const WoIndexVector *members,
+static void fill_tiers(WoLargest *self, const WoTimeline *timeline, const WoIndexVector *members,
                        const guint32 *ranks)
 {
   g_autofree guint32 *n_dealt = g_new0(guint32, self->count / TIER_SIZE + 1);
@@ -64,7 +64,7 @@ static void fill_tiers(WoRanking *self, const WoTimeline *timeline, const WoInde
   }
 }
 
-static void index_deaths(WoRanking *self, gsize start, WoSortItem *scratch)
+static void index_deaths(WoLargest *self, gsize start, WoSortItem *scratch)
 {
   gsize count = MIN(TIER_SIZE, self->count - start);
   for (gsize i = 0; i < count; i++) {
@@ -77,9 +77,9 @@ static void index_deaths(WoRanking *self, gsize start, WoSortItem *scratch)
     self->sorted_deaths[start + i] = (WoMoment)scratch[i].key;
 }
 
-WoRanking *wo_ranking_new(const WoTimeline *timeline, const WoIndexVector *members)
+WoLargest *wo_largest_new(const WoTimeline *timeline, const WoIndexVector *members)
 {
-  WoRanking *self = g_new0(WoRanking, 1);
+  WoLargest *self = g_new0(WoLargest, 1);
   self->count = members != NULL ? members->len : timeline->extents.len;
   g_autofree guint32 *ranks = rank_members(timeline, members, self->count);
 
@@ -97,7 +97,7 @@ WoRanking *wo_ranking_new(const WoTimeline *timeline, const WoIndexVector *membe
   return self;
 }
 
-void wo_ranking_free(WoRanking *self)
+void wo_largest_free(WoLargest *self)
 {
   g_free(self->indices);
   g_free(self->places);
@@ -109,7 +109,7 @@ void wo_ranking_free(WoRanking *self)
 }
 
 /* The lowest place that leaves `wanted` of the survivors in the tier above it. */
-static guint32 find_cut(const WoRanking *self, gsize start, gsize end, WoMoment first,
+static guint32 find_cut(const WoLargest *self, gsize start, gsize end, WoMoment first,
                         guint32 wanted)
 {
   guint8 is_alive[TIER_SIZE] = {0};
@@ -122,7 +122,7 @@ static guint32 find_cut(const WoRanking *self, gsize start, gsize end, WoMoment 
   return cut;
 }
 
-static void choose_survivors(const WoRanking *self, gsize start, gsize end, WoMoment first,
+static void choose_survivors(const WoLargest *self, gsize start, gsize end, WoMoment first,
                              guint32 cut, guint64 *chosen)
 {
   for (gsize group = start; group < end; group += GROUP_SIZE) {
@@ -136,13 +136,13 @@ static void choose_survivors(const WoRanking *self, gsize start, gsize end, WoMo
 }
 
 /* In the tier that begins at `start`. */
-static guint32 count_up_to(const WoRanking *self, const WoMoment *sorted, gsize start,
+static guint32 count_up_to(const WoLargest *self, const WoMoment *sorted, gsize start,
                            WoMoment moment)
 {
   return (guint32)wo_count_at_most(sorted + start, MIN(TIER_SIZE, self->count - start), moment);
 }
 
-guint32 wo_ranking_count(const WoRanking *self, WoMoment first, WoMoment last)
+guint32 wo_largest_count(const WoLargest *self, WoMoment first, WoMoment last)
 {
   guint32 n_alive = 0;
   for (gsize start = 0; start < self->count; start += TIER_SIZE)
@@ -151,7 +151,7 @@ guint32 wo_ranking_count(const WoRanking *self, WoMoment first, WoMoment last)
   return n_alive;
 }
 
-void wo_ranking_choose(const WoRanking *self, WoMoment first, WoMoment last, guint32 limit,
+void wo_largest_choose(const WoLargest *self, WoMoment first, WoMoment last, guint32 limit,
                        guint64 *chosen)
 {
   for (gsize start = 0; start < self->count && limit > 0; start += TIER_SIZE) {

@@ -6,16 +6,16 @@
 
 #include "model/wo-timeline.h"
 
-typedef struct WoRanking WoRanking;
+typedef struct WoLargest WoLargest;
 
 /* `members` are ascending indices into the timeline, or NULL for all of it. */
-WoRanking *wo_ranking_new(const WoTimeline *timeline, const WoIndexVector *members);
-void wo_ranking_free(WoRanking *self);
+WoLargest *wo_largest_new(const WoTimeline *timeline, const WoIndexVector *members);
+void wo_largest_free(WoLargest *self);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoRanking, wo_ranking_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoLargest, wo_largest_free)
 
 /* How many members are alive at some moment from `first` to `last`. */
-guint32 wo_ranking_count(const WoRanking *self, WoMoment first, WoMoment last);
+guint32 wo_largest_count(const WoLargest *self, WoMoment first, WoMoment last);
 /* Sets the bit of each of the `limit` largest of those; `chosen` has a bit for every extent. */
-void wo_ranking_choose(const WoRanking *self, WoMoment first, WoMoment last, guint32 limit,
+void wo_largest_choose(const WoLargest *self, WoMoment first, WoMoment last, guint32 limit,
                        guint64 *chosen);

@@ -65,10 +65,10 @@ static void choose_sampled(const WoPicture *picture, const guint8 *wanted, guint
 
 guint64 *wo_picture_choose_extents(WoPicture *self, gsize n_words)
 {
-  const WoRanking *ranking = self->stacking->ranking;
+  const WoLargest *ranking = self->stacking->ranking;
   WoMomentRange view =
       wo_viewport_moments_in(&self->viewport, wo_scene_get_device(self->scene), self->viewport.x);
-  self->n_in_view = wo_ranking_count(ranking, view.first, view.last);
+  self->n_in_view = wo_largest_count(ranking, view.first, view.last);
   self->n_detailed = MIN(self->n_in_view, self->style.detail);
 
   guint64 *chosen = g_new0(guint64, n_words);
@@ -76,7 +76,7 @@ guint64 *wo_picture_choose_extents(WoPicture *self, gsize n_words)
     choose_sampled(self, NULL, chosen);
     return chosen;
   }
-  wo_ranking_choose(ranking, view.first, view.last, self->n_detailed, chosen);
+  wo_largest_choose(ranking, view.first, view.last, self->n_detailed, chosen);
   if (self->style.highlight != NULL)
     choose_sampled(self, g_bytes_get_data(self->style.highlight, NULL), chosen);
   return chosen;

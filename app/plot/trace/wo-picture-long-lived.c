@@ -23,7 +23,7 @@ static gint64 find_lasting(const WoPicture *self, int column, const guint64 *cho
 {
   WoMoment moment = self->columns[column].sample;
   g_autofree guint64 *alive = g_new0(guint64, n_words);
-  wo_ranking_choose(self->stacking->ranking, moment, moment, self->n_detailed, alive);
+  wo_largest_choose(self->stacking->ranking, moment, moment, self->n_detailed, alive);
 
   gint64 bytes = 0;
   for (gsize word = 0; word < n_words; word++) {
@@ -41,7 +41,7 @@ static gint64 find_lasting(const WoPicture *self, int column, const guint64 *cho
 
 static void sum_strata(WoPicture *self, const BandVector *lasting)
 {
-  WoFloor *floor = &self->floor;
+  WoLongLived *floor = &self->floor;
   gsize width = (gsize)self->width;
   gint64 *strata[WO_N_SLOTS] = {0};
   floor->sizes = g_new0(gint64, WO_N_SLOTS * width);
@@ -91,7 +91,7 @@ static gsize count_bands_below(const WoPicture *self, const BandVector *lasting,
   return count;
 }
 
-void wo_picture_find_floor(WoPicture *self, const guint64 *chosen, gsize n_words)
+void wo_picture_find_long_lived(WoPicture *self, const guint64 *chosen, gsize n_words)
 {
   int column = self->width * 3 / 4;
   gint64 least = MAX(self->columns[column].total / HEIGHT_PARTS, 1);
@@ -110,7 +110,7 @@ void wo_picture_find_floor(WoPicture *self, const guint64 *chosen, gsize n_words
 
 gint64 wo_picture_stratum_size(const WoPicture *self, guint lane, guint stratum, int column)
 {
-  const WoFloor *floor = &self->floor;
+  const WoLongLived *floor = &self->floor;
   if (stratum < floor->n_strata)
     return floor->sizes[(gsize)stratum * (gsize)self->width + (gsize)column];
   gint64 rest = wo_picture_lane_column(self, lane, column)->summarised;

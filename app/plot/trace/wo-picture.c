@@ -159,7 +159,7 @@ void wo_picture_lay_out(WoPicture *self)
     self->lane_starts[lane + 1] = self->bands.len;
     measure_lane(self, lane);
   }
-  wo_picture_find_floor(self, chosen, n_words);
+  wo_picture_find_long_lived(self, chosen, n_words);
 }
 
 guint wo_picture_shade_of(const WoPicture *self, guint32 extent)

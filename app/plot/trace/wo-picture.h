@@ -55,7 +55,7 @@ typedef struct {
   guint8 slots[WO_N_SLOTS];
   gint64 *sizes;       /* `width` entries for each stratum */
   gsize n_bands_below; /* that are older */
-} WoFloor;
+} WoLongLived;
 
 #define WO_MAX_PICTURE_SIDE 32000
 
@@ -75,7 +75,7 @@ typedef struct {
   WoLaneColumn *lane_columns;          /* `width` entries for each lane */
   WO_VECTOR(WoBand) bands;             /* by lane, then from the bottom up */
   gsize lane_starts[WO_MAX_LANES + 1]; /* into `bands` */
-  WoFloor floor;
+  WoLongLived floor;
   guint32 n_in_view;
   guint32 n_detailed; /* of those, how many the detail limit lets through */
 

@@ -9,7 +9,7 @@
 
 typedef struct {
   WoJsonSplitter json;
-  WoDocument document;
+  WoParsed parsed;
   WoProfile profile;
   WoSnapshot *snapshot;
   gboolean has_timeline; /* which went straight into the snapshot */
@@ -18,16 +18,16 @@ typedef struct {
 static gboolean read_root_member(Reader *self)
 {
   WoJsonSplitter *json = &self->json;
-  WoDocument *document = &self->document;
-  WoKey key = wo_json_find_root_key(json, document);
+  WoParsed *parsed = &self->parsed;
+  WoKey key = wo_json_find_root_key(json, parsed);
   if (key == WO_KEY_NONE) {
-    document->cut_key = WO_KEY_NONE;
+    parsed->cut_key = WO_KEY_NONE;
     return wo_profile_read_member(&self->profile, json);
   }
 
-  document->cut_key = key;
-  wo_document_append(document, document->root, wo_value(WO_VALUE_STRING, key));
-  return wo_json_next(json) && wo_json_append_value(json, document, document->root);
+  parsed->cut_key = key;
+  wo_parsed_append(parsed, parsed->root, wo_value(WO_VALUE_STRING, key));
+  return wo_json_next(json) && wo_json_append_value(json, parsed, parsed->root);
 }
 
 static gboolean read_root_object(Reader *self)
@@ -51,9 +51,9 @@ static gboolean read_segments_or_timeline(Reader *self)
       self->has_timeline = wo_memory_timeline_read(json, self->snapshot);
       return self->has_timeline;
     }
-    if (!wo_json_append_value(json, &self->document, self->document.root))
+    if (!wo_json_append_value(json, &self->parsed, self->parsed.root))
       return FALSE;
-    if (!wo_document_is_snapshot(&self->document))
+    if (!wo_parsed_is_snapshot(&self->parsed))
       return wo_form_refuse(WO_FORM_JSON, json->error);
   }
   return FALSE;
@@ -80,8 +80,8 @@ static gboolean read_root(Reader *self)
     return wo_form_refuse(WO_FORM_JSON, json->error);
 
   gboolean is_object = json->token == WO_JSON_OBJECT;
-  self->document.root = wo_document_new_container(
-      &self->document, is_object ? WO_VALUE_DICT : WO_VALUE_LIST, json->offset);
+  self->parsed.root = wo_parsed_new_container(
+      &self->parsed, is_object ? WO_VALUE_DICT : WO_VALUE_LIST, json->offset);
   if (is_object)
     return read_root_object(self);
   return wo_source_fill(json->source, WO_PROFILE_FIRST_EVENT_SIZE, json->error) &&
@@ -94,10 +94,10 @@ static gboolean import(Reader *self, WoSnapshot *snapshot, GError **error)
     return TRUE;
   if (self->profile.has_events)
     return wo_profile_import(&self->profile, snapshot, error);
-  self->document.size = wo_source_offset(self->json.source);
-  if (!wo_document_is_snapshot(&self->document))
+  self->parsed.size = wo_source_offset(self->json.source);
+  if (!wo_parsed_is_snapshot(&self->parsed))
     return wo_form_refuse(WO_FORM_JSON, error);
-  return wo_import_snapshot(&self->document, snapshot, error);
+  return wo_import_snapshot(&self->parsed, snapshot, error);
 }
 
 gboolean wo_json_file_read(WoSource *source, WoSnapshot *snapshot, GError **error)
@@ -106,22 +106,22 @@ gboolean wo_json_file_read(WoSource *source, WoSnapshot *snapshot, GError **erro
   g_autofree Reader *self = g_new0(Reader, 1);
   self->snapshot = snapshot;
   wo_json_splitter_init(&self->json, source, &cause);
-  wo_document_init(&self->document, &snapshot->symbols, source->budget);
+  wo_parsed_init(&self->parsed, &snapshot->symbols, source->budget);
   wo_profile_init(&self->profile, &snapshot->symbols, source->budget);
 
   gboolean is_read = FALSE;
   if (read_root(self)) {
     is_read = import(self, snapshot, error);
   } else {
-    self->document.is_cut = g_error_matches(cause, WO_ERROR, WO_ERROR_TRUNCATED);
-    self->profile.is_cut = self->document.is_cut;
-    is_read = self->document.is_cut && import(self, snapshot, NULL) && snapshot->devices.len > 0;
+    self->parsed.is_cut = g_error_matches(cause, WO_ERROR, WO_ERROR_TRUNCATED);
+    self->profile.is_cut = self->parsed.is_cut;
+    is_read = self->parsed.is_cut && import(self, snapshot, NULL) && snapshot->devices.len > 0;
     if (!is_read)
       g_propagate_error(error, g_steal_pointer(&cause));
   }
 
   wo_profile_clear(&self->profile);
-  wo_document_clear(&self->document);
+  wo_parsed_clear(&self->parsed);
   wo_json_splitter_clear(&self->json);
   return is_read;
 }

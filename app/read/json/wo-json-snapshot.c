@@ -4,13 +4,13 @@
 
 typedef struct {
   WoJsonSplitter *json;
-  WoDocument *document;
+  WoParsed *parsed;
   WO_VECTOR(WoValue) open; /* the caller's container first */
 } Builder;
 
-WoKey wo_json_find_root_key(const WoJsonSplitter *json, const WoDocument *document)
+WoKey wo_json_find_root_key(const WoJsonSplitter *json, const WoParsed *parsed)
 {
-  guint32 key = wo_interner_find(&document->symbols->strings, json->text, json->size);
+  guint32 key = wo_interner_find(&parsed->symbols->strings, json->text, json->size);
   switch (key) {
   case WO_KEY_SEGMENTS:
   case WO_KEY_DEVICE_TRACES:
@@ -49,7 +49,7 @@ static WoValue read_scalar(const Builder *self)
   switch (json->token) {
   case WO_JSON_KEY:
   case WO_JSON_STRING:
-    return wo_document_add_string(self->document, json->text, json->size);
+    return wo_parsed_add_string(self->parsed, json->text, json->size);
   case WO_JSON_NUMBER:
     return read_number(json);
   case WO_JSON_NULL:
@@ -61,8 +61,8 @@ static WoValue read_scalar(const Builder *self)
 
 static void close_innermost(Builder *self)
 {
-  WoValue sealed = wo_document_seal(self->document, self->open.data[--self->open.len]);
-  wo_document_append(self->document, *wo_vector_last(&self->open), sealed);
+  WoValue sealed = wo_parsed_seal(self->parsed, self->open.data[--self->open.len]);
+  wo_parsed_append(self->parsed, *wo_vector_last(&self->open), sealed);
 }
 
 static void take_token(Builder *self)
@@ -70,12 +70,12 @@ static void take_token(Builder *self)
   WoJsonToken token = self->json->token;
   if (token == WO_JSON_OBJECT || token == WO_JSON_ARRAY) {
     WoValueKind kind = token == WO_JSON_OBJECT ? WO_VALUE_DICT : WO_VALUE_LIST;
-    WoValue container = wo_document_new_container(self->document, kind, self->json->offset);
+    WoValue container = wo_parsed_new_container(self->parsed, kind, self->json->offset);
     wo_vector_push(&self->open, container);
   } else if (token == WO_JSON_END) {
     close_innermost(self);
   } else {
-    wo_document_append(self->document, *wo_vector_last(&self->open), read_scalar(self));
+    wo_parsed_append(self->parsed, *wo_vector_last(&self->open), read_scalar(self));
   }
 }
 
@@ -85,8 +85,8 @@ static gboolean read_value(Builder *self)
   for (take_token(self); self->open.len > 1; take_token(self)) {
     if (!wo_json_next(json))
       return FALSE;
-    if (G_UNLIKELY(json->source->bytes_read != self->document->checked_until) &&
-        !wo_document_check_limits(self->document, json->source, 0, json->error))
+    if (G_UNLIKELY(json->source->bytes_read != self->parsed->checked_until) &&
+        !wo_parsed_check_limits(self->parsed, json->source, 0, json->error))
       return FALSE;
   }
   return TRUE;
@@ -102,13 +102,13 @@ static void close_lists(Builder *self)
     close_innermost(self);
 }
 
-gboolean wo_json_append_value(WoJsonSplitter *json, WoDocument *document, WoValue container)
+gboolean wo_json_append_value(WoJsonSplitter *json, WoParsed *parsed, WoValue container)
 {
-  if (json->source->bytes_read != document->checked_until &&
-      !wo_document_check_limits(document, json->source, 0, json->error))
+  if (json->source->bytes_read != parsed->checked_until &&
+      !wo_parsed_check_limits(parsed, json->source, 0, json->error))
     return FALSE;
 
-  Builder self = {json, document};
+  Builder self = {json, parsed};
   wo_vector_push(&self.open, container);
   gboolean is_whole = read_value(&self);
   close_lists(&self);

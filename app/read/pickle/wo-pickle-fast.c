@@ -65,7 +65,7 @@ static inline const guint8 *read_reference(const WoUnpickler *self, const guint8
 /* The next three name the list whose references begin at `start`, or return WO_NONE. */
 static guint32 learn_frame_list(WoUnpickler *self, const guint8 *start)
 {
-  WoIndexVector *frames = &self->document->frame_scratch;
+  WoIndexVector *frames = &self->parsed->frame_scratch;
   frames->len = 0;
   const guint8 *at = start;
   while (*at != OP_APPENDS) {
@@ -78,7 +78,7 @@ static guint32 learn_frame_list(WoUnpickler *self, const guint8 *start)
 
   guint32 list = wo_interner_add(&self->frame_list_opcodes, start, (gsize)(at + 1 - start));
   if (list == self->frame_lists.len) {
-    WoStackId stack = wo_symbols_add_stack(self->document->symbols, frames->data, frames->len);
+    WoStackId stack = wo_symbols_add_stack(self->parsed->symbols, frames->data, frames->len);
     wo_vector_push(&self->frame_lists, (WoFrameList){stack, WO_NONE});
   }
   return list;
@@ -140,7 +140,7 @@ static const guint8 *read_single_frame(WoUnpickler *self, const guint8 *at, WoSt
   at = read_reference(self, at, &frame);
   if (at == NULL || frame.kind != WO_VALUE_FRAME || *at != OP_APPEND)
     return NULL;
-  *stack = wo_symbols_add_stack(self->document->symbols, &(WoFrameId){(WoFrameId)frame.id}, 1);
+  *stack = wo_symbols_add_stack(self->parsed->symbols, &(WoFrameId){(WoFrameId)frame.id}, 1);
   return at + 1;
 }
 
@@ -179,7 +179,7 @@ G_ALWAYS_INLINE static inline const guint8 *read_frame_list(WoUnpickler *self, c
 static inline gboolean is_string(const WoUnpickler *self, WoStringId id, const guint8 *bytes,
                                  gsize size)
 {
-  const WoInterned *known = &self->document->symbols->strings.entries.data[id];
+  const WoInterned *known = &self->parsed->symbols->strings.entries.data[id];
   if (known->size != size)
     return FALSE;
   if (size == 0 || size > 8)
@@ -194,7 +194,7 @@ G_ALWAYS_INLINE static inline const guint8 *read_string(WoUnpickler *self, const
     return NULL;
   /* Every event spells out its compile context again. */
   if (!is_string(self, self->last_string, at, size))
-    self->last_string = wo_symbols_add_string(self->document->symbols, at, size);
+    self->last_string = wo_symbols_add_string(self->parsed->symbols, at, size);
   *value = wo_value(WO_VALUE_STRING, self->last_string);
   return read_put(self, at + size, *value);
 }
@@ -203,7 +203,7 @@ G_ALWAYS_INLINE static inline const guint8 *read_small_integer(WoUnpickler *self
                                                                WoValue *value)
 {
   if (at[2] == OP_BININT1 && at[4] == OP_TUPLE2) {
-    *value = wo_document_add_pair(self->document, at[1], at[3]);
+    *value = wo_parsed_add_pair(self->parsed, at[1], at[3]);
     return read_put(self, at + 5, *value);
   }
   *value = wo_value(WO_VALUE_INT, at[1]);
@@ -260,9 +260,9 @@ static inline const guint8 *read_key(WoUnpickler *self, const guint8 *at, WoValu
   return read_value(self, at, key);
 }
 
-static inline const guint8 *read_fields(WoUnpickler *self, const guint8 *at, WoRecord *record)
+static inline const guint8 *read_fields(WoUnpickler *self, const guint8 *at, WoFields *fields)
 {
-  wo_record_init(record);
+  wo_fields_init(fields);
   for (guint n_fields = 0; n_fields < BATCH_SIZE - 1; n_fields++) {
     if (*at == OP_SETITEMS)
       return at + 1;
@@ -272,7 +272,7 @@ static inline const guint8 *read_fields(WoUnpickler *self, const guint8 *at, WoR
     at = at != NULL ? read_value(self, at, &value) : NULL;
     if (G_UNLIKELY(at == NULL))
       return NULL;
-    wo_record_set(record, key, value);
+    wo_fields_set(fields, key, value);
   }
   return NULL;
 }
@@ -280,11 +280,11 @@ static inline const guint8 *read_fields(WoUnpickler *self, const guint8 *at, WoR
 G_ALWAYS_INLINE static inline const guint8 *read_record(WoUnpickler *self, const guint8 *at)
 {
   guint32 slot;
-  WoRecord record;
+  WoFields fields;
   WoValue sealed;
   at = read_early_put(self, at, &slot);
-  at = at != NULL && *at == OP_MARK ? read_fields(self, at + 1, &record) : NULL;
-  if (at == NULL || !wo_record_seal(self->document, &record, &sealed))
+  at = at != NULL && *at == OP_MARK ? read_fields(self, at + 1, &fields) : NULL;
+  if (at == NULL || !wo_fields_seal(self->parsed, &fields, &sealed))
     return NULL;
   complete_early_put(self, slot, sealed);
   /* In halves, as it was written: one wide copy would stall. */
@@ -332,6 +332,6 @@ void wo_unpickler_try_early_seal(WoUnpickler *self)
 {
   WoValue top = *wo_vector_last(&self->stack);
   if (top.kind == WO_VALUE_DICT &&
-      wo_document_container(self->document, top)->items.len / 2 < BATCH_SIZE)
+      wo_parsed_container(self->parsed, top)->items.len / 2 < BATCH_SIZE)
     wo_unpickler_seal_top(self);
 }

@@ -79,7 +79,7 @@ typedef struct {
 
 typedef struct {
   WoSource *source;
-  WoDocument *document;
+  WoParsed *parsed;
   GError **error;
   guint64 offset; /* of the current opcode */
   gboolean use_fast_paths;
@@ -156,5 +156,5 @@ gboolean wo_unpickler_try_frame_list(WoUnpickler *self);
 /* Call after SETITEMS on the general path. */
 void wo_unpickler_try_early_seal(WoUnpickler *self);
 
-/* wo-pickle-salvage.c: makes the document's root of what is on the stack. */
+/* wo-pickle-salvage.c: makes the parsed file's root of what is on the stack. */
 void wo_unpickler_salvage(WoUnpickler *unpickler);

@@ -46,14 +46,14 @@ static gboolean is_list(WoValue value)
 /* The events, segments or annotations before the one that was being read. */
 static void take_records(Salvage *self, WoValue list)
 {
-  WoDocument *document = self->unpickler->document;
+  WoParsed *parsed = self->unpickler->parsed;
   while (list.kind == WO_VALUE_LIST && is_record(peek(self))) {
-    WoValue record = take(self);
+    WoValue fields = take(self);
     gboolean is_empty =
-        record.kind == WO_VALUE_DICT && wo_document_container(document, record)->items.len == 0;
+        fields.kind == WO_VALUE_DICT && wo_parsed_container(parsed, fields)->items.len == 0;
     if (is_empty || is_at_mark(self))
       break;
-    wo_document_append(document, list, record);
+    wo_parsed_append(parsed, list, fields);
   }
 }
 
@@ -61,7 +61,7 @@ static void take_traces(Salvage *self, WoValue traces)
 {
   while (traces.kind == WO_VALUE_LIST && is_list(peek(self))) {
     WoValue trace = take(self);
-    wo_document_append(self->unpickler->document, traces, trace);
+    wo_parsed_append(self->unpickler->parsed, traces, trace);
     if (is_at_mark(self) || !is_list(peek(self))) {
       take_records(self, trace);
       break;
@@ -71,16 +71,16 @@ static void take_traces(Salvage *self, WoValue traces)
 
 static void take_members(Salvage *self, WoValue root)
 {
-  WoDocument *document = self->unpickler->document;
+  WoParsed *parsed = self->unpickler->parsed;
   while (peek(self).kind == WO_VALUE_STRING) {
     WoValue key = take(self);
     WoValue value = take(self);
-    document->cut_key = key.id < WO_N_KEYS ? (WoKey)key.id : WO_KEY_NONE;
+    parsed->cut_key = key.id < WO_N_KEYS ? (WoKey)key.id : WO_KEY_NONE;
     gboolean is_open = is_at_mark(self) || peek(self).kind != WO_VALUE_STRING;
     if (is_open && !is_list(value))
       break;
-    wo_document_append(document, root, key);
-    wo_document_append(document, root, value);
+    wo_parsed_append(parsed, root, key);
+    wo_parsed_append(parsed, root, value);
     if (!is_open)
       continue;
     if (key.id == WO_KEY_DEVICE_TRACES)
@@ -99,6 +99,6 @@ void wo_unpickler_salvage(WoUnpickler *unpickler)
     take_members(&self, root);
   else
     take_records(&self, root);
-  unpickler->document->root = root;
-  unpickler->document->is_cut = TRUE;
+  unpickler->parsed->root = root;
+  unpickler->parsed->is_cut = TRUE;
 }

@@ -55,8 +55,8 @@ static WoValue seal(WoUnpickler *self, WoValue value)
 {
   if (!wo_value_is_container(value))
     return value;
-  guint32 slot = wo_document_container(self->document, value)->memo_slot;
-  WoValue sealed = wo_document_seal(self->document, value);
+  guint32 slot = wo_parsed_container(self->parsed, value)->memo_slot;
+  WoValue sealed = wo_parsed_seal(self->parsed, value);
   if (slot != WO_NONE && self->memo.data[slot] == wo_memo_pack(value))
     self->memo.data[slot] = wo_memo_pack(sealed);
   return sealed;
@@ -73,14 +73,14 @@ static gboolean move_into(WoUnpickler *self, WoValue container, gsize first)
   if (container.kind == WO_VALUE_DICT && (self->stack.len - first) % 2 != 0)
     return fail_malformed(self, _("a key has no value"));
   for (gsize i = first; i < self->stack.len; i++)
-    wo_document_append(self->document, container, seal(self, self->stack.data[i]));
+    wo_parsed_append(self->parsed, container, seal(self, self->stack.data[i]));
   self->stack.len = first;
   return TRUE;
 }
 
 gboolean wo_unpickler_collect(WoUnpickler *self, WoValueKind kind, gsize first)
 {
-  WoValue container = wo_document_new_container(self->document, kind, self->offset);
+  WoValue container = wo_parsed_new_container(self->parsed, kind, self->offset);
   return move_into(self, container, first) && wo_unpickler_push(self, container);
 }
 
@@ -101,14 +101,14 @@ gboolean wo_unpickler_extend(WoUnpickler *self, WoValueKind kind, gsize first)
 gboolean wo_unpickler_push_shared(WoUnpickler *self, WoValue value)
 {
   if (wo_value_is_container(value))
-    wo_document_container(self->document, value)->is_shared = TRUE;
+    wo_parsed_container(self->parsed, value)->is_shared = TRUE;
   return wo_unpickler_push(self, value);
 }
 
 static guint32 make_memo_entry(WoUnpickler *self, WoValue value, guint32 slot)
 {
   if (wo_value_is_container(value)) {
-    WoContainer *container = wo_document_container(self->document, value);
+    WoContainer *container = wo_parsed_container(self->parsed, value);
     container->is_shared |= container->memo_slot != WO_NONE;
     container->memo_slot = slot;
   } else if (value.kind <= WO_VALUE_FLOAT) {
@@ -128,7 +128,7 @@ gboolean wo_unpickler_memo_put(WoUnpickler *self, guint64 slot)
     return wo_fail_at(self->error, WO_ERROR_LIMIT, self->offset,
                       _("damaged pickle: memo index %llu is too large"), (unsigned long long)slot);
   if (slot > self->memo.len &&
-      !wo_budget_hold(self->document->budget, slot * 2 * sizeof(guint32), self->error))
+      !wo_budget_hold(self->parsed->budget, slot * 2 * sizeof(guint32), self->error))
     return FALSE;
 
   while (self->memo.len <= slot)

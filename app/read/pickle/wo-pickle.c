@@ -52,7 +52,7 @@ static gboolean push_string(WoUnpickler *self, guint64 size)
   if (!wo_source_check_string_size(size, self->offset, self->error) ||
       !wo_source_require(self->source, size, self->error))
     return FALSE;
-  WoValue string = wo_document_add_string(self->document, self->source->at, size);
+  WoValue string = wo_parsed_add_string(self->parsed, self->source->at, size);
   self->source->at += size;
   return wo_unpickler_push(self, string);
 }
@@ -79,7 +79,7 @@ static gboolean push_class(WoUnpickler *self, const char *module, const char *na
 {
   gboolean is_dict = g_str_equal(module, "collections") &&
                      (g_str_equal(name, "OrderedDict") || g_str_equal(name, "defaultdict"));
-  self->document->has_tensors |=
+  self->parsed->has_tensors |=
       g_str_equal(module, "torch._utils") && g_str_has_prefix(name, "_rebuild_");
   return wo_unpickler_push(self, wo_value(is_dict ? WO_VALUE_DICT_CLASS : WO_VALUE_OPAQUE, 0));
 }
@@ -112,7 +112,7 @@ static const char *text_at(const WoUnpickler *self, gsize position)
 {
   WoValue value = self->stack.data[position];
   WoStringId id = value.kind == WO_VALUE_STRING ? (WoStringId)value.id : 0;
-  return wo_symbols_text(self->document->symbols, id);
+  return wo_symbols_text(self->parsed->symbols, id);
 }
 
 /* The dropped values stay readable at `stack.len` and above until the next push. */
@@ -303,7 +303,7 @@ static gsize footprint(const WoUnpickler *self)
 static gboolean refill(WoUnpickler *self)
 {
   WoSource *source = self->source;
-  return wo_document_check_limits(self->document, source, footprint(self), self->error) &&
+  return wo_parsed_check_limits(self->parsed, source, footprint(self), self->error) &&
          wo_source_fill(source, LONGEST_INSTRUCTION, self->error) &&
          wo_source_require(source, 1 + operand_sizes[*source->at], self->error);
 }
@@ -331,18 +331,18 @@ static gboolean run(WoUnpickler *self)
   }
 }
 
-gboolean wo_pickle_parse(WoSource *source, WoDocument *document, gboolean use_fast_paths,
+gboolean wo_pickle_parse(WoSource *source, WoParsed *parsed, gboolean use_fast_paths,
                          GError **error)
 {
   GError *cause = NULL;
-  WoUnpickler self = {source, document, &cause, .use_fast_paths = use_fast_paths};
-  gboolean parsed = run(&self);
-  document->size = wo_source_offset(source);
-  if (parsed)
-    document->root = self.stack.data[self.stack.len];
+  WoUnpickler self = {source, parsed, &cause, .use_fast_paths = use_fast_paths};
+  gboolean is_whole = run(&self);
+  parsed->size = wo_source_offset(source);
+  if (is_whole)
+    parsed->root = self.stack.data[self.stack.len];
   else if (g_error_matches(cause, WO_ERROR, WO_ERROR_TRUNCATED))
     wo_unpickler_salvage(&self);
-  if (!parsed)
+  if (!is_whole)
     g_propagate_error(error, cause);
 
   wo_vector_clear(&self.stack);
@@ -351,5 +351,5 @@ gboolean wo_pickle_parse(WoSource *source, WoDocument *document, gboolean use_fa
   wo_vector_clear(&self.memo_numbers);
   wo_interner_clear(&self.frame_list_opcodes);
   wo_vector_clear(&self.frame_lists);
-  return parsed;
+  return is_whole;
 }

@@ -7,61 +7,61 @@
 #define MAX_JOINED_SIZE ((gsize)64 << 10)
 #define MAX_JOINED_FACTOR 64
 
-static WoFrameId record_to_frame(WoDocument *document, const WoRecord *record)
+static WoFrameId record_to_frame(WoParsed *parsed, const WoFields *fields)
 {
   WoFrame frame = {
-      .name = wo_record_get_string(record, WO_KEY_NAME),
-      .filename = wo_record_get_string(record, WO_KEY_FILENAME),
-      .line = wo_record_get_number(record, WO_KEY_LINE),
-      .fx_op = wo_record_get_string(record, WO_KEY_FX_NODE_OP),
-      .fx_name = wo_record_get_string(record, WO_KEY_FX_NODE_NAME),
-      .fx_target = wo_record_get_string(record, WO_KEY_FX_NODE_TARGET),
-      .fx_trace = wo_record_get_string(record, WO_KEY_FX_ORIGINAL_TRACE),
+      .name = wo_fields_get_string(fields, WO_KEY_NAME),
+      .filename = wo_fields_get_string(fields, WO_KEY_FILENAME),
+      .line = wo_fields_get_number(fields, WO_KEY_LINE),
+      .fx_op = wo_fields_get_string(fields, WO_KEY_FX_NODE_OP),
+      .fx_name = wo_fields_get_string(fields, WO_KEY_FX_NODE_NAME),
+      .fx_target = wo_fields_get_string(fields, WO_KEY_FX_NODE_TARGET),
+      .fx_trace = wo_fields_get_string(fields, WO_KEY_FX_ORIGINAL_TRACE),
   };
-  return wo_symbols_add_frame(document->symbols, &frame);
+  return wo_symbols_add_frame(parsed->symbols, &frame);
 }
 
-static WoFrameId value_to_frame(WoDocument *document, WoValue value)
+static WoFrameId value_to_frame(WoParsed *parsed, WoValue value)
 {
   if (value.kind == WO_VALUE_FRAME)
     return (WoFrameId)value.id;
 
-  WoRecord record = {0};
+  WoFields fields = {0};
   if (value.kind == WO_VALUE_DICT)
-    wo_document_read_record(document, value, &record);
+    wo_parsed_read_fields(parsed, value, &fields);
   else
-    wo_record_set(&record, wo_value(WO_VALUE_STRING, WO_KEY_NAME), value);
-  return record_to_frame(document, &record);
+    wo_fields_set(&fields, wo_value(WO_VALUE_STRING, WO_KEY_NAME), value);
+  return record_to_frame(parsed, &fields);
 }
 
-WoStackId wo_value_to_stack(WoDocument *document, WoValue frames)
+WoStackId wo_value_to_stack(WoParsed *parsed, WoValue frames)
 {
   if (G_LIKELY(frames.kind == WO_VALUE_STACK))
     return (WoStackId)frames.id;
   if (frames.kind != WO_VALUE_LIST)
     return WO_STACK_NOT_CAPTURED;
 
-  WoContainer *list = wo_document_container(document, frames);
+  WoContainer *list = wo_parsed_container(parsed, frames);
   if (list->as_stack == WO_NONE) {
-    WoIndexVector *ids = &document->frame_scratch;
+    WoIndexVector *ids = &parsed->frame_scratch;
     ids->len = 0;
     for (gsize i = 0; i < list->items.len; i++)
-      wo_vector_push(ids, value_to_frame(document, list->items.data[i]));
-    list->as_stack = wo_symbols_add_stack(document->symbols, ids->data, ids->len);
+      wo_vector_push(ids, value_to_frame(parsed, list->items.data[i]));
+    list->as_stack = wo_symbols_add_stack(parsed->symbols, ids->data, ids->len);
   }
   return list->as_stack;
 }
 
-static WoStringId join_lines(WoDocument *document, WoValue lines)
+static WoStringId join_lines(WoParsed *parsed, WoValue lines)
 {
   if (lines.kind != WO_VALUE_LIST)
     return lines.kind == WO_VALUE_STRING ? (WoStringId)lines.id : 0;
 
-  WoContainer *list = wo_document_container(document, lines);
+  WoContainer *list = wo_parsed_container(parsed, lines);
   if (list->as_lines != WO_NONE)
     return list->as_lines;
-  if (document->joined_size > (list->offset + MAX_JOINED_SIZE) * MAX_JOINED_FACTOR ||
-      wo_symbols_footprint(document->symbols) > wo_budget_allowance(document->budget) / 2)
+  if (parsed->joined_size > (list->offset + MAX_JOINED_SIZE) * MAX_JOINED_FACTOR ||
+      wo_symbols_footprint(parsed->symbols) > wo_budget_allowance(parsed->budget) / 2)
     return 0;
 
   g_autoptr(GString) joined = g_string_new(NULL);
@@ -70,32 +70,32 @@ static WoStringId join_lines(WoDocument *document, WoValue lines)
       continue;
     if (joined->len > 0 && joined->str[joined->len - 1] != '\n')
       g_string_append_c(joined, '\n');
-    const char *line = wo_symbols_text(document->symbols, (WoStringId)list->items.data[i].id);
+    const char *line = wo_symbols_text(parsed->symbols, (WoStringId)list->items.data[i].id);
     g_string_append_len(joined, line, (gssize)strnlen(line, MAX_JOINED_SIZE));
   }
-  document->joined_size += joined->len;
-  list->as_lines = wo_symbols_add_string(document->symbols, joined->str, joined->len);
+  parsed->joined_size += joined->len;
+  list->as_lines = wo_symbols_add_string(parsed->symbols, joined->str, joined->len);
   return list->as_lines;
 }
 
-static inline void read_context(WoDocument *document, const WoRecord *record, WoContext *context)
+static inline void read_context(WoParsed *parsed, const WoFields *fields, WoContext *context)
 {
   *context = (WoContext){
-      .stream = (guint64)wo_record_get_number(record, WO_KEY_STREAM),
-      .compile_context = wo_record_get_string(record, WO_KEY_COMPILE_CONTEXT),
-      .user_metadata = wo_record_get_string(record, WO_KEY_USER_METADATA),
-      .internal_metadata = wo_record_get_string(record, WO_KEY_INTERNAL_METADATA),
-      .category = wo_record_get_string(record, WO_KEY_CATEGORY),
+      .stream = (guint64)wo_fields_get_number(fields, WO_KEY_STREAM),
+      .compile_context = wo_fields_get_string(fields, WO_KEY_COMPILE_CONTEXT),
+      .user_metadata = wo_fields_get_string(fields, WO_KEY_USER_METADATA),
+      .internal_metadata = wo_fields_get_string(fields, WO_KEY_INTERNAL_METADATA),
+      .category = wo_fields_get_string(fields, WO_KEY_CATEGORY),
   };
   if (context->compile_context == WO_WORD_NOT_APPLICABLE)
     context->compile_context = 0;
-  if (wo_record_has(record, WO_KEY_FORWARD_FRAMES))
-    context->forward_frames = join_lines(document, wo_record_get(record, WO_KEY_FORWARD_FRAMES));
+  if (wo_fields_has(fields, WO_KEY_FORWARD_FRAMES))
+    context->forward_frames = join_lines(parsed, wo_fields_get(fields, WO_KEY_FORWARD_FRAMES));
 
-  WoKey pool_key = wo_record_has(record, WO_KEY_POOL_ID) ? WO_KEY_POOL_ID : WO_KEY_SEGMENT_POOL_ID;
-  WoValue pool = wo_record_get(record, pool_key);
+  WoKey pool_key = wo_fields_has(fields, WO_KEY_POOL_ID) ? WO_KEY_POOL_ID : WO_KEY_SEGMENT_POOL_ID;
+  WoValue pool = wo_fields_get(fields, pool_key);
   if (pool.kind == WO_VALUE_PAIR) {
-    context->pool = *(const WoPool *)wo_interner_get(&document->pairs, (guint32)pool.id);
+    context->pool = *(const WoPool *)wo_interner_get(&parsed->pairs, (guint32)pool.id);
     context->has_pool = TRUE;
   }
 }
@@ -117,25 +117,25 @@ static inline gboolean context_equal(const WoContext *a, const WoContext *b)
   return differing == 0;
 }
 
-static inline WoContextId add_context(WoDocument *document, const WoContext *context)
+static inline WoContextId add_context(WoParsed *parsed, const WoContext *context)
 {
-  if (G_UNLIKELY(!context_equal(context, &document->last_context))) {
-    document->last_context = *context;
-    document->last_context_id = wo_symbols_add_context(document->symbols, &document->last_context);
+  if (G_UNLIKELY(!context_equal(context, &parsed->last_context))) {
+    parsed->last_context = *context;
+    parsed->last_context_id = wo_symbols_add_context(parsed->symbols, &parsed->last_context);
   }
-  return document->last_context_id;
+  return parsed->last_context_id;
 }
 
-WoContextId wo_record_to_context(WoDocument *document, const WoRecord *record)
+WoContextId wo_fields_to_context(WoParsed *parsed, const WoFields *fields)
 {
   WoContext context;
-  read_context(document, record, &context);
-  return add_context(document, &context);
+  read_context(parsed, fields, &context);
+  return add_context(parsed, &context);
 }
 
-WoKey wo_record_to_event(WoDocument *document, const WoRecord *record, WoEvent *event)
+WoKey wo_fields_to_event(WoParsed *parsed, const WoFields *fields, WoEvent *event)
 {
-  WoStringId name = wo_record_get_string(record, WO_KEY_ACTION);
+  WoStringId name = wo_fields_get_string(fields, WO_KEY_ACTION);
   gboolean is_known = name >= WO_WORD_FIRST_ACTION && name <= WO_WORD_LAST_ACTION;
   WoAction action = is_known ? name - WO_WORD_FIRST_ACTION : WO_ACTION_UNKNOWN;
 
@@ -143,123 +143,123 @@ WoKey wo_record_to_event(WoDocument *document, const WoRecord *record, WoEvent *
   guint64 address;
   gint64 size;
   WoKey address_key = action == WO_ACTION_OOM ? WO_KEY_DEVICE_FREE : WO_KEY_ADDR;
-  if (G_UNLIKELY(!wo_record_get_bits(record, address_key, &address))) {
+  if (G_UNLIKELY(!wo_fields_get_bits(fields, address_key, &address))) {
     if (action < WO_ACTION_OOM)
       return address_key;
     address = 0;
   }
-  if (G_UNLIKELY(!wo_record_get_size(record, WO_KEY_SIZE, &size))) {
+  if (G_UNLIKELY(!wo_fields_get_size(fields, WO_KEY_SIZE, &size))) {
     if (action < WO_ACTION_OOM)
       return WO_KEY_SIZE;
-    gboolean is_huge = wo_record_get(record, WO_KEY_SIZE).kind == WO_VALUE_UNSIGNED;
-    size = is_huge ? G_MAXINT64 : MAX(wo_record_get_number(record, WO_KEY_SIZE), 0);
+    gboolean is_huge = wo_fields_get(fields, WO_KEY_SIZE).kind == WO_VALUE_UNSIGNED;
+    size = is_huge ? G_MAXINT64 : MAX(wo_fields_get_number(fields, WO_KEY_SIZE), 0);
   }
 
   WoContext context;
-  read_context(document, record, &context);
+  read_context(parsed, fields, &context);
   context.unknown_action = is_known ? 0 : name;
   *event = (WoEvent){
       .address = address,
       .size = size,
-      .time_us = wo_record_get_number(record, WO_KEY_TIME_US),
-      .stack = wo_value_to_stack(document, wo_record_get(record, WO_KEY_FRAMES)),
-      .context = add_context(document, &context),
+      .time_us = wo_fields_get_number(fields, WO_KEY_TIME_US),
+      .stack = wo_value_to_stack(parsed, wo_fields_get(fields, WO_KEY_FRAMES)),
+      .context = add_context(parsed, &context),
       .action = action,
   };
   return WO_KEY_NONE;
 }
 
-static WoBlockState read_state(const WoRecord *record)
+static WoBlockState read_state(const WoFields *fields)
 {
-  WoStringId state = wo_record_get_string(record, WO_KEY_STATE);
+  WoStringId state = wo_fields_get_string(fields, WO_KEY_STATE);
   if (state == WO_WORD_ACTIVE_ALLOCATED)
     return WO_BLOCK_ALLOCATED;
   return state == WO_WORD_INACTIVE || state == 0 ? WO_BLOCK_INACTIVE : WO_BLOCK_PENDING_FREE;
 }
 
 /* Before 2.1 a block's request and stack are in the first entry of its `history`. */
-static WoKey read_history(WoDocument *document, WoValue history, WoBlock *block)
+static WoKey read_history(WoParsed *parsed, WoValue history, WoBlock *block)
 {
   if (history.kind != WO_VALUE_LIST)
     return WO_KEY_NONE;
-  const WoContainer *entries = wo_document_container(document, history);
+  const WoContainer *entries = wo_parsed_container(parsed, history);
   if (entries->items.len == 0 || entries->items.data[0].kind != WO_VALUE_DICT)
     return WO_KEY_NONE;
 
-  WoRecord entry;
-  wo_document_read_record(document, entries->items.data[0], &entry);
-  block->stack = wo_value_to_stack(document, wo_record_get(&entry, WO_KEY_FRAMES));
-  if (wo_record_has(&entry, WO_KEY_REAL_SIZE) &&
-      !wo_record_get_size(&entry, WO_KEY_REAL_SIZE, &block->requested))
+  WoFields entry;
+  wo_parsed_read_fields(parsed, entries->items.data[0], &entry);
+  block->stack = wo_value_to_stack(parsed, wo_fields_get(&entry, WO_KEY_FRAMES));
+  if (wo_fields_has(&entry, WO_KEY_REAL_SIZE) &&
+      !wo_fields_get_size(&entry, WO_KEY_REAL_SIZE, &block->requested))
     return WO_KEY_REAL_SIZE;
   return WO_KEY_NONE;
 }
 
-WoKey wo_record_to_block(WoDocument *document, const WoRecord *record, WoBlock *block)
+WoKey wo_fields_to_block(WoParsed *parsed, const WoFields *fields, WoBlock *block)
 {
   *block = (WoBlock){
-      .state = read_state(record),
-      .has_address = wo_record_has(record, WO_KEY_ADDRESS),
+      .state = read_state(fields),
+      .has_address = wo_fields_has(fields, WO_KEY_ADDRESS),
   };
-  if (!wo_record_get_bits(record, WO_KEY_ADDRESS, &block->address))
+  if (!wo_fields_get_bits(fields, WO_KEY_ADDRESS, &block->address))
     return WO_KEY_ADDRESS;
-  if (!wo_record_get_size(record, WO_KEY_SIZE, &block->size))
+  if (!wo_fields_get_size(fields, WO_KEY_SIZE, &block->size))
     return WO_KEY_SIZE;
   /* An inactive block's request and history are those of a former occupant. */
   if (block->state == WO_BLOCK_INACTIVE)
     return WO_KEY_NONE;
 
   block->requested = block->size;
-  block->context = wo_record_to_context(document, record);
-  WoKey fault = read_history(document, wo_record_get(record, WO_KEY_HISTORY), block);
-  if (wo_record_has(record, WO_KEY_FRAMES))
-    block->stack = wo_value_to_stack(document, wo_record_get(record, WO_KEY_FRAMES));
-  if (wo_record_has(record, WO_KEY_REQUESTED_SIZE) &&
-      !wo_record_get_size(record, WO_KEY_REQUESTED_SIZE, &block->requested))
+  block->context = wo_fields_to_context(parsed, fields);
+  WoKey fault = read_history(parsed, wo_fields_get(fields, WO_KEY_HISTORY), block);
+  if (wo_fields_has(fields, WO_KEY_FRAMES))
+    block->stack = wo_value_to_stack(parsed, wo_fields_get(fields, WO_KEY_FRAMES));
+  if (wo_fields_has(fields, WO_KEY_REQUESTED_SIZE) &&
+      !wo_fields_get_size(fields, WO_KEY_REQUESTED_SIZE, &block->requested))
     return WO_KEY_REQUESTED_SIZE;
   return fault;
 }
 
-static gboolean seal_event(WoDocument *document, const WoRecord *record, WoValue *sealed)
+static gboolean seal_event(WoParsed *parsed, const WoFields *fields, WoValue *sealed)
 {
-  WoEventVector *events = &document->events;
+  WoEventVector *events = &parsed->events;
   wo_vector_reserve(events, events->len + 1);
-  if (wo_record_to_event(document, record, &events->data[events->len]) != WO_KEY_NONE)
+  if (wo_fields_to_event(parsed, fields, &events->data[events->len]) != WO_KEY_NONE)
     return FALSE;
   *sealed = wo_value(WO_VALUE_EVENT, events->len++);
   return TRUE;
 }
 
-static gboolean seal_block(WoDocument *document, const WoRecord *record, WoValue *sealed)
+static gboolean seal_block(WoParsed *parsed, const WoFields *fields, WoValue *sealed)
 {
-  WoBlockVector *blocks = &document->blocks;
+  WoBlockVector *blocks = &parsed->blocks;
   wo_vector_reserve(blocks, blocks->len + 1);
-  if (wo_record_to_block(document, record, &blocks->data[blocks->len]) != WO_KEY_NONE)
+  if (wo_fields_to_block(parsed, fields, &blocks->data[blocks->len]) != WO_KEY_NONE)
     return FALSE;
   *sealed = wo_value(WO_VALUE_BLOCK, blocks->len++);
   return TRUE;
 }
 
 /* A snapshot, segment, settings dict, history entry or annotation, whatever keys were added. */
-static inline gboolean must_stay_dict(const WoRecord *record)
+static inline gboolean must_stay_dict(const WoFields *fields)
 {
-  return wo_record_has(record, WO_KEY_SEGMENTS) || wo_record_has(record, WO_KEY_DEVICE_TRACES) ||
-         wo_record_has(record, WO_KEY_BLOCKS) || wo_record_has(record, WO_KEY_TOTAL_SIZE) ||
-         wo_record_has(record, WO_KEY_MAX_SPLIT_SIZE) || wo_record_has(record, WO_KEY_REAL_SIZE) ||
-         (wo_record_has(record, WO_KEY_STAGE) && !wo_record_has(record, WO_KEY_SIZE));
+  return wo_fields_has(fields, WO_KEY_SEGMENTS) || wo_fields_has(fields, WO_KEY_DEVICE_TRACES) ||
+         wo_fields_has(fields, WO_KEY_BLOCKS) || wo_fields_has(fields, WO_KEY_TOTAL_SIZE) ||
+         wo_fields_has(fields, WO_KEY_MAX_SPLIT_SIZE) || wo_fields_has(fields, WO_KEY_REAL_SIZE) ||
+         (wo_fields_has(fields, WO_KEY_STAGE) && !wo_fields_has(fields, WO_KEY_SIZE));
 }
 
-gboolean wo_record_seal(WoDocument *document, const WoRecord *record, WoValue *sealed)
+gboolean wo_fields_seal(WoParsed *parsed, const WoFields *fields, WoValue *sealed)
 {
-  if (must_stay_dict(record))
+  if (must_stay_dict(fields))
     return FALSE;
-  if (wo_record_has(record, WO_KEY_ACTION))
-    return seal_event(document, record, sealed);
-  if (wo_record_has(record, WO_KEY_STATE))
-    return seal_block(document, record, sealed);
-  if (wo_record_has(record, WO_KEY_SIZE) ||
-      (!wo_record_has(record, WO_KEY_FILENAME) && !wo_record_has(record, WO_KEY_LINE)))
+  if (wo_fields_has(fields, WO_KEY_ACTION))
+    return seal_event(parsed, fields, sealed);
+  if (wo_fields_has(fields, WO_KEY_STATE))
+    return seal_block(parsed, fields, sealed);
+  if (wo_fields_has(fields, WO_KEY_SIZE) ||
+      (!wo_fields_has(fields, WO_KEY_FILENAME) && !wo_fields_has(fields, WO_KEY_LINE)))
     return FALSE;
-  *sealed = wo_value(WO_VALUE_FRAME, record_to_frame(document, record));
+  *sealed = wo_value(WO_VALUE_FRAME, record_to_frame(parsed, fields));
   return TRUE;
 }

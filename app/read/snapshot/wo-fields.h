@@ -6,42 +6,42 @@
 #include <math.h>
 
 /* An absent key reads as 0. Fails for anything but an integer; a size must also be in range. */
-static inline gboolean wo_record_get_bits(const WoRecord *record, WoKey key, guint64 *bits)
+static inline gboolean wo_fields_get_bits(const WoFields *fields, WoKey key, guint64 *bits)
 {
-  WoValue value = wo_record_get(record, key);
+  WoValue value = wo_fields_get(fields, key);
   *bits = value.id;
   return wo_value_is_integer(value) || value.kind == WO_VALUE_NONE;
 }
 
-static inline gboolean wo_record_get_size(const WoRecord *record, WoKey key, gint64 *size)
+static inline gboolean wo_fields_get_size(const WoFields *fields, WoKey key, gint64 *size)
 {
   guint64 bits;
-  gboolean is_integer = wo_record_get_bits(record, key, &bits);
+  gboolean is_integer = wo_fields_get_bits(fields, key, &bits);
   *size = (gint64)bits;
   return is_integer && bits <= (guint64)WO_MAX_BYTES;
 }
 
 /* These two read anything of the wrong type as empty or 0. */
-static inline WoStringId wo_record_get_string(const WoRecord *record, WoKey key)
+static inline WoStringId wo_fields_get_string(const WoFields *fields, WoKey key)
 {
-  WoValue value = wo_record_get(record, key);
+  WoValue value = wo_fields_get(fields, key);
   return value.kind == WO_VALUE_STRING ? (WoStringId)value.id : 0;
 }
 
-static inline gint64 wo_record_get_number(const WoRecord *record, WoKey key)
+static inline gint64 wo_fields_get_number(const WoFields *fields, WoKey key)
 {
-  WoValue value = wo_record_get(record, key);
+  WoValue value = wo_fields_get(fields, key);
   if (G_LIKELY(wo_value_is_integer(value) || value.kind == WO_VALUE_BOOL))
     return value.integer;
   return value.kind == WO_VALUE_FLOAT && fabs(value.real) < 0x1p62 ? (gint64)value.real : 0;
 }
 
 /* Makes a frame, event or block of a record that has that shape and sound values. */
-gboolean wo_record_seal(WoDocument *document, const WoRecord *record, WoValue *sealed);
+gboolean wo_fields_seal(WoParsed *parsed, const WoFields *fields, WoValue *sealed);
 
 /* These return the key whose value is unusable, or WO_KEY_NONE. */
-WoKey wo_record_to_event(WoDocument *document, const WoRecord *record, WoEvent *event);
-WoKey wo_record_to_block(WoDocument *document, const WoRecord *record, WoBlock *block);
+WoKey wo_fields_to_event(WoParsed *parsed, const WoFields *fields, WoEvent *event);
+WoKey wo_fields_to_block(WoParsed *parsed, const WoFields *fields, WoBlock *block);
 
-WoContextId wo_record_to_context(WoDocument *document, const WoRecord *record);
-WoStackId wo_value_to_stack(WoDocument *document, WoValue frames);
+WoContextId wo_fields_to_context(WoParsed *parsed, const WoFields *fields);
+WoStackId wo_value_to_stack(WoParsed *parsed, WoValue frames);

@@ -14,7 +14,7 @@ static char *format_real(double real)
   return g_strconcat(text, strpbrk(text, ".en") == NULL ? ".0" : "", NULL);
 }
 
-static char *format_value(const WoDocument *document, WoValue value)
+static char *format_value(const WoParsed *parsed, WoValue value)
 {
   switch (value.kind) {
   case WO_VALUE_NONE:
@@ -28,7 +28,7 @@ static char *format_value(const WoDocument *document, WoValue value)
   case WO_VALUE_FLOAT:
     return format_real(value.real);
   case WO_VALUE_STRING: {
-    const char *text = wo_symbols_text(document->symbols, (WoStringId)value.id);
+    const char *text = wo_symbols_text(parsed->symbols, (WoStringId)value.id);
     return g_utf8_make_valid(text, (gssize)strnlen(text, MAX_TEXT_LENGTH));
   }
   default:
@@ -36,30 +36,30 @@ static char *format_value(const WoDocument *document, WoValue value)
   }
 }
 
-static void list_settings(const WoDocument *document, WoValue dict, const char *parent,
+static void list_settings(const WoParsed *parsed, WoValue dict, const char *parent,
                           WoSettings *settings)
 {
-  const WoContainer *container = wo_document_container(document, dict);
+  const WoContainer *container = wo_parsed_container(parsed, dict);
   gsize n_items = MIN(container->items.len, (gsize)MAX_SETTINGS * 2);
   for (gsize i = 0; i + 1 < n_items && settings->stated.len < MAX_SETTINGS; i += 2) {
     WoValue value = container->items.data[i + 1];
-    g_autofree char *key = format_value(document, container->items.data[i]);
+    g_autofree char *key = format_value(parsed, container->items.data[i]);
     if (value.kind == WO_VALUE_DICT && parent == NULL) {
-      list_settings(document, value, key, settings);
+      list_settings(parsed, value, key, settings);
       continue;
     }
     WoSetting setting = {
         .key = parent != NULL ? g_strconcat(parent, ".", key, NULL) : g_steal_pointer(&key),
-        .value = format_value(document, value),
+        .value = format_value(parsed, value),
     };
     wo_vector_push(&settings->stated, setting);
   }
 }
 
-void wo_import_settings(WoDocument *document, WoValue dict, WoSettings *settings)
+void wo_import_settings(WoParsed *parsed, WoValue dict, WoSettings *settings)
 {
   if (dict.kind != WO_VALUE_DICT)
     return;
-  list_settings(document, dict, NULL, settings);
+  list_settings(parsed, dict, NULL, settings);
   wo_settings_interpret(settings);
 }

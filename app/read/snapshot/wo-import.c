@@ -11,7 +11,7 @@
 #define BYTES_PER_ITEM (2 * sizeof(WoEvent))
 
 typedef struct {
-  WoDocument *document;
+  WoParsed *parsed;
   WoSnapshot *snapshot;
   GError **error;
   /* Shared references can repeat a list of lists. An honest item takes at least a byte of the file,
@@ -31,7 +31,7 @@ typedef struct {
 
 static const char *key_name(const Importer *self, WoKey key)
 {
-  return wo_symbols_text(self->document->symbols, key);
+  return wo_symbols_text(self->parsed->symbols, key);
 }
 
 static gboolean spend(Importer *self, gsize count, guint64 offset)
@@ -41,8 +41,8 @@ static gboolean spend(Importer *self, gsize count, guint64 offset)
   if (self->items_left < 0)
     return wo_fail_at(self->error, WO_ERROR_LIMIT, offset,
                       _("shared references make the snapshot far larger than its file"));
-  guint64 held = wo_document_footprint(self->document);
-  return wo_budget_hold(self->document->budget, MAX(held, self->n_spent * BYTES_PER_ITEM),
+  guint64 held = wo_parsed_footprint(self->parsed);
+  return wo_budget_hold(self->parsed->budget, MAX(held, self->n_spent * BYTES_PER_ITEM),
                         self->error);
 }
 
@@ -56,23 +56,23 @@ static gboolean open_list(Importer *self, WoValue value, WoKey key, guint64 owne
     return wo_fail_at(self->error, WO_ERROR_NOT_SNAPSHOT, owner,
                       _("“%s” is not the list that a memory snapshot has there"),
                       key_name(self, key));
-  const WoContainer *container = wo_document_container(self->document, value);
+  const WoContainer *container = wo_parsed_container(self->parsed, value);
   *list = (List){container->items.data, container->items.len, container->offset};
   return spend(self, list->len, list->offset);
 }
 
 static gboolean open_dict(Importer *self, const List *list, gsize position, WoKey list_key,
-                          WoRecord *record, guint64 *offset)
+                          WoFields *fields, guint64 *offset)
 {
   WoValue item = list->items[position];
-  wo_record_init(record);
+  wo_fields_init(fields);
   *offset = list->offset;
   if (item.kind != WO_VALUE_DICT)
     return wo_fail_at(self->error, WO_ERROR_NOT_SNAPSHOT, list->offset,
                       _("“%s” holds something that does not belong there"),
                       key_name(self, list_key));
-  wo_document_read_record(self->document, item, record);
-  *offset = wo_document_container(self->document, item)->offset;
+  wo_parsed_read_fields(self->parsed, item, fields);
+  *offset = wo_parsed_container(self->parsed, item)->offset;
   return TRUE;
 }
 
@@ -87,7 +87,7 @@ static void copy_events(Importer *self, WoValue run, WoDevice *device)
 {
   gsize count = (gsize)run.more + 1;
   wo_vector_reserve(&device->events, device->events.len + count);
-  memcpy(device->events.data + device->events.len, self->document->events.data + run.id,
+  memcpy(device->events.data + device->events.len, self->parsed->events.data + run.id,
          count * sizeof(WoEvent));
   device->events.len += count;
 }
@@ -110,11 +110,11 @@ static gboolean import_event(Importer *self, const List *trace, gsize position, 
     return TRUE;
   }
 
-  WoRecord record;
+  WoFields fields;
   WoEvent event;
   guint64 offset;
-  if (!open_dict(self, trace, position, key, &record, &offset) ||
-      !check_fields(self, wo_record_to_event(self->document, &record, &event), offset))
+  if (!open_dict(self, trace, position, key, &fields, &offset) ||
+      !check_fields(self, wo_fields_to_event(self->parsed, &fields, &event), offset))
     return FALSE;
   wo_vector_push(&device->events, event);
   return TRUE;
@@ -125,8 +125,8 @@ static void hand_over_event_table(Importer *self)
   if (self->heir == NULL)
     return;
   WoEventVector *events = &self->heir->events;
-  *events = self->document->events;
-  self->document->events = (WoEventVector){0};
+  *events = self->parsed->events;
+  self->parsed->events = (WoEventVector){0};
   events->len = (gsize)self->inheritance.more + 1;
   if (self->inheritance.id > 0)
     memmove(events->data, events->data + self->inheritance.id, events->len * sizeof(WoEvent));
@@ -178,15 +178,15 @@ static gboolean import_block(Importer *self, const List *blocks, gsize position,
     if (!spend(self, item.more, blocks->offset))
       return FALSE;
     for (gsize row = item.id; row <= item.id + item.more; row++)
-      wo_vector_push(&device->final_blocks, self->document->blocks.data[row]);
+      wo_vector_push(&device->final_blocks, self->parsed->blocks.data[row]);
     return TRUE;
   }
 
-  WoRecord record;
+  WoFields fields;
   WoBlock block;
   guint64 offset;
-  if (!open_dict(self, blocks, position, WO_KEY_BLOCKS, &record, &offset) ||
-      !check_fields(self, wo_record_to_block(self->document, &record, &block), offset))
+  if (!open_dict(self, blocks, position, WO_KEY_BLOCKS, &fields, &offset) ||
+      !check_fields(self, wo_fields_to_block(self->parsed, &fields, &block), offset))
     return FALSE;
   wo_vector_push(&device->final_blocks, block);
   return TRUE;
@@ -219,15 +219,15 @@ static void settle_blocks(WoSymbols *symbols, WoDevice *device, const WoSegment 
 }
 
 /* The figures need none of this, so values that cannot be right are passed over. */
-static WoReservation read_reservation(const WoRecord *record, const WoSegment *segment)
+static WoReservation read_reservation(const WoFields *fields, const WoSegment *segment)
 {
   WoReservation stated = {
-      .handle_type = wo_record_get_number(record, WO_KEY_EXPANDABLE_SEGMENT_HANDLE_TYPE),
+      .handle_type = wo_fields_get_number(fields, WO_KEY_EXPANDABLE_SEGMENT_HANDLE_TYPE),
   };
   gboolean has_numbers =
-      wo_record_get_bits(record, WO_KEY_EXPANDABLE_SEGMENT_BASE, &stated.base) &&
-      wo_record_get_size(record, WO_KEY_EXPANDABLE_RESERVATION_SIZE, &stated.size) &&
-      wo_record_get_size(record, WO_KEY_EXPANDABLE_SEGMENT_SIZE, &stated.page_size);
+      wo_fields_get_bits(fields, WO_KEY_EXPANDABLE_SEGMENT_BASE, &stated.base) &&
+      wo_fields_get_size(fields, WO_KEY_EXPANDABLE_RESERVATION_SIZE, &stated.size) &&
+      wo_fields_get_size(fields, WO_KEY_EXPANDABLE_SEGMENT_SIZE, &stated.page_size);
   gboolean has_pages =
       stated.page_size > 0 && stated.page_size <= stated.size && stated.page_size % WO_MIB == 0;
   gboolean holds_segment =
@@ -236,25 +236,25 @@ static WoReservation read_reservation(const WoRecord *record, const WoSegment *s
                                                                              : (WoReservation){0};
 }
 
-static gboolean import_segment(Importer *self, const WoRecord *record, WoDeviceKind kind,
+static gboolean import_segment(Importer *self, const WoFields *fields, WoDeviceKind kind,
                                guint64 offset)
 {
   WoSegment segment = {
-      .stack = wo_value_to_stack(self->document, wo_record_get(record, WO_KEY_FRAMES)),
-      .context = wo_record_to_context(self->document, record),
-      .is_small = wo_record_get_string(record, WO_KEY_SEGMENT_TYPE) == WO_WORD_SMALL,
-      .is_expandable = wo_record_get_number(record, WO_KEY_IS_EXPANDABLE) != 0,
+      .stack = wo_value_to_stack(self->parsed, wo_fields_get(fields, WO_KEY_FRAMES)),
+      .context = wo_fields_to_context(self->parsed, fields),
+      .is_small = wo_fields_get_string(fields, WO_KEY_SEGMENT_TYPE) == WO_WORD_SMALL,
+      .is_expandable = wo_fields_get_number(fields, WO_KEY_IS_EXPANDABLE) != 0,
   };
-  if (!wo_record_get_bits(record, WO_KEY_ADDRESS, &segment.address))
+  if (!wo_fields_get_bits(fields, WO_KEY_ADDRESS, &segment.address))
     return check_fields(self, WO_KEY_ADDRESS, offset);
-  if (!wo_record_get_size(record, WO_KEY_TOTAL_SIZE, &segment.size))
+  if (!wo_fields_get_size(fields, WO_KEY_TOTAL_SIZE, &segment.size))
     return check_fields(self, WO_KEY_TOTAL_SIZE, offset);
-  segment.reservation = read_reservation(record, &segment);
+  segment.reservation = read_reservation(fields, &segment);
 
   List blocks;
-  WoDevice *device = find_device(self, kind, wo_record_get_number(record, WO_KEY_DEVICE), offset);
+  WoDevice *device = find_device(self, kind, wo_fields_get_number(fields, WO_KEY_DEVICE), offset);
   if (device == NULL ||
-      !open_list(self, wo_record_get(record, WO_KEY_BLOCKS), WO_KEY_BLOCKS, offset, &blocks))
+      !open_list(self, wo_fields_get(fields, WO_KEY_BLOCKS), WO_KEY_BLOCKS, offset, &blocks))
     return FALSE;
 
   segment.first_block = device->final_blocks.len;
@@ -263,9 +263,9 @@ static gboolean import_segment(Importer *self, const WoRecord *record, WoDeviceK
       return FALSE;
   }
   segment.n_blocks = device->final_blocks.len - segment.first_block;
-  settle_blocks(self->document->symbols, device, &segment);
+  settle_blocks(self->parsed->symbols, device, &segment);
 
-  gboolean states_size = wo_record_has(record, WO_KEY_TOTAL_SIZE);
+  gboolean states_size = wo_fields_has(fields, WO_KEY_TOTAL_SIZE);
   for (gsize i = segment.first_block; !states_size && i < device->final_blocks.len; i++)
     segment.size = MIN(segment.size + device->final_blocks.data[i].size, WO_MAX_BYTES);
   wo_vector_push(&device->final_segments, segment);
@@ -279,10 +279,10 @@ static gboolean import_segments(Importer *self, WoValue value, WoKey key)
   if (!open_list(self, value, key, 0, &segments))
     return FALSE;
   for (gsize i = 0; i < segments.len; i++) {
-    WoRecord record;
+    WoFields fields;
     guint64 offset;
-    if (!open_dict(self, &segments, i, key, &record, &offset) ||
-        !import_segment(self, &record, kind, offset))
+    if (!open_dict(self, &segments, i, key, &fields, &offset) ||
+        !import_segment(self, &fields, kind, offset))
       return FALSE;
   }
   return TRUE;
@@ -293,86 +293,86 @@ static void import_marks(Importer *self, WoValue value)
 {
   if (value.kind != WO_VALUE_LIST)
     return;
-  const WoContainer *marks = wo_document_container(self->document, value);
+  const WoContainer *marks = wo_parsed_container(self->parsed, value);
   /* Every device gets its own ranges from all marks. */
-  guint64 n_affordable = wo_budget_allowance(self->document->budget) / BYTES_PER_ITEM;
+  guint64 n_affordable = wo_budget_allowance(self->parsed->budget) / BYTES_PER_ITEM;
   gsize most_marks =
       MIN((gsize)self->items_left, n_affordable) / MAX(self->snapshot->devices.len, 1);
   for (gsize i = 0; i < MIN(marks->items.len, most_marks); i++) {
     if (marks->items.data[i].kind != WO_VALUE_DICT)
       continue;
-    WoRecord record;
-    wo_document_read_record(self->document, marks->items.data[i], &record);
+    WoFields fields;
+    wo_parsed_read_fields(self->parsed, marks->items.data[i], &fields);
     WoMark mark = {
-        .name = wo_record_get_string(&record, WO_KEY_NAME),
-        .is_start = wo_record_get_string(&record, WO_KEY_STAGE) == WO_WORD_START,
-        .device = (int)CLAMP(wo_record_get_number(&record, WO_KEY_DEVICE), -1, WO_MAX_DEVICE_INDEX),
-        .time_us = wo_record_get_number(&record, WO_KEY_TIME_US),
+        .name = wo_fields_get_string(&fields, WO_KEY_NAME),
+        .is_start = wo_fields_get_string(&fields, WO_KEY_STAGE) == WO_WORD_START,
+        .device = (int)CLAMP(wo_fields_get_number(&fields, WO_KEY_DEVICE), -1, WO_MAX_DEVICE_INDEX),
+        .time_us = wo_fields_get_number(&fields, WO_KEY_TIME_US),
     };
     wo_vector_push(&self->snapshot->marks, mark);
   }
 }
 
-static gboolean is_bare_segment_list(const WoDocument *document)
+static gboolean is_bare_segment_list(const WoParsed *parsed)
 {
-  if (document->root.kind != WO_VALUE_LIST)
-    return document->root.kind == WO_VALUE_STACK && document->root.id == WO_STACK_EMPTY;
-  const WoContainer *list = wo_document_container(document, document->root);
+  if (parsed->root.kind != WO_VALUE_LIST)
+    return parsed->root.kind == WO_VALUE_STACK && parsed->root.id == WO_STACK_EMPTY;
+  const WoContainer *list = wo_parsed_container(parsed, parsed->root);
   if (list->items.len == 0)
     return TRUE;
 
-  WoRecord first = {0};
+  WoFields first = {0};
   if (list->items.data[0].kind == WO_VALUE_DICT)
-    wo_document_read_record(document, list->items.data[0], &first);
-  return wo_record_has(&first, WO_KEY_TOTAL_SIZE) || wo_record_has(&first, WO_KEY_BLOCKS);
+    wo_parsed_read_fields(parsed, list->items.data[0], &first);
+  return wo_fields_has(&first, WO_KEY_TOTAL_SIZE) || wo_fields_has(&first, WO_KEY_BLOCKS);
 }
 
-static gboolean states_memory(const WoRecord *root)
+static gboolean states_memory(const WoFields *root)
 {
-  return wo_record_has(root, WO_KEY_SEGMENTS) || wo_record_has(root, WO_KEY_DEVICE_TRACES) ||
-         wo_record_has(root, WO_KEY_HOST_SEGMENTS) || wo_record_has(root, WO_KEY_HOST_TRACES);
+  return wo_fields_has(root, WO_KEY_SEGMENTS) || wo_fields_has(root, WO_KEY_DEVICE_TRACES) ||
+         wo_fields_has(root, WO_KEY_HOST_SEGMENTS) || wo_fields_has(root, WO_KEY_HOST_TRACES);
 }
 
-static void read_root(const WoDocument *document, WoRecord *root)
+static void read_root(const WoParsed *parsed, WoFields *root)
 {
-  *root = (WoRecord){0};
-  if (document->root.kind == WO_VALUE_DICT)
-    wo_document_read_record(document, document->root, root);
+  *root = (WoFields){0};
+  if (parsed->root.kind == WO_VALUE_DICT)
+    wo_parsed_read_fields(parsed, parsed->root, root);
 }
 
-gboolean wo_document_is_snapshot(const WoDocument *document)
+gboolean wo_parsed_is_snapshot(const WoParsed *parsed)
 {
-  WoRecord root;
-  read_root(document, &root);
-  return is_bare_segment_list(document) || states_memory(&root);
+  WoFields root;
+  read_root(parsed, &root);
+  return is_bare_segment_list(parsed) || states_memory(&root);
 }
 
-static gboolean import_root(Importer *self, const WoRecord *root)
+static gboolean import_root(Importer *self, const WoFields *root)
 {
-  if (!import_segments(self, wo_record_get(root, WO_KEY_SEGMENTS), WO_KEY_SEGMENTS) ||
-      !import_segments(self, wo_record_get(root, WO_KEY_HOST_SEGMENTS), WO_KEY_HOST_SEGMENTS) ||
-      !import_device_traces(self, wo_record_get(root, WO_KEY_DEVICE_TRACES)) ||
-      !import_trace(self, wo_record_get(root, WO_KEY_HOST_TRACES), WO_KEY_HOST_TRACES, -1, 0))
+  if (!import_segments(self, wo_fields_get(root, WO_KEY_SEGMENTS), WO_KEY_SEGMENTS) ||
+      !import_segments(self, wo_fields_get(root, WO_KEY_HOST_SEGMENTS), WO_KEY_HOST_SEGMENTS) ||
+      !import_device_traces(self, wo_fields_get(root, WO_KEY_DEVICE_TRACES)) ||
+      !import_trace(self, wo_fields_get(root, WO_KEY_HOST_TRACES), WO_KEY_HOST_TRACES, -1, 0))
     return FALSE;
   hand_over_event_table(self);
-  import_marks(self, wo_record_get(root, WO_KEY_EXTERNAL_ANNOTATIONS));
-  wo_import_settings(self->document, wo_record_get(root, WO_KEY_ALLOCATOR_SETTINGS),
+  import_marks(self, wo_fields_get(root, WO_KEY_EXTERNAL_ANNOTATIONS));
+  wo_import_settings(self->parsed, wo_fields_get(root, WO_KEY_ALLOCATOR_SETTINGS),
                      &self->snapshot->settings);
   return TRUE;
 }
 
-gboolean wo_import_snapshot(WoDocument *document, WoSnapshot *snapshot, GError **error)
+gboolean wo_import_snapshot(WoParsed *parsed, WoSnapshot *snapshot, GError **error)
 {
-  if (!wo_document_is_snapshot(document))
-    return wo_form_refuse(document->has_tensors ? WO_FORM_CHECKPOINT : WO_FORM_PICKLE, error);
+  if (!wo_parsed_is_snapshot(parsed))
+    return wo_form_refuse(parsed->has_tensors ? WO_FORM_CHECKPOINT : WO_FORM_PICKLE, error);
 
-  Importer self = {document, snapshot, error, (gint64)MIN(document->size, WO_MAX_OBJECTS / 2)};
-  WoRecord root;
-  read_root(document, &root);
-  gboolean is_imported = is_bare_segment_list(document)
-                             ? import_segments(&self, document->root, WO_KEY_SEGMENTS)
+  Importer self = {parsed, snapshot, error, (gint64)MIN(parsed->size, WO_MAX_OBJECTS / 2)};
+  WoFields root;
+  read_root(parsed, &root);
+  gboolean is_imported = is_bare_segment_list(parsed)
+                             ? import_segments(&self, parsed->root, WO_KEY_SEGMENTS)
                              : import_root(&self, &root);
-  if (is_imported && document->is_cut)
-    wo_import_truncation(document, &root, snapshot);
+  if (is_imported && parsed->is_cut)
+    wo_import_truncation(parsed, &root, snapshot);
   return is_imported;
 }

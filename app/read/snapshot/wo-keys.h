@@ -1,4 +1,4 @@
-/* The strings that the snapshot format gives a meaning to. A document interns them first, in this
+/* The strings that the snapshot format gives a meaning to. WoParsed interns them first, in this
  * order, so that recognising one is comparing two numbers. */
 #pragma once
 

@@ -18,12 +18,12 @@ static void add_strings(WoSymbols *symbols, const char *const *texts, gsize coun
     wo_symbols_add_string(symbols, texts[i], strlen(texts[i]));
 }
 
-void wo_document_init(WoDocument *self, WoSymbols *symbols, WoBudget *budget)
+void wo_parsed_init(WoParsed *self, WoSymbols *symbols, WoBudget *budget)
 {
   static const char *const keys[] = {WO_FOR_EACH_KEY(TEXT_OF)};
   static const char *const words[] = {WO_FOR_EACH_WORD(TEXT_OF)};
 
-  *self = (WoDocument){.symbols = symbols, .budget = budget};
+  *self = (WoParsed){.symbols = symbols, .budget = budget};
   add_strings(symbols, keys, G_N_ELEMENTS(keys));
   for (WoAction action = 0; action < WO_ACTION_UNKNOWN; action++)
     add_strings(symbols, (const char *[]){wo_action_name(action)}, 1);
@@ -33,7 +33,7 @@ void wo_document_init(WoDocument *self, WoSymbols *symbols, WoBudget *budget)
   wo_interner_add(&self->pairs, &(WoPool){{0, 0}}, sizeof(WoPool));
 }
 
-void wo_document_clear(WoDocument *self)
+void wo_parsed_clear(WoParsed *self)
 {
   for (gsize i = 0; i < self->containers.len; i++) {
     wo_vector_clear(&self->containers.data[i].items);
@@ -47,14 +47,14 @@ void wo_document_clear(WoDocument *self)
   wo_vector_clear(&self->frame_scratch);
 }
 
-WoValue wo_document_new_container(WoDocument *self, WoValueKind kind, guint64 offset)
+WoValue wo_parsed_new_container(WoParsed *self, WoValueKind kind, guint64 offset)
 {
   if (self->spare_containers.len == 0) {
     wo_vector_push(&self->spare_containers, (guint32)self->containers.len);
     wo_vector_push(&self->containers, (WoContainer){0});
   }
   WoValue value = wo_value(kind, self->spare_containers.data[--self->spare_containers.len]);
-  WoContainer *container = wo_document_container(self, value);
+  WoContainer *container = wo_parsed_container(self, value);
   container->items.len = 0;
   container->offset = offset;
   container->memo_slot = WO_NONE;
@@ -64,35 +64,35 @@ WoValue wo_document_new_container(WoDocument *self, WoValueKind kind, guint64 of
   return value;
 }
 
-static void read_items(const WoContainer *dict, gsize first, WoRecord *record)
+static void read_items(const WoContainer *dict, gsize first, WoFields *fields)
 {
   for (gsize i = first; i + 1 < dict->items.len; i += 2)
-    wo_record_set(record, dict->items.data[i], dict->items.data[i + 1]);
+    wo_fields_set(fields, dict->items.data[i], dict->items.data[i + 1]);
 }
 
-void wo_document_read_record(const WoDocument *self, WoValue dict, WoRecord *record)
+void wo_parsed_read_fields(const WoParsed *self, WoValue dict, WoFields *fields)
 {
-  WoContainer *container = wo_document_container(self, dict);
+  WoContainer *container = wo_parsed_container(self, dict);
   if (container->items.len < LONG_DICT_ITEMS) {
-    wo_record_init(record);
-    read_items(container, 0, record);
+    wo_fields_init(fields);
+    read_items(container, 0, fields);
     return;
   }
 
   if (container->as_record == NULL)
     container->as_record = g_new0(WoRecordCache, 1);
   WoRecordCache *cache = container->as_record;
-  read_items(container, cache->n_items_read, &cache->record);
+  read_items(container, cache->n_items_read, &cache->fields);
   cache->n_items_read = container->items.len;
-  *record = cache->record;
+  *fields = cache->fields;
 }
 
-static gboolean seal_list(WoDocument *self, WoValue list, WoValue *sealed)
+static gboolean seal_list(WoParsed *self, WoValue list, WoValue *sealed)
 {
-  const WoContainer *container = wo_document_container(self, list);
+  const WoContainer *container = wo_parsed_container(self, list);
   const WoValue *items = container->items.data;
   if (container->items.len == 2 && wo_value_is_integer(items[0]) && wo_value_is_integer(items[1])) {
-    *sealed = wo_document_add_pair(self, items[0].id, items[1].id);
+    *sealed = wo_parsed_add_pair(self, items[0].id, items[1].id);
     return TRUE;
   }
 
@@ -104,16 +104,16 @@ static gboolean seal_list(WoDocument *self, WoValue list, WoValue *sealed)
   return TRUE;
 }
 
-static gboolean seal_dict(WoDocument *self, WoValue dict, WoValue *sealed)
+static gboolean seal_dict(WoParsed *self, WoValue dict, WoValue *sealed)
 {
-  WoRecord record;
-  wo_document_read_record(self, dict, &record);
-  return wo_record_seal(self, &record, sealed);
+  WoFields fields;
+  wo_parsed_read_fields(self, dict, &fields);
+  return wo_fields_seal(self, &fields, sealed);
 }
 
-WoValue wo_document_seal(WoDocument *self, WoValue container)
+WoValue wo_parsed_seal(WoParsed *self, WoValue container)
 {
-  if (wo_document_container(self, container)->is_shared)
+  if (wo_parsed_container(self, container)->is_shared)
     return container;
 
   WoValue sealed;
@@ -125,7 +125,7 @@ WoValue wo_document_seal(WoDocument *self, WoValue container)
   return sealed;
 }
 
-static gboolean is_full(const WoDocument *self)
+static gboolean is_full(const WoParsed *self)
 {
   const WoSymbols *symbols = self->symbols;
   gsize in_tables = self->events.len + self->blocks.len + self->containers.len;
@@ -135,7 +135,7 @@ static gboolean is_full(const WoDocument *self)
   return in_tables + interned > WO_MAX_OBJECTS / 2;
 }
 
-gsize wo_document_footprint(const WoDocument *self)
+gsize wo_parsed_footprint(const WoParsed *self)
 {
   gsize in_tables = wo_vector_footprint(&self->events) + wo_vector_footprint(&self->blocks);
   gsize in_containers =
@@ -144,13 +144,13 @@ gsize wo_document_footprint(const WoDocument *self)
          wo_symbols_footprint(self->symbols);
 }
 
-gboolean wo_document_check_limits(WoDocument *self, const WoSource *source, gsize parser_bytes,
-                                  GError **error)
+gboolean wo_parsed_check_limits(WoParsed *self, const WoSource *source, gsize parser_bytes,
+                                GError **error)
 {
   self->checked_until = source->bytes_read;
   if (is_full(self))
     return wo_fail_at(error, WO_ERROR_LIMIT, wo_source_offset(source),
                       _("the file holds more than %s objects"),
                       wo_format_count(WO_MAX_OBJECTS / 2).text);
-  return wo_budget_hold(self->budget, wo_document_footprint(self) + parser_bytes, error);
+  return wo_budget_hold(self->budget, wo_parsed_footprint(self) + parser_bytes, error);
 }

@@ -47,10 +47,10 @@ typedef struct {
 typedef struct {
   guint8 kinds[WO_N_KEYS];
   guint64 ids[WO_N_KEYS];
-} WoRecord;
+} WoFields;
 
 typedef struct {
-  WoRecord record;
+  WoFields fields;
   gsize n_items_read;
 } WoRecordCache;
 
@@ -83,13 +83,13 @@ typedef struct {
   gboolean is_cut;
   WoKey cut_key;         /* the root's key in whose value the file ends, if it is a known one */
   guint64 checked_until; /* how much had been read when the limits were last checked */
-} WoDocument;
+} WoParsed;
 
 /* The symbols must be fresh. */
-void wo_document_init(WoDocument *self, WoSymbols *symbols, WoBudget *budget);
-void wo_document_clear(WoDocument *self);
+void wo_parsed_init(WoParsed *self, WoSymbols *symbols, WoBudget *budget);
+void wo_parsed_clear(WoParsed *self);
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WoDocument, wo_document_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WoParsed, wo_parsed_clear)
 
 static inline WoValue wo_value(WoValueKind kind, guint64 id)
 {
@@ -106,17 +106,17 @@ static inline gboolean wo_value_is_integer(WoValue value)
   return value.kind == WO_VALUE_INT || value.kind == WO_VALUE_UNSIGNED;
 }
 
-static inline WoContainer *wo_document_container(const WoDocument *self, WoValue value)
+static inline WoContainer *wo_parsed_container(const WoParsed *self, WoValue value)
 {
   return &self->containers.data[value.id];
 }
 
-static inline WoValue wo_document_add_string(WoDocument *self, const void *bytes, gsize size)
+static inline WoValue wo_parsed_add_string(WoParsed *self, const void *bytes, gsize size)
 {
   return wo_value(WO_VALUE_STRING, wo_symbols_add_string(self->symbols, bytes, size));
 }
 
-static inline WoValue wo_document_add_pair(WoDocument *self, guint64 first, guint64 second)
+static inline WoValue wo_parsed_add_pair(WoParsed *self, guint64 first, guint64 second)
 {
   WoPool pair = {{first, second}};
   gboolean is_default = !wo_pool_is_private(pair);
@@ -124,7 +124,7 @@ static inline WoValue wo_document_add_pair(WoDocument *self, guint64 first, guin
                   is_default ? 0 : wo_interner_add(&self->pairs, &pair, sizeof pair));
 }
 
-WoValue wo_document_new_container(WoDocument *self, WoValueKind kind, guint64 offset);
+WoValue wo_parsed_new_container(WoParsed *self, WoValueKind kind, guint64 offset);
 
 /* Makes the run one row longer if the item is the row that follows it. */
 static inline gboolean wo_value_extend_run(WoValue *run, WoValue item)
@@ -137,9 +137,9 @@ static inline gboolean wo_value_extend_run(WoValue *run, WoValue item)
 }
 
 /* The item must be sealed already. */
-static inline void wo_document_append(WoDocument *self, WoValue container, WoValue item)
+static inline void wo_parsed_append(WoParsed *self, WoValue container, WoValue item)
 {
-  WoContainer *target = wo_document_container(self, container);
+  WoContainer *target = wo_parsed_container(self, container);
   gboolean may_join = container.kind == WO_VALUE_LIST && target->items.len > 0;
   if (may_join && wo_value_extend_run(wo_vector_last(&target->items), item))
     return;
@@ -149,19 +149,19 @@ static inline void wo_document_append(WoDocument *self, WoValue container, WoVal
 }
 
 /* Returns the compact form of a finished container, or the container itself if it has none. */
-WoValue wo_document_seal(WoDocument *self, WoValue container);
+WoValue wo_parsed_seal(WoParsed *self, WoValue container);
 /* A parser calls this for each buffer of input, which holds too few objects to overshoot a limit.
  * `parser_bytes` is the memory that it holds itself. */
-gboolean wo_document_check_limits(WoDocument *self, const WoSource *source, gsize parser_bytes,
-                                  GError **error);
-gsize wo_document_footprint(const WoDocument *self);
+gboolean wo_parsed_check_limits(WoParsed *self, const WoSource *source, gsize parser_bytes,
+                                GError **error);
+gsize wo_parsed_footprint(const WoParsed *self);
 
-static inline void wo_record_init(WoRecord *self)
+static inline void wo_fields_init(WoFields *self)
 {
   memset(self->kinds, WO_VALUE_NONE, sizeof self->kinds);
 }
 
-static inline void wo_record_set(WoRecord *self, WoValue key, WoValue value)
+static inline void wo_fields_set(WoFields *self, WoValue key, WoValue value)
 {
   if (key.kind == WO_VALUE_STRING && key.id < WO_N_KEYS) {
     self->kinds[key.id] = (guint8)value.kind;
@@ -169,15 +169,15 @@ static inline void wo_record_set(WoRecord *self, WoValue key, WoValue value)
   }
 }
 
-static inline gboolean wo_record_has(const WoRecord *self, WoKey key)
+static inline gboolean wo_fields_has(const WoFields *self, WoKey key)
 {
   return self->kinds[key] != WO_VALUE_NONE;
 }
 
-static inline WoValue wo_record_get(const WoRecord *self, WoKey key)
+static inline WoValue wo_fields_get(const WoFields *self, WoKey key)
 {
-  return wo_value(self->kinds[key], wo_record_has(self, key) ? self->ids[key] : 0);
+  return wo_value(self->kinds[key], wo_fields_has(self, key) ? self->ids[key] : 0);
 }
 
 /* Reading a dict again takes constant time, so that many references to a long one cost little. */
-void wo_document_read_record(const WoDocument *self, WoValue dict, WoRecord *record);
+void wo_parsed_read_fields(const WoParsed *self, WoValue dict, WoFields *fields);

@@ -53,7 +53,7 @@ static void update_banner(Banner *banner, const WoAlert *alert)
 
 static void update_figures(WoLiveBar *self)
 {
-  g_autofree char *feed = wo_vitals_describe_feed(wo_live_get_status(self->live));
+  g_autofree char *feed = wo_job_status_describe_feed(wo_live_get_status(self->live));
   g_autofree char *text = g_strjoin(" · ", feed, wo_live_get_memory(self->live), NULL);
   set_text(self->figures, text);
   set_text(self->command, wo_live_get_command(self->live));
@@ -81,7 +81,7 @@ static void update(WoLiveBar *self)
   gboolean is_running = ending == WO_ENDING_RUNNING;
   gboolean is_paused = is_running && !view->is_following;
 
-  set_text(self->state, is_paused ? _("Paused") : wo_vitals_name_ending(ending));
+  set_text(self->state, is_paused ? _("Paused") : wo_job_status_name_ending(ending));
   set_class(self->dot, "success", is_running && !is_paused);
   set_class(self->dot, "warning", is_paused);
   set_class(self->dot, "error", ending == WO_ENDING_ABRUPT);

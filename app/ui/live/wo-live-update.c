@@ -63,7 +63,7 @@ static void make_scene(WoLiveUpdate *self, WoSnapshot *snapshot)
 
   WoFrameRules rules = rules_of(self);
   self->scene = wo_scene_new(snapshot, device, &rules);
-  self->memory = wo_vitals_describe_memory(wo_scene_get_analysis(self->scene));
+  self->memory = wo_job_status_describe_memory(wo_scene_get_analysis(self->scene));
   /* What the plots need, so that the main thread has only to paint. */
   wo_scene_get_coloring(self->scene, WO_COLOR_BY_LINE);
   wo_scene_get_coloring(self->scene, self->color_mode);
@@ -81,7 +81,7 @@ static void find_alerts(WoLiveUpdate *self, const WoSnapshot *snapshot)
     g_autoptr(WoAnalysis) own = is_analysed ? NULL : wo_analysis_new(device, &rules);
     wo_alerts_add_device(&self->alerts, is_analysed ? wo_scene_get_analysis(self->scene) : own);
     if (self->memory == NULL && device == choose_device(self, snapshot))
-      self->memory = wo_vitals_describe_memory(own);
+      self->memory = wo_job_status_describe_memory(own);
   }
 }
 

@@ -33,7 +33,7 @@ WoSession *wo_live_get_session(WoLive *self);
 const WoFeedStatus *wo_live_get_status(WoLive *self);
 const WoAlerts *wo_live_get_alerts(WoLive *self);
 const char *wo_live_get_command(WoLive *self);
-/* The shown device's, also while paused; see wo_vitals_describe_memory(). May be NULL. */
+/* The shown device's, also while paused; see wo_job_status_describe_memory(). May be NULL. */
 const char *wo_live_get_memory(WoLive *self);
 /* Whether an error has ended the following. */
 gboolean wo_live_is_stopped(WoLive *self);

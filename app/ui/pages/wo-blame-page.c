@@ -15,7 +15,7 @@
 struct _WoBlamePage {
   AdwBin parent_instance;
   WoSession *session;
-  WoFollower *follower;
+  WoCursorQuery *cursor_query;
   WoBlame *blame;       /* what the table shows, which may trail the cursor; or NULL */
   const WoTheme *theme; /* of the table's bars */
   WoTable *table;
@@ -157,7 +157,7 @@ static void wo_blame_page_finalize(GObject *object)
 {
   WoBlamePage *self = WO_BLAME_PAGE(object);
   g_clear_pointer(&self->blame, wo_blame_free);
-  g_clear_object(&self->follower);
+  g_clear_object(&self->cursor_query);
   g_clear_object(&self->session);
   G_OBJECT_CLASS(wo_blame_page_parent_class)->finalize(object);
 }
@@ -174,7 +174,7 @@ static void wo_blame_page_init(WoBlamePage *self)
 
 GtkWidget *wo_blame_page_new(WoSession *session)
 {
-  static const WoFollowerFuncs funcs = {make_blame, (GDestroyNotify)wo_blame_free, take_blame};
+  static const WoCursorQueryFuncs funcs = {make_blame, (GDestroyNotify)wo_blame_free, take_blame};
   WoBlamePage *self = g_object_new(WO_TYPE_BLAME_PAGE, NULL);
   self->session = g_object_ref(session);
   self->chart = wo_chart_view_new(session, WO_PLOT_TRACE);
@@ -183,7 +183,7 @@ GtkWidget *wo_blame_page_new(WoSession *session)
                                  "start-child", self->chart, "end-child", make_lower_half(self),
                                  "position", CHART_HEIGHT, "resize-start-child", FALSE,
                                  "shrink-start-child", FALSE, "shrink-end-child", FALSE, NULL));
-  self->follower = wo_follower_new(GTK_WIDGET(self), session, &funcs);
+  self->cursor_query = wo_cursor_query_new(GTK_WIDGET(self), session, &funcs);
   wo_session_observe(session, self, on_changed);
   return GTK_WIDGET(self);
 }

@@ -1,16 +1,16 @@
 #include "ui/pages/wo-column-page.h"
 
-struct _WoDocumentPage {
+struct _WoColumnPage {
   AdwBin parent_instance;
   WoSession *session;
-  WoDocumentFiller fill;
+  WoColumnFiller fill;
   GtkBox *column;
   const WoTheme *theme;
 };
 
-G_DEFINE_FINAL_TYPE(WoDocumentPage, wo_document_page, ADW_TYPE_BIN)
+G_DEFINE_FINAL_TYPE(WoColumnPage, wo_column_page, ADW_TYPE_BIN)
 
-static void ensure_filled(WoDocumentPage *self)
+static void ensure_filled(WoColumnPage *self)
 {
   if (gtk_widget_get_first_child(GTK_WIDGET(self->column)) == NULL)
     self->fill(self->column, self->session);
@@ -18,7 +18,7 @@ static void ensure_filled(WoDocumentPage *self)
 
 static void on_changed(gpointer page, WoChanges changes)
 {
-  WoDocumentPage *self = page;
+  WoColumnPage *self = page;
   const WoTheme *theme = wo_session_state(self->session)->style.theme;
   if (!(changes & WO_CHANGED_SCENE) && theme == self->theme)
     return;
@@ -28,34 +28,34 @@ static void on_changed(gpointer page, WoChanges changes)
     ensure_filled(self);
 }
 
-static void wo_document_page_finalize(GObject *object)
+static void wo_column_page_finalize(GObject *object)
 {
-  g_clear_object(&WO_DOCUMENT_PAGE(object)->session);
-  G_OBJECT_CLASS(wo_document_page_parent_class)->finalize(object);
+  g_clear_object(&WO_COLUMN_PAGE(object)->session);
+  G_OBJECT_CLASS(wo_column_page_parent_class)->finalize(object);
 }
 
-static void wo_document_page_class_init(WoDocumentPageClass *klass)
+static void wo_column_page_class_init(WoColumnPageClass *klass)
 {
-  G_OBJECT_CLASS(klass)->finalize = wo_document_page_finalize;
+  G_OBJECT_CLASS(klass)->finalize = wo_column_page_finalize;
 }
 
-static void wo_document_page_init(WoDocumentPage *self)
+static void wo_column_page_init(WoColumnPage *self)
 {
   self->column = GTK_BOX(gtk_box_new(GTK_ORIENTATION_VERTICAL, 8));
   adw_bin_set_child(ADW_BIN(self), wo_scrolling_column_new(self->column));
   g_signal_connect(self, "map", G_CALLBACK(ensure_filled), NULL);
 }
 
-GtkWidget *wo_document_page_new(WoSession *session, WoDocumentFiller fill)
+GtkWidget *wo_column_page_new(WoSession *session, WoColumnFiller fill)
 {
-  WoDocumentPage *self = g_object_new(WO_TYPE_DOCUMENT_PAGE, NULL);
+  WoColumnPage *self = g_object_new(WO_TYPE_COLUMN_PAGE, NULL);
   self->session = g_object_ref(session);
   self->fill = fill;
   wo_session_observe(session, self, on_changed);
   return GTK_WIDGET(self);
 }
 
-GtkListBox *wo_document_add_list(GtkBox *column, const char *heading, const char *description)
+GtkListBox *wo_column_add_list(GtkBox *column, const char *heading, const char *description)
 {
   gtk_box_append(column, wo_paragraph_new(heading, "heading section"));
   if (description != NULL)
@@ -66,8 +66,8 @@ GtkListBox *wo_document_add_list(GtkBox *column, const char *heading, const char
   return GTK_LIST_BOX(list);
 }
 
-GtkWidget *wo_document_add_value(GtkListBox *list, const char *title, const char *subtitle,
-                                 const char *value)
+GtkWidget *wo_column_add_value(GtkListBox *list, const char *title, const char *subtitle,
+                               const char *value)
 {
   GtkWidget *row = wo_plain_row_new(title, subtitle);
   GtkWidget *label = wo_paragraph_new(value, "numeric");

@@ -5,15 +5,15 @@
 #include "ui/state/wo-session.h"
 #include "ui/widgets/wo-widgets.h"
 
-#define WO_TYPE_DOCUMENT_PAGE (wo_document_page_get_type())
-G_DECLARE_FINAL_TYPE(WoDocumentPage, wo_document_page, WO, DOCUMENT_PAGE, AdwBin)
+#define WO_TYPE_COLUMN_PAGE (wo_column_page_get_type())
+G_DECLARE_FINAL_TYPE(WoColumnPage, wo_column_page, WO, COLUMN_PAGE, AdwBin)
 
-typedef void (*WoDocumentFiller)(GtkBox *column, WoSession *session);
+typedef void (*WoColumnFiller)(GtkBox *column, WoSession *session);
 
-GtkWidget *wo_document_page_new(WoSession *session, WoDocumentFiller fill);
+GtkWidget *wo_column_page_new(WoSession *session, WoColumnFiller fill);
 
 /* Appends a heading, a description (or NULL) and an empty boxed list, which it returns. */
-GtkListBox *wo_document_add_list(GtkBox *column, const char *heading, const char *description);
+GtkListBox *wo_column_add_list(GtkBox *column, const char *heading, const char *description);
 /* Returns the row. */
-GtkWidget *wo_document_add_value(GtkListBox *list, const char *title, const char *subtitle,
-                                 const char *value);
+GtkWidget *wo_column_add_value(GtkListBox *list, const char *title, const char *subtitle,
+                               const char *value);

@@ -298,5 +298,5 @@ static void fill(GtkBox *column, WoSession *session)
 
 GtkWidget *wo_overview_page_new(WoSession *session)
 {
-  return wo_document_page_new(session, fill);
+  return wo_column_page_new(session, fill);
 }

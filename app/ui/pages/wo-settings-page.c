@@ -17,15 +17,15 @@ static void fill(GtkBox *column, WoSession *session)
     return;
   }
 
-  GtkListBox *list = wo_document_add_list(column, _("Allocator Settings"),
-                                          _("As they were when the snapshot was taken."));
+  GtkListBox *list = wo_column_add_list(column, _("Allocator Settings"),
+                                        _("As they were when the snapshot was taken."));
   for (guint i = 0; i < notes->len; i++) {
     const WoSettingNote *note = notes->pdata[i];
-    wo_document_add_value(list, note->key, note->meaning, note->value);
+    wo_column_add_value(list, note->key, note->meaning, note->value);
   }
 }
 
 GtkWidget *wo_settings_page_new(WoSession *session)
 {
-  return wo_document_page_new(session, fill);
+  return wo_column_page_new(session, fill);
 }

@@ -1,18 +1,19 @@
 #include "ui/plots/wo-cached-drawing.h"
 
-static gboolean has_size(const WoLayer *self, int width, int height)
+static gboolean has_size(const WoCachedDrawing *self, int width, int height)
 {
   return self->surface != NULL && cairo_image_surface_get_width(self->surface) == width &&
          cairo_image_surface_get_height(self->surface) == height;
 }
 
-void wo_layer_show(WoLayer *self, WoCanvas *canvas, WoPen *pen, WoRect place, WoLayerDraw draw)
+void wo_cached_drawing_show(WoCachedDrawing *self, WoCanvas *canvas, WoPen *pen, WoRect place,
+                            WoDrawFunc draw)
 {
   int scale = gtk_widget_get_scale_factor(GTK_WIDGET(canvas));
   int width = (int)place.width * scale;
   int height = (int)place.height * scale;
   if (!has_size(self, width, height)) {
-    wo_layer_clear(self);
+    wo_cached_drawing_clear(self);
     self->surface = cairo_image_surface_create(CAIRO_FORMAT_RGB24, width, height);
     cairo_surface_set_device_scale(self->surface, scale, scale);
 
@@ -26,7 +27,7 @@ void wo_layer_show(WoLayer *self, WoCanvas *canvas, WoPen *pen, WoRect place, Wo
   cairo_paint(pen->cr);
 }
 
-void wo_layer_clear(WoLayer *self)
+void wo_cached_drawing_clear(WoCachedDrawing *self)
 {
   g_clear_pointer(&self->surface, cairo_surface_destroy);
 }

@@ -5,11 +5,12 @@
 
 typedef struct {
   cairo_surface_t *surface;
-} WoLayer;
+} WoCachedDrawing;
 
 /* Draws into `bounds`, whose corner is at (0, 0). */
-typedef void (*WoLayerDraw)(WoCanvas *canvas, WoPen *pen, WoRect bounds);
+typedef void (*WoDrawFunc)(WoCanvas *canvas, WoPen *pen, WoRect bounds);
 
 /* Shows the kept drawing at `place`. Calls `draw` first if there is none of that size and scale. */
-void wo_layer_show(WoLayer *self, WoCanvas *canvas, WoPen *pen, WoRect place, WoLayerDraw draw);
-void wo_layer_clear(WoLayer *self);
+void wo_cached_drawing_show(WoCachedDrawing *self, WoCanvas *canvas, WoPen *pen, WoRect place,
+                            WoDrawFunc draw);
+void wo_cached_drawing_clear(WoCachedDrawing *self);

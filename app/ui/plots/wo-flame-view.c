@@ -9,8 +9,8 @@
 
 struct _WoFlameView {
   WoCanvas parent_instance;
-  WoFollower *follower;
-  WoFlame *flame; /* may trail the cursor; NULL until the follower first answers */
+  WoCursorQuery *cursor_query;
+  WoFlame *flame; /* may trail the cursor; NULL until the cursor query first answers */
   guint32 root;
   guint32 selected;
   GBytes *own_highlight; /* only to compare with the session's */
@@ -36,7 +36,7 @@ static WoFlameGraph shown_graph(WoFlameView *self)
 
 WoFlameGraph wo_flame_view_get_graph(WoFlameView *self)
 {
-  wo_follower_catch_up(self->follower);
+  wo_cursor_query_catch_up(self->cursor_query);
   return shown_graph(self);
 }
 
@@ -189,7 +189,7 @@ static gboolean key(WoCanvas *canvas, guint keyval, GdkModifierType modifiers)
   if (keyval != GDK_KEY_Return && keyval != GDK_KEY_Up && keyval != GDK_KEY_Down &&
       keyval != GDK_KEY_Left && keyval != GDK_KEY_Right)
     return FALSE;
-  wo_follower_catch_up(self->follower);
+  wo_cursor_query_catch_up(self->cursor_query);
   guint32 current = self->selected != WO_NONE ? self->selected : self->root;
   if (keyval == GDK_KEY_Return) {
     zoom_to(self, current);
@@ -207,7 +207,7 @@ static void wo_flame_view_finalize(GObject *object)
 {
   WoFlameView *self = WO_FLAME_VIEW(object);
   g_clear_pointer(&self->flame, wo_flame_free);
-  g_clear_object(&self->follower);
+  g_clear_object(&self->cursor_query);
   g_clear_object(&self->scroll);
   G_OBJECT_CLASS(wo_flame_view_parent_class)->finalize(object);
 }
@@ -233,9 +233,9 @@ static void wo_flame_view_init(WoFlameView *self)
 
 WoFlameView *wo_flame_view_new(WoSession *session)
 {
-  static const WoFollowerFuncs funcs = {make_flame, (GDestroyNotify)wo_flame_free, take_flame};
+  static const WoCursorQueryFuncs funcs = {make_flame, (GDestroyNotify)wo_flame_free, take_flame};
   WoFlameView *self = g_object_new(WO_TYPE_FLAME_VIEW, NULL);
-  self->follower = wo_follower_new(GTK_WIDGET(self), session, &funcs);
+  self->cursor_query = wo_cursor_query_new(GTK_WIDGET(self), session, &funcs);
   wo_canvas_attach(WO_CANVAS(self), session, _("Flame graph of the live memory"));
   return self;
 }

@@ -13,7 +13,7 @@ struct _WoMinimapView {
   WoCanvas parent_instance;
   WoPlotKind kind;
   gboolean is_scrubber;
-  WoLayer outline;
+  WoCachedDrawing outline;
   WoAxis outline_axis;
   WoViewport before_drag;
 };
@@ -60,7 +60,7 @@ static void draw(WoCanvas *canvas, WoPen *pen, WoRect bounds)
   WoMinimapView *self = WO_MINIMAP_VIEW(canvas);
   const WoViewState *state = wo_canvas_state(self);
   WoRect strip = get_strip(self);
-  wo_layer_show(&self->outline, canvas, pen, strip, draw_outline);
+  wo_cached_drawing_show(&self->outline, canvas, pen, strip, draw_outline);
   wo_minimap_draw_brush(pen, strip, state->device, &state->viewport);
   draw_cursor(self, pen, strip);
 }
@@ -70,7 +70,7 @@ static void changed(WoCanvas *canvas, WoChanges changes)
   WoMinimapView *self = WO_MINIMAP_VIEW(canvas);
   const WoViewState *state = wo_canvas_state(self);
   if ((changes & WO_CHANGED_STYLE) || self->outline_axis != state->viewport.axis)
-    wo_layer_clear(&self->outline);
+    wo_cached_drawing_clear(&self->outline);
   if (changes & (WO_CHANGED_STYLE | WO_CHANGED_VIEWPORT | WO_CHANGED_CURSOR))
     gtk_widget_queue_draw(GTK_WIDGET(self));
   gtk_widget_set_visible(GTK_WIDGET(self), state->device->events.len > 0);
@@ -132,7 +132,7 @@ static void hover(WoCanvas *canvas, const WoPoint *pointer)
 
 static void wo_minimap_view_finalize(GObject *object)
 {
-  wo_layer_clear(&WO_MINIMAP_VIEW(object)->outline);
+  wo_cached_drawing_clear(&WO_MINIMAP_VIEW(object)->outline);
   G_OBJECT_CLASS(wo_minimap_view_parent_class)->finalize(object);
 }
 

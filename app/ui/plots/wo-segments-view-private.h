@@ -6,12 +6,12 @@
 
 struct _WoSegmentsView {
   WoCanvas parent_instance;
-  WoFollower *follower;
-  /* Both are NULL until the follower first answers. The map may trail the cursor. */
+  WoCursorQuery *cursor_query;
+  /* Both are NULL until the cursor query first answers. The map may trail the cursor. */
   WoSegmentMap *map;
   WoSegmentMap *fullest;
   WoColorMode color_mode; /* the latest whose colors are ready */
-  WoLayer blocks;
+  WoCachedDrawing blocks;
   gboolean should_reveal;
   /* Fits the moment with the most reserved, so that the scale holds still while stepping. */
   double steady_scale;

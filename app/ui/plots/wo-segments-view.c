@@ -28,7 +28,7 @@ static const WoExtent *selected_extent(WoSegmentsView *self)
 
 static void redraw_blocks(WoSegmentsView *self)
 {
-  wo_layer_clear(&self->blocks);
+  wo_cached_drawing_clear(&self->blocks);
   gtk_widget_queue_draw(GTK_WIDGET(self));
 }
 
@@ -66,7 +66,7 @@ static gboolean reveal_if_wanted(GtkWidget *widget, GdkFrameClock *clock, gpoint
   WoSegmentsView *self = WO_SEGMENTS_VIEW(widget);
   if (self->should_reveal && can_flow(self)) {
     reveal_selection(self);
-    self->should_reveal = !wo_follower_is_current(self->follower);
+    self->should_reveal = !wo_cursor_query_is_current(self->cursor_query);
   }
   return G_SOURCE_REMOVE;
 }
@@ -117,13 +117,13 @@ static void take_answer(GtkWidget *widget, gpointer data)
 
 const WoSegmentMap *wo_segments_view_get_map(WoSegmentsView *self)
 {
-  wo_follower_catch_up(self->follower);
+  wo_cursor_query_catch_up(self->cursor_query);
   return self->map;
 }
 
 gboolean wo_segments_view_is_settled(WoSegmentsView *self)
 {
-  return wo_follower_is_current(self->follower) && !self->should_reveal;
+  return wo_cursor_query_is_current(self->cursor_query) && !self->should_reveal;
 }
 
 GtkAdjustment *wo_segments_view_get_scroll(WoSegmentsView *self)
@@ -155,7 +155,7 @@ static void draw(WoCanvas *canvas, WoPen *pen, WoRect bounds)
   WoSegmentsView *self = WO_SEGMENTS_VIEW(canvas);
   if (!can_flow(self))
     return;
-  wo_layer_show(&self->blocks, canvas, pen, bounds, draw_blocks);
+  wo_cached_drawing_show(&self->blocks, canvas, pen, bounds, draw_blocks);
 
   const WoViewState *state = wo_canvas_state(self);
   const WoPoint *pointer = wo_canvas_pointer(self);
@@ -248,9 +248,9 @@ void wo_segments_view_fit_selection(WoSegmentsView *self)
 static void wo_segments_view_finalize(GObject *object)
 {
   WoSegmentsView *self = WO_SEGMENTS_VIEW(object);
-  g_clear_object(&self->follower);
+  g_clear_object(&self->cursor_query);
   drop_maps(self);
-  wo_layer_clear(&self->blocks);
+  wo_cached_drawing_clear(&self->blocks);
   g_clear_object(&self->scroll);
   G_OBJECT_CLASS(wo_segments_view_parent_class)->finalize(object);
 }
@@ -276,9 +276,9 @@ static void wo_segments_view_init(WoSegmentsView *self)
 
 GtkWidget *wo_segments_view_new(WoSession *session)
 {
-  static const WoFollowerFuncs funcs = {make_answer, free_answer, take_answer};
+  static const WoCursorQueryFuncs funcs = {make_answer, free_answer, take_answer};
   WoSegmentsView *self = g_object_new(WO_TYPE_SEGMENTS_VIEW, NULL);
-  self->follower = wo_follower_new(GTK_WIDGET(self), session, &funcs);
+  self->cursor_query = wo_cursor_query_new(GTK_WIDGET(self), session, &funcs);
   wo_canvas_attach(WO_CANVAS(self), session, _("Map of segments and blocks"));
   return GTK_WIDGET(self);
 }

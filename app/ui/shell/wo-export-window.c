@@ -22,7 +22,7 @@ static const struct {
 
 /* Shared with the worker, which may outlive the window. */
 typedef struct {
-  WoFigure figure;
+  WoImage image;
   WoExportOptions options;
   char *source_name;
   char *inputs[2];
@@ -54,27 +54,27 @@ struct _WoExportWindow {
 
 G_DEFINE_FINAL_TYPE(WoExportWindow, wo_export_window, ADW_TYPE_WINDOW)
 
-static Job *job_new(const WoFigure *figure)
+static Job *job_new(const WoImage *image)
 {
   Job *job = g_new0(Job, 1);
-  job->source_name = g_strdup(figure->source_name);
+  job->source_name = g_strdup(image->source_name);
   job->progress = wo_progress_new();
-  job->figure = *figure;
-  job->figure.source_name = job->source_name;
-  wo_scene_ref(figure->scene);
-  if (figure->prediction != NULL)
-    wo_prediction_ref(figure->prediction);
-  if (figure->style.highlight != NULL)
-    g_bytes_ref(figure->style.highlight);
+  job->image = *image;
+  job->image.source_name = job->source_name;
+  wo_scene_ref(image->scene);
+  if (image->prediction != NULL)
+    wo_prediction_ref(image->prediction);
+  if (image->style.highlight != NULL)
+    g_bytes_ref(image->style.highlight);
   return job;
 }
 
 static void job_free(gpointer data)
 {
   Job *job = data;
-  wo_scene_unref(job->figure.scene);
-  g_clear_pointer(&job->figure.prediction, wo_prediction_unref);
-  g_clear_pointer(&job->figure.style.highlight, g_bytes_unref);
+  wo_scene_unref(job->image.scene);
+  g_clear_pointer(&job->image.prediction, wo_prediction_unref);
+  g_clear_pointer(&job->image.style.highlight, g_bytes_unref);
   wo_progress_unref(job->progress);
   g_free(job->source_name);
   g_free(job->inputs[0]);
@@ -87,9 +87,9 @@ static guint chosen_row(WoExportWindow *self)
   return adw_combo_row_get_selected(self->format_row);
 }
 
-static const WoRecordingInfo *recording_of(const WoFigure *figure)
+static const WoRecordingInfo *recording_of(const WoImage *image)
 {
-  return &wo_scene_get_snapshot(figure->scene)->recording;
+  return &wo_scene_get_snapshot(image->scene)->recording;
 }
 
 static void update(WoExportWindow *self)
@@ -101,7 +101,7 @@ static void update(WoExportWindow *self)
   gtk_widget_set_visible(self->cut_row, format == WO_FORMAT_PICKLE);
   gtk_widget_set_visible(self->whole_row,
                          (format == WO_FORMAT_HTML || format == WO_FORMAT_PICKLE) &&
-                             recording_of(&self->template->figure)->is_abridged);
+                             recording_of(&self->template->image)->is_abridged);
   gtk_widget_set_sensitive(self->whole_row,
                            format != WO_FORMAT_PICKLE || !gtk_switch_get_active(self->cut));
   gtk_widget_set_sensitive(self->choices, self->exporting == NULL);
@@ -115,7 +115,7 @@ static void export_on_worker(GTask *task, gpointer source, gpointer data, GCance
   GError *error = NULL;
   job->options.output = (WoOutputOptions){(const char *const *)job->inputs, cancellable,
                                           wo_progress_report, job->progress};
-  if (wo_export(&job->figure, job->path, &job->options, &error))
+  if (wo_export(&job->image, job->path, &job->options, &error))
     g_task_return_boolean(task, TRUE);
   else
     g_task_return_error(task, error);
@@ -151,10 +151,10 @@ static void on_exported(GObject *unused, GAsyncResult *result, gpointer window)
   gtk_window_close(GTK_WINDOW(self));
 }
 
-static WoCut cut_to_view(const WoFigure *figure)
+static WoCut cut_to_view(const WoImage *image)
 {
-  const WoDevice *device = wo_scene_get_device(figure->scene);
-  WoMomentRange in_view = wo_viewport_moments_in(&figure->viewport, device, figure->viewport.x);
+  const WoDevice *device = wo_scene_get_device(image->scene);
+  WoMomentRange in_view = wo_viewport_moments_in(&image->viewport, device, image->viewport.x);
   return (WoCut){device, device->events.len > 0, MAX(in_view.first, 1) - 1, in_view.last};
 }
 
@@ -167,16 +167,16 @@ void wo_export_window_start(WoExportWindow *self, GFile *target)
     return;
   }
 
-  Job *job = job_new(&self->template->figure);
+  Job *job = job_new(&self->template->image);
   job->path = g_file_get_path(target);
   job->inputs[0] = g_file_get_path(self->source);
-  job->figure.scale = gtk_switch_get_active(self->sharp) ? 2 : 1;
+  job->image.scale = gtk_switch_get_active(self->sharp) ? 2 : 1;
   job->options.redact = gtk_switch_get_active(self->redact);
   /* An extension that the user typed outranks the list. */
   if (!wo_format_from_path(job->path, &job->options.format))
     job->options.format = formats[chosen_row(self)].format;
   if (gtk_switch_get_active(self->cut) && job->options.format == WO_FORMAT_PICKLE)
-    job->options.cut = cut_to_view(&job->figure);
+    job->options.cut = cut_to_view(&job->image);
   if (gtk_switch_get_active(self->whole))
     job->options.recording = job->inputs[0];
 
@@ -204,7 +204,7 @@ static char *suggest_name(WoExportWindow *self)
   WoFormat format = formats[chosen_row(self)].format;
   const char *subject = format == WO_FORMAT_HTML     ? "report"
                         : format == WO_FORMAT_PICKLE ? "export"
-                                                     : wo_view_name(self->template->figure.view);
+                                                     : wo_view_name(self->template->image.view);
   return g_strdup_printf("%s-%s.%s", stem, subject, formats[chosen_row(self)].extension);
 }
 
@@ -266,14 +266,14 @@ static void wo_export_window_init(WoExportWindow *self)
   gtk_window_set_focus(GTK_WINDOW(self), self->save_button);
 }
 
-WoExportWindow *wo_export_window_new(GtkWidget *origin, const WoFigure *figure, GFile *source)
+WoExportWindow *wo_export_window_new(GtkWidget *origin, const WoImage *image, GFile *source)
 {
   WoExportWindow *self =
       g_object_new(WO_TYPE_EXPORT_WINDOW, "transient-for", gtk_widget_get_root(origin), NULL);
   g_set_weak_pointer(&self->origin, origin);
   self->source = g_object_ref(source);
-  self->template = job_new(figure);
-  const WoRecordingInfo *recording = recording_of(figure);
+  self->template = job_new(image);
+  const WoRecordingInfo *recording = recording_of(image);
   gtk_switch_set_active(self->whole,
                         recording->is_abridged && recording->n_events <= WO_FEED_EASILY_LOADED);
   update(self);

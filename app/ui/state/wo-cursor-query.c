@@ -2,22 +2,22 @@
 
 #include "ui/state/wo-loader.h"
 
-struct _WoFollower {
+struct _WoCursorQuery {
   GObject parent_instance;
   GtkWidget *widget;
   WoSession *session;
-  const WoFollowerFuncs *funcs;
+  const WoCursorQueryFuncs *funcs;
   GCancellable *running;
   WoQuestion answered; /* its scene is NULL until the session's scene has had an answer */
 };
 
 typedef struct {
-  const WoFollowerFuncs *funcs;
+  const WoCursorQueryFuncs *funcs;
   WoQuestion question; /* with a reference to the scene */
   gpointer answer;
 } Job;
 
-G_DEFINE_FINAL_TYPE(WoFollower, wo_follower, G_TYPE_OBJECT)
+G_DEFINE_FINAL_TYPE(WoCursorQuery, wo_cursor_query, G_TYPE_OBJECT)
 
 static void free_job(gpointer data)
 {
@@ -27,29 +27,29 @@ static void free_job(gpointer data)
   g_free(job);
 }
 
-static WoQuestion current_question(WoFollower *self)
+static WoQuestion current_question(WoCursorQuery *self)
 {
   const WoViewState *state = wo_session_state(self->session);
   return (WoQuestion){state->scene, state->cursor, state->style.color_mode,
                       self->answered.scene == NULL};
 }
 
-gboolean wo_follower_is_current(WoFollower *self)
+gboolean wo_cursor_query_is_current(WoCursorQuery *self)
 {
   WoQuestion current = current_question(self);
   return self->answered.scene == current.scene && self->answered.moment == current.moment &&
          self->answered.color_mode == current.color_mode;
 }
 
-static void deliver(WoFollower *self, const WoQuestion *question, gpointer answer)
+static void deliver(WoCursorQuery *self, const WoQuestion *question, gpointer answer)
 {
   self->answered = *question;
   self->funcs->take(self->widget, answer);
 }
 
-void wo_follower_catch_up(WoFollower *self)
+void wo_cursor_query_catch_up(WoCursorQuery *self)
 {
-  if (wo_follower_is_current(self))
+  if (wo_cursor_query_is_current(self))
     return;
   wo_cancellable_drop(&self->running);
   WoQuestion question = current_question(self);
@@ -63,23 +63,24 @@ static void run_job(GTask *task, gpointer source, gpointer data, GCancellable *c
   g_task_return_boolean(task, TRUE);
 }
 
-static void follow(WoFollower *self);
+static void follow(WoCursorQuery *self);
 
-static void on_answered(GObject *unused, GAsyncResult *result, gpointer follower)
+static void on_answered(GObject *unused, GAsyncResult *result, gpointer cursor_query)
 {
-  /* After a cancellation the follower may be gone. */
+  /* After a cancellation the cursor query may be gone. */
   if (!g_task_propagate_boolean(G_TASK(result), NULL))
     return;
-  WoFollower *self = follower;
+  WoCursorQuery *self = cursor_query;
   Job *job = g_task_get_task_data(G_TASK(result));
   g_clear_object(&self->running);
   deliver(self, &job->question, g_steal_pointer(&job->answer));
   follow(self);
 }
 
-static void follow(WoFollower *self)
+static void follow(WoCursorQuery *self)
 {
-  if (self->running != NULL || !gtk_widget_get_mapped(self->widget) || wo_follower_is_current(self))
+  if (self->running != NULL || !gtk_widget_get_mapped(self->widget) ||
+      wo_cursor_query_is_current(self))
     return;
   Job *job = g_new(Job, 1);
   *job = (Job){self->funcs, current_question(self)};
@@ -91,16 +92,16 @@ static void follow(WoFollower *self)
 }
 
 /* After every observer has let go of the old scene. */
-static void catch_up_if_urgent(WoFollower *self, WoChanges changes)
+static void catch_up_if_urgent(WoCursorQuery *self, WoChanges changes)
 {
   if ((changes & WO_CHANGED_SCENE) && gtk_widget_get_mapped(self->widget) &&
       wo_view_state_is_urgent(wo_session_state(self->session)))
-    wo_follower_catch_up(self);
+    wo_cursor_query_catch_up(self);
 }
 
-static void on_changed(gpointer follower, WoChanges changes)
+static void on_changed(gpointer cursor_query, WoChanges changes)
 {
-  WoFollower *self = follower;
+  WoCursorQuery *self = cursor_query;
   if (changes & WO_CHANGED_SCENE) {
     wo_cancellable_drop(&self->running);
     self->answered.scene = NULL;
@@ -111,26 +112,27 @@ static void on_changed(gpointer follower, WoChanges changes)
   follow(self);
 }
 
-static void wo_follower_finalize(GObject *object)
+static void wo_cursor_query_finalize(GObject *object)
 {
-  WoFollower *self = WO_FOLLOWER(object);
+  WoCursorQuery *self = WO_CURSOR_QUERY(object);
   wo_cancellable_drop(&self->running);
   g_clear_object(&self->session);
-  G_OBJECT_CLASS(wo_follower_parent_class)->finalize(object);
+  G_OBJECT_CLASS(wo_cursor_query_parent_class)->finalize(object);
 }
 
-static void wo_follower_class_init(WoFollowerClass *klass)
+static void wo_cursor_query_class_init(WoCursorQueryClass *klass)
 {
-  G_OBJECT_CLASS(klass)->finalize = wo_follower_finalize;
+  G_OBJECT_CLASS(klass)->finalize = wo_cursor_query_finalize;
 }
 
-static void wo_follower_init(WoFollower *self)
+static void wo_cursor_query_init(WoCursorQuery *self)
 {
 }
 
-WoFollower *wo_follower_new(GtkWidget *widget, WoSession *session, const WoFollowerFuncs *funcs)
+WoCursorQuery *wo_cursor_query_new(GtkWidget *widget, WoSession *session,
+                                   const WoCursorQueryFuncs *funcs)
 {
-  WoFollower *self = g_object_new(WO_TYPE_FOLLOWER, NULL);
+  WoCursorQuery *self = g_object_new(WO_TYPE_CURSOR_QUERY, NULL);
   self->widget = widget;
   self->session = g_object_ref(session);
   self->funcs = funcs;

@@ -22,14 +22,15 @@ typedef struct {
   GDestroyNotify free;
   /* Hands an answer over. It is about the session's scene, but the cursor may have moved on. */
   void (*take)(GtkWidget *widget, gpointer answer);
-} WoFollowerFuncs;
+} WoCursorQueryFuncs;
 
-#define WO_TYPE_FOLLOWER (wo_follower_get_type())
-G_DECLARE_FINAL_TYPE(WoFollower, wo_follower, WO, FOLLOWER, GObject)
+#define WO_TYPE_CURSOR_QUERY (wo_cursor_query_get_type())
+G_DECLARE_FINAL_TYPE(WoCursorQuery, wo_cursor_query, WO, CURSOR_QUERY, GObject)
 
 /* The widget owns the result. `funcs` must be static. */
-WoFollower *wo_follower_new(GtkWidget *widget, WoSession *session, const WoFollowerFuncs *funcs);
+WoCursorQuery *wo_cursor_query_new(GtkWidget *widget, WoSession *session,
+                                   const WoCursorQueryFuncs *funcs);
 /* Whether the widget's last answer is about the cursor as it is now. */
-gboolean wo_follower_is_current(WoFollower *self);
+gboolean wo_cursor_query_is_current(WoCursorQuery *self);
 /* Makes it so before returning, for a command that must not act on an old answer. */
-void wo_follower_catch_up(WoFollower *self);
+void wo_cursor_query_catch_up(WoCursorQuery *self);
