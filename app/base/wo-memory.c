@@ -128,3 +128,14 @@ gboolean wo_memory_fail(GError **error)
                 "machine, or record with a smaller max_entries"));
   return FALSE;
 }
+
+gboolean wo_node_budget_allows(WoNodeBudget *self, gsize n_nodes)
+{
+  /* A builder's tables, which double, and then the sorted and the finished tree. */
+  const gsize bytes_per_node = 320;
+  if (!self->is_spent && n_nodes > self->n_affordable) {
+    self->n_affordable = n_nodes + n_nodes / 4;
+    self->is_spent = !wo_memory_require(self->n_affordable * bytes_per_node, NULL);
+  }
+  return !self->is_spent;
+}

@@ -13,3 +13,12 @@ gboolean wo_memory_fail(GError **error);
 /* What the machine and the process's control groups have left, or G_MAXUINT64 if nothing tells.
  * `root` is "/" except in tests. */
 guint64 wo_memory_available(const char *root);
+
+/* For building a tree, whose size is known only at the end. Start with all zeros. */
+typedef struct {
+  gsize n_affordable;
+  gboolean is_spent;
+} WoNodeBudget;
+
+/* Whether there is memory to add to so many nodes and finish them. If not, it stays spent. */
+gboolean wo_node_budget_allows(WoNodeBudget *self, gsize n_nodes);

@@ -14,12 +14,12 @@ typedef struct {
 } Request;
 
 static char *format(const Request *request, const WoSnapshot *snapshot, const WoAnalysis *analysis,
-                    const WoBlame *blame)
+                    const WoGroups *blame)
 {
   if (request->as_json)
     return wo_top_to_json(snapshot, analysis, blame);
   if (request->as_csv)
-    return wo_top_to_csv(analysis->sites, blame);
+    return wo_top_to_csv(analysis->facts.sites, blame);
   return wo_top_to_text(analysis, blame, request->all ? G_MAXSIZE : DEFAULT_ROWS);
 }
 
@@ -37,7 +37,7 @@ static int print_top(const Request *request, const WoSiteOptions *options, const
 
   WoFrameRules rules = wo_site_options_rules(options);
   g_autoptr(WoAnalysis) analysis = wo_analysis_new(device, &rules);
-  g_autoptr(WoBlame) blame = wo_blame_new(analysis->sites, moment);
+  g_autoptr(WoGroups) blame = wo_query_sites_at(analysis->facts.sites, moment);
   g_autofree char *text = format(request, snapshot, analysis, blame);
   if (request->as_csv)
     wo_warning_list_print_serious(snapshot, device, NULL);

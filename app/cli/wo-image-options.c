@@ -115,7 +115,7 @@ static int apply_style(const WoImageOptions *self, const WoCommand *command, WoP
 {
   if (self->detail != NULL && !parse_detail(self->detail, &style->detail))
     return wo_command_usage_error(command, _("--detail takes a number or “all”"));
-  if (self->color != NULL && !wo_color_mode_parse(self->color, &style->color_mode))
+  if (self->color != NULL && !wo_attribute_parse(self->color, WO_USE_COLOR, &style->color_by))
     return wo_command_usage_error(
         command, _("--color takes line, role, allocation, stream, pool or category"));
   if (!is_absent_or(self->theme, "light", "dark"))

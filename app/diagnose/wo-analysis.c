@@ -2,6 +2,7 @@
 
 #include "diagnose/wo-diagnosis.h"
 #include "explain/wo-sentences.h"
+#include "explain/wo-labels.h"
 
 #include <glib/gi18n.h>
 
@@ -26,7 +27,7 @@ static gint64 count_steps_until_oom(const WoAnalysis *self)
   gint64 rate = 0;
   for (gsize i = 0; i < self->leaks.len; i++)
     rate += self->leaks.data[i].footprint_per_step;
-  const WoIndexVector *starts = &self->steps.starts;
+  const WoIndexVector *starts = &self->facts.steps.starts;
   WoMoment recently = starts->len > 0 ? starts->data[starts->len - MIN(starts->len, 2)] : 0;
   gint64 peak = wo_series_extremes(&self->device->allocated, recently, WO_NEVER).high;
   return MAX(self->capacity - peak, 0) / MAX(rate, 1);
@@ -95,14 +96,14 @@ static void add_leak_callers(const WoAnalysis *self, WoLeak *leak)
     return;
   const WoExtent *latest =
       &self->device->allocations.extents.data[*wo_vector_last(&leak->allocations)];
-  g_autofree char *callers = wo_sites_describe_callers(self->sites, latest->stack);
+  g_autofree char *callers = wo_sites_describe_callers(self->facts.sites, latest->stack);
   if (callers != NULL)
     wo_sentences_add(leak->sentences, _("The line is reached through %s."), callers);
 }
 
 static const char *leak_advice(const WoAnalysis *self, const WoLeak *leak)
 {
-  const WoSite *site = wo_sites_get(self->sites, leak->site);
+  const WoSite *site = wo_sites_get(self->facts.sites, leak->site);
   if (leak->kind == WO_LEAK_ONE_TENSOR)
     return _("A tensor is replaced by a larger one every step, as torch.cat() does. Collect the "
              "pieces on the CPU instead.");
@@ -129,7 +130,7 @@ static void describe_leaks(WoAnalysis *self)
     WoLeak *leak = &self->leaks.data[i];
     leak->steps_until_oom = steps_until_oom;
     leak->headline =
-        g_strdup_printf(_("%s leaks %s per step"), wo_sites_get(self->sites, leak->site)->label,
+        g_strdup_printf(_("%s leaks %s per step"), wo_site_label(wo_sites_get(self->facts.sites, leak->site)),
                         wo_format_bytes(leak->bytes_per_step).text);
     leak->sentences = wo_sentences_new();
     add_leak_figures(self, leak);
@@ -140,7 +141,7 @@ static void describe_leaks(WoAnalysis *self)
 
 gboolean wo_analysis_has_enough_steps(const WoAnalysis *self)
 {
-  return self->steps.starts.len >= STEPS_TO_SEE_A_LEAK;
+  return self->facts.steps.starts.len >= STEPS_TO_SEE_A_LEAK;
 }
 
 const char *wo_analysis_too_few_steps(void)
@@ -225,13 +226,9 @@ WoAnalysis *wo_analysis_new_with_capacity(const WoDevice *device, const WoFrameR
 {
   WoAnalysis *self = g_new0(WoAnalysis, 1);
   self->device = device;
-  self->sites = wo_sites_new(device, rules);
-
-  g_autofree guint8 *phases = wo_phases_assign(self->sites);
-  wo_steps_find(&self->steps, self->sites, phases);
-  self->roles = wo_roles_assign(self->sites, phases, &self->steps, &self->roles_are_inferred);
-  wo_leaks_find(&self->leaks, self->sites, &self->steps);
-  wo_ooms_judge(&self->ooms, device, &self->steps, &self->leaks);
+  wo_facts_init(&self->facts, device, rules);
+  wo_leaks_find(&self->leaks, self->facts.sites, &self->facts.steps);
+  wo_ooms_judge(&self->ooms, device, &self->facts.steps, &self->leaks);
 
   self->main_oom = wo_ooms_choose_main(&self->ooms);
   self->capacity = capacity;
@@ -264,9 +261,7 @@ WoAnalysis *wo_analysis_new(const WoDevice *device, const WoFrameRules *rules)
 
 void wo_analysis_free(WoAnalysis *self)
 {
-  wo_sites_free(self->sites);
-  wo_steps_clear(&self->steps);
-  g_free(self->roles);
+  wo_facts_clear(&self->facts);
   wo_leaks_clear(&self->leaks);
   wo_vector_clear(&self->ooms);
   g_free(self->verdict);

@@ -4,7 +4,7 @@
 
 #include "diagnose/wo-ooms.h"
 #include "explain/wo-warnings.h"
-#include "infer/wo-roles.h"
+#include "infer/wo-facts.h"
 
 /* In rising order of urgency. */
 typedef enum {
@@ -18,10 +18,7 @@ typedef enum {
 
 typedef struct {
   const WoDevice *device;
-  WoSites *sites;
-  WoSteps steps;
-  guint8 *roles;               /* a WoRole per allocation */
-  gboolean roles_are_inferred; /* some are, so they must be labelled as such */
+  WoFacts facts;
   WoLeakVector leaks;          /* largest first */
   WoOomVector ooms;            /* one for each `oom` event; wo_diagnosis_new() explains one */
   guint32 main_oom;            /* the one that ended the job, else the first; WO_NONE without any */

@@ -6,6 +6,7 @@
 #include "explain/wo-job-end.h"
 #include "explain/wo-sentences.h"
 #include "model/wo-state.h"
+#include "explain/wo-labels.h"
 
 #include <glib/gi18n.h>
 
@@ -17,7 +18,7 @@ char *wo_oom_headline(const WoAnalysis *analysis, const WoOom *oom)
                            wo_format_bytes(oom->request).text);
   case WO_CAUSE_LEAK:
     return g_strdup_printf(_("Out of memory because a leak at %s filled the device"),
-                           wo_sites_get(analysis->sites, analysis->leaks.data[0].site)->label);
+                           wo_site_label(wo_sites_get(analysis->facts.sites, analysis->leaks.data[0].site)));
   case WO_CAUSE_PRIVATE_POOL:
     return g_strdup_printf(_("Out of memory because a private pool holds %s that is not in use"),
                            wo_format_bytes(oom->pool_free).text);
@@ -153,7 +154,7 @@ static void tell_request(const WoDiagnosis *self, const WoAnalysis *analysis, GP
   g_autofree char *file =
       wo_text_printable(wo_text_basename(wo_symbols_text(symbols, self->asker->filename)));
   g_autofree char *line = g_strdup_printf("%s:%" G_GINT64_FORMAT, file, MAX(self->asker->line, 0));
-  g_autofree char *callers = wo_sites_describe_callers(analysis->sites, stack);
+  g_autofree char *callers = wo_sites_describe_callers(analysis->facts.sites, stack);
   if (callers != NULL)
     wo_sentences_add(account,
                      _("A request for %s from %s (reached through %s) failed at event %u."),
@@ -193,10 +194,10 @@ static void tell_working_set(const WoDiagnosis *self, GPtrArray *account)
         account, _("%s of the reserved memory was in use, so there was little left to rearrange."),
         wo_format_share(oom->allocated, oom->reserved).text);
 
-  WoRole role = wo_breakdown_largest(&self->breakdown);
+  WoRole role = wo_role_totals_largest(&self->roles);
   if (role != WO_ROLE_UNKNOWN)
     wo_sentences_add(account, _("%s made up %s of the memory in use."), wo_role_label(role),
-                     wo_format_share(self->breakdown.bytes[role], self->breakdown.total).text);
+                     wo_format_share(self->roles.bytes[role], self->roles.total).text);
 }
 
 static void tell_fragmentation(const WoDiagnosis *self, GPtrArray *account)
@@ -283,14 +284,14 @@ WoDiagnosis *wo_diagnosis_new(const WoAnalysis *analysis, guint32 index)
   self->moment = self->oom->event + 1;
 
   const WoEvent *event = &device->events.data[self->oom->event];
-  self->asker = find_asker(analysis->sites, event);
-  self->blame = wo_blame_new(analysis->sites, self->moment);
-  self->breakdown = wo_breakdown_at(analysis, self->moment);
+  self->asker = find_asker(analysis->facts.sites, event);
+  self->blame = wo_query_sites_at(analysis->facts.sites, self->moment);
+  self->roles = wo_query_roles_at(&analysis->facts, self->moment);
   g_autoptr(WoState) state = wo_state_new(device, self->moment);
   survey_cache(self, state, wo_symbols_context(device->symbols, event->context));
   if (self->oom->cause == WO_CAUSE_FRAGMENTATION || self->oom->cause == WO_CAUSE_PRIVATE_POOL)
     find_pins(self, state);
-  self->pin_blame = wo_blame_new_for(analysis->sites, &self->pins);
+  self->pin_blame = wo_query_sites_of(analysis->facts.sites, &self->pins);
 
   g_autoptr(GPtrArray) account = wo_sentences_new();
   if (self->oom->request > 0)
@@ -315,9 +316,9 @@ void wo_diagnosis_free(WoDiagnosis *self)
   wo_vector_clear(&self->rows);
   g_ptr_array_unref(self->advice);
   g_ptr_array_unref(self->caveats);
-  wo_blame_free(self->blame);
+  wo_groups_free(self->blame);
   wo_vector_clear(&self->pins);
-  wo_blame_free(self->pin_blame);
+  wo_groups_free(self->pin_blame);
   wo_vector_clear(&self->stranded);
   g_free(self);
 }

@@ -1,7 +1,8 @@
 /* One out-of-memory event, explained: the arithmetic, who held the memory, and what to do. */
 #pragma once
 
-#include "query/wo-blame.h"
+#include "query/wo-query.h"
+#include "diagnose/wo-analysis.h"
 
 typedef struct {
   const char *label;
@@ -26,12 +27,12 @@ typedef struct {
 
   const WoFrame *asker; /* the user's line that made the request, or NULL */
   gint64 largest_free;  /* the largest free piece of the cache */
-  WoBlame *blame;
-  WoBreakdown breakdown;
+  WoGroups *blame;
+  WoRoleTotals roles;
   /* For fragmentation and private pools: the allocations that keep mostly free segments from being
    * released, those that pin the most first, and the same by site. */
   WoIndexVector pins;
-  WoBlame *pin_blame;
+  WoGroups *pin_blame;
   gint64 pinned_free;             /* the free bytes in those segments */
   WO_VECTOR(WoStranded) stranded; /* largest first */
 } WoDiagnosis;

@@ -22,7 +22,7 @@ static gboolean could_have_fitted(const WoDevice *device, const WoOom *oom)
 static gboolean shows_usual_peak(const WoAnalysis *analysis)
 {
   const WoDevice *device = analysis->device;
-  const WoIndexVector *starts = &analysis->steps.starts;
+  const WoIndexVector *starts = &analysis->facts.steps.starts;
   if (!device->starts_mid_run && device->thinned_until == 0)
     return TRUE;
   return starts->len >= 2 && starts->data[starts->len - 2] >= device->thinned_until;

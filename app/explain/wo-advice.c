@@ -1,6 +1,7 @@
 #include "explain/wo-advice.h"
 
 #include "explain/wo-sentences.h"
+#include "explain/wo-labels.h"
 
 #include <glib/gi18n.h>
 
@@ -11,22 +12,12 @@ const char *wo_advice_heading(const WoOom *oom)
   return oom->was_survived ? _("To avoid it") : _("What to do");
 }
 
-WoRole wo_breakdown_largest(const WoBreakdown *breakdown)
-{
-  WoRole largest = WO_ROLE_UNKNOWN;
-  for (WoRole role = 0; role < WO_ROLE_UNKNOWN; role++) {
-    if (breakdown->bytes[role] > breakdown->bytes[largest])
-      largest = role;
-  }
-  return largest;
-}
-
-static const char *label_of_largest(const WoAnalysis *analysis, const WoBlame *blame)
+static const char *label_of_largest(const WoAnalysis *analysis, const WoGroups *blame)
 {
   if (blame->groups.len == 0)
     return NULL;
-  const WoSite *site = wo_sites_get(analysis->sites, blame->groups.data[0].site);
-  return site->file != NULL ? site->label : NULL;
+  const WoSite *site = wo_sites_get(analysis->facts.sites, blame->groups.data[0].key);
+  return site->file != NULL ? wo_site_label(site) : NULL;
 }
 
 static void advise_on_request(WoDiagnosis *self)
@@ -47,7 +38,7 @@ static void advise_on_leak(WoDiagnosis *self, const WoAnalysis *analysis)
   wo_sentences_add(self->advice,
                    _("Find what keeps the tensors from %s and let them go. A smaller batch or an "
                      "allocator setting would only put the failure off."),
-                   wo_sites_get(analysis->sites, leak->site)->label);
+                   wo_site_label(wo_sites_get(analysis->facts.sites, leak->site)));
 }
 
 static void advise_on_pool(WoDiagnosis *self)
@@ -123,10 +114,10 @@ static const char *advice_for_role(WoRole role)
 /* The largest role comes first, but another of like size may be the easier one to shrink. */
 static void advise_on_roles(WoDiagnosis *self)
 {
-  WoRole largest = wo_breakdown_largest(&self->breakdown);
+  WoRole largest = wo_role_totals_largest(&self->roles);
   wo_sentences_add(self->advice, "%s", advice_for_role(largest));
   for (WoRole role = 0; role < WO_ROLE_UNKNOWN; role++) {
-    if (role != largest && 4 * self->breakdown.bytes[role] > self->breakdown.total)
+    if (role != largest && 4 * self->roles.bytes[role] > self->roles.total)
       wo_sentences_add(self->advice, "%s", advice_for_role(role));
   }
 }
@@ -135,11 +126,11 @@ static void advise_on_roles(WoDiagnosis *self)
 static void advise_on_pile(WoDiagnosis *self, const WoAnalysis *analysis)
 {
   const char *label = label_of_largest(analysis, self->blame);
-  if (label == NULL || analysis->steps.starts.len > 0)
+  if (label == NULL || analysis->facts.steps.starts.len > 0)
     return;
-  const WoBlameGroup *largest = &self->blame->groups.data[0];
+  const WoGroup *largest = &self->blame->groups.data[0];
   if (largest->count >= MIN_PILE && 2 * largest->bytes > self->blame->total &&
-      analysis->roles[largest->example] == WO_ROLE_UNKNOWN)
+      analysis->facts.roles[largest->example] == WO_ROLE_UNKNOWN)
     wo_sentences_add(self->advice,
                      _("Many tensors from %s are alive at once. If a loop collects them by "
                        "accident, that is the leak to fix."),

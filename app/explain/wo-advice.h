@@ -13,5 +13,3 @@ void wo_advise_on_settings(WoDiagnosis *diagnosis, const WoAnalysis *analysis,
 /* "What to do", or calmer words for an OOM that the job survived. */
 const char *wo_advice_heading(const WoOom *oom);
 
-/* The role with the most bytes. */
-WoRole wo_breakdown_largest(const WoBreakdown *breakdown);

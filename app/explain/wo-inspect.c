@@ -15,12 +15,6 @@ static void add_bytes(WoInspection *self, const char *label, gint64 bytes)
   wo_inspection_add_fact(self, label, value);
 }
 
-static void add_text(WoInspection *self, const char *label, const WoDevice *device, WoStringId text)
-{
-  if (text != 0)
-    wo_inspection_add_fact(self, label, wo_text_printable(wo_symbols_text(device->symbols, text)));
-}
-
 static void add_when(WoInspection *self, const char *label, const WoDevice *device, WoMoment moment)
 {
   if (device->events.len == 0)
@@ -42,19 +36,21 @@ static void add_context(WoInspection *self, const WoDevice *device, WoContextId 
       g_strdup(context->stream != 0 ? wo_format_address(context->stream).text : _("Default")));
   wo_inspection_add_fact(
       self, _("Pool"), wo_pool_is_private(pool) ? wo_describe_pool(pool) : g_strdup(_("Default")));
-  add_text(self, _("Thread"), device, context->thread);
-  add_text(self, _("Category"), device, context->category);
-  add_text(self, _("Compiled region"), device, context->compile_context);
-  add_text(self, _("Metadata"), device, context->user_metadata);
-  add_text(self, _("Internal metadata"), device, context->internal_metadata);
+  for (WoAttributeId attribute = 0; attribute < WO_N_ATTRIBUTES; attribute++) {
+    const WoAttribute *row = &wo_attributes[attribute];
+    if (row->values == WO_VALUES_ARE_TEXT && wo_context_get_text(context, row) != 0)
+      wo_inspection_add_fact(self, _(row->label), wo_describe_context_value(device->symbols, context, attribute));
+  }
 }
 
-static void add_forward_stack(WoInspection *self, const WoDevice *device, WoContextId id)
+static void add_printed_stacks(WoInspection *self, const WoDevice *device, WoContextId id)
 {
-  WoStringId frames = wo_symbols_context(device->symbols, id)->forward_frames;
-  if (frames != 0)
-    wo_inspection_add_preformatted(self, _("Forward stack"),
-                                   wo_symbols_text(device->symbols, frames));
+  const WoContext *context = wo_symbols_context(device->symbols, id);
+  for (const WoAttribute *row = wo_attributes; row < wo_attributes + WO_N_ATTRIBUTES; row++) {
+    WoStringId lines = row->values == WO_VALUES_ARE_LINES ? wo_context_get_text(context, row) : 0;
+    if (lines != 0)
+      wo_inspection_add_preformatted(self, _(row->label), wo_symbols_text(device->symbols, lines));
+  }
 }
 
 static void add_lifetime(WoInspection *self, const WoDevice *device, const WoExtent *extent)
@@ -118,7 +114,7 @@ static void add_birth_stack(WoInspection *self, const WoSites *sites, const char
       _("It was allocated before the trace begins, and the file does not say where. "
         "Start recording earlier, or raise max_entries.");
   wo_inspection_add_stack(self, sites, title, extent->stack, is_older ? why_empty : NULL);
-  add_forward_stack(self, device, extent->context);
+  add_printed_stacks(self, device, extent->context);
 }
 
 static void add_death_stack(WoInspection *self, const WoSites *sites, const char *title,
@@ -146,7 +142,7 @@ WoInspection *wo_inspect_allocation(const WoSites *sites, guint32 allocation)
   WoInspection *self = g_new0(WoInspection, 1);
   self->title = g_strdup_printf(C_("title, with a size", "%s allocation"),
                                 wo_format_bytes(extent->size).text);
-  self->subtitle = g_strdup(sites->sites.data[sites->of_allocation[allocation]].label);
+  self->subtitle = g_strdup(wo_site_label(wo_sites_get(sites, sites->of_allocation[allocation])));
 
   add_bytes(self, _("Requested"), extent->size);
   if (extent->footprint != extent->size)
@@ -170,7 +166,7 @@ WoInspection *wo_inspect_segment(const WoSites *sites, guint32 segment)
   gboolean is_expandable = (extent->flags & WO_EXTENT_EXPANDABLE) != 0;
   self->title = g_strdup_printf(is_expandable ? _("%s of an expandable segment") : _("%s segment"),
                                 wo_format_bytes(extent->size).text);
-  self->subtitle = g_strdup(sites->sites.data[sites->of_segment[segment]].label);
+  self->subtitle = g_strdup(wo_site_label(wo_sites_get(sites, sites->of_segment[segment])));
 
   add_bytes(self, _("Size"), extent->size);
   add_address(self, &device->segments, segment);
@@ -209,7 +205,7 @@ static void add_event(WoInspection *self, const WoSites *sites, WoMoment moment)
     wo_inspection_add_fact(self, _("Time"), g_strdup(wo_format_timestamp(event->time_us).text));
   add_context(self, device, event->context, find_pool(device, moment));
   wo_inspection_add_stack(self, sites, _("Stack"), event->stack, NULL);
-  add_forward_stack(self, device, event->context);
+  add_printed_stacks(self, device, event->context);
 }
 
 WoInspection *wo_inspect_moment(const WoSites *sites, WoMoment moment)

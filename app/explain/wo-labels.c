@@ -2,6 +2,127 @@
 
 #include <glib/gi18n.h>
 
+#define MAX_CALLERS 3
+
+static char *describe_line(const WoSite *site)
+{
+  g_autofree char *line = g_strdup_printf("%s:%" G_GINT64_FORMAT " %s",
+                                          wo_text_basename(site->file), site->line, site->function);
+  if (site->kind == WO_SITE_FORWARD_LINE)
+    return g_strdup_printf(_("Backward of %s"), line);
+  if (site->kind == WO_SITE_BACKWARD_CALL)
+    return g_strdup_printf(_("Backward pass from %s"), line);
+  return g_steal_pointer(&line);
+}
+
+static char *describe_site(const WoSite *site)
+{
+  if (site->file != NULL)
+    return describe_line(site);
+  switch (site->kind) {
+  case WO_SITE_AUTOGRAD_NODE:
+  case WO_SITE_OPERATOR:
+    return g_strdup(site->function);
+  case WO_SITE_ANNOTATION:
+    return g_strdup_printf(_("Inside “%s”"), site->function);
+  case WO_SITE_NATIVE:
+    return g_strdup(_("C++ only"));
+  case WO_SITE_NO_PYTHON:
+    return g_strdup(_("Backward pass or C++ thread"));
+  case WO_SITE_OLDER:
+    return g_strdup(_("Before the trace"));
+  default:
+    return g_strdup(_("No stack"));
+  }
+}
+
+const char *wo_site_label(const WoSite *site)
+{
+  char **label = (char **)&site->label;
+  if (g_once_init_enter(label)) {
+    g_autofree char *description = describe_site(site);
+    g_once_init_leave(label, wo_text_printable(description));
+  }
+  return *label;
+}
+
+char *wo_sites_describe_callers(const WoSites *self, WoStackId id)
+{
+  const WoSymbols *symbols = self->device->symbols;
+  WoStack stack = wo_symbols_stack(symbols, id);
+  g_autoptr(GString) text = g_string_new(NULL);
+  guint n_seen = 0;
+  const WoFrame *inner = NULL;
+  for (guint32 i = 0; i < stack.depth && n_seen <= MAX_CALLERS; i++) {
+    if (self->frame_kinds[stack.frames[i]] != WO_FRAME_USER)
+      continue;
+    /* A comprehension has a frame of its own on the line of its function. */
+    const WoFrame *frame = wo_symbols_frame(symbols, stack.frames[i]);
+    gboolean repeats =
+        inner != NULL && inner->filename == frame->filename && inner->line == frame->line;
+    inner = frame;
+    if (repeats || n_seen++ == 0)
+      continue;
+    g_string_append_printf(text, "%s%s:%" G_GINT64_FORMAT, text->len > 0 ? ", " : "",
+                           wo_text_basename(wo_symbols_text(symbols, frame->filename)),
+                           MAX(frame->line, 0));
+  }
+  return text->len > 0 ? wo_text_printable(text->str) : NULL;
+}
+
+const char *wo_role_label(WoRole role)
+{
+  static const char *const labels[] = {N_("Parameters"),  N_("Gradients"),   N_("Optimizer state"),
+                                       N_("Activations"), N_("Temporaries"), N_("Unknown")};
+  return _(labels[role]);
+}
+
+char *wo_steps_describe(const WoSteps *self)
+{
+  gulong count = self->starts.len;
+  WoLabel number = wo_format_count((gint64)count);
+  if (self->source == WO_STEPS_NONE)
+    return g_strdup(_("no repeating steps"));
+  if (self->source == WO_STEPS_ANNOTATIONS)
+    return g_strdup_printf(
+        ngettext("%s step, from annotations", "%s steps, from annotations", count), number.text);
+  return g_strdup_printf(ngettext("%s step, from repetition in the trace",
+                                  "%s steps, from repetition in the trace", count),
+                         number.text);
+}
+
+char *wo_describe_context_value(const WoSymbols *symbols, const WoContext *context, WoAttributeId attribute)
+{
+  const WoAttribute *row = &wo_attributes[attribute];
+  if (row->values == WO_VALUES_ARE_STREAMS)
+    return wo_describe_stream(context->stream);
+  if (row->values == WO_VALUES_ARE_POOLS)
+    return wo_describe_pool(context->pool);
+  WoStringId text = wo_context_get_text(context, row);
+  return text != 0 ? wo_text_printable(wo_symbols_text(symbols, text)) : NULL;
+}
+
+char *wo_describe_key(const WoFacts *facts, WoAttributeId attribute, guint32 key)
+{
+  const WoSymbols *symbols = facts->sites->device->symbols;
+  if (attribute == WO_BY_SITE)
+    return g_strdup(wo_site_label(wo_sites_get(facts->sites, key)));
+  if (attribute == WO_BY_ROLE)
+    return g_strdup(wo_role_label(key));
+  char *value = wo_describe_context_value(symbols, wo_symbols_context(symbols, key), attribute);
+  if (value != NULL)
+    return value;
+  g_autofree char *name = g_utf8_strdown(_(wo_attributes[attribute].label), -1);
+  return g_strdup_printf(C_("an attribute's name follows", "No %s"), name);
+}
+
+const char *wo_attribute_label(const WoFacts *facts, WoAttributeId attribute)
+{
+  if (attribute == WO_BY_ROLE && facts->roles_are_inferred)
+    return _("Role (inferred)");
+  return _(wo_attributes[attribute].label);
+}
+
 char *wo_describe_stream(guint64 stream)
 {
   if (stream == 0)
@@ -66,7 +187,7 @@ char *wo_describe_allocation(const WoSites *sites, guint32 allocation)
   g_autofree char *lifetime = wo_describe_lifetime(sites->device, extent);
   return g_strdup_printf(_("%s at %s\n%s\n%s"), wo_format_bytes(extent->size).text,
                          wo_format_address(extent->address).text,
-                         sites->sites.data[sites->of_allocation[allocation]].label, lifetime);
+                         wo_site_label(wo_sites_get(sites, sites->of_allocation[allocation])), lifetime);
 }
 
 static gint64 bytes_in_use(const WoDevice *device, const WoExtent *segment, WoMoment moment)
@@ -94,5 +215,19 @@ char *wo_describe_segment(const WoSites *sites, guint32 segment, WoMoment moment
                          wo_format_bytes(extent->size).text,
                          wo_format_address(extent->address).text,
                          wo_format_bytes(bytes_in_use(sites->device, extent, moment)).text,
-                         sites->sites.data[sites->of_segment[segment]].label, lifetime);
+                         wo_site_label(wo_sites_get(sites, sites->of_segment[segment])), lifetime);
+}
+
+char *wo_describe_diff(const WoDiff *self)
+{
+  WoLabel before = wo_format_bytes(self->totals[WO_SIDE_A]);
+  WoLabel after = wo_format_bytes(self->totals[WO_SIDE_B]);
+  gint64 change = self->totals[WO_SIDE_B] - self->totals[WO_SIDE_A];
+  if (change > 0)
+    return g_strdup_printf(_("Live memory grew by %s, from %s to %s"), wo_format_bytes(change).text,
+                           before.text, after.text);
+  if (change < 0)
+    return g_strdup_printf(_("Live memory shrank by %s, from %s to %s"),
+                           wo_format_bytes(-change).text, before.text, after.text);
+  return g_strdup_printf(_("Live memory is %s in both runs"), after.text);
 }

@@ -1,8 +1,28 @@
 /* Short, printable descriptions of the model's things, shared by tooltips, legends and lists. */
 #pragma once
 
-#include "infer/wo-sites.h"
+#include "infer/wo-facts.h"
+#include "model/wo-attributes.h"
+#include "query/wo-diff.h"
 
+/* "model.py:31 forward". Any thread may ask, and the text lives as long as the site. */
+const char *wo_site_label(const WoSite *site);
+/* "Optimizer state" */
+const char *wo_role_label(WoRole role);
+/* "Stream", or "Role (inferred)" */
+const char *wo_attribute_label(const WoFacts *facts, WoAttributeId attribute);
+
+/* Free the rest with g_free(). */
+
+/* A key of WoAttributeKeys, for a site, a role or an attribute of contexts. */
+char *wo_describe_key(const WoFacts *facts, WoAttributeId attribute, guint32 key);
+/* NULL where the context has no such text. */
+char *wo_describe_context_value(const WoSymbols *symbols, const WoContext *context, WoAttributeId attribute);
+/* The next few lines of the user's code outside the innermost, as in "model.py:42, train.py:80".
+ * NULL if there are none. */
+char *wo_sites_describe_callers(const WoSites *self, WoStackId id);
+/* "24 steps, from annotations" */
+char *wo_steps_describe(const WoSteps *self);
 char *wo_describe_stream(guint64 stream);
 char *wo_describe_pool(WoPool pool);
 /* "Event 1,204" */
@@ -17,3 +37,6 @@ char *wo_describe_lifetime(const WoDevice *device, const WoExtent *extent);
 /* Several lines each: what it is, where it comes from, and how long it lives. */
 char *wo_describe_allocation(const WoSites *sites, guint32 allocation);
 char *wo_describe_segment(const WoSites *sites, guint32 segment, WoMoment moment);
+
+/* "Live memory grew by 4 MiB, from 8 MiB to 12 MiB" */
+char *wo_describe_diff(const WoDiff *self);

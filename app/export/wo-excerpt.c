@@ -75,13 +75,11 @@ static WoContextId copy_context(Copier *self, WoContextId id)
 {
   if (id != 0 && self->contexts[id] == 0) {
     WoContext context = *wo_symbols_context(self->from, id);
-    context.compile_context = copy_string(self, context.compile_context, WO_TEXT_CODE);
-    context.user_metadata = copy_string(self, context.user_metadata, WO_TEXT_PROSE);
-    context.internal_metadata = copy_string(self, context.internal_metadata, WO_TEXT_PROSE);
-    context.category = copy_string(self, context.category, WO_TEXT_KEYWORD);
-    context.forward_frames = copy_string(self, context.forward_frames, WO_TEXT_CODE);
+    for (const WoAttribute *row = wo_attributes; row < wo_attributes + WO_N_ATTRIBUTES; row++) {
+      if (wo_attribute_is_text(row))
+        wo_context_set_text(&context, row, copy_string(self, wo_context_get_text(&context, row), row->text_kind));
+    }
     context.unknown_action = copy_string(self, context.unknown_action, WO_TEXT_CODE);
-    context.thread = copy_string(self, context.thread, WO_TEXT_CODE);
     self->contexts[id] = wo_symbols_add_context(self->to, &context);
   }
   return self->contexts[id];

@@ -4,14 +4,7 @@
  * may be called Adam. Words that belong to the program must stay, or its explanation changes. */
 #pragma once
 
-#include <glib.h>
-
-typedef enum {
-  WO_TEXT_PROSE,   /* loses every word of a user's name */
-  WO_TEXT_CODE,    /* names of files, functions and ranges: keeps words that may be the program's */
-  WO_TEXT_KEYWORD, /* settings and the like, whose words are PyTorch's: keeps them all */
-  WO_N_TEXT_KINDS,
-} WoTextKind;
+#include "model/wo-attributes.h"
 
 typedef struct WoUserNames WoUserNames;
 

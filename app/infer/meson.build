@@ -1,5 +1,6 @@
 core_sources += files(
   'wo-beats.c',
+  'wo-facts.c',
   'wo-frames.c',
   'wo-inner-loop.c',
   'wo-layers.c',

@@ -1,19 +1,11 @@
 #include "infer/wo-roles.h"
 
-#include <glib/gi18n.h>
 
 const char *wo_role_name(WoRole role)
 {
   static const char *const names[] = {"parameters",  "gradients",   "optimizer_state",
                                       "activations", "temporaries", "unknown"};
   return names[role];
-}
-
-const char *wo_role_label(WoRole role)
-{
-  static const char *const labels[] = {N_("Parameters"),  N_("Gradients"),   N_("Optimizer state"),
-                                       N_("Activations"), N_("Temporaries"), N_("Unknown")};
-  return _(labels[role]);
 }
 
 WoRole wo_role_of_category(const char *category)

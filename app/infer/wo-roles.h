@@ -20,8 +20,6 @@ guint8 *wo_roles_assign(const WoSites *sites, const guint8 *phases, const WoStep
 
 /* A stable name for programs: "parameters", "optimizer_state"... */
 const char *wo_role_name(WoRole role);
-/* For people: "Optimizer state". */
-const char *wo_role_label(WoRole role);
 /* From a `category` that PyTorch's profiler recorded. */
 WoRole wo_role_of_category(const char *category);
 

@@ -4,7 +4,6 @@
 #include "infer/wo-site-clues.h"
 #include "infer/wo-stack-phase.h"
 
-#include <glib/gi18n.h>
 #include <string.h>
 
 /* Each kind of clue is read once; these hold the answers. */
@@ -26,7 +25,6 @@ typedef struct {
 
 /* A clue that has been read and names no site. */
 #define NO_SITE (WO_NONE - 1)
-#define MAX_CALLERS 3
 
 const char *wo_site_kind_name(WoSiteKind kind)
 {
@@ -46,38 +44,6 @@ const char *wo_site_kind_name(WoSiteKind kind)
   return names[kind];
 }
 
-static char *describe_line(const WoSite *site)
-{
-  g_autofree char *line = g_strdup_printf("%s:%" G_GINT64_FORMAT " %s",
-                                          wo_text_basename(site->file), site->line, site->function);
-  if (site->kind == WO_SITE_FORWARD_LINE)
-    return g_strdup_printf(_("Backward of %s"), line);
-  if (site->kind == WO_SITE_BACKWARD_CALL)
-    return g_strdup_printf(_("Backward pass from %s"), line);
-  return g_steal_pointer(&line);
-}
-
-static char *describe(const WoSite *site)
-{
-  if (site->file != NULL)
-    return describe_line(site);
-  switch (site->kind) {
-  case WO_SITE_AUTOGRAD_NODE:
-  case WO_SITE_OPERATOR:
-    return g_strdup(site->function);
-  case WO_SITE_ANNOTATION:
-    return g_strdup_printf(_("Inside “%s”"), site->function);
-  case WO_SITE_NATIVE:
-    return g_strdup(_("C++ only"));
-  case WO_SITE_NO_PYTHON:
-    return g_strdup(_("Backward pass or C++ thread"));
-  case WO_SITE_OLDER:
-    return g_strdup(_("Before the trace"));
-  default:
-    return g_strdup(_("No stack"));
-  }
-}
-
 static const char *keep_text(WoSites *self, const char *text)
 {
   return text != NULL ? g_string_chunk_insert_const(self->texts, text) : NULL;
@@ -94,9 +60,6 @@ static WoSiteId add_site(WoSites *self, WoSite site)
   if (id < self->sites.len)
     return id;
 
-  g_autofree char *description = describe(&site);
-  g_autofree char *label = wo_text_printable(description);
-  site.label = keep_text(self, label);
   wo_vector_push(&self->sites, site);
   return id;
 }
@@ -323,32 +286,10 @@ WoSites *wo_sites_new(const WoDevice *device, const WoFrameRules *rules)
   return self;
 }
 
-char *wo_sites_describe_callers(const WoSites *self, WoStackId id)
-{
-  const WoSymbols *symbols = self->device->symbols;
-  WoStack stack = wo_symbols_stack(symbols, id);
-  g_autoptr(GString) text = g_string_new(NULL);
-  guint n_seen = 0;
-  const WoFrame *inner = NULL;
-  for (guint32 i = 0; i < stack.depth && n_seen <= MAX_CALLERS; i++) {
-    if (self->frame_kinds[stack.frames[i]] != WO_FRAME_USER)
-      continue;
-    /* A comprehension has a frame of its own on the line of its function. */
-    const WoFrame *frame = wo_symbols_frame(symbols, stack.frames[i]);
-    gboolean repeats =
-        inner != NULL && inner->filename == frame->filename && inner->line == frame->line;
-    inner = frame;
-    if (repeats || n_seen++ == 0)
-      continue;
-    g_string_append_printf(text, "%s%s:%" G_GINT64_FORMAT, text->len > 0 ? ", " : "",
-                           wo_text_basename(wo_symbols_text(symbols, frame->filename)),
-                           MAX(frame->line, 0));
-  }
-  return text->len > 0 ? wo_text_printable(text->str) : NULL;
-}
-
 void wo_sites_free(WoSites *self)
 {
+  for (gsize i = 0; i < self->sites.len; i++)
+    g_free(self->sites.data[i].label);
   wo_vector_clear(&self->sites);
   g_free(self->of_allocation);
   g_free(self->of_segment);

@@ -25,7 +25,7 @@ typedef struct {
   const char *file;     /* as recorded, or NULL */
   gint64 line;          /* or 0 */
   const char *function; /* or NULL */
-  const char *label;    /* short and printable: "model.py:31 forward" */
+  char *label; /* kept here by wo_site_label(), which makes it on first use */
 } WoSite;
 
 typedef struct {
@@ -53,6 +53,3 @@ static inline const WoSite *wo_sites_get(const WoSites *self, WoSiteId id)
   return &self->sites.data[id];
 }
 
-/* The next few lines of the user's code outside the innermost, as in "model.py:42, train.py:80".
- * NULL if there are none. Free with g_free(). */
-char *wo_sites_describe_callers(const WoSites *self, WoStackId id);

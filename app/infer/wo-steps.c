@@ -5,7 +5,6 @@
 #include "infer/wo-repetition.h"
 #include "infer/wo-site-clues.h"
 
-#include <glib/gi18n.h>
 #include <string.h>
 
 /* Allocations after the last step may be another loop once they outnumber so many steps'. */
@@ -296,16 +295,3 @@ const char *wo_step_source_name(WoStepSource source)
   return names[source];
 }
 
-char *wo_steps_describe(const WoSteps *self)
-{
-  gulong count = self->starts.len;
-  WoLabel number = wo_format_count((gint64)count);
-  if (self->source == WO_STEPS_NONE)
-    return g_strdup(_("no repeating steps"));
-  if (self->source == WO_STEPS_ANNOTATIONS)
-    return g_strdup_printf(
-        ngettext("%s step, from annotations", "%s steps, from annotations", count), number.text);
-  return g_strdup_printf(ngettext("%s step, from repetition in the trace",
-                                  "%s steps, from repetition in the trace", count),
-                         number.text);
-}

@@ -28,5 +28,3 @@ void wo_steps_clear(WoSteps *self);
 guint32 wo_steps_at(const WoSteps *self, WoMoment moment);
 /* "none", "annotations" or "repetition". */
 const char *wo_step_source_name(WoStepSource source);
-/* "24 steps, from annotations". Free with g_free(). */
-char *wo_steps_describe(const WoSteps *self);

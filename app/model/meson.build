@@ -1,4 +1,5 @@
 core_sources += files(
+  'wo-attributes.c',
   'wo-derive-allocations.c',
   'wo-derive-footprints.c',
   'wo-derive-ooms.c',

@@ -6,6 +6,7 @@ core_sources += files(
   'wo-theme.c',
   'wo-viewport.c',
   'flame/wo-flame-graph.c',
+  'flame/wo-flame.c',
   'segments/wo-segment-map-blocks.c',
   'segments/wo-segment-map-draw.c',
   'segments/wo-segment-map.c',

@@ -7,7 +7,7 @@ struct WoScene {
   WoAnalysis *analysis;
   WoIndexVector range_rows[WO_MAX_RANGE_ROWS];
   WoStacking *stackings[WO_N_STACKINGS];
-  WoColoring *colorings[WO_N_COLOR_MODES];
+  WoColoring *colorings[WO_N_ATTRIBUTES];
 };
 
 WoScene *wo_scene_new(WoSnapshot *snapshot, const WoDevice *device, const WoFrameRules *rules)
@@ -37,7 +37,7 @@ static void clear_scene(gpointer data)
   WoScene *self = data;
   for (guint i = 0; i < WO_N_STACKINGS; i++)
     g_clear_pointer(&self->stackings[i], wo_stacking_free);
-  for (guint i = 0; i < WO_N_COLOR_MODES; i++)
+  for (guint i = 0; i < WO_N_ATTRIBUTES; i++)
     g_clear_pointer(&self->colorings[i], wo_coloring_free);
   for (guint i = 0; i < WO_MAX_RANGE_ROWS; i++)
     wo_vector_clear(&self->range_rows[i]);
@@ -64,7 +64,7 @@ const WoDevice *wo_scene_get_device(const WoScene *self)
 
 const WoSites *wo_scene_get_sites(const WoScene *self)
 {
-  return self->analysis->sites;
+  return self->analysis->facts.sites;
 }
 
 const WoFrameRules *wo_scene_get_rules(const WoScene *self)
@@ -89,9 +89,9 @@ const WoStacking *wo_scene_get_stacking(WoScene *self, WoStackingKind kind)
   return self->stackings[kind];
 }
 
-const WoColoring *wo_scene_get_coloring(WoScene *self, WoColorMode mode)
+const WoColoring *wo_scene_get_coloring(WoScene *self, WoAttributeId mode)
 {
   if (g_once_init_enter(&self->colorings[mode]))
-    g_once_init_leave(&self->colorings[mode], wo_coloring_new(self->analysis, mode));
+    g_once_init_leave(&self->colorings[mode], wo_coloring_new(&self->analysis->facts, mode));
   return self->colorings[mode];
 }

@@ -25,4 +25,4 @@ const WoAnalysis *wo_scene_get_analysis(const WoScene *self);
 #define WO_MAX_RANGE_ROWS 3
 const WoIndexVector *wo_scene_get_range_row(const WoScene *self, guint depth);
 const WoStacking *wo_scene_get_stacking(WoScene *self, WoStackingKind kind);
-const WoColoring *wo_scene_get_coloring(WoScene *self, WoColorMode mode);
+const WoColoring *wo_scene_get_coloring(WoScene *self, WoAttributeId mode);

@@ -1,7 +1,7 @@
 core_sources += files(
-  'wo-blame.c',
+  'wo-attribute-keys.c',
   'wo-diff.c',
-  'wo-flame.c',
   'wo-line-pairs.c',
+  'wo-query.c',
   'wo-search.c',
 )

@@ -1,10 +1,8 @@
 #include "query/wo-diff.h"
 
 #include "base/wo-sort.h"
-#include "explain/wo-sentences.h"
 #include "query/wo-line-pairs.h"
 
-#include <glib/gi18n.h>
 #include <string.h>
 
 /* Paths that agree in this many final parts, and are not equal, are not told apart any further. */
@@ -78,12 +76,12 @@ static GHashTable *pair_files(const WoSites *a, const WoSites *b)
   return pairs;
 }
 
-/* A line goes by its site in B, or in A if only A has it. Other sites go by their labels. */
+/* A line goes by its site in B, or in A if only A has it. Other sites go by their names. */
 static guint32 find_row(WoInterner *keys, const WoSite *site, WoSiteId id, const WoSiteId *partners)
 {
   g_autofree char *key = NULL;
   if (site->file == NULL)
-    key = g_strdup_printf("%d %s", site->kind, site->label);
+    key = g_strdup_printf("%d %s", site->kind, site->function != NULL ? site->function : "");
   else if (partners != NULL && partners[id] == WO_NONE)
     key = g_strdup_printf("A %u", id);
   else
@@ -94,20 +92,20 @@ static guint32 find_row(WoInterner *keys, const WoSite *site, WoSiteId id, const
 static void add_side(WoDiff *self, WoSide side, const WoSites *sites, WoInterner *keys,
                      const WoSiteId *partners)
 {
-  g_autoptr(WoBlame) blame = wo_blame_new(sites, self->moments[side]);
+  g_autoptr(WoGroups) blame = wo_query_sites_at(sites, self->moments[side]);
   self->moments[side] = blame->moment;
   self->totals[side] = blame->total;
   for (gsize i = 0; i < blame->groups.len; i++) {
-    const WoBlameGroup *group = &blame->groups.data[i];
-    const WoSite *site = wo_sites_get(sites, group->site);
-    guint32 position = find_row(keys, site, group->site, partners);
+    const WoGroup *group = &blame->groups.data[i];
+    const WoSite *site = wo_sites_get(sites, group->key);
+    guint32 position = find_row(keys, site, group->key, partners);
     if (position == self->rows.len)
       wo_vector_push(&self->rows, (WoDiffRow){.sites = {WO_NONE, WO_NONE}});
 
     g_assert(self->rows.data != NULL);
     WoDiffRow *row = &self->rows.data[position];
     row->site = site;
-    row->sites[side] = group->site;
+    row->sites[side] = group->key;
     row->bytes[side] += group->bytes;
     row->counts[side] += group->count;
     row->change = row->bytes[WO_SIDE_B] - row->bytes[WO_SIDE_A];
@@ -117,20 +115,6 @@ static void add_side(WoDiff *self, WoSide side, const WoSites *sites, WoInterner
 static int compare_largest_change_first(gconstpointer a, gconstpointer b, gpointer unused)
 {
   return WO_COMPARE(ABS(((const WoDiffRow *)b)->change), ABS(((const WoDiffRow *)a)->change));
-}
-
-static char *make_headline(const WoDiff *self)
-{
-  WoLabel before = wo_format_bytes(self->totals[WO_SIDE_A]);
-  WoLabel after = wo_format_bytes(self->totals[WO_SIDE_B]);
-  gint64 change = self->totals[WO_SIDE_B] - self->totals[WO_SIDE_A];
-  if (change > 0)
-    return g_strdup_printf(_("Live memory grew by %s, from %s to %s"), wo_format_bytes(change).text,
-                           before.text, after.text);
-  if (change < 0)
-    return g_strdup_printf(_("Live memory shrank by %s, from %s to %s"),
-                           wo_format_bytes(-change).text, before.text, after.text);
-  return g_strdup_printf(_("Live memory is %s in both runs"), after.text);
 }
 
 WoDiff *wo_diff_new(const WoSites *a, WoMoment moment_a, const WoSites *b, WoMoment moment_b)
@@ -148,13 +132,11 @@ WoDiff *wo_diff_new(const WoSites *a, WoMoment moment_a, const WoSites *b, WoMom
   add_side(self, WO_SIDE_B, b, &keys, NULL);
   g_qsort_with_data(self->rows.data, (int)self->rows.len, sizeof(WoDiffRow),
                     compare_largest_change_first, NULL);
-  self->headline = make_headline(self);
   return self;
 }
 
 void wo_diff_free(WoDiff *self)
 {
   wo_vector_clear(&self->rows);
-  g_free(self->headline);
   g_free(self);
 }

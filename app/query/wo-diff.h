@@ -1,7 +1,7 @@
 /* What grew and what shrank between two runs, site by site. */
 #pragma once
 
-#include "query/wo-blame.h"
+#include "query/wo-query.h"
 
 typedef enum {
   WO_SIDE_A,
@@ -22,7 +22,6 @@ typedef struct {
   WoMoment moments[WO_N_SIDES];
   gint64 totals[WO_N_SIDES];
   WO_VECTOR(WoDiffRow) rows; /* the largest change first, whatever its sign; unchanged ones last */
-  char *headline;
 } WoDiff;
 
 /* Compares the live requested bytes at a moment of each run, such as wo_device_peak_moment() or

@@ -1,5 +1,7 @@
 #include "query/wo-search.h"
 
+#include "model/wo-attributes.h"
+
 #include <string.h>
 
 /* Shorter runs of hexadecimal digits are more likely words, such as "add", or line numbers. */
@@ -62,19 +64,19 @@ static guint8 *match_contexts(Query *query)
   guint8 *contexts = g_new0(guint8, count);
   for (WoContextId id = 0; id < count; id++) {
     const WoContext *context = wo_symbols_context(query->symbols, id);
-    const WoStringId texts[] = {context->compile_context, context->user_metadata,
-                                context->internal_metadata, context->category,
-                                context->forward_frames};
-    contexts[id] = (guint8)any_string_matches(query, texts, G_N_ELEMENTS(texts));
+    for (const WoAttribute *row = wo_attributes; row < wo_attributes + WO_N_ATTRIBUTES; row++) {
+      if (row->uses & WO_USE_SEARCH)
+        contexts[id] |= any_string_matches(query, &(WoStringId){wo_context_get_text(context, row)}, 1);
+    }
   }
   return contexts;
 }
 
-static guint8 *match_sites(const Query *query, const WoSites *sites)
+static guint8 *match_sites(const Query *query, const WoSites *sites, WoSiteLabelFunc label)
 {
   guint8 *matches = g_new0(guint8, sites->sites.len + 1);
   for (gsize i = 0; i < sites->sites.len; i++)
-    matches[i] = (guint8)text_matches(query, sites->sites.data[i].label);
+    matches[i] = (guint8)text_matches(query, label(&sites->sites.data[i]));
   return matches;
 }
 
@@ -113,7 +115,7 @@ static gboolean address_matches(const Query *query, const WoExtent *allocation)
   return wo_extent_holds(allocation, query->digits);
 }
 
-WoMatches *wo_search(const WoSites *sites, const char *query_text)
+WoMatches *wo_search(const WoSites *sites, WoSiteLabelFunc label, const char *query_text)
 {
   const WoDevice *device = sites->device;
   g_autofree char *needle = g_strstrip(g_utf8_casefold(query_text, -1));
@@ -122,7 +124,7 @@ WoMatches *wo_search(const WoSites *sites, const char *query_text)
   parse_address(&query);
   g_autofree guint8 *stacks = match_stacks(&query);
   g_autofree guint8 *contexts = match_contexts(&query);
-  g_autofree guint8 *labels = match_sites(&query, sites);
+  g_autofree guint8 *labels = match_sites(&query, sites, label);
 
   WoMatches *self = g_new0(WoMatches, 1);
   gsize count = device->allocations.extents.len;

@@ -9,9 +9,12 @@ typedef struct {
   gint64 bytes;
 } WoMatches;
 
+/* What people see a site called, which they may well type. */
+typedef const char *(*WoSiteLabelFunc)(const WoSite *site);
+
 /* Case does not matter. A frame reads "file:line:name". Hexadecimal digits also match the addresses
  * that contain them, and the blocks that the address points into. */
-WoMatches *wo_search(const WoSites *sites, const char *query);
+WoMatches *wo_search(const WoSites *sites, WoSiteLabelFunc label, const char *query);
 void wo_matches_free(WoMatches *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoMatches, wo_matches_free)

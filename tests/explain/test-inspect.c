@@ -4,6 +4,7 @@
 #include "query/wo-search.h"
 #include "support/wo-test-build.h"
 #include "support/wo-test-files.h"
+#include "explain/wo-labels.h"
 
 #include <string.h>
 
@@ -143,7 +144,7 @@ static void test_only_user_frames_are_prominent(void)
 /* `expected` has a digit for each allocation. */
 static void assert_matches(const WoSites *sites, const char *query, const char *expected)
 {
-  g_autoptr(WoMatches) matches = wo_search(sites, query);
+  g_autoptr(WoMatches) matches = wo_search(sites, wo_site_label, query);
   const guint8 *mask = g_bytes_get_data(matches->mask, NULL);
   char found[] = "0000";
   for (gsize i = 0; i < 4; i++)
@@ -170,7 +171,7 @@ static void test_stepping_through_matches(void)
 {
   g_autoptr(WoSnapshot) snapshot = make_snapshot();
   g_autoptr(WoSites) sites = wo_sites_new(snapshot->devices.data[0], NULL);
-  g_autoptr(WoMatches) matches = wo_search(sites, "forward");
+  g_autoptr(WoMatches) matches = wo_search(sites, wo_site_label, "forward");
   g_assert_cmpuint(matches->count, ==, 2);
   g_assert_cmpint(matches->bytes, ==, 3048);
   g_assert_cmpuint(wo_matches_step(matches, WO_NONE, TRUE), ==, 1);

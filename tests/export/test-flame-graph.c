@@ -116,7 +116,7 @@ static void test_a_line_has_its_plot_color(Fixture *self, gconstpointer unused)
 
   WoRect box = wo_flame_graph_locate(&self->graph, node_at(self, 0.1, 2));
   const guint32 *pixels = (const guint32 *)cairo_image_surface_get_data(surface);
-  guint slot = wo_scene_get_coloring(self->scene, WO_COLOR_BY_LINE)->of_allocation[1];
+  guint slot = wo_scene_get_coloring(self->scene, WO_BY_SITE)->of_allocation[1];
   g_assert_cmphex(pixels[((int)box.y + 1) * WIDTH + (int)box.x + 1] & 0xffffff, ==,
                   wo_theme_slot(pen.theme, slot));
   cairo_destroy(cr);

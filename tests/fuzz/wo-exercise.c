@@ -2,6 +2,7 @@
 
 #include "cli/memory-viz/wo-memory-viz.h"
 #include "explain/wo-inspection.h"
+#include "explain/wo-labels.h"
 #include "export/print/wo-comparison.h"
 #include "export/print/wo-explain.h"
 #include "export/print/wo-summary.h"
@@ -52,7 +53,7 @@ static void explain(WoScene *scene, guint variety)
 static void blame_and_compare(WoScene *scene, guint variety)
 {
   const WoSites *sites = wo_scene_get_sites(scene);
-  g_autoptr(WoBlame) blame = wo_blame_new(sites, pick_moment(scene, variety));
+  g_autoptr(WoGroups) blame = wo_query_sites_at(sites, pick_moment(scene, variety));
   take_text(wo_top_to_text(wo_scene_get_analysis(scene), blame, MAX_ROWS));
   g_autofree char *csv = wo_top_to_csv(sites, blame);
   take_text(g_strdelimit(g_steal_pointer(&csv), "\r", '\n'));
@@ -77,7 +78,7 @@ static void inspect(WoScene *scene, guint variety)
     take_inspection(wo_inspect_allocation(sites, variety % device->allocations.extents.len));
   if (device->segments.extents.len > 0)
     take_inspection(wo_inspect_segment(sites, variety % device->segments.extents.len));
-  wo_matches_free(wo_search(sites, variety % 2 == 0 ? "7f" : "forward"));
+  wo_matches_free(wo_search(sites, wo_site_label, variety % 2 == 0 ? "7f" : "forward"));
 }
 
 static void stand_in_for_memory_viz(WoScene *scene, guint variety)
@@ -101,8 +102,8 @@ static WoImage make_figure(WoScene *scene, WoView view, guint variety)
   image.view = view;
   image.width = 2 * WO_IMAGE_MIN_WIDTH;
   image.height = 2 * WO_IMAGE_MIN_HEIGHT;
-  image.style.color_mode = variety % WO_N_COLOR_MODES;
-  image.moment = pick_moment(scene, variety / WO_N_COLOR_MODES);
+  image.style.color_by = variety % WO_N_ATTRIBUTES;
+  image.moment = pick_moment(scene, variety / WO_N_ATTRIBUTES);
   return image;
 }
 

@@ -34,7 +34,7 @@ static void set_up(Fixture *self, gconstpointer scale)
 {
   self->scene = make_staircase();
   self->style = wo_test_style();
-  self->style.color_mode = WO_COLOR_BY_ALLOCATION;
+  self->style.color_by = WO_BY_ALLOCATION;
   self->canvas = wo_test_canvas(self->style.theme, WIDTH, HEIGHT, *(const int *)scale);
   WoViewport whole = wo_viewport_whole(wo_scene_get_device(self->scene), WO_AXIS_EVENTS);
   self->chart = wo_chart_lay_out(self->scene, &whole, self->canvas.bounds);

@@ -112,7 +112,7 @@ static void use_device(WoSnapshot *snapshot, const WoDevice *device)
 
   for (gsize i = 0; i < G_N_ELEMENTS(settings); i++) {
     const Setting *setting = &settings[i];
-    WoPlotStyle style = {wo_theme_get(setting->dark), (WoColorMode)i, setting->detail,
+    WoPlotStyle style = {wo_theme_get(setting->dark), (WoAttributeId)i, setting->detail,
                          setting->hide_freed, setting->pool_envelopes};
     g_auto(WoTestCanvas) canvas =
         wo_test_canvas(style.theme, setting->width, setting->height, setting->scale);

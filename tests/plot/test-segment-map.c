@@ -97,7 +97,7 @@ static void check_hits(WoTestView *view)
 static WoTestCanvas draw(const WoSegmentMap *map, double scroll)
 {
   WoPlotStyle style = wo_test_style();
-  style.color_mode = WO_COLOR_BY_ALLOCATION;
+  style.color_by = WO_BY_ALLOCATION;
   WoTestCanvas canvas = wo_test_canvas(style.theme, WIDTH, HEIGHT, 1);
   WoMapFrame frame = {.area = canvas.bounds};
   WoMapView view = {scroll, WO_NONE, WO_NONE, WO_NONE};

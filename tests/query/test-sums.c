@@ -1,6 +1,6 @@
 /* However a moment's memory is divided up, the parts must add up to the model's total. */
 #include "diagnose/wo-diagnosis.h"
-#include "query/wo-flame.h"
+#include "plot/flame/wo-flame.h"
 #include "support/wo-test-build.h"
 #include "support/wo-test-files.h"
 #include "support/wo-test-random.h"
@@ -10,17 +10,17 @@
 
 static void check_blame(const WoAnalysis *analysis, WoMoment moment, gint64 total)
 {
-  g_autoptr(WoBlame) blame = wo_blame_new(analysis->sites, moment);
+  g_autoptr(WoGroups) blame = wo_query_sites_at(analysis->facts.sites, moment);
   gint64 sum = 0;
   for (gsize i = 0; i < blame->groups.len; i++) {
-    const WoBlameGroup *group = &blame->groups.data[i];
+    const WoGroup *group = &blame->groups.data[i];
     sum += group->bytes;
-    g_assert_cmpuint(analysis->sites->of_allocation[group->example], ==, group->site);
+    g_assert_cmpuint(analysis->facts.sites->of_allocation[group->example], ==, group->key);
     g_assert_true(i == 0 || group[-1].bytes >= group->bytes);
   }
   g_assert_cmpint(sum, ==, total);
   g_assert_cmpint(blame->total, ==, total);
-  g_assert_cmpint(wo_breakdown_at(analysis, moment).total, ==, total);
+  g_assert_cmpint(wo_query_roles_at(&analysis->facts, moment).total, ==, total);
 }
 
 static void check_flame_node(const WoFlame *flame, guint32 index, const WoDevice *device)
@@ -47,7 +47,7 @@ static void check_flame_node(const WoFlame *flame, guint32 index, const WoDevice
 
 static void check_flame(const WoAnalysis *analysis, WoMoment moment, gint64 total)
 {
-  g_autoptr(WoFlame) flame = wo_flame_new(analysis->sites, moment);
+  g_autoptr(WoFlame) flame = wo_flame_new(analysis->facts.sites, moment);
   g_assert_cmpint(flame->nodes.data[0].bytes, ==, total);
   for (guint32 i = 0; i < flame->nodes.len; i++)
     check_flame_node(flame, i, analysis->device);
@@ -79,7 +79,7 @@ static void check_snapshot(const WoSnapshot *snapshot)
   for (gsize i = 0; i < snapshot->devices.len; i++) {
     const WoDevice *device = snapshot->devices.data[i];
     g_autoptr(WoAnalysis) analysis = wo_analysis_new(device, NULL);
-    check_steps(&analysis->steps);
+    check_steps(&analysis->facts.steps);
     for (guint32 oom = 0; oom < analysis->ooms.len; oom++)
       check_diagnosis(analysis, oom);
     for (gsize part = 0; part <= N_MOMENTS; part++) {

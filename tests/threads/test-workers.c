@@ -75,7 +75,7 @@ static char *paint(WoScene *scene, guint number)
 {
   WoImage figure = wo_image_default(scene, FIXTURE);
   figure.view = number % WO_N_VIEWS;
-  figure.style.color_mode = number / WO_N_VIEWS;
+  figure.style.color_by = number / WO_N_VIEWS;
   figure.moment = wo_device_peak_moment(wo_scene_get_device(scene));
   figure.width = 640;
   figure.height = 400;

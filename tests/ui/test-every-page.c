@@ -1,5 +1,5 @@
 /* Every page of every file has content, fits 1024x700, and names its controls. */
-#include "query/wo-blame.h"
+#include "query/wo-query.h"
 #include "ui/plots/wo-segments-view.h"
 #include "ui/wo-test-window.h"
 
@@ -53,7 +53,7 @@ static void test_file(Fixture *fixture, gconstpointer path)
 {
   wo_test_open_path(fixture, path);
   const WoViewState *state = wo_test_state(fixture);
-  g_autoptr(WoBlame) blame = wo_blame_new(wo_scene_get_sites(state->scene), state->cursor);
+  g_autoptr(WoGroups) blame = wo_query_sites_at(wo_scene_get_sites(state->scene), state->cursor);
   wo_session_select_allocation(wo_test_session(fixture), blame->groups.data[0].example);
 
   show_page(fixture, "overview");

@@ -90,7 +90,7 @@ static void add_bytes(Tree *self, guint32 node, gint64 bytes)
 
 static void add_block(Tree *self, guint32 parent, const WoBlock *block)
 {
-  if (!wo_flame_may_grow(self->flame, self->flame->nodes.len))
+  if (!wo_node_budget_allows(&self->flame->budget, self->flame->nodes.len))
     return;
   guint32 state = ensure_heading(self, parent, wo_block_state_name(block->state));
   if (block->state == WO_BLOCK_INACTIVE) {
@@ -106,7 +106,7 @@ static void add_block(Tree *self, guint32 parent, const WoBlock *block)
 static void add_segment(Tree *self, guint32 parent, const WoDevice *device,
                         const WoSegment *segment, gboolean by_segment)
 {
-  if (!wo_flame_may_grow(self->flame, self->flame->nodes.len))
+  if (!wo_node_budget_allows(&self->flame->budget, self->flame->nodes.len))
     return;
   guint64 stream = wo_symbols_context(self->symbols, segment->context)->stream;
   parent = ensure_numbered(self, parent, "stream", stream);

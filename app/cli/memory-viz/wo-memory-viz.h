@@ -3,7 +3,7 @@
 #pragma once
 
 #include "model/wo-snapshot.h"
-#include "query/wo-flame.h"
+#include "plot/flame/wo-flame.h"
 
 /* The CPU stands in where there is no GPU, as in a recording of a job that used none. */
 static inline gboolean wo_memory_viz_covers(const WoSnapshot *snapshot, const WoDevice *device)

@@ -2,6 +2,7 @@
 #include "export/html/wo-report-private.h"
 
 #include "explain/wo-sentences.h"
+#include "explain/wo-labels.h"
 
 #include <glib/gi18n.h>
 
@@ -101,9 +102,11 @@ static void add_keys(WoReportDevice *self, const WoColoring *coloring)
   wo_json_add_string(self->builder, "others", coloring->n_tinted > 0 ? others : NULL);
 }
 
-static gboolean is_worth_offering(const WoReportDevice *self, WoColorMode mode)
+static gboolean is_worth_offering(const WoReportDevice *self, WoAttributeId mode)
 {
-  if (mode == WO_COLOR_BY_LINE || mode == self->image->style.color_mode)
+  if (!(wo_attributes[mode].uses & WO_USE_COLOR))
+    return FALSE;
+  if (mode == WO_BY_SITE || mode == self->image->style.color_by)
     return TRUE;
   const WoColoring *coloring = wo_scene_get_coloring(self->scene, mode);
   guint n_keys = 0;
@@ -112,31 +115,17 @@ static gboolean is_worth_offering(const WoReportDevice *self, WoColorMode mode)
   return n_keys > 1;
 }
 
-static const char *describe_mode(const WoReportDevice *self, WoColorMode mode)
-{
-  gboolean is_inferred = wo_scene_get_analysis(self->scene)->roles_are_inferred;
-  const char *labels[WO_N_COLOR_MODES] = {
-      [WO_COLOR_BY_LINE] = _("Source line"),
-      [WO_COLOR_BY_ALLOCATION] = _("Allocation"),
-      [WO_COLOR_BY_STREAM] = _("Stream"),
-      [WO_COLOR_BY_POOL] = _("Pool"),
-      [WO_COLOR_BY_CATEGORY] = _("Category"),
-      [WO_COLOR_BY_ROLE] = is_inferred ? _("Role (inferred)") : _("Role"),
-  };
-  return labels[mode];
-}
-
 static void add_colorings(WoReportDevice *self, const WoIndexVector *allocations,
                           const WoIndexVector *segments)
 {
   wo_json_begin_array(self->builder, "colorings");
-  for (WoColorMode mode = 0; mode < WO_N_COLOR_MODES; mode++) {
+  for (WoAttributeId mode = 0; mode < WO_N_ATTRIBUTES; mode++) {
     if (!is_worth_offering(self, mode))
       continue;
     const WoColoring *coloring = wo_scene_get_coloring(self->scene, mode);
     json_builder_begin_object(self->builder);
-    wo_json_add_string(self->builder, "name", wo_color_mode_name(mode));
-    wo_json_add_string(self->builder, "label", describe_mode(self, mode));
+    wo_json_add_string(self->builder, "name", wo_attributes[mode].name);
+    wo_json_add_string(self->builder, "label", wo_attribute_label(&wo_scene_get_analysis(self->scene)->facts, mode));
     add_keys(self, coloring);
     add_slots(self->builder, "allocations", coloring->of_allocation, allocations);
     add_slots(self->builder, "segments", coloring->of_segment, segments);

@@ -3,7 +3,7 @@
 
 #include "explain/wo-labels.h"
 #include "explain/wo-sentences.h"
-#include "query/wo-blame.h"
+#include "query/wo-query.h"
 
 #include <glib/gi18n.h>
 
@@ -71,16 +71,16 @@ void wo_report_choose_moments(WoReportDevice *self)
 static void add_blame(WoReportDevice *self, WoMoment moment)
 {
   const WoSites *sites = wo_scene_get_sites(self->scene);
-  const WoColoring *coloring = wo_scene_get_coloring(self->scene, WO_COLOR_BY_LINE);
-  g_autoptr(WoBlame) blame = wo_blame_new(sites, moment);
+  const WoColoring *coloring = wo_scene_get_coloring(self->scene, WO_BY_SITE);
+  g_autoptr(WoGroups) blame = wo_query_sites_at(sites, moment);
   gsize limit = CLAMP(wo_report_moment_budget(self) / 10, MIN_BLAME_ROWS, MAX_BLAME_ROWS);
 
   g_autoptr(WoPackedTable) table = wo_packed_table_new("site bytes count slot stack");
   for (gsize i = 0; i < MIN(blame->groups.len, limit); i++) {
-    const WoBlameGroup *group = &blame->groups.data[i];
+    const WoGroup *group = &blame->groups.data[i];
     const WoExtent *example = &self->device->allocations.extents.data[group->example];
     const gint64 values[] = {
-        wo_report_symbols_site(self->symbols, wo_sites_get(sites, group->site)),
+        wo_report_symbols_site(self->symbols, wo_sites_get(sites, group->key)),
         group->bytes,
         group->count,
         coloring->of_allocation[group->example],
@@ -95,15 +95,15 @@ static void add_blame(WoReportDevice *self, WoMoment moment)
 
 static void add_roles(WoReportDevice *self, WoMoment moment)
 {
-  WoBreakdown breakdown = wo_breakdown_at(wo_scene_get_analysis(self->scene), moment);
-  gboolean any_known = breakdown.bytes[WO_ROLE_UNKNOWN] < breakdown.total;
+  WoRoleTotals roles = wo_query_roles_at(&wo_scene_get_analysis(self->scene)->facts, moment);
+  gboolean any_known = roles.bytes[WO_ROLE_UNKNOWN] < roles.total;
   wo_json_begin_array(self->builder, "roles");
   for (WoRole role = 0; any_known && role < WO_N_ROLES; role++) {
-    if (breakdown.bytes[role] == 0)
+    if (roles.bytes[role] == 0)
       continue;
     json_builder_begin_object(self->builder);
     wo_json_add_string(self->builder, "label", wo_role_label(role));
-    wo_json_add_int(self->builder, "bytes", breakdown.bytes[role]);
+    wo_json_add_int(self->builder, "bytes", roles.bytes[role]);
     json_builder_end_object(self->builder);
   }
   json_builder_end_array(self->builder);

@@ -3,6 +3,7 @@
 
 #include "explain/wo-advice.h"
 #include "explain/wo-sentences.h"
+#include "explain/wo-labels.h"
 
 #include <glib/gi18n.h>
 
@@ -59,11 +60,11 @@ static void add_pins(JsonBuilder *builder, const WoSites *sites, const WoDiagnos
 {
   g_autoptr(GPtrArray) items = wo_sentences_new();
   for (gsize i = 0; diagnosis->pins.len > 0 && i < diagnosis->pin_blame->groups.len; i++) {
-    const WoBlameGroup *group = &diagnosis->pin_blame->groups.data[i];
+    const WoGroup *group = &diagnosis->pin_blame->groups.data[i];
     if (i == MAX_LISTED)
       break;
     wo_sentences_add(items, ngettext("%s: %s in %s block", "%s: %s in %s blocks", group->count),
-                     wo_sites_get(sites, group->site)->label, wo_format_bytes(group->bytes).text,
+                     wo_site_label(wo_sites_get(sites, group->key)), wo_format_bytes(group->bytes).text,
                      wo_format_count(group->count).text);
   }
   add_list(builder, _("Live blocks that pin the free memory"), items);
@@ -143,7 +144,7 @@ static void add_lists(JsonBuilder *builder, const WoAnalysis *analysis, WoDiagno
   wo_json_begin_array(builder, "lists");
   add_advice(builder, analysis, diagnosis);
   if (diagnosis != NULL) {
-    add_pins(builder, analysis->sites, diagnosis);
+    add_pins(builder, analysis->facts.sites, diagnosis);
     if (diagnosis->oom->cause == WO_CAUSE_FRAGMENTATION)
       add_stranded(builder, diagnosis);
     wo_sentences_extend(caveats, diagnosis->caveats);
@@ -170,7 +171,7 @@ void wo_report_add_overview(WoReportDevice *self)
   wo_json_add_int(builder, "eventCount", (gint64)self->device->events.len);
   wo_json_add_string(builder, "finding", findings[analysis->outcome]);
   wo_json_add_string(builder, "verdict", analysis->verdict);
-  wo_json_add_bool(builder, "areRolesInferred", analysis->roles_are_inferred);
+  wo_json_add_bool(builder, "areRolesInferred", analysis->facts.roles_are_inferred);
   add_figures(builder, self->device);
   add_paragraphs(builder, analysis, diagnosis);
   add_arithmetic(builder, diagnosis);

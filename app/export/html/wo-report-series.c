@@ -102,7 +102,7 @@ static gboolean fits_lane(WoReportDevice *self, gsize count, const char *omissio
 
 static void add_steps(WoReportDevice *self)
 {
-  const WoSteps *steps = &wo_scene_get_analysis(self->scene)->steps;
+  const WoSteps *steps = &wo_scene_get_analysis(self->scene)->facts.steps;
   g_autoptr(WoPackedTable) table = wo_packed_table_new("start end");
   if (fits_lane(self, steps->starts.len, _("There are too many steps to mark."))) {
     for (gsize i = 0; i < steps->starts.len; i++) {

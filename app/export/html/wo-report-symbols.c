@@ -157,7 +157,7 @@ guint32 wo_report_symbols_site(WoReportSymbols *self, const WoSite *site)
   guint32 row = wo_address_table_get(&self->site_rows, key);
   if (row != WO_NONE)
     return row;
-  guint32 label = wo_report_symbols_text(self, site->label);
+  guint32 label = wo_report_symbols_text(self, wo_site_label(site));
   guint32 file = site->file != NULL ? wo_report_symbols_text(self, site->file) : 0;
   return add_row(self->sites, &self->site_rows, key, (gint64[]){label, file});
 }

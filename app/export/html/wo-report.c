@@ -121,7 +121,7 @@ static void add_opening(const Report *self, JsonBuilder *builder)
   wo_json_add_int(builder, "start", wo_viewport_moment_at(viewport, device, viewport->x.start));
   wo_json_add_int(builder, "end", wo_viewport_moment_before(viewport, device, viewport->x.end) + 1);
   wo_json_add_int(builder, "detail", image->style.detail);
-  wo_json_add_string(builder, "coloring", wo_color_mode_name(image->style.color_mode));
+  wo_json_add_string(builder, "coloring", wo_attributes[image->style.color_by].name);
   wo_json_add_bool(builder, "hideFreed", image->style.hide_freed);
   wo_json_add_bool(builder, "isDark", image->style.theme->is_dark);
   json_builder_end_object(builder);

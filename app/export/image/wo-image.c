@@ -218,7 +218,7 @@ static gboolean begin_drawing(Drawing *self, const WoImage *source, guint pixel_
   self->image = *source;
   if (source->view == WO_VIEW_FLAME) {
     prepare_flame(self);
-    if (self->image.flame->is_partial)
+    if (self->image.flame->budget.is_spent)
       return wo_memory_fail(error);
   }
   return require_memory(self, pixel_size, error);

@@ -1,5 +1,7 @@
 #include "export/pickle/wo-pickle-records.h"
 
+#include "model/wo-attributes.h"
+
 void wo_dict_writer_init(WoDictWriter *self, const WoSymbols *symbols, WoOutput *output)
 {
   *self = (WoDictWriter){
@@ -99,11 +101,11 @@ static void add_stack(WoDictWriter *self, WoStackId id)
   self->stack_memos[id] = wo_pickler_remember(&self->pickler);
 }
 
-static void add_forward_frames(WoDictWriter *self, WoStringId id)
+static void add_lines_if_any(WoDictWriter *self, const char *key, WoStringId id)
 {
   if (id == 0)
     return;
-  put_word(self, "forward_frames");
+  put_word(self, key);
   if (wo_pickler_repeat(&self->pickler, self->forward_memos[id]))
     return;
   /* The model keeps the entries joined, and PyTorch's viewer joins them too. */
@@ -123,11 +125,14 @@ static void add_pool(WoDictWriter *self, const char *key, const WoContext *conte
 
 static void add_notes(WoDictWriter *self, const WoContext *context)
 {
-  add_string_if_any(self, "compile_context", context->compile_context);
-  add_string_if_any(self, "user_metadata", context->user_metadata);
-  add_string_if_any(self, "internal_metadata", context->internal_metadata);
-  add_string_if_any(self, "category", context->category);
-  add_forward_frames(self, context->forward_frames);
+  for (const WoAttribute *row = wo_attributes; row < wo_attributes + WO_N_ATTRIBUTES; row++) {
+    if (!(row->uses & WO_USE_PICKLE))
+      continue;
+    if (row->values == WO_VALUES_ARE_LINES)
+      add_lines_if_any(self, row->name, wo_context_get_text(context, row));
+    else
+      add_string_if_any(self, row->name, wo_context_get_text(context, row));
+  }
 }
 
 void wo_dict_writer_event(WoDictWriter *self, const WoEvent *event)

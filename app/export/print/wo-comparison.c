@@ -1,5 +1,6 @@
 #include "export/print/wo-comparison.h"
 
+#include "explain/wo-labels.h"
 #include "explain/wo-sentences.h"
 #include "export/print/wo-columns.h"
 #include "export/print/wo-top.h"
@@ -27,7 +28,7 @@ static void append_rows(GString *text, const WoDiff *diff, gsize max_rows)
   gsize n_rows = 0;
   for (; n_rows < MIN(diff->rows.len, max_rows) && diff->rows.data[n_rows].change != 0; n_rows++) {
     const WoDiffRow *row = &diff->rows.data[n_rows];
-    add_row(table, row->site->label, row->bytes);
+    add_row(table, wo_site_label(row->site), row->bytes);
     rest[WO_SIDE_A] -= row->bytes[WO_SIDE_A];
     rest[WO_SIDE_B] -= row->bytes[WO_SIDE_B];
   }
@@ -50,7 +51,8 @@ static void append_warnings(GString *text, const WoDevice *device, const char *s
 char *wo_comparison_to_text(const WoDiff *diff, gsize max_rows)
 {
   GString *text = g_string_new(NULL);
-  wo_append_wrapped(text, diff->headline, "", "");
+  g_autofree char *headline = wo_describe_diff(diff);
+  wo_append_wrapped(text, headline, "", "");
   append_rows(text, diff, max_rows);
   append_warnings(text, diff->devices[WO_SIDE_A], "A");
   append_warnings(text, diff->devices[WO_SIDE_B], "B");

@@ -1,9 +1,11 @@
 #include "export/print/wo-dashboard.h"
 
+#include "diagnose/wo-analysis.h"
+#include "explain/wo-labels.h"
 #include "export/print/wo-columns.h"
 #include "export/print/wo-warning-list.h"
 #include "jobs/follow/wo-job-status.h"
-#include "query/wo-blame.h"
+#include "query/wo-query.h"
 
 #include <glib/gi18n.h>
 
@@ -48,17 +50,17 @@ static void append_sites(GString *text, const WoAnalysis *analysis)
   const WoDevice *device = analysis->device;
   WoMoment since = wo_job_status_recent_start(analysis);
   WoMoment moment = wo_series_extremes(&device->allocations.total, since, WO_NEVER).high_at;
-  g_autoptr(WoBlame) blame = wo_blame_new(analysis->sites, moment);
+  g_autoptr(WoGroups) blame = wo_query_sites_at(analysis->facts.sites, moment);
   if (blame->total == 0)
     return;
 
   g_autoptr(WoColumns) table = wo_columns_new("rrl");
   for (gsize i = 0; i < MIN(blame->groups.len, N_SITES); i++) {
-    const WoBlameGroup *group = &blame->groups.data[i];
+    const WoGroup *group = &blame->groups.data[i];
     g_autofree char *share =
         g_strdup_printf("%.0f%%", 100 * (double)group->bytes / (double)blame->total);
     wo_columns_add_row(table, wo_format_bytes(group->bytes).text, share,
-                       wo_sites_get(analysis->sites, group->site)->label, NULL);
+                       wo_site_label(wo_sites_get(analysis->facts.sites, group->key)), NULL);
   }
   g_string_append_c(text, '\n');
   g_string_append_printf(text, _("%s at its latest peak of %s:"), wo_device_label(device).text,

@@ -26,11 +26,13 @@ static void add_pins(JsonBuilder *builder, const WoAnalysis *analysis, const WoD
     json_builder_begin_object(builder);
     wo_json_add_string(builder, "address", wo_format_address(block->address).text);
     wo_json_add_int(builder, "bytes", block->size);
-    wo_top_add_site(builder, wo_sites_get(analysis->sites, analysis->sites->of_allocation[index]));
+    wo_top_add_site(
+        builder, wo_sites_get(analysis->facts.sites, analysis->facts.sites->of_allocation[index]));
     json_builder_end_object(builder);
   }
   json_builder_end_array(builder);
-  wo_top_add_groups(builder, "pinning_sites", analysis->sites, diagnosis->pin_blame, MAX_SITES);
+  wo_top_add_groups(builder, "pinning_sites", analysis->facts.sites, diagnosis->pin_blame,
+                    MAX_SITES);
 }
 
 static void add_stranded(JsonBuilder *builder, const WoDiagnosis *diagnosis)
@@ -62,8 +64,8 @@ static void add_diagnosis(JsonBuilder *builder, const WoAnalysis *analysis, guin
   wo_json_add_string(builder, "account", diagnosis->account);
   wo_json_add_strings(builder, "advice", diagnosis->advice);
   wo_json_add_strings(builder, "caveats", diagnosis->caveats);
-  wo_top_add_groups(builder, "top", analysis->sites, diagnosis->blame, MAX_SITES);
-  wo_top_add_roles(builder, analysis, &diagnosis->breakdown);
+  wo_top_add_groups(builder, "top", analysis->facts.sites, diagnosis->blame, MAX_SITES);
+  wo_top_add_roles(builder, analysis, &diagnosis->roles);
   add_pins(builder, analysis, diagnosis);
   add_stranded(builder, diagnosis);
 }
@@ -106,7 +108,7 @@ static void add_leak(JsonBuilder *builder, const WoAnalysis *analysis, const WoL
 {
   json_builder_begin_object(builder);
   wo_top_add_device(builder, analysis->device);
-  wo_top_add_site(builder, wo_sites_get(analysis->sites, leak->site));
+  wo_top_add_site(builder, wo_sites_get(analysis->facts.sites, leak->site));
   wo_json_add_int(builder, "bytes_per_step", leak->bytes_per_step);
   wo_json_add_int(builder, "allocated_bytes_per_step", leak->footprint_per_step);
   wo_json_add_int(builder, "leaked_bytes", leak->bytes);
@@ -144,13 +146,14 @@ static void add_leaks(JsonBuilder *builder, const GPtrArray *analyses)
 
 static void add_peak(JsonBuilder *builder, const WoAnalysis *analysis)
 {
-  g_autoptr(WoBlame) blame = wo_blame_new(analysis->sites, wo_device_peak_moment(analysis->device));
-  WoBreakdown breakdown = wo_breakdown_at(analysis, blame->moment);
+  g_autoptr(WoGroups) blame =
+      wo_query_sites_at(analysis->facts.sites, wo_device_peak_moment(analysis->device));
+  WoRoleTotals roles = wo_query_roles_at(&analysis->facts, blame->moment);
   wo_json_begin_object(builder, "peak");
   wo_top_add_event(builder, blame->moment);
   wo_json_add_int(builder, "total_bytes", blame->total);
-  wo_top_add_groups(builder, "top", analysis->sites, blame, MAX_SITES);
-  wo_top_add_roles(builder, analysis, &breakdown);
+  wo_top_add_groups(builder, "top", analysis->facts.sites, blame, MAX_SITES);
+  wo_top_add_roles(builder, analysis, &roles);
   json_builder_end_object(builder);
 }
 
@@ -178,8 +181,8 @@ static void add_device(JsonBuilder *builder, const WoAnalysis *analysis,
   wo_top_add_device(builder, analysis->device);
   wo_json_add_string(builder, "verdict", analysis->verdict);
   wo_json_add_int(builder, "ooms", (gint64)wo_device_count_ooms(analysis->device));
-  wo_json_add_int(builder, "steps", (gint64)analysis->steps.starts.len);
-  wo_json_add_string(builder, "steps_from", wo_step_source_name(analysis->steps.source));
+  wo_json_add_int(builder, "steps", (gint64)analysis->facts.steps.starts.len);
+  wo_json_add_string(builder, "steps_from", wo_step_source_name(analysis->facts.steps.source));
   wo_json_add_int(builder, "peak_allocated_bytes", analysis->device->figures.peak_allocated);
   wo_json_add_int_or_null(builder, "capacity_bytes",
                           analysis->capacity > 0 ? analysis->capacity : -1);

@@ -1,6 +1,7 @@
 #include "export/print/wo-explain.h"
 
 #include "explain/wo-advice.h"
+#include "explain/wo-labels.h"
 #include "explain/wo-sentences.h"
 #include "export/print/wo-columns.h"
 #include "export/print/wo-rank-list.h"
@@ -41,15 +42,15 @@ static void append_rows(GString *text, const WoDiagnosis *diagnosis)
   wo_columns_append(table, text, "  ");
 }
 
-static void append_holders(GString *text, const WoAnalysis *analysis, const WoBlame *blame,
+static void append_holders(GString *text, const WoAnalysis *analysis, const WoGroups *blame,
                            const char *heading)
 {
   if (blame->groups.len == 0)
     return;
-  WoBreakdown breakdown = wo_breakdown_at(analysis, blame->moment);
+  WoRoleTotals roles = wo_query_roles_at(&analysis->facts, blame->moment);
   append_paragraph(text, heading);
-  wo_top_append_sites(text, analysis->sites, blame, MAX_SITES);
-  wo_top_append_roles(text, analysis, &breakdown);
+  wo_top_append_sites(text, analysis->facts.sites, blame, MAX_SITES);
+  wo_top_append_roles(text, analysis, &roles);
 }
 
 static void append_stranded(GString *text, const WoDiagnosis *diagnosis)
@@ -73,7 +74,7 @@ static void append_evidence(GString *text, const WoAnalysis *analysis, const WoD
     append_holders(text, analysis, diagnosis->blame, _("In use at that moment:"));
   if (diagnosis->pins.len > 0) {
     append_paragraph(text, _("Live blocks that pin the free memory:"));
-    wo_top_append_sites(text, analysis->sites, diagnosis->pin_blame, MAX_PIN_SITES);
+    wo_top_append_sites(text, analysis->facts.sites, diagnosis->pin_blame, MAX_PIN_SITES);
   }
   if (diagnosis->oom->cause == WO_CAUSE_FRAGMENTATION)
     append_stranded(text, diagnosis);
@@ -130,8 +131,9 @@ static void append_oom(GString *text, const WoAnalysis *analysis, GPtrArray *cav
 
 static void append_peak(GString *text, const WoAnalysis *analysis)
 {
-  g_autoptr(WoBlame) blame = wo_blame_new(analysis->sites, wo_device_peak_moment(analysis->device));
-  g_autofree char *steps = wo_steps_describe(&analysis->steps);
+  g_autoptr(WoGroups) blame =
+      wo_query_sites_at(analysis->facts.sites, wo_device_peak_moment(analysis->device));
+  g_autofree char *steps = wo_steps_describe(&analysis->facts.steps);
   g_autofree char *heading =
       analysis->device->events.len > 0
           ? g_strdup_printf(_("At the peak of %s (%s):"), wo_format_bytes(blame->total).text, steps)

@@ -1,6 +1,7 @@
 #include "jobs/follow/wo-job-status.h"
 
 #include "diagnose/wo-diagnosis.h"
+#include "explain/wo-labels.h"
 
 #include <glib/gi18n.h>
 #include <math.h>
@@ -51,11 +52,11 @@ static void add_oom(WoAlerts *self, const WoAnalysis *analysis)
 /* How long one of the latest steps takes; 0 if that is not known. */
 static double measure_pace_us(const WoAnalysis *analysis)
 {
-  const WoIndexVector *starts = &analysis->steps.starts;
+  const WoIndexVector *starts = &analysis->facts.steps.starts;
   if (starts->len < 2)
     return 0;
   gsize count = MIN(starts->len - 1, STEPS_FOR_PACE);
-  gsize n_whole = starts->len - 1 - MIN(analysis->steps.first_whole, starts->len - 1);
+  gsize n_whole = starts->len - 1 - MIN(analysis->facts.steps.first_whole, starts->len - 1);
   if (n_whole > 0)
     count = MIN(count, n_whole);
   gint64 first_us = wo_device_time_at(analysis->device, starts->data[starts->len - 1 - count]);
@@ -107,7 +108,7 @@ static void add_leak(WoAlerts *self, const WoAnalysis *analysis, const WoLeak *l
     return;
   self->leak_bytes_per_step = leak->bytes_per_step;
   set_alert(&self->of[WO_ALERT_LEAK], analysis->device,
-            g_strdup(wo_sites_get(analysis->sites, leak->site)->label), g_strdup(leak->headline),
+            g_strdup(wo_site_label(wo_sites_get(analysis->facts.sites, leak->site))), g_strdup(leak->headline),
             describe_outlook(analysis, leak, self->has_ended));
 }
 
@@ -121,7 +122,7 @@ void wo_alerts_add_device(WoAlerts *self, const WoAnalysis *analysis)
 
 WoMoment wo_job_status_recent_start(const WoAnalysis *analysis)
 {
-  const WoIndexVector *starts = &analysis->steps.starts;
+  const WoIndexVector *starts = &analysis->facts.steps.starts;
   return starts->len > 0 ? starts->data[starts->len - MIN(starts->len, 2)]
                          : analysis->device->thinned_until;
 }

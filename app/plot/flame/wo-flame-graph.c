@@ -1,6 +1,7 @@
 #include "plot/flame/wo-flame-graph.h"
 
 #include "explain/wo-sentences.h"
+#include "explain/wo-labels.h"
 
 #include <glib/gi18n.h>
 #include <math.h>
@@ -116,12 +117,12 @@ static guint32 find_site_slot(const WoFlameGraph *self, const WoFlameNode *node)
   if (self->scene == NULL || node->n_allocations == 0)
     return WO_NONE;
   const WoSites *sites = wo_scene_get_sites(self->scene);
-  const WoColoring *coloring = wo_scene_get_coloring(self->scene, WO_COLOR_BY_LINE);
+  const WoColoring *coloring = wo_scene_get_coloring(self->scene, WO_BY_SITE);
   /* The first comes by way of its largest child, and the last is its own if any is. */
   const guint32 *allocations = self->flame->allocations.data + node->first_allocation;
   const guint32 examples[] = {allocations[0], allocations[node->n_allocations - 1]};
   for (gsize i = 0; i < G_N_ELEMENTS(examples); i++) {
-    if (g_str_equal(sites->sites.data[sites->of_allocation[examples[i]]].label, node->label))
+    if (g_str_equal(wo_site_label(wo_sites_get(sites, sites->of_allocation[examples[i]])), node->label))
       return coloring->of_allocation[examples[i]];
   }
   return WO_NONE;

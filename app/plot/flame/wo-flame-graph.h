@@ -5,7 +5,7 @@
 #pragma once
 
 #include "plot/wo-scene.h"
-#include "query/wo-flame.h"
+#include "plot/flame/wo-flame.h"
 
 #define WO_FLAME_ROW_PITCH 20
 

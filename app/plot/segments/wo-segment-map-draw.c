@@ -214,7 +214,7 @@ void wo_segment_map_draw_outlines(const WoSegmentMap *self, WoPen *pen, const Wo
 void wo_segment_map_draw(const WoSegmentMap *self, WoPen *pen, const WoMapFrame *frame,
                          const WoPlotStyle *style, const WoMapView *view)
 {
-  const WoColoring *coloring = wo_scene_get_coloring(self->scene, style->color_mode);
+  const WoColoring *coloring = wo_scene_get_coloring(self->scene, style->color_by);
   WoMapPainter painter = {self, pen, view, frame->area, coloring->of_allocation};
   if (style->highlight != NULL)
     painter.highlight = g_bytes_get_data(style->highlight, NULL);

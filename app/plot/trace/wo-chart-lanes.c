@@ -13,7 +13,7 @@
 
 static const WoSteps *steps_of(WoScene *scene)
 {
-  return &wo_scene_get_analysis(scene)->steps;
+  return &wo_scene_get_analysis(scene)->facts.steps;
 }
 
 static guint count_step_rows(WoScene *scene)

@@ -147,7 +147,7 @@ void wo_picture_lay_out(WoPicture *self)
   WoStackingKind kind = self->style.hide_freed ? WO_STACKING_SURVIVORS : WO_STACKING_ALLOCATIONS;
   self->stacking =
       wo_scene_get_stacking(self->scene, self->kind == WO_PLOT_CACHE ? WO_STACKING_SEGMENTS : kind);
-  self->coloring = wo_scene_get_coloring(self->scene, self->style.color_mode);
+  self->coloring = wo_scene_get_coloring(self->scene, self->style.color_by);
   self->n_lanes = self->style.pool_envelopes ? MAX(self->stacking->n_lanes, 1) : 1;
   sample_columns(self);
 

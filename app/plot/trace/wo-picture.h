@@ -19,7 +19,7 @@ typedef enum {
 /* How a plot looks, apart from where it looks. */
 typedef struct {
   const WoTheme *theme;
-  WoColorMode color_mode;
+  WoAttributeId color_by;
   guint32 detail;
   gboolean hide_freed;
   gboolean pool_envelopes;

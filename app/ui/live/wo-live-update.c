@@ -65,8 +65,8 @@ static void make_scene(WoLiveUpdate *self, WoSnapshot *snapshot)
   self->scene = wo_scene_new(snapshot, device, &rules);
   self->memory = wo_job_status_describe_memory(wo_scene_get_analysis(self->scene));
   /* What the plots need, so that the main thread has only to paint. */
-  wo_scene_get_coloring(self->scene, WO_COLOR_BY_LINE);
-  wo_scene_get_coloring(self->scene, self->color_mode);
+  wo_scene_get_coloring(self->scene, WO_BY_SITE);
+  wo_scene_get_coloring(self->scene, self->color_by);
   wo_scene_get_stacking(self->scene, WO_STACKING_ALLOCATIONS);
 }
 

@@ -25,7 +25,7 @@ typedef struct {
   gboolean has_device;
   WoDeviceKind device_kind;
   int device_index;
-  WoColorMode color_mode;
+  WoAttributeId color_by;
   GStrv user_paths;
   GStrv library_paths;
 

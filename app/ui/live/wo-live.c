@@ -79,7 +79,7 @@ static WoLiveUpdate *make_request(WoLive *self)
     update->has_device = TRUE;
     update->device_kind = self->device_kind;
     update->device_index = self->device_index;
-    update->color_mode = state->style.color_mode;
+    update->color_by = state->style.color_by;
   }
   return update;
 }

@@ -2,7 +2,7 @@
 
 #include "explain/wo-labels.h"
 #include "explain/wo-sentences.h"
-#include "query/wo-blame.h"
+#include "query/wo-query.h"
 #include "ui/plots/wo-chart-view.h"
 #include "ui/shell/wo-table.h"
 #include "ui/state/wo-cursor-query.h"
@@ -16,7 +16,7 @@ struct _WoBlamePage {
   AdwBin parent_instance;
   WoSession *session;
   WoCursorQuery *cursor_query;
-  WoBlame *blame;       /* what the table shows, which may trail the cursor; or NULL */
+  WoGroups *blame;       /* what the table shows, which may trail the cursor; or NULL */
   const WoTheme *theme; /* of the table's bars */
   WoTable *table;
   WoFlameView *flame_view;
@@ -31,10 +31,10 @@ WoFlameView *wo_blame_page_get_flame_view(WoBlamePage *self)
   return self->flame_view;
 }
 
-static void add_group(WoBlamePage *self, const WoBlameGroup *group)
+static void add_group(WoBlamePage *self, const WoGroup *group)
 {
   const WoViewState *state = wo_session_state(self->session);
-  const WoSite *site = wo_sites_get(wo_scene_get_sites(state->scene), group->site);
+  const WoSite *site = wo_sites_get(wo_scene_get_sites(state->scene), group->key);
   g_autofree char *path = site->file != NULL ? wo_text_printable(site->file) : NULL;
   double share = (double)group->bytes / (double)MAX(self->blame->total, 1);
   WoLabel bytes = wo_format_bytes(group->bytes);
@@ -42,10 +42,10 @@ static void add_group(WoBlamePage *self, const WoBlameGroup *group)
   WoLabel count = wo_format_count(group->count);
 
   WoTableRow row = {
-      .id = group->site,
+      .id = group->key,
       .color = wo_session_line_color(self->session, group->example),
       .tooltip = path,
-      .cells = {{site->label},
+      .cells = {{wo_site_label(site)},
                 {bytes.text, (double)group->bytes},
                 {percent.text, share},
                 {count.text, group->count}},
@@ -67,13 +67,13 @@ static void select_highlighted_row(WoBlamePage *self)
 
 static gpointer make_blame(const WoQuestion *question)
 {
-  return wo_blame_new(wo_scene_get_sites(question->scene), question->moment);
+  return wo_query_sites_at(wo_scene_get_sites(question->scene), question->moment);
 }
 
 static void take_blame(GtkWidget *page, gpointer blame)
 {
   WoBlamePage *self = WO_BLAME_PAGE(page);
-  g_clear_pointer(&self->blame, wo_blame_free);
+  g_clear_pointer(&self->blame, wo_groups_free);
   self->blame = blame;
   fill_table(self);
   select_highlighted_row(self);
@@ -92,7 +92,7 @@ static void on_changed(gpointer page, WoChanges changes)
   gboolean needs_rows = (changes & WO_CHANGED_SCENE) || theme != self->theme;
   self->theme = theme;
   if (changes & WO_CHANGED_SCENE)
-    g_clear_pointer(&self->blame, wo_blame_free);
+    g_clear_pointer(&self->blame, wo_groups_free);
   if (needs_rows)
     fill_table(self);
   if (needs_rows || (changes & WO_CHANGED_HIGHLIGHT))
@@ -103,7 +103,7 @@ static void on_row_chosen(WoBlamePage *self, guint site)
 {
   wo_session_highlight_site(self->session, site);
   for (gsize i = 0; i < self->blame->groups.len; i++) {
-    if (self->blame->groups.data[i].site == site) {
+    if (self->blame->groups.data[i].key == site) {
       wo_session_select_allocation(self->session, self->blame->groups.data[i].example);
       return;
     }
@@ -156,7 +156,7 @@ static gboolean wo_blame_page_grab_focus(GtkWidget *widget)
 static void wo_blame_page_finalize(GObject *object)
 {
   WoBlamePage *self = WO_BLAME_PAGE(object);
-  g_clear_pointer(&self->blame, wo_blame_free);
+  g_clear_pointer(&self->blame, wo_groups_free);
   g_clear_object(&self->cursor_query);
   g_clear_object(&self->session);
   G_OBJECT_CLASS(wo_blame_page_parent_class)->finalize(object);
@@ -174,7 +174,7 @@ static void wo_blame_page_init(WoBlamePage *self)
 
 GtkWidget *wo_blame_page_new(WoSession *session)
 {
-  static const WoCursorQueryFuncs funcs = {make_blame, (GDestroyNotify)wo_blame_free, take_blame};
+  static const WoCursorQueryFuncs funcs = {make_blame, (GDestroyNotify)wo_groups_free, take_blame};
   WoBlamePage *self = g_object_new(WO_TYPE_BLAME_PAGE, NULL);
   self->session = g_object_ref(session);
   self->chart = wo_chart_view_new(session, WO_PLOT_TRACE);

@@ -5,6 +5,7 @@
 #include "ui/shell/wo-table.h"
 #include "ui/state/wo-loader.h"
 #include "ui/widgets/wo-file-dialog.h"
+#include "explain/wo-labels.h"
 
 #include <glib/gi18n.h>
 
@@ -47,7 +48,7 @@ static void add_row(WoComparePage *self, const WoDiffRow *row, gint64 largest_ch
       .id = row->sites[WO_SIDE_B],
       .color = theme->hues[row->change > 0 ? 5 : 0],
       .tooltip = path,
-      .cells = {{row->site->label},
+      .cells = {{wo_site_label(row->site)},
                 {before.text, (double)row->bytes[WO_SIDE_A]},
                 {after.text, (double)row->bytes[WO_SIDE_B]},
                 {change.text, (double)row->change / (double)largest_change}},
@@ -70,7 +71,8 @@ static void refresh(WoComparePage *self)
   for (gsize i = 0; i < diff->rows.len; i++)
     add_row(self, &diff->rows.data[i], MAX(ABS(diff->rows.data[0].change), 1));
   wo_table_commit(self->table);
-  gtk_label_set_text(self->headline, diff->headline);
+  g_autofree char *headline = wo_describe_diff(diff);
+  gtk_label_set_text(self->headline, headline);
 }
 
 static void append_warning(GString *text, WoScene *scene, const char *side)

@@ -37,7 +37,7 @@ static void follow_link(GtkWidget *button, const Link *link)
     WoSiteId site = sites->of_allocation[link->example];
     if (link->allocations != NULL)
       wo_session_highlight_allocations(session, link->allocations,
-                                       wo_sites_get(sites, site)->label);
+                                       wo_site_label(wo_sites_get(sites, site)));
     else
       wo_session_highlight_site(session, site);
   }
@@ -92,15 +92,15 @@ static void add_thumbnail(const Overview *self)
   gtk_box_append(self->column, button);
 }
 
-static GtkBox *make_blame_card(const Overview *self, const char *heading, const WoBlame *blame,
+static GtkBox *make_blame_card(const Overview *self, const char *heading, const WoGroups *blame,
                                WoMoment moment, const char *page)
 {
   GtkBox *card = wo_card_new(heading);
   gint64 rest = blame->total;
   for (gsize i = 0; i < MIN(blame->groups.len, MAX_LISTED); i++) {
-    const WoBlameGroup *group = &blame->groups.data[i];
+    const WoGroup *group = &blame->groups.data[i];
     GtkWidget *row =
-        wo_share_row_new(wo_sites_get(self->analysis->sites, group->site)->label, group->bytes,
+        wo_share_row_new(wo_site_label(wo_sites_get(self->analysis->facts.sites, group->key)), group->bytes,
                          blame->total, wo_session_line_color(self->session, group->example));
     gtk_box_append(card, link_row_new(row, (Link){self->session, page, moment, group->example}));
     rest -= group->bytes;
@@ -121,15 +121,15 @@ static GtkBox *make_blame_card(const Overview *self, const char *heading, const 
 static GtkBox *make_roles_card(const Overview *self, WoMoment moment)
 {
   const WoTheme *theme = wo_session_state(self->session)->style.theme;
-  WoBreakdown breakdown = wo_breakdown_at(self->analysis, moment);
-  if (breakdown.bytes[WO_ROLE_UNKNOWN] == breakdown.total)
+  WoRoleTotals roles = wo_query_roles_at(&self->analysis->facts, moment);
+  if (roles.bytes[WO_ROLE_UNKNOWN] == roles.total)
     return NULL;
   GtkBox *card =
-      wo_card_new(self->analysis->roles_are_inferred ? _("By Role (Inferred)") : _("By Role"));
+      wo_card_new(self->analysis->facts.roles_are_inferred ? _("By Role (Inferred)") : _("By Role"));
   for (WoRole role = 0; role < WO_N_ROLES; role++) {
-    if (breakdown.bytes[role] > 0)
+    if (roles.bytes[role] > 0)
       gtk_box_append(card,
-                     wo_share_row_new(wo_role_label(role), breakdown.bytes[role], breakdown.total,
+                     wo_share_row_new(wo_role_label(role), roles.bytes[role], roles.total,
                                       wo_theme_slot(theme, wo_role_slot(role))));
   }
   return card;
@@ -137,7 +137,7 @@ static GtkBox *make_roles_card(const Overview *self, WoMoment moment)
 
 static void add_holders(const Overview *self, const char *heading, WoMoment moment)
 {
-  g_autoptr(WoBlame) blame = wo_blame_new(self->analysis->sites, moment);
+  g_autoptr(WoGroups) blame = wo_query_sites_at(self->analysis->facts.sites, moment);
   g_autofree char *title = g_strdup_printf("%s: %s", heading, wo_format_bytes(blame->total).text);
   gtk_box_append(self->column, wo_paragraph_new(title, "title-4 section"));
   gtk_box_append(self->column, wo_card_pair_new(make_blame_card(self, _("By Source Line"), blame,
@@ -220,7 +220,7 @@ static void add_leak(const Overview *self, const WoLeak *leak)
                                                 "name", "show-leak", NULL),
                                    link));
   }
-  const WoSite *site = wo_sites_get(self->analysis->sites, leak->site);
+  const WoSite *site = wo_sites_get(self->analysis->facts.sites, leak->site);
   if (site->file != NULL && wo_source_exists(site->file))
     gtk_box_append(buttons, wo_source_button_new(site->file, site->line));
   gtk_box_append(card, GTK_WIDGET(buttons));
@@ -231,7 +231,7 @@ static GtkBox *make_totals_card(const Overview *self)
 {
   const WoDevice *device = self->analysis->device;
   const WoFigures *figures = &device->figures;
-  g_autofree char *steps = wo_steps_describe(&self->analysis->steps);
+  g_autofree char *steps = wo_steps_describe(&self->analysis->facts.steps);
   GtkBox *card = wo_card_new(wo_device_label(device).text);
   wo_card_add_figure(card, _("Peak requested"), wo_format_bytes(figures->peak_requested).text,
                      NULL);
@@ -245,7 +245,7 @@ static GtkBox *make_totals_card(const Overview *self)
   wo_card_add_figure(card, _("Reserved at the end"), wo_format_bytes(figures->final_reserved).text,
                      NULL);
   wo_card_add_figure(card, _("Events"), wo_format_count((gint64)device->events.len).text, NULL);
-  if (self->analysis->steps.starts.len > 0)
+  if (self->analysis->facts.steps.starts.len > 0)
     gtk_box_append(card, wo_paragraph_new(steps, "dim-label"));
   return card;
 }

@@ -10,7 +10,7 @@ struct _WoSegmentsView {
   /* Both are NULL until the cursor query first answers. The map may trail the cursor. */
   WoSegmentMap *map;
   WoSegmentMap *fullest;
-  WoColorMode color_mode; /* the latest whose colors are ready */
+  WoAttributeId color_by; /* the latest whose colors are ready */
   WoCachedDrawing blocks;
   gboolean should_reveal;
   /* Fits the moment with the most reserved, so that the scale holds still while stepping. */

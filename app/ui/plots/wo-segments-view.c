@@ -6,7 +6,7 @@
 typedef struct {
   WoSegmentMap *map;
   WoSegmentMap *fullest; /* only in the first answer about a scene */
-  WoColorMode color_mode;
+  WoAttributeId color_by;
 } Answer;
 
 G_DEFINE_FINAL_TYPE(WoSegmentsView, wo_segments_view, WO_TYPE_CANVAS)
@@ -82,9 +82,9 @@ static gpointer make_answer(const WoQuestion *question)
 {
   Answer *answer = g_new0(Answer, 1);
   answer->map = wo_segment_map_new(question->scene, question->moment);
-  answer->color_mode = question->color_mode;
+  answer->color_by = question->color_by;
   /* Now, so that drawing finds it ready. */
-  wo_scene_get_coloring(question->scene, question->color_mode);
+  wo_scene_get_coloring(question->scene, question->color_by);
   if (question->is_first) {
     const WoSeries *reserved = &wo_scene_get_device(question->scene)->segments.total;
     answer->fullest = wo_segment_map_new(question->scene, wo_series_overall(reserved).high_at);
@@ -108,7 +108,7 @@ static void take_answer(GtkWidget *widget, gpointer data)
   self->map = g_steal_pointer(&answer->map);
   if (self->fullest == NULL)
     self->fullest = g_steal_pointer(&answer->fullest);
-  self->color_mode = answer->color_mode;
+  self->color_by = answer->color_by;
   free_answer(answer);
   if (can_flow(self))
     flow(self);
@@ -146,7 +146,7 @@ static void draw_blocks(WoCanvas *canvas, WoPen *pen, WoRect bounds)
   WoMapFrame frame = wo_segment_map_frame(bounds);
   WoMapView view = {gtk_adjustment_get_value(self->scroll), WO_NONE, WO_NONE, WO_NONE};
   WoPlotStyle style = wo_canvas_state(self)->style;
-  style.color_mode = self->color_mode;
+  style.color_by = self->color_by;
   wo_segment_map_draw(self->map, pen, &frame, &style, &view);
 }
 

@@ -2,6 +2,7 @@
 
 #include "query/wo-search.h"
 #include "ui/state/wo-loader.h"
+#include "explain/wo-labels.h"
 
 #include <glib/gi18n.h>
 
@@ -89,7 +90,7 @@ static void step_backwards(WoSearchBar *self)
 static void search_on_worker(GTask *task, gpointer source, gpointer data, GCancellable *cancellable)
 {
   const Query *query = data;
-  g_task_return_pointer(task, wo_search(wo_scene_get_sites(query->scene), query->text),
+  g_task_return_pointer(task, wo_search(wo_scene_get_sites(query->scene), wo_site_label, query->text),
                         (GDestroyNotify)wo_matches_free);
 }
 
@@ -130,7 +131,7 @@ static void search(WoSearchBar *self)
 
   const WoViewState *state = wo_session_state(self->session);
   if (wo_view_state_is_urgent(state)) {
-    take_matches(self, wo_search(wo_scene_get_sites(state->scene), text));
+    take_matches(self, wo_search(wo_scene_get_sites(state->scene), wo_site_label, text));
     return;
   }
   Query *query = g_new(Query, 1);

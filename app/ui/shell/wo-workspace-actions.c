@@ -152,7 +152,7 @@ static void copy_image(GSimpleAction *action, GVariant *parameter, gpointer self
 static void set_color_mode(GSimpleAction *action, GVariant *value, gpointer self)
 {
   WoPlotStyle style = state_of(self)->style;
-  if (!wo_color_mode_parse(g_variant_get_string(value, NULL), &style.color_mode))
+  if (!wo_attribute_parse(g_variant_get_string(value, NULL), WO_USE_COLOR, &style.color_by))
     return;
   g_simple_action_set_state(action, value);
   wo_session_set_style(WO_WORKSPACE(self)->session, &style);

@@ -21,6 +21,7 @@ struct _WoWorkspace {
   GtkWidget *plot_tools;
   GtkWidget *highlight_button;
   GtkLabel *highlight_label;
+  GMenu *color_menu;
   GtkWidget *warnings_button;
   GtkBox *warnings;
   AdwBin *search_slot;

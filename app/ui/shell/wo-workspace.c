@@ -257,6 +257,7 @@ static void wo_workspace_class_init(WoWorkspaceClass *klass)
   gtk_widget_class_bind_template_child(widget_class, WoWorkspace, plot_tools);
   gtk_widget_class_bind_template_child(widget_class, WoWorkspace, highlight_button);
   gtk_widget_class_bind_template_child(widget_class, WoWorkspace, highlight_label);
+  gtk_widget_class_bind_template_child(widget_class, WoWorkspace, color_menu);
   gtk_widget_class_bind_template_child(widget_class, WoWorkspace, warnings_button);
   gtk_widget_class_bind_template_child(widget_class, WoWorkspace, warnings);
   gtk_widget_class_bind_template_child(widget_class, WoWorkspace, search_slot);
@@ -265,6 +266,11 @@ static void wo_workspace_class_init(WoWorkspaceClass *klass)
 static void wo_workspace_init(WoWorkspace *self)
 {
   gtk_widget_init_template(GTK_WIDGET(self));
+  for (const WoAttribute *row = wo_attributes; row < wo_attributes + WO_N_ATTRIBUTES; row++) {
+    g_autofree char *action = g_strconcat("view.color::", row->name, NULL);
+    if (row->uses & WO_USE_COLOR)
+      g_menu_append(self->color_menu, _(row->label), action);
+  }
 }
 
 static const char *first_page(const WoViewState *state)

@@ -30,7 +30,7 @@ static void free_job(gpointer data)
 static WoQuestion current_question(WoCursorQuery *self)
 {
   const WoViewState *state = wo_session_state(self->session);
-  return (WoQuestion){state->scene, state->cursor, state->style.color_mode,
+  return (WoQuestion){state->scene, state->cursor, state->style.color_by,
                       self->answered.scene == NULL};
 }
 
@@ -38,7 +38,7 @@ gboolean wo_cursor_query_is_current(WoCursorQuery *self)
 {
   WoQuestion current = current_question(self);
   return self->answered.scene == current.scene && self->answered.moment == current.moment &&
-         self->answered.color_mode == current.color_mode;
+         self->answered.color_by == current.color_by;
 }
 
 static void deliver(WoCursorQuery *self, const WoQuestion *question, gpointer answer)

@@ -12,7 +12,7 @@
 typedef struct {
   WoScene *scene;
   WoMoment moment;
-  WoColorMode color_mode;
+  WoAttributeId color_by;
   gboolean is_first; /* the widget has had no answer about this scene */
 } WoQuestion;
 

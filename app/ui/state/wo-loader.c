@@ -60,7 +60,7 @@ static void run_job(GTask *task, gpointer source, gpointer data, GCancellable *c
                         (const char *const *)job->library_paths};
   WoScene *scene = wo_scene_new(job->snapshot, device, &rules);
   /* What the first page needs, so that the main thread never waits for it. */
-  wo_scene_get_coloring(scene, WO_COLOR_BY_LINE);
+  wo_scene_get_coloring(scene, WO_BY_SITE);
   wo_scene_get_stacking(scene, WO_STACKING_ALLOCATIONS);
   g_task_return_pointer(task, scene, (GDestroyNotify)wo_scene_unref);
 }

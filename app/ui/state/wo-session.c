@@ -1,6 +1,7 @@
 #include "ui/state/wo-session.h"
 
 #include "base/wo-sort.h"
+#include "explain/wo-labels.h"
 
 #define FIT_MARGIN 0.15
 
@@ -70,7 +71,7 @@ WoPlotStyle wo_session_style_for(WoSession *self, WoPlotKind kind)
 
 WoRgb wo_session_line_color(WoSession *self, guint32 allocation)
 {
-  const WoColoring *coloring = wo_scene_get_coloring(self->state.scene, WO_COLOR_BY_LINE);
+  const WoColoring *coloring = wo_scene_get_coloring(self->state.scene, WO_BY_SITE);
   return wo_theme_slot(self->state.style.theme, coloring->of_allocation[allocation]);
 }
 
@@ -188,7 +189,7 @@ void wo_session_highlight_site(WoSession *self, WoSiteId site)
   for (gsize i = 0; i < count; i++)
     members[i] = sites->of_allocation[i] == site;
   g_autoptr(GBytes) mask = g_bytes_new_take(members, count);
-  set_highlight(self, mask, wo_sites_get(sites, site)->label, site);
+  set_highlight(self, mask, wo_site_label(wo_sites_get(sites, site)), site);
 }
 
 void wo_session_highlight_allocations(WoSession *self, const WoIndexVector *allocations,

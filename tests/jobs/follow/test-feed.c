@@ -90,7 +90,7 @@ static void test_long_run_is_bounded_and_exact(Fixture *fixture, gconstpointer d
   g_autoptr(WoSnapshot) snapshot = catch_up(fixture);
   assert_same_figures(fixture, snapshot);
   g_autoptr(WoAnalysis) analysis = wo_analysis_new(snapshot->devices.data[0], NULL);
-  g_assert_cmpuint(analysis->steps.starts.len, ==, 800);
+  g_assert_cmpuint(analysis->facts.steps.starts.len, ==, 800);
   g_assert_cmpuint(analysis->leaks.len, ==, 1);
   g_assert_cmpint(analysis->leaks.data[0].bytes_per_step, ==, 4096);
   g_assert_cmpint(analysis->leaks.data[0].bytes, ==, 800 * 4096);

@@ -1,7 +1,8 @@
-/* The live allocations at one moment, as a tree of calls with the outermost at the root. */
+/* The live allocations at one moment, grouped by their calls and laid out with labels. */
 #pragma once
 
 #include "infer/wo-sites.h"
+#include "base/wo-memory.h"
 
 typedef struct {
   guint32 parent; /* WO_NONE for the root */
@@ -22,8 +23,7 @@ typedef struct {
   guint32 max_depth;
   WoIndexVector allocations;
   GStringChunk *labels;
-  gsize n_affordable;  /* the nodes that there is known to be memory for */
-  gboolean is_partial; /* memory ran short while it was built, so it must not be shown */
+  WoNodeBudget budget; /* if it is spent, the tree is partial and must not be shown */
 } WoFlame;
 
 /* Plumbing frames are left out. The cost follows the number of live allocations and their stacks.
@@ -34,10 +34,6 @@ WoFlame *wo_flame_try_new(const WoSites *sites, WoMoment moment);
 void wo_flame_free(WoFlame *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoFlame, wo_flame_free)
-
-/* For a builder, whose tree's size is known only at the end: whether there is memory to add to so
- * many nodes and finish them. If not, the tree is partial from then on. */
-gboolean wo_flame_may_grow(WoFlame *self, gsize n_nodes);
 
 /* Appends the indices of the allocations at and below the node, in ascending order. */
 void wo_flame_list_allocations(const WoFlame *self, guint32 node, WoIndexVector *allocations);
