@@ -2,6 +2,8 @@
 
 #include "cli/wo-command.h"
 #include "explain/wo-sentences.h"
+#include "explain/wo-leak-account.h"
+#include "explain/wo-verdict.h"
 
 #include <glib/gi18n.h>
 
@@ -26,8 +28,10 @@ static void add_failures(const WoChecks *self, const WoAnalysis *analysis, GPtrA
   gint64 peak = analysis->device->figures.peak_allocated;
   if (self->on_oom && wo_device_count_ooms(analysis->device) > 0)
     wo_sentences_add(failures, _("%s ran out of memory"), device.text);
-  if (self->on_leak && analysis->leaks.len > 0)
-    wo_sentences_add(failures, "%s: %s", device.text, analysis->leaks.data[0].headline);
+  if (self->on_leak && analysis->leaks.len > 0) {
+    g_autofree char *headline = wo_leak_headline(analysis, &analysis->leaks.data[0]);
+    wo_sentences_add(failures, "%s: %s", device.text, headline);
+  }
   if (self->max_peak >= 0 && peak > self->max_peak)
     wo_sentences_add(failures, _("%s peaks at %s allocated, which is %s over --max-peak"),
                      device.text, wo_format_bytes(peak).text,
@@ -66,7 +70,7 @@ static void add_doubts(const WoChecks *self, const GPtrArray *warnings, const GP
     add_doubt(doubts, warnings, WO_HIDES_PEAK,
               _("cannot tell whether the peak exceeds --max-peak"));
   if (self->on_leak && doubts->len == 0 && !could_show_leak(analyses))
-    wo_sentences_add(doubts, "%s. %s", on_leak, wo_analysis_too_few_steps());
+    wo_sentences_add(doubts, "%s. %s", on_leak, wo_verdict_too_few_steps());
 }
 
 static void report(const GPtrArray *sentences, const char *path)

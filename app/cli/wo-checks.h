@@ -3,6 +3,7 @@
 
 #include "base/wo-size.h"
 #include "diagnose/wo-analysis.h"
+#include "model/wo-snapshot.h"
 
 typedef struct {
   gboolean on_oom;

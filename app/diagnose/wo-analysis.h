@@ -2,31 +2,17 @@
  * The device's snapshot must outlive it. */
 #pragma once
 
-#include "diagnose/wo-ooms.h"
-#include "explain/wo-warnings.h"
+#include "diagnose/wo-causes.h"
 #include "infer/wo-facts.h"
-
-/* In rising order of urgency. */
-typedef enum {
-  WO_OUTCOME_FINE,
-  WO_OUTCOME_RECOVERED, /* every OOM was caught */
-  WO_OUTCOME_UNKNOWN,   /* the file may hide something, or the job failed otherwise */
-  WO_OUTCOME_LEAK,
-  WO_OUTCOME_OOM,
-  WO_N_OUTCOMES,
-} WoRunOutcome;
 
 typedef struct {
   const WoDevice *device;
   WoFacts facts;
   WoLeakVector leaks;          /* largest first */
   WoOomVector ooms;            /* one for each `oom` event; wo_diagnosis_new() explains one */
+  WoCause *causes; /* likewise */
   guint32 main_oom;            /* the one that ended the job, else the first; WO_NONE without any */
   gint64 capacity;             /* what the process can have at most; 0 when unknown */
-  WoRunOutcome outcome;
-  char *verdict;      /* one sentence on the whole device */
-  GPtrArray *notices; /* sentences to follow the verdict, the serious warnings among them */
-  GPtrArray *caveats; /* sentences on where the evidence is thin */
 } WoAnalysis;
 
 /* `rules` may be NULL. Takes time in proportion to the trace. */
@@ -39,4 +25,3 @@ void wo_analysis_free(WoAnalysis *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoAnalysis, wo_analysis_free)
 
 gboolean wo_analysis_has_enough_steps(const WoAnalysis *self);
-const char *wo_analysis_too_few_steps(void);

@@ -1,14 +1,8 @@
-/* One out-of-memory event, explained: the arithmetic, who held the memory, and what to do. */
+/* One out-of-memory event, examined: who asked, who held the memory, and where the rest was. */
 #pragma once
 
 #include "query/wo-query.h"
 #include "diagnose/wo-analysis.h"
-
-typedef struct {
-  const char *label;
-  gint64 bytes;
-  guint depth; /* 1 for a part of the nearest row above it with depth 0 */
-} WoFigureRow;
 
 /* Free memory that only another stream could have used. */
 typedef struct {
@@ -18,13 +12,8 @@ typedef struct {
 
 typedef struct {
   const WoOom *oom;
+  const WoCause *cause;
   WoMoment moment;
-  char *headline;
-  char *account; /* a paragraph: what was asked for and where, and why it did not fit */
-  WO_VECTOR(WoFigureRow) rows;
-  GPtrArray *advice;  /* sentences, the most promising first */
-  GPtrArray *caveats; /* sentences on this event; the analysis has those on the whole trace */
-
   const WoFrame *asker; /* the user's line that made the request, or NULL */
   gint64 largest_free;  /* the largest free piece of the cache */
   WoGroups *blame;
@@ -37,11 +26,9 @@ typedef struct {
   WO_VECTOR(WoStranded) stranded; /* largest first */
 } WoDiagnosis;
 
-/* Explains `analysis->ooms.data[index]`. The cost follows the number of live allocations. */
+/* Examines `analysis->ooms.data[index]`. The cost follows the number of live allocations. */
 WoDiagnosis *wo_diagnosis_new(const WoAnalysis *analysis, guint32 index);
 void wo_diagnosis_free(WoDiagnosis *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoDiagnosis, wo_diagnosis_free)
 
-/* The diagnosis's headline alone, which is cheap. Free with g_free(). */
-char *wo_oom_headline(const WoAnalysis *analysis, const WoOom *oom);

@@ -6,9 +6,6 @@
 #include "diagnose/wo-growth.h"
 #include "diagnose/wo-leak-size.h"
 #include "diagnose/wo-survey-private.h"
-#include "explain/wo-sentences.h"
-
-#include <glib/gi18n.h>
 
 /* Longer runs are sampled, so that the cost for each site is bounded. */
 #define MAX_CHECKPOINTS 1024
@@ -326,26 +323,9 @@ void wo_leaks_find(WoLeakVector *leaks, const WoSites *sites, const WoSteps *ste
   g_qsort_with_data(leaks->data, (int)leaks->len, sizeof(WoLeak), compare_largest_first, NULL);
 }
 
-GPtrArray *wo_leaks_list_others(const WoLeakVector *leaks, gsize limit)
-{
-  GPtrArray *others = wo_sentences_new();
-  for (gsize i = 1; i < MIN(leaks->len, limit); i++)
-    wo_sentences_add(others, "%s", leaks->data[i].headline);
-  if (leaks->len > limit) {
-    gulong n_more = leaks->len - limit;
-    wo_sentences_add(others, ngettext("%s smaller leak", "%s smaller leaks", n_more),
-                     wo_format_count((gint64)n_more).text);
-  }
-  return others;
-}
-
 void wo_leaks_clear(WoLeakVector *leaks)
 {
-  for (gsize i = 0; i < leaks->len; i++) {
-    WoLeak *leak = &leaks->data[i];
-    wo_vector_clear(&leak->allocations);
-    g_free(leak->headline);
-    g_clear_pointer(&leak->sentences, g_ptr_array_unref);
-  }
+  for (gsize i = 0; i < leaks->len; i++)
+    wo_vector_clear(&leaks->data[i].allocations);
   wo_vector_clear(leaks);
 }

@@ -21,14 +21,11 @@ typedef struct {
 
   /* The analysis fills these in. */
   gint64 steps_until_oom; /* at the rate of all leaks together; -1 when the capacity is unknown */
-  char *headline;
-  GPtrArray *sentences;
+  gint64 older_bytes; /* in stackless blocks from before the trace that look like its own */
 } WoLeak;
 
 typedef WO_VECTOR(WoLeak) WoLeakVector;
 
 /* Fills the vector, largest `bytes_per_step` first. */
 void wo_leaks_find(WoLeakVector *leaks, const WoSites *sites, const WoSteps *steps);
-/* The headlines after the first, for a list that shows `limit` leaks and counts the rest. */
-GPtrArray *wo_leaks_list_others(const WoLeakVector *leaks, gsize limit);
 void wo_leaks_clear(WoLeakVector *leaks);

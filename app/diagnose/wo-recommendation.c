@@ -1,19 +1,16 @@
 #include "diagnose/wo-recommendation.h"
 
-#include "explain/wo-sentences.h"
 #include "predict/wo-whatif.h"
 
-#include <glib/gi18n.h>
-
 /* Under a leak, or with little idle memory, a setting would only put the failure off. */
-static gboolean could_have_fitted(const WoDevice *device, const WoOom *oom)
+static gboolean could_have_fitted(const WoDevice *device, const WoOom *oom, WoCauseKind cause)
 {
   gint64 in_use = wo_series_at(&device->allocations.total, oom->event) - oom->pending;
   gint64 capacity = wo_oom_capacity(oom);
-  if (oom->cause == WO_CAUSE_LEAK || oom->cause == WO_CAUSE_UNKNOWN || oom->request == 0 ||
+  if (cause == WO_CAUSE_LEAK || cause == WO_CAUSE_UNKNOWN || oom->request == 0 ||
       in_use + oom->request > capacity)
     return FALSE;
-  return oom->cause == WO_CAUSE_FRAGMENTATION ||
+  return cause == WO_CAUSE_FRAGMENTATION ||
          oom->reserved - in_use >= wo_saving_worth_a_change(capacity);
 }
 
@@ -34,7 +31,7 @@ gboolean wo_recommendation_is_possible(const WoAnalysis *analysis)
   if (wo_whatif_obstacle(device) != NULL)
     return FALSE;
   if (analysis->main_oom != WO_NONE)
-    return could_have_fitted(device, &analysis->ooms.data[analysis->main_oom]);
+    return could_have_fitted(device, &analysis->ooms.data[analysis->main_oom], analysis->causes[analysis->main_oom].kind);
   gint64 peak = device->figures.peak_reserved;
   return shows_usual_peak(analysis) &&
          peak - device->figures.peak_requested >= wo_saving_worth_a_change(peak);
@@ -97,34 +94,8 @@ static WoRecommendation *find_rescue(const WoWhatIf *whatif, const GArray *confs
 static gboolean is_near_miss(const WoRecommendation *self, const WoAnalysis *analysis)
 {
   const WoOom *oom = &analysis->ooms.data[analysis->main_oom];
-  return oom->cause != WO_CAUSE_FRAGMENTATION &&
+  return analysis->causes[analysis->main_oom].kind != WO_CAUSE_FRAGMENTATION &&
          self->saving < wo_saving_worth_a_change(wo_oom_capacity(oom));
-}
-
-static char *tell_evidence(const WoRecommendation *self, const WoWhatIf *whatif)
-{
-  g_autoptr(GPtrArray) sentences = wo_sentences_new();
-  WoLabel saving = wo_format_bytes(self->saving);
-  gint64 baseline = wo_whatif_baseline(whatif);
-  if (!self->avoids_oom)
-    wo_sentences_add(sentences,
-                     _("In a replay of the trace, that saves %s: reserved memory peaks at %s "
-                       "instead of %s."),
-                     saving.text, wo_format_bytes(baseline - self->saving).text,
-                     wo_format_bytes(baseline).text);
-  else if (self->saving > 0)
-    wo_sentences_add(sentences,
-                     _("In a replay of the trace, the request then fits, and the job up to there "
-                       "needs %s less."),
-                     saving.text);
-  else
-    wo_sentences_add(sentences, _("In a replay of the trace, the request then fits."));
-
-  if (self->avoids_oom)
-    wo_sentences_add(sentences, _("The trace cannot show whether the rest of the job would fit."));
-  if (self->is_estimate)
-    wo_sentences_add(sentences, _("This is an estimate; “whyoom whatif” says why."));
-  return wo_sentences_join(sentences);
 }
 
 WoRecommendation *wo_recommendation_find(const WoAnalysis *analysis, GCancellable *cancellable)
@@ -138,26 +109,12 @@ WoRecommendation *wo_recommendation_find(const WoAnalysis *analysis, GCancellabl
     return NULL;
 
   g_autoptr(GArray) confs = wo_whatif_list_candidates(whatif);
-  g_autoptr(WoRecommendation) self =
+  g_autofree WoRecommendation *self =
       ran_out ? find_rescue(whatif, confs) : find_lowest_peak(whatif, confs);
   if (self == NULL || (ran_out && is_near_miss(self, analysis)))
     return NULL;
   self->is_estimate = wo_whatif_is_estimate(whatif);
-  self->evidence = tell_evidence(self, whatif);
+  self->baseline = wo_whatif_baseline(whatif);
   return g_steal_pointer(&self);
 }
 
-void wo_recommendation_free(WoRecommendation *self)
-{
-  if (self != NULL)
-    g_free(self->evidence);
-  g_free(self);
-}
-
-char *wo_recommendation_to_advice(const WoRecommendation *self)
-{
-  g_autofree char *line = wo_alloc_conf_to_line(&self->conf);
-  if (wo_alloc_conf_equal(&self->conf, &(WoAllocConf){0}))
-    return g_strdup_printf(_("Run without %s. %s"), WO_ALLOC_CONF_VARIABLE, self->evidence);
-  return g_strdup_printf(_("Set %s. %s"), line, self->evidence);
-}

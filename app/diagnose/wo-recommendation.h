@@ -12,17 +12,10 @@ typedef struct {
   /* Of the least capacity that is needed, if it avoids an OOM; else of the peak reserved bytes. */
   gint64 saving;
   gboolean is_estimate;
-  char *evidence; /* sentences on what the replay showed, without the setting */
+  gint64 baseline; /* the peak reserved bytes under the recorded settings */
 } WoRecommendation;
 
 /* Whether the figures leave room for any setting to help. This is cheap. */
 gboolean wo_recommendation_is_possible(const WoAnalysis *analysis);
-/* Replays the trace many times. Returns NULL if no setting helps. `cancellable` may be NULL. */
+/* Replays the trace many times. Returns NULL if no setting helps. `cancellable` may be NULL. Free with g_free(). */
 WoRecommendation *wo_recommendation_find(const WoAnalysis *analysis, GCancellable *cancellable);
-/* Takes NULL too. */
-void wo_recommendation_free(WoRecommendation *self);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoRecommendation, wo_recommendation_free)
-
-/* "Set PYTORCH_CUDA_ALLOC_CONF=..." and the evidence. Free with g_free(). */
-char *wo_recommendation_to_advice(const WoRecommendation *self);

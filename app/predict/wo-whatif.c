@@ -1,6 +1,6 @@
 #include "predict/wo-whatif.h"
 
-#include "diagnose/wo-ooms.h"
+#include "query/wo-ooms.h"
 
 #include <glib/gi18n.h>
 
@@ -19,7 +19,7 @@ WoCapacity wo_capacity_recorded(const WoDevice *device)
     return capacity_without_oom(device);
 
   WoOomVector ooms = {0};
-  wo_ooms_judge(&ooms, device, &(WoSteps){0}, &(WoLeakVector){0});
+  wo_ooms_measure(&ooms, device);
   const WoOom *oom = &ooms.data[wo_ooms_choose_main(&ooms)];
   WoCapacity capacity = {wo_oom_capacity(oom),
                          oom->is_limited ? WO_CAPACITY_LIMIT : WO_CAPACITY_OOM};

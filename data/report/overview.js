@@ -4,21 +4,26 @@ import { byId, element, factList, fill, titledList } from "./dom.js";
 import { formatBytes, formatCount, formatDuration, formatExactBytes, say } from "./format.js";
 
 function arithmeticTable(rows) {
-  const line = ({ label, bytes, isPart }) =>
+  const line = ({ label, value, isPart }) =>
     element(
       isPart ? "tr.part" : "tr",
       element("td", label),
-      element("td.number", formatBytes(bytes)),
+      element("td.number", value),
     );
   return rows.length > 0 && element("table", rows.map(line));
+}
+
+function showSection({ heading, isList, items }) {
+  if (isList) return titledList(heading, items);
+  const paragraphs = items.map((item) => element("p", item));
+  return element("div", heading !== null && element("h3", heading), paragraphs);
 }
 
 function showExplanation(device) {
   const prose = element(
     "div",
     element("h2", device.verdict),
-    device.paragraphs.map((paragraph) => element("p", paragraph)),
-    device.lists.map(({ heading, items }) => titledList(heading, items)),
+    device.sections.map(showSection),
   );
   byId("overview").className = `card ${device.finding}`;
   fill(byId("overview"), prose, arithmeticTable(device.arithmetic));

@@ -1,4 +1,4 @@
-#include "diagnose/wo-ranks.h"
+#include "explain/wo-ranks.h"
 #include "support/wo-test-files.h"
 
 static void test_names(void)

@@ -1,5 +1,5 @@
 /* However a moment's memory is divided up, the parts must add up to the model's total. */
-#include "diagnose/wo-diagnosis.h"
+#include "explain/wo-oom-account.h"
 #include "plot/flame/wo-flame.h"
 #include "support/wo-test-build.h"
 #include "support/wo-test-files.h"
@@ -55,14 +55,13 @@ static void check_flame(const WoAnalysis *analysis, WoMoment moment, gint64 tota
 
 static void check_diagnosis(const WoAnalysis *analysis, guint32 index)
 {
-  g_autoptr(WoDiagnosis) diagnosis = wo_diagnosis_new(analysis, index);
-  gint64 parts = 0;
-  for (gsize i = 0; i < diagnosis->rows.len; i++) {
-    if (diagnosis->rows.data[i].depth == 1)
-      parts += diagnosis->rows.data[i].bytes;
-  }
+  g_autoptr(WoOomAccount) account = wo_oom_account_new(analysis, index);
+  const WoDiagnosis *diagnosis = account->diagnosis;
+  const WoOom *oom = diagnosis->oom;
+  gint64 parts = oom->allocated + oom->pending + oom->pool_free + oom->cached;
+  parts += oom->is_limited ? 0 : oom->device_free;
   g_assert_cmpint(parts, ==, wo_oom_capacity(diagnosis->oom));
-  g_assert_cmpuint(diagnosis->advice->len, >, 0);
+  g_assert_cmpuint(account->advice->len, >, 0);
 }
 
 static void check_steps(const WoSteps *steps)

@@ -1,8 +1,10 @@
+/* Renders each device's document, with its exact figures, as JSON. */
 #include "export/print/wo-explain.h"
 
 #include "base/wo-sort.h"
 #include "explain/wo-advice.h"
-#include "explain/wo-sentences.h"
+#include "explain/wo-document.h"
+#include "explain/wo-leak-account.h"
 #include "export/print/wo-rank-list.h"
 #include "export/print/wo-summary.h"
 #include "export/print/wo-top.h"
@@ -48,36 +50,33 @@ static void add_stranded(JsonBuilder *builder, const WoDiagnosis *diagnosis)
   json_builder_end_array(builder);
 }
 
-static void add_diagnosis(JsonBuilder *builder, const WoAnalysis *analysis, guint32 index,
-                          const WoRecommendation *recommendation)
+static void add_account(JsonBuilder *builder, const WoAnalysis *analysis, const WoOomAccount *account)
 {
-  g_autoptr(WoDiagnosis) diagnosis = wo_diagnosis_new(analysis, index);
-  if (index == analysis->main_oom)
-    wo_advise_on_settings(diagnosis, analysis, recommendation);
+  const WoDiagnosis *diagnosis = account->diagnosis;
   const WoFrame *asker = diagnosis->asker;
   wo_json_add_string(builder, "file",
                      asker != NULL ? wo_symbols_text(analysis->device->symbols, asker->filename)
                                    : NULL);
   wo_json_add_int_or_null(builder, "line", asker != NULL ? asker->line : -1);
   wo_json_add_int(builder, "largest_free_bytes", diagnosis->largest_free);
-  wo_json_add_string(builder, "headline", diagnosis->headline);
-  wo_json_add_string(builder, "account", diagnosis->account);
-  wo_json_add_strings(builder, "advice", diagnosis->advice);
-  wo_json_add_strings(builder, "caveats", diagnosis->caveats);
+  wo_json_add_string(builder, "headline", account->headline);
+  wo_json_add_string(builder, "account", account->paragraph);
+  wo_json_add_strings(builder, "advice", account->advice);
+  wo_json_add_strings(builder, "caveats", account->caveats);
   wo_top_add_groups(builder, "top", analysis->facts.sites, diagnosis->blame, MAX_SITES);
   wo_top_add_roles(builder, analysis, &diagnosis->roles);
   add_pins(builder, analysis, diagnosis);
   add_stranded(builder, diagnosis);
 }
 
-static void add_oom(JsonBuilder *builder, const WoAnalysis *analysis, guint32 index,
-                    const WoRecommendation *recommendation)
+static void add_oom(JsonBuilder *builder, const WoDocument *document, guint32 index)
 {
+  const WoAnalysis *analysis = document->analysis;
   const WoOom *oom = &analysis->ooms.data[index];
   json_builder_begin_object(builder);
   wo_top_add_device(builder, analysis->device);
   wo_json_add_int(builder, "event", oom->event);
-  wo_json_add_string(builder, "cause", wo_cause_name(oom->cause));
+  wo_json_add_string(builder, "cause", wo_cause_name(analysis->causes[index].kind));
   wo_json_add_int(builder, "request_bytes", oom->request);
   wo_json_add_int(builder, "device_free_bytes", oom->device_free);
   wo_json_add_int(builder, "reserved_bytes", oom->reserved);
@@ -85,27 +84,32 @@ static void add_oom(JsonBuilder *builder, const WoAnalysis *analysis, guint32 in
   wo_json_add_int(builder, "pending_bytes", oom->pending);
   wo_json_add_int(builder, "cached_free_bytes", oom->cached);
   wo_json_add_int(builder, "private_pool_free_bytes", oom->pool_free);
-  wo_json_add_int(builder, "leaked_bytes", oom->leaked);
+  wo_json_add_int(builder, "leaked_bytes", analysis->causes[index].leaked);
   wo_json_add_bool(builder, "survived", oom->was_survived);
-  if (index < MAX_DIAGNOSES || index == analysis->main_oom)
-    add_diagnosis(builder, analysis, index, recommendation);
+  if (index == analysis->main_oom) {
+    add_account(builder, analysis, document->main_oom);
+  } else if (index < MAX_DIAGNOSES) {
+    g_autoptr(WoOomAccount) account = wo_oom_account_new(analysis, index);
+    add_account(builder, analysis, account);
+  }
   json_builder_end_object(builder);
 }
 
-static void add_ooms(JsonBuilder *builder, const GPtrArray *analyses,
-                     const GPtrArray *recommendations)
+static void add_ooms(JsonBuilder *builder, const GPtrArray *documents)
 {
   wo_json_begin_array(builder, "ooms");
-  for (guint i = 0; i < analyses->len; i++) {
-    const WoAnalysis *analysis = analyses->pdata[i];
-    for (guint32 index = 0; index < analysis->ooms.len; index++)
-      add_oom(builder, analysis, index, recommendations->pdata[i]);
+  for (guint i = 0; i < documents->len; i++) {
+    const WoDocument *document = documents->pdata[i];
+    for (guint32 index = 0; index < document->analysis->ooms.len; index++)
+      add_oom(builder, document, index);
   }
   json_builder_end_array(builder);
 }
 
 static void add_leak(JsonBuilder *builder, const WoAnalysis *analysis, const WoLeak *leak)
 {
+  g_autofree char *headline = wo_leak_headline(analysis, leak);
+  g_autoptr(GPtrArray) details = wo_leak_details(analysis, leak);
   json_builder_begin_object(builder);
   wo_top_add_device(builder, analysis->device);
   wo_top_add_site(builder, wo_sites_get(analysis->facts.sites, leak->site));
@@ -114,8 +118,8 @@ static void add_leak(JsonBuilder *builder, const WoAnalysis *analysis, const WoL
   wo_json_add_int(builder, "leaked_bytes", leak->bytes);
   wo_json_add_int(builder, "steps_observed", leak->n_steps);
   wo_json_add_int_or_null(builder, "steps_until_oom", leak->steps_until_oom);
-  wo_json_add_string(builder, "headline", leak->headline);
-  wo_json_add_strings(builder, "details", leak->sentences);
+  wo_json_add_string(builder, "headline", headline);
+  wo_json_add_strings(builder, "details", details);
   json_builder_end_object(builder);
 }
 
@@ -144,16 +148,13 @@ static void add_leaks(JsonBuilder *builder, const GPtrArray *analyses)
   json_builder_end_array(builder);
 }
 
-static void add_peak(JsonBuilder *builder, const WoAnalysis *analysis)
+static void add_peak(JsonBuilder *builder, const WoDocument *document)
 {
-  g_autoptr(WoGroups) blame =
-      wo_query_sites_at(analysis->facts.sites, wo_device_peak_moment(analysis->device));
-  WoRoleTotals roles = wo_query_roles_at(&analysis->facts, blame->moment);
   wo_json_begin_object(builder, "peak");
-  wo_top_add_event(builder, blame->moment);
-  wo_json_add_int(builder, "total_bytes", blame->total);
-  wo_top_add_groups(builder, "top", analysis->facts.sites, blame, MAX_SITES);
-  wo_top_add_roles(builder, analysis, &roles);
+  wo_top_add_event(builder, document->peak->moment);
+  wo_json_add_int(builder, "total_bytes", document->peak->total);
+  wo_top_add_groups(builder, "top", document->analysis->facts.sites, document->peak, MAX_SITES);
+  wo_top_add_roles(builder, document->analysis, &document->peak_roles);
   json_builder_end_object(builder);
 }
 
@@ -174,40 +175,36 @@ static void add_recommendation(JsonBuilder *builder, const WoRecommendation *rec
   json_builder_end_object(builder);
 }
 
-static void add_device(JsonBuilder *builder, const WoAnalysis *analysis,
-                       const WoRecommendation *recommendation)
+static void add_device(JsonBuilder *builder, const WoDocument *document)
 {
+  const WoAnalysis *analysis = document->analysis;
   json_builder_begin_object(builder);
   wo_top_add_device(builder, analysis->device);
-  wo_json_add_string(builder, "verdict", analysis->verdict);
+  wo_json_add_string(builder, "verdict", document->headline);
   wo_json_add_int(builder, "ooms", (gint64)wo_device_count_ooms(analysis->device));
   wo_json_add_int(builder, "steps", (gint64)analysis->facts.steps.starts.len);
   wo_json_add_string(builder, "steps_from", wo_step_source_name(analysis->facts.steps.source));
   wo_json_add_int(builder, "peak_allocated_bytes", analysis->device->figures.peak_allocated);
   wo_json_add_int_or_null(builder, "capacity_bytes",
                           analysis->capacity > 0 ? analysis->capacity : -1);
-  add_peak(builder, analysis);
-  add_recommendation(builder, recommendation);
-  g_autoptr(GPtrArray) caveats = wo_sentences_new();
-  wo_sentences_extend(caveats, analysis->notices);
-  wo_sentences_extend(caveats, analysis->caveats);
-  wo_json_add_strings(builder, "caveats", caveats);
+  add_peak(builder, document);
+  add_recommendation(builder, document->recommendation);
+  wo_json_add_strings(builder, "caveats", document->caveats);
   json_builder_end_object(builder);
 }
 
 char *wo_explanation_to_json(const WoExplanation *self)
 {
   g_autoptr(JsonBuilder) builder = wo_json_begin();
-  g_autoptr(GPtrArray) recommendations =
-      g_ptr_array_new_with_free_func((GDestroyNotify)wo_recommendation_free);
+  g_autoptr(GPtrArray) documents = g_ptr_array_new_with_free_func((GDestroyNotify)wo_document_free);
   for (guint i = 0; i < self->analyses->len; i++)
-    g_ptr_array_add(recommendations, wo_recommendation_find(self->analyses->pdata[i], NULL));
+    g_ptr_array_add(documents, wo_document_new(self->analyses->pdata[i], WO_DOCUMENT_REPLAYS | WO_DOCUMENT_DETAILS));
 
-  add_ooms(builder, self->analyses, recommendations);
+  add_ooms(builder, documents);
   add_leaks(builder, self->analyses);
   wo_json_begin_array(builder, "devices");
-  for (guint i = 0; i < self->analyses->len; i++)
-    add_device(builder, self->analyses->pdata[i], recommendations->pdata[i]);
+  for (guint i = 0; i < documents->len; i++)
+    add_device(builder, documents->pdata[i]);
   json_builder_end_array(builder);
   if (self->ranks != NULL)
     wo_rank_list_add(builder, self->ranks);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "diagnose/wo-analysis.h"
-#include "diagnose/wo-ranks.h"
+#include "explain/wo-ranks.h"
 
 typedef struct {
   const WoSnapshot *snapshot;

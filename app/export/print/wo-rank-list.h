@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/wo-json.h"
-#include "diagnose/wo-ranks.h"
+#include "explain/wo-ranks.h"
 
 char *wo_rank_list_to_text(const WoRanks *ranks);
 char *wo_rank_list_to_json(const WoRanks *ranks);

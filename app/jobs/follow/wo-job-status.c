@@ -1,6 +1,7 @@
 #include "jobs/follow/wo-job-status.h"
 
-#include "diagnose/wo-diagnosis.h"
+#include "explain/wo-leak-account.h"
+#include "explain/wo-oom-account.h"
 #include "explain/wo-labels.h"
 
 #include <glib/gi18n.h>
@@ -46,7 +47,7 @@ static void add_oom(WoAlerts *self, const WoAnalysis *analysis)
                                                   wo_format_bytes(oom->request).text, name.text)
                                 : g_strdup_printf(_("A request failed on %s."), name.text);
   set_alert(&self->of[WO_ALERT_OOM], device, g_strdup_printf("%" G_GINT64_FORMAT, time_us),
-            wo_oom_headline(analysis, oom), body);
+            wo_oom_headline(analysis, (guint32)analysis->ooms.len - 1), body);
 }
 
 /* How long one of the latest steps takes; 0 if that is not known. */
@@ -108,7 +109,7 @@ static void add_leak(WoAlerts *self, const WoAnalysis *analysis, const WoLeak *l
     return;
   self->leak_bytes_per_step = leak->bytes_per_step;
   set_alert(&self->of[WO_ALERT_LEAK], analysis->device,
-            g_strdup(wo_site_label(wo_sites_get(analysis->facts.sites, leak->site))), g_strdup(leak->headline),
+            g_strdup(wo_site_label(wo_sites_get(analysis->facts.sites, leak->site))), wo_leak_headline(analysis, leak),
             describe_outlook(analysis, leak, self->has_ended));
 }
 

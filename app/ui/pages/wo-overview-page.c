@@ -1,6 +1,7 @@
+/* Renders the device's document as cards, with links into the plots. */
 #include "ui/pages/wo-overview-page.h"
 
-#include "diagnose/wo-diagnosis.h"
+#include "explain/wo-document.h"
 #include "explain/wo-labels.h"
 #include "ui/pages/wo-setting-card.h"
 #include "ui/plots/wo-chart-view.h"
@@ -17,6 +18,7 @@ typedef struct {
   GtkBox *column;
   WoSession *session;
   const WoAnalysis *analysis;
+  const WoDocument *document;
 } Overview;
 
 /* What a button leads to. The page is rebuilt with each scene, so the pointers stay good. */
@@ -59,22 +61,19 @@ static GtkWidget *link_row_new(GtkWidget *content, Link link)
 
 static void add_verdict(const Overview *self)
 {
-  const WoAnalysis *analysis = self->analysis;
-  gboolean ran_out = analysis->outcome == WO_OUTCOME_OOM;
-  gboolean is_fine = analysis->outcome <= WO_OUTCOME_RECOVERED;
+  gboolean ran_out = self->document->outcome == WO_OUTCOME_OOM;
+  gboolean is_fine = self->document->outcome <= WO_OUTCOME_RECOVERED;
   GtkWidget *icon = gtk_image_new_from_icon_name(is_fine ? "dialog-information-symbolic"
                                                          : "dialog-warning-symbolic");
   gtk_image_set_pixel_size(GTK_IMAGE(icon), 24);
   gtk_widget_add_css_class(icon, ran_out ? "error" : is_fine ? "dim-label" : "warning");
-  GtkWidget *verdict = wo_paragraph_new(analysis->verdict, "title-3");
+  GtkWidget *verdict = wo_paragraph_new(self->document->headline, "title-3");
   gtk_widget_set_name(verdict, "verdict");
 
   GtkBox *line = GTK_BOX(gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 10));
   gtk_box_append(line, icon);
   gtk_box_append(line, verdict);
   gtk_box_append(self->column, GTK_WIDGET(line));
-  for (guint i = 0; i < analysis->notices->len; i++)
-    gtk_box_append(self->column, wo_paragraph_new(analysis->notices->pdata[i], NULL));
 }
 
 static void add_thumbnail(const Overview *self)
@@ -105,8 +104,6 @@ static GtkBox *make_blame_card(const Overview *self, const char *heading, const 
     gtk_box_append(card, link_row_new(row, (Link){self->session, page, moment, group->example}));
     rest -= group->bytes;
   }
-  if (blame->groups.len == 0)
-    gtk_box_append(card, wo_paragraph_new(_("Nothing is in use."), "dim-label"));
   if (blame->groups.len > MAX_LISTED) {
     gulong count = blame->groups.len - MAX_LISTED;
     g_autofree char *label = g_strdup_printf(ngettext("%s other", "%s others", count),
@@ -118,14 +115,13 @@ static GtkBox *make_blame_card(const Overview *self, const char *heading, const 
   return card;
 }
 
-static GtkBox *make_roles_card(const Overview *self, WoMoment moment)
+static GtkBox *make_roles_card(const Overview *self, WoRoleTotals roles)
 {
   const WoTheme *theme = wo_session_state(self->session)->style.theme;
-  WoRoleTotals roles = wo_query_roles_at(&self->analysis->facts, moment);
   if (roles.bytes[WO_ROLE_UNKNOWN] == roles.total)
     return NULL;
   GtkBox *card =
-      wo_card_new(self->analysis->facts.roles_are_inferred ? _("By Role (Inferred)") : _("By Role"));
+      wo_card_new(self->analysis->facts.roles_are_inferred ? _("By role (inferred)") : _("By role"));
   for (WoRole role = 0; role < WO_N_ROLES; role++) {
     if (roles.bytes[role] > 0)
       gtk_box_append(card,
@@ -135,80 +131,63 @@ static GtkBox *make_roles_card(const Overview *self, WoMoment moment)
   return card;
 }
 
-static void add_holders(const Overview *self, const char *heading, WoMoment moment)
+static void add_holders(const Overview *self, const WoSection *section)
 {
-  g_autoptr(WoGroups) blame = wo_query_sites_at(self->analysis->facts.sites, moment);
-  g_autofree char *title = g_strdup_printf("%s: %s", heading, wo_format_bytes(blame->total).text);
-  gtk_box_append(self->column, wo_paragraph_new(title, "title-4 section"));
-  gtk_box_append(self->column, wo_card_pair_new(make_blame_card(self, _("By Source Line"), blame,
-                                                                moment, "trace"),
-                                                make_roles_card(self, moment)));
+  GtkBox *sites = make_blame_card(self, _("By source line"), section->sites, section->moment, "trace");
+  gtk_box_append(self->column, wo_paragraph_new(section->heading, "title-4 section"));
+  gtk_box_append(self->column, wo_card_pair_new(sites, make_roles_card(self, section->roles)));
 }
 
-static GtkBox *make_arithmetic_card(const Overview *self, const WoDiagnosis *diagnosis)
+static GtkBox *make_rows_card(const char *heading, const WoRowVector *rows)
 {
-  GtkBox *card = wo_card_new(_("The Figures"));
-  for (gsize i = 0; i < diagnosis->rows.len; i++) {
-    const WoFigureRow *row = &diagnosis->rows.data[i];
-    wo_card_add_figure(card, row->label, wo_format_bytes(row->bytes).text,
-                       row->depth > 0 ? "part" : NULL);
+  GtkBox *card = wo_card_new(heading);
+  for (gsize i = 0; i < rows->len; i++) {
+    const WoRow *row = &rows->data[i];
+    wo_card_add_figure(card, row->label, row->value.text, row->is_part ? "part" : NULL);
   }
-  for (gsize i = 0; i < MIN(diagnosis->stranded.len, MAX_LISTED); i++) {
-    g_autofree char *stream = wo_describe_stream(diagnosis->stranded.data[i].stream);
-    g_autofree char *label = g_strdup_printf(_("Stranded: %s"), stream);
-    wo_card_add_figure(card, label, wo_format_bytes(diagnosis->stranded.data[i].bytes).text, NULL);
-  }
-  GtkWidget *show = g_object_new(GTK_TYPE_BUTTON, "label", _("Show the Segments"), "name",
-                                 "show-oom", "halign", GTK_ALIGN_START, "margin-top", 6, NULL);
-  gtk_box_append(
-      card, link_button_new(show, (Link){self->session, "segments", diagnosis->moment, WO_NONE}));
   return card;
 }
 
-static void add_diagnosis(const Overview *self, const WoDiagnosis *diagnosis)
+static GtkBox *make_points_card(const WoSection *section)
 {
-  GtkBox *advice = wo_card_new(diagnosis->oom->was_survived ? _("To Avoid It") : _("What to Do"));
-  wo_card_add_points(advice, diagnosis->advice);
-  GtkBox *figures = make_arithmetic_card(self, diagnosis);
+  GtkBox *card = wo_card_new(section->heading);
+  wo_card_add_points(card, section->texts);
+  return card;
+}
+
+static void add_advice(const Overview *self, const WoSection *section)
+{
+  const WoSection *arithmetic = wo_document_find(self->document, WO_SECTION_ARITHMETIC);
+  GtkBox *figures = make_rows_card(_("The figures"), &arithmetic->rows);
+  GtkWidget *show = g_object_new(GTK_TYPE_BUTTON, "label", _("Show the Segments"), "name",
+                                 "show-oom", "halign", GTK_ALIGN_START, "margin-top", 6, NULL);
+  gtk_box_append(figures, link_button_new(show, (Link){self->session, "segments", arithmetic->moment, WO_NONE}));
+
+  GtkBox *advice = make_points_card(section);
   GtkWidget *pair = wo_card_pair_new(advice, figures);
   /* The advice needs the room: a line of settings should not wrap. */
   gtk_box_set_homogeneous(GTK_BOX(pair), FALSE);
   gtk_widget_set_hexpand(GTK_WIDGET(advice), TRUE);
   g_object_set(figures, "hexpand", FALSE, "width-request", FIGURES_WIDTH, NULL);
   gtk_box_append(self->column, pair);
-  if (diagnosis->pin_blame != NULL && diagnosis->pin_blame->groups.len > 0)
-    gtk_box_append(self->column, GTK_WIDGET(make_blame_card(
-                                     self, _("Live Blocks That Pin the Free Memory"),
-                                     diagnosis->pin_blame, diagnosis->moment, "segments")));
 }
 
-static void add_other_ooms(const Overview *self)
+static GtkBox *make_oom_list_card(const Overview *self, const WoSection *section)
 {
-  const WoOomVector *ooms = &self->analysis->ooms;
-  gulong count = wo_device_count_ooms(self->analysis->device);
-  if (count < 2)
-    return;
-  g_autofree char *heading =
-      g_strdup_printf(ngettext("Out of memory %s time", "Out of memory %s times", count),
-                      wo_format_count((gint64)count).text);
-  GtkBox *card = wo_card_new(heading);
-  for (gsize i = 0; i < MIN(ooms->len, MAX_LISTED); i++) {
-    const WoOom *oom = &ooms->data[i];
-    g_autofree char *when = wo_describe_moment(self->analysis->device, oom->event + 1);
-    g_autofree char *headline = wo_oom_headline(self->analysis, oom);
-    g_autofree char *text = g_strdup_printf("%s · %s", when, headline);
+  GtkBox *card = wo_card_new(section->heading);
+  for (gsize i = 0; i < section->rows.len; i++) {
+    const WoRow *row = &section->rows.data[i];
+    g_autofree char *text = g_strdup_printf("%s · %s", row->value.text, row->label);
     gtk_box_append(card, link_row_new(wo_line_new(text, NULL, PANGO_ELLIPSIZE_END),
-                                      (Link){self->session, "segments", oom->event + 1, WO_NONE}));
+                                      (Link){self->session, "segments", row->moment, WO_NONE}));
   }
-  gtk_box_append(self->column, GTK_WIDGET(card));
+  return card;
 }
 
-static void add_leak(const Overview *self, const WoLeak *leak)
+static GtkBox *make_leak_card(const Overview *self, const WoSection *section)
 {
-  GtkBox *card = wo_card_new(leak->headline);
-  for (guint i = 0; i < leak->sentences->len; i++)
-    gtk_box_append(card, wo_paragraph_new(leak->sentences->pdata[i], NULL));
-
+  const WoLeak *leak = section->leak;
+  GtkBox *card = make_points_card(section);
   GtkBox *buttons = g_object_new(GTK_TYPE_BOX, "spacing", 6, "margin-top", 6, NULL);
   if (leak->allocations.len > 0) {
     guint32 newest = *wo_vector_last(&leak->allocations);
@@ -224,7 +203,7 @@ static void add_leak(const Overview *self, const WoLeak *leak)
   if (site->file != NULL && wo_source_exists(site->file))
     gtk_box_append(buttons, wo_source_button_new(site->file, site->line));
   gtk_box_append(card, GTK_WIDGET(buttons));
-  gtk_box_append(self->column, GTK_WIDGET(card));
+  return card;
 }
 
 static GtkBox *make_totals_card(const Overview *self)
@@ -250,50 +229,82 @@ static GtkBox *make_totals_card(const Overview *self)
   return card;
 }
 
-static GtkBox *make_caveats_card(const Overview *self, const WoDiagnosis *diagnosis)
+static void add_paragraphs(const Overview *self, const WoSection *section)
 {
-  g_autoptr(GPtrArray) caveats = g_ptr_array_new();
-  if (diagnosis != NULL)
-    g_ptr_array_extend(caveats, diagnosis->caveats, NULL, NULL);
-  g_ptr_array_extend(caveats, self->analysis->caveats, NULL, NULL);
-  if (caveats->len == 0)
-    return NULL;
-  GtkBox *card = wo_card_new(_("Keep in Mind"));
-  wo_card_add_points(card, caveats);
-  return card;
+  for (guint i = 0; i < section->texts->len; i++)
+    gtk_box_append(self->column, wo_paragraph_new(section->texts->pdata[i], NULL));
+}
+
+static void add_card(const Overview *self, const WoSection *section)
+{
+  GtkBox *card = NULL;
+  if (section->topic == WO_SECTION_LEAK)
+    card = make_leak_card(self, section);
+  else if (section->topic == WO_SECTION_OOM_LIST)
+    card = make_oom_list_card(self, section);
+  else if (section->form == WO_SECTION_AS_SITES)
+    card = make_blame_card(self, section->heading, section->sites, section->moment, "segments");
+  else if (section->texts != NULL)
+    card = make_points_card(section);
+  else
+    card = make_rows_card(section->heading, &section->rows);
+  gtk_box_append(self->column, GTK_WIDGET(card));
+}
+
+/* The page has the advice before the evidence, since it has room for both at once. */
+typedef enum {
+  PLACE_ABOVE_PLOT,
+  PLACE_BELOW_PLOT,
+  PLACE_CARDS,
+  PLACE_HOLDERS,
+  PLACE_BESIDE_ANOTHER,
+} Place;
+
+static Place place_of(const WoSection *section)
+{
+  switch (section->topic) {
+  case WO_SECTION_NOTICES:
+  case WO_SECTION_OOM:
+    return PLACE_ABOVE_PLOT;
+  case WO_SECTION_ADVICE:
+    return PLACE_BELOW_PLOT;
+  case WO_SECTION_HOLDERS:
+    return PLACE_HOLDERS;
+  case WO_SECTION_ARITHMETIC:
+  case WO_SECTION_CAVEATS:
+    return PLACE_BESIDE_ANOTHER;
+  default:
+    return PLACE_CARDS;
+  }
+}
+
+static void add_sections(const Overview *self, Place place,
+                         void (*add)(const Overview *self, const WoSection *section))
+{
+  for (gsize i = 0; i < self->document->sections.len; i++) {
+    if (place_of(&self->document->sections.data[i]) == place)
+      add(self, &self->document->sections.data[i]);
+  }
 }
 
 static void fill(GtkBox *column, WoSession *session)
 {
   const WoAnalysis *analysis = wo_scene_get_analysis(wo_session_state(session)->scene);
-  const Overview self = {column, session, analysis};
-  g_autoptr(WoDiagnosis) diagnosis =
-      analysis->ooms.len > 0 ? wo_diagnosis_new(analysis, analysis->main_oom) : NULL;
+  /* Without replays: the setting's card makes those on a worker. */
+  g_autoptr(WoDocument) document = wo_document_new(analysis, WO_DOCUMENT_DETAILS);
+  const Overview self = {column, session, analysis, document};
 
   add_verdict(&self);
-  if (diagnosis != NULL)
-    gtk_box_append(column, wo_paragraph_new(diagnosis->account, NULL));
+  add_sections(&self, PLACE_ABOVE_PLOT, add_paragraphs);
   add_thumbnail(&self);
   gtk_box_append(column, wo_setting_card_new(session));
-  if (diagnosis != NULL)
-    add_diagnosis(&self, diagnosis);
-  for (gsize i = 0; i < MIN(analysis->leaks.len, MAX_LISTED); i++)
-    add_leak(&self, &analysis->leaks.data[i]);
-  add_other_ooms(&self);
+  add_sections(&self, PLACE_BELOW_PLOT, add_advice);
+  add_sections(&self, PLACE_CARDS, add_card);
+  add_sections(&self, PLACE_HOLDERS, add_holders);
 
-  const WoSeries *requested = &analysis->device->allocations.total;
-  WoExtremes peak = wo_series_overall(requested);
-  gboolean fails_at_peak =
-      diagnosis != NULL && wo_series_at(requested, diagnosis->moment) == peak.high;
-  if (diagnosis != NULL)
-    add_holders(&self, _("In Use When It Ran Out"), diagnosis->moment);
-  if (!fails_at_peak)
-    add_holders(&self, analysis->device->events.len > 0 ? _("In Use at the Peak") : _("In Use"),
-                peak.high_at);
-
-  gtk_box_append(column, wo_paragraph_new(_("This Snapshot"), "title-4 section"));
-  gtk_box_append(column,
-                 wo_card_pair_new(make_totals_card(&self), make_caveats_card(&self, diagnosis)));
+  const WoSection *caveats = wo_document_find(document, WO_SECTION_CAVEATS);
+  gtk_box_append(column, wo_paragraph_new(_("This snapshot"), "title-4 section"));
+  gtk_box_append(column, wo_card_pair_new(make_totals_card(&self), caveats != NULL ? make_points_card(caveats) : NULL));
 }
 
 GtkWidget *wo_overview_page_new(WoSession *session)

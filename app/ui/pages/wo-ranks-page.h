@@ -1,6 +1,6 @@
 #pragma once
 
-#include "diagnose/wo-ranks.h"
+#include "explain/wo-ranks.h"
 #include "ui/widgets/wo-widgets.h"
 
 /* A folder's snapshots by peak; activating one opens it. Takes the ranks. */

@@ -1,6 +1,6 @@
 #include "ui/pages/wo-setting-card.h"
 
-#include "diagnose/wo-recommendation.h"
+#include "explain/wo-advice.h"
 #include "ui/state/wo-loader.h"
 #include "ui/state/wo-predictor.h"
 #include "ui/widgets/wo-card.h"
@@ -50,20 +50,21 @@ static void fill_card(GtkBox *card, const WoRecommendation *recommendation)
                                              "name", "show-whatif", "action-name", "view.whatif",
                                              "valign", GTK_ALIGN_CENTER, NULL));
   gtk_box_append(card, line);
-  gtk_box_append(card, wo_paragraph_new(recommendation->evidence, NULL));
+  g_autofree char *evidence = wo_recommendation_to_evidence(recommendation);
+  gtk_box_append(card, wo_paragraph_new(evidence, NULL));
   gtk_widget_set_visible(GTK_WIDGET(card), TRUE);
 }
 
 static void find_on_worker(GTask *task, gpointer source, gpointer scene, GCancellable *cancellable)
 {
   g_task_return_pointer(task, wo_recommendation_find(wo_scene_get_analysis(scene), cancellable),
-                        (GDestroyNotify)wo_recommendation_free);
+                        g_free);
 }
 
 static void on_found(GObject *unused, GAsyncResult *result, gpointer search)
 {
   /* After a cancellation there is no result, and the search may be gone. */
-  g_autoptr(WoRecommendation) recommendation = g_task_propagate_pointer(G_TASK(result), NULL);
+  g_autofree WoRecommendation *recommendation = g_task_propagate_pointer(G_TASK(result), NULL);
   if (recommendation != NULL)
     fill_card(((Search *)search)->card, recommendation);
 }
@@ -101,7 +102,7 @@ static gboolean follows_closely(WoSession *session)
 GtkWidget *wo_setting_card_new(WoSession *session)
 {
   WoScene *scene = wo_session_state(session)->scene;
-  GtkBox *card = wo_card_new(_("An Allocator Setting That Helps"));
+  GtkBox *card = wo_card_new(_("An allocator setting that helps"));
   gtk_widget_set_visible(GTK_WIDGET(card), FALSE);
   if (!wo_recommendation_is_possible(wo_scene_get_analysis(scene)))
     return GTK_WIDGET(card);

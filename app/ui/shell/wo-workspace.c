@@ -10,6 +10,7 @@
 #include "ui/state/wo-loader.h"
 #include "ui/state/wo-preferences.h"
 #include "ui/widgets/wo-navigation-bar.h"
+#include "explain/wo-verdict.h"
 
 #include <glib/gi18n.h>
 
@@ -275,7 +276,7 @@ static void wo_workspace_init(WoWorkspace *self)
 
 static const char *first_page(const WoViewState *state)
 {
-  if (wo_scene_get_analysis(state->scene)->outcome != WO_OUTCOME_FINE)
+  if (wo_run_outcome(wo_scene_get_analysis(state->scene)) != WO_OUTCOME_FINE)
     return "overview";
   return state->device->events.len > 0 ? "trace" : "segments";
 }

@@ -1,7 +1,7 @@
 /* Reads files and folders on a worker. Scenes get the frame rules from the preferences. */
 #pragma once
 
-#include "diagnose/wo-ranks.h"
+#include "explain/wo-ranks.h"
 #include "plot/wo-scene.h"
 #include "ui/state/wo-progress.h"
 

@@ -1,23 +1,11 @@
-/* The figures and the main cause of every out-of-memory event. wo-diagnosis.h has the words. */
+/* Where a device's memory was at each out-of-memory event. */
 #pragma once
 
-#include "diagnose/wo-leaks.h"
-
-typedef enum {
-  WO_CAUSE_OVERSIZED_REQUEST,
-  WO_CAUSE_LEAK,
-  WO_CAUSE_PRIVATE_POOL,
-  WO_CAUSE_FRAGMENTATION,
-  WO_CAUSE_WORKING_SET,
-  WO_CAUSE_OUTSIDE_ALLOCATOR, /* CUDA or a library asked the driver itself */
-  WO_CAUSE_UNKNOWN,           /* the events that led to it are lost */
-  WO_N_CAUSES,
-} WoCause;
+#include "model/wo-device.h"
 
 /* `allocated`, `pending`, `cached` and `pool_free` add up to `reserved`. */
 typedef struct {
   guint32 event;
-  WoCause cause;
   gboolean was_survived; /* real work followed */
   gint64 request;        /* 0 if it was not made of PyTorch's allocator */
   gint64 device_free;
@@ -26,7 +14,6 @@ typedef struct {
   gint64 pending;   /* freed, but waiting for another stream */
   gint64 cached;    /* free, outside private pools */
   gint64 pool_free; /* free, inside them */
-  gint64 leaked;    /* the part of `allocated` that leaks had piled up */
   /* The device had room, so a limit refused the request: set_per_process_memory_fraction(). A
    * snapshot does not state it, but it is at least the most that was ever reserved. */
   gboolean is_limited;
@@ -36,8 +23,7 @@ typedef struct {
 typedef WO_VECTOR(WoOom) WoOomVector;
 
 /* Fills the vector, in the order of the device's `ooms`. */
-void wo_ooms_judge(WoOomVector *ooms, const WoDevice *device, const WoSteps *steps,
-                   const WoLeakVector *leaks);
+void wo_ooms_measure(WoOomVector *ooms, const WoDevice *device);
 /* The one that ended the job, else the first; WO_NONE without any. */
 guint32 wo_ooms_choose_main(const WoOomVector *ooms);
 
@@ -58,9 +44,5 @@ static inline gboolean wo_oom_cache_is_in_the_way(const WoOom *self)
   return 10 * self->cached >= self->reserved && self->cached > self->device_free;
 }
 
-/* For the OOMs that a recording only counts. */
-const char *wo_cause_unknown_label(void);
-/* A stable name for programs: "oversized_request"... */
-const char *wo_cause_name(WoCause cause);
-/* For people: "Oversized request". */
-const char *wo_cause_label(WoCause cause);
+/* The index of the first OOM that happens after the moment. */
+gsize wo_ooms_first_from(const WoDevice *device, WoMoment moment);

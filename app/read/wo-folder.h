@@ -1,7 +1,6 @@
 /* The snapshots that the ranks of a distributed job wrote into one folder. */
 #pragma once
 
-#include "explain/wo-warnings.h"
 #include "read/wo-load.h"
 
 /* The figures are those of the file's device that ran out, else of its GPU with the highest peak.
@@ -21,29 +20,18 @@ typedef struct {
   GPtrArray *warnings;
 } WoRank;
 
-typedef enum {
-  WO_NOTABLE_NONE,
-  WO_NOTABLE_OOM,     /* it ran out, and before any other did */
-  WO_NOTABLE_OUTLIER, /* its peak is well above the other ranks' at the same step */
-} WoNotable;
+typedef WO_VECTOR(WoRank) WoRankVector;
 
-typedef struct {
-  WO_VECTOR(WoRank) ranks; /* highest peak of allocated bytes first; unreadable files last */
-  gsize n_readable;
-  guint32 chosen; /* the notable one, else the first */
-  WoNotable notable;
-  char *headline;
-} WoRanks;
+/* Makes the warnings that a rank keeps, while its snapshot is still there. */
+typedef GPtrArray *(*WoWarningsFunc)(const WoSnapshot *snapshot);
 
 /* Reads the files one at a time and keeps only their figures, so it blocks for long but needs the
- * memory of one. `options` may be NULL; its progress covers the whole folder. Fails when cancelled,
- * and when no snapshot in the folder can be read. */
-WoRanks *wo_ranks_scan(const char *folder, const WoLoadOptions *options, GError **error);
-void wo_ranks_free(WoRanks *self);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoRanks, wo_ranks_free)
+ * memory of one. They come with the highest peak of allocated bytes first, and the unreadable last.
+ * `options` may be NULL; its progress covers the whole folder. Returns how many are readable, or 0
+ * with an error, as when it is cancelled. Clear `ranks` either way. */
+gsize wo_folder_read(WoRankVector *ranks, const char *folder, const WoLoadOptions *options,
+                     WoWarningsFunc warn, GError **error);
+void wo_rank_vector_clear(WoRankVector *ranks);
 
 /* Reads the rank and step from a path within the folder; -1 for one that it does not tell. */
 void wo_rank_parse_name(const char *name, gint64 *rank, gint64 *step);
-/* "Rank 3", or the file's name where the rank is unknown. Free with g_free(). */
-char *wo_rank_label(const WoRank *self);

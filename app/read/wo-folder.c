@@ -1,18 +1,23 @@
-#include "diagnose/wo-ranks.h"
+#include "read/wo-folder.h"
 
 #include "base/wo-error.h"
 #include "base/wo-sort.h"
-#include "explain/wo-sentences.h"
+#include "base/wo-text.h"
 
 #include <glib/gi18n.h>
 #include <string.h>
 
 /* As in run/memory/step_10/rank3.pickle. */
 #define MAX_FOLDER_DEPTH 3
-#define OUTLIER_RATIO 1.1
 
 #define RANK_PATTERN "rank[-_=]?([0-9]{1,15})"
 #define STEP_PATTERN "(?:step|iteration|iter)[-_=]?([0-9]{1,15})"
+
+typedef struct {
+  WoRankVector ranks;
+  gsize n_readable;
+  WoWarningsFunc warn;
+} Folder;
 
 /* The number in the last match, so that a file's own name counts for more than its folder's. */
 static gint64 find_number(const char *pattern, const char *text)
@@ -44,21 +49,14 @@ void wo_rank_parse_name(const char *name, gint64 *rank, gint64 *step)
   *rank = find_number("^(?:[^0-9]*[-_])?([0-9]{1,6})(?:[-_][^0-9]*)?$", rest);
 }
 
-char *wo_rank_label(const WoRank *self)
-{
-  if (self->rank < 0)
-    return g_strdup(self->name);
-  return g_strdup_printf(_("Rank %s"), wo_format_count(self->rank).text);
-}
-
-static void add_file(WoRanks *self, const char *path, const char *name)
+static void add_file(Folder *self, const char *path, const char *name)
 {
   WoRank rank = {.path = g_strdup(path), .name = wo_text_printable(name)};
   wo_rank_parse_name(name, &rank.rank, &rank.step);
   wo_vector_push(&self->ranks, rank);
 }
 
-static gboolean list_files(WoRanks *self, const char *folder, const char *prefix, guint depth,
+static gboolean list_files(Folder *self, const char *folder, const char *prefix, guint depth,
                            GError **error)
 {
   g_autoptr(GDir) dir = g_dir_open(folder, 0, error);
@@ -92,7 +90,6 @@ static gboolean matters_more(const WoDevice *device, const WoDevice *rival)
 static void take_figures(WoRank *rank, const WoSnapshot *snapshot)
 {
   const WoDevice *chosen = NULL;
-  rank->warnings = wo_warnings_collect(snapshot);
   rank->n_ooms = wo_snapshot_has_oom_of_no_device(snapshot);
   rank->died_of_oom = rank->n_ooms > 0;
   for (gsize i = 0; i < snapshot->devices.len; i++) {
@@ -150,7 +147,7 @@ static gboolean is_page(const WoRank *rank)
 }
 
 /* Tools write PyTorch's plots beside the snapshot that they embed. */
-static gboolean repeats_another(const WoRanks *self, const WoRank *page)
+static gboolean repeats_another(const Folder *self, const WoRank *page)
 {
   for (const WoRank *other = self->ranks.data; other < self->ranks.data + self->ranks.len;
        other++) {
@@ -163,7 +160,7 @@ static gboolean repeats_another(const WoRanks *self, const WoRank *page)
 }
 
 /* Drops the files that were cleared, and repeats. */
-static void prune(WoRanks *self)
+static void prune(Folder *self)
 {
   for (gsize i = 0; i < self->ranks.len; i++) {
     WoRank *rank = &self->ranks.data[i];
@@ -181,7 +178,7 @@ static void prune(WoRanks *self)
   self->ranks.len = n_kept;
 }
 
-static gboolean read_files(WoRanks *self, const WoLoadOptions *options, GError **error)
+static gboolean read_files(Folder *self, const WoLoadOptions *options, GError **error)
 {
   Progress progress = {options, 0, self->ranks.len};
   WoLoadOptions per_file = {
@@ -192,12 +189,14 @@ static gboolean read_files(WoRanks *self, const WoLoadOptions *options, GError *
     g_autoptr(WoSnapshot) snapshot = wo_load_path(rank->path, &per_file, &failure);
     if (g_cancellable_set_error_if_cancelled(options->cancellable, error))
       return FALSE;
-    if (snapshot != NULL)
+    if (snapshot != NULL) {
       take_figures(rank, snapshot);
-    else if (is_worth_listing(rank, failure))
+      rank->warnings = self->warn(snapshot);
+    } else if (is_worth_listing(rank, failure)) {
       rank->error = wo_text_printable(failure->message);
-    else
+    } else {
       clear_rank(rank);
+    }
     progress.n_done++;
     report_progress(0, &progress);
   }
@@ -218,101 +217,16 @@ static int compare_highest_peak_first(gconstpointer a, gconstpointer b, gpointer
                                   : strcmp(one->path, other->path);
 }
 
-static gboolean failed_sooner(const WoRank *rank, const WoRank *than)
+static gboolean read_folder(Folder *self, const char *folder, const WoLoadOptions *options,
+                            GError **error)
 {
-  return rank->died_of_oom != than->died_of_oom ? rank->died_of_oom : rank->oom_us < than->oom_us;
-}
-
-static gboolean point_out_oom(WoRanks *self)
-{
-  gulong n_failed = 0;
-  for (guint32 i = 0; i < self->n_readable; i++) {
-    const WoRank *rank = &self->ranks.data[i];
-    if (rank->n_ooms == 0)
-      continue;
-    if (n_failed == 0 || failed_sooner(rank, &self->ranks.data[self->chosen]))
-      self->chosen = i;
-    n_failed++;
-  }
-  if (n_failed == 0)
+  if (!list_files(self, folder, "", 0, error) || !read_files(self, options, error))
     return FALSE;
-
-  g_autofree char *label = wo_rank_label(&self->ranks.data[self->chosen]);
-  self->notable = WO_NOTABLE_OOM;
-  if (!self->ranks.data[self->chosen].died_of_oom)
-    self->headline =
-        g_strdup_printf(_("%s recovered from an OOM, and no rank shows a fatal one"), label);
-  else if (n_failed == 1)
-    self->headline = g_strdup_printf(_("%s ran out of memory"), label);
-  else
-    self->headline = g_strdup_printf(
-        ngettext("%s ran out of memory first; %s other snapshot has an OOM too",
-                 "%s ran out of memory first; %s other snapshots have an OOM too", n_failed - 1),
-        label, wo_format_count((gint64)n_failed - 1).text);
-  return TRUE;
-}
-
-/* The median peak of the other files of the highest one's step, or 0 if there are none. */
-static gint64 find_usual_peak(const WoRanks *self)
-{
-  g_auto(WoIndexVector) peers = {0};
-  for (guint32 i = 1; i < self->n_readable; i++) {
-    if (self->ranks.data[i].step == self->ranks.data[0].step)
-      wo_vector_push(&peers, i);
-  }
-  return peers.len > 0 ? self->ranks.data[peers.data[peers.len / 2]].figures.peak_allocated : 0;
-}
-
-static gulong count_doubtful(const WoRanks *self)
-{
-  gulong count = self->ranks.len - self->n_readable;
-  for (gsize i = 0; i < self->n_readable; i++)
-    count += wo_warnings_find_hiding(self->ranks.data[i].warnings, WO_HIDES_OOM) != NULL;
-  return count;
-}
-
-static char *tell_of_no_finding(const WoRanks *self)
-{
-  WoLabel peak = wo_format_bytes(self->ranks.data[0].figures.peak_allocated);
-  gulong n_doubtful = count_doubtful(self);
-  if (n_doubtful == 0)
-    return g_strdup_printf(_("No rank ran out of memory or stands out; the highest peak is %s"),
-                           peak.text);
-  return g_strdup_printf(
-      ngettext("%s file cannot tell whether its rank ran out of memory; the highest peak is %s",
-               "%s files cannot tell whether their ranks ran out of memory; the highest peak is %s",
-               n_doubtful),
-      wo_format_count((gint64)n_doubtful).text, peak.text);
-}
-
-static void point_out_highest(WoRanks *self)
-{
-  gint64 peak = self->ranks.data[0].figures.peak_allocated;
-  gint64 usual = find_usual_peak(self);
-  if (usual == 0 || (double)peak < OUTLIER_RATIO * (double)usual) {
-    self->headline = tell_of_no_finding(self);
-    return;
-  }
-  g_autofree char *label = wo_rank_label(&self->ranks.data[0]);
-  self->notable = WO_NOTABLE_OUTLIER;
-  self->headline =
-      g_strdup_printf(_("%s stands out: its peak of %s is %s above the others' median of %s"),
-                      label, wo_format_bytes(peak).text, wo_format_share(peak - usual, usual).text,
-                      wo_format_bytes(usual).text);
-}
-
-WoRanks *wo_ranks_scan(const char *folder, const WoLoadOptions *options, GError **error)
-{
-  static const WoLoadOptions default_options = {0};
-  g_autoptr(WoRanks) self = g_new0(WoRanks, 1);
-  if (!list_files(self, folder, "", 0, error) ||
-      !read_files(self, options != NULL ? options : &default_options, error))
-    return NULL;
   prune(self);
   if (self->ranks.len == 0) {
     g_set_error(error, WO_ERROR, WO_ERROR_NOT_FOUND,
                 _("the folder has no snapshots, recordings or profiler traces with memory events"));
-    return NULL;
+    return FALSE;
   }
 
   g_qsort_with_data(self->ranks.data, (int)self->ranks.len, sizeof(WoRank),
@@ -321,18 +235,24 @@ WoRanks *wo_ranks_scan(const char *folder, const WoLoadOptions *options, GError 
     g_set_error(error, WO_ERROR, WO_ERROR_NOT_SNAPSHOT,
                 _("no snapshot in the folder can be read; %s: %s"), self->ranks.data[0].name,
                 self->ranks.data[0].error);
-    return NULL;
+    return FALSE;
   }
-  if (!point_out_oom(self))
-    point_out_highest(self);
-  return g_steal_pointer(&self);
+  return TRUE;
 }
 
-void wo_ranks_free(WoRanks *self)
+gsize wo_folder_read(WoRankVector *ranks, const char *folder, const WoLoadOptions *options,
+                     WoWarningsFunc warn, GError **error)
 {
-  for (gsize i = 0; i < self->ranks.len; i++)
-    clear_rank(&self->ranks.data[i]);
-  wo_vector_clear(&self->ranks);
-  g_free(self->headline);
-  g_free(self);
+  static const WoLoadOptions default_options = {0};
+  Folder self = {.warn = warn};
+  gboolean is_read = read_folder(&self, folder, options != NULL ? options : &default_options, error);
+  *ranks = self.ranks;
+  return is_read ? self.n_readable : 0;
+}
+
+void wo_rank_vector_clear(WoRankVector *ranks)
+{
+  for (gsize i = 0; i < ranks->len; i++)
+    clear_rank(&ranks->data[i]);
+  wo_vector_clear(ranks);
 }

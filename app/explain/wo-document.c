@@ -1,0 +1,288 @@
+#include "explain/wo-document.h"
+
+#include "explain/wo-advice.h"
+#include "explain/wo-labels.h"
+#include "explain/wo-leak-account.h"
+#include "explain/wo-sentences.h"
+
+#include <glib/gi18n.h>
+
+#define MAX_LISTED 5
+#define MAX_PIN_SITES 3
+#define STEPS_TO_TRUST_A_LEAK 8
+
+typedef struct {
+  WoDocument *document;
+  const WoAnalysis *analysis;
+  const GPtrArray *warnings;
+  gboolean has_details;
+} Builder;
+
+static void clear_section(WoSection *section)
+{
+  g_free(section->heading);
+  g_clear_pointer(&section->texts, g_ptr_array_unref);
+  wo_rows_clear(&section->rows);
+}
+
+/* Takes over the section, but for its heading. */
+static void add_section(const Builder *self, const char *heading, WoSection section)
+{
+  gboolean is_empty = (section.texts == NULL || section.texts->len == 0) && section.rows.len == 0 &&
+                      (section.sites == NULL || section.sites->groups.len == 0);
+  section.heading = g_strdup(heading);
+  if (is_empty || (section.is_detail && !self->has_details))
+    clear_section(&section);
+  else
+    wo_vector_push(&self->document->sections, section);
+}
+
+static GPtrArray *one_text(char *text)
+{
+  GPtrArray *texts = wo_sentences_new();
+  g_ptr_array_add(texts, text);
+  return texts;
+}
+
+static void add_warnings(const Builder *self, gboolean are_serious, GPtrArray *sentences)
+{
+  for (guint i = 0; i < self->warnings->len; i++) {
+    const WoWarning *warning = self->warnings->pdata[i];
+    if (wo_warning_is_serious(warning) == are_serious)
+      wo_sentences_add(sentences, "%s", warning->message);
+  }
+}
+
+static void add_notices(const Builder *self)
+{
+  GPtrArray *notices = wo_sentences_new();
+  add_warnings(self, TRUE, notices);
+  if (self->analysis->ooms.len > 0 && self->document->outcome != WO_OUTCOME_OOM)
+    wo_sentences_add(notices, "%s",
+                     _("It caught the error and went on working. That is routine, as when cuDNN "
+                       "or a search for a batch size tries what fits."));
+  wo_sentences_extend(self->document->caveats, notices);
+  add_section(self, NULL, (WoSection){WO_SECTION_NOTICES, WO_SECTION_AS_PARAGRAPHS, .texts = notices});
+}
+
+static void add_holders(const Builder *self, const char *heading, const WoGroups *sites,
+                        WoRoleTotals roles, gboolean is_detail)
+{
+  add_section(self, heading,
+              (WoSection){WO_SECTION_HOLDERS, WO_SECTION_AS_SITES, .is_detail = is_detail,
+                          .sites = sites, .max_sites = MAX_LISTED, .roles = roles,
+                          .moment = sites->moment});
+}
+
+static void add_stranded(const Builder *self, const WoDiagnosis *diagnosis)
+{
+  WoSection section = {WO_SECTION_STRANDED, WO_SECTION_AS_AMOUNTS,
+                       .is_detail = diagnosis->cause->kind != WO_CAUSE_FRAGMENTATION};
+  for (gsize i = 0; i < MIN(diagnosis->stranded.len, MAX_LISTED); i++) {
+    const WoStranded *stranded = &diagnosis->stranded.data[i];
+    wo_vector_push(&section.rows,
+                   (WoRow){wo_describe_stream(stranded->stream), wo_format_bytes(stranded->bytes)});
+  }
+  add_section(self, _("Free, but on other streams"), section);
+}
+
+static void add_main_oom(const Builder *self, WoOomAccount *account)
+{
+  const WoDiagnosis *diagnosis = account->diagnosis;
+  add_section(self, NULL,
+              (WoSection){WO_SECTION_OOM, WO_SECTION_AS_PARAGRAPHS,
+                          .texts = one_text(g_strdup(account->paragraph))});
+  add_section(self, NULL,
+              (WoSection){WO_SECTION_ARITHMETIC, WO_SECTION_AS_SUM, .rows = account->arithmetic,
+                          .moment = diagnosis->moment});
+  account->arithmetic = (WoRowVector){0};
+
+  add_holders(self, _("In use at that moment"), diagnosis->blame, diagnosis->roles,
+              diagnosis->cause->kind != WO_CAUSE_WORKING_SET);
+  add_section(self, _("Live blocks that pin the free memory"),
+              (WoSection){WO_SECTION_PINS, WO_SECTION_AS_SITES, .sites = diagnosis->pin_blame,
+                          .max_sites = MAX_PIN_SITES, .moment = diagnosis->moment});
+  add_stranded(self, diagnosis);
+}
+
+static void add_leak(const Builder *self, const WoLeak *leak)
+{
+  gboolean is_largest = leak == self->analysis->leaks.data;
+  g_autofree char *headline = wo_leak_headline(self->analysis, leak);
+  g_autoptr(GPtrArray) details = wo_leak_details(self->analysis, leak);
+  gboolean is_verdict = g_str_equal(headline, self->document->headline);
+  add_section(self, is_verdict ? NULL : headline,
+              (WoSection){WO_SECTION_LEAK, WO_SECTION_AS_PARAGRAPHS, .is_detail = !is_largest,
+                          .texts = one_text(wo_sentences_join(details)), .leak = leak});
+}
+
+/* Leaks come in groups when a graph is kept, and the advice for the first serves for them all. So a
+ * short account only names the others. */
+static void add_leaks(const Builder *self)
+{
+  const WoLeakVector *leaks = &self->analysis->leaks;
+  GPtrArray *others = wo_sentences_new();
+  for (gsize i = 0; i < MIN(leaks->len, MAX_LISTED); i++) {
+    if (i == 0 || self->has_details)
+      add_leak(self, &leaks->data[i]);
+    else
+      g_ptr_array_add(others, wo_leak_headline(self->analysis, &leaks->data[i]));
+  }
+  if (leaks->len > MAX_LISTED) {
+    gulong n_more = leaks->len - MAX_LISTED;
+    wo_sentences_add(others, ngettext("%s smaller leak", "%s smaller leaks", n_more),
+                     wo_format_count((gint64)n_more).text);
+  }
+  add_section(self, _("Other leaks"), (WoSection){WO_SECTION_OTHER_LEAKS, WO_SECTION_AS_LIST, .texts = others});
+}
+
+static void add_advice(const Builder *self)
+{
+  const WoDocument *document = self->document;
+  if (document->main_oom != NULL) {
+    gboolean was_survived = document->main_oom->diagnosis->oom->was_survived;
+    add_section(self, was_survived ? _("To avoid it") : _("What to do"),
+                (WoSection){WO_SECTION_ADVICE, WO_SECTION_AS_LIST,
+                            .texts = g_ptr_array_ref(document->main_oom->advice)});
+  } else if (document->recommendation != NULL) {
+    char *advice = wo_recommendation_to_advice(document->recommendation);
+    add_section(self, _("To reserve less"),
+                (WoSection){WO_SECTION_SAVING, WO_SECTION_AS_PARAGRAPHS, .texts = one_text(advice)});
+  }
+}
+
+static void add_peak(const Builder *self)
+{
+  const WoAnalysis *analysis = self->analysis;
+  WoDocument *document = self->document;
+  gboolean is_detail = analysis->ooms.len > 0 || analysis->leaks.len > 0;
+  if (is_detail && !self->has_details)
+    return;
+  WoMoment moment = wo_device_peak_moment(analysis->device);
+  document->peak = wo_query_sites_at(analysis->facts.sites, moment);
+  document->peak_roles = wo_query_roles_at(&analysis->facts, moment);
+  if (document->main_oom != NULL && document->main_oom->diagnosis->blame->total == document->peak->total)
+    return;
+
+  WoLabel total = wo_format_bytes(document->peak->total);
+  g_autofree char *steps = wo_steps_describe(&analysis->facts.steps);
+  g_autofree char *heading = analysis->device->events.len > 0
+                                 ? g_strdup_printf(_("At the peak of %s (%s)"), total.text, steps)
+                                 : g_strdup_printf(_("In use, %s in all"), total.text);
+  add_holders(self, heading, document->peak, document->peak_roles, is_detail);
+}
+
+static void add_count(WoSection *section, const char *label, gint64 count)
+{
+  if (count > 0)
+    wo_vector_push(&section->rows, (WoRow){g_strdup(label), wo_format_count(count)});
+}
+
+static void add_oom_counts(const Builder *self)
+{
+  const WoAnalysis *analysis = self->analysis;
+  gint64 counts[WO_N_CAUSES] = {0};
+  for (gsize i = 0; i < analysis->ooms.len; i++)
+    counts[analysis->causes[i].kind]++;
+  WoSection section = {WO_SECTION_OOM_COUNTS, WO_SECTION_AS_AMOUNTS};
+  for (WoCauseKind kind = 0; kind < WO_N_CAUSES; kind++)
+    add_count(&section, wo_cause_label(kind), counts[kind]);
+  add_count(&section, _("Counted, but no longer in the recording"),
+            (gint64)analysis->device->n_missing_ooms);
+  add_section(self, _("All out-of-memory events, by cause"), section);
+}
+
+static void add_oom_list(const Builder *self)
+{
+  const WoOomVector *ooms = &self->analysis->ooms;
+  WoSection section = {WO_SECTION_OOM_LIST, WO_SECTION_AS_AMOUNTS, .is_detail = TRUE};
+  for (guint32 i = 0; i < MIN(ooms->len, MAX_LISTED); i++) {
+    guint32 event = ooms->data[i].event;
+    wo_vector_push(&section.rows, (WoRow){wo_oom_headline(self->analysis, i), wo_format_count(event),
+                                          .moment = event + 1});
+  }
+  add_section(self, ooms->len > MAX_LISTED ? _("The first of them, by event") : _("Each of them, by event"), section);
+}
+
+static gboolean could_hide_leak(const WoAnalysis *analysis)
+{
+  gboolean has_other_cause = wo_device_ends_in_oom(analysis->device) &&
+                             analysis->causes[analysis->main_oom].kind != WO_CAUSE_WORKING_SET;
+  return analysis->leaks.len == 0 && analysis->device->events.len > 0 &&
+         !wo_analysis_has_enough_steps(analysis) && !has_other_cause;
+}
+
+static void add_caveats(const Builder *self)
+{
+  const WoAnalysis *analysis = self->analysis;
+  g_autoptr(GPtrArray) of_device = wo_sentences_new();
+  if (could_hide_leak(analysis))
+    wo_sentences_add(of_device, "%s", wo_verdict_too_few_steps());
+  else if (analysis->leaks.len > 0 && analysis->leaks.data[0].n_steps < STEPS_TO_TRUST_A_LEAK)
+    wo_sentences_add(of_device, _("The growth was seen over only a few steps, so it could be a "
+                                  "cache that is still filling."));
+  add_warnings(self, FALSE, of_device);
+  wo_sentences_extend(self->document->caveats, of_device);
+
+  GPtrArray *all = wo_sentences_new();
+  if (self->document->main_oom != NULL)
+    wo_sentences_extend(all, self->document->main_oom->caveats);
+  wo_sentences_extend(all, of_device);
+  add_section(self, _("Keep in mind"), (WoSection){WO_SECTION_CAVEATS, WO_SECTION_AS_LIST, .texts = all});
+}
+
+static void add_sections(const Builder *self)
+{
+  add_notices(self);
+  if (self->document->main_oom != NULL)
+    add_main_oom(self, self->document->main_oom);
+  add_leaks(self);
+  add_peak(self);
+  add_advice(self);
+  if (wo_device_count_ooms(self->analysis->device) > 1) {
+    add_oom_counts(self);
+    add_oom_list(self);
+  }
+  add_caveats(self);
+}
+
+WoDocument *wo_document_new(const WoAnalysis *analysis, WoDocumentOptions options)
+{
+  g_autoptr(GPtrArray) warnings = wo_warnings_collect_for(analysis->device->snapshot, analysis->device);
+  WoDocument *self = g_new0(WoDocument, 1);
+  self->analysis = analysis;
+  self->outcome = wo_run_outcome(analysis);
+  self->headline = wo_verdict_tell(analysis, warnings);
+  self->caveats = wo_sentences_new();
+  if (analysis->main_oom != WO_NONE)
+    self->main_oom = wo_oom_account_new(analysis, analysis->main_oom);
+  if (options & WO_DOCUMENT_REPLAYS) {
+    self->recommendation = wo_recommendation_find(analysis, NULL);
+    if (self->main_oom != NULL)
+      wo_advice_add_setting(self->main_oom->advice, analysis, self->recommendation);
+  }
+  add_sections(&(Builder){self, analysis, warnings, (options & WO_DOCUMENT_DETAILS) != 0});
+  return self;
+}
+
+void wo_document_free(WoDocument *self)
+{
+  for (gsize i = 0; i < self->sections.len; i++)
+    clear_section(&self->sections.data[i]);
+  wo_vector_clear(&self->sections);
+  g_free(self->headline);
+  g_clear_pointer(&self->main_oom, wo_oom_account_free);
+  g_free(self->recommendation);
+  g_clear_pointer(&self->peak, wo_groups_free);
+  g_ptr_array_unref(self->caveats);
+  g_free(self);
+}
+
+const WoSection *wo_document_find(const WoDocument *self, WoSectionTopic topic)
+{
+  for (gsize i = 0; i < self->sections.len; i++) {
+    if (self->sections.data[i].topic == topic)
+      return &self->sections.data[i];
+  }
+  return NULL;
+}
