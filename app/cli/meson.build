@@ -19,9 +19,6 @@ cli_sources = files(
   'wo-interrupt.c',
   'wo-site-options.c',
   'wo-viewer.c',
-  'memory-viz/wo-memory-viz-flame.c',
-  'memory-viz/wo-memory-viz-stats.c',
-  'memory-viz/wo-memory-viz-trace.c',
 )
 
 whyoom_cli = executable('whyoom', cli_sources, dependencies: core_dep, install: true)

@@ -1,8 +1,8 @@
 #include "cli/wo-checks.h"
 
 #include "cli/wo-command.h"
-#include "explain/wo-sentences.h"
 #include "explain/wo-leak-account.h"
+#include "explain/wo-sentences.h"
 #include "explain/wo-verdict.h"
 
 #include <glib/gi18n.h>

@@ -1,6 +1,6 @@
 /* The commands of `python -m torch.cuda._memory_viz`, with the same arguments and defaults. */
-#include "cli/memory-viz/wo-memory-viz.h"
 #include "cli/wo-export-job.h"
+#include "export/memory-viz/wo-memory-viz.h"
 #include "export/print/wo-warning-list.h"
 
 #include <glib/gi18n.h>

@@ -1,5 +1,6 @@
 core_sources += files(
   'wo-analysis.c',
+  'wo-causes.c',
   'wo-diagnosis.c',
   'wo-growth.c',
   'wo-leak-hoard.c',
@@ -9,7 +10,6 @@ core_sources += files(
   'wo-leak-tensor.c',
   'wo-leak-turnover.c',
   'wo-leaks.c',
-  'wo-ooms.c',
-  'wo-ranks.c',
+  'wo-rank-choice.c',
   'wo-recommendation.c',
 )

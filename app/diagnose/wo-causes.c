@@ -93,7 +93,8 @@ WoCause *wo_causes_find(const WoOomVector *ooms, const WoDevice *device, const W
     const WoOom *oom = &ooms->data[i];
     gboolean lacks_state =
         device->snapshot->recording.last_oom_lacks_state && oom->event + 1 == device->events.len;
-    causes[i].kind = lacks_state ? WO_CAUSE_UNKNOWN : choose_cause(oom, causes[i].leaked, early_peak);
+    causes[i].kind =
+        lacks_state ? WO_CAUSE_UNKNOWN : choose_cause(oom, causes[i].leaked, early_peak);
     causes[i + 1].leaked += causes[i].leaked;
   }
   return causes;

@@ -1,8 +1,8 @@
 /* One out-of-memory event, examined: who asked, who held the memory, and where the rest was. */
 #pragma once
 
-#include "query/wo-query.h"
 #include "diagnose/wo-analysis.h"
+#include "query/wo-query.h"
 
 /* Free memory that only another stream could have used. */
 typedef struct {
@@ -31,4 +31,3 @@ WoDiagnosis *wo_diagnosis_new(const WoAnalysis *analysis, guint32 index);
 void wo_diagnosis_free(WoDiagnosis *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoDiagnosis, wo_diagnosis_free)
-

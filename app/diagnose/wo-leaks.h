@@ -21,7 +21,7 @@ typedef struct {
 
   /* The analysis fills these in. */
   gint64 steps_until_oom; /* at the rate of all leaks together; -1 when the capacity is unknown */
-  gint64 older_bytes; /* in stackless blocks from before the trace that look like its own */
+  gint64 older_bytes;     /* in stackless blocks from before the trace that look like its own */
 } WoLeak;
 
 typedef WO_VECTOR(WoLeak) WoLeakVector;

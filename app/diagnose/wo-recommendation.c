@@ -31,7 +31,8 @@ gboolean wo_recommendation_is_possible(const WoAnalysis *analysis)
   if (wo_whatif_obstacle(device) != NULL)
     return FALSE;
   if (analysis->main_oom != WO_NONE)
-    return could_have_fitted(device, &analysis->ooms.data[analysis->main_oom], analysis->causes[analysis->main_oom].kind);
+    return could_have_fitted(device, &analysis->ooms.data[analysis->main_oom],
+                             analysis->causes[analysis->main_oom].kind);
   gint64 peak = device->figures.peak_reserved;
   return shows_usual_peak(analysis) &&
          peak - device->figures.peak_requested >= wo_saving_worth_a_change(peak);
@@ -117,4 +118,3 @@ WoRecommendation *wo_recommendation_find(const WoAnalysis *analysis, GCancellabl
   self->baseline = wo_whatif_baseline(whatif);
   return g_steal_pointer(&self);
 }
-

@@ -17,5 +17,6 @@ typedef struct {
 
 /* Whether the figures leave room for any setting to help. This is cheap. */
 gboolean wo_recommendation_is_possible(const WoAnalysis *analysis);
-/* Replays the trace many times. Returns NULL if no setting helps. `cancellable` may be NULL. Free with g_free(). */
+/* Replays the trace many times. Returns NULL if no setting helps. `cancellable` may be NULL. Free
+ * with g_free(). */
 WoRecommendation *wo_recommendation_find(const WoAnalysis *analysis, GCancellable *cancellable);

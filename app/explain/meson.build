@@ -1,11 +1,16 @@
 core_sources += files(
   'wo-advice.c',
+  'wo-document.c',
   'wo-inspect.c',
   'wo-inspection.c',
   'wo-job-end.c',
   'wo-labels.c',
+  'wo-leak-account.c',
+  'wo-oom-account.c',
+  'wo-ranks.c',
   'wo-sentences.c',
   'wo-setting-notes.c',
+  'wo-verdict.c',
   'wo-warnings.c',
   'wo-whatif-sentences.c',
 )

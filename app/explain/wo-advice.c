@@ -1,7 +1,7 @@
 #include "explain/wo-advice.h"
 
-#include "explain/wo-sentences.h"
 #include "explain/wo-labels.h"
+#include "explain/wo-sentences.h"
 
 #include <glib/gi18n.h>
 
@@ -65,12 +65,13 @@ static void advise_on_streams(GPtrArray *advice, const WoDiagnosis *diagnosis)
                      wo_format_bytes(diagnosis->oom->pending).text);
 }
 
-static void advise_on_fragmentation(GPtrArray *advice, const WoDiagnosis *diagnosis, const WoAnalysis *analysis)
+static void advise_on_fragmentation(GPtrArray *advice, const WoDiagnosis *diagnosis,
+                                    const WoAnalysis *analysis)
 {
   advise_on_streams(advice, diagnosis);
   if (wo_alloc_conf_recorded(analysis->device).settings.expandable_segments)
     wo_sentences_add(advice, _("Expandable segments are already on, so the free memory lies "
-                                     "in pages that live blocks share."));
+                               "in pages that live blocks share."));
 
   const char *pinner = label_of_largest(analysis, diagnosis->pin_blame);
   if (pinner != NULL)
@@ -80,7 +81,7 @@ static void advise_on_fragmentation(GPtrArray *advice, const WoDiagnosis *diagno
                      pinner);
   else
     wo_sentences_add(advice, _("Allocate long-lived tensors before the large temporary ones, "
-                                     "or free them sooner."));
+                               "or free them sooner."));
 }
 
 static const char *advice_for_role(WoRole role)
@@ -118,7 +119,8 @@ static void advise_on_roles(GPtrArray *advice, const WoDiagnosis *diagnosis)
 }
 
 /* Without steps, a list that grows for ever looks like one that is merely long. */
-static void advise_on_pile(GPtrArray *advice, const WoDiagnosis *diagnosis, const WoAnalysis *analysis)
+static void advise_on_pile(GPtrArray *advice, const WoDiagnosis *diagnosis,
+                           const WoAnalysis *analysis)
 {
   const char *label = label_of_largest(analysis, diagnosis->blame);
   if (label == NULL || analysis->facts.steps.starts.len > 0)
@@ -132,7 +134,8 @@ static void advise_on_pile(GPtrArray *advice, const WoDiagnosis *diagnosis, cons
                      label);
 }
 
-static void advise_on_working_set(GPtrArray *advice, const WoDiagnosis *diagnosis, const WoAnalysis *analysis)
+static void advise_on_working_set(GPtrArray *advice, const WoDiagnosis *diagnosis,
+                                  const WoAnalysis *analysis)
 {
   const WoOom *oom = diagnosis->oom;
   advise_on_pile(advice, diagnosis, analysis);
@@ -157,10 +160,10 @@ static void advise_on_outside_request(GPtrArray *advice, const WoDiagnosis *diag
 
   if (oom->reserved > oom->device_free)
     wo_sentences_add(advice, _("To keep room for libraries, cap PyTorch's share, as with "
-                                     "torch.cuda.set_per_process_memory_fraction(0.9)."));
+                               "torch.cuda.set_per_process_memory_fraction(0.9)."));
   else
     wo_sentences_add(advice, _("PyTorch held little of the device. Look in nvidia-smi for "
-                                     "other processes on it, or choose another GPU."));
+                               "other processes on it, or choose another GPU."));
 }
 
 GPtrArray *wo_advice_for_oom(const WoDiagnosis *diagnosis, const WoAnalysis *analysis)
@@ -199,11 +202,10 @@ void wo_advice_add_setting(GPtrArray *advice, const WoAnalysis *analysis,
 {
   gboolean is_fragmented = analysis->causes[analysis->main_oom].kind == WO_CAUSE_FRAGMENTATION;
   if (recommendation != NULL)
-    g_ptr_array_insert(advice, is_fragmented ? 0 : -1,
-                       wo_recommendation_to_advice(recommendation));
+    g_ptr_array_insert(advice, is_fragmented ? 0 : -1, wo_recommendation_to_advice(recommendation));
   else if (is_fragmented && wo_recommendation_is_possible(analysis))
     wo_sentences_add(advice, _("A replay of the trace found no allocator setting that "
-                                          "makes the request fit."));
+                               "makes the request fit."));
 }
 
 char *wo_recommendation_to_evidence(const WoRecommendation *self)

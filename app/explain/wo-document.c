@@ -62,7 +62,8 @@ static void add_notices(const Builder *self)
                      _("It caught the error and went on working. That is routine, as when cuDNN "
                        "or a search for a batch size tries what fits."));
   wo_sentences_extend(self->document->caveats, notices);
-  add_section(self, NULL, (WoSection){WO_SECTION_NOTICES, WO_SECTION_AS_PARAGRAPHS, .texts = notices});
+  add_section(self, NULL,
+              (WoSection){WO_SECTION_NOTICES, WO_SECTION_AS_PARAGRAPHS, .texts = notices});
 }
 
 static void add_holders(const Builder *self, const char *heading, const WoGroups *sites,
@@ -133,7 +134,8 @@ static void add_leaks(const Builder *self)
     wo_sentences_add(others, ngettext("%s smaller leak", "%s smaller leaks", n_more),
                      wo_format_count((gint64)n_more).text);
   }
-  add_section(self, _("Other leaks"), (WoSection){WO_SECTION_OTHER_LEAKS, WO_SECTION_AS_LIST, .texts = others});
+  add_section(self, _("Other leaks"),
+              (WoSection){WO_SECTION_OTHER_LEAKS, WO_SECTION_AS_LIST, .texts = others});
 }
 
 static void add_advice(const Builder *self)
@@ -146,8 +148,9 @@ static void add_advice(const Builder *self)
                             .texts = g_ptr_array_ref(document->main_oom->advice)});
   } else if (document->recommendation != NULL) {
     char *advice = wo_recommendation_to_advice(document->recommendation);
-    add_section(self, _("To reserve less"),
-                (WoSection){WO_SECTION_SAVING, WO_SECTION_AS_PARAGRAPHS, .texts = one_text(advice)});
+    add_section(
+        self, _("To reserve less"),
+        (WoSection){WO_SECTION_SAVING, WO_SECTION_AS_PARAGRAPHS, .texts = one_text(advice)});
   }
 }
 
@@ -161,7 +164,8 @@ static void add_peak(const Builder *self)
   WoMoment moment = wo_device_peak_moment(analysis->device);
   document->peak = wo_query_sites_at(analysis->facts.sites, moment);
   document->peak_roles = wo_query_roles_at(&analysis->facts, moment);
-  if (document->main_oom != NULL && document->main_oom->diagnosis->blame->total == document->peak->total)
+  if (document->main_oom != NULL &&
+      document->main_oom->diagnosis->blame->total == document->peak->total)
     return;
 
   WoLabel total = wo_format_bytes(document->peak->total);
@@ -198,10 +202,12 @@ static void add_oom_list(const Builder *self)
   WoSection section = {WO_SECTION_OOM_LIST, WO_SECTION_AS_AMOUNTS, .is_detail = TRUE};
   for (guint32 i = 0; i < MIN(ooms->len, MAX_LISTED); i++) {
     guint32 event = ooms->data[i].event;
-    wo_vector_push(&section.rows, (WoRow){wo_oom_headline(self->analysis, i), wo_format_count(event),
-                                          .moment = event + 1});
+    wo_vector_push(&section.rows, (WoRow){wo_oom_headline(self->analysis, i),
+                                          wo_format_count(event), .moment = event + 1});
   }
-  add_section(self, ooms->len > MAX_LISTED ? _("The first of them, by event") : _("Each of them, by event"), section);
+  add_section(
+      self, ooms->len > MAX_LISTED ? _("The first of them, by event") : _("Each of them, by event"),
+      section);
 }
 
 static gboolean could_hide_leak(const WoAnalysis *analysis)
@@ -228,7 +234,8 @@ static void add_caveats(const Builder *self)
   if (self->document->main_oom != NULL)
     wo_sentences_extend(all, self->document->main_oom->caveats);
   wo_sentences_extend(all, of_device);
-  add_section(self, _("Keep in mind"), (WoSection){WO_SECTION_CAVEATS, WO_SECTION_AS_LIST, .texts = all});
+  add_section(self, _("Keep in mind"),
+              (WoSection){WO_SECTION_CAVEATS, WO_SECTION_AS_LIST, .texts = all});
 }
 
 static void add_sections(const Builder *self)
@@ -248,7 +255,8 @@ static void add_sections(const Builder *self)
 
 WoDocument *wo_document_new(const WoAnalysis *analysis, WoDocumentOptions options)
 {
-  g_autoptr(GPtrArray) warnings = wo_warnings_collect_for(analysis->device->snapshot, analysis->device);
+  g_autoptr(GPtrArray) warnings =
+      wo_warnings_collect_for(analysis->device->snapshot, analysis->device);
   WoDocument *self = g_new0(WoDocument, 1);
   self->analysis = analysis;
   self->outcome = wo_run_outcome(analysis);

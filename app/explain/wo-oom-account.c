@@ -27,8 +27,9 @@ char *wo_oom_headline(const WoAnalysis *analysis, guint32 index)
     return g_strdup_printf(_("Out of memory because one request of %s can never fit"),
                            wo_format_bytes(oom->request).text);
   case WO_CAUSE_LEAK:
-    return g_strdup_printf(_("Out of memory because a leak at %s filled the device"),
-                           wo_site_label(wo_sites_get(analysis->facts.sites, analysis->leaks.data[0].site)));
+    return g_strdup_printf(
+        _("Out of memory because a leak at %s filled the device"),
+        wo_site_label(wo_sites_get(analysis->facts.sites, analysis->leaks.data[0].site)));
   case WO_CAUSE_PRIVATE_POOL:
     return g_strdup_printf(_("Out of memory because a private pool holds %s that is not in use"),
                            wo_format_bytes(oom->pool_free).text);
@@ -81,7 +82,8 @@ static void add_arithmetic(const WoDiagnosis *diagnosis, WoRowVector *rows)
   add_row(rows, _("Free on the device"), oom->device_free, !oom->is_limited);
 }
 
-static void tell_request(const WoDiagnosis *diagnosis, const WoAnalysis *analysis, GPtrArray *account)
+static void tell_request(const WoDiagnosis *diagnosis, const WoAnalysis *analysis,
+                         GPtrArray *account)
 {
   const WoSymbols *symbols = analysis->device->symbols;
   WoLabel request = wo_format_bytes(diagnosis->oom->request);
@@ -100,7 +102,8 @@ static void tell_request(const WoDiagnosis *diagnosis, const WoAnalysis *analysi
   }
   g_autofree char *file =
       wo_text_printable(wo_text_basename(wo_symbols_text(symbols, diagnosis->asker->filename)));
-  g_autofree char *line = g_strdup_printf("%s:%" G_GINT64_FORMAT, file, MAX(diagnosis->asker->line, 0));
+  g_autofree char *line =
+      g_strdup_printf("%s:%" G_GINT64_FORMAT, file, MAX(diagnosis->asker->line, 0));
   g_autofree char *callers = wo_sites_describe_callers(analysis->facts.sites, stack);
   if (callers != NULL)
     wo_sentences_add(account,
@@ -209,18 +212,15 @@ static void add_caveats(const WoDiagnosis *diagnosis, gboolean is_main, GPtrArra
 {
   const WoOom *oom = diagnosis->oom;
   if (oom->was_survived && !is_main)
-    wo_sentences_add(caveats,
-                     _("The job went on working afterwards, so this error was caught."));
+    wo_sentences_add(caveats, _("The job went on working afterwards, so this error was caught."));
   if (oom->request == 0)
     wo_sentences_add(
-        caveats,
-        _("The size of the request is unknown. The figures are from when the exception "
-          "ended the job, and its clean-up may have freed memory by then."));
+        caveats, _("The size of the request is unknown. The figures are from when the exception "
+                   "ended the job, and its clean-up may have freed memory by then."));
   if (oom->is_limited)
     wo_sentences_add(
-        caveats,
-        _("The device had room for the request, so a limit such as "
-          "set_per_process_memory_fraction() or another process may have refused it."));
+        caveats, _("The device had room for the request, so a limit such as "
+                   "set_per_process_memory_fraction() or another process may have refused it."));
 }
 
 WoOomAccount *wo_oom_account_new(const WoAnalysis *analysis, guint32 index)

@@ -51,8 +51,8 @@ static char *tell_of_outlier(const WoRank *chosen, gint64 usual)
   g_autofree char *label = wo_rank_label(chosen);
   gint64 peak = chosen->figures.peak_allocated;
   return g_strdup_printf(_("%s stands out: its peak of %s is %s above the others' median of %s"),
-                         label, wo_format_bytes(peak).text, wo_format_share(peak - usual, usual).text,
-                         wo_format_bytes(usual).text);
+                         label, wo_format_bytes(peak).text,
+                         wo_format_share(peak - usual, usual).text, wo_format_bytes(usual).text);
 }
 
 WoRanks *wo_ranks_scan(const char *folder, const WoLoadOptions *options, GError **error)

@@ -16,7 +16,8 @@ WoRunOutcome wo_run_outcome(const WoAnalysis *analysis)
     return WO_OUTCOME_OOM;
   if (analysis->leaks.len > 0)
     return WO_OUTCOME_LEAK;
-  g_autoptr(GPtrArray) warnings = wo_warnings_collect_for(analysis->device->snapshot, analysis->device);
+  g_autoptr(GPtrArray) warnings =
+      wo_warnings_collect_for(analysis->device->snapshot, analysis->device);
   if (wo_warnings_find_serious(warnings) != NULL)
     return WO_OUTCOME_UNKNOWN;
   return analysis->ooms.len > 0 ? WO_OUTCOME_RECOVERED : WO_OUTCOME_FINE;

@@ -1,5 +1,6 @@
 core_sources += files(
   'wo-budget.c',
+  'wo-folder.c',
   'wo-form.c',
   'wo-load.c',
   'wo-reader.c',

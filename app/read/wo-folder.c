@@ -245,7 +245,8 @@ gsize wo_folder_read(WoRankVector *ranks, const char *folder, const WoLoadOption
 {
   static const WoLoadOptions default_options = {0};
   Folder self = {.warn = warn};
-  gboolean is_read = read_folder(&self, folder, options != NULL ? options : &default_options, error);
+  gboolean is_read =
+      read_folder(&self, folder, options != NULL ? options : &default_options, error);
   *ranks = self.ranks;
   return is_read ? self.n_readable : 0;
 }

@@ -1,8 +1,8 @@
 #include "fuzz/wo-exercise.h"
 
-#include "cli/memory-viz/wo-memory-viz.h"
 #include "explain/wo-inspection.h"
 #include "explain/wo-labels.h"
+#include "export/memory-viz/wo-memory-viz.h"
 #include "export/print/wo-comparison.h"
 #include "export/print/wo-explain.h"
 #include "export/print/wo-summary.h"

@@ -2,8 +2,8 @@
 #include "export/html/wo-report-private.h"
 
 #include "explain/wo-document.h"
-#include "explain/wo-sentences.h"
 #include "explain/wo-labels.h"
+#include "explain/wo-sentences.h"
 
 #include <glib/gi18n.h>
 
@@ -33,7 +33,8 @@ static void add_figures(JsonBuilder *builder, const WoDevice *device)
 static void list_rows(const WoSection *section, GPtrArray *items)
 {
   for (gsize i = 0; i < section->rows.len; i++)
-    wo_sentences_add(items, "%s: %s", section->rows.data[i].label, section->rows.data[i].value.text);
+    wo_sentences_add(items, "%s: %s", section->rows.data[i].label,
+                     section->rows.data[i].value.text);
 }
 
 static void list_sites(const WoSection *section, const WoSites *sites, GPtrArray *items)
@@ -41,8 +42,8 @@ static void list_sites(const WoSection *section, const WoSites *sites, GPtrArray
   for (gsize i = 0; i < MIN(section->sites->groups.len, section->max_sites); i++) {
     const WoGroup *group = &section->sites->groups.data[i];
     wo_sentences_add(items, ngettext("%s: %s in %s block", "%s: %s in %s blocks", group->count),
-                     wo_site_label(wo_sites_get(sites, group->key)), wo_format_bytes(group->bytes).text,
-                     wo_format_count(group->count).text);
+                     wo_site_label(wo_sites_get(sites, group->key)),
+                     wo_format_bytes(group->bytes).text, wo_format_count(group->count).text);
   }
 }
 

@@ -50,7 +50,8 @@ static void add_stranded(JsonBuilder *builder, const WoDiagnosis *diagnosis)
   json_builder_end_array(builder);
 }
 
-static void add_account(JsonBuilder *builder, const WoAnalysis *analysis, const WoOomAccount *account)
+static void add_account(JsonBuilder *builder, const WoAnalysis *analysis,
+                        const WoOomAccount *account)
 {
   const WoDiagnosis *diagnosis = account->diagnosis;
   const WoFrame *asker = diagnosis->asker;
@@ -198,7 +199,8 @@ char *wo_explanation_to_json(const WoExplanation *self)
   g_autoptr(JsonBuilder) builder = wo_json_begin();
   g_autoptr(GPtrArray) documents = g_ptr_array_new_with_free_func((GDestroyNotify)wo_document_free);
   for (guint i = 0; i < self->analyses->len; i++)
-    g_ptr_array_add(documents, wo_document_new(self->analyses->pdata[i], WO_DOCUMENT_REPLAYS | WO_DOCUMENT_DETAILS));
+    g_ptr_array_add(documents, wo_document_new(self->analyses->pdata[i],
+                                               WO_DOCUMENT_REPLAYS | WO_DOCUMENT_DETAILS));
 
   add_ooms(builder, documents);
   add_leaks(builder, self->analyses);

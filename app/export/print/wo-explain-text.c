@@ -29,7 +29,8 @@ static void append_heading(GString *text, const WoSection *section)
 /* A warning on the whole file is in every device's document, but is said once. */
 static GPtrArray *list_unsaid(const WoSection *section, GHashTable *said)
 {
-  gboolean may_repeat = section->topic != WO_SECTION_NOTICES && section->topic != WO_SECTION_CAVEATS;
+  gboolean may_repeat =
+      section->topic != WO_SECTION_NOTICES && section->topic != WO_SECTION_CAVEATS;
   GPtrArray *texts = g_ptr_array_new();
   for (guint i = 0; i < section->texts->len; i++) {
     if (may_repeat || g_hash_table_add(said, section->texts->pdata[i]))
@@ -43,7 +44,8 @@ static void append_texts(GString *text, const WoSection *section, GHashTable *sa
   g_autoptr(GPtrArray) texts = list_unsaid(section, said);
   gboolean is_list = section->form == WO_SECTION_AS_LIST;
   if (section->topic == WO_SECTION_LEAK && section->heading != NULL) {
-    g_autofree char *paragraph = g_strdup_printf("%s. %s", section->heading, (char *)texts->pdata[0]);
+    g_autofree char *paragraph =
+        g_strdup_printf("%s. %s", section->heading, (char *)texts->pdata[0]);
     append_paragraph(text, paragraph);
     return;
   }
@@ -64,7 +66,8 @@ static void append_rows(GString *text, const WoSection *section)
   for (gsize i = 0; i < section->rows.len; i++) {
     const WoRow *row = &section->rows.data[i];
     g_autofree char *label = g_strconcat(row->is_part ? "  " : "", row->label, NULL);
-    wo_columns_add_row(table, is_sum ? label : row->value.text, is_sum ? row->value.text : label, NULL);
+    wo_columns_add_row(table, is_sum ? label : row->value.text, is_sum ? row->value.text : label,
+                       NULL);
   }
   append_heading(text, section);
   wo_columns_append(table, text, "  ");

@@ -1,8 +1,8 @@
 #include "jobs/follow/wo-job-status.h"
 
+#include "explain/wo-labels.h"
 #include "explain/wo-leak-account.h"
 #include "explain/wo-oom-account.h"
-#include "explain/wo-labels.h"
 
 #include <glib/gi18n.h>
 #include <math.h>
@@ -109,8 +109,8 @@ static void add_leak(WoAlerts *self, const WoAnalysis *analysis, const WoLeak *l
     return;
   self->leak_bytes_per_step = leak->bytes_per_step;
   set_alert(&self->of[WO_ALERT_LEAK], analysis->device,
-            g_strdup(wo_site_label(wo_sites_get(analysis->facts.sites, leak->site))), wo_leak_headline(analysis, leak),
-            describe_outlook(analysis, leak, self->has_ended));
+            g_strdup(wo_site_label(wo_sites_get(analysis->facts.sites, leak->site))),
+            wo_leak_headline(analysis, leak), describe_outlook(analysis, leak, self->has_ended));
 }
 
 void wo_alerts_add_device(WoAlerts *self, const WoAnalysis *analysis)

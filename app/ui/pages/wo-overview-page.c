@@ -98,9 +98,9 @@ static GtkBox *make_blame_card(const Overview *self, const char *heading, const 
   gint64 rest = blame->total;
   for (gsize i = 0; i < MIN(blame->groups.len, MAX_LISTED); i++) {
     const WoGroup *group = &blame->groups.data[i];
-    GtkWidget *row =
-        wo_share_row_new(wo_site_label(wo_sites_get(self->analysis->facts.sites, group->key)), group->bytes,
-                         blame->total, wo_session_line_color(self->session, group->example));
+    GtkWidget *row = wo_share_row_new(
+        wo_site_label(wo_sites_get(self->analysis->facts.sites, group->key)), group->bytes,
+        blame->total, wo_session_line_color(self->session, group->example));
     gtk_box_append(card, link_row_new(row, (Link){self->session, page, moment, group->example}));
     rest -= group->bytes;
   }
@@ -120,20 +120,20 @@ static GtkBox *make_roles_card(const Overview *self, WoRoleTotals roles)
   const WoTheme *theme = wo_session_state(self->session)->style.theme;
   if (roles.bytes[WO_ROLE_UNKNOWN] == roles.total)
     return NULL;
-  GtkBox *card =
-      wo_card_new(self->analysis->facts.roles_are_inferred ? _("By role (inferred)") : _("By role"));
+  GtkBox *card = wo_card_new(self->analysis->facts.roles_are_inferred ? _("By role (inferred)")
+                                                                      : _("By role"));
   for (WoRole role = 0; role < WO_N_ROLES; role++) {
     if (roles.bytes[role] > 0)
-      gtk_box_append(card,
-                     wo_share_row_new(wo_role_label(role), roles.bytes[role], roles.total,
-                                      wo_theme_slot(theme, wo_role_slot(role))));
+      gtk_box_append(card, wo_share_row_new(wo_role_label(role), roles.bytes[role], roles.total,
+                                            wo_theme_slot(theme, wo_role_slot(role))));
   }
   return card;
 }
 
 static void add_holders(const Overview *self, const WoSection *section)
 {
-  GtkBox *sites = make_blame_card(self, _("By source line"), section->sites, section->moment, "trace");
+  GtkBox *sites =
+      make_blame_card(self, _("By source line"), section->sites, section->moment, "trace");
   gtk_box_append(self->column, wo_paragraph_new(section->heading, "title-4 section"));
   gtk_box_append(self->column, wo_card_pair_new(sites, make_roles_card(self, section->roles)));
 }
@@ -161,7 +161,8 @@ static void add_advice(const Overview *self, const WoSection *section)
   GtkBox *figures = make_rows_card(_("The figures"), &arithmetic->rows);
   GtkWidget *show = g_object_new(GTK_TYPE_BUTTON, "label", _("Show the Segments"), "name",
                                  "show-oom", "halign", GTK_ALIGN_START, "margin-top", 6, NULL);
-  gtk_box_append(figures, link_button_new(show, (Link){self->session, "segments", arithmetic->moment, WO_NONE}));
+  gtk_box_append(figures, link_button_new(show, (Link){self->session, "segments",
+                                                       arithmetic->moment, WO_NONE}));
 
   GtkBox *advice = make_points_card(section);
   GtkWidget *pair = wo_card_pair_new(advice, figures);
@@ -304,7 +305,8 @@ static void fill(GtkBox *column, WoSession *session)
 
   const WoSection *caveats = wo_document_find(document, WO_SECTION_CAVEATS);
   gtk_box_append(column, wo_paragraph_new(_("This snapshot"), "title-4 section"));
-  gtk_box_append(column, wo_card_pair_new(make_totals_card(&self), caveats != NULL ? make_points_card(caveats) : NULL));
+  gtk_box_append(column, wo_card_pair_new(make_totals_card(&self),
+                                          caveats != NULL ? make_points_card(caveats) : NULL));
 }
 
 GtkWidget *wo_overview_page_new(WoSession *session)

@@ -1,3 +1,4 @@
+#include "explain/wo-verdict.h"
 #include "explain/wo-warnings.h"
 #include "ui/pages/wo-blame-page.h"
 #include "ui/pages/wo-chart-page.h"
@@ -10,7 +11,6 @@
 #include "ui/state/wo-loader.h"
 #include "ui/state/wo-preferences.h"
 #include "ui/widgets/wo-navigation-bar.h"
-#include "explain/wo-verdict.h"
 
 #include <glib/gi18n.h>
 

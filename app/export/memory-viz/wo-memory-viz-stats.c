@@ -1,4 +1,4 @@
-#include "cli/memory-viz/wo-memory-viz.h"
+#include "export/memory-viz/wo-memory-viz.h"
 
 #include "base/wo-sort.h"
 #include "export/print/wo-columns.h"

@@ -1,5 +1,5 @@
 /* The levels above the stacks have PyTorch's names: stream_0, seg_1234, active_allocated. */
-#include "cli/memory-viz/wo-memory-viz.h"
+#include "export/memory-viz/wo-memory-viz.h"
 
 #include "base/wo-address-table.h"
 #include "base/wo-sort.h"

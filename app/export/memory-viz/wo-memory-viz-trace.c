@@ -1,5 +1,5 @@
 /* The lines are pseudocode, and are not translated. Allocation 7 is t7 and segment 3 is seg3. */
-#include "cli/memory-viz/wo-memory-viz.h"
+#include "export/memory-viz/wo-memory-viz.h"
 
 #include "base/wo-ordered-map.h"
 
