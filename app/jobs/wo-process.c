@@ -153,18 +153,6 @@ char *wo_process_get_variable(const WoProcess *self, const char *name)
 }
 
 /* The same variables as libcapture reads. */
-gint64 wo_process_get_rank(const WoProcess *self)
-{
-  static const char *const names[] = {"RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK"};
-  for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
-    g_autofree char *text = wo_process_get_variable(self, names[i]);
-    gint64 rank = 0;
-    if (text != NULL && g_ascii_string_to_signed(text, 10, 0, G_MAXINT, &rank, NULL))
-      return rank;
-  }
-  return -1;
-}
-
 gboolean wo_process_is_named_python(const WoProcess *self)
 {
   g_autofree char *program = wo_process_read_link(self->pid, "exe");

@@ -33,8 +33,6 @@ gboolean wo_process_descends_from(gint64 pid, gint64 ancestor);
 char *wo_process_get_command(const WoProcess *self);
 /* From the environment that it started with, or NULL. */
 char *wo_process_get_variable(const WoProcess *self, const char *name);
-/* What a launcher gave it, or -1. */
-gint64 wo_process_get_rank(const WoProcess *self);
 /* A field of its `status` file, or NULL. */
 char *wo_process_get_status(gint64 pid, const char *field);
 /* Where a link such as `exe` or `ns/mnt` leads, or NULL. */

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import tap
 from command import whyoom
-from harness import IS_OLD, JOBS, MIB, TorchCase, reported
+from harness import IS_OLD, JOBS, MIB, PYTHON, TorchCase, reported
 
 PRINT_REPLAY = Path(os.environ["WHYOOM_BUILD"]) / "tests" / "predict" / "print-replay"
 # In program 50, a retry unmaps part of a block and maps nothing.
@@ -35,6 +35,8 @@ NEWER_CONFS = [
     "large_segment_size_mb:32",
     "large_segment_size_mb:14,expandable_segments:True",
 ]
+# Of these releases, the events in a snapshot name no pool.
+LACKS_POOLS = IS_OLD or "torch-2.11" in (PYTHON or "")
 SIGNS = {"segment_alloc": 1, "segment_map": 1, "segment_free": -1, "segment_unmap": -1}
 
 
@@ -85,7 +87,7 @@ class Differential(TorchCase):
 
     def test_self_check_is_exact_whatever_the_addresses(self):
         # Where events name no pool, the pool of a segment that was released is lost.
-        pool_kinds = [] if IS_OLD else ["graph", "mem_pool", "deleted"]
+        pool_kinds = [] if LACKS_POOLS else ["graph", "mem_pool", "deleted"]
         for case, path in self.run_programs(ANY_ORDER, pool_kinds).items():
             with self.subTest(case):
                 report = json.loads(whyoom("whatif", path, "--conf=", "--json").stdout)
@@ -95,7 +97,7 @@ class Differential(TorchCase):
 
     def assert_predicts_reruns(self, order):
         """One run's trace predicts every other run of that program, request by request."""
-        paths = self.run_programs(order, ["graph"] if IS_OLD else ["graph", "deleted"])
+        paths = self.run_programs(order, ["graph"] if LACKS_POOLS else ["graph", "deleted"])
         n_failed = 0
         for (seed, conf, capacity), path in paths.items():
             with self.subTest(seed=seed, conf=conf, capacity=capacity):
