@@ -4,16 +4,6 @@ core_sources += files(
   'wo-output.c',
   'wo-redactor.c',
   'wo-user-names.c',
-  'html/wo-packed-table.c',
-  'html/wo-report-extents.c',
-  'html/wo-report-map.c',
-  'html/wo-report-moments.c',
-  'html/wo-report-overview.c',
-  'html/wo-report-page.c',
-  'html/wo-report-series.c',
-  'html/wo-report-symbols.c',
-  'html/wo-report-theme.c',
-  'html/wo-report.c',
   'image/wo-image.c',
   'image/wo-svg-areas.c',
   'image/wo-svg.c',
@@ -37,3 +27,4 @@ core_sources += files(
   'print/wo-whatif-report-json.c',
   'print/wo-whatif-report.c',
 )
+subdir('html')
