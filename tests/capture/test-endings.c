@@ -148,16 +148,12 @@ static gboolean was_folding(const char *path)
   g_assert_true(g_file_get_contents(path, &bytes, &size, NULL));
   const WcHeader *header = (const WcHeader *)bytes;
   const WcRoot *root = &header->roots[header->generation % 2];
-  const WcLink chains[] = {header->symbols, root->history, root->events};
-
-  gsize n_stray = 0;
-  for (gsize at = WC_CHUNK_SIZE; at < size; at += WC_CHUNK_SIZE)
-    n_stray += ((const WcChunk *)(bytes + at))->id != 0;
-  for (gsize i = 0; i < G_N_ELEMENTS(chains); i++) {
-    for (WcLink link = chains[i]; link != 0; n_stray--)
-      link = ((const WcChunk *)(bytes + (gsize)wc_link_index(link) * WC_CHUNK_SIZE))->next;
+  for (gsize at = WC_CHUNK_SIZE; at < size; at += WC_CHUNK_SIZE) {
+    const WcChunk *chunk = (const WcChunk *)(bytes + at);
+    if (chunk->role == WC_ROLE_HISTORY_START && chunk->id > root->history)
+      return TRUE;
   }
-  return n_stray > 0;
+  return FALSE;
 }
 
 static void test_killed_at_each_step_of_folding(void)
