@@ -1,7 +1,9 @@
 # shellcheck shell=bash
 # ./dev lint and ./dev format. Every function here runs in the root of the checkout.
 
-LINT_CHECKS=(clang-format clang-tidy layers shellcheck ruff ruff-format mypy report potfiles)
+# The slowest comes last.
+LINT_CHECKS=(clang-format layers shellcheck ruff ruff-format mypy report potfiles translations
+  clang-tidy)
 
 # list_files PATTERN...: the project's files whose names match, tracked or not.
 list_files() {
@@ -12,11 +14,17 @@ list_files() {
   done | LC_ALL=C sort
 }
 
+# extract_strings ARG...: prints a template, with the keywords of Meson's "glib" preset.
+extract_strings() {
+  local keywords=(_ N_ 'C_:1c,2' 'NC_:1c,2' 'g_dngettext:2,3' 'g_dpgettext2:2c,3')
+  xgettext --from-code=UTF-8 "${keywords[@]/#/--keyword=}" --output=- "$@"
+}
+
 # xgettext itself decides, since it writes nothing for a file without translatable strings.
 list_translatable_files() {
-  local file strings keywords=(_ N_ 'C_:1c,2' 'NC_:1c,2' 'g_dngettext:2,3' 'g_dpgettext2:2c,3')
+  local file strings
   for file in $(list_files '*.[ch]' '*.ui' '*.desktop.in' '*.xml.in' | grep -E '^(app|data)/'); do
-    strings=$(xgettext --from-code=UTF-8 "${keywords[@]/#/--keyword=}" --output=- "$file")
+    strings=$(extract_strings "$file")
     [[ -z $strings ]] || echo "$file"
   done
 }
@@ -41,7 +49,7 @@ lint_clang_tidy() {
   local standin=tests/torch/standin/ status=0
   require clang_tidy
   # The build provides the compile commands and the generated headers.
-  build_release
+  build_release product
   list_files '*.c' | grep -v "^$standin" |
     run_clang_tidy -p build/release --extra-arg=-Wno-error || status=$?
   # The stand-in is built outside Meson, against the headers that come with PyTorch.
@@ -51,20 +59,8 @@ lint_clang_tidy() {
   return "$status"
 }
 
-# A folder of app/ includes only those before it, and only the last includes GTK.
 lint_layers() {
-  local layer allowed='' status=0
-  for layer in base model read analysis live plot export cli ui; do
-    if grep -nE '^#include "[a-z]+/' "app/$layer"/*.[ch] | grep -vE "\"($allowed$layer)/"; then
-      status=1
-    fi
-    if [[ $layer != ui ]] && grep -nE '^#include <(gtk|gdk|adwaita)' "app/$layer"/*.[ch]; then
-      status=1
-    fi
-    # The two programs stand side by side.
-    [[ $layer == cli ]] || allowed+="$layer|"
-  done
-  return "$status"
+  python3 .ci/check_layers.py
 }
 
 lint_shellcheck() {
@@ -110,6 +106,17 @@ lint_potfiles() {
     say "po/POTFILES is out of date: run ./dev pot"
     return 1
   fi
+}
+
+# msgcmp names each string that is missing, fuzzy or empty.
+lint_translations() {
+  local catalog status=0
+  require core gui
+  for catalog in po/*.po; do
+    extract_strings --files-from=po/POTFILES | msgcmp "$catalog" - || status=$?
+  done
+  ((status == 0)) || say "a catalog has gaps: run ./dev pot, then translate"
+  return "$status"
 }
 
 # Each check gets its own process: `set -e` has no effect in a function whose status is tested.
