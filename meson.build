@@ -45,6 +45,14 @@ subdir('libcapture')
 subdir('data')
 subdir('app')
 subdir('po')
+
+# All that running Whyoom from the build folder needs, without the tests.
+product = [whyoom_cli, capture_lib, python_package, catalogs]
+if build_gui
+  product += [whyoom_gtk, compiled_schemas]
+endif
+alias_target('product', product)
+
 if get_option('tests')
   subdir('tests')
 endif

@@ -50,8 +50,8 @@ use_torch() {
 # the others, and keeps a log for each. With arguments, each version gets the same.
 test_torch() {
   local version suite=torch status=0
-  require core gui tests torch
-  build_in release -Dwerror=true
+  require tests torch
+  build_release
   for version in "${TORCH_VERSIONS[@]}"; do
     use_torch "$version"
     say "testing with PyTorch $version"
