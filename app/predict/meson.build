@@ -6,10 +6,10 @@ core_sources += files(
   'wo-allocator.c',
   'wo-replay-search.c',
   'wo-replay.c',
-  'wo-script-episode.c',
+  'wo-replay-input.c',
   'wo-script-start.c',
   'wo-script.c',
-  'wo-span.c',
+  'wo-allocator-block.c',
   'wo-whatif-rank.c',
   'wo-whatif.c',
 )

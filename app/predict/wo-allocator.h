@@ -2,7 +2,7 @@
 #pragma once
 
 #include "predict/wo-alloc-conf.h"
-#include "predict/wo-span.h"
+#include "predict/wo-allocator-block.h"
 
 #define WO_UNLIMITED (2 * WO_MAX_BYTES)
 /* An expandable segment really has addresses for 9/8 of the device, whose size no trace states. */

@@ -1,7 +1,7 @@
 /* Runs a script through the allocator model, and compares what happens with what was recorded. */
 #pragma once
 
-#include "predict/wo-script.h"
+#include "predict/wo-replay-input.h"
 
 #include <gio/gio.h>
 

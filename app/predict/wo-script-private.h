@@ -1,6 +1,6 @@
 #pragma once
 
-#include "predict/wo-script.h"
+#include "predict/wo-replay-input.h"
 
 typedef struct {
   WoScript *script;

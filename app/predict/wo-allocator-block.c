@@ -1,4 +1,4 @@
-#include "predict/wo-span.h"
+#include "predict/wo-allocator-block.h"
 
 static void add_to_tree(WoSpan **link, WoSpan *span)
 {
