@@ -1,12 +1,13 @@
 #include "base/wo-error.h"
 #include "base/wo-size.h"
 #include "cli/wo-command.h"
+#include "explain/wo-whatif-sentences.h"
 #include "export/print/wo-whatif-report.h"
 
 #include <glib/gi18n.h>
 
 typedef struct {
-  const WoAllocConf *conf; /* NULL to rank the usual settings */
+  const WoAllocConf *conf; /* NULL to try the usual settings */
   gint64 capacity;
   const char *device;
   gboolean as_json;
@@ -39,7 +40,7 @@ static int examine_file(const Request *request, const char *path)
   }
   if (!replays_any(&report)) {
     g_set_error(&error, WO_ERROR, WO_ERROR_NOT_FOUND, "%s: %s", wo_device_label(chosen).text,
-                wo_whatif_obstacle(chosen));
+                wo_whatif_describe_obstacle(chosen));
     return wo_command_fail(path, error);
   }
   g_autofree char *text =

@@ -1,5 +1,7 @@
 #include "explain/wo-setting-notes.h"
 
+#include "base/wo-error.h"
+
 #include <glib/gi18n.h>
 
 #define DIVISIONS_KEY "roundup_power2_divisions"
@@ -84,4 +86,40 @@ GPtrArray *wo_setting_notes_collect(const WoSettings *settings)
     }
   }
   return notes;
+}
+
+char *wo_alloc_conf_describe(const WoAllocConf *self)
+{
+  g_autofree char *text = wo_alloc_conf_to_text(self);
+  return g_strdup(*text != '\0' ? text : _("the defaults"));
+}
+
+static char *describe_expected_value(const WoConfFault *fault)
+{
+  if (fault->kind == WO_CONF_BAD_BOOLEAN)
+    return g_strdup(_("“:True” or “:False”"));
+  if (fault->kind == WO_CONF_BAD_DIVISIONS)
+    return g_strdup(_("a power of two, or a list such as [256:1,512:2,>:4]"));
+  return g_strdup_printf(_("a whole number of MiB, at least %s"),
+                         wo_format_count(fault->least_mib).text);
+}
+
+gboolean wo_alloc_conf_parse(WoAllocConf *self, const char *text, GError **error)
+{
+  g_auto(WoConfFault) fault = {0};
+  if (wo_alloc_conf_read(self, text, &fault))
+    return TRUE;
+
+  if (fault.kind == WO_CONF_UNKNOWN_KEY) {
+    g_set_error(error, WO_ERROR, WO_ERROR_MALFORMED,
+                _("unknown allocator setting “%s”; the replay models %s"), fault.key,
+                WO_MODELLED_SETTINGS);
+  } else if (fault.kind == WO_CONF_UNMODELLED_KEY) {
+    g_set_error(error, WO_ERROR, WO_ERROR_LIMIT, _("the replay does not model “%s”, only %s"),
+                fault.key, WO_MODELLED_SETTINGS);
+  } else {
+    g_autofree char *expected = describe_expected_value(&fault);
+    g_set_error(error, WO_ERROR, WO_ERROR_MALFORMED, _("%s takes %s"), fault.key, expected);
+  }
+  return FALSE;
 }

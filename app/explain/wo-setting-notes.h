@@ -1,7 +1,7 @@
 /* The allocator's settings in words. */
 #pragma once
 
-#include "model/wo-settings.h"
+#include "predict/wo-alloc-conf.h"
 
 typedef struct {
   char *key;
@@ -12,3 +12,8 @@ typedef struct {
 /* Returns an array of WoSettingNote with printable text, in the file's order. The sixteen entries
  * of `roundup_power2_divisions` become one. */
 GPtrArray *wo_setting_notes_collect(const WoSettings *settings);
+
+/* The variable's value, or words for the default. */
+char *wo_alloc_conf_describe(const WoAllocConf *self);
+/* wo_alloc_conf_read() for what a user typed: the error says what is wrong with which key. */
+gboolean wo_alloc_conf_parse(WoAllocConf *self, const char *text, GError **error);

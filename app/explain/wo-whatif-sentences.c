@@ -5,6 +5,28 @@
 #include <glib/gi18n.h>
 #include <string.h>
 
+const char *wo_whatif_describe_obstacle(const WoDevice *device)
+{
+  switch (wo_whatif_find_obstacle(device)) {
+  case WO_OBSTACLE_NO_CACHING_ALLOCATOR:
+    return _("This memory does not come from the GPU's caching allocator, so there is nothing to "
+             "replay.");
+  case WO_OBSTACLE_PROFILER_TRACE:
+    return _("A profiler's trace lacks the streams, segments and requested sizes that a replay "
+             "needs. Record a snapshot instead.");
+  case WO_OBSTACLE_NO_TRACE:
+    return _("There is no trace of allocations to replay. Call "
+             "torch.cuda.memory._record_memory_history() at the start of the job.");
+  default:
+    return NULL;
+  }
+}
+
+const char *wo_whatif_obstacle(const WoDevice *device)
+{
+  return wo_whatif_describe_obstacle(device);
+}
+
 static char *format_range(gint64 low, gint64 high)
 {
   WoLabel from = wo_format_bytes(low);
@@ -67,7 +89,7 @@ static void tell_failure(const WoWhatIf *self, const WoOutcome *outcome, GPtrArr
 {
   WoLabel request = wo_format_bytes(outcome->failed_request);
   guint32 event = outcome->first_failure;
-  if (outcome->end == self->script->start)
+  if (outcome->end == self->input->start)
     wo_sentences_add(sentences, _("Not even the memory in use at the start of the trace fits."));
   else if (self->device->events.data[event].action == WO_ACTION_OOM)
     wo_sentences_add(sentences, _("The request for %s at event %u still fails."), request.text,
@@ -81,10 +103,10 @@ static void tell_failure(const WoWhatIf *self, const WoOutcome *outcome, GPtrArr
   if (outcome->n_failures > 1 && outcome->end != WO_NEVER)
     wo_sentences_add(sentences, _("At event %u a request fails that succeeded in the recording."),
                      outcome->last_failure);
-  else if (outcome->end == WO_NEVER && outcome->n_failures < self->script->n_attempts)
+  else if (outcome->end == WO_NEVER && outcome->n_failures < self->input->n_attempts)
     wo_sentences_add(sentences, _("Failed requests: %s, against %s in the recording."),
                      wo_format_count(outcome->n_failures).text,
-                     wo_format_count(self->script->n_attempts).text);
+                     wo_format_count(self->input->n_attempts).text);
 }
 
 static void tell_order(const WoTrial *trial, GPtrArray *sentences)
@@ -106,11 +128,11 @@ char *wo_whatif_describe(const WoWhatIf *self, const WoTrial *trial)
   g_autoptr(GPtrArray) sentences = wo_sentences_new();
   if (!wo_outcome_fits(outcome))
     tell_failure(self, outcome, sentences);
-  else if (self->script->n_attempts > 0)
+  else if (self->input->n_attempts > 0)
     wo_sentences_add(sentences, "%s",
                      ngettext("The request that failed would have fitted.",
                               "The requests that failed would have fitted.",
-                              self->script->n_attempts));
+                              self->input->n_attempts));
   if (outcome->end == WO_NEVER)
     tell_peak(self, trial, sentences);
   if (wo_outcome_fits(outcome) && outcome->n_retries > 0)
@@ -149,7 +171,7 @@ char *wo_whatif_describe_capacity(const WoWhatIf *self)
 char *wo_whatif_describe_check(const WoWhatIf *self)
 {
   const WoMatch *match = &self->check.match;
-  WoLabel n_recorded = wo_format_count((gint64)self->script->changes.len);
+  WoLabel n_recorded = wo_format_count((gint64)self->input->changes.len);
   WoLabel n_allocations = wo_format_count(match->n_allocations);
   if (wo_whatif_check_is_exact(self))
     return g_strdup_printf(_("Self-check: under the recorded settings, the replay repeats every "
@@ -172,11 +194,11 @@ static gboolean collects_garbage(const WoDevice *device)
 
 static void add_estimate_caveats(const WoWhatIf *self, GPtrArray *caveats)
 {
-  if (self->script->start > 0)
+  if (self->input->start > 0)
     wo_sentences_add(caveats,
                      _("The recording is thinned before event %u, so the replay starts from the "
                        "state there, and the result is an estimate."),
-                     self->script->start);
+                     self->input->start);
   else if (self->device->starts_mid_run)
     wo_sentences_add(caveats, _("The trace starts mid-run, from a state that the recorded settings "
                                 "shaped, so the result is an estimate. A higher peak before the "
@@ -193,13 +215,13 @@ static void add_estimate_caveats(const WoWhatIf *self, GPtrArray *caveats)
 
 static void add_release_caveats(const WoWhatIf *self, GPtrArray *caveats)
 {
-  const WoScript *script = self->script;
-  if (script->n_retries > 0 && self->capacity.source == WO_CAPACITY_UNLIMITED)
+  const WoReplayInput *input = self->input;
+  if (input->n_retries > 0 && self->capacity.source == WO_CAPACITY_UNLIMITED)
     wo_sentences_add(caveats,
                      _("The recorded job filled the device and had to release its cache. Give a "
                        "capacity of about %s to replay that."),
                      wo_format_bytes(self->device->figures.peak_reserved).text);
-  if (script->n_guessed_empty_caches > 0)
+  if (input->n_guessed_empty_caches > 0)
     wo_sentences_add(caveats, _("The stacks do not tell whether the cache was released by "
                                 "empty_cache() or because the device was full. The replay assumes "
                                 "empty_cache()."));
@@ -214,8 +236,8 @@ GPtrArray *wo_whatif_list_caveats(const WoWhatIf *self, const WoTrial *trials, g
   gboolean fits_in_less = FALSE;
   for (gsize i = 0; i < n_trials; i++) {
     const WoTrial *trial = &trials[i];
-    gets_further |= trial->outcome.n_failures < self->script->n_attempts ||
-                    (self->script->n_attempts > 0 && trial->least_capacity >= 0);
+    gets_further |= trial->outcome.n_failures < self->input->n_attempts ||
+                    (self->input->n_attempts > 0 && trial->least_capacity >= 0);
     fits_in_less |= !wo_outcome_fits(&trial->outcome) && trial->least_capacity >= 0 &&
                     trial->least_capacity < self->capacity.bytes;
     has_range |= wo_trial_lowest_peak(trial) != wo_trial_highest_peak(trial) ||
@@ -238,19 +260,9 @@ GPtrArray *wo_whatif_list_caveats(const WoWhatIf *self, const WoTrial *trials, g
   return caveats;
 }
 
-const WoTrial *wo_whatif_choose(const WoWhatIf *self, const GArray *ranking)
+char *wo_whatif_conclude(const WoWhatIf *self, const GArray *trials)
 {
-  for (guint i = 0; i < ranking->len; i++) {
-    const WoTrial *trial = &g_array_index(ranking, WoTrial, i);
-    if (wo_whatif_helps(self, trial))
-      return trial;
-  }
-  return NULL;
-}
-
-char *wo_whatif_conclude(const WoWhatIf *self, const GArray *ranking)
-{
-  const WoTrial *best = wo_whatif_choose(self, ranking);
+  const WoTrial *best = wo_whatif_choose(self, trials);
   gboolean fits = wo_outcome_fits(&self->own.outcome);
   if (best == NULL)
     return g_strdup(fits ? _("None of these settings saves much memory")

@@ -1,7 +1,11 @@
 /* Sentences and table cells about a replay. Free each string with g_free(). */
 #pragma once
 
+#include "explain/wo-setting-notes.h"
 #include "predict/wo-whatif.h"
+
+/* Why the device cannot be replayed, as a sentence; NULL if it can. */
+const char *wo_whatif_describe_obstacle(const WoDevice *device);
 
 /* "628 MiB", or "262–326 MiB" where the order of addresses matters. */
 char *wo_trial_format_peak(const WoTrial *self);
@@ -18,7 +22,5 @@ char *wo_whatif_describe_check(const WoWhatIf *self);
 /* What the trace cannot show, as sentences. `trials` are those that are being presented. */
 GPtrArray *wo_whatif_list_caveats(const WoWhatIf *self, const WoTrial *trials, gsize n_trials);
 
-/* Of a ranking, the first trial that helps, or NULL. */
-const WoTrial *wo_whatif_choose(const WoWhatIf *self, const GArray *ranking);
-/* One sentence on a ranking. */
-char *wo_whatif_conclude(const WoWhatIf *self, const GArray *ranking);
+/* One sentence on the result of wo_whatif_try_candidates(). */
+char *wo_whatif_conclude(const WoWhatIf *self, const GArray *trials);

@@ -24,7 +24,6 @@ core_sources += files(
   'print/wo-summary.c',
   'print/wo-top.c',
   'print/wo-warning-list.c',
-  'print/wo-whatif-report-json.c',
   'print/wo-whatif-report.c',
 )
 subdir('html')

@@ -1,15 +1,8 @@
 core_sources += files(
   'wo-alloc-conf.c',
-  'wo-allocator-driver.c',
-  'wo-allocator-pages.c',
-  'wo-allocator-spans.c',
   'wo-allocator.c',
-  'wo-replay-search.c',
   'wo-replay.c',
   'wo-replay-input.c',
-  'wo-script-start.c',
-  'wo-script.c',
   'wo-allocator-block.c',
-  'wo-whatif-rank.c',
   'wo-whatif.c',
 )

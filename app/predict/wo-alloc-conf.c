@@ -1,8 +1,5 @@
 #include "predict/wo-alloc-conf.h"
 
-#include "base/wo-error.h"
-
-#include <glib/gi18n.h>
 #include <string.h>
 
 #define DIVISIONS_KEY "roundup_power2_divisions"
@@ -27,25 +24,26 @@ static const char *const unmodelled_keys[] = {
     NULL,
 };
 
-static gboolean refuse_value(GError **error, const char *key, const char *expected)
+static gboolean refuse(WoConfFault *fault, WoConfFaultKind kind, const char *key)
 {
-  g_set_error(error, WO_ERROR, WO_ERROR_MALFORMED, _("%s takes %s"), key, expected);
+  if (fault != NULL)
+    *fault = (WoConfFault){kind, g_strdup(key)};
   return FALSE;
 }
 
-static gboolean refuse_size(GError **error, const char *key, gint64 least_mib)
+static gboolean refuse_size(WoConfFault *fault, const char *key, gint64 least_mib)
 {
-  g_autofree char *expected =
-      g_strdup_printf(_("a whole number of MiB, at least %s"), wo_format_count(least_mib).text);
-  return refuse_value(error, key, expected);
+  if (fault != NULL)
+    *fault = (WoConfFault){WO_CONF_BAD_SIZE, g_strdup(key), least_mib};
+  return FALSE;
 }
 
 static gboolean parse_mebibytes(const char *key, const char *value, gint64 least_mib, gint64 *bytes,
-                                GError **error)
+                                WoConfFault *fault)
 {
   guint64 mebibytes;
   if (!g_ascii_string_to_unsigned(value, 10, (guint64)least_mib, G_MAXUINT64, &mebibytes, NULL))
-    return refuse_size(error, key, least_mib);
+    return refuse_size(fault, key, least_mib);
   *bytes = (gint64)MIN(mebibytes, G_MAXUINT32) * WO_MIB;
   return TRUE;
 }
@@ -103,20 +101,13 @@ static gboolean parse_divisions(guint *divisions, const char *value)
   return TRUE;
 }
 
-static gboolean refuse_key(GError **error, const char *key)
+static gboolean refuse_key(WoConfFault *fault, const char *key)
 {
-  const char *modelled = "expandable_segments, max_split_size_mb, " DIVISIONS_KEY
-                         ", max_non_split_rounding_mb, large_segment_size_mb";
-  if (g_strv_contains(unmodelled_keys, key))
-    g_set_error(error, WO_ERROR, WO_ERROR_LIMIT, _("the replay does not model “%s”, only %s"), key,
-                modelled);
-  else
-    g_set_error(error, WO_ERROR, WO_ERROR_MALFORMED,
-                _("unknown allocator setting “%s”; the replay models %s"), key, modelled);
-  return FALSE;
+  gboolean is_known = g_strv_contains(unmodelled_keys, key);
+  return refuse(fault, is_known ? WO_CONF_UNMODELLED_KEY : WO_CONF_UNKNOWN_KEY, key);
 }
 
-static gboolean parse_pair(WoAllocConf *self, const char *pair, GError **error)
+static gboolean parse_pair(WoAllocConf *self, const char *pair, WoConfFault *fault)
 {
   g_autofree char *key = g_strndup(pair, strcspn(pair, ":="));
   const char *value = pair[strlen(key)] == ':' ? pair + strlen(key) + 1 : "";
@@ -124,18 +115,18 @@ static gboolean parse_pair(WoAllocConf *self, const char *pair, GError **error)
   if (g_str_equal(key, "expandable_segments")) {
     self->settings.expandable_segments = g_str_equal(value, "True");
     return self->settings.expandable_segments || g_str_equal(value, "False") ||
-           refuse_value(error, key, _("“:True” or “:False”"));
+           refuse(fault, WO_CONF_BAD_BOOLEAN, key);
   }
   if (g_str_equal(key, DIVISIONS_KEY))
     return parse_divisions(self->settings.divisions, value) ||
-           refuse_value(error, key, _("a power of two, or a list such as [256:1,512:2,>:4]"));
+           refuse(fault, WO_CONF_BAD_DIVISIONS, key);
   if (g_str_equal(key, "max_split_size_mb"))
-    return parse_mebibytes(key, value, 1, &self->settings.max_split_size, error);
+    return parse_mebibytes(key, value, 1, &self->settings.max_split_size, fault);
   if (g_str_equal(key, "max_non_split_rounding_mb"))
-    return parse_mebibytes(key, value, 1, &self->max_non_split_rounding, error);
+    return parse_mebibytes(key, value, 1, &self->max_non_split_rounding, fault);
   if (g_str_equal(key, "large_segment_size_mb"))
-    return parse_mebibytes(key, value, MIN_LARGE_SEGMENT_MIB, &self->large_segment_size, error);
-  return g_str_equal(pair, "backend:native") || refuse_key(error, key);
+    return parse_mebibytes(key, value, MIN_LARGE_SEGMENT_MIB, &self->large_segment_size, fault);
+  return g_str_equal(pair, "backend:native") || refuse_key(fault, key);
 }
 
 /* Splits at the commas outside brackets, and drops white space and quotes. */
@@ -153,23 +144,28 @@ static GStrv split_pairs(const char *text)
 }
 
 static gboolean check_not_below_segment(const WoAllocConf *self, const char *key, gint64 bytes,
-                                        GError **error)
+                                        WoConfFault *fault)
 {
   gint64 least = wo_alloc_conf_large_segment_size(self);
-  return bytes == 0 || bytes >= least || refuse_size(error, key, least / WO_MIB);
+  return bytes == 0 || bytes >= least || refuse_size(fault, key, least / WO_MIB);
 }
 
-gboolean wo_alloc_conf_parse(WoAllocConf *self, const char *text, GError **error)
+gboolean wo_alloc_conf_read(WoAllocConf *self, const char *text, WoConfFault *fault)
 {
   *self = (WoAllocConf){0};
   g_auto(GStrv) pairs = split_pairs(text);
   for (char **pair = pairs; *pair != NULL; pair++) {
-    if (**pair != '\0' && !parse_pair(self, *pair, error))
+    if (**pair != '\0' && !parse_pair(self, *pair, fault))
       return FALSE;
   }
-  return check_not_below_segment(self, "max_split_size_mb", self->settings.max_split_size, error) &&
+  return check_not_below_segment(self, "max_split_size_mb", self->settings.max_split_size, fault) &&
          check_not_below_segment(self, "max_non_split_rounding_mb", self->max_non_split_rounding,
-                                 error);
+                                 fault);
+}
+
+void wo_conf_fault_clear(WoConfFault *self)
+{
+  g_clear_pointer(&self->key, g_free);
 }
 
 static gboolean has_expandable_segments(const WoDevice *device)
@@ -268,12 +264,6 @@ char *wo_alloc_conf_to_line(const WoAllocConf *self)
   g_autofree char *text = wo_alloc_conf_to_text(self);
   const char *quote = strchr(text, '[') != NULL ? "'" : "";
   return g_strconcat(WO_ALLOC_CONF_VARIABLE "=", quote, text, quote, NULL);
-}
-
-char *wo_alloc_conf_describe(const WoAllocConf *self)
-{
-  g_autofree char *text = wo_alloc_conf_to_text(self);
-  return g_strdup(*text != '\0' ? text : _("the defaults"));
 }
 
 gboolean wo_alloc_conf_equal(const WoAllocConf *a, const WoAllocConf *b)

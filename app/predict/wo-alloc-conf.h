@@ -12,9 +12,32 @@ typedef struct {
   gint64 large_segment_size;     /* 0: 20 MiB */
 } WoAllocConf;
 
-/* Reads "key:value,...", with or without the variable's name in front. A key that is unknown or not
- * modelled is an error that names it. */
-gboolean wo_alloc_conf_parse(WoAllocConf *self, const char *text, GError **error);
+#define WO_MODELLED_SETTINGS                                                                       \
+  "expandable_segments, max_split_size_mb, roundup_power2_divisions, max_non_split_rounding_mb, "  \
+  "large_segment_size_mb"
+
+typedef enum {
+  WO_CONF_UNKNOWN_KEY,
+  WO_CONF_UNMODELLED_KEY, /* PyTorch knows it */
+  WO_CONF_BAD_BOOLEAN,
+  WO_CONF_BAD_DIVISIONS,
+  WO_CONF_BAD_SIZE,
+} WoConfFaultKind;
+
+/* What is wrong with a text of settings. */
+typedef struct {
+  WoConfFaultKind kind;
+  char *key;
+  gint64 least_mib; /* for WO_CONF_BAD_SIZE */
+} WoConfFault;
+
+void wo_conf_fault_clear(WoConfFault *self);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WoConfFault, wo_conf_fault_clear)
+
+/* Reads "key:value,...", with or without the variable's name in front. On failure it fills in
+ * `fault`, unless that is NULL. */
+gboolean wo_alloc_conf_read(WoAllocConf *self, const char *text, WoConfFault *fault);
 /* The settings that the device was recorded with. */
 WoAllocConf wo_alloc_conf_recorded(const WoDevice *device);
 
@@ -22,8 +45,6 @@ WoAllocConf wo_alloc_conf_recorded(const WoDevice *device);
 char *wo_alloc_conf_to_text(const WoAllocConf *self);
 /* "PYTORCH_CUDA_ALLOC_CONF=...", quoted for a shell where it has to be. */
 char *wo_alloc_conf_to_line(const WoAllocConf *self);
-/* For people: the value, or words for the default. */
-char *wo_alloc_conf_describe(const WoAllocConf *self);
 gboolean wo_alloc_conf_equal(const WoAllocConf *a, const WoAllocConf *b);
 
 static inline gint64 wo_alloc_conf_large_segment_size(const WoAllocConf *self)

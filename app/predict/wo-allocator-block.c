@@ -1,16 +1,16 @@
 #include "predict/wo-allocator-block.h"
 
-static void add_to_tree(WoSpan **link, WoSpan *span)
+static void add_to_tree(WoAllocatorBlock **link, WoAllocatorBlock *block)
 {
-  while (*link != NULL && (*link)->priority > span->priority)
-    link = wo_span_precedes(span, *link) ? &(*link)->lower : &(*link)->higher;
+  while (*link != NULL && (*link)->priority > block->priority)
+    link = wo_allocator_block_precedes(block, *link) ? &(*link)->lower : &(*link)->higher;
 
-  WoSpan *rest = *link;
-  WoSpan **lower = &span->lower;
-  WoSpan **higher = &span->higher;
-  *link = span;
+  WoAllocatorBlock *rest = *link;
+  WoAllocatorBlock **lower = &block->lower;
+  WoAllocatorBlock **higher = &block->higher;
+  *link = block;
   while (rest != NULL) {
-    if (wo_span_precedes(rest, span)) {
+    if (wo_allocator_block_precedes(rest, block)) {
       *lower = rest;
       lower = &rest->higher;
       rest = rest->higher;
@@ -24,13 +24,13 @@ static void add_to_tree(WoSpan **link, WoSpan *span)
   *higher = NULL;
 }
 
-static void remove_from_tree(WoSpan **link, WoSpan *span)
+static void remove_from_tree(WoAllocatorBlock **link, WoAllocatorBlock *block)
 {
-  while (*link != span)
-    link = wo_span_precedes(span, *link) ? &(*link)->lower : &(*link)->higher;
+  while (*link != block)
+    link = wo_allocator_block_precedes(block, *link) ? &(*link)->lower : &(*link)->higher;
 
-  WoSpan *lower = span->lower;
-  WoSpan *higher = span->higher;
+  WoAllocatorBlock *lower = block->lower;
+  WoAllocatorBlock *higher = block->higher;
   while (lower != NULL && higher != NULL) {
     if (lower->priority > higher->priority) {
       *link = lower;
@@ -45,42 +45,42 @@ static void remove_from_tree(WoSpan **link, WoSpan *span)
   *link = lower != NULL ? lower : higher;
 }
 
-void wo_span_set_add(WoSpanSet *self, WoSpan *span)
+void wo_block_set_add(WoBlockSet *self, WoAllocatorBlock *block)
 {
-  span->is_unsorted = TRUE;
-  span->lower = NULL;
-  span->higher = self->unsorted;
+  block->is_unsorted = TRUE;
+  block->lower = NULL;
+  block->higher = self->unsorted;
   if (self->unsorted != NULL)
-    self->unsorted->lower = span;
-  self->unsorted = span;
+    self->unsorted->lower = block;
+  self->unsorted = block;
 }
 
-void wo_span_set_remove(WoSpanSet *self, WoSpan *span)
+void wo_block_set_remove(WoBlockSet *self, WoAllocatorBlock *block)
 {
-  if (!span->is_unsorted) {
-    remove_from_tree(&self->root, span);
+  if (!block->is_unsorted) {
+    remove_from_tree(&self->root, block);
     return;
   }
-  *(span->lower != NULL ? &span->lower->higher : &self->unsorted) = span->higher;
-  if (span->higher != NULL)
-    span->higher->lower = span->lower;
+  *(block->lower != NULL ? &block->lower->higher : &self->unsorted) = block->higher;
+  if (block->higher != NULL)
+    block->higher->lower = block->lower;
 }
 
-static WoSpan *sorted_root(WoSpanSet *self)
+static WoAllocatorBlock *sorted_root(WoBlockSet *self)
 {
   while (self->unsorted != NULL) {
-    WoSpan *span = self->unsorted;
-    self->unsorted = span->higher;
-    span->is_unsorted = FALSE;
-    add_to_tree(&self->root, span);
+    WoAllocatorBlock *block = self->unsorted;
+    self->unsorted = block->higher;
+    block->is_unsorted = FALSE;
+    add_to_tree(&self->root, block);
   }
   return self->root;
 }
 
-WoSpan *wo_span_set_first_from(WoSpanSet *self, gint64 key)
+WoAllocatorBlock *wo_block_set_first_from(WoBlockSet *self, gint64 key)
 {
-  WoSpan *node = sorted_root(self);
-  WoSpan *found = NULL;
+  WoAllocatorBlock *node = sorted_root(self);
+  WoAllocatorBlock *found = NULL;
   while (node != NULL) {
     found = node->key >= key ? node : found;
     node = node->key >= key ? node->lower : node->higher;
@@ -88,12 +88,12 @@ WoSpan *wo_span_set_first_from(WoSpanSet *self, gint64 key)
   return found;
 }
 
-WoSpan *wo_span_set_after(WoSpanSet *self, const WoSpan *span)
+WoAllocatorBlock *wo_block_set_after(WoBlockSet *self, const WoAllocatorBlock *block)
 {
-  WoSpan *node = sorted_root(self);
-  WoSpan *found = NULL;
+  WoAllocatorBlock *node = sorted_root(self);
+  WoAllocatorBlock *found = NULL;
   while (node != NULL) {
-    if (wo_span_precedes(span, node)) {
+    if (wo_allocator_block_precedes(block, node)) {
       found = node;
       node = node->lower;
     } else {
@@ -103,9 +103,9 @@ WoSpan *wo_span_set_after(WoSpanSet *self, const WoSpan *span)
   return found;
 }
 
-WoSpan *wo_span_set_last(WoSpanSet *self)
+WoAllocatorBlock *wo_block_set_last(WoBlockSet *self)
 {
-  WoSpan *node = sorted_root(self);
+  WoAllocatorBlock *node = sorted_root(self);
   while (node != NULL && node->higher != NULL)
     node = node->higher;
   return node;

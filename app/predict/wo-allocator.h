@@ -4,6 +4,7 @@
 #include "predict/wo-alloc-conf.h"
 #include "predict/wo-allocator-block.h"
 
+#define WO_SMALL_SEGMENT_SIZE (2 * WO_MIB)
 #define WO_UNLIMITED (2 * WO_MAX_BYTES)
 /* An expandable segment really has addresses for 9/8 of the device, whose size no trace states. */
 #define WO_RANGE_SIZE (8 * WO_UNLIMITED)
@@ -34,8 +35,8 @@ typedef struct {
 } WoDriver;
 
 typedef struct {
-  WoSpanSet free;  /* by size */
-  WoSpanSet holes; /* the unmapped parts of expandable segments, by address */
+  WoBlockSet free;  /* by size */
+  WoBlockSet holes; /* the unmapped parts of expandable segments, by address */
 } WoArena;
 
 typedef struct {
@@ -57,14 +58,14 @@ typedef struct {
   WoArena *arenas;
   guint32 *retired; /* for each pool, its place in the order of retirement; 0 while it lives */
   guint32 n_retired;
-  WO_VECTOR(WoSpan *) idle; /* the free spans that hold a whole segment or page */
-  WO_VECTOR(WoSpan **) pending;
+  WO_VECTOR(WoAllocatorBlock *) idle; /* the free blocks that hold a whole segment or page */
+  WO_VECTOR(WoAllocatorBlock **) pending;
   gsize n_finished; /* the first so many of those wait only for the allocator to notice */
   guint64 lowest_address;
   guint64 highest_address;
-  WO_VECTOR(WoSpan *) chunks;
-  WoSpan *spare;
-  guint32 n_spans_made;
+  WO_VECTOR(WoAllocatorBlock *) chunks;
+  WoAllocatorBlock *spare;
+  guint32 n_blocks_made;
   guint32 last_serial;
 } WoAllocator;
 
@@ -76,20 +77,21 @@ void wo_allocator_clear(WoAllocator *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WoAllocator, wo_allocator_clear)
 
 /* Returns NULL when out of memory. */
-WoSpan *wo_allocator_allocate(WoAllocator *self, guint32 arena, gint64 requested);
+WoAllocatorBlock *wo_allocator_allocate(WoAllocator *self, guint32 arena, gint64 requested);
 /* Frees `*block` unless it is NULL, and sets it to NULL. */
-void wo_allocator_free(WoAllocator *self, WoSpan **block);
+void wo_allocator_free(WoAllocator *self, WoAllocatorBlock **block);
 /* The block waits for another stream: until wo_allocator_free(), or until the allocator
  * synchronizes and frees it itself. Nothing else may be stored in `*block` afterwards. */
-void wo_allocator_free_later(WoAllocator *self, WoSpan **block);
+void wo_allocator_free_later(WoAllocator *self, WoAllocatorBlock **block);
 
 void wo_allocator_empty_cache(WoAllocator *self);
 /* The pool's graph or MemPool is gone, so that its memory can be released from now on. */
 void wo_allocator_retire_pool(WoAllocator *self, guint32 pool);
 void wo_allocator_release_retired_pools(WoAllocator *self);
 
-/* To start from a known state: adds a span like `model` after `prev`, or as the first of a segment
+/* To start from a known state: adds a block like `model` after `prev`, or as the first of a segment
  * if that is NULL. Two neighbours must not both be free or both be unmapped. */
-WoSpan *wo_allocator_restore(WoAllocator *self, const WoSpan *model, WoSpan *prev);
+WoAllocatorBlock *wo_allocator_restore(WoAllocator *self, const WoAllocatorBlock *model,
+                                       WoAllocatorBlock *prev);
 /* Releases what it must to bring such a state within the capacity. Returns whether that worked. */
 gboolean wo_allocator_fit(WoAllocator *self);

@@ -29,27 +29,27 @@ typedef struct {
   guint32 call; /* that caused it */
 } WoRecordedChange;
 
-/* An allocation that is alive when the script starts. Its slot is its place in the list. */
+/* An allocation that is alive when the replay starts. Its slot is its place in the list. */
 typedef struct {
   gint64 size;
   guint32 arena;
   gboolean is_pending;
-} WoResident;
+} WoStartAllocation;
 
-/* One span of the state in which the script starts. */
+/* One block of the state in which the replay starts. */
 typedef struct {
-  WoSpan span;
+  WoAllocatorBlock block;
   guint32 slot; /* of a taken one */
   gboolean starts_segment;
-} WoStartSpan;
+} WoStartBlock;
 
 typedef struct {
   const WoDevice *device;
   WoAllocConf conf; /* as recorded */
   WoMoment start;   /* after any thinned part of a recording */
   WO_VECTOR(WoArenaKey) arenas;
-  WO_VECTOR(WoResident) residents;
-  WO_VECTOR(WoStartSpan) start_spans;
+  WO_VECTOR(WoStartAllocation) start_allocations;
+  WO_VECTOR(WoStartBlock) start_blocks;
   WO_VECTOR(WoCall) calls;
   WO_VECTOR(WoRecordedChange) changes;
   guint32 n_slots;
@@ -61,11 +61,11 @@ typedef struct {
   guint32 n_empty_caches;
   guint32 n_guessed_empty_caches; /* of those, how many could also have been a full device */
   guint32 n_retries;              /* releases because the device was full */
-} WoScript;
+} WoReplayInput;
 
 /* `capacity` is what the recorded job could use, or WO_UNLIMITED if that is unknown. It helps to
  * tell empty_cache() from a release on a full device. */
-WoScript *wo_script_new(const WoDevice *device, gint64 capacity);
-void wo_script_free(WoScript *self);
+WoReplayInput *wo_replay_input_new(const WoDevice *device, gint64 capacity);
+void wo_replay_input_free(WoReplayInput *self);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoScript, wo_script_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoReplayInput, wo_replay_input_free)

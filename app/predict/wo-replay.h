@@ -1,4 +1,4 @@
-/* Runs a script through the allocator model, and compares what happens with what was recorded. */
+/* Runs its input through the allocator model, and compares what happens with what was recorded. */
 #pragma once
 
 #include "predict/wo-replay-input.h"
@@ -52,10 +52,10 @@ typedef struct {
 } WoOutcome;
 
 /* Fills and finishes `reserved`, an empty series, unless it is NULL. */
-WoOutcome wo_replay(const WoScript *script, const WoReplayPlan *plan, WoSeries *reserved);
+WoOutcome wo_replay(const WoReplayInput *input, const WoReplayPlan *plan, WoSeries *reserved);
 
 /* The least capacity from `least` up in which no request fails, or -1 if there is none. */
-gint64 wo_replay_find_least_capacity(const WoScript *script, const WoReplayPlan *plan,
+gint64 wo_replay_find_least_capacity(const WoReplayInput *input, const WoReplayPlan *plan,
                                      gint64 least);
 
 static inline gboolean wo_outcome_fits(const WoOutcome *self)

@@ -1,8 +1,7 @@
 #include "predict/wo-whatif.h"
 
+#include "base/wo-sort.h"
 #include "query/wo-ooms.h"
-
-#include <glib/gi18n.h>
 
 /* The sample is the latest, and others may have taken memory since the job's peak. */
 static WoCapacity capacity_without_oom(const WoDevice *device)
@@ -27,18 +26,15 @@ WoCapacity wo_capacity_recorded(const WoDevice *device)
   return capacity;
 }
 
-const char *wo_whatif_obstacle(const WoDevice *device)
+WoObstacle wo_whatif_find_obstacle(const WoDevice *device)
 {
   if (device->kind != WO_DEVICE_GPU || device->is_uncached)
-    return _("This memory does not come from the GPU's caching allocator, so there is nothing to "
-             "replay.");
+    return WO_OBSTACLE_NO_CACHING_ALLOCATOR;
   if (device->is_profiled)
-    return _("A profiler's trace lacks the streams, segments and requested sizes that a replay "
-             "needs. Record a snapshot instead.");
+    return WO_OBSTACLE_PROFILER_TRACE;
   if (device->figures.n_allocations == 0 && device->ooms.len == 0)
-    return _("There is no trace of allocations to replay. Call "
-             "torch.cuda.memory._record_memory_history() at the start of the job.");
-  return NULL;
+    return WO_OBSTACLE_NO_TRACE;
+  return WO_OBSTACLE_NONE;
 }
 
 WoReplayPlan wo_whatif_plan(const WoWhatIf *self, const WoAllocConf *conf)
@@ -60,14 +56,14 @@ static gboolean depends_on_order(const WoWhatIf *self, const WoAllocConf *conf)
 
 WoTrial wo_whatif_carry_out(const WoWhatIf *self, const WoReplayPlan *plan, WoSeries *reserved)
 {
-  WoOutcome outcome = wo_replay(self->script, plan, reserved);
+  WoOutcome outcome = wo_replay(self->input, plan, reserved);
   WoTrial trial = {plan->conf, outcome, outcome, -1, -1};
   gboolean has_made_up_addresses = outcome.match.departure != WO_NONE;
   gboolean gave_up = plan->give_up_above > 0 && outcome.peak_reserved > plan->give_up_above;
   if (has_made_up_addresses && !gave_up && depends_on_order(self, &plan->conf)) {
     WoReplayPlan reversed = *plan;
     reversed.order = WO_ORDER_OPPOSITE;
-    trial.opposite = wo_replay(self->script, &reversed, NULL);
+    trial.opposite = wo_replay(self->input, &reversed, NULL);
   }
   return trial;
 }
@@ -81,12 +77,12 @@ WoTrial wo_whatif_try(const WoWhatIf *self, const WoAllocConf *conf, WoSeries *r
 void wo_whatif_find_least_capacity(const WoWhatIf *self, WoTrial *trial)
 {
   WoReplayPlan plan = wo_whatif_plan(self, &trial->conf);
-  trial->least_capacity = wo_replay_find_least_capacity(self->script, &plan, 0);
+  trial->least_capacity = wo_replay_find_least_capacity(self->input, &plan, 0);
   trial->opposite_capacity = trial->least_capacity;
   plan.order = WO_ORDER_OPPOSITE;
   if (trial->least_capacity >= 0 && depends_on_order(self, &trial->conf))
     trial->opposite_capacity =
-        wo_replay_find_least_capacity(self->script, &plan, trial->least_capacity);
+        wo_replay_find_least_capacity(self->input, &plan, trial->least_capacity);
 }
 
 /* A check that the driver never refused, and that never needed a made-up address, is that replay.
@@ -103,14 +99,14 @@ static gboolean is_same_as_check(const WoWhatIf *self)
 static void run_check(WoWhatIf *self)
 {
   self->ties_by_age = wo_settings_lookup(self->device->settings, "max_round_threshold") != NULL;
-  WoReplayPlan plan = wo_whatif_plan(self, &self->script->conf);
+  WoReplayPlan plan = wo_whatif_plan(self, &self->input->conf);
   plan.is_check = TRUE;
-  self->check = wo_replay(self->script, &plan, NULL);
+  self->check = wo_replay(self->input, &plan, NULL);
   if (wo_whatif_check_is_exact(self))
     return;
 
   plan.ties_by_age = !plan.ties_by_age;
-  WoOutcome other = wo_replay(self->script, &plan, NULL);
+  WoOutcome other = wo_replay(self->input, &plan, NULL);
   if (other.match.n_in_place + other.match.n_matched >
       self->check.match.n_in_place + self->check.match.n_matched) {
     self->check = other;
@@ -124,11 +120,11 @@ WoWhatIf *wo_whatif_new(const WoDevice *device, gint64 capacity, GCancellable *c
   WoWhatIf *self = g_new0(WoWhatIf, 1);
   self->device = device;
   self->capacity = capacity > 0 ? (WoCapacity){capacity, WO_CAPACITY_GIVEN} : recorded;
-  self->script = wo_script_new(device, recorded.bytes);
+  self->input = wo_replay_input_new(device, recorded.bytes);
   g_set_object(&self->cancellable, cancellable);
 
   run_check(self);
-  const WoAllocConf *conf = &self->script->conf;
+  const WoAllocConf *conf = &self->input->conf;
   self->own = is_same_as_check(self) ? (WoTrial){*conf, self->check, self->check, -1, -1}
                                      : wo_whatif_try(self, conf, NULL);
   return self;
@@ -136,7 +132,7 @@ WoWhatIf *wo_whatif_new(const WoDevice *device, gint64 capacity, GCancellable *c
 
 void wo_whatif_free(WoWhatIf *self)
 {
-  wo_script_free(self->script);
+  wo_replay_input_free(self->input);
   g_clear_object(&self->cancellable);
   g_free(self);
 }
@@ -149,13 +145,13 @@ gboolean wo_whatif_check_is_exact(const WoWhatIf *self)
 
 gboolean wo_whatif_is_estimate(const WoWhatIf *self)
 {
-  return self->device->starts_mid_run || self->script->start > 0 || self->device->disagrees ||
+  return self->device->starts_mid_run || self->input->start > 0 || self->device->disagrees ||
          !wo_whatif_check_is_exact(self);
 }
 
 gint64 wo_whatif_recorded_peak(const WoWhatIf *self)
 {
-  return wo_series_extremes(&self->device->reserved, self->script->start, WO_NEVER).high;
+  return wo_series_extremes(&self->device->reserved, self->input->start, WO_NEVER).high;
 }
 
 gint64 wo_whatif_baseline(const WoWhatIf *self)
@@ -187,4 +183,106 @@ gboolean wo_whatif_helps(const WoWhatIf *self, const WoTrial *trial)
     return is_rescued(&trial->outcome, own) && is_rescued(&trial->opposite, own);
   return wo_outcome_fits(&trial->outcome) && wo_outcome_fits(&trial->opposite) &&
          wo_whatif_baseline(self) - wo_trial_highest_peak(trial) >= wo_whatif_least_saving(self);
+}
+
+/* The settings worth trying */
+
+/* Of equally good ones the earlier wins. */
+static const char *const candidates[] = {
+    "",
+    "expandable_segments:True",
+    "max_split_size_mb:512",
+    "max_split_size_mb:256",
+    "max_split_size_mb:128",
+    "max_split_size_mb:64",
+    "max_split_size_mb:32",
+    "roundup_power2_divisions:8",
+    "roundup_power2_divisions:4",
+    "roundup_power2_divisions:2",
+};
+
+static gint64 find_largest_segment(const WoReplayInput *input)
+{
+  gint64 largest = input->largest_request + 2 * WO_MIB;
+  for (gsize i = 0; i < input->start_blocks.len; i++) {
+    const WoAllocatorBlock *block = &input->start_blocks.data[i].block;
+    if (!block->is_expandable)
+      largest = MAX(largest, block->size);
+  }
+  return largest;
+}
+
+GArray *wo_whatif_list_candidates(const WoWhatIf *self)
+{
+  GArray *confs = g_array_new(FALSE, FALSE, sizeof(WoAllocConf));
+  gint64 largest_segment = find_largest_segment(self->input);
+  for (gsize i = 0; i < G_N_ELEMENTS(candidates); i++) {
+    WoAllocConf conf;
+    wo_alloc_conf_read(&conf, candidates[i], NULL);
+    gboolean has_effect = conf.settings.max_split_size <= largest_segment;
+    if (has_effect && !wo_alloc_conf_equal(&conf, &self->own.conf))
+      g_array_append_val(confs, conf);
+  }
+  return confs;
+}
+
+static void run_trial(gpointer data, gpointer whatif)
+{
+  WoTrial *trial = data;
+  *trial = wo_whatif_try(whatif, &trial->conf, NULL);
+  wo_whatif_find_least_capacity(whatif, trial);
+}
+
+static int compare_results(const WoTrial *a, const WoTrial *b)
+{
+  if ((a->outcome.end == WO_NEVER) != (b->outcome.end == WO_NEVER))
+    return a->outcome.end == WO_NEVER ? -1 : 1;
+  return WO_COMPARE(a->outcome.n_failures, b->outcome.n_failures);
+}
+
+/* On a device that fills up, every setting reserves nearly all of it, so the capacity that a
+ * setting needs tells more than its peak. */
+static int compare_best_first(gconstpointer one, gconstpointer other, gpointer data)
+{
+  const WoWhatIf *self = data;
+  const WoTrial *a = one;
+  const WoTrial *b = other;
+  int by_result = compare_results(a, b);
+  int by_peak = WO_COMPARE(a->outcome.peak_reserved, b->outcome.peak_reserved);
+  int by_need = WO_COMPARE((guint64)a->least_capacity, (guint64)b->least_capacity);
+  gboolean fills_up = self->own.outcome.n_retries > 0 || !wo_outcome_fits(&self->own.outcome);
+  if (by_result != 0)
+    return by_result;
+  if (fills_up)
+    return by_need != 0 ? by_need : by_peak;
+  return by_peak != 0 ? by_peak : by_need;
+}
+
+GArray *wo_whatif_try_candidates(const WoWhatIf *self)
+{
+  g_autoptr(GArray) confs = wo_whatif_list_candidates(self);
+  g_array_prepend_val(confs, self->own.conf);
+  GArray *trials = g_array_new(FALSE, TRUE, sizeof(WoTrial));
+  g_array_set_size(trials, confs->len);
+
+  GThreadPool *workers =
+      g_thread_pool_new(run_trial, (gpointer)self, (int)g_get_num_processors(), FALSE, NULL);
+  for (guint i = 0; i < trials->len; i++) {
+    WoTrial *trial = &g_array_index(trials, WoTrial, i);
+    trial->conf = g_array_index(confs, WoAllocConf, i);
+    g_thread_pool_push(workers, trial, NULL);
+  }
+  g_thread_pool_free(workers, FALSE, TRUE);
+  g_array_sort_with_data(trials, compare_best_first, (gpointer)self);
+  return trials;
+}
+
+const WoTrial *wo_whatif_choose(const WoWhatIf *self, const GArray *trials)
+{
+  for (guint i = 0; i < trials->len; i++) {
+    const WoTrial *trial = &g_array_index(trials, WoTrial, i);
+    if (wo_whatif_helps(self, trial))
+      return trial;
+  }
+  return NULL;
 }

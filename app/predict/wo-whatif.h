@@ -35,15 +35,32 @@ typedef struct {
 typedef struct {
   const WoDevice *device;
   WoCapacity capacity;
-  WoScript *script;
+  union {
+    WoReplayInput *input;
+    WoReplayInput *script;
+  };
   gboolean ties_by_age;      /* see WoAllocator; the rule that fits the trace better */
   WoOutcome check;           /* the self-check */
   WoTrial own;               /* the recorded settings, in that capacity */
   GCancellable *cancellable; /* cuts every replay short, which leaves its result meaningless */
 } WoWhatIf;
 
-/* Why the device cannot be replayed, as a sentence; NULL if it can. */
+/* Why a device cannot be replayed. */
+typedef enum {
+  WO_OBSTACLE_NONE,
+  WO_OBSTACLE_NO_CACHING_ALLOCATOR,
+  WO_OBSTACLE_PROFILER_TRACE,
+  WO_OBSTACLE_NO_TRACE,
+} WoObstacle;
+
+WoObstacle wo_whatif_find_obstacle(const WoDevice *device);
+
 const char *wo_whatif_obstacle(const WoDevice *device);
+
+static inline gboolean wo_whatif_can_replay(const WoDevice *device)
+{
+  return wo_whatif_find_obstacle(device) == WO_OBSTACLE_NONE;
+}
 
 /* `capacity` is 0 for the recorded one. `cancellable` may be NULL. */
 WoWhatIf *wo_whatif_new(const WoDevice *device, gint64 capacity, GCancellable *cancellable);
@@ -60,7 +77,9 @@ void wo_whatif_find_least_capacity(const WoWhatIf *self, WoTrial *trial);
 /* The settings worth trying on this trace, as WoAllocConf, without the recorded ones. */
 GArray *wo_whatif_list_candidates(const WoWhatIf *self);
 /* A WoTrial for each of those and for the recorded settings, best first. Uses every core. */
-GArray *wo_whatif_rank(const WoWhatIf *self);
+GArray *wo_whatif_try_candidates(const WoWhatIf *self);
+/* The first of those that helps, or NULL. */
+const WoTrial *wo_whatif_choose(const WoWhatIf *self, const GArray *trials);
 
 /* Whether the self-check repeated every segment event and put every allocation in its place. */
 gboolean wo_whatif_check_is_exact(const WoWhatIf *self);

@@ -2,7 +2,7 @@
  *
  *   bench-replay FILE
  *
- * A replay's time includes making its script, which later replays of the same trace share. */
+ * A replay's time includes making its input, which later replays of the same trace share. */
 #include "predict/wo-replay.h"
 #include "read/wo-load.h"
 
@@ -23,10 +23,10 @@ static double cpu_seconds(void)
 static double time_replay(const WoDevice *device, const char *conf)
 {
   WoReplayPlan plan = {.capacity = WO_UNLIMITED};
-  wo_alloc_conf_parse(&plan.conf, conf, NULL);
+  wo_alloc_conf_read(&plan.conf, conf, NULL);
   double start = cpu_seconds();
-  g_autoptr(WoScript) script = wo_script_new(device, WO_UNLIMITED);
-  WoOutcome outcome = wo_replay(script, &plan, NULL);
+  g_autoptr(WoReplayInput) input = wo_replay_input_new(device, WO_UNLIMITED);
+  WoOutcome outcome = wo_replay(input, &plan, NULL);
   g_assert(wo_outcome_fits(&outcome));
   return cpu_seconds() - start;
 }

@@ -91,7 +91,7 @@ static void stand_in_for_memory_viz(WoScene *scene, guint variety)
 
 static void replay(WoScene *scene, guint variety)
 {
-  g_auto(WoWhatIfReport) report = {wo_scene_get_snapshot(scene), .is_ranking = TRUE};
+  g_auto(WoWhatIfReport) report = {wo_scene_get_snapshot(scene), .has_candidates = TRUE};
   wo_whatif_report_add(&report, wo_scene_get_device(scene), NULL, variety % 4 * 16 * WO_MIB);
   take_text(wo_whatif_report_to_text(&report));
 }

@@ -9,7 +9,7 @@ int main(int argc, char **argv)
 {
   g_assert_cmpint(argc, ==, 4);
   WoAllocConf conf;
-  g_assert_true(wo_alloc_conf_parse(&conf, argv[2], NULL));
+  g_assert_true(wo_alloc_conf_read(&conf, argv[2], NULL));
   g_autoptr(WoSnapshot) snapshot = wo_test_load_path(argv[1]);
   const WoDevice *device = wo_snapshot_default_device(snapshot);
   g_autoptr(WoWhatIf) whatif = wo_whatif_new(device, g_ascii_strtoll(argv[3], NULL, 10), NULL);

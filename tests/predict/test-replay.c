@@ -10,7 +10,7 @@
 static WoAllocConf parse(const char *text)
 {
   WoAllocConf conf;
-  g_assert_true(wo_alloc_conf_parse(&conf, text, NULL));
+  g_assert_true(wo_alloc_conf_read(&conf, text, NULL));
   return conf;
 }
 
@@ -20,7 +20,7 @@ static void assert_repeats_recording(const WoWhatIf *whatif, gboolean is_check)
   WoReplayPlan plan = wo_whatif_plan(whatif, &whatif->own.conf);
   plan.is_check = is_check;
   WoSeries reserved = {0};
-  WoOutcome outcome = wo_replay(whatif->script, &plan, &reserved);
+  WoOutcome outcome = wo_replay(whatif->input, &plan, &reserved);
   for (WoMoment moment = 0; moment <= wo_device_last_moment(device); moment++)
     g_assert_cmpint(wo_series_at(&reserved, moment), ==, wo_series_at(&device->reserved, moment));
   g_assert_cmpuint(outcome.n_failures, ==, device->ooms.len);
@@ -32,7 +32,7 @@ static void test_recorded_settings(gconstpointer path)
   g_autoptr(WoSnapshot) snapshot = wo_test_load_path(path);
   for (gsize i = 0; i < snapshot->devices.len; i++) {
     const WoDevice *device = snapshot->devices.data[i];
-    if (wo_whatif_obstacle(device) != NULL) {
+    if (!wo_whatif_can_replay(device)) {
       g_assert_true(device->kind != WO_DEVICE_GPU || device->figures.n_allocations == 0);
       continue;
     }
@@ -50,7 +50,7 @@ static gboolean fits(const WoWhatIf *whatif, const WoAllocConf *conf, gint64 cap
 {
   WoReplayPlan plan = wo_whatif_plan(whatif, conf);
   plan.capacity = capacity;
-  WoOutcome outcome = wo_replay(whatif->script, &plan, NULL);
+  WoOutcome outcome = wo_replay(whatif->input, &plan, NULL);
   g_assert_true(!wo_outcome_fits(&outcome) || outcome.peak_reserved <= capacity);
   return wo_outcome_fits(&outcome);
 }
@@ -59,13 +59,13 @@ static void test_least_capacity_is_the_least(gconstpointer name)
 {
   g_autoptr(WoSnapshot) snapshot = wo_test_load_fixture(name);
   g_autoptr(WoWhatIf) whatif = wo_whatif_new(wo_snapshot_default_device(snapshot), 0, NULL);
-  g_autoptr(GArray) ranking = wo_whatif_rank(whatif);
-  g_assert_cmpuint(ranking->len, >, 4);
-  for (guint i = 0; i < ranking->len; i++) {
-    const WoTrial *trial = &g_array_index(ranking, WoTrial, i);
+  g_autoptr(GArray) trials = wo_whatif_try_candidates(whatif);
+  g_assert_cmpuint(trials->len, >, 4);
+  for (guint i = 0; i < trials->len; i++) {
+    const WoTrial *trial = &g_array_index(trials, WoTrial, i);
     g_assert_true(fits(whatif, &trial->conf, trial->least_capacity));
-    gint64 floor = whatif->script->most_in_use - 4 * WO_MIB;
-    for (gint64 less = trial->least_capacity - 1; less > floor; less -= 2 * WO_MIB)
+    gint64 lowest = whatif->input->most_in_use - 4 * WO_MIB;
+    for (gint64 less = trial->least_capacity - 1; less > lowest; less -= 2 * WO_MIB)
       g_assert_false(fits(whatif, &trial->conf, less));
   }
 }
@@ -75,9 +75,9 @@ static void test_address_order_breaks_ties(void)
   g_autoptr(WoSnapshot) snapshot = wo_test_load_fixture("healthy_bounded_cache.pickle");
   g_autoptr(WoWhatIf) whatif = wo_whatif_new(wo_snapshot_default_device(snapshot), 0, NULL);
   WoReplayPlan plan = wo_whatif_plan(whatif, &whatif->own.conf);
-  g_assert_cmpint(wo_replay(whatif->script, &plan, NULL).peak_reserved, ==, 262 * WO_MIB);
+  g_assert_cmpint(wo_replay(whatif->input, &plan, NULL).peak_reserved, ==, 262 * WO_MIB);
   plan.order = WO_ORDER_OPPOSITE;
-  g_assert_cmpint(wo_replay(whatif->script, &plan, NULL).peak_reserved, ==, 326 * WO_MIB);
+  g_assert_cmpint(wo_replay(whatif->input, &plan, NULL).peak_reserved, ==, 326 * WO_MIB);
 }
 
 static void test_cancelled_replay_does_not_fit(void)
@@ -86,9 +86,9 @@ static void test_cancelled_replay_does_not_fit(void)
   g_autoptr(GCancellable) cancellable = g_cancellable_new();
   g_autoptr(WoWhatIf) whatif = wo_whatif_new(wo_snapshot_default_device(snapshot), 0, cancellable);
   g_cancellable_cancel(cancellable);
-  g_autoptr(GArray) ranking = wo_whatif_rank(whatif);
-  for (guint i = 0; i < ranking->len; i++)
-    g_assert_cmpuint(g_array_index(ranking, WoTrial, i).outcome.end, <, 10);
+  g_autoptr(GArray) trials = wo_whatif_try_candidates(whatif);
+  for (guint i = 0; i < trials->len; i++)
+    g_assert_cmpuint(g_array_index(trials, WoTrial, i).outcome.end, <, 10);
 }
 
 /* Whatever the state that it starts from, a replay has room for all that is in use. */
@@ -99,7 +99,7 @@ static void assert_holds_allocations(const WoWhatIf *whatif, const char *conf_te
   WoSeries reserved = {0};
   WoTrial trial = wo_whatif_try(whatif, &conf, &reserved);
   g_assert_true(wo_outcome_fits(&trial.outcome));
-  g_assert_cmpint(trial.outcome.peak_reserved, >=, whatif->script->most_in_use);
+  g_assert_cmpint(trial.outcome.peak_reserved, >=, whatif->input->most_in_use);
   g_assert_cmpint(wo_series_overall(&reserved).high, ==, trial.outcome.peak_reserved);
   g_assert_cmpint(wo_series_at(&reserved, wo_device_last_moment(device)), ==,
                   trial.outcome.final_reserved);
@@ -116,7 +116,7 @@ static void test_random_traces(void)
     WoTestRecipe recipe = wo_test_random_recipe(seed);
     g_autoptr(WoSnapshot) snapshot = wo_test_random_snapshot(&recipe, NULL);
     const WoDevice *device = wo_snapshot_default_device(snapshot);
-    if (wo_whatif_obstacle(device) != NULL)
+    if (!wo_whatif_can_replay(device))
       continue;
     g_autoptr(WoWhatIf) whatif = wo_whatif_new(device, 0, NULL);
     assert_holds_allocations(whatif, "");
@@ -165,9 +165,9 @@ static void test_nonsense_is_an_estimate(void)
 
     g_autoptr(WoWhatIf) whatif = wo_whatif_new(device, 0, NULL);
     g_assert_true(wo_whatif_is_estimate(whatif));
-    g_autoptr(GArray) ranking = wo_whatif_rank(whatif);
-    for (guint i = 0; i < ranking->len; i++) {
-      const WoTrial *trial = &g_array_index(ranking, WoTrial, i);
+    g_autoptr(GArray) trials = wo_whatif_try_candidates(whatif);
+    for (guint i = 0; i < trials->len; i++) {
+      const WoTrial *trial = &g_array_index(trials, WoTrial, i);
       g_assert_true(fits(whatif, &trial->conf, trial->least_capacity));
     }
   }

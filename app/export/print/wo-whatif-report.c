@@ -3,6 +3,8 @@
 #include "explain/wo-sentences.h"
 #include "explain/wo-whatif-sentences.h"
 #include "export/print/wo-columns.h"
+#include "export/print/wo-summary.h"
+#include "export/print/wo-top.h"
 #include "export/print/wo-warning-list.h"
 
 #include <glib/gi18n.h>
@@ -10,7 +12,7 @@
 static GArray *run_trials(const WoWhatIf *whatif, const WoAllocConf *conf)
 {
   if (conf == NULL)
-    return wo_whatif_rank(whatif);
+    return wo_whatif_try_candidates(whatif);
   WoTrial trial = wo_whatif_try(whatif, conf, NULL);
   return g_array_append_val(g_array_new(FALSE, FALSE, sizeof trial), trial);
 }
@@ -19,11 +21,11 @@ void wo_whatif_report_add(WoWhatIfReport *self, const WoDevice *device, const Wo
                           gint64 capacity)
 {
   WoDeviceTrials entry = {device};
-  if (wo_whatif_obstacle(device) == NULL) {
+  if (wo_whatif_can_replay(device)) {
     entry.whatif = wo_whatif_new(device, capacity, NULL);
     entry.trials = run_trials(entry.whatif, conf);
   }
-  self->is_ranking = conf == NULL;
+  self->has_candidates = conf == NULL;
   wo_vector_push(&self->devices, entry);
 }
 
@@ -35,6 +37,8 @@ void wo_whatif_report_clear(WoWhatIfReport *self)
   }
   wo_vector_clear(&self->devices);
 }
+
+/* Text */
 
 static void append_paragraph(GString *text, const char *paragraph)
 {
@@ -49,24 +53,24 @@ static void append_heading(GString *text, const WoDevice *device, const char *wo
   append_paragraph(text, heading);
 }
 
-static gboolean all_fit(const GArray *ranking)
+static gboolean all_fit(const GArray *trials)
 {
-  for (guint i = 0; i < ranking->len; i++) {
-    const WoTrial *trial = &g_array_index(ranking, WoTrial, i);
+  for (guint i = 0; i < trials->len; i++) {
+    const WoTrial *trial = &g_array_index(trials, WoTrial, i);
     if (!wo_outcome_fits(&trial->outcome) || !wo_outcome_fits(&trial->opposite))
       return FALSE;
   }
   return TRUE;
 }
 
-static void append_table(GString *text, const WoWhatIf *whatif, const GArray *ranking)
+static void append_table(GString *text, const WoWhatIf *whatif, const GArray *trials)
 {
-  gboolean shows_result = !all_fit(ranking);
+  gboolean shows_result = !all_fit(trials);
   g_autoptr(WoColumns) table = wo_columns_new("lrrr");
   wo_columns_add_row(table, _("Setting"), _("Peak reserved"), _("Least capacity"),
                      shows_result ? _("Result") : _("Peak change"), NULL);
-  for (guint i = 0; i < ranking->len; i++) {
-    const WoTrial *trial = &g_array_index(ranking, WoTrial, i);
+  for (guint i = 0; i < trials->len; i++) {
+    const WoTrial *trial = &g_array_index(trials, WoTrial, i);
     g_autofree char *name = wo_whatif_name(whatif, trial);
     g_autofree char *peak = wo_trial_format_peak(trial);
     g_autofree char *need = wo_trial_format_least_capacity(trial);
@@ -78,7 +82,7 @@ static void append_table(GString *text, const WoWhatIf *whatif, const GArray *ra
   wo_columns_append(table, text, "  ");
 }
 
-static void append_ranking(GString *text, const WoDeviceTrials *entry)
+static void append_candidates(GString *text, const WoDeviceTrials *entry)
 {
   g_autofree char *conclusion = wo_whatif_conclude(entry->whatif, entry->trials);
   append_heading(text, entry->device, conclusion);
@@ -119,11 +123,11 @@ char *wo_whatif_report_to_text(const WoWhatIfReport *self)
   for (gsize i = 0; i < self->devices.len; i++) {
     const WoDeviceTrials *entry = &self->devices.data[i];
     if (entry->whatif == NULL) {
-      append_heading(text, entry->device, wo_whatif_obstacle(entry->device));
+      append_heading(text, entry->device, wo_whatif_describe_obstacle(entry->device));
       continue;
     }
-    if (self->is_ranking)
-      append_ranking(text, entry);
+    if (self->has_candidates)
+      append_candidates(text, entry);
     else
       append_trial(text, entry);
     append_footing(text, entry);
@@ -133,4 +137,132 @@ char *wo_whatif_report_to_text(const WoWhatIfReport *self)
   g_autoptr(GPtrArray) warnings = wo_warnings_collect_for(self->snapshot, only);
   wo_warning_list_append_serious(text, warnings, NULL);
   return g_string_free(text, FALSE);
+}
+
+/* JSON */
+
+static void add_event(JsonBuilder *builder, const char *key, guint32 event)
+{
+  wo_json_add_int_or_null(builder, key, event != WO_NONE ? (gint64)event : -1);
+}
+
+static void add_conf(JsonBuilder *builder, const char *key, const WoAllocConf *conf)
+{
+  g_autofree char *text = conf != NULL ? wo_alloc_conf_to_text(conf) : NULL;
+  wo_json_add_string(builder, key, text);
+}
+
+static void add_outcome(JsonBuilder *builder, const WoOutcome *outcome)
+{
+  wo_json_add_int(builder, "peak_reserved_bytes", outcome->peak_reserved);
+  wo_json_add_bool(builder, "oom", !wo_outcome_fits(outcome));
+  add_event(builder, "oom_event", outcome->first_failure);
+  wo_json_add_int(builder, "failed_requests", outcome->n_failures);
+  wo_json_add_int(builder, "final_reserved_bytes", outcome->final_reserved);
+  wo_json_add_int(builder, "retries", outcome->n_retries);
+}
+
+static void add_trial(JsonBuilder *builder, const WoWhatIf *whatif, const WoTrial *trial)
+{
+  g_autofree char *account = wo_whatif_describe(whatif, trial);
+  add_conf(builder, "conf", &trial->conf);
+  add_outcome(builder, &trial->outcome);
+  wo_json_begin_array(builder, "peak_reserved_range_bytes");
+  json_builder_add_int_value(builder, wo_trial_lowest_peak(trial));
+  json_builder_add_int_value(builder, wo_trial_highest_peak(trial));
+  json_builder_end_array(builder);
+  wo_json_begin_object(builder, "opposite_order");
+  add_outcome(builder, &trial->opposite);
+  json_builder_end_object(builder);
+  wo_json_add_bool(builder, "helps", wo_whatif_helps(whatif, trial));
+  wo_json_add_string(builder, "account", account);
+}
+
+static void add_candidates(JsonBuilder *builder, const WoWhatIf *whatif, const GArray *trials)
+{
+  const WoTrial *best = wo_whatif_choose(whatif, trials);
+  add_conf(builder, "recommended_conf", best != NULL ? &best->conf : NULL);
+  wo_json_begin_array(builder, "settings");
+  for (guint i = 0; i < trials->len; i++) {
+    const WoTrial *trial = &g_array_index(trials, WoTrial, i);
+    json_builder_begin_object(builder);
+    add_trial(builder, whatif, trial);
+    wo_json_add_int_or_null(builder, "least_capacity_bytes", trial->least_capacity);
+    wo_json_add_int_or_null(builder, "opposite_order_capacity_bytes", trial->opposite_capacity);
+    json_builder_end_object(builder);
+  }
+  json_builder_end_array(builder);
+}
+
+static void add_check(JsonBuilder *builder, const WoWhatIf *whatif)
+{
+  const WoMatch *match = &whatif->check.match;
+  wo_json_begin_object(builder, "self_check");
+  wo_json_add_bool(builder, "exact", wo_whatif_check_is_exact(whatif));
+  wo_json_add_int(builder, "segment_events", (gint64)whatif->input->changes.len);
+  wo_json_add_int(builder, "matched_segment_events", match->n_matched);
+  wo_json_add_int(builder, "extra_segment_events", match->n_extra);
+  wo_json_add_int(builder, "allocations", match->n_allocations);
+  wo_json_add_int(builder, "matched_allocations", match->n_in_place);
+  wo_json_add_int(builder, "max_reserved_error_bytes", match->worst_error);
+  add_event(builder, "first_mismatch_event", match->departure);
+  json_builder_end_object(builder);
+}
+
+static void add_basis(JsonBuilder *builder, const WoWhatIf *whatif)
+{
+  static const char *const sources[] = {"unlimited", "oom", "limit", "sampled", "given"};
+  WoCapacity capacity = whatif->capacity;
+  wo_json_add_int_or_null(builder, "capacity_bytes",
+                          capacity.source != WO_CAPACITY_UNLIMITED ? capacity.bytes : -1);
+  wo_json_add_string(builder, "capacity_from", sources[capacity.source]);
+  add_conf(builder, "recorded_conf", &whatif->own.conf);
+  wo_json_add_int(builder, "recorded_peak_reserved_bytes", wo_whatif_recorded_peak(whatif));
+  wo_json_add_int(builder, "empty_cache_calls", whatif->input->n_empty_caches);
+  wo_json_add_string(builder, "address_order", whatif->input->ascends ? "ascending" : "descending");
+  wo_json_add_string(builder, "ties_by", whatif->ties_by_age ? "age" : "address");
+  wo_json_add_bool(builder, "estimate", wo_whatif_is_estimate(whatif));
+}
+
+static void add_device(JsonBuilder *builder, const WoDeviceTrials *entry, gboolean has_candidates)
+{
+  const WoTrial *first = &g_array_index(entry->trials, WoTrial, 0);
+  g_autoptr(GPtrArray) caveats = wo_whatif_list_caveats(entry->whatif, first, entry->trials->len);
+  json_builder_begin_object(builder);
+  wo_top_add_device(builder, entry->device);
+  if (has_candidates)
+    add_candidates(builder, entry->whatif, entry->trials);
+  else
+    add_trial(builder, entry->whatif, first);
+  add_basis(builder, entry->whatif);
+  add_check(builder, entry->whatif);
+  wo_json_add_strings(builder, "caveats", caveats);
+  json_builder_end_object(builder);
+}
+
+static void add_skipped(JsonBuilder *builder, const WoDevice *device)
+{
+  json_builder_begin_object(builder);
+  wo_top_add_device(builder, device);
+  wo_json_add_string(builder, "reason", wo_whatif_describe_obstacle(device));
+  json_builder_end_object(builder);
+}
+
+char *wo_whatif_report_to_json(const WoWhatIfReport *self)
+{
+  g_autoptr(JsonBuilder) builder = wo_json_begin();
+  wo_json_begin_array(builder, "devices");
+  for (gsize i = 0; i < self->devices.len; i++) {
+    if (self->devices.data[i].whatif != NULL)
+      add_device(builder, &self->devices.data[i], self->has_candidates);
+  }
+  json_builder_end_array(builder);
+  wo_json_begin_array(builder, "skipped_devices");
+  for (gsize i = 0; i < self->devices.len; i++) {
+    if (self->devices.data[i].whatif == NULL)
+      add_skipped(builder, self->devices.data[i].device);
+  }
+  json_builder_end_array(builder);
+  wo_summary_add_warnings(builder, self->snapshot);
+  return wo_json_end(builder);
 }

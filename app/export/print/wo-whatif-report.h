@@ -7,16 +7,16 @@
 typedef struct {
   const WoDevice *device;
   WoWhatIf *whatif; /* NULL for a device that cannot be replayed */
-  GArray *trials;   /* WoTrial: the one that was asked for, or a ranking */
+  GArray *trials;   /* WoTrial: the one that was asked for, or all candidates, best first */
 } WoDeviceTrials;
 
 typedef struct {
   const WoSnapshot *snapshot;
   WO_VECTOR(WoDeviceTrials) devices;
-  gboolean is_ranking;
+  gboolean has_candidates;
 } WoWhatIfReport;
 
-/* Tries `conf` on the device, or ranks the usual settings if that is NULL. */
+/* Tries `conf` on the device, or the usual settings if that is NULL. */
 void wo_whatif_report_add(WoWhatIfReport *self, const WoDevice *device, const WoAllocConf *conf,
                           gint64 capacity);
 void wo_whatif_report_clear(WoWhatIfReport *self);

@@ -1,5 +1,6 @@
 /* What If's predicted reserved bytes, as a line over a chart. */
 #include "explain/wo-labels.h"
+#include "explain/wo-setting-notes.h"
 #include "plot/trace/wo-chart-private.h"
 
 #include <glib/gi18n.h>

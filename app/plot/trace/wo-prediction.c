@@ -7,7 +7,7 @@ WoStudy *wo_study_new(WoScene *scene, gint64 capacity, GCancellable *cancellable
   WoStudy *self = g_atomic_rc_box_new0(WoStudy);
   self->scene = wo_scene_ref(scene);
   self->whatif = wo_whatif_new(wo_scene_get_device(scene), capacity, cancellable);
-  self->ranking = wo_whatif_rank(self->whatif);
+  self->trials = wo_whatif_try_candidates(self->whatif);
   return self;
 }
 
@@ -19,7 +19,7 @@ WoStudy *wo_study_ref(WoStudy *self)
 static void clear_study(gpointer data)
 {
   WoStudy *self = data;
-  g_array_unref(self->ranking);
+  g_array_unref(self->trials);
   wo_whatif_free(self->whatif);
   wo_scene_unref(self->scene);
 }
@@ -29,10 +29,10 @@ void wo_study_unref(WoStudy *self)
   g_atomic_rc_box_release_full(self, clear_study);
 }
 
-static const WoTrial *find_ranked(const WoStudy *study, const WoAllocConf *conf)
+static const WoTrial *find_trial(const WoStudy *study, const WoAllocConf *conf)
 {
-  for (guint i = 0; i < study->ranking->len; i++) {
-    const WoTrial *trial = &g_array_index(study->ranking, WoTrial, i);
+  for (guint i = 0; i < study->trials->len; i++) {
+    const WoTrial *trial = &g_array_index(study->trials, WoTrial, i);
     if (wo_alloc_conf_equal(&trial->conf, conf))
       return trial;
   }
@@ -42,16 +42,16 @@ static const WoTrial *find_ranked(const WoStudy *study, const WoAllocConf *conf)
 WoPrediction *wo_prediction_new(WoStudy *study, const WoAllocConf *conf)
 {
   if (conf == NULL) {
-    const WoTrial *best = wo_whatif_choose(study->whatif, study->ranking);
+    const WoTrial *best = wo_whatif_choose(study->whatif, study->trials);
     conf = best != NULL ? &best->conf : &study->whatif->own.conf;
   }
   WoPrediction *self = g_atomic_rc_box_new0(WoPrediction);
   self->study = wo_study_ref(study);
   self->trial = wo_whatif_try(study->whatif, conf, &self->reserved);
 
-  const WoTrial *ranked = find_ranked(study, conf);
-  if (ranked != NULL)
-    self->trial = *ranked;
+  const WoTrial *known = find_trial(study, conf);
+  if (known != NULL)
+    self->trial = *known;
   else
     wo_whatif_find_least_capacity(study->whatif, &self->trial);
   return self;
@@ -90,7 +90,7 @@ gboolean wo_prediction_applies_to(const WoPrediction *self, const WoDevice *devi
 
 WoMoment wo_prediction_first_moment(const WoPrediction *self)
 {
-  return self->study->whatif->script->start;
+  return self->study->whatif->input->start;
 }
 
 WoMoment wo_prediction_last_moment(const WoPrediction *self)

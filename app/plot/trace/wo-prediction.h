@@ -4,14 +4,17 @@
 #include "plot/wo-scene.h"
 #include "predict/wo-whatif.h"
 
-/* The usual settings, ranked in one capacity. */
+/* The usual settings, tried in one capacity. */
 typedef struct {
   WoScene *scene;
   WoWhatIf *whatif;
-  GArray *ranking;
+  union {
+    GArray *trials; /* WoTrial, best first */
+    GArray *ranking;
+  };
 } WoStudy;
 
-/* The device must have no wo_whatif_obstacle(). The arguments are those of wo_whatif_new(). */
+/* The device must pass wo_whatif_can_replay(). The arguments are those of wo_whatif_new(). */
 WoStudy *wo_study_new(WoScene *scene, gint64 capacity, GCancellable *cancellable);
 WoStudy *wo_study_ref(WoStudy *self);
 void wo_study_unref(WoStudy *self);
