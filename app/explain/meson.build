@@ -1,7 +1,6 @@
 core_sources += files(
   'wo-advice.c',
   'wo-document.c',
-  'wo-inspect.c',
   'wo-inspection.c',
   'wo-job-end.c',
   'wo-labels.c',

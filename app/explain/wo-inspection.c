@@ -1,6 +1,10 @@
-#include "explain/wo-inspection-private.h"
+#include "explain/wo-inspection.h"
+
+#include "explain/wo-labels.h"
 
 #include <glib/gi18n.h>
+
+#define MAX_ANNOTATIONS 32
 
 static void clear_stack(WoInspectedStack *stack)
 {
@@ -84,8 +88,9 @@ static const char *usual_reason(const WoDevice *device, WoStackId stack)
            "runs in a C++ thread. Record with stacks=\"all\" to see which autograd node it was.");
 }
 
-void wo_inspection_add_stack(WoInspection *self, const WoSites *sites, const char *title,
-                             WoStackId stack, const char *why_empty)
+/* `why_empty` may be NULL, for the usual reason. */
+static void add_stack(WoInspection *self, const WoSites *sites, const char *title, WoStackId stack,
+                      const char *why_empty)
 {
   WoStack frames = wo_symbols_stack(sites->device->symbols, stack);
   WoInspectedStack inspected = {title};
@@ -100,7 +105,7 @@ void wo_inspection_add_stack(WoInspection *self, const WoSites *sites, const cha
   wo_vector_push(&self->stacks, inspected);
 }
 
-void wo_inspection_add_preformatted(WoInspection *self, const char *title, const char *text)
+static void add_preformatted(WoInspection *self, const char *title, const char *text)
 {
   WoInspectedStack inspected = {title, .note = printable_lines(text), .is_preformatted = TRUE};
   wo_vector_push(&self->stacks, inspected);
@@ -149,4 +154,229 @@ char *wo_inspection_to_text(const WoInspection *self)
   for (gsize i = 0; i < self->stacks.len; i++)
     append_stack(text, &self->stacks.data[i]);
   return g_string_free(text, FALSE);
+}
+
+/* Which facts and stacks an allocation, a segment and an event each have */
+
+static void add_bytes(WoInspection *self, const char *label, gint64 bytes)
+{
+  WoLabel rounded = wo_format_bytes(bytes);
+  char *value = bytes < WO_KIB
+                    ? g_strdup(rounded.text)
+                    : g_strdup_printf("%s (%s B)", rounded.text, wo_format_count(bytes).text);
+  wo_inspection_add_fact(self, label, value);
+}
+
+static void add_when(WoInspection *self, const char *label, const WoDevice *device, WoMoment moment)
+{
+  if (device->events.len == 0)
+    return;
+  g_autofree char *event =
+      moment == WO_NEVER ? g_strdup(_("Not in the trace")) : wo_describe_moment(device, moment);
+  WoLabel time = wo_format_timestamp(wo_device_time_at(device, moment));
+  gboolean has_time = device->has_times && moment != 0 && moment != WO_NEVER;
+  wo_inspection_add_fact(self, label, g_strjoin("\n", event, has_time ? time.text : NULL, NULL));
+}
+
+static void add_context(WoInspection *self, const WoDevice *device, WoContextId id,
+                        WoContextId with_pool)
+{
+  const WoContext *context = wo_symbols_context(device->symbols, id);
+  WoPool pool = wo_symbols_context(device->symbols, with_pool)->pool;
+  wo_inspection_add_fact(
+      self, _("Stream"),
+      g_strdup(context->stream != 0 ? wo_format_address(context->stream).text : _("Default")));
+  wo_inspection_add_fact(
+      self, _("Pool"), wo_pool_is_private(pool) ? wo_describe_pool(pool) : g_strdup(_("Default")));
+  for (WoAttributeId attribute = 0; attribute < WO_N_ATTRIBUTES; attribute++) {
+    const WoAttribute *row = &wo_attributes[attribute];
+    if (row->values == WO_VALUES_ARE_TEXT && wo_context_get_text(context, row) != 0)
+      wo_inspection_add_fact(self, _(row->label),
+                             wo_describe_context_value(device->symbols, context, attribute));
+  }
+}
+
+static void add_printed_stacks(WoInspection *self, const WoDevice *device, WoContextId id)
+{
+  const WoContext *context = wo_symbols_context(device->symbols, id);
+  for (const WoAttribute *row = wo_attributes; row < wo_attributes + WO_N_ATTRIBUTES; row++) {
+    WoStringId lines = row->values == WO_VALUES_ARE_LINES ? wo_context_get_text(context, row) : 0;
+    if (lines != 0)
+      add_preformatted(self, _(row->label), wo_symbols_text(device->symbols, lines));
+  }
+}
+
+static void add_lifetime(WoInspection *self, const WoDevice *device, const WoExtent *extent)
+{
+  add_when(self, _("Allocated"), device, extent->birth);
+  if (extent->release != extent->death && extent->release + 1 != extent->death)
+    add_when(self, _("Free requested"), device, extent->release);
+  if (extent->release == 0 && device->events.len == 0)
+    wo_inspection_add_fact(self, _("State"),
+                           g_strdup(_("Freed, but still in use on another stream")));
+  add_when(self, _("Freed"), device, extent->death);
+
+  if (extent->birth == 0 || extent->death == WO_NEVER)
+    return;
+  gulong n_events = extent->death - extent->birth;
+  g_autofree char *events = g_strdup_printf(ngettext("%s event", "%s events", n_events),
+                                            wo_format_count((gint64)n_events).text);
+  WoLabel duration = wo_format_duration(wo_device_time_at(device, extent->death) -
+                                        wo_device_time_at(device, extent->birth));
+  wo_inspection_add_fact(self, _("Lifetime"),
+                         g_strjoin(", ", events, device->has_times ? duration.text : NULL, NULL));
+}
+
+static void add_annotations(WoInspection *self, const WoDevice *device, const WoExtent *allocation)
+{
+  guint n_added = 0;
+  for (gsize i = 0; i < device->annotates.len && n_added < MAX_ANNOTATIONS; i++) {
+    guint32 number = device->annotates.data[i];
+    const WoEvent *event = &device->events.data[number];
+    if (event->address != allocation->address || !wo_extent_is_alive(allocation, number + 1))
+      continue;
+    WoStringId text = wo_symbols_context(device->symbols, event->context)->user_metadata;
+    g_autofree char *printable = wo_text_printable(wo_symbols_text(device->symbols, text));
+    wo_inspection_add_fact(
+        self, _("Annotation"),
+        g_strdup_printf(_("%s (event %s)"), printable, wo_format_count(number).text));
+    n_added++;
+  }
+}
+
+/* Addresses are used over and over, so the count is what tells two blocks at one apart. */
+static void add_address(WoInspection *self, const WoTimeline *timeline, guint32 index)
+{
+  guint64 address = timeline->extents.data[index].address;
+  gint64 n_uses = 1;
+  for (guint32 i = 0; i < index; i++)
+    n_uses += timeline->extents.data[i].address == address;
+  WoLabel hex = wo_format_address(address);
+  wo_inspection_add_fact(
+      self, _("Address"),
+      n_uses == 1 ? g_strdup(hex.text)
+                  : g_strdup_printf(_("%s, use %s"), hex.text, wo_format_count(n_uses).text));
+}
+
+static void add_birth_stack(WoInspection *self, const WoSites *sites, const char *title,
+                            const WoExtent *extent)
+{
+  const WoDevice *device = sites->device;
+  gboolean is_older = extent->birth == 0 && device->events.len > 0 && device->has_stacks;
+  const char *why_empty =
+      _("It was allocated before the trace begins, and the file does not say where. "
+        "Start recording earlier, or raise max_entries.");
+  add_stack(self, sites, title, extent->stack, is_older ? why_empty : NULL);
+  add_printed_stacks(self, device, extent->context);
+}
+
+static void add_death_stack(WoInspection *self, const WoSites *sites, const char *title,
+                            const WoExtent *extent)
+{
+  /* A delayed completion has the stack of whichever call noticed it; the request has the owner's.
+   */
+  WoMoment moment = extent->release != 0 ? extent->release : extent->death;
+  if (moment == WO_NEVER)
+    return;
+  WoStackId stack = sites->device->events.data[moment - 1].stack;
+  if (sites->device->frees_have_own_stacks || stack <= WO_STACK_EMPTY)
+    add_stack(self, sites, title, stack, NULL);
+  else
+    add_stack(self, sites, title, WO_STACK_NOT_CAPTURED,
+              _("In this snapshot a free repeats the stack that allocated. Record with "
+                "context=\"all\" to see who frees."));
+}
+
+WoInspection *wo_inspect_allocation(const WoSites *sites, guint32 allocation)
+{
+  const WoDevice *device = sites->device;
+  const WoExtent *extent = &device->allocations.extents.data[allocation];
+  WoInspection *self = g_new0(WoInspection, 1);
+  self->title = g_strdup_printf(C_("title, with a size", "%s allocation"),
+                                wo_format_bytes(extent->size).text);
+  self->subtitle = g_strdup(wo_site_label(wo_sites_get(sites, sites->of_allocation[allocation])));
+
+  add_bytes(self, _("Requested"), extent->size);
+  if (extent->footprint != extent->size)
+    add_bytes(self, _("Block size"), extent->footprint);
+  add_address(self, &device->allocations, allocation);
+  add_lifetime(self, device, extent);
+  if (extent->birth > 0)
+    add_bytes(self, _("Total after it"), wo_series_at(&device->allocations.total, extent->birth));
+  add_context(self, device, extent->context, extent->context);
+  add_annotations(self, device, extent);
+  add_birth_stack(self, sites, _("Allocated at"), extent);
+  add_death_stack(self, sites, _("Freed at"), extent);
+  return self;
+}
+
+WoInspection *wo_inspect_segment(const WoSites *sites, guint32 segment)
+{
+  const WoDevice *device = sites->device;
+  const WoExtent *extent = &device->segments.extents.data[segment];
+  WoInspection *self = g_new0(WoInspection, 1);
+  gboolean is_expandable = (extent->flags & WO_EXTENT_EXPANDABLE) != 0;
+  self->title = g_strdup_printf(is_expandable ? _("%s of an expandable segment") : _("%s segment"),
+                                wo_format_bytes(extent->size).text);
+  self->subtitle = g_strdup(wo_site_label(wo_sites_get(sites, sites->of_segment[segment])));
+
+  add_bytes(self, _("Size"), extent->size);
+  add_address(self, &device->segments, segment);
+  add_lifetime(self, device, extent);
+  add_context(self, device, extent->context, extent->context);
+  add_birth_stack(self, sites, _("Reserved at"), extent);
+  add_death_stack(self, sites, _("Released at"), extent);
+  return self;
+}
+
+/* Older events do not state their pool, but the segment that they touch does. */
+static WoContextId find_pool(const WoDevice *device, WoMoment moment)
+{
+  const WoEvent *event = &device->events.data[moment - 1];
+  if (event->action == WO_ACTION_OOM ||
+      wo_pool_is_private(wo_symbols_context(device->symbols, event->context)->pool))
+    return event->context;
+  WoMoment when = wo_action_reserve_sign(event->action) < 0 ? moment - 1 : moment;
+  guint32 segment = wo_timeline_find_address(&device->segments, when, event->address);
+  return segment != WO_NONE ? device->segments.extents.data[segment].context : event->context;
+}
+
+static void add_event(WoInspection *self, const WoSites *sites, WoMoment moment)
+{
+  const WoDevice *device = sites->device;
+  const WoEvent *event = &device->events.data[moment - 1];
+  if (event->action == WO_ACTION_OOM) {
+    if (wo_event_is_failed_request(event))
+      add_bytes(self, _("Asked for"), event->size);
+    add_bytes(self, _("Free on device"), (gint64)MIN(event->address, G_MAXINT64));
+  } else {
+    add_bytes(self, _("Size"), event->size);
+    wo_inspection_add_fact(self, _("Address"), g_strdup(wo_format_address(event->address).text));
+  }
+  if (device->has_times)
+    wo_inspection_add_fact(self, _("Time"), g_strdup(wo_format_timestamp(event->time_us).text));
+  add_context(self, device, event->context, find_pool(device, moment));
+  add_stack(self, sites, _("Stack"), event->stack, NULL);
+  add_printed_stacks(self, device, event->context);
+}
+
+WoInspection *wo_inspect_moment(const WoSites *sites, WoMoment moment)
+{
+  const WoDevice *device = sites->device;
+  const WoEvent *event = moment > 0 ? &device->events.data[moment - 1] : NULL;
+  WoInspection *self = g_new0(WoInspection, 1);
+  self->title = wo_describe_moment(device, moment);
+  if (event == NULL)
+    self->subtitle = g_strdup(wo_device_label(device).text);
+  else if (event->action == WO_ACTION_OOM)
+    self->subtitle = g_strdup(_("Out of memory"));
+  else
+    self->subtitle = wo_text_printable(wo_event_action_name(event, device->symbols));
+
+  if (event != NULL)
+    add_event(self, sites, moment);
+  add_bytes(self, _("Total requested"), wo_series_at(&device->allocations.total, moment));
+  add_bytes(self, _("Total allocated"), wo_series_at(&device->allocated, moment));
+  add_bytes(self, _("Total reserved"), wo_series_at(&device->reserved, moment));
+  return self;
 }
