@@ -1,8 +1,7 @@
 core_deps = [
   dependency('gio-unix-2.0', version: '>= 2.74'),
   dependency('json-glib-1.0'),
-  # Only its headers: wo-libarchive.c loads it when a file needs it.
-  dependency('libarchive', version: '>= 3.3.3').partial_dependency(compile_args: true),
+  dependency('libarchive', version: '>= 3.3.3'),
   dependency('pangocairo'),
   cc.find_library('m', required: false),
 ]

@@ -29,7 +29,6 @@ core_sources += files(
   'snapshot/wo-import-truncation.c',
   'snapshot/wo-import.c',
   'snapshot/wo-parsed.c',
-  'unwrap/wo-libarchive.c',
   'unwrap/wo-unwrap-archive.c',
   'unwrap/wo-unwrap-convert.c',
   'unwrap/wo-unwrap-page.c',

@@ -1,7 +1,9 @@
+/* The wrappers that libarchive can undo. */
 #include "base/wo-error.h"
-#include "read/unwrap/wo-libarchive.h"
 #include "read/unwrap/wo-unwrap.h"
 
+#include <archive.h>
+#include <archive_entry.h>
 #include <glib/gi18n.h>
 #include <string.h>
 
@@ -21,7 +23,6 @@ typedef struct {
 struct WoArchive {
   WoSource *outer;
   WoForm form;
-  const WoLibarchive *lib;
   struct archive *archive;
   Entry entry;
   GError *input_error;
@@ -50,10 +51,10 @@ static gboolean fail(WoArchive *self, GError **error)
   if (self->input_has_ended)
     return wo_source_fail_truncated(self->outer, error);
 
-  const char *text = self->lib->error_string(self->archive);
+  const char *text = archive_error_string(self->archive);
   g_autofree char *cause = g_utf8_make_valid(text != NULL ? text : "?", -1);
   return wo_fail_at(error, WO_ERROR_MALFORMED,
-                    (guint64)MAX(self->lib->filter_bytes(self->archive, -1), 0),
+                    (guint64)MAX(archive_filter_bytes(self->archive, -1), 0),
                     _("damaged %s data: %s"), form_names[self->form], g_strchomp(cause));
 }
 
@@ -68,18 +69,17 @@ static gboolean fail_unless_cut(WoArchive *self, GError **error)
 /* Anything less than OK means that libarchive would start another program to do the work. */
 static gboolean enable_form(WoArchive *self)
 {
-  const WoLibarchive *lib = self->lib;
   if (self->form == WO_FORM_ZIP)
-    return lib->read_support_format_zip_streamable(self->archive) == ARCHIVE_OK;
+    return archive_read_support_format_zip_streamable(self->archive) == ARCHIVE_OK;
   if (self->form == WO_FORM_TAR)
-    return lib->read_support_format_tar(self->archive) == ARCHIVE_OK;
+    return archive_read_support_format_tar(self->archive) == ARCHIVE_OK;
 
-  lib->read_support_format_raw(self->archive);
+  archive_read_support_format_raw(self->archive);
   if (self->form == WO_FORM_ZSTD)
-    return lib->read_support_filter_zstd(self->archive) == ARCHIVE_OK;
+    return archive_read_support_filter_zstd(self->archive) == ARCHIVE_OK;
   if (self->form == WO_FORM_XZ)
-    return lib->read_support_filter_xz(self->archive) == ARCHIVE_OK;
-  return lib->read_support_filter_bzip2(self->archive) == ARCHIVE_OK;
+    return archive_read_support_filter_xz(self->archive) == ARCHIVE_OK;
+  return archive_read_support_filter_bzip2(self->archive) == ARCHIVE_OK;
 }
 
 static WoArchive *fail_unsupported(WoForm form, GError **error)
@@ -92,14 +92,11 @@ static WoArchive *fail_unsupported(WoForm form, GError **error)
 
 WoArchive *wo_archive_open(WoSource *outer, WoForm form, GError **error)
 {
-  const WoLibarchive *lib = wo_libarchive_get();
-  if (lib == NULL)
-    return fail_unsupported(form, error);
   g_autoptr(WoArchive) self = g_new(WoArchive, 1);
-  *self = (WoArchive){outer, form, lib, lib->read_new()};
+  *self = (WoArchive){outer, form, archive_read_new()};
   if (!enable_form(self))
     return fail_unsupported(form, error);
-  if (self->lib->read_open(self->archive, self, NULL, provide_input, NULL) != ARCHIVE_OK) {
+  if (archive_read_open(self->archive, self, NULL, provide_input, NULL) != ARCHIVE_OK) {
     fail(self, error);
     return NULL;
   }
@@ -108,7 +105,7 @@ WoArchive *wo_archive_open(WoSource *outer, WoForm form, GError **error)
 
 void wo_archive_free(WoArchive *self)
 {
-  self->lib->read_free(self->archive);
+  archive_read_free(self->archive);
   g_clear_error(&self->input_error);
   g_free(self);
 }
@@ -118,8 +115,7 @@ static gboolean fetch_block(WoArchive *self, GError **error)
 {
   Entry *entry = &self->entry;
   const void *bytes = NULL;
-  int status =
-      self->lib->read_data_block(self->archive, &bytes, &entry->block_size, &entry->block_at);
+  int status = archive_read_data_block(self->archive, &bytes, &entry->block_size, &entry->block_at);
   entry->block = bytes;
   entry->has_ended = status != ARCHIVE_OK;
   return status == ARCHIVE_OK || status == ARCHIVE_EOF || fail_unless_cut(self, error);
@@ -155,14 +151,14 @@ gboolean wo_archive_next(WoArchive *self, WoSource *inner, const char **name, GE
   *name = NULL;
   while (!self->is_cut) {
     struct archive_entry *entry;
-    int status = self->lib->read_next_header(self->archive, &entry);
+    int status = archive_read_next_header(self->archive, &entry);
     if (status == ARCHIVE_EOF)
       break;
     /* A warning is about a name that the locale cannot spell. */
     if (status != ARCHIVE_OK && status != ARCHIVE_WARN)
       return fail_unless_cut(self, error);
-    if (self->lib->entry_filetype(entry) == AE_IFREG) {
-      *name = self->lib->entry_pathname(entry) != NULL ? self->lib->entry_pathname(entry) : "";
+    if (archive_entry_filetype(entry) == AE_IFREG) {
+      *name = archive_entry_pathname(entry) != NULL ? archive_entry_pathname(entry) : "";
       self->entry = (Entry){0};
       wo_source_init(inner, read_entry, self, NULL, self->outer->budget);
       break;
