@@ -34,6 +34,7 @@ typedef struct {
   guint64 pid;
   WoStringId command;
   WoStringId host;
+  WoStringId rank;  /* in digits, if the job learnt it after naming the file */
   WoStringId spool; /* the path on that host's local disk, if the recording was copied from there */
   guint64 n_events; /* all that the job has had, folded and lost ones included */
   guint64 n_ooms;   /* likewise */

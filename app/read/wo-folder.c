@@ -109,6 +109,15 @@ static void take_figures(WoRank *rank, const WoSnapshot *snapshot)
     rank->oom_us = chosen->events.data[chosen->ooms.data[telling]].time_us;
 }
 
+/* A job may learn its rank only after it has named its recording. */
+static void take_stated_rank(WoRank *rank, const WoSnapshot *snapshot)
+{
+  const char *text = wo_symbols_text(&snapshot->symbols, snapshot->recording.rank);
+  gint64 stated;
+  if (g_ascii_string_to_signed(text, 10, 0, G_MAXINT, &stated, NULL))
+    rank->rank = stated;
+}
+
 typedef struct {
   const WoLoadOptions *options;
   gsize n_done;
@@ -191,6 +200,7 @@ static gboolean read_files(Folder *self, const WoLoadOptions *options, GError **
       return FALSE;
     if (snapshot != NULL) {
       take_figures(rank, snapshot);
+      take_stated_rank(rank, snapshot);
       rank->warnings = self->warn(snapshot);
     } else if (is_worth_listing(rank, failure)) {
       rank->error = wo_text_printable(failure->message);

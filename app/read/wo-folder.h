@@ -8,8 +8,8 @@
 typedef struct {
   char *path;
   char *name;  /* the path within the folder, printable */
-  gint64 rank; /* -1 when the name does not tell */
-  gint64 step; /* likewise */
+  gint64 rank; /* -1 when neither the file nor its name tells */
+  gint64 step; /* -1 when the name does not tell */
   char *error; /* why it could not be read; else NULL, and the rest is set */
   WoDeviceKind device_kind;
   int device;

@@ -2,7 +2,9 @@
 
 import csv
 import io
+from unittest import mock
 
+import recordings
 import tap
 from command_case import FIXTURES, TRUTH, CommandTest, events_of, load_fixture, without_annotations
 from simulation import GIB, MIB, Gpu, Model, OutOfMemory
@@ -240,6 +242,22 @@ class Folders(CommandTest):
             [(rank["rank"], rank["step"]) for rank in ranks], [(1, 10), (2, 10), (0, 10)]
         )
         self.assertEqual(self.chosen(), (1, "highest_peak"))
+
+    def save_recording(self, name, stated_rank):
+        symbols = [*recordings.SYMBOLS, (recordings.PROPERTY, b"rank=" + stated_rank)]
+        events = [recordings.record(recordings.ALLOC, 4096, 512)]
+        with mock.patch.object(recordings, "SYMBOLS", symbols):
+            (self.folder / name).write_bytes(recordings.recording([], events))
+
+    def test_a_recording_knows_its_rank_better_than_its_name(self):
+        self.save_recording("rank0-pid11.whyoom", b"3")
+        self.save_recording("rank1-pid12.whyoom", b"0")
+        self.save_recording("rank2-pid13.whyoom", b"-5")
+        self.save_recording("rank4-pid14.whyoom", b"many")
+        ranks = self.json("summary", self.folder)["ranks"]
+        found = {rank["path"].rsplit("-", 1)[1]: rank["rank"] for rank in ranks}
+        expected = {"pid11.whyoom": 3, "pid12.whyoom": 0, "pid13.whyoom": 2, "pid14.whyoom": 4}
+        self.assertEqual(found, expected)
 
     def test_outlier_among_64(self):
         self.save_ranks([150 if rank == 41 else 100 for rank in range(64)])

@@ -238,6 +238,7 @@ static void describe_recording(WoRecordingImport *self)
       .pid = recording->header.pid,
       .command = wo_symbol_import_property(&self->symbols, "command"),
       .host = wo_symbol_import_property(&self->symbols, "host"),
+      .rank = wo_symbol_import_property(&self->symbols, "rank"),
       .spool = wo_symbol_import_property(&self->symbols, "spool"),
       .n_events = recording->header.n_events,
       .n_lost = recording->header.n_lost,
