@@ -57,7 +57,7 @@ static void test_file(Fixture *fixture, gconstpointer path)
   wo_session_select_allocation(wo_test_session(fixture), blame->groups.data[0].example);
 
   show_page(fixture, "overview");
-  g_assert_nonnull(wo_test_find_text("By Source Line"));
+  g_assert_nonnull(wo_test_find_text("By source line"));
   check_chart(fixture, "trace");
   WAIT_UNTIL(wo_test_find_text("Allocated at"));
   check_chart(fixture, "cache");
