@@ -42,6 +42,7 @@ ui_sources = files(
   'state/wo-preferences.c',
   'state/wo-progress.c',
   'state/wo-session.c',
+  'state/wo-worker.c',
   'widgets/wo-bar.c',
   'widgets/wo-card.c',
   'widgets/wo-file-dialog.c',

@@ -9,6 +9,17 @@ test('workers', workers_test, env: test_env, protocol: 'tap', suite: 'threads', 
 
 if build_gui
   test(
+    'latest-request',
+    executable(
+      'test-latest-request',
+      'test-latest-request.c',
+      dependencies: [test_support_dep, ui_dep],
+    ),
+    env: test_env,
+    protocol: 'tap',
+    suite: 'threads',
+  )
+  test(
     'viewer-workers',
     executable(
       'test-viewer-workers',

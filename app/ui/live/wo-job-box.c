@@ -1,6 +1,7 @@
 #include "ui/live/wo-job-box.h"
 
 #include "base/wo-text.h"
+#include "ui/state/wo-worker.h"
 #include "ui/widgets/wo-widgets.h"
 
 #include <glib/gi18n.h>
@@ -26,7 +27,7 @@ struct _WoJobBox {
   Listing *listing;
   GArray *spans; /* one for each row */
   guint timer;
-  gboolean is_looking;
+  WoWorker worker;
 };
 
 G_DEFINE_FINAL_TYPE(WoJobBox, wo_job_box, ADW_TYPE_BIN)
@@ -198,26 +199,20 @@ static void on_row_activated(WoJobBox *self, GtkListBoxRow *row)
 
 /* Looking */
 
-static void list_jobs(GTask *task, gpointer source, gpointer data, GCancellable *cancellable)
+static void list_jobs(gpointer job, GCancellable *cancellable, GError **error)
 {
-  Listing *listing = listing_new();
+  Listing *listing = job;
   listing->jobs = wo_jobs_list(listing->hidden_folders);
-  g_task_return_pointer(task, listing, (GDestroyNotify)listing_free);
 }
 
-/* The task holds no reference, since its thread could be the one to drop the last. */
-static void on_listed(GObject *source, GAsyncResult *result, gpointer weak_self)
+static void on_listed(gpointer box, gpointer job, const GError *error)
 {
-  g_autoptr(WoJobBox) self = g_weak_ref_get(weak_self);
-  g_weak_ref_clear(weak_self);
-  g_free(weak_self);
-  if (self == NULL)
-    return;
-  self->is_looking = FALSE;
-  if (!gtk_widget_get_mapped(GTK_WIDGET(self)))
-    return;
-  listing_free(self->listing);
-  self->listing = g_task_propagate_pointer(G_TASK(result), NULL);
+  g_autoptr(WoJobBox) self = g_object_ref(box);
+  /* The old listing goes with the job. */
+  Listing *listing = job;
+  Listing old = *self->listing;
+  *self->listing = *listing;
+  *listing = old;
   update_rows(self);
   g_signal_emit(self, updated_signal, 0);
 }
@@ -229,16 +224,12 @@ static gboolean is_minimized(GtkWidget *widget)
          (gdk_toplevel_get_state(GDK_TOPLEVEL(surface)) & GDK_TOPLEVEL_STATE_MINIMIZED) != 0;
 }
 
-static gboolean look(gpointer data)
+static gboolean look(gpointer box)
 {
-  WoJobBox *self = data;
-  if (self->is_looking || is_minimized(data))
-    return G_SOURCE_CONTINUE;
-  self->is_looking = TRUE;
-  GWeakRef *weak_self = g_new0(GWeakRef, 1);
-  g_weak_ref_init(weak_self, self);
-  g_autoptr(GTask) task = g_task_new(NULL, NULL, on_listed, weak_self);
-  g_task_run_in_thread(task, list_jobs);
+  static const WoWorkerFuncs funcs = {list_jobs, on_listed, (GDestroyNotify)listing_free};
+  WoJobBox *self = box;
+  if (!wo_worker_is_busy(&self->worker) && !is_minimized(box))
+    wo_worker_start(&self->worker, &funcs, listing_new(), self);
   return G_SOURCE_CONTINUE;
 }
 
@@ -252,7 +243,9 @@ static void wo_job_box_map(GtkWidget *widget)
 
 static void wo_job_box_unmap(GtkWidget *widget)
 {
-  g_clear_handle_id(&WO_JOB_BOX(widget)->timer, g_source_remove);
+  WoJobBox *self = WO_JOB_BOX(widget);
+  g_clear_handle_id(&self->timer, g_source_remove);
+  wo_worker_cancel(&self->worker);
   GTK_WIDGET_CLASS(wo_job_box_parent_class)->unmap(widget);
 }
 

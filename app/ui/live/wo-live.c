@@ -1,7 +1,7 @@
 #include "ui/live/wo-live.h"
 
 #include "ui/live/wo-live-update.h"
-#include "ui/state/wo-loader.h"
+#include "ui/state/wo-worker.h"
 
 #define BUSY_INTERVAL_MS 60
 #define QUIET_INTERVAL_MS 180
@@ -16,7 +16,7 @@ struct _WoLive {
   WoLiveSource *source;
   WoSession *session;
   WoPace pace;
-  GCancellable *running;
+  WoWorker worker;
   guint timer;
   gboolean is_stopped;
 
@@ -125,7 +125,7 @@ static gboolean start_round(gpointer live);
 static void schedule(WoLive *self, guint delay_ms)
 {
   g_clear_handle_id(&self->timer, g_source_remove);
-  if (self->running == NULL && !self->is_stopped)
+  if (!wo_worker_is_busy(&self->worker) && !self->is_stopped)
     self->timer = g_timeout_add(delay_ms, start_round, self);
 }
 
@@ -170,17 +170,10 @@ static void take_update(WoLive *self, WoLiveUpdate *update)
   g_signal_emit(self, changed_signal, 0);
 }
 
-static void on_round_done(GObject *unused, GAsyncResult *result, gpointer live)
+static void on_round_done(gpointer live, gpointer job, const GError *error)
 {
-  g_autoptr(GError) error = NULL;
-  g_task_propagate_boolean(G_TASK(result), &error);
-  /* After a cancellation the object may be gone. */
-  if (g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
-    return;
-
   g_autoptr(WoLive) self = g_object_ref(live);
-  g_clear_object(&self->running);
-  WoLiveUpdate *update = g_task_get_task_data(G_TASK(result));
+  WoLiveUpdate *update = job;
   if (error == NULL) {
     take_update(self, update);
     return;
@@ -193,23 +186,18 @@ static void on_round_done(GObject *unused, GAsyncResult *result, gpointer live)
   g_signal_emit(self, failed_signal, 0, error);
 }
 
-static void run_round(GTask *task, gpointer source, gpointer update, GCancellable *cancellable)
+static void run_round(gpointer update, GCancellable *cancellable, GError **error)
 {
-  GError *error = NULL;
-  if (wo_live_update_run(update, cancellable, &error))
-    g_task_return_boolean(task, TRUE);
-  else
-    g_task_return_error(task, error);
+  wo_live_update_run(update, cancellable, error);
 }
 
 static gboolean start_round(gpointer live)
 {
+  static const WoWorkerFuncs funcs = {run_round, on_round_done,
+                                      (GDestroyNotify)wo_live_update_free};
   WoLive *self = live;
   self->timer = 0;
-  g_autoptr(GTask) task =
-      g_task_new(NULL, wo_cancellable_renew(&self->running), on_round_done, self);
-  g_task_set_task_data(task, make_request(self), (GDestroyNotify)wo_live_update_free);
-  g_task_run_in_thread(task, run_round);
+  wo_worker_start(&self->worker, &funcs, make_request(self), self);
   return G_SOURCE_REMOVE;
 }
 
@@ -322,7 +310,7 @@ gboolean wo_live_is_loading_all(WoLive *self)
 void wo_live_stop(WoLive *self)
 {
   self->is_stopped = TRUE;
-  wo_cancellable_drop(&self->running);
+  wo_worker_cancel(&self->worker);
   g_clear_handle_id(&self->timer, g_source_remove);
 }
 

@@ -1,11 +1,11 @@
 #include "ui/pages/wo-compare-page.h"
 
+#include "explain/wo-labels.h"
 #include "explain/wo-sentences.h"
 #include "query/wo-diff.h"
 #include "ui/shell/wo-table.h"
 #include "ui/state/wo-loader.h"
 #include "ui/widgets/wo-file-dialog.h"
-#include "explain/wo-labels.h"
 
 #include <glib/gi18n.h>
 
@@ -14,7 +14,7 @@ struct _WoComparePage {
   WoSession *session;
   GFile *own_file;
   GFile *pending_file;
-  GCancellable *loading;
+  WoWorker loader;
   GFile *other_file;
   WoScene *other;
 
@@ -58,9 +58,9 @@ static void add_row(WoComparePage *self, const WoDiffRow *row, gint64 largest_ch
 
 static void refresh(WoComparePage *self)
 {
-  gtk_stack_set_visible_child_name(self->stack, self->loading != NULL ? "loading"
-                                                : self->other != NULL ? "table"
-                                                                      : "empty");
+  gtk_stack_set_visible_child_name(self->stack, wo_worker_is_busy(&self->loader) ? "loading"
+                                                : self->other != NULL            ? "table"
+                                                                                 : "empty");
   if (self->other == NULL)
     return;
 
@@ -98,18 +98,12 @@ static void name_sides(WoComparePage *self)
   gtk_label_set_text(self->sides, text->str);
 }
 
-static void on_loaded(GObject *unused, GAsyncResult *result, gpointer page)
+static void on_loaded(gpointer page, WoScene *scene, const GError *error)
 {
-  g_autoptr(GError) error = NULL;
-  WoScene *scene = wo_loader_finish(result, &error);
-  if (g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
-    return;
-
   WoComparePage *self = page;
-  g_clear_object(&self->loading);
   if (scene != NULL) {
     g_clear_pointer(&self->other, wo_scene_unref);
-    self->other = scene;
+    self->other = wo_scene_ref(scene);
     g_set_object(&self->other_file, self->pending_file);
     name_sides(self);
   } else {
@@ -125,8 +119,8 @@ void wo_compare_page_open(WoComparePage *self, GFile *other)
   g_autoptr(WoProgress) progress = wo_progress_new();
   wo_progress_show_in(progress, self->progress_bar);
   g_set_object(&self->pending_file, other);
-  wo_loader_open(other, wo_session_state(self->session)->device, progress,
-                 wo_cancellable_renew(&self->loading), on_loaded, self);
+  wo_loader_open(&self->loader, other, wo_session_state(self->session)->device, progress, on_loaded,
+                 self);
   refresh(self);
 }
 
@@ -145,7 +139,7 @@ static void choose_file(WoComparePage *self)
 
 static void cancel_loading(WoComparePage *self)
 {
-  wo_cancellable_drop(&self->loading);
+  wo_worker_cancel(&self->loader);
   refresh(self);
 }
 
@@ -163,8 +157,8 @@ static void show_site(WoComparePage *self, guint site)
 static void match_own_scene(WoComparePage *self)
 {
   g_set_object(&self->pending_file, self->other_file);
-  wo_loader_switch(wo_scene_get_snapshot(self->other), wo_session_state(self->session)->device,
-                   wo_cancellable_renew(&self->loading), on_loaded, self);
+  wo_loader_switch(&self->loader, wo_scene_get_snapshot(self->other),
+                   wo_session_state(self->session)->device, on_loaded, self);
 }
 
 static void refresh_if_following(WoComparePage *self)
@@ -184,7 +178,8 @@ static void on_changed(gpointer page, WoChanges changes)
       refresh(self);
     return;
   }
-  gboolean is_reading_another = self->loading != NULL && self->pending_file != self->other_file;
+  gboolean is_reading_another =
+      wo_worker_is_busy(&self->loader) && self->pending_file != self->other_file;
   if (self->other != NULL && !is_reading_another)
     match_own_scene(self);
   refresh(self);
@@ -193,7 +188,7 @@ static void on_changed(gpointer page, WoChanges changes)
 static void wo_compare_page_finalize(GObject *object)
 {
   WoComparePage *self = WO_COMPARE_PAGE(object);
-  wo_cancellable_drop(&self->loading);
+  wo_worker_cancel(&self->loader);
   g_clear_pointer(&self->other, wo_scene_unref);
   g_clear_object(&self->pending_file);
   g_clear_object(&self->other_file);

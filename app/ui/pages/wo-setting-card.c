@@ -1,8 +1,8 @@
 #include "ui/pages/wo-setting-card.h"
 
 #include "explain/wo-advice.h"
-#include "ui/state/wo-loader.h"
 #include "ui/state/wo-predictor.h"
+#include "ui/state/wo-worker.h"
 #include "ui/widgets/wo-card.h"
 
 #include <glib/gi18n.h>
@@ -12,9 +12,14 @@
 typedef struct {
   GtkBox *card;
   WoScene *scene;
-  GCancellable *running;
+  WoWorker worker;
   guint settling;
 } Search;
+
+typedef struct {
+  WoScene *scene;
+  WoRecommendation *recommendation; /* the result, or NULL */
+} Job;
 
 static void copy_line(GtkWidget *button, const char *text)
 {
@@ -55,27 +60,35 @@ static void fill_card(GtkBox *card, const WoRecommendation *recommendation)
   gtk_widget_set_visible(GTK_WIDGET(card), TRUE);
 }
 
-static void find_on_worker(GTask *task, gpointer source, gpointer scene, GCancellable *cancellable)
+static void run_job(gpointer data, GCancellable *cancellable, GError **error)
 {
-  g_task_return_pointer(task, wo_recommendation_find(wo_scene_get_analysis(scene), cancellable),
-                        g_free);
+  Job *job = data;
+  job->recommendation = wo_recommendation_find(wo_scene_get_analysis(job->scene), cancellable);
 }
 
-static void on_found(GObject *unused, GAsyncResult *result, gpointer search)
+static void free_job(gpointer data)
 {
-  /* After a cancellation there is no result, and the search may be gone. */
-  g_autofree WoRecommendation *recommendation = g_task_propagate_pointer(G_TASK(result), NULL);
-  if (recommendation != NULL)
-    fill_card(((Search *)search)->card, recommendation);
+  Job *job = data;
+  wo_scene_unref(job->scene);
+  g_free(job->recommendation);
+  g_free(job);
+}
+
+static void on_found(gpointer card, gpointer data, const GError *error)
+{
+  const Job *job = data;
+  if (job->recommendation != NULL)
+    fill_card(card, job->recommendation);
 }
 
 static gboolean start(gpointer search)
 {
+  static const WoWorkerFuncs funcs = {run_job, on_found, free_job};
   Search *self = search;
   self->settling = 0;
-  g_autoptr(GTask) task = g_task_new(NULL, wo_cancellable_renew(&self->running), on_found, self);
-  g_task_set_task_data(task, wo_scene_ref(self->scene), (GDestroyNotify)wo_scene_unref);
-  g_task_run_in_thread(task, find_on_worker);
+  Job *job = g_new0(Job, 1);
+  job->scene = wo_scene_ref(self->scene);
+  wo_worker_start(&self->worker, &funcs, job, self->card);
   return G_SOURCE_REMOVE;
 }
 
@@ -83,7 +96,7 @@ static void free_search(gpointer search)
 {
   Search *self = search;
   g_clear_handle_id(&self->settling, g_source_remove);
-  wo_cancellable_drop(&self->running);
+  wo_worker_cancel(&self->worker);
   wo_scene_unref(self->scene);
   g_free(self);
 }

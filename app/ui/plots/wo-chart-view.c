@@ -1,5 +1,7 @@
 #include "ui/plots/wo-chart-view.h"
 
+#include "ui/state/wo-worker.h"
+
 #include <glib/gi18n.h>
 #include <math.h>
 
@@ -10,10 +12,14 @@ struct _WoChartView {
   WoCanvas parent_instance;
   WoPlotKind kind;
   WoPicture *picture;
-  gboolean is_stale;    /* the session has changed since the last picture was ordered */
-  gboolean is_painting; /* one picture at a time, so that a fast drag queues up nothing */
+  gboolean is_stale; /* the session has changed since the last picture was ordered */
+  WoWorker worker;   /* one picture at a time, so that a fast drag queues up nothing */
   WoViewport before_drag;
 };
+
+typedef struct {
+  WoPicture *picture;
+} Job;
 
 G_DEFINE_FINAL_TYPE(WoChartView, wo_chart_view, WO_TYPE_CANVAS)
 
@@ -34,7 +40,7 @@ const WoPicture *wo_chart_view_get_picture(WoChartView *self)
 
 gboolean wo_chart_view_is_settled(WoChartView *self)
 {
-  return self->picture != NULL && !self->is_stale && !self->is_painting;
+  return self->picture != NULL && !self->is_stale && !wo_worker_is_busy(&self->worker);
 }
 
 /* Any other picture can be stretched to the current view. */
@@ -44,12 +50,18 @@ static gboolean is_useless(WoChartView *self, const WoPicture *picture)
   return picture->scene != state->scene || picture->viewport.axis != state->viewport.axis;
 }
 
-static void paint_on_worker(GTask *task, gpointer source, gpointer picture,
-                            GCancellable *cancellable)
+static void run_job(gpointer data, GCancellable *cancellable, GError **error)
 {
-  wo_picture_lay_out(picture);
-  wo_picture_paint(picture);
-  g_task_return_pointer(task, picture, (GDestroyNotify)wo_picture_free);
+  const Job *job = data;
+  wo_picture_lay_out(job->picture);
+  wo_picture_paint(job->picture);
+}
+
+static void free_job(gpointer data)
+{
+  Job *job = data;
+  g_clear_pointer(&job->picture, wo_picture_free);
+  g_free(job);
 }
 
 static void hover(WoCanvas *canvas, const WoPoint *pointer);
@@ -63,14 +75,13 @@ static void take_picture(WoChartView *self, WoPicture *picture)
     hover(WO_CANVAS(self), wo_canvas_pointer(self));
 }
 
-static void on_painted(GObject *unused, GAsyncResult *result, gpointer user_data)
+static void on_painted(gpointer view, gpointer data, const GError *error)
 {
-  g_autoptr(WoChartView) self = user_data;
-  g_autoptr(WoPicture) picture = g_task_propagate_pointer(G_TASK(result), NULL);
-  self->is_painting = FALSE;
+  WoChartView *self = view;
+  Job *job = data;
   gtk_widget_queue_draw(GTK_WIDGET(self));
-  if (!is_useless(self, picture))
-    take_picture(self, g_steal_pointer(&picture));
+  if (!is_useless(self, job->picture))
+    take_picture(self, g_steal_pointer(&job->picture));
 }
 
 static WoPicture *begin_picture(WoChartView *self, const WoChart *chart)
@@ -104,13 +115,10 @@ static void paint_at_once(WoChartView *self, const WoChart *chart)
 
 static void order_picture(WoChartView *self, const WoChart *chart)
 {
-  WoPicture *picture = begin_picture(self, chart);
-  self->is_painting = TRUE;
-
-  /* The callback holds the reference, so that the widget's last one is never the worker's. */
-  g_autoptr(GTask) task = g_task_new(NULL, NULL, on_painted, g_object_ref(self));
-  g_task_set_task_data(task, picture, NULL);
-  g_task_run_in_thread(task, paint_on_worker);
+  static const WoWorkerFuncs funcs = {run_job, on_painted, free_job};
+  Job *job = g_new(Job, 1);
+  job->picture = begin_picture(self, chart);
+  wo_worker_start(&self->worker, &funcs, job, self);
 }
 
 static void draw_selection(WoChartView *self, WoPen *pen, const WoChart *chart)
@@ -133,7 +141,7 @@ static void draw(WoCanvas *canvas, WoPen *pen, WoRect bounds)
   /* Ordering from here means that a hidden plot costs nothing. */
   if (self->picture == NULL && wo_view_state_is_urgent(wo_canvas_state(self)))
     paint_at_once(self, &chart);
-  else if (self->is_stale && !self->is_painting)
+  else if (self->is_stale && !wo_worker_is_busy(&self->worker))
     order_picture(self, &chart);
 
   wo_chart_draw(&chart, pen, self->picture);
@@ -271,7 +279,9 @@ static gboolean key(WoCanvas *canvas, guint keyval, GdkModifierType modifiers)
 
 static void wo_chart_view_finalize(GObject *object)
 {
-  g_clear_pointer(&WO_CHART_VIEW(object)->picture, wo_picture_free);
+  WoChartView *self = WO_CHART_VIEW(object);
+  wo_worker_cancel(&self->worker);
+  g_clear_pointer(&self->picture, wo_picture_free);
   G_OBJECT_CLASS(wo_chart_view_parent_class)->finalize(object);
 }
 

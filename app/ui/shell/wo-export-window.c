@@ -1,7 +1,8 @@
 #include "ui/shell/wo-export-window.h"
 
 #include "jobs/follow/wo-feed.h"
-#include "ui/state/wo-loader.h"
+#include "ui/state/wo-progress.h"
+#include "ui/state/wo-worker.h"
 #include "ui/widgets/wo-file-dialog.h"
 
 #include <glib/gi18n.h>
@@ -20,7 +21,7 @@ static const struct {
     {WO_FORMAT_PICKLE, "pickle", N_("A snapshot that PyTorch's own tools read")},
 };
 
-/* Shared with the worker, which may outlive the window. */
+/* It may outlive the window. */
 typedef struct {
   WoImage image;
   WoExportOptions options;
@@ -35,7 +36,7 @@ struct _WoExportWindow {
   GtkWidget *origin; /* weak */
   GFile *source;
   Job *template;
-  GCancellable *exporting;
+  WoWorker worker;
   char *target_name;
 
   GtkWidget *choices;
@@ -104,21 +105,24 @@ static void update(WoExportWindow *self)
                              recording_of(&self->template->image)->is_abridged);
   gtk_widget_set_sensitive(self->whole_row,
                            format != WO_FORMAT_PICKLE || !gtk_switch_get_active(self->cut));
-  gtk_widget_set_sensitive(self->choices, self->exporting == NULL);
-  gtk_widget_set_sensitive(self->save_button, self->exporting == NULL);
-  gtk_widget_set_visible(GTK_WIDGET(self->progress_bar), self->exporting != NULL);
+  gtk_widget_set_sensitive(self->choices, !wo_worker_is_busy(&self->worker));
+  gtk_widget_set_sensitive(self->save_button, !wo_worker_is_busy(&self->worker));
+  gtk_widget_set_visible(GTK_WIDGET(self->progress_bar), wo_worker_is_busy(&self->worker));
 }
 
-static void export_on_worker(GTask *task, gpointer source, gpointer data, GCancellable *cancellable)
+static void run_job(gpointer data, GCancellable *cancellable, GError **error)
 {
   Job *job = data;
-  GError *error = NULL;
   job->options.output = (WoOutputOptions){(const char *const *)job->inputs, cancellable,
                                           wo_progress_report, job->progress};
-  if (wo_export(&job->image, job->path, &job->options, &error))
-    g_task_return_boolean(task, TRUE);
-  else
-    g_task_return_error(task, error);
+  wo_export(&job->image, job->path, &job->options, error);
+}
+
+/* The hold keeps the program alive until a cancelled export has removed its temporary file. */
+static void release_job(gpointer job)
+{
+  job_free(job);
+  g_application_release(g_application_get_default());
 }
 
 static void show_failure(WoExportWindow *self, const char *cause)
@@ -129,17 +133,9 @@ static void show_failure(WoExportWindow *self, const char *cause)
   gtk_widget_show(GTK_WIDGET(self->failure));
 }
 
-static void on_exported(GObject *unused, GAsyncResult *result, gpointer window)
+static void on_exported(gpointer window, gpointer job, const GError *error)
 {
-  g_autoptr(GError) error = NULL;
-  g_task_propagate_boolean(G_TASK(result), &error);
-  /* The hold keeps the program alive until a cancelled export has removed its temporary file. */
-  g_application_release(g_application_get_default());
-  if (g_cancellable_is_cancelled(g_task_get_cancellable(G_TASK(result))))
-    return;
-
   WoExportWindow *self = window;
-  g_clear_object(&self->exporting);
   if (error != NULL) {
     show_failure(self, error->message);
     update(self);
@@ -160,6 +156,7 @@ static WoCut cut_to_view(const WoImage *image)
 
 void wo_export_window_start(WoExportWindow *self, GFile *target)
 {
+  static const WoWorkerFuncs funcs = {run_job, on_exported, release_job};
   g_free(self->target_name);
   self->target_name = wo_file_printable_name(target);
   if (g_file_peek_path(target) == NULL) {
@@ -183,10 +180,7 @@ void wo_export_window_start(WoExportWindow *self, GFile *target)
   wo_progress_show_in(job->progress, self->progress_bar);
   gtk_widget_hide(GTK_WIDGET(self->failure));
   g_application_hold(g_application_get_default());
-  g_autoptr(GTask) task =
-      g_task_new(NULL, wo_cancellable_renew(&self->exporting), on_exported, self);
-  g_task_set_task_data(task, job, job_free);
-  g_task_run_in_thread(task, export_on_worker);
+  wo_worker_start(&self->worker, &funcs, job, self);
   update(self);
 }
 
@@ -219,7 +213,7 @@ static void choose_target(WoExportWindow *self)
 
 static void cancel_export(WoExportWindow *self)
 {
-  wo_cancellable_drop(&self->exporting);
+  wo_worker_cancel(&self->worker);
 }
 
 static void wo_export_window_finalize(GObject *object)

@@ -1,8 +1,8 @@
 #include "ui/shell/wo-search-bar.h"
 
-#include "query/wo-search.h"
-#include "ui/state/wo-loader.h"
 #include "explain/wo-labels.h"
+#include "query/wo-search.h"
+#include "ui/state/wo-worker.h"
 
 #include <glib/gi18n.h>
 
@@ -13,7 +13,7 @@ struct _WoSearchBar {
   GtkWidget *entry;
   GtkWidget *status;
   GtkWidget *steps;
-  GCancellable *cancellable; /* while a search runs */
+  WoWorker worker;
   WoMatches *matches;
   gboolean step_when_found; /* Enter came before the result */
 };
@@ -21,6 +21,7 @@ struct _WoSearchBar {
 typedef struct {
   WoScene *scene;
   char *text;
+  WoMatches *matches; /* the result */
 } Query;
 
 G_DEFINE_FINAL_TYPE(WoSearchBar, wo_search_bar, ADW_TYPE_BIN)
@@ -30,6 +31,7 @@ static void free_query(gpointer data)
   Query *query = data;
   wo_scene_unref(query->scene);
   g_free(query->text);
+  g_clear_pointer(&query->matches, wo_matches_free);
   g_free(query);
 }
 
@@ -87,11 +89,10 @@ static void step_backwards(WoSearchBar *self)
   step(self, FALSE);
 }
 
-static void search_on_worker(GTask *task, gpointer source, gpointer data, GCancellable *cancellable)
+static void run_query(gpointer data, GCancellable *cancellable, GError **error)
 {
-  const Query *query = data;
-  g_task_return_pointer(task, wo_search(wo_scene_get_sites(query->scene), wo_site_label, query->text),
-                        (GDestroyNotify)wo_matches_free);
+  Query *query = data;
+  query->matches = wo_search(wo_scene_get_sites(query->scene), wo_site_label, query->text);
 }
 
 static void take_matches(WoSearchBar *self, WoMatches *matches)
@@ -104,22 +105,21 @@ static void take_matches(WoSearchBar *self, WoMatches *matches)
   self->step_when_found = FALSE;
 }
 
-static void on_found(GObject *unused, GAsyncResult *result, gpointer bar)
+static void on_found(gpointer bar, gpointer data, const GError *error)
 {
-  /* Nothing comes back from a cancelled search, and then the bar may be gone. */
-  WoMatches *matches = g_task_propagate_pointer(G_TASK(result), NULL);
-  if (matches != NULL)
-    take_matches(bar, matches);
+  Query *query = data;
+  take_matches(bar, g_steal_pointer(&query->matches));
 }
 
 static void forget_matches(WoSearchBar *self)
 {
-  wo_cancellable_drop(&self->cancellable);
+  wo_worker_cancel(&self->worker);
   g_clear_pointer(&self->matches, wo_matches_free);
 }
 
 static void search(WoSearchBar *self)
 {
+  static const WoWorkerFuncs funcs = {run_query, on_found, free_query};
   g_autofree char *text = g_strstrip(g_strdup(gtk_editable_get_text(GTK_EDITABLE(self->entry))));
   forget_matches(self);
   if (*text == '\0') {
@@ -136,10 +136,7 @@ static void search(WoSearchBar *self)
   }
   Query *query = g_new(Query, 1);
   *query = (Query){wo_scene_ref(state->scene), g_steal_pointer(&text)};
-  g_autoptr(GTask) task =
-      g_task_new(NULL, wo_cancellable_renew(&self->cancellable), on_found, self);
-  g_task_set_task_data(task, query, free_query);
-  g_task_run_in_thread(task, search_on_worker);
+  wo_worker_start(&self->worker, &funcs, query, self);
 }
 
 static void on_changed(gpointer bar, WoChanges changes)

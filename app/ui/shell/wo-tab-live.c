@@ -2,7 +2,6 @@
 #include "base/wo-error.h"
 #include "ui/live/wo-live-bar.h"
 #include "ui/shell/wo-tab-private.h"
-#include "ui/state/wo-loader.h"
 
 #include <glib/gi18n.h>
 
@@ -99,6 +98,7 @@ void wo_tab_stop_following(WoTab *self)
 {
   if (self->live == NULL)
     return;
+  self->awaits_first_scene = FALSE;
   wo_live_stop(self->live);
   g_signal_handlers_disconnect_by_data(self->live, self);
   g_clear_object(&self->live);
@@ -108,8 +108,7 @@ void wo_tab_stop_following(WoTab *self)
 void wo_tab_follow(WoTab *self)
 {
   wo_tab_stop(self);
-  /* Only marks the tab as loading. */
-  wo_cancellable_renew(&self->loading);
+  self->awaits_first_scene = TRUE;
   self->live = wo_live_new(g_file_peek_path(self->file));
   g_signal_connect_swapped(self->live, "first-scene", G_CALLBACK(on_first_scene), self);
   g_signal_connect_swapped(self->live, "changed", G_CALLBACK(on_live_changed), self);

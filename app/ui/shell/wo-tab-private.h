@@ -2,12 +2,14 @@
 
 #include "ui/live/wo-live.h"
 #include "ui/shell/wo-tab.h"
+#include "ui/state/wo-worker.h"
 
 struct _WoTab {
   AdwBin parent_instance;
   GFile *file;
   char *name;
-  GCancellable *loading;
+  WoWorker loader;
+  gboolean awaits_first_scene; /* of a followed job */
   GFileMonitor *monitor;
   guint reload_source;
   WoLive *live; /* if the file's job was running when it was opened */

@@ -25,7 +25,7 @@ const char *wo_tab_get_name(WoTab *self)
 
 gboolean wo_tab_is_loading(WoTab *self)
 {
-  return self->loading != NULL;
+  return wo_worker_is_busy(&self->loader) || self->awaits_first_scene;
 }
 
 WoWorkspace *wo_tab_get_workspace(WoTab *self)
@@ -72,19 +72,14 @@ void wo_tab_show_content(WoTab *self, GtkWidget *content)
 
 void wo_tab_finish_loading(WoTab *self, const GError *error)
 {
-  g_clear_object(&self->loading);
+  self->awaits_first_scene = FALSE;
   if (error != NULL)
     show_error(self, error);
   g_signal_emit(self, loaded_signal, 0);
 }
 
-static void on_scene_loaded(GObject *unused, GAsyncResult *result, gpointer tab)
+static void on_scene_loaded(gpointer tab, WoScene *scene, const GError *error)
 {
-  g_autoptr(GError) error = NULL;
-  g_autoptr(WoScene) scene = wo_loader_finish(result, &error);
-  if (g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
-    return;
-
   WoTab *self = tab;
   WoWorkspace *workspace = wo_tab_get_workspace(self);
   if (scene != NULL && workspace != NULL) {
@@ -98,12 +93,8 @@ static void on_scene_loaded(GObject *unused, GAsyncResult *result, gpointer tab)
   wo_tab_finish_loading(self, error);
 }
 
-static void on_folder_scanned(GObject *unused, GAsyncResult *result, gpointer tab)
+static void on_folder_scanned(gpointer tab, WoRanks *ranks, const GError *error)
 {
-  g_autoptr(GError) error = NULL;
-  WoRanks *ranks = wo_loader_scan_finish(result, &error);
-  if (g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
-    return;
   if (ranks != NULL)
     wo_tab_show_content(tab, wo_ranks_page_new(ranks));
   wo_tab_finish_loading(tab, error);
@@ -126,16 +117,14 @@ void wo_tab_reload(WoTab *self)
   if (adw_bin_get_child(self->content) == NULL)
     gtk_stack_set_visible_child_name(self->stack, "loading");
   if (is_folder(self->file)) {
-    wo_loader_scan(self->file, progress, wo_cancellable_renew(&self->loading), on_folder_scanned,
-                   self);
+    wo_loader_scan(&self->loader, self->file, progress, on_folder_scanned, self);
     return;
   }
 
   WoWorkspace *workspace = wo_tab_get_workspace(self);
   const WoDevice *device =
       workspace != NULL ? wo_session_state(wo_workspace_get_session(workspace))->device : NULL;
-  wo_loader_open(self->file, device, progress, wo_cancellable_renew(&self->loading),
-                 on_scene_loaded, self);
+  wo_loader_open(&self->loader, self->file, device, progress, on_scene_loaded, self);
 }
 
 static gboolean reload_when_quiet(gpointer tab)
@@ -167,7 +156,7 @@ static void watch_file(WoTab *self)
 void wo_tab_stop(WoTab *self)
 {
   wo_tab_stop_following(self);
-  wo_cancellable_drop(&self->loading);
+  wo_worker_cancel(&self->loader);
   g_clear_handle_id(&self->reload_source, g_source_remove);
   if (self->monitor != NULL)
     g_file_monitor_cancel(self->monitor);

@@ -3,13 +3,14 @@
 #include "ui/shell/wo-inspector.h"
 #include "ui/shell/wo-search-bar.h"
 #include "ui/shell/wo-workspace.h"
+#include "ui/state/wo-worker.h"
 
 struct _WoWorkspace {
   GtkBox parent_instance;
   GFile *file;
   WoSession *session;
   GSimpleActionGroup *actions;
-  GCancellable *switching;
+  WoWorker loader; /* of another device's scene */
   gboolean is_listing_devices;
 
   GtkStack *pages;

@@ -52,14 +52,10 @@ void wo_workspace_pick_device(WoWorkspace *self, WoDeviceKind kind, int index)
   }
 }
 
-static void on_switched(GObject *unused, GAsyncResult *result, gpointer workspace)
+static void on_switched(gpointer workspace, WoScene *scene, const GError *error)
 {
-  g_autoptr(WoScene) scene = wo_loader_finish(result, NULL);
-  if (scene == NULL)
-    return;
-  WoWorkspace *self = workspace;
-  g_clear_object(&self->switching);
-  wo_session_set_scene(self->session, scene);
+  if (scene != NULL)
+    wo_session_set_scene(WO_WORKSPACE(workspace)->session, scene);
 }
 
 static void load_picked_device(WoWorkspace *self)
@@ -68,7 +64,7 @@ static void load_picked_device(WoWorkspace *self)
     return;
   WoSnapshot *snapshot = wo_scene_get_snapshot(wo_session_state(self->session)->scene);
   const WoDevice *device = snapshot->devices.data[gtk_drop_down_get_selected(self->device_picker)];
-  wo_loader_switch(snapshot, device, wo_cancellable_renew(&self->switching), on_switched, self);
+  wo_loader_switch(&self->loader, snapshot, device, on_switched, self);
 }
 
 static gboolean has_same_strings(GListModel *a, GtkStringList *b)
@@ -95,13 +91,13 @@ static void list_devices(WoWorkspace *self, const WoSnapshot *snapshot, const Wo
   }
 
   /* A followed job's next scene must not close the list, nor undo a choice that is under way. */
-  gboolean is_picked =
-      self->switching != NULL || gtk_drop_down_get_selected(self->device_picker) == selected;
+  gboolean is_picked = wo_worker_is_busy(&self->loader) ||
+                       gtk_drop_down_get_selected(self->device_picker) == selected;
   if (wo_session_state(self->session)->is_following && is_picked &&
       has_same_strings(gtk_drop_down_get_model(self->device_picker), names))
     return;
   /* A switch still under way belongs to the snapshot that was just replaced. */
-  wo_cancellable_drop(&self->switching);
+  wo_worker_cancel(&self->loader);
   self->is_listing_devices = TRUE;
   gtk_drop_down_set_model(self->device_picker, G_LIST_MODEL(names));
   gtk_drop_down_set_selected(self->device_picker, selected);
@@ -228,7 +224,7 @@ static gboolean wo_workspace_grab_focus(GtkWidget *widget)
 static void wo_workspace_dispose(GObject *object)
 {
   WoWorkspace *self = WO_WORKSPACE(object);
-  wo_cancellable_drop(&self->switching);
+  wo_worker_cancel(&self->loader);
   if (self->session != NULL) {
     g_signal_handlers_disconnect_by_data(self->session, self);
     g_signal_handlers_disconnect_by_data(self->pages, self);

@@ -1,13 +1,13 @@
 #include "ui/state/wo-cursor-query.h"
 
-#include "ui/state/wo-loader.h"
+#include "ui/state/wo-worker.h"
 
 struct _WoCursorQuery {
   GObject parent_instance;
   GtkWidget *widget;
   WoSession *session;
   const WoCursorQueryFuncs *funcs;
-  GCancellable *running;
+  WoWorker worker;
   WoQuestion answered; /* its scene is NULL until the session's scene has had an answer */
 };
 
@@ -51,44 +51,36 @@ void wo_cursor_query_catch_up(WoCursorQuery *self)
 {
   if (wo_cursor_query_is_current(self))
     return;
-  wo_cancellable_drop(&self->running);
+  wo_worker_cancel(&self->worker);
   WoQuestion question = current_question(self);
   deliver(self, &question, self->funcs->answer(&question));
 }
 
-static void run_job(GTask *task, gpointer source, gpointer data, GCancellable *cancellable)
+static void run_job(gpointer data, GCancellable *cancellable, GError **error)
 {
   Job *job = data;
   job->answer = job->funcs->answer(&job->question);
-  g_task_return_boolean(task, TRUE);
 }
 
-static void follow(WoCursorQuery *self);
+static void ask_if_behind(WoCursorQuery *self);
 
-static void on_answered(GObject *unused, GAsyncResult *result, gpointer cursor_query)
+static void on_answered(gpointer self, gpointer data, const GError *error)
 {
-  /* After a cancellation the cursor query may be gone. */
-  if (!g_task_propagate_boolean(G_TASK(result), NULL))
-    return;
-  WoCursorQuery *self = cursor_query;
-  Job *job = g_task_get_task_data(G_TASK(result));
-  g_clear_object(&self->running);
+  Job *job = data;
   deliver(self, &job->question, g_steal_pointer(&job->answer));
-  follow(self);
+  ask_if_behind(self);
 }
 
-static void follow(WoCursorQuery *self)
+static void ask_if_behind(WoCursorQuery *self)
 {
-  if (self->running != NULL || !gtk_widget_get_mapped(self->widget) ||
+  static const WoWorkerFuncs funcs = {run_job, on_answered, free_job};
+  if (wo_worker_is_busy(&self->worker) || !gtk_widget_get_mapped(self->widget) ||
       wo_cursor_query_is_current(self))
     return;
   Job *job = g_new(Job, 1);
   *job = (Job){self->funcs, current_question(self)};
   wo_scene_ref(job->question.scene);
-
-  g_autoptr(GTask) task = g_task_new(NULL, wo_cancellable_renew(&self->running), on_answered, self);
-  g_task_set_task_data(task, job, free_job);
-  g_task_run_in_thread(task, run_job);
+  wo_worker_start(&self->worker, &funcs, job, self);
 }
 
 /* After every observer has let go of the old scene. */
@@ -103,19 +95,19 @@ static void on_changed(gpointer cursor_query, WoChanges changes)
 {
   WoCursorQuery *self = cursor_query;
   if (changes & WO_CHANGED_SCENE) {
-    wo_cancellable_drop(&self->running);
+    wo_worker_cancel(&self->worker);
     self->answered.scene = NULL;
     if (wo_view_state_is_urgent(wo_session_state(self->session)) &&
         gtk_widget_get_mapped(self->widget))
       return;
   }
-  follow(self);
+  ask_if_behind(self);
 }
 
 static void wo_cursor_query_finalize(GObject *object)
 {
   WoCursorQuery *self = WO_CURSOR_QUERY(object);
-  wo_cancellable_drop(&self->running);
+  wo_worker_cancel(&self->worker);
   g_clear_object(&self->session);
   G_OBJECT_CLASS(wo_cursor_query_parent_class)->finalize(object);
 }
@@ -136,7 +128,7 @@ WoCursorQuery *wo_cursor_query_new(GtkWidget *widget, WoSession *session,
   self->widget = widget;
   self->session = g_object_ref(session);
   self->funcs = funcs;
-  g_signal_connect_object(widget, "map", G_CALLBACK(follow), self,
+  g_signal_connect_object(widget, "map", G_CALLBACK(ask_if_behind), self,
                           G_CONNECT_SWAPPED | G_CONNECT_AFTER);
   g_signal_connect_object(session, "changed", G_CALLBACK(catch_up_if_urgent), self,
                           G_CONNECT_SWAPPED | G_CONNECT_AFTER);

@@ -12,6 +12,12 @@ typedef struct {
   int index;
   GStrv user_paths;
   GStrv library_paths;
+
+  /* The result is one or the other. */
+  WoScene *scene;
+  WoSceneHandler take_scene;
+  WoRanks *ranks;
+  WoRanksHandler take_ranks;
 } Job;
 
 static Job *file_job_new(GFile *file, WoProgress *progress)
@@ -30,6 +36,8 @@ static void free_job(gpointer data)
   g_clear_pointer(&job->snapshot, wo_snapshot_unref);
   g_strfreev(job->user_paths);
   g_strfreev(job->library_paths);
+  g_clear_pointer(&job->scene, wo_scene_unref);
+  g_clear_pointer(&job->ranks, wo_ranks_free);
   g_free(job);
 }
 
@@ -40,34 +48,35 @@ static const WoDevice *choose_device(const Job *job, GError **error)
   return wished != NULL ? wished : wo_snapshot_choose_device(job->snapshot, NULL, error);
 }
 
-static void run_job(GTask *task, gpointer source, gpointer data, GCancellable *cancellable)
+static void load_scene(gpointer data, GCancellable *cancellable, GError **error)
 {
   Job *job = data;
-  GError *error = NULL;
-  if (g_task_return_error_if_cancelled(task))
-    return;
   if (job->file != NULL) {
     WoLoadOptions options = {cancellable, wo_progress_report, job->progress};
-    job->snapshot = wo_load_file(job->file, &options, &error);
+    job->snapshot = wo_load_file(job->file, &options, error);
   }
-  const WoDevice *device = job->snapshot != NULL ? choose_device(job, &error) : NULL;
-  if (device == NULL) {
-    g_task_return_error(task, error);
+  const WoDevice *device = job->snapshot != NULL ? choose_device(job, error) : NULL;
+  if (device == NULL)
     return;
-  }
 
   WoFrameRules rules = {(const char *const *)job->user_paths,
                         (const char *const *)job->library_paths};
-  WoScene *scene = wo_scene_new(job->snapshot, device, &rules);
+  job->scene = wo_scene_new(job->snapshot, device, &rules);
   /* What the first page needs, so that the main thread never waits for it. */
-  wo_scene_get_coloring(scene, WO_BY_SITE);
-  wo_scene_get_stacking(scene, WO_STACKING_ALLOCATIONS);
-  g_task_return_pointer(task, scene, (GDestroyNotify)wo_scene_unref);
+  wo_scene_get_coloring(job->scene, WO_BY_SITE);
+  wo_scene_get_stacking(job->scene, WO_STACKING_ALLOCATIONS);
 }
 
-static void start_job(Job *job, const WoDevice *like, GCancellable *cancellable,
-                      GAsyncReadyCallback callback, gpointer user_data)
+static void on_scene_loaded(gpointer owner, gpointer data, const GError *error)
 {
+  const Job *job = data;
+  job->take_scene(owner, job->scene, error);
+}
+
+static void start_loading(WoWorker *worker, Job *job, const WoDevice *like, WoSceneHandler handler,
+                          gpointer owner)
+{
+  static const WoWorkerFuncs funcs = {load_scene, on_scene_loaded, free_job};
   if (like != NULL) {
     job->has_wish = TRUE;
     job->kind = like->kind;
@@ -75,65 +84,42 @@ static void start_job(Job *job, const WoDevice *like, GCancellable *cancellable,
   }
   job->user_paths = g_settings_get_strv(wo_preferences_get(), "user-paths");
   job->library_paths = g_settings_get_strv(wo_preferences_get(), "library-paths");
-
-  g_autoptr(GTask) task = g_task_new(NULL, cancellable, callback, user_data);
-  g_task_set_task_data(task, job, free_job);
-  g_task_run_in_thread(task, run_job);
+  job->take_scene = handler;
+  wo_worker_start(worker, &funcs, job, owner);
 }
 
-void wo_loader_open(GFile *file, const WoDevice *like, WoProgress *progress,
-                    GCancellable *cancellable, GAsyncReadyCallback callback, gpointer user_data)
+void wo_loader_open(WoWorker *worker, GFile *file, const WoDevice *like, WoProgress *progress,
+                    WoSceneHandler handler, gpointer owner)
 {
-  start_job(file_job_new(file, progress), like, cancellable, callback, user_data);
+  start_loading(worker, file_job_new(file, progress), like, handler, owner);
 }
 
-void wo_loader_switch(WoSnapshot *snapshot, const WoDevice *device, GCancellable *cancellable,
-                      GAsyncReadyCallback callback, gpointer user_data)
+void wo_loader_switch(WoWorker *worker, WoSnapshot *snapshot, const WoDevice *device,
+                      WoSceneHandler handler, gpointer owner)
 {
   Job *job = g_new0(Job, 1);
   job->snapshot = wo_snapshot_ref(snapshot);
-  start_job(job, device, cancellable, callback, user_data);
+  start_loading(worker, job, device, handler, owner);
 }
 
-WoScene *wo_loader_finish(GAsyncResult *result, GError **error)
+static void scan_folder(gpointer data, GCancellable *cancellable, GError **error)
 {
-  return g_task_propagate_pointer(G_TASK(result), error);
-}
-
-static void run_scan(GTask *task, gpointer source, gpointer data, GCancellable *cancellable)
-{
-  const Job *job = data;
-  GError *error = NULL;
+  Job *job = data;
   WoLoadOptions options = {cancellable, wo_progress_report, job->progress};
-  WoRanks *ranks = wo_ranks_scan(g_file_peek_path(job->file), &options, &error);
-  if (ranks != NULL)
-    g_task_return_pointer(task, ranks, (GDestroyNotify)wo_ranks_free);
-  else
-    g_task_return_error(task, error);
+  job->ranks = wo_ranks_scan(g_file_peek_path(job->file), &options, error);
 }
 
-void wo_loader_scan(GFile *folder, WoProgress *progress, GCancellable *cancellable,
-                    GAsyncReadyCallback callback, gpointer user_data)
+static void on_folder_scanned(gpointer owner, gpointer data, const GError *error)
 {
-  g_autoptr(GTask) task = g_task_new(NULL, cancellable, callback, user_data);
-  g_task_set_task_data(task, file_job_new(folder, progress), free_job);
-  g_task_run_in_thread(task, run_scan);
+  Job *job = data;
+  job->take_ranks(owner, g_steal_pointer(&job->ranks), error);
 }
 
-WoRanks *wo_loader_scan_finish(GAsyncResult *result, GError **error)
+void wo_loader_scan(WoWorker *worker, GFile *folder, WoProgress *progress, WoRanksHandler handler,
+                    gpointer owner)
 {
-  return g_task_propagate_pointer(G_TASK(result), error);
-}
-
-void wo_cancellable_drop(GCancellable **cancellable)
-{
-  g_cancellable_cancel(*cancellable);
-  g_clear_object(cancellable);
-}
-
-GCancellable *wo_cancellable_renew(GCancellable **cancellable)
-{
-  wo_cancellable_drop(cancellable);
-  *cancellable = g_cancellable_new();
-  return *cancellable;
+  static const WoWorkerFuncs funcs = {scan_folder, on_folder_scanned, free_job};
+  Job *job = file_job_new(folder, progress);
+  job->take_ranks = handler;
+  wo_worker_start(worker, &funcs, job, owner);
 }

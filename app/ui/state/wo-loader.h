@@ -4,21 +4,17 @@
 #include "explain/wo-ranks.h"
 #include "plot/wo-scene.h"
 #include "ui/state/wo-progress.h"
+#include "ui/state/wo-worker.h"
+
+/* Each gets a result or an error. The scene is borrowed, and the ranks are handed over. */
+typedef void (*WoSceneHandler)(gpointer owner, WoScene *scene, const GError *error);
+typedef void (*WoRanksHandler)(gpointer owner, WoRanks *ranks, const GError *error);
 
 /* Opens the same device as `like` if that is not NULL and the file has it. */
-void wo_loader_open(GFile *file, const WoDevice *like, WoProgress *progress,
-                    GCancellable *cancellable, GAsyncReadyCallback callback, gpointer user_data);
+void wo_loader_open(WoWorker *worker, GFile *file, const WoDevice *like, WoProgress *progress,
+                    WoSceneHandler handler, gpointer owner);
 /* For another device of a snapshot that is open, or after the rules have changed. */
-void wo_loader_switch(WoSnapshot *snapshot, const WoDevice *device, GCancellable *cancellable,
-                      GAsyncReadyCallback callback, gpointer user_data);
-/* After a cancellation this always fails, so a callback that checks for that first may outlive its
- * `user_data`. */
-WoScene *wo_loader_finish(GAsyncResult *result, GError **error);
-
-void wo_loader_scan(GFile *folder, WoProgress *progress, GCancellable *cancellable,
-                    GAsyncReadyCallback callback, gpointer user_data);
-WoRanks *wo_loader_scan_finish(GAsyncResult *result, GError **error);
-
-/* Cancels the job before, if any, and returns the cancellable for the next. */
-GCancellable *wo_cancellable_renew(GCancellable **cancellable);
-void wo_cancellable_drop(GCancellable **cancellable);
+void wo_loader_switch(WoWorker *worker, WoSnapshot *snapshot, const WoDevice *device,
+                      WoSceneHandler handler, gpointer owner);
+void wo_loader_scan(WoWorker *worker, GFile *folder, WoProgress *progress, WoRanksHandler handler,
+                    gpointer owner);

@@ -1,6 +1,6 @@
 #include "ui/state/wo-predictor.h"
 
-#include "ui/state/wo-loader.h"
+#include "ui/state/wo-worker.h"
 
 struct _WoPredictor {
   GObject parent_instance;
@@ -16,7 +16,7 @@ struct _WoPredictor {
   gboolean wants_study; /* a new one, in place of the prediction's */
   gboolean wants_prediction;
   GCancellable *study_life; /* of the study under way, else of the prediction's */
-  GCancellable *running;
+  WoWorker worker;
   guint settling;
 };
 
@@ -27,6 +27,7 @@ typedef struct {
   GCancellable *study_life;
   WoAllocConf conf;
   gboolean has_conf;
+  WoPrediction *prediction; /* the result */
 } Job;
 
 G_DEFINE_FINAL_TYPE(WoPredictor, wo_predictor, G_TYPE_OBJECT)
@@ -40,7 +41,7 @@ WoPrediction *wo_predictor_get_prediction(WoPredictor *self)
 
 gboolean wo_predictor_is_busy(WoPredictor *self)
 {
-  return self->running != NULL;
+  return wo_worker_is_busy(&self->worker);
 }
 
 gboolean wo_predictor_is_outdated(WoPredictor *self)
@@ -52,40 +53,46 @@ gboolean wo_predictor_is_outdated(WoPredictor *self)
 static void free_job(gpointer data)
 {
   Job *job = data;
+  g_clear_pointer(&job->prediction, wo_prediction_unref);
   g_clear_pointer(&job->study, wo_study_unref);
   wo_scene_unref(job->scene);
   g_object_unref(job->study_life);
   g_free(job);
 }
 
-static void run_job(GTask *task, gpointer source, gpointer data, GCancellable *cancellable)
+static void run_job(gpointer data, GCancellable *cancellable, GError **error)
 {
   Job *job = data;
   if (job->study == NULL)
     job->study = wo_study_new(job->scene, job->capacity, job->study_life);
-  g_task_return_pointer(task, wo_prediction_new(job->study, job->has_conf ? &job->conf : NULL),
-                        (GDestroyNotify)wo_prediction_unref);
+  job->prediction = wo_prediction_new(job->study, job->has_conf ? &job->conf : NULL);
 }
 
 static void update(WoPredictor *self);
 
-static void on_predicted(GObject *unused, GAsyncResult *result, gpointer predictor)
+static void on_predicted(gpointer predictor, gpointer data, const GError *error)
 {
-  /* After a cancellation the predictor may be gone. */
-  WoPrediction *prediction = g_task_propagate_pointer(G_TASK(result), NULL);
-  if (prediction == NULL)
-    return;
   WoPredictor *self = predictor;
-  g_clear_object(&self->running);
+  Job *job = data;
   g_clear_pointer(&self->prediction, wo_prediction_unref);
-  self->prediction = prediction;
+  self->prediction = g_steal_pointer(&job->prediction);
   update(self);
+}
+
+/* A study serves many jobs, so it is cancelled apart from them. */
+static void cancel_study(WoPredictor *self)
+{
+  g_cancellable_cancel(self->study_life);
+  g_clear_object(&self->study_life);
 }
 
 static void start_job(WoPredictor *self)
 {
-  if (self->wants_study)
-    wo_cancellable_renew(&self->study_life);
+  static const WoWorkerFuncs funcs = {run_job, on_predicted, free_job};
+  if (self->wants_study) {
+    cancel_study(self);
+    self->study_life = g_cancellable_new();
+  }
   Job *job = g_new(Job, 1);
   *job = (Job){
       .study = self->wants_study ? NULL : wo_study_ref(self->prediction->study),
@@ -97,18 +104,14 @@ static void start_job(WoPredictor *self)
   };
   self->wants_study = FALSE;
   self->wants_prediction = FALSE;
-
-  g_autoptr(GTask) task =
-      g_task_new(NULL, wo_cancellable_renew(&self->running), on_predicted, self);
-  g_task_set_task_data(task, job, free_job);
-  g_task_run_in_thread(task, run_job);
+  wo_worker_start(&self->worker, &funcs, job, self);
 }
 
 static void update(WoPredictor *self)
 {
   const WoDevice *device = wo_session_state(self->session)->device;
-  if (self->is_active && self->running == NULL && (self->wants_study || self->wants_prediction) &&
-      wo_whatif_obstacle(device) == NULL)
+  if (self->is_active && !wo_worker_is_busy(&self->worker) &&
+      (self->wants_study || self->wants_prediction) && wo_whatif_obstacle(device) == NULL)
     start_job(self);
 
   gboolean is_shown = self->is_active && self->prediction != NULL &&
@@ -119,8 +122,8 @@ static void update(WoPredictor *self)
 
 static void drop_study(WoPredictor *self)
 {
-  wo_cancellable_drop(&self->running);
-  wo_cancellable_drop(&self->study_life);
+  wo_worker_cancel(&self->worker);
+  cancel_study(self);
   self->wants_study = TRUE;
 }
 
@@ -135,7 +138,7 @@ static gboolean on_settled(gpointer predictor)
 {
   WoPredictor *self = predictor;
   /* What is under way may be about an earlier scene. */
-  if (self->running != NULL)
+  if (wo_worker_is_busy(&self->worker))
     return G_SOURCE_CONTINUE;
   self->settling = 0;
   wo_predictor_refresh(self);
@@ -145,7 +148,7 @@ static gboolean on_settled(gpointer predictor)
 void wo_predictor_set_active(WoPredictor *self, gboolean is_active)
 {
   self->is_active = is_active;
-  if (!is_active && self->running != NULL)
+  if (!is_active && wo_worker_is_busy(&self->worker))
     drop_study(self);
   wo_predictor_refresh(self);
 }
