@@ -4,7 +4,7 @@
 #include "explain/wo-sentences.h"
 #include "query/wo-query.h"
 #include "ui/plots/wo-chart-view.h"
-#include "ui/shell/wo-table.h"
+#include "ui/widgets/wo-table.h"
 #include "ui/state/wo-cursor-query.h"
 #include "ui/widgets/wo-navigation-bar.h"
 

@@ -3,7 +3,7 @@
 #include "explain/wo-labels.h"
 #include "explain/wo-sentences.h"
 #include "query/wo-diff.h"
-#include "ui/shell/wo-table.h"
+#include "ui/widgets/wo-table.h"
 #include "ui/state/wo-loader.h"
 #include "ui/widgets/wo-file-dialog.h"
 

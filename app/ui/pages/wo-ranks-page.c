@@ -1,6 +1,6 @@
 #include "ui/pages/wo-ranks-page.h"
 
-#include "ui/shell/wo-table.h"
+#include "ui/widgets/wo-table.h"
 
 #include <glib/gi18n.h>
 

@@ -1,4 +1,4 @@
-#include "ui/shell/wo-table.h"
+#include "ui/widgets/wo-table.h"
 
 #include "base/wo-sort.h"
 #include "ui/widgets/wo-bar.h"
