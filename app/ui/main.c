@@ -1,3 +1,4 @@
+/* The entry point of whyoom-gtk. */
 #include "base/wo-text.h"
 #include "ui/shell/wo-application.h"
 

@@ -73,17 +73,18 @@ static WoScene *load_scene(void)
 /* Returns a checksum of the pixels. Two numbers ask for each view, and four for each coloring. */
 static char *paint(WoScene *scene, guint number)
 {
-  WoImage figure = wo_image_default(scene, FIXTURE);
-  figure.view = number % WO_N_VIEWS;
-  figure.style.color_by = number / WO_N_VIEWS;
-  figure.moment = wo_device_peak_moment(wo_scene_get_device(scene));
-  figure.width = 640;
-  figure.height = 400;
-  cairo_surface_t *image = wo_image_render(&figure, NULL);
-  gsize size = (gsize)cairo_image_surface_get_stride(image) * cairo_image_surface_get_height(image);
+  WoImage image = wo_image_default(scene, FIXTURE);
+  image.view = number % WO_N_VIEWS;
+  image.style.color_by = number / WO_N_VIEWS;
+  image.moment = wo_device_peak_moment(wo_scene_get_device(scene));
+  image.width = 640;
+  image.height = 400;
+  cairo_surface_t *surface = wo_image_render(&image, NULL);
+  gsize size =
+      (gsize)cairo_image_surface_get_stride(surface) * cairo_image_surface_get_height(surface);
   char *checksum =
-      g_compute_checksum_for_data(G_CHECKSUM_MD5, cairo_image_surface_get_data(image), size);
-  cairo_surface_destroy(image);
+      g_compute_checksum_for_data(G_CHECKSUM_MD5, cairo_image_surface_get_data(surface), size);
+  cairo_surface_destroy(surface);
   return checksum;
 }
 

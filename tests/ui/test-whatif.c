@@ -75,15 +75,15 @@ static void test_own_setting_and_capacity(Fixture *fixture, gconstpointer data)
   g_assert_nonnull(wo_test_find_text("With expandable_segments:True, the request"));
 }
 
-static int count_line_pixels(const WoImage *figure)
+static int count_line_pixels(const WoImage *image)
 {
-  cairo_surface_t *surface = wo_image_render(figure, NULL);
+  cairo_surface_t *surface = wo_image_render(image, NULL);
   const guint32 *pixels = (const guint32 *)cairo_image_surface_get_data(surface);
   int n_pixels =
       cairo_image_surface_get_stride(surface) / 4 * cairo_image_surface_get_height(surface);
   int count = 0;
   for (int i = 0; i < n_pixels; i++)
-    count += (pixels[i] & 0xffffff) == figure->style.theme->prediction;
+    count += (pixels[i] & 0xffffff) == image->style.theme->prediction;
   cairo_surface_destroy(surface);
   return count;
 }
@@ -93,11 +93,11 @@ static void test_line_is_drawn(Fixture *fixture, gconstpointer data)
   open_panel(fixture);
   const WoView views[] = {WO_VIEW_TRACE, WO_VIEW_CACHE};
   for (gsize i = 0; i < G_N_ELEMENTS(views); i++) {
-    WoImage figure = wo_image_default(wo_test_state(fixture)->scene, "name");
-    figure.view = views[i];
-    g_assert_cmpint(count_line_pixels(&figure), ==, 0);
-    figure.prediction = wo_test_state(fixture)->prediction;
-    g_assert_cmpint(count_line_pixels(&figure), >, figure.width);
+    WoImage image = wo_image_default(wo_test_state(fixture)->scene, "name");
+    image.view = views[i];
+    g_assert_cmpint(count_line_pixels(&image), ==, 0);
+    image.prediction = wo_test_state(fixture)->prediction;
+    g_assert_cmpint(count_line_pixels(&image), >, image.width);
   }
 }
 

@@ -145,8 +145,8 @@ char *wo_test_save(Fixture *fixture, WoSnapshot *snapshot, const char *as)
 {
   char *path = g_build_filename(fixture->folder, as, NULL);
   g_autoptr(WoScene) scene = wo_scene_new(snapshot, snapshot->devices.data[0], NULL);
-  WoImage figure = wo_image_default(scene, as);
-  g_assert_true(wo_export(&figure, path, &(WoExportOptions){WO_FORMAT_PICKLE}, NULL));
+  WoImage image = wo_image_default(scene, as);
+  g_assert_true(wo_export(&image, path, &(WoExportOptions){WO_FORMAT_PICKLE}, NULL));
   return path;
 }
 

@@ -3,6 +3,7 @@
 #include "base/wo-text.h"
 #include "ui/live/wo-attaching.h"
 #include "ui/live/wo-job-box.h"
+#include "ui/widgets/wo-widgets.h"
 
 #include <glib/gi18n.h>
 
@@ -44,9 +45,9 @@ static void on_updated(WoAttachWindow *self)
 
 static void on_chosen(WoAttachWindow *self, const GPtrArray *jobs)
 {
-  WoWindow *parent = WO_WINDOW(gtk_window_get_transient_for(GTK_WINDOW(self)));
+  GtkWindow *parent = gtk_window_get_transient_for(GTK_WINDOW(self));
   gtk_window_close(GTK_WINDOW(self));
-  wo_window_follow_jobs(parent, jobs);
+  wo_follow_jobs(parent, jobs);
 }
 
 static void wo_attach_window_class_init(WoAttachWindowClass *klass)
@@ -69,7 +70,7 @@ static void wo_attach_window_init(WoAttachWindow *self)
   wo_window_close_on_escape(GTK_WINDOW(self));
 }
 
-void wo_attach_window_show(WoWindow *parent)
+void wo_attach_window_show(GtkWindow *parent)
 {
   gtk_window_present(g_object_new(WO_TYPE_ATTACH_WINDOW, "transient-for", parent, NULL));
 }

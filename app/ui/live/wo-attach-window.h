@@ -1,6 +1,6 @@
+/* The window that lists this user's jobs, for its parent to follow one. */
 #pragma once
 
-#include "ui/shell/wo-window.h"
+#include <gtk/gtk.h>
 
-/* Lists this user's jobs, for `parent` to follow one. */
-void wo_attach_window_show(WoWindow *parent);
+void wo_attach_window_show(GtkWindow *parent);

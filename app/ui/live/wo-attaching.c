@@ -1,9 +1,9 @@
-/* From the choice of a job to its recording in a tab: the question, the wait and the outcome. */
 #include "ui/live/wo-attaching.h"
 
 #include "base/wo-text.h"
 #include "jobs/attach/wo-attach.h"
 #include "jobs/wo-jobs.h"
+#include "ui/widgets/wo-widgets.h"
 #include "whyoom.h"
 
 #include <glib/gi18n.h>
@@ -31,7 +31,7 @@ static void attempt_release(gpointer self)
   g_atomic_rc_box_release_full(self, attempt_clear);
 }
 
-static Attempt *attempt_new(WoWindow *window, const GPtrArray *jobs)
+static Attempt *attempt_new(GtkWindow *window, const GPtrArray *jobs)
 {
   Attempt *self = g_atomic_rc_box_new0(Attempt);
   self->pids = g_array_new(FALSE, FALSE, sizeof(gint64));
@@ -47,15 +47,14 @@ static Attempt *attempt_new(WoWindow *window, const GPtrArray *jobs)
   return self;
 }
 
-static void open_path(WoWindow *window, const char *path)
+static void open_path(GtkWindow *window, const char *path)
 {
-  g_autoptr(GFile) file = g_file_new_for_path(path);
-  wo_window_open(window, file);
+  gtk_widget_activate_action(GTK_WIDGET(window), "win.open-path", "^ay", path);
 }
 
-static AdwMessageDialog *dialog_new(WoWindow *window, const char *heading, const char *body)
+static AdwMessageDialog *dialog_new(GtkWindow *window, const char *heading, const char *body)
 {
-  GtkWidget *dialog = adw_message_dialog_new(GTK_WINDOW(window), heading, body);
+  GtkWidget *dialog = adw_message_dialog_new(window, heading, body);
   gtk_window_set_destroy_with_parent(GTK_WINDOW(dialog), TRUE);
   return ADW_MESSAGE_DIALOG(dialog);
 }
@@ -81,7 +80,7 @@ static void append_messages(GString *text, const WoAttachment *result)
 }
 
 /* Selectable, since a message may hold a command to run. */
-static void show_messages(WoWindow *window, const char *heading, const char *text)
+static void show_messages(GtkWindow *window, const char *heading, const char *text)
 {
   GtkWidget *label = wo_paragraph_new(text, NULL);
   gtk_widget_set_focusable(label, FALSE);
@@ -100,7 +99,7 @@ static void on_attached(GObject *source, GAsyncResult *task, gpointer unused)
   Attempt *self = g_task_get_task_data(G_TASK(task));
   g_autoptr(GPtrArray) results = g_task_propagate_pointer(G_TASK(task), NULL);
   g_autoptr(GtkWindow) waiting_dialog = g_weak_ref_get(&self->waiting_dialog);
-  g_autoptr(WoWindow) window = g_weak_ref_get(&self->window);
+  g_autoptr(GtkWindow) window = g_weak_ref_get(&self->window);
   if (waiting_dialog != NULL)
     gtk_window_destroy(waiting_dialog);
   if (window == NULL || !gtk_widget_get_visible(GTK_WIDGET(window)))
@@ -132,7 +131,7 @@ static void attach(GTask *task, gpointer source, gpointer data, GCancellable *un
                         (GDestroyNotify)g_ptr_array_unref);
 }
 
-static void show_waiting(Attempt *self, WoWindow *window)
+static void show_waiting(Attempt *self, GtkWindow *window)
 {
   AdwMessageDialog *dialog =
       dialog_new(window, _("Attaching…"), _("The job answers when it next runs Python code."));
@@ -145,9 +144,10 @@ static void show_waiting(Attempt *self, WoWindow *window)
   gtk_window_present(GTK_WINDOW(dialog));
 }
 
+/* Not on a WoWorker, since the outcome matters even after a cancellation. */
 static void on_confirmed(Attempt *self)
 {
-  g_autoptr(WoWindow) window = g_weak_ref_get(&self->window);
+  g_autoptr(GtkWindow) window = g_weak_ref_get(&self->window);
   show_waiting(self, window);
   g_autoptr(GTask) task = g_task_new(NULL, NULL, on_attached, NULL);
   g_task_set_task_data(task, g_atomic_rc_box_acquire(self), attempt_release);
@@ -156,7 +156,7 @@ static void on_confirmed(Attempt *self)
 
 /* The question */
 
-static void ask(WoWindow *window, const GPtrArray *jobs)
+static void ask(GtkWindow *window, const GPtrArray *jobs)
 {
   const WoJob *job = jobs->pdata[0];
   Attempt *attempt = attempt_new(window, jobs);
@@ -180,7 +180,7 @@ static void ask(WoWindow *window, const GPtrArray *jobs)
   gtk_window_present(GTK_WINDOW(dialog));
 }
 
-void wo_window_follow_jobs(WoWindow *window, const GPtrArray *jobs)
+void wo_follow_jobs(GtkWindow *window, const GPtrArray *jobs)
 {
   const WoJob *first = jobs->pdata[0];
   if (first->recording == NULL) {

@@ -1,6 +1,8 @@
+/* From the choice of a job to its recording in a tab: the question, the wait and the outcome. */
 #pragma once
 
-#include "ui/shell/wo-window.h"
+#include <gtk/gtk.h>
 
-/* Opens the recordings of these WoJob. If they have none, it asks, and then switches them on. */
-void wo_window_follow_jobs(WoWindow *window, const GPtrArray *jobs);
+/* Opens the recordings of these WoJob, through the window's "win.open-path". If they have none, it
+ * asks, and then switches them on. */
+void wo_follow_jobs(GtkWindow *window, const GPtrArray *jobs);

@@ -1,4 +1,3 @@
-/* Renders the device's document as cards, with links into the plots. */
 #include "ui/pages/wo-overview-page.h"
 
 #include "explain/wo-document.h"

@@ -1,3 +1,4 @@
+/* The Overview: renders the device's document as cards, with links into the plots. */
 #pragma once
 
 #include "ui/pages/wo-column-page.h"

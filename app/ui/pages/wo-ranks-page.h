@@ -1,3 +1,4 @@
+/* A folder's ranks side by side, each of which can be opened. */
 #pragma once
 
 #include "explain/wo-ranks.h"

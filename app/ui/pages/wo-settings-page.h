@@ -1,3 +1,4 @@
+/* The Settings page: the allocator settings that the file states. */
 #pragma once
 
 #include "ui/pages/wo-column-page.h"

@@ -1,3 +1,4 @@
+/* The strip under a plot that shows the whole trace. */
 #pragma once
 
 #include "ui/plots/wo-canvas.h"

@@ -1,7 +1,29 @@
-#include "ui/plots/wo-segments-view-private.h"
+#include "ui/plots/wo-segments-view.h"
+
+#include "ui/plots/wo-cached-drawing.h"
+#include "ui/state/wo-cursor-query.h"
 
 #include <glib/gi18n.h>
 #include <math.h>
+
+#define ZOOM_PER_NOTCH 1.3
+#define ROWS_PER_NOTCH 3
+
+struct _WoSegmentsView {
+  WoCanvas parent_instance;
+  WoCursorQuery *cursor_query;
+  /* Both are NULL until the cursor query first answers. The map may trail the cursor. */
+  WoSegmentMap *map;
+  WoSegmentMap *fullest;
+  WoAttributeId color_by; /* the latest whose colors are ready */
+  WoCachedDrawing blocks;
+  gboolean should_reveal;
+  /* Fits the moment with the most reserved, so that the scale holds still while stepping. */
+  double steady_scale;
+  double zoom;
+  GtkAdjustment *scroll;
+  double scroll_before_drag;
+};
 
 typedef struct {
   WoSegmentMap *map;
@@ -131,7 +153,7 @@ GtkAdjustment *wo_segments_view_get_scroll(WoSegmentsView *self)
   return self->scroll;
 }
 
-WoMapHit wo_segments_view_hit(WoSegmentsView *self, WoPoint at)
+static WoMapHit hit_at(WoSegmentsView *self, WoPoint at)
 {
   WoRect area = get_area(self);
   if (!can_flow(self) || !wo_rect_contains(&area, at.x, at.y))
@@ -159,8 +181,7 @@ static void draw(WoCanvas *canvas, WoPen *pen, WoRect bounds)
 
   const WoViewState *state = wo_canvas_state(self);
   const WoPoint *pointer = wo_canvas_pointer(self);
-  WoMapHit hit =
-      pointer != NULL ? wo_segments_view_hit(self, *pointer) : (WoMapHit){.allocation = WO_NONE};
+  WoMapHit hit = pointer != NULL ? hit_at(self, *pointer) : (WoMapHit){.allocation = WO_NONE};
   WoMapFrame frame = wo_segment_map_frame(bounds);
   WoMapView view = {gtk_adjustment_get_value(self->scroll), state->selection.allocation,
                     hit.allocation, state->selection.segment};
@@ -202,12 +223,12 @@ static void on_resize(WoSegmentsView *self)
 }
 
 /* Keeps the address under the point at the same height, or else the same part of the map. */
-void wo_segments_view_zoom_at(WoSegmentsView *self, WoPoint at, double factor)
+static void zoom_at(WoSegmentsView *self, WoPoint at, double factor)
 {
   if (!can_flow(self))
     return;
   const WoSegmentMap *map = self->map;
-  WoMapHit anchor = wo_segments_view_hit(self, at);
+  WoMapHit anchor = hit_at(self, at);
   gboolean has_address = anchor.item != NULL && anchor.item->segment != WO_NONE;
   wo_session_set_following(wo_canvas_session(self), FALSE);
   double y = at.y - get_area(self).y;
@@ -227,7 +248,7 @@ void wo_segments_view_zoom(WoSegmentsView *self, double factor)
 {
   WoRect area = get_area(self);
   WoPoint middle = {area.x + area.width / 2, area.y + area.height / 2};
-  wo_segments_view_zoom_at(self, middle, factor);
+  zoom_at(self, middle, factor);
   self->should_reveal = TRUE;
   refresh(self);
 }
@@ -243,6 +264,77 @@ void wo_segments_view_fit_selection(WoSegmentsView *self)
   const WoSegmentMap *map = wo_segments_view_get_map(self);
   double pixels = (double)MAX(extent->footprint, 1) / map->bytes_per_pixel;
   wo_segments_view_zoom(self, map->width / 3 / pixels);
+}
+
+static WoSelection selection_at(WoSegmentsView *self, WoPoint at)
+{
+  const WoViewState *state = wo_canvas_state(self);
+  WoMapHit hit = hit_at(self, at);
+  if (hit.allocation != WO_NONE || hit.item == NULL || hit.item->segment == WO_NONE)
+    return (WoSelection){hit.allocation, WO_NONE};
+  WoMoment shown = self->map->state->moment;
+  return (WoSelection){WO_NONE,
+                       wo_timeline_find_address(&state->device->segments, shown, hit.address)};
+}
+
+static void hover(WoCanvas *canvas, const WoPoint *pointer)
+{
+  WoSegmentsView *self = WO_SEGMENTS_VIEW(canvas);
+  wo_session_set_hover(wo_canvas_session(self),
+                       pointer != NULL ? selection_at(self, *pointer) : WO_NO_SELECTION);
+  gtk_widget_queue_draw(GTK_WIDGET(self));
+}
+
+static void click(WoCanvas *canvas, WoPoint at, gboolean is_double)
+{
+  WoSegmentsView *self = WO_SEGMENTS_VIEW(canvas);
+  wo_session_select(wo_canvas_session(self), selection_at(self, at), wo_canvas_state(self)->cursor);
+  /* It is in view already, even if it starts on a row that is not. */
+  self->should_reveal = FALSE;
+  if (is_double)
+    wo_segments_view_fit_selection(self);
+}
+
+static void press(WoCanvas *canvas, WoPoint at)
+{
+  WoSegmentsView *self = WO_SEGMENTS_VIEW(canvas);
+  self->scroll_before_drag = gtk_adjustment_get_value(self->scroll);
+}
+
+static void drag(WoCanvas *canvas, WoPoint from, WoPoint to)
+{
+  WoSegmentsView *self = WO_SEGMENTS_VIEW(canvas);
+  gtk_adjustment_set_value(self->scroll, self->scroll_before_drag + from.y - to.y);
+}
+
+static void scroll_by(WoSegmentsView *self, double pixels)
+{
+  gtk_adjustment_set_value(self->scroll, gtk_adjustment_get_value(self->scroll) + pixels);
+}
+
+static void scroll(WoCanvas *canvas, WoPoint at, WoPoint amount, GdkModifierType modifiers)
+{
+  WoSegmentsView *self = WO_SEGMENTS_VIEW(canvas);
+  if (modifiers & GDK_SHIFT_MASK)
+    scroll_by(self, amount.y * ROWS_PER_NOTCH * WO_MAP_ROW_PITCH);
+  else
+    zoom_at(self, at, pow(ZOOM_PER_NOTCH, -amount.y));
+}
+
+static gboolean key(WoCanvas *canvas, guint keyval, GdkModifierType modifiers)
+{
+  WoSegmentsView *self = WO_SEGMENTS_VIEW(canvas);
+  WoMoment cursor = wo_canvas_state(self)->cursor;
+  if (keyval == GDK_KEY_Up || keyval == GDK_KEY_Left)
+    wo_session_go_to(wo_canvas_session(self), MAX(cursor, 1) - 1);
+  else if (keyval == GDK_KEY_Down || keyval == GDK_KEY_Right)
+    wo_session_go_to(wo_canvas_session(self), cursor + 1);
+  else if (keyval == GDK_KEY_Page_Up || keyval == GDK_KEY_Page_Down)
+    scroll_by(self, (keyval == GDK_KEY_Page_Up ? -1 : 1) *
+                        gtk_adjustment_get_page_increment(self->scroll));
+  else
+    return FALSE;
+  return TRUE;
 }
 
 static void wo_segments_view_finalize(GObject *object)
@@ -261,7 +353,12 @@ static void wo_segments_view_class_init(WoSegmentsViewClass *klass)
   G_OBJECT_CLASS(klass)->finalize = wo_segments_view_finalize;
   canvas_class->changed = changed;
   canvas_class->draw = draw;
-  wo_segments_view_class_add_input(canvas_class);
+  canvas_class->hover = hover;
+  canvas_class->press = press;
+  canvas_class->drag = drag;
+  canvas_class->click = click;
+  canvas_class->scroll = scroll;
+  canvas_class->key = key;
 }
 
 static void wo_segments_view_init(WoSegmentsView *self)

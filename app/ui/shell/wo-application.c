@@ -74,7 +74,7 @@ static void show_about(GSimpleAction *action, GVariant *parameter, gpointer self
 
 static void show_jobs(GSimpleAction *action, GVariant *parameter, gpointer self)
 {
-  wo_attach_window_show(present_window(self));
+  wo_attach_window_show(GTK_WINDOW(present_window(self)));
 }
 
 static void show_preferences(GSimpleAction *action, GVariant *parameter, gpointer self)

@@ -1,3 +1,4 @@
+/* The application: its windows, its own actions and their keys. */
 #pragma once
 
 #include <adwaita.h>

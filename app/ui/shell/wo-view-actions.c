@@ -1,6 +1,11 @@
+#include "ui/shell/wo-view-actions.h"
+
 #include "ui/pages/wo-blame-page.h"
 #include "ui/pages/wo-segments-page.h"
-#include "ui/shell/wo-workspace-private.h"
+#include "ui/shell/wo-export-window.h"
+#include "ui/shell/wo-page-stack.h"
+
+#include <glib/gi18n.h>
 
 #define ZOOM_STEP 2.0
 
@@ -24,18 +29,18 @@ static const struct {
     {"<Control>c", "view.copy-details"},
 };
 
-static const WoViewState *state_of(WoWorkspace *self)
+static const WoViewState *state_of(WoViewActions *self)
 {
   return wo_session_state(self->session);
 }
 
-static WoSegmentsView *visible_map(WoWorkspace *self)
+static WoSegmentsView *visible_map(WoViewActions *self)
 {
   GtkWidget *page = gtk_stack_get_visible_child(self->pages);
   return WO_IS_SEGMENTS_PAGE(page) ? wo_segments_page_get_view(WO_SEGMENTS_PAGE(page)) : NULL;
 }
 
-static void zoom(WoWorkspace *self, double factor)
+static void zoom(WoViewActions *self, double factor)
 {
   if (visible_map(self) != NULL)
     wo_segments_view_zoom(visible_map(self), factor);
@@ -53,9 +58,9 @@ static void zoom_out(GSimpleAction *action, GVariant *parameter, gpointer self)
   zoom(self, 1 / ZOOM_STEP);
 }
 
-static void zoom_reset(GSimpleAction *action, GVariant *parameter, gpointer workspace)
+static void zoom_reset(GSimpleAction *action, GVariant *parameter, gpointer data)
 {
-  WoWorkspace *self = workspace;
+  WoViewActions *self = data;
   WoViewport whole = wo_viewport_whole(state_of(self)->device, state_of(self)->viewport.axis);
   GtkWidget *page = gtk_stack_get_visible_child(self->pages);
   if (WO_IS_BLAME_PAGE(page))
@@ -66,47 +71,51 @@ static void zoom_reset(GSimpleAction *action, GVariant *parameter, gpointer work
     wo_session_set_viewport(self->session, &whole);
 }
 
-static void fit_selection(GSimpleAction *action, GVariant *parameter, gpointer workspace)
+static void fit_selection(GSimpleAction *action, GVariant *parameter, gpointer data)
 {
-  WoWorkspace *self = workspace;
+  WoViewActions *self = data;
   if (visible_map(self) != NULL)
     wo_segments_view_fit_selection(visible_map(self));
   else
     wo_session_fit_selection(self->session);
 }
 
-static void go_peak(GSimpleAction *action, GVariant *parameter, gpointer workspace)
+static void go_peak(GSimpleAction *action, GVariant *parameter, gpointer data)
 {
-  WoWorkspace *self = workspace;
+  WoViewActions *self = data;
   const WoDevice *device = state_of(self)->device;
-  gboolean of_cache = wo_workspace_is_showing(self, "cache");
+  gboolean of_cache = wo_page_stack_shows(self->pages, "cache");
   wo_session_go_to(self->session, of_cache ? wo_series_overall(&device->segments.total).high_at
                                            : wo_device_peak_moment(device));
 }
 
-static void go_oom(GSimpleAction *action, GVariant *parameter, gpointer self)
+static void go_oom(GSimpleAction *action, GVariant *parameter, gpointer data)
 {
-  wo_session_go_to_next_oom(WO_WORKSPACE(self)->session);
+  WoViewActions *self = data;
+  wo_session_go_to_next_oom(self->session);
 }
 
-static void go_end(GSimpleAction *action, GVariant *parameter, gpointer self)
+static void go_end(GSimpleAction *action, GVariant *parameter, gpointer data)
 {
-  wo_session_go_to(WO_WORKSPACE(self)->session, WO_NEVER);
+  WoViewActions *self = data;
+  wo_session_go_to(self->session, WO_NEVER);
 }
 
-static void go_previous(GSimpleAction *action, GVariant *parameter, gpointer self)
+static void go_previous(GSimpleAction *action, GVariant *parameter, gpointer data)
 {
-  wo_session_go_to(WO_WORKSPACE(self)->session, MAX(state_of(self)->cursor, 1) - 1);
+  WoViewActions *self = data;
+  wo_session_go_to(self->session, MAX(state_of(self)->cursor, 1) - 1);
 }
 
-static void go_next(GSimpleAction *action, GVariant *parameter, gpointer self)
+static void go_next(GSimpleAction *action, GVariant *parameter, gpointer data)
 {
-  wo_session_go_to(WO_WORKSPACE(self)->session, state_of(self)->cursor + 1);
+  WoViewActions *self = data;
+  wo_session_go_to(self->session, state_of(self)->cursor + 1);
 }
 
-static void clear_highlight(GSimpleAction *action, GVariant *parameter, gpointer workspace)
+static void clear_highlight(GSimpleAction *action, GVariant *parameter, gpointer data)
 {
-  WoWorkspace *self = workspace;
+  WoViewActions *self = data;
   gtk_search_bar_set_search_mode(wo_search_bar_get_revealer(self->search_bar), FALSE);
   wo_session_set_highlight(self->session, NULL, NULL);
 }
@@ -117,93 +126,119 @@ static gboolean has_selection(const WoViewState *state)
 }
 
 /* The selection first, and the highlight the next time. */
-static void clear(GSimpleAction *action, GVariant *parameter, gpointer workspace)
+static void clear(GSimpleAction *action, GVariant *parameter, gpointer data)
 {
-  WoWorkspace *self = workspace;
+  WoViewActions *self = data;
   if (has_selection(state_of(self)))
     wo_session_select(self->session, WO_NO_SELECTION, state_of(self)->cursor);
   else
     clear_highlight(action, parameter, self);
 }
 
-static void search(GSimpleAction *action, GVariant *parameter, gpointer workspace)
+static void search(GSimpleAction *action, GVariant *parameter, gpointer data)
 {
-  WoWorkspace *self = workspace;
-  if (!wo_workspace_shows_plot(self))
+  WoViewActions *self = data;
+  if (!wo_page_stack_shows_plot(self->pages))
     gtk_stack_set_visible_child_name(self->pages, "trace");
   wo_search_bar_open(self->search_bar);
 }
 
-static void copy_details(GSimpleAction *action, GVariant *parameter, gpointer self)
+static void copy_details(GSimpleAction *action, GVariant *parameter, gpointer data)
 {
-  wo_inspector_copy(WO_WORKSPACE(self)->inspector);
+  WoViewActions *self = data;
+  wo_inspector_copy(self->inspector);
 }
 
-static void export_view(GSimpleAction *action, GVariant *parameter, gpointer self)
+static void export_view(GSimpleAction *action, GVariant *parameter, gpointer data)
 {
-  wo_workspace_export(self);
+  WoViewActions *self = data;
+  g_autofree char *name = g_file_get_basename(self->file);
+  WoImage image = wo_page_stack_to_image(self->pages, self->session, name);
+  gtk_window_present(GTK_WINDOW(wo_export_window_new(self->host, &image, self->file)));
 }
 
-static void copy_image(GSimpleAction *action, GVariant *parameter, gpointer self)
+static void copy_image(GSimpleAction *action, GVariant *parameter, gpointer data)
 {
-  wo_workspace_copy_image(self);
+  WoViewActions *self = data;
+  g_autofree char *name = g_file_get_basename(self->file);
+  WoImage image = wo_page_stack_to_image(self->pages, self->session, name);
+  image.scale = gtk_widget_get_scale_factor(self->host);
+  g_autoptr(GError) error = NULL;
+  cairo_surface_t *surface = wo_image_render(&image, &error);
+  if (surface == NULL) {
+    wo_widget_toast(self->host, error->message);
+    return;
+  }
+
+  g_autoptr(GdkPixbuf) pixels =
+      gdk_pixbuf_get_from_surface(surface, 0, 0, cairo_image_surface_get_width(surface),
+                                  cairo_image_surface_get_height(surface));
+  cairo_surface_destroy(surface);
+  g_autoptr(GdkTexture) texture = gdk_texture_new_for_pixbuf(pixels);
+  gdk_clipboard_set_texture(gtk_widget_get_clipboard(self->host), texture);
+  wo_widget_toast(self->host, _("Image copied"));
 }
 
-static void set_color_mode(GSimpleAction *action, GVariant *value, gpointer self)
+static void set_color_mode(GSimpleAction *action, GVariant *value, gpointer data)
 {
+  WoViewActions *self = data;
   WoPlotStyle style = state_of(self)->style;
   if (!wo_attribute_parse(g_variant_get_string(value, NULL), WO_USE_COLOR, &style.color_by))
     return;
   g_simple_action_set_state(action, value);
-  wo_session_set_style(WO_WORKSPACE(self)->session, &style);
+  wo_session_set_style(self->session, &style);
 }
 
-static void set_hide_freed(GSimpleAction *action, GVariant *value, gpointer self)
+static void set_hide_freed(GSimpleAction *action, GVariant *value, gpointer data)
 {
+  WoViewActions *self = data;
   WoPlotStyle style = state_of(self)->style;
   style.hide_freed = g_variant_get_boolean(value);
   g_simple_action_set_state(action, value);
-  wo_session_set_style(WO_WORKSPACE(self)->session, &style);
+  wo_session_set_style(self->session, &style);
 }
 
-static void set_pool_envelopes(GSimpleAction *action, GVariant *value, gpointer self)
+static void set_pool_envelopes(GSimpleAction *action, GVariant *value, gpointer data)
 {
+  WoViewActions *self = data;
   WoPlotStyle style = state_of(self)->style;
   style.pool_envelopes = g_variant_get_boolean(value);
   g_simple_action_set_state(action, value);
-  wo_session_set_style(WO_WORKSPACE(self)->session, &style);
+  wo_session_set_style(self->session, &style);
 }
 
-static void set_time_axis(GSimpleAction *action, GVariant *value, gpointer self)
+static void set_time_axis(GSimpleAction *action, GVariant *value, gpointer data)
 {
+  WoViewActions *self = data;
   WoViewport viewport = state_of(self)->viewport;
   wo_viewport_set_axis(&viewport, state_of(self)->device,
                        g_variant_get_boolean(value) ? WO_AXIS_TIME : WO_AXIS_EVENTS);
   g_simple_action_set_state(action, value);
-  wo_session_set_viewport(WO_WORKSPACE(self)->session, &viewport);
+  wo_session_set_viewport(self->session, &viewport);
 }
 
-static void set_hover_preview(GSimpleAction *action, GVariant *value, gpointer self)
+static void set_hover_preview(GSimpleAction *action, GVariant *value, gpointer data)
 {
+  WoViewActions *self = data;
   g_simple_action_set_state(action, value);
-  wo_inspector_set_previews_hover(WO_WORKSPACE(self)->inspector, g_variant_get_boolean(value));
+  wo_inspector_set_previews_hover(self->inspector, g_variant_get_boolean(value));
 }
 
-static GSimpleAction *find_action(WoWorkspace *self, const char *name)
+static GSimpleAction *find_action(WoViewActions *self, const char *name)
 {
-  return G_SIMPLE_ACTION(g_action_map_lookup_action(G_ACTION_MAP(self->actions), name));
+  return G_SIMPLE_ACTION(g_action_map_lookup_action(G_ACTION_MAP(self->group), name));
 }
 
-static void enable(WoWorkspace *self, const char *name, gboolean is_enabled)
+static void enable(WoViewActions *self, const char *name, gboolean is_enabled)
 {
   g_simple_action_set_enabled(find_action(self, name), is_enabled);
 }
 
-void wo_workspace_update_actions(WoWorkspace *self)
+void wo_view_actions_update(WoViewActions *self)
 {
   const WoViewState *state = state_of(self);
   const WoDevice *device = state->device;
-  gboolean shows_plot = wo_workspace_shows_plot(self);
+  gboolean shows_plot = wo_page_stack_shows_plot(self->pages);
   gboolean can_move = shows_plot && device->events.len > 0;
   gboolean can_zoom = can_move || visible_map(self) != NULL;
 
@@ -223,14 +258,14 @@ void wo_workspace_update_actions(WoWorkspace *self)
                             g_variant_new_boolean(state->viewport.axis == WO_AXIS_TIME));
 }
 
-static void add_property_action(WoWorkspace *self, const char *name, gpointer object,
+static void add_property_action(WoViewActions *self, const char *name, gpointer object,
                                 const char *property)
 {
   g_autoptr(GPropertyAction) action = g_property_action_new(name, object, property);
-  g_action_map_add_action(G_ACTION_MAP(self->actions), G_ACTION(action));
+  g_action_map_add_action(G_ACTION_MAP(self->group), G_ACTION(action));
 }
 
-static void add_plain_keys(WoWorkspace *self)
+static void add_plain_keys(WoViewActions *self)
 {
   GtkShortcutController *controller = GTK_SHORTCUT_CONTROLLER(gtk_shortcut_controller_new());
   gtk_shortcut_controller_set_scope(controller, GTK_SHORTCUT_SCOPE_MANAGED);
@@ -239,10 +274,10 @@ static void add_plain_keys(WoWorkspace *self)
     gtk_shortcut_controller_add_shortcut(
         controller, gtk_shortcut_new(trigger, gtk_named_action_new(plain_keys[i].action)));
   }
-  gtk_widget_add_controller(GTK_WIDGET(self), GTK_EVENT_CONTROLLER(controller));
+  gtk_widget_add_controller(self->host, GTK_EVENT_CONTROLLER(controller));
 }
 
-void wo_workspace_init_actions(WoWorkspace *self)
+void wo_view_actions_install(WoViewActions *self)
 {
   static const GActionEntry entries[] = {
       {"zoom-in", zoom_in},
@@ -266,12 +301,16 @@ void wo_workspace_init_actions(WoWorkspace *self)
       {"time-axis", NULL, NULL, "false", set_time_axis},
       {"hover-preview", NULL, NULL, "true", set_hover_preview},
   };
-  self->actions = g_simple_action_group_new();
-  g_action_map_add_action_entries(G_ACTION_MAP(self->actions), entries, G_N_ELEMENTS(entries),
-                                  self);
+  self->group = g_simple_action_group_new();
+  g_action_map_add_action_entries(G_ACTION_MAP(self->group), entries, G_N_ELEMENTS(entries), self);
   add_property_action(self, "page", self->pages, "visible-child-name");
   add_property_action(self, "whatif", self->whatif_button, "active");
   add_property_action(self, "inspector", self->inspector_button, "active");
-  gtk_widget_insert_action_group(GTK_WIDGET(self), "view", G_ACTION_GROUP(self->actions));
+  gtk_widget_insert_action_group(self->host, "view", G_ACTION_GROUP(self->group));
   add_plain_keys(self);
+}
+
+void wo_view_actions_clear(WoViewActions *self)
+{
+  g_clear_object(&self->group);
 }

@@ -1,3 +1,4 @@
+/* The main window: a tab for each open file, or else the welcome page. */
 #pragma once
 
 #include "ui/shell/wo-tab.h"

@@ -1,18 +1,41 @@
-#include "explain/wo-verdict.h"
+#include "ui/shell/wo-workspace.h"
+
 #include "explain/wo-warnings.h"
-#include "ui/pages/wo-blame-page.h"
-#include "ui/pages/wo-chart-page.h"
-#include "ui/pages/wo-compare-page.h"
-#include "ui/pages/wo-overview-page.h"
-#include "ui/pages/wo-segments-page.h"
-#include "ui/pages/wo-settings-page.h"
 #include "ui/pages/wo-whatif-panel.h"
-#include "ui/shell/wo-workspace-private.h"
+#include "ui/shell/wo-page-stack.h"
+#include "ui/shell/wo-view-actions.h"
 #include "ui/state/wo-loader.h"
 #include "ui/state/wo-preferences.h"
 #include "ui/widgets/wo-navigation-bar.h"
 
 #include <glib/gi18n.h>
+
+struct _WoWorkspace {
+  GtkBox parent_instance;
+  GFile *file;
+  WoSession *session;
+  WoViewActions actions;
+  WoWorker loader; /* of another device's scene */
+  gboolean is_listing_devices;
+
+  GtkStack *pages;
+  GtkPaned *paned;
+  GtkDropDown *device_picker;
+  GtkWidget *device_label;
+  GtkWidget *search_button;
+  GtkToggleButton *inspector_button;
+  GtkWidget *plot_tools;
+  GtkWidget *highlight_button;
+  GtkLabel *highlight_label;
+  GMenu *color_menu;
+  GtkWidget *warnings_button;
+  GtkBox *warnings;
+  AdwBin *search_slot;
+  WoSearchBar *search_bar;
+  WoInspector *inspector;
+  GtkToggleButton *whatif_button;
+  GtkWidget *whatif_panel;
+};
 
 G_DEFINE_FINAL_TYPE(WoWorkspace, wo_workspace, GTK_TYPE_BOX)
 
@@ -23,23 +46,12 @@ WoSession *wo_workspace_get_session(WoWorkspace *self)
 
 GActionGroup *wo_workspace_get_actions(WoWorkspace *self)
 {
-  return G_ACTION_GROUP(self->actions);
-}
-
-gboolean wo_workspace_is_showing(WoWorkspace *self, const char *page)
-{
-  return g_strcmp0(gtk_stack_get_visible_child_name(self->pages), page) == 0;
-}
-
-gboolean wo_workspace_shows_plot(WoWorkspace *self)
-{
-  return wo_workspace_is_showing(self, "trace") || wo_workspace_is_showing(self, "segments") ||
-         wo_workspace_is_showing(self, "cache") || wo_workspace_is_showing(self, "blame");
+  return G_ACTION_GROUP(self->actions.group);
 }
 
 gboolean wo_workspace_shows_chart(WoWorkspace *self)
 {
-  return wo_workspace_is_showing(self, "trace") || wo_workspace_is_showing(self, "cache");
+  return wo_page_stack_shows_chart(self->pages);
 }
 
 void wo_workspace_pick_device(WoWorkspace *self, WoDeviceKind kind, int index)
@@ -145,7 +157,7 @@ static void on_changed(gpointer workspace, WoChanges changes)
                        state->highlight_name != NULL ? state->highlight_name : "");
   }
   if (changes & (WO_CHANGED_SELECTION | WO_CHANGED_CURSOR))
-    wo_workspace_update_actions(self);
+    wo_view_actions_update(&self->actions);
 }
 
 static void follow_color_scheme(WoWorkspace *self)
@@ -155,17 +167,13 @@ static void follow_color_scheme(WoWorkspace *self)
   wo_session_set_style(self->session, &style);
 }
 
-static gboolean shows_chart(WoWorkspace *self)
-{
-  return wo_workspace_is_showing(self, "trace") || wo_workspace_is_showing(self, "cache");
-}
-
 /* What If takes the inspector's place. */
 static void update_side_panel(WoWorkspace *self)
 {
-  gboolean shows_whatif = gtk_toggle_button_get_active(self->whatif_button) && shows_chart(self);
+  gboolean shows_whatif =
+      gtk_toggle_button_get_active(self->whatif_button) && wo_page_stack_shows_chart(self->pages);
   gboolean shows_inspector = gtk_toggle_button_get_active(self->inspector_button) &&
-                             wo_workspace_shows_plot(self) && !shows_whatif;
+                             wo_page_stack_shows_plot(self->pages) && !shows_whatif;
   gtk_widget_set_visible(GTK_WIDGET(self->inspector), shows_inspector);
   gtk_widget_set_visible(self->whatif_panel, shows_whatif);
   gtk_widget_set_visible(gtk_paned_get_end_child(self->paned), shows_inspector || shows_whatif);
@@ -173,7 +181,7 @@ static void update_side_panel(WoWorkspace *self)
 
 static void on_whatif_toggled(WoWorkspace *self)
 {
-  if (gtk_toggle_button_get_active(self->whatif_button) && !shows_chart(self))
+  if (gtk_toggle_button_get_active(self->whatif_button) && !wo_page_stack_shows_chart(self->pages))
     gtk_stack_set_visible_child_name(self->pages, "trace");
   update_side_panel(self);
 }
@@ -190,12 +198,12 @@ static void on_inspector_toggled(WoWorkspace *self)
 
 static void on_page_shown(WoWorkspace *self)
 {
-  if (!shows_chart(self))
+  if (!wo_page_stack_shows_chart(self->pages))
     gtk_toggle_button_set_active(self->whatif_button, FALSE);
   update_side_panel(self);
-  gtk_widget_set_sensitive(self->plot_tools, wo_workspace_shows_plot(self));
-  gtk_widget_set_visible(GTK_WIDGET(self->search_slot), wo_workspace_shows_plot(self));
-  wo_workspace_update_actions(self);
+  gtk_widget_set_sensitive(self->plot_tools, wo_page_stack_shows_plot(self->pages));
+  gtk_widget_set_visible(GTK_WIDGET(self->search_slot), wo_page_stack_shows_plot(self->pages));
+  wo_view_actions_update(&self->actions);
   gtk_widget_grab_focus(GTK_WIDGET(self));
 }
 
@@ -203,7 +211,7 @@ static void on_page_shown(WoWorkspace *self)
 static gboolean pause_on_input(WoWorkspace *self, GdkEvent *event)
 {
   GdkEventType type = gdk_event_get_event_type(event);
-  if ((type == GDK_BUTTON_PRESS || type == GDK_SCROLL) && !wo_workspace_shows_chart(self))
+  if ((type == GDK_BUTTON_PRESS || type == GDK_SCROLL) && !wo_page_stack_shows_chart(self->pages))
     wo_session_set_following(self->session, FALSE);
   return GDK_EVENT_PROPAGATE;
 }
@@ -231,7 +239,7 @@ static void wo_workspace_dispose(GObject *object)
     g_signal_handlers_disconnect_by_data(self->device_picker, self);
   }
   g_clear_object(&self->session);
-  g_clear_object(&self->actions);
+  wo_view_actions_clear(&self->actions);
   g_clear_object(&self->file);
   G_OBJECT_CLASS(wo_workspace_parent_class)->dispose(object);
 }
@@ -270,25 +278,10 @@ static void wo_workspace_init(WoWorkspace *self)
   }
 }
 
-static const char *first_page(const WoViewState *state)
-{
-  if (wo_run_outcome(wo_scene_get_analysis(state->scene)) != WO_OUTCOME_FINE)
-    return "overview";
-  return state->device->events.len > 0 ? "trace" : "segments";
-}
-
 static void add_views(WoWorkspace *self)
 {
   WoSession *session = self->session;
-  gtk_stack_add_titled(self->pages, wo_overview_page_new(session), "overview", _("Overview"));
-  gtk_stack_add_titled(self->pages, wo_chart_page_new(session, WO_PLOT_TRACE), "trace", _("Trace"));
-  gtk_stack_add_titled(self->pages, wo_segments_page_new(session), "segments", _("Segments"));
-  gtk_stack_add_titled(self->pages, wo_chart_page_new(session, WO_PLOT_CACHE), "cache", _("Cache"));
-  gtk_stack_add_titled(self->pages, wo_blame_page_new(session), "blame", _("Blame"));
-  gtk_stack_add_titled(self->pages, wo_compare_page_new(session, self->file), "compare",
-                       _("Compare"));
-  gtk_stack_add_titled(self->pages, wo_settings_page_new(session), "settings", _("Settings"));
-  gtk_stack_set_visible_child_name(self->pages, first_page(wo_session_state(session)));
+  wo_page_stack_fill(self->pages, session, self->file);
 
   self->inspector = WO_INSPECTOR(wo_inspector_new(session));
   self->whatif_panel = wo_whatif_panel_new(session);
@@ -301,6 +294,21 @@ static void add_views(WoWorkspace *self)
   g_object_bind_property(self->search_button, "active",
                          wo_search_bar_get_revealer(self->search_bar), "search-mode-enabled",
                          G_BINDING_BIDIRECTIONAL);
+}
+
+static void add_actions(WoWorkspace *self)
+{
+  self->actions = (WoViewActions){
+      .host = GTK_WIDGET(self),
+      .file = self->file,
+      .session = self->session,
+      .pages = self->pages,
+      .search_bar = self->search_bar,
+      .inspector = self->inspector,
+      .inspector_button = self->inspector_button,
+      .whatif_button = self->whatif_button,
+  };
+  wo_view_actions_install(&self->actions);
 }
 
 static void listen(WoWorkspace *self, gpointer source, const char *signal,
@@ -317,7 +325,7 @@ GtkWidget *wo_workspace_new(WoScene *scene, GFile *file)
   follow_color_scheme(self);
   add_views(self);
   watch_input(self);
-  wo_workspace_init_actions(self);
+  add_actions(self);
   wo_session_observe(self->session, self, on_changed);
   on_page_shown(self);
 

@@ -1,3 +1,4 @@
+/* One of an inspection's stacks, frame by frame. */
 #pragma once
 
 #include "explain/wo-inspection.h"
