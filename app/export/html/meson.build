@@ -7,6 +7,6 @@ core_sources += files(
   'wo-report-page.c',
   'wo-report-series.c',
   'wo-report-symbols.c',
-  'wo-report-theme.c',
+  'wo-report-words.c',
   'wo-report.c',
 )

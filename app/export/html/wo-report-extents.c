@@ -1,5 +1,5 @@
 /* The allocations and segments that the report lists one by one, and their colours. */
-#include "export/html/wo-report-private.h"
+#include "export/html/wo-report-device.h"
 
 #include "explain/wo-sentences.h"
 #include "explain/wo-labels.h"

@@ -1,5 +1,5 @@
 /* The segments and blocks at one of the report's stops. */
-#include "export/html/wo-report-private.h"
+#include "export/html/wo-report-device.h"
 
 #include "explain/wo-labels.h"
 #include "explain/wo-sentences.h"

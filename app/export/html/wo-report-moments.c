@@ -1,5 +1,5 @@
 /* The moments that the report can stop at: the peak, each OOM and the end. */
-#include "export/html/wo-report-private.h"
+#include "export/html/wo-report-device.h"
 
 #include "explain/wo-labels.h"
 #include "explain/wo-sentences.h"

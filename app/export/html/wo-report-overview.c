@@ -1,5 +1,5 @@
 /* A device's headline figures and its document, as data for the page. */
-#include "export/html/wo-report-private.h"
+#include "export/html/wo-report-device.h"
 
 #include "explain/wo-document.h"
 #include "explain/wo-labels.h"

@@ -1,5 +1,5 @@
 /* Puts the files of data/report and the report's data together into one document. */
-#include "export/html/wo-report-private.h"
+#include "export/html/wo-report-device.h"
 
 #include "wo-report-resources.h"
 

@@ -1,5 +1,5 @@
 /* What runs along the report's plots: the totals, the OOMs, and the steps and ranges. */
-#include "export/html/wo-report-private.h"
+#include "export/html/wo-report-device.h"
 
 #include "base/wo-sort.h"
 #include "explain/wo-sentences.h"

@@ -1,4 +1,4 @@
-#include "export/html/wo-report-private.h"
+#include "export/html/wo-report-device.h"
 
 #include "base/wo-address-table.h"
 #include "explain/wo-labels.h"

@@ -3,7 +3,7 @@
 #include "base/wo-memory.h"
 #include "explain/wo-sentences.h"
 #include "explain/wo-warnings.h"
-#include "export/html/wo-report-private.h"
+#include "export/html/wo-report-device.h"
 #include "export/print/wo-explain.h"
 #include "export/print/wo-summary.h"
 

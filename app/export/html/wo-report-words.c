@@ -1,5 +1,5 @@
 /* The page's words and colours come from here, so that it is translated and themed like the app. */
-#include "export/html/wo-report-private.h"
+#include "export/html/wo-report-device.h"
 
 #include <glib/gi18n.h>
 
