@@ -2,6 +2,7 @@ capture_includes = include_directories('.')
 
 # What the viewer shares with the library: reading the format, and thinning.
 capture_format_sources = files(
+  'format/wc-copy.c',
   'format/wc-entry.c',
   'format/wc-exit.c',
   'format/wc-map.c',
@@ -18,7 +19,6 @@ capture_sources = capture_format_sources + files(
   'hooks/wc-torch-cuda.c',
   'whyoom.c',
   'writer/wc-background.c',
-  'writer/wc-copy.c',
   'writer/wc-driver.c',
   'writer/wc-ending.c',
   'writer/wc-file.c',

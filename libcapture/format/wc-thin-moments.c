@@ -1,5 +1,5 @@
 /* Chooses the moments whose state a thinned trace keeps. */
-#include "format/wc-thin-private.h"
+#include "format/wc-thin-moments.h"
 
 #include <stdlib.h>
 #include <string.h>

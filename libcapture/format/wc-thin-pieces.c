@@ -1,6 +1,6 @@
 /* An expandable segment is unmapped in other ranges than it was mapped in, so segment events are
  * cut into pieces that each have one birth and one death. */
-#include "format/wc-thin-private.h"
+#include "format/wc-thin-moments.h"
 
 #include <stdlib.h>
 

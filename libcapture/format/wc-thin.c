@@ -1,5 +1,5 @@
 #include "format/wc-map.h"
-#include "format/wc-thin-private.h"
+#include "format/wc-thin-moments.h"
 
 #include <stdlib.h>
 #include <string.h>

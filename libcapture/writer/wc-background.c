@@ -1,6 +1,6 @@
 #include "writer/wc-background.h"
 
-#include "writer/wc-copy.h"
+#include "format/wc-copy.h"
 #include "writer/wc-driver.h"
 
 #include <errno.h>

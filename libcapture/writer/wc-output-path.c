@@ -1,7 +1,7 @@
 #include "writer/wc-output-path.h"
 
 #include "wc-private-api.h"
-#include "writer/wc-copy.h"
+#include "format/wc-copy.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -64,7 +64,7 @@ static const char settings[] = "set prompt\n"
  * thread. */
 static GString *make_python_code(const char *package)
 {
-  g_autofree char *path = g_build_filename(package, "_knock.py", NULL);
+  g_autofree char *path = g_build_filename(package, "_injected.py", NULL);
   GString *code = g_string_new("try: __import__('_thread').start_new_thread(exec, ('''\n"
                                "import os\n"
                                "path = os.fsdecode(bytes.fromhex('");

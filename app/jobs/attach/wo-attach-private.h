@@ -32,7 +32,7 @@ gboolean wo_approach_pause(const WoApproach *self, GError **error);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WoApproach, wo_approach_clear)
 
-/* Both have the main thread start the package's _knock.py when it next runs bytecode. The first
+/* Both have the main thread start the package's _injected.py when it next runs bytecode. The first
  * fails with G_IO_ERROR_NOT_SUPPORTED where the second is worth a try. */
 gboolean wo_knock_with_python(const WoApproach *approach, GError **error);
 gboolean wo_knock_with_gdb(const WoApproach *approach, GError **error);

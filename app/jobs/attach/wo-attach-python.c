@@ -56,7 +56,7 @@ gboolean wo_knock_with_python(const WoApproach *approach, GError **error)
     return fail_unavailable(error);
 
   g_autofree char *pid = g_strdup_printf("%d", (int)process->pid);
-  g_autofree char *script = g_build_filename(approach->package, "_knock.py", NULL);
+  g_autofree char *script = g_build_filename(approach->package, "_injected.py", NULL);
   const char *const arguments[] = {interpreter, "-I", "-S", "-c", program, pid, script, NULL};
   g_auto(GStrv) environment = make_environment(process);
   g_auto(WoKnocker) python = WO_KNOCKER_INIT;

@@ -1,6 +1,6 @@
 """Serves `whyoom attach` and `whyoom detach` inside the job.
 
-_knock.py runs this outside the package, on a thread of its own. So it can wait for a lock that the
+_injected.py runs this outside the package, on a thread of its own. So it can wait for a lock that the
 job holds, its exceptions cannot reach the job, and the job's signals and dispatch modes miss it.
 wo-attach-request.c is the other end, and describes the file that the two share.
 """

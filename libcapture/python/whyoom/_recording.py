@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 
 from . import _ending, _library, _torch_hooks
 from ._options import DEFAULT_MAX_SIZE, Options, parse_size
-from ._session import Session, reporting
+from ._recorder import Session, reporting
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

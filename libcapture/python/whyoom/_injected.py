@@ -38,5 +38,5 @@ def _serve_all() -> None:
             _serve(path)
 
 
-if __name__ != "whyoom._knock":
+if __name__ != "whyoom._injected":
     _thread.start_new_thread(_serve_all, ())

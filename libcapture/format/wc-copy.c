@@ -1,4 +1,4 @@
-#include "writer/wc-copy.h"
+#include "format/wc-copy.h"
 
 #include "format/wc-read.h"
 
