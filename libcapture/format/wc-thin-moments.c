@@ -1,4 +1,3 @@
-/* Chooses the moments whose state a thinned trace keeps. */
 #include "format/wc-thin-moments.h"
 
 #include <stdlib.h>
@@ -26,10 +25,10 @@ void wc_moments_note_oom(WcMoments *self, WcIndex at)
   self->ooms[self->n_ooms++] = at;
 }
 
-static void choose_peak(WcMoments *self, WcPeak peak, uint8_t rank)
+static void choose_peak(WcMoments *self, WcPeak peak, uint8_t priority)
 {
   if (peak.bytes > 0)
-    self->chosen[self->n_chosen++] = (WcMoment){peak.at, rank};
+    self->chosen[self->n_chosen++] = (WcMoment){peak.at, priority};
 }
 
 /* Whether the stretch has the first highest peak of its aligned group of `size`. */
@@ -44,14 +43,14 @@ static bool leads_group(const WcMoments *self, unsigned stretch, unsigned size)
   return true;
 }
 
-static uint8_t rank_stretch(const WcMoments *self, unsigned stretch)
+static uint8_t priority_of_stretch(const WcMoments *self, unsigned stretch)
 {
   if (leads_group(self, stretch, WC_N_STRETCHES))
-    return WC_RANK_PEAK;
-  uint8_t rank = WC_RANK_HALVES;
+    return WC_PRIORITY_PEAK;
+  uint8_t priority = WC_PRIORITY_HALVES;
   for (unsigned size = WC_N_STRETCHES / 2; !leads_group(self, stretch, size); size /= 2)
-    rank++;
-  return rank;
+    priority++;
+  return priority;
 }
 
 static int compare_moments(const void *a, const void *b)
@@ -63,24 +62,24 @@ static int compare_moments(const void *a, const void *b)
 
 void wc_moments_choose(WcMoments *self)
 {
-  choose_peak(self, self->allocated_peak, WC_RANK_PEAK);
-  choose_peak(self, self->reserved_peak, WC_RANK_PEAK);
+  choose_peak(self, self->allocated_peak, WC_PRIORITY_PEAK);
+  choose_peak(self, self->reserved_peak, WC_PRIORITY_PEAK);
   for (unsigned i = 0; i < WC_N_STRETCHES; i++) {
     if (self->stretches[i].bytes > 0)
-      choose_peak(self, self->stretches[i], rank_stretch(self, i));
+      choose_peak(self, self->stretches[i], priority_of_stretch(self, i));
   }
   for (size_t i = 0; i < self->n_ooms; i++) {
     bool is_outer = i == 0 || i == self->n_ooms - 1;
     self->chosen[self->n_chosen++] =
-        (WcMoment){self->ooms[i], is_outer ? WC_RANK_PEAK : WC_RANK_OOM};
+        (WcMoment){self->ooms[i], is_outer ? WC_PRIORITY_PEAK : WC_PRIORITY_OOM};
   }
   qsort(self->chosen, self->n_chosen, sizeof(WcMoment), compare_moments);
 }
 
-uint8_t wc_moments_rank(const WcMoments *self, WcIndex birth, WcIndex death)
+uint8_t wc_moments_priority(const WcMoments *self, WcIndex birth, WcIndex death)
 {
   if (death == WC_NEVER)
-    return WC_RANK_SURVIVOR;
+    return WC_PRIORITY_REQUIRED;
 
   size_t low = 0;
   for (size_t high = self->n_chosen; low < high;) {
@@ -90,10 +89,10 @@ uint8_t wc_moments_rank(const WcMoments *self, WcIndex birth, WcIndex death)
     else
       high = middle;
   }
-  uint8_t rank = WC_RANK_DROPPED;
+  uint8_t priority = WC_PRIORITY_DROPPED;
   for (size_t i = low; i < self->n_chosen && self->chosen[i].at < death; i++) {
-    if (self->chosen[i].rank < rank)
-      rank = self->chosen[i].rank;
+    if (self->chosen[i].priority < priority)
+      priority = self->chosen[i].priority;
   }
-  return rank;
+  return priority;
 }

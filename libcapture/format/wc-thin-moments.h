@@ -1,18 +1,19 @@
+/* Chooses the moments whose state a thinned trace keeps. */
 #pragma once
 
-#include "format/wc-thin.h"
+#include "format/wc-entry.h"
 
 /* An index into the entries. As a moment: the state after that entry. */
 typedef uint32_t WcIndex;
 #define WC_NEVER UINT32_MAX
 
-/* How readily something is given up. All of a rank is kept, or none of it. */
+/* From the highest priority to the lowest. All of one priority is kept, or none of it. */
 enum {
-  WC_RANK_SURVIVOR,
-  WC_RANK_PEAK,
-  WC_RANK_OOM,
-  WC_RANK_HALVES, /* the peaks of 2 stretches; each later rank has twice as many */
-  WC_RANK_DROPPED = WC_RANK_HALVES + 5,
+  WC_PRIORITY_REQUIRED,
+  WC_PRIORITY_PEAK,
+  WC_PRIORITY_OOM,
+  WC_PRIORITY_HALVES, /* the peaks of 2 stretches; each later priority has twice as many */
+  WC_PRIORITY_DROPPED = WC_PRIORITY_HALVES + 5,
 };
 
 #define WC_N_STRETCHES 32
@@ -25,7 +26,7 @@ typedef struct {
 
 typedef struct {
   WcIndex at;
-  uint8_t rank;
+  uint8_t priority;
 } WcMoment;
 
 /* One device's moments. All zeros is the start. */
@@ -48,36 +49,5 @@ typedef struct {
 void wc_moments_note_growth(WcMoments *self, WcIndex at, unsigned stretch);
 void wc_moments_note_oom(WcMoments *self, WcIndex at);
 void wc_moments_choose(WcMoments *self);
-/* The rank of something that is alive from `birth` until just before `death`. */
-uint8_t wc_moments_rank(const WcMoments *self, WcIndex birth, WcIndex death);
-
-/* A part of a segment that was reserved by one entry and released by one. */
-typedef struct {
-  uint64_t address;
-  uint64_t end;
-  WcIndex birth;
-  WcIndex death;
-  uint8_t device;
-  uint8_t rank;
-} WcPiece;
-
-typedef struct {
-  WcPiece *data; /* the live ones come last */
-  size_t len;
-  size_t capacity;
-  size_t n_dead;
-} WcPieces;
-
-/* Takes a segment event, and updates its device's reserved bytes. Returns false when memory runs
- * out. */
-bool wc_pieces_apply(WcPieces *self, const WcEntry *entry, WcIndex at, uint64_t *reserved);
-
-/* What remains of a segment event. */
-typedef struct {
-  WcIndex at;
-  uint64_t address;
-  uint64_t end;
-} WcSpan;
-
-/* Fills `spans`, which has room for two per piece, in order of `at`. Returns their number. */
-size_t wc_pieces_list_spans(const WcPieces *self, uint8_t last_rank, WcSpan *spans);
+/* The priority of something that is alive from `birth` until just before `death`. */
+uint8_t wc_moments_priority(const WcMoments *self, WcIndex birth, WcIndex death);

@@ -1,6 +1,4 @@
-/* An expandable segment is unmapped in other ranges than it was mapped in, so segment events are
- * cut into pieces that each have one birth and one death. */
-#include "format/wc-thin-moments.h"
+#include "format/wc-thin-pieces.h"
 
 #include <stdlib.h>
 
@@ -84,12 +82,12 @@ static size_t join_neighbors(WcSpan *spans, size_t count)
   return n_joined;
 }
 
-size_t wc_pieces_list_spans(const WcPieces *self, uint8_t last_rank, WcSpan *spans)
+size_t wc_pieces_list_spans(const WcPieces *self, uint8_t last_kept, WcSpan *spans)
 {
   size_t count = 0;
   for (size_t i = 0; i < self->len; i++) {
     const WcPiece *piece = &self->data[i];
-    if (piece->rank > last_rank)
+    if (piece->priority > last_kept)
       continue;
     spans[count++] = (WcSpan){piece->birth, piece->address, piece->end};
     if (piece->death != WC_NEVER)

@@ -1,5 +1,8 @@
+#include "format/wc-thin.h"
+
 #include "format/wc-map.h"
 #include "format/wc-thin-moments.h"
+#include "format/wc-thin-pieces.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,12 +18,12 @@ typedef struct {
 
   /* For an allocation, the entry that ends it; for a free, its allocation; else WC_NEVER. */
   WcIndex *partners;
-  uint8_t *ranks;
+  uint8_t *priorities;
   WcMoments *devices;
   WcMap live; /* address -> one more than the allocation's index */
   WcPieces pieces;
   size_t n_closing; /* at most: the last step, and each device's last sample and count of OOMs */
-  size_t n_of_rank[WC_RANK_DROPPED + 1];
+  size_t n_of_priority[WC_PRIORITY_DROPPED + 1];
 } Thinner;
 
 /* Stretches double in length as the run goes on, so that each later one is a union of earlier. */
@@ -118,20 +121,20 @@ static bool pair(Thinner *self, WcIndex index)
   return true;
 }
 
-static uint8_t rank_entry(const Thinner *self, WcIndex index)
+static uint8_t priority_of_entry(const Thinner *self, WcIndex index)
 {
   const WcEntry *entry = &self->entries[index];
   const WcMoments *device = &self->devices[entry->device];
   WcIndex partner = self->partners[index];
   if (!is_wanted(self, entry))
-    return WC_RANK_DROPPED;
+    return WC_PRIORITY_DROPPED;
   if (entry->type == WC_ALLOC)
-    return wc_moments_rank(device, index, partner);
+    return wc_moments_priority(device, index, partner);
   if (entry->type == WC_OOM && index == device->ooms[device->n_ooms - 1])
-    return WC_RANK_SURVIVOR;
+    return WC_PRIORITY_REQUIRED;
   if (entry->type == WC_OOM)
-    return wc_moments_rank(device, index, index + 1);
-  return partner != WC_NEVER ? self->ranks[partner] : WC_RANK_DROPPED;
+    return wc_moments_priority(device, index, index + 1);
+  return partner != WC_NEVER ? self->priorities[partner] : WC_PRIORITY_DROPPED;
 }
 
 static size_t remove_at(WcIndex *list, size_t count, size_t position)
@@ -160,11 +163,11 @@ static void keep_open_ranges(Thinner *self)
     }
   }
   for (size_t i = 0; i < n_open; i++)
-    self->ranks[open[i]] = WC_RANK_SURVIVOR;
-  self->n_of_rank[WC_RANK_SURVIVOR] += n_open;
+    self->priorities[open[i]] = WC_PRIORITY_REQUIRED;
+  self->n_of_priority[WC_PRIORITY_REQUIRED] += n_open;
 }
 
-static void rank_all(Thinner *self)
+static void prioritize_all(Thinner *self)
 {
   for (size_t i = 0; i < WC_N_DEVICES; i++) {
     note_older_state(self, &self->devices[i]);
@@ -172,8 +175,8 @@ static void rank_all(Thinner *self)
   }
   bool is_seen[WC_N_DEVICES] = {0};
   for (WcIndex i = 0; i < self->count; i++) {
-    self->ranks[i] = rank_entry(self, i);
-    self->n_of_rank[self->ranks[i]]++;
+    self->priorities[i] = priority_of_entry(self, i);
+    self->n_of_priority[self->priorities[i]]++;
     is_seen[self->entries[i].device] = true;
   }
   self->n_closing = 1;
@@ -181,32 +184,33 @@ static void rank_all(Thinner *self)
     self->n_closing += is_seen[i] ? 2 : 0;
   for (size_t i = 0; i < self->pieces.len; i++) {
     WcPiece *piece = &self->pieces.data[i];
-    piece->rank = wc_moments_rank(&self->devices[piece->device], piece->birth, piece->death);
-    self->n_of_rank[piece->rank] += piece->death == WC_NEVER ? 1 : 2;
+    piece->priority =
+        wc_moments_priority(&self->devices[piece->device], piece->birth, piece->death);
+    self->n_of_priority[piece->priority] += piece->death == WC_NEVER ? 1 : 2;
   }
 }
 
 /* The room that is left beside what must be kept, or SIZE_MAX if there is no bound to keep. */
 static size_t count_spare(const Thinner *self, const WcThinning *thinning)
 {
-  size_t needed = self->n_of_rank[WC_RANK_SURVIVOR] + self->n_closing;
+  size_t needed = self->n_of_priority[WC_PRIORITY_REQUIRED] + self->n_closing;
   return needed <= thinning->room ? thinning->room - needed : SIZE_MAX;
 }
 
 /* The lesser moments leave half of the spare room to steps and samples. */
-static uint8_t choose_last_rank(const Thinner *self, WcThinning *thinning)
+static uint8_t choose_last_kept(const Thinner *self, WcThinning *thinning)
 {
   size_t spare = count_spare(self, thinning);
-  size_t total = self->n_of_rank[WC_RANK_PEAK];
+  size_t total = self->n_of_priority[WC_PRIORITY_PEAK];
   if (total > thinning->peak_budget || total > spare) {
     thinning->dropped_peak = true;
-    return WC_RANK_SURVIVOR;
+    return WC_PRIORITY_REQUIRED;
   }
   size_t budget = thinning->budget < spare / 2 ? thinning->budget : spare / 2;
-  uint8_t rank = WC_RANK_PEAK;
-  while (rank + 1 < WC_RANK_DROPPED && total + self->n_of_rank[rank + 1] <= budget)
-    total += self->n_of_rank[++rank];
-  return rank;
+  uint8_t priority = WC_PRIORITY_PEAK;
+  while (priority + 1 < WC_PRIORITY_DROPPED && total + self->n_of_priority[priority + 1] <= budget)
+    total += self->n_of_priority[++priority];
+  return priority;
 }
 
 /* Steps and samples are kept only where they say something about a kept event: the last of each
@@ -247,13 +251,13 @@ static void put_span(Output *self, WcEntry entry, const WcSpan *span)
   put_event(self, &entry);
 }
 
-static void put_all(const Thinner *self, uint8_t last_rank, const WcSpan *spans, size_t n_spans,
+static void put_all(const Thinner *self, uint8_t last_kept, const WcSpan *spans, size_t n_spans,
                     Output *output)
 {
   size_t next_span = 0;
   for (WcIndex i = 0; i < self->count; i++) {
     const WcEntry *entry = &self->entries[i];
-    if (self->ranks[i] <= last_rank)
+    if (self->priorities[i] <= last_kept)
       put_event(output, entry);
     else if (entry->type == WC_STEP)
       output->step = entry;
@@ -291,9 +295,9 @@ static void drop_marks(WcEntries *entries, size_t room)
     const WcEntry *entry = &entries->data[i];
     if (!is_mark(entry))
       continue;
-    size_t *place = &last[entry->type == WC_STEP ? WC_N_DEVICES : entry->device];
-    n_optional += *place != 0;
-    *place = i + 1;
+    size_t *latest = &last[entry->type == WC_STEP ? WC_N_DEVICES : entry->device];
+    n_optional += *latest != 0;
+    *latest = i + 1;
   }
 
   size_t n_too_many = entries->len - room;
@@ -319,18 +323,18 @@ static bool select_entries(Thinner *self, WcThinning *thinning, Output *output)
     if (!pair(self, i))
       return false;
   }
-  rank_all(self);
+  prioritize_all(self);
   keep_open_ranges(self);
 
   WcSpan *spans = malloc((2 * self->pieces.len + 1) * sizeof *spans);
   if (spans == NULL)
     return false;
-  uint8_t last_rank = choose_last_rank(self, thinning);
-  put_all(self, last_rank, spans, wc_pieces_list_spans(&self->pieces, last_rank, spans), output);
+  uint8_t last_kept = choose_last_kept(self, thinning);
+  put_all(self, last_kept, spans, wc_pieces_list_spans(&self->pieces, last_kept, spans), output);
   free(spans);
   if (output->kept.len > thinning->room && count_spare(self, thinning) != SIZE_MAX)
     drop_marks(&output->kept, thinning->room);
-  thinning->n_live = self->n_of_rank[WC_RANK_SURVIVOR];
+  thinning->n_live = self->n_of_priority[WC_PRIORITY_REQUIRED];
   return !output->failed;
 }
 
@@ -358,11 +362,11 @@ bool wc_thin(WcEntries *entries, size_t *count, WcThinning *thinning)
       .without_cpu = thinning->without_cpu,
       .stretch_shift = choose_stretch_shift(entries->data[*count - 1].time_us),
       .partners = malloc(*count * sizeof(WcIndex)),
-      .ranks = malloc(*count),
+      .priorities = malloc(*count),
       .devices = calloc(WC_N_DEVICES, sizeof(WcMoments)),
   };
   Output output = {0};
-  bool succeeded = self.partners != NULL && self.ranks != NULL && self.devices != NULL &&
+  bool succeeded = self.partners != NULL && self.priorities != NULL && self.devices != NULL &&
                    select_entries(&self, thinning, &output) &&
                    replace_front(entries, count, &output.kept);
 
@@ -370,7 +374,7 @@ bool wc_thin(WcEntries *entries, size_t *count, WcThinning *thinning)
   wc_map_clear(&self.live);
   free(self.pieces.data);
   free(self.devices);
-  free(self.ranks);
+  free(self.priorities);
   free(self.partners);
   return succeeded;
 }
