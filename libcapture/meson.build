@@ -20,14 +20,14 @@ capture_sources = capture_format_sources + files(
   'whyoom.c',
   'writer/wc-background.c',
   'writer/wc-driver.c',
-  'writer/wc-ending.c',
   'writer/wc-file.c',
-  'writer/wc-fold.c',
+  'writer/wc-message.c',
   'writer/wc-output-path.c',
   'writer/wc-recorder.c',
-  'writer/wc-session.c',
+  'writer/wc-spool.c',
   'writer/wc-store.c',
   'writer/wc-symbols.c',
+  'writer/wc-thread.c',
 )
 capture_deps = [dependency('threads'), dependency('dl')]
 

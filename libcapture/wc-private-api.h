@@ -11,9 +11,8 @@ WHYOOM_API int whyoom_private_start(const char *folder, uint64_t max_size, uint6
 WHYOOM_API void whyoom_private_discard(void);
 WHYOOM_API bool whyoom_private_is_on(void);
 WHYOOM_API void whyoom_private_add_property(const char *text);
-/* For the names of files that are made from now on. */
+/* For these two, see wc-output-path.h. */
 WHYOOM_API void whyoom_private_set_rank(int rank);
-/* See wc-output-path.h. */
 WHYOOM_API void whyoom_private_tell_runner(const char *first, const char *second);
 WHYOOM_API const char *whyoom_private_enable_stacks(int minor, const WcKnownFrame *frames,
                                                     size_t count);

@@ -1,8 +1,10 @@
 /* The exported functions that need nothing of PyTorch. */
 #include "wc-private-api.h"
+#include "writer/wc-output-path.h"
 #include "writer/wc-recorder.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 int whyoom_private_start(const char *folder, uint64_t max_size, uint64_t n_steps, bool is_lazy,
@@ -126,4 +128,52 @@ void whyoom_private_add_property(const char *text)
 const char *whyoom_private_enable_stacks(int minor, const WcKnownFrame *frames, size_t count)
 {
   return wc_python_enable(minor, frames, count);
+}
+
+void whyoom_private_set_rank(int rank)
+{
+  wc_output_path_set_rank(rank);
+}
+
+void whyoom_private_tell_runner(const char *first, const char *second)
+{
+  wc_tell_runner(first, second);
+}
+
+typedef struct {
+  const char *next;
+  const char *end;
+} Fields;
+
+static const char *take_field(Fields *self)
+{
+  const char *field = self->next;
+  self->next += strlen(field) + 1;
+  return field;
+}
+
+static void describe_frames(const WcStack *stack, WcSymbols *symbols)
+{
+  Fields fields = *(const Fields *)stack->data;
+  while (fields.next < fields.end) {
+    const char *file = take_field(&fields);
+    const char *function = take_field(&fields);
+    wc_symbols_push_frame(symbols, file, function, (int)strtol(take_field(&fields), NULL, 10));
+  }
+}
+
+void whyoom_private_add_oom(int device, uint64_t size, uint64_t device_free, const char *frames,
+                            size_t length)
+{
+  Fields fields = {frames, frames + length};
+  WcEvent event = {
+      .entry = {device_free, size, .type = WC_OOM, .device = (uint8_t)device},
+      .stack = {wc_hash_bytes(0, frames, length) | 1, describe_frames, &fields},
+  };
+  wc_recorder_add(&event);
+}
+
+void whyoom_private_set_exception(int kind, int device, const char *text, size_t length)
+{
+  wc_recorder_set_exception(kind, device, text, length);
 }

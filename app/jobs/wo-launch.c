@@ -2,9 +2,9 @@
 
 #include "base/wo-error.h"
 #include "base/wo-text.h"
+#include "format/wc-exit.h"
 #include "jobs/wo-signal-probe.h"
 #include "read/recording/wo-recording.h"
-#include "writer/wc-ending.h"
 
 #include <glib/gi18n.h>
 #include <glib/gstdio.h>
@@ -274,7 +274,7 @@ static void settle_header(const WoLaunch *self, WoLaunchOutput *output)
 {
   guint32 outcome = WIFEXITED(self->status) ? WC_EXIT_STATUS | WEXITSTATUS(self->status)
                                             : WC_EXIT_SIGNAL | WTERMSIG(self->status);
-  wc_ending_write_exit(output->path, self->pid, outcome);
+  wc_write_exit(output->path, self->pid, outcome);
 
   g_autoptr(WoRecording) recording = wo_recording_open_path(output->path, NULL);
   if (recording == NULL)

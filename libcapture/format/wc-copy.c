@@ -9,6 +9,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define BUFFER_SIZE (64 << 10)
+#define FLUSH_SIZE (4 << 20)
+
 typedef struct {
   int source;
   int target;
@@ -91,4 +94,52 @@ bool wc_copy_recording(int fd, const char *path)
   if (!succeeded)
     unlink(draft);
   return succeeded;
+}
+
+/* Unflushed, the whole file could be sent during close(), where no progress shows. */
+static bool flush(int fd)
+{
+  return fdatasync(fd) == 0 || errno == EINVAL || errno == ENOSYS || errno == ENOTSUP;
+}
+
+static bool copy_bytes(int source, int target, char *buffer, void (*on_progress)(void))
+{
+  for (off_t at = 0;;) {
+    ssize_t size = pread(source, buffer, BUFFER_SIZE, at);
+    if (size <= 0)
+      return size == 0;
+    if (!write_at(target, buffer, (size_t)size, at))
+      return false;
+    at += size;
+    if (at % FLUSH_SIZE == 0 && !flush(target))
+      return false;
+    if (on_progress != NULL)
+      on_progress();
+  }
+}
+
+/* A copy that was left behind loses its draft, so it cannot replace this one with older events.
+ * This one's draft has another name for the same reason. */
+int wc_copy_ended_recording(int fd, const char *path, void (*on_progress)(void))
+{
+  char draft[PATH_MAX];
+  if (wc_name_draft(draft, path))
+    unlink(draft);
+  if (snprintf(draft, sizeof draft, "%s.last", path) >= PATH_MAX)
+    return ENAMETOOLONG;
+  unlink(draft);
+  int target = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  if (target < 0)
+    return errno;
+
+  char *buffer = malloc(BUFFER_SIZE);
+  int code = buffer != NULL && copy_bytes(fd, target, buffer, on_progress) ? 0 : errno;
+  free(buffer);
+  if (close(target) != 0 && code == 0)
+    code = errno;
+  if (code == 0 && rename(draft, path) != 0)
+    code = errno;
+  if (code != 0)
+    unlink(draft);
+  return code;
 }

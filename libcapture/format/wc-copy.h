@@ -1,3 +1,4 @@
+/* Copies a recording from the local disk to the folder that was asked for. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,3 +13,7 @@ bool wc_copy_into(int fd, int target);
  * may be growing. It takes no lock, so a slow destination cannot hold up the job. Returns false,
  * leaving the old copy, if writing failed or a fold overtook it. */
 bool wc_copy_recording(int fd, const char *path);
+
+/* Likewise, byte for byte, once nothing writes the recording. `on_progress` may be NULL. Returns an
+ * errno value. */
+int wc_copy_ended_recording(int fd, const char *path, void (*on_progress)(void));

@@ -1,6 +1,7 @@
-#include "writer/wc-ending.h"
+#include "format/wc-exit.h"
 
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
 #include <unistd.h>
@@ -15,7 +16,7 @@ static bool is_recording_of(int fd, pid_t pid)
          owner == (uint64_t)pid;
 }
 
-void wc_ending_write_exit(const char *path, pid_t pid, uint32_t outcome)
+void wc_write_exit(const char *path, pid_t pid, uint32_t outcome)
 {
   int fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
   if (fd < 0)

@@ -1,7 +1,7 @@
 /* PyTorch's CPU tensors, which all come from two functions of libc10. */
-#include "hooks/wc-hook.h"
 #include "hooks/wc-symbol-hooks.h"
 #include "wc-private-api.h"
+#include "writer/wc-recorder.h"
 
 #define ALLOC_SYMBOL "_ZN3c109alloc_cpuEm"
 #define FREE_SYMBOL "_ZN3c108free_cpuEPv"
@@ -26,7 +26,7 @@ static void record(WcType type, const void *address, size_t size, bool *was_seen
       .stack = wc_python_stack(),
       .remembers_size = true,
   };
-  wc_hook_add(&is_on, &event);
+  wc_recorder_add_if(&is_on, &event);
 }
 
 /* When memory runs out, a C++ exception passes through here; hence -fexceptions. */

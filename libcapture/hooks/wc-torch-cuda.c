@@ -1,9 +1,10 @@
 /* PyTorch's CUDA caching allocator. Its trace tracker reports every event, and its report to the
  * profiler, which follows an allocation under the same lock, gives the block's true size.
  * A tracker cannot be detached, so the library is never unloaded. */
-#include "hooks/wc-hook.h"
 #include "hooks/wc-symbol-hooks.h"
 #include "wc-private-api.h"
+#include "writer/wc-message.h"
+#include "writer/wc-recorder.h"
 
 #include <string.h>
 
@@ -97,7 +98,7 @@ static void on_trace(void *function, const TraceEntry *entry)
     wc_publish(cuda.reports_follow, false);
     thread->awaits_report = false;
     thread->event.stack.key = 0;
-    wc_hook_add(&cuda.is_on, &thread->event);
+    wc_recorder_add_if(&cuda.is_on, &thread->event);
   }
   if (type == WC_SNAPSHOT && thread->takes_baseline) {
     note_baseline_marker(thread, entry);
@@ -107,14 +108,14 @@ static void on_trace(void *function, const TraceEntry *entry)
   describe_event(thread, entry, type);
   thread->awaits_report = type == WC_ALLOC && wc_observe(cuda.reports_follow);
   if (!thread->awaits_report)
-    wc_hook_add(&cuda.is_on, &thread->event);
+    wc_recorder_add_if(&cuda.is_on, &thread->event);
 }
 
 static void complete_allocation(WcEvent *event, const void *address, int64_t block_size)
 {
   if (event->entry.address == (uintptr_t)address && event->entry.size <= (uint64_t)block_size) {
     event->entry.slack = wc_slack(event->entry.size, (uint64_t)block_size);
-    wc_hook_add(&cuda.is_on, event);
+    wc_recorder_add_if(&cuda.is_on, event);
     return;
   }
   wc_publish(cuda.is_on, false);

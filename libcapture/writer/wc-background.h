@@ -1,30 +1,32 @@
-/* The library's own threads, and the bounded waits for them. The CUDA driver or a file server may
- * never answer, so a thread can be left behind. It then touches nothing of the session again. */
+/* The thread that does what would be too slow for the job's own: it folds ahead, samples the
+ * devices and copies to a remote folder. A process has one at a time. Once it is stopped or
+ * dismissed it touches nothing of its recording again, even if it had to be left behind. */
 #pragma once
 
-#include "writer/wc-session.h"
+#include "writer/wc-store.h"
 
-/* In tenths of a second. Only tests change them. */
 typedef struct {
-  unsigned for_thread;
-  unsigned for_remote; /* counted anew whenever the last copy advances */
-} WcPatience;
+  WcStore *store;
+  const char *remote_path; /* or NULL */
+  pthread_mutex_t *lock;   /* the one under which the store is appended to */
+  /* By device: 0 until its first event, and another number after each segment event. Written
+   * atomically, under `lock`. */
+  const uint32_t *changes;
+  /* Called under `lock`. If it returns false, the device is measured again at the next tick. */
+  bool (*add_sample)(uint8_t device, uint64_t used, uint64_t total);
+} WcBackgroundWork;
 
-extern WcPatience wc_patience;
+typedef enum {
+  WC_BACKGROUND_ENDED,
+  WC_BACKGROUND_STUCK_IN_DRIVER,
+  WC_BACKGROUND_STUCK_IN_COPY,
+} WcBackgroundEnd;
 
-/* The thread that folds ahead, samples the devices and copies to a remote folder. */
-void wc_keeper_start(WcSession *session);
-void wc_keeper_wake(WcSession *session);
-/* Waits for it to take a last sample. Call without `lock`. */
-void wc_keeper_stop(WcSession *session);
-/* Waits only until it has done with folding and copying, since it may be stuck in the driver. */
-void wc_keeper_dismiss(WcSession *session);
+/* Call these two under `lock`. */
+void wc_background_start(const WcBackgroundWork *work);
+void wc_background_wake(void);
 
-/* Takes one of the session's locks, unless its holder seems to be stuck in a remote folder. */
-bool wc_lock_or_give_up(pthread_mutex_t *lock);
-
-/* Copies the finished spool, open as `fd`, to its place and removes it, or says where it is.
- * Closes `fd`. */
-void wc_spool_deliver(const WcPlace *place, int fd);
-/* Removes the spool and its copy. */
-void wc_spool_discard(const WcPlace *place);
+/* Call these two without it. The first waits for a last sample. The second waits only until folding
+ * and copying are done, since at exit the driver may never answer. */
+WcBackgroundEnd wc_background_stop(void);
+void wc_background_dismiss(void);

@@ -1,6 +1,5 @@
 #include "writer/wc-output-path.h"
 
-#include "wc-private-api.h"
 #include "format/wc-copy.h"
 
 #include <errno.h>
@@ -46,7 +45,7 @@ static bool make_folders(const char *folder)
 
 static int group_rank = -1; /* atomic */
 
-void whyoom_private_set_rank(int rank)
+void wc_output_path_set_rank(int rank)
 {
   __atomic_store_n(&group_rank, rank, __ATOMIC_RELAXED);
 }
@@ -140,7 +139,7 @@ static bool is_safe_to_map(const char *folder)
   }
 }
 
-static int create_spool(WcPlace *self)
+static int create_spool(WcOutputPath *self)
 {
   const char *const folders[] = {getenv("WHYOOM_SPOOL"), getenv("TMPDIR"), "/tmp", "/var/tmp",
                                  "/dev/shm"};
@@ -167,10 +166,10 @@ static int move_above_standard_streams(int fd)
   return moved;
 }
 
-int wc_place_create(WcPlace *self, const char *folder)
+int wc_output_path_create(WcOutputPath *self, const char *folder)
 {
   char absolute[PATH_MAX];
-  *self = (WcPlace){.first_copy = -1};
+  *self = (WcOutputPath){.first_copy = -1};
   if (!make_folders(folder) || realpath(folder, absolute) == NULL)
     return -1;
   int fd = create_unique(self->path, absolute);
@@ -185,12 +184,12 @@ int wc_place_create(WcPlace *self, const char *folder)
   }
   fd = move_above_standard_streams(fd);
   if (fd < 0)
-    wc_place_remove(self);
+    wc_output_path_remove(self);
   return fd;
 }
 
 /* A remote file system may report a failed write only when the file is closed. */
-static bool write_first_copy(WcPlace *self, int fd)
+static bool write_first_copy(WcOutputPath *self, int fd)
 {
   bool is_written = wc_copy_into(fd, self->first_copy);
   bool is_closed = close(self->first_copy) == 0;
@@ -198,7 +197,7 @@ static bool write_first_copy(WcPlace *self, int fd)
   return is_written && is_closed;
 }
 
-bool wc_place_publish(WcPlace *self, int fd)
+bool wc_output_path_publish(WcOutputPath *self, int fd)
 {
   if (self->spool[0] != '\0' && !(write_first_copy(self, fd) && publish_draft(self->spool)))
     return false;
@@ -211,7 +210,7 @@ static void remove_file(const char *path)
     remove_draft(path);
 }
 
-void wc_place_remove(WcPlace *self)
+void wc_output_path_remove(WcOutputPath *self)
 {
   int code = errno;
   if (self->first_copy >= 0)
@@ -242,7 +241,7 @@ static bool find_jobs_folder(char *path)
 }
 
 /* One write keeps the pair whole. */
-void whyoom_private_tell_runner(const char *first, const char *second)
+void wc_tell_runner(const char *first, const char *second)
 {
   const char *path = getenv("WHYOOM_RUN_LIST");
   int fd =
@@ -257,10 +256,10 @@ void whyoom_private_tell_runner(const char *first, const char *second)
   close(fd);
 }
 
-void wc_place_list(WcPlace *self)
+void wc_output_path_list(WcOutputPath *self)
 {
   char folder[PATH_MAX];
-  whyoom_private_tell_runner(self->path, self->spool);
+  wc_tell_runner(self->path, self->spool);
   if (!find_jobs_folder(folder))
     return;
   /* Jobs in different containers can have the same pid. */
@@ -275,7 +274,7 @@ void wc_place_list(WcPlace *self)
   self->listing[0] = '\0';
 }
 
-void wc_place_unlist(WcPlace *self)
+void wc_output_path_unlist(WcOutputPath *self)
 {
   if (self->listing[0] != '\0')
     unlink(self->listing);

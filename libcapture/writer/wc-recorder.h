@@ -20,6 +20,8 @@ void wc_recorder_stop(void);
 /* Stops, and deletes the file. */
 void wc_recorder_discard(void);
 size_t wc_recorder_get_path(char *buffer, size_t size);
+/* For tests. */
+const WcStore *wc_recorder_get_store(void);
 
 extern bool wc_recorder_on;
 
@@ -39,10 +41,16 @@ typedef struct {
 } WcEvent;
 
 void wc_recorder_add(WcEvent *event);
+/* For a hook whose atomic flag is cleared before a recording stops, and set after the next has
+ * begun. A thread may have seen it set during one recording and get here during the next, whose
+ * starting state already includes the event. */
+void wc_recorder_add_if(const bool *is_on, WcEvent *event);
 void wc_recorder_step(void);
 void wc_recorder_mark(WcType type, const char *name);
 /* "key=value" */
 void wc_recorder_add_property(const char *text);
+/* See WcEnding. It goes into the header, which has room however full the recording is. */
+void wc_recorder_set_exception(int kind, int device, const char *text, size_t length);
 /* False once the CPU has yielded. */
 bool wc_recorder_wants_cpu(void);
 
@@ -51,6 +59,3 @@ bool wc_recorder_wants_cpu(void);
 void wc_recorder_hold(void);
 void wc_recorder_drop_held(uint8_t device);
 void wc_recorder_release(void);
-
-/* One line on standard error, without stdio's locks. */
-__attribute__((format(printf, 1, 2))) void wc_complain(const char *format, ...);

@@ -36,7 +36,7 @@ typedef struct {
   WcTail events;
   WcChunk *symbols;
   WcGap gap;
-  int64_t balance; /* the sum of wc_entry_weight() over all entries */
+  int64_t balance; /* about how many entries the live memory needs */
   size_t most_live;
 
   /* Atomic. */
@@ -71,40 +71,3 @@ size_t wc_store_count_live(const WcStore *self);
 /* Whether appending will soon have to fold, unless wc_store_fold_ahead() does so first. */
 bool wc_store_runs_short(WcStore *self);
 void wc_store_fold_ahead(WcStore *self);
-
-/* For wc-fold.c. */
-
-/* A chunk also has clock records, and its id at the end. */
-#define WC_CHUNK_ENTRIES (WC_CHUNK_RECORDS - 4)
-
-/* What an entry adds to those that are needed for what is alive. */
-static inline int wc_entry_weight(const WcEntry *entry)
-{
-  static const int8_t weights[UINT8_MAX + 1] = {
-      [WC_ALLOC] = 1,       [WC_FREE_REQUESTED] = 1, [WC_FREE_COMPLETED] = -2,
-      [WC_FREE] = -1,       [WC_SEGMENT_ALLOC] = 1,  [WC_SEGMENT_FREE] = -1,
-      [WC_SEGMENT_MAP] = 1, [WC_SEGMENT_UNMAP] = -1,
-  };
-  return weights[entry->type];
-}
-
-typedef enum {
-  WC_FOLD_DONE,
-  WC_FOLD_OVERFULL, /* with all sealed chunks in it, the history does not fit */
-  WC_FOLD_NO_MEMORY,
-} WcFoldResult;
-
-/* How many chunks one fold takes. */
-uint32_t wc_store_batch_size(WcStore *self);
-/* The most chunks that the history may have. */
-uint32_t wc_store_history_limit(WcStore *self);
-/* Folds one batch, or as many more as it takes to fit. Call it under `fold_lock`. */
-WcFoldResult wc_store_fold(WcStore *self);
-/* From then on, entries go to wc_store_append_in_gap() until that has ended the gap. */
-void wc_store_begin_gap(WcStore *self);
-void wc_store_append_in_gap(WcStore *self, const WcEntry *entry);
-
-/* Links an empty chunk behind the tail. Returns false if there is none to be had. */
-bool wc_tail_extend(WcTail *self, WcFile *file, WcRole role, uint64_t time_us);
-/* Returns false when the tail needs another chunk. */
-bool wc_tail_append(WcTail *self, const WcEntry *entry);

@@ -1,11 +1,12 @@
 /* Copies that are made from front to back while the job writes. The job takes a turn after each
  * piece, and no thread folds ahead, so each run tears a copy in the same way. */
 #include "capture/wo-test-recording.h"
+#include "format/wc-exit.h"
 #include "read/wo-load.h"
 #include "support/wo-test-files.h"
 #include "support/wo-test-invariants.h"
 #include "writer/wc-background.h"
-#include "writer/wc-ending.h"
+#include "writer/wc-recorder.h"
 
 #include <fcntl.h>
 #include <gio/gunixinputstream.h>
@@ -57,7 +58,7 @@ static void work(Job *self, gsize n_events)
 static Job start(guint n_slots, gsize n_events)
 {
   g_assert_cmpint(whyoom_start(wo_test_folder(), LIMIT), ==, 0);
-  wc_keeper_stop(&wc_session);
+  wc_background_stop();
   Job self = {wo_test_recording_path(), .n_slots = n_slots};
   wo_vector_push(&self.totals, 0);
   work(&self, n_events);
@@ -271,7 +272,7 @@ static void test_killed_job(void)
   g_autoptr(GByteArray) bytes = read_file(moved);
   g_autofree char *copy = save(bytes);
   g_assert_cmpint(ending_of(copy), ==, WO_ENDING_COPY);
-  wc_ending_write_exit(copy, getpid(), WC_EXIT_SIGNAL | SIGKILL);
+  wc_write_exit(copy, getpid(), WC_EXIT_SIGNAL | SIGKILL);
   g_assert_cmpint(ending_of(copy), ==, WO_ENDING_ABRUPT);
 
   int fd = open(moved, O_WRONLY);

@@ -3,8 +3,9 @@
 #include "read/recording/wo-recording.h"
 #include "support/wo-test-files.h"
 #include "support/wo-test-invariants.h"
-#include "writer/wc-background.h"
 #include "writer/wc-driver.h"
+#include "writer/wc-recorder.h"
+#include "writer/wc-thread.h"
 
 #include <fcntl.h>
 #include <glib/gstdio.h>
@@ -45,9 +46,9 @@ typedef enum {
 static gint obstacle;
 static gint stuck_thread;
 
-static gboolean pass(Obstacle place)
+static gboolean pass(Obstacle where)
 {
-  if (g_atomic_int_get(&obstacle) != (gint)place ||
+  if (g_atomic_int_get(&obstacle) != (gint)where ||
       !g_atomic_int_compare_and_exchange(&stuck_thread, 0, gettid()))
     return FALSE;
   while (g_atomic_int_get(&obstacle) != OBSTACLE_NONE)
@@ -325,15 +326,16 @@ static void check_said(pid_t pid, const char *pattern)
   g_assert_cmpint(status, ==, 0);
 }
 
-/* Records 20 blocks, the last 10 while the keeper is stuck if the obstacle is in its way. */
-static void churn_into(Obstacle place)
+/* Records 20 blocks, the last 10 while the background thread is stuck if the obstacle is in its
+ * way. */
+static void churn_into(Obstacle where)
 {
-  g_atomic_int_set(&obstacle, place);
+  g_atomic_int_set(&obstacle, where);
   wo_test_churn(10);
-  if (place == OBSTACLE_LAST_COPY) {
-    wc_patience.for_remote = 2;
+  if (where == OBSTACLE_LAST_COPY) {
+    wc_timeouts.for_remote = 2;
   } else {
-    wc_patience.for_thread = 2;
+    wc_timeouts.for_thread = 2;
     while (g_atomic_int_get(&stuck_thread) == 0)
       g_usleep(1000);
   }
@@ -363,18 +365,18 @@ static char *describe_stalled_copy(void)
 
 static void test_exit_while_stuck(gconstpointer data)
 {
-  Obstacle place = GPOINTER_TO_INT(data);
+  Obstacle where = GPOINTER_TO_INT(data);
   pid_t pid = fork_remote_job();
   if (pid == 0) {
-    churn_into(place);
+    churn_into(where);
     exit(0);
   }
   /* The job has stated its path once it has ended. */
   g_assert_cmpint(waitid(P_PID, pid, &(siginfo_t){0}, WEXITED | WNOWAIT), ==, 0);
   g_autofree char *stalled = describe_stalled_copy();
   g_autofree char *spool = spool_path();
-  check_said(pid, place == OBSTACLE_LAST_COPY ? stalled : "");
-  check_churned(place == OBSTACLE_LAST_COPY ? spool : shared->path, WO_ENDING_FINISHED, 20);
+  check_said(pid, where == OBSTACLE_LAST_COPY ? stalled : "");
+  check_churned(where == OBSTACLE_LAST_COPY ? spool : shared->path, WO_ENDING_FINISHED, 20);
 }
 
 /* The thread wakes during the next recording, and must harm neither. */
@@ -385,14 +387,14 @@ static void test_stop_while_stuck(gconstpointer data)
       [OBSTACLE_COPY] = "",
       [OBSTACLE_LAST_COPY] = "whyoom: the copy to * has stalled*",
   };
-  Obstacle place = GPOINTER_TO_INT(data);
+  Obstacle where = GPOINTER_TO_INT(data);
   g_autofree char *next_folder = g_build_filename(wo_test_folder(), "next", NULL);
   pid_t pid = fork_remote_job();
   if (pid == 0) {
-    WcPatience usual = wc_patience;
-    churn_into(place);
+    WcTimeouts usual = wc_timeouts;
+    churn_into(where);
     whyoom_stop();
-    wc_patience = usual;
+    wc_timeouts = usual;
     g_unsetenv("WHYOOM_SPOOL");
     g_assert_cmpint(whyoom_start(next_folder, 0), ==, 0);
     wo_test_churn(5);
@@ -401,7 +403,7 @@ static void test_stop_while_stuck(gconstpointer data)
     whyoom_stop();
     _exit(0);
   }
-  check_said(pid, messages[place]);
+  check_said(pid, messages[where]);
   check_churned(shared->path, WO_ENDING_FINISHED, 20);
   g_autofree char *spool = spool_path();
   g_assert_false(g_file_test(spool, G_FILE_TEST_EXISTS));
@@ -427,7 +429,7 @@ static void test_exit_during_a_stuck_start(void)
   pid_t pid = fork_remote_job();
   if (pid == 0) {
     whyoom_stop();
-    wc_patience = (WcPatience){1, 1};
+    wc_timeouts = (WcTimeouts){1, 1};
     g_atomic_int_set(&obstacle, OBSTACLE_COPY);
     g_thread_unref(g_thread_new("starter", start_again, (gpointer)wo_test_folder()));
     while (g_atomic_int_get(&stuck_thread) == 0)
@@ -449,7 +451,7 @@ static void test_slow_copy_completes(void)
     whyoom_get_path(shared->path, sizeof shared->path);
     wo_test_churn(count);
     flush_time_us = G_USEC_PER_SEC * 4 / 10;
-    wc_patience.for_remote = 30;
+    wc_timeouts.for_remote = 30;
     whyoom_stop();
     _exit(0);
   }
@@ -520,11 +522,11 @@ int main(int argc, char **argv)
   g_test_add_func("/endings/exit-without-stop", test_exit_without_stop);
   g_test_add_func("/endings/exit-during-a-copy", test_exit_during_a_copy);
   static const char *const obstacles[] = {NULL, "driver", "copy", "last-copy"};
-  for (int place = OBSTACLE_DRIVER; place <= OBSTACLE_LAST_COPY; place++) {
-    g_autofree char *at_exit = g_strconcat("/endings/stuck/exit/", obstacles[place], NULL);
-    g_autofree char *at_stop = g_strconcat("/endings/stuck/stop/", obstacles[place], NULL);
-    g_test_add_data_func(at_exit, GINT_TO_POINTER(place), test_exit_while_stuck);
-    g_test_add_data_func(at_stop, GINT_TO_POINTER(place), test_stop_while_stuck);
+  for (int where = OBSTACLE_DRIVER; where <= OBSTACLE_LAST_COPY; where++) {
+    g_autofree char *at_exit = g_strconcat("/endings/stuck/exit/", obstacles[where], NULL);
+    g_autofree char *at_stop = g_strconcat("/endings/stuck/stop/", obstacles[where], NULL);
+    g_test_add_data_func(at_exit, GINT_TO_POINTER(where), test_exit_while_stuck);
+    g_test_add_data_func(at_stop, GINT_TO_POINTER(where), test_stop_while_stuck);
   }
   g_test_add_func("/endings/stuck/start", test_exit_during_a_stuck_start);
   g_test_add_func("/endings/slow-copy-completes", test_slow_copy_completes);

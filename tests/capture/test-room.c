@@ -4,7 +4,7 @@
 #include "read/recording/wo-recording.h"
 #include "support/wo-test-files.h"
 #include "support/wo-test-invariants.h"
-#include "writer/wc-session.h"
+#include "writer/wc-recorder.h"
 
 #include <glib/gstdio.h>
 #include <sys/resource.h>
@@ -267,7 +267,7 @@ static void test_memory_in_a_gap(void)
   set_live(&job, 40000);
   churn(&job, 300000);
   g_assert_cmpuint(wo_test_read_header(job.path).n_lost, >, 600000);
-  g_assert_cmpuint(wc_session.store.history.capacity, <, 200000);
+  g_assert_cmpuint(wc_recorder_get_store()->history.capacity, <, 200000);
 }
 
 static WoSnapshot *follow(WoFeed *feed)

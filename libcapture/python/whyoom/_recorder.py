@@ -27,7 +27,7 @@ def _has_used_cuda() -> bool:
     return cuda is not None and bool(cuda.is_initialized())
 
 
-class Session:
+class Recorder:
     """Waits for its first step, records, and is over."""
 
     def __init__(self, options: Options, is_lazy: bool) -> None:
@@ -132,7 +132,7 @@ class Session:
         if utilities is not None:
             # The child is about to forget the finalizers that it has now.
             utilities.register_after_fork(
-                self, lambda session: utilities.Finalize(None, session.finish, exitpriority=0)
+                self, lambda recorder: utilities.Finalize(None, recorder.finish, exitpriority=0)
             )
 
     def end_step(self) -> None:

@@ -1,4 +1,4 @@
-"""start(), stop(), step() and annotate(), and the process's one session behind them."""
+"""start(), stop(), step() and annotate(), and the process's one recorder behind them."""
 
 from __future__ import annotations
 
@@ -13,50 +13,50 @@ from typing import Any, TypeVar, cast
 
 from . import _ending, _library, _torch_hooks
 from ._options import DEFAULT_MAX_SIZE, Options, parse_size
-from ._recorder import Session, reporting
+from ._recorder import Recorder, reporting
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-_session: Session | None = None
+_recorder: Recorder | None = None
 
 
 def is_active() -> bool:
-    return _session is not None and not _session.is_over
+    return _recorder is not None and not _recorder.is_over
 
 
 def _mark(name: str, begins: bool) -> None:
-    if _session is not None and _session.is_recording:
+    if _recorder is not None and _recorder.is_recording:
         library = _library.load()
         mark = library.whyoom_range_begin if begins else library.whyoom_range_end
         mark(_library.encode(name))
 
 
 def _end_optimizer_step() -> None:
-    if _session is not None and _session.counts_optimizers:
-        _session.end_step()
+    if _recorder is not None and _recorder.counts_optimizers:
+        _recorder.end_step()
 
 
 def _discard() -> None:
-    if _session is not None:
-        _session.stop(keeps_file=False)
+    if _recorder is not None:
+        _recorder.stop(keeps_file=False)
 
 
 def _finish() -> None:
-    if _session is not None:
-        _session.complain_if_never_started()
+    if _recorder is not None:
+        _recorder.complain_if_never_started()
         _ending.note_last()
-        _session.stop()
+        _recorder.stop()
 
 
 def _note_rank() -> None:
-    if _session is not None:
-        _session.note_rank()
+    if _recorder is not None:
+        _recorder.note_rank()
 
 
 @_torch_hooks.untraced
 def _continue_in_child() -> None:
-    if _session is not None:
-        _session.continue_in_child()
+    if _recorder is not None:
+        _recorder.continue_in_child()
 
 
 @functools.cache
@@ -77,21 +77,21 @@ def _watch_torch() -> None:
         _torch_hooks.when_data_worker(_discard)
 
 
-def _connect(session: Session) -> None:
+def _connect(recorder: Recorder) -> None:
     _watch_torch()
     with reporting("nothing is recorded"):
-        session.connect()
+        recorder.connect()
 
 
 def begin(options: Options, is_lazy: bool) -> None:
     """With `is_lazy`, the file is made at the first allocation. Raises OSError."""
-    global _session
-    session = Session(options, is_lazy)
+    global _recorder
+    recorder = Recorder(options, is_lazy)
     if options.start_step == 0:
-        session.open()
-    _session = session
+        recorder.open()
+    _recorder = recorder
     _watch_process()
-    _torch_hooks.when_imported(lambda: _connect(session))
+    _torch_hooks.when_imported(lambda: _connect(recorder))
 
 
 def begin_from_environment() -> None:
@@ -102,8 +102,8 @@ def begin_from_environment() -> None:
 
 def catch_up_with_cuda() -> None:
     """For a recording that one thread began while another may have been initialising CUDA."""
-    if _session is not None and sys.modules["torch"].cuda.is_initialized():
-        _session.connect_cuda()
+    if _recorder is not None and sys.modules["torch"].cuda.is_initialized():
+        _recorder.connect_cuda()
 
 
 def start(
@@ -140,23 +140,23 @@ def start(
 
 
 def current_path() -> Path | None:
-    path = _library.recording_path() if _session is not None and _session.is_recording else None
+    path = _library.recording_path() if _recorder is not None and _recorder.is_recording else None
     return None if path is None else Path(path)
 
 
 def stop() -> Path | None:
     """End the recording, if one is running, and return its path."""
     path = current_path()
-    if _session is not None:
-        _session.finish()
+    if _recorder is not None:
+        _recorder.finish()
     return path
 
 
 def step() -> None:
     """Mark the end of a step. From the first call on, optimizers' steps no longer count."""
-    if _torch_hooks.is_compiling() or _session is None:
+    if _torch_hooks.is_compiling() or _recorder is None:
         return
-    _session.end_manual_step()
+    _recorder.end_manual_step()
 
 
 class annotate:
