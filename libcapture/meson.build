@@ -1,6 +1,6 @@
 capture_includes = include_directories('.')
 
-# What the viewer shares with the library: reading the format, and thinning.
+# What the viewer shares with the library: reading the format, copying and thinning.
 capture_format_sources = files(
   'format/wc-copy.c',
   'format/wc-entry.c',
@@ -10,6 +10,14 @@ capture_format_sources = files(
   'format/wc-thin-moments.c',
   'format/wc-thin-pieces.c',
   'format/wc-thin.c',
+)
+
+# For the command and the Python package.
+capture_runner_sources = files(
+  'runner/wc-run-list.c',
+  'runner/wc-runner.c',
+  'runner/wc-signal-probe.c',
+  'runner/wc-spawn.c',
 )
 
 capture_sources = capture_format_sources + files(

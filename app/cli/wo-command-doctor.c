@@ -1,6 +1,6 @@
 /* The checks are in the Python package, so that they also run where only that is installed. */
 #include "cli/wo-command.h"
-#include "jobs/wo-launch.h"
+#include "jobs/wo-package.h"
 
 #include <errno.h>
 #include <glib/gi18n.h>
@@ -21,7 +21,7 @@ static const char *find_script(char **python)
 static int become_python(char **python, gboolean as_json, int timeout)
 {
   g_autoptr(GError) error = NULL;
-  g_autofree char *package = wo_launch_find_package(&error);
+  g_autofree char *package = wo_package_find(&error);
   if (package == NULL) {
     wo_command_say("%s", error->message);
     return WO_EXIT_FAILURE;

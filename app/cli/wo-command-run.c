@@ -1,18 +1,12 @@
+/* wc-runner.h runs the job. This only parses the options and words the result. */
 #include "cli/wo-checks.h"
 #include "cli/wo-command.h"
 #include "export/print/wo-explain.h"
-#include "jobs/wo-launch.h"
-#include "whyoom.h"
+#include "jobs/wo-package.h"
+#include "runner/wc-runner.h"
 
 #include <glib/gi18n.h>
-#include <signal.h>
 #include <stdio.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-
-/* As in a shell. */
-#define EXIT_NOT_RUNNABLE 126
-#define EXIT_NOT_FOUND 127
 
 /* On standard error, since standard output is the job's. */
 static void explain(const char *path)
@@ -29,29 +23,14 @@ static void explain(const char *path)
   fprintf(stderr, "\n%s\n", text);
 }
 
-/* Ranks that run out mostly do so for one reason, so one is explained. A dump cannot tell whether
- * its OOM was caught, but the one that ends a job comes last. */
-static const WoLaunchOutput *choose(const GArray *outputs)
+static void name_file(const WcRunFile *file, gboolean has_recovered)
 {
-  const WoLaunchOutput *chosen = NULL;
-  for (guint i = 0; i < outputs->len; i++) {
-    const WoLaunchOutput *output = &g_array_index(outputs, WoLaunchOutput, i);
-    if (output->died_of_oom)
-      return output;
-    if (output->has_oom && (chosen == NULL || output->is_dump))
-      chosen = output;
-  }
-  return chosen;
-}
-
-static void name_output(const WoLaunchOutput *output, gboolean has_recovered)
-{
-  if (output->has_oom && !has_recovered)
-    wo_command_say(output->is_dump ? _("dumped %s, which ran out of memory")
-                                   : _("recorded %s, which ran out of memory"),
-                   output->path);
+  if (file->has_oom && !has_recovered)
+    wo_command_say(file->is_dump ? _("dumped %s, which ran out of memory")
+                                 : _("recorded %s, which ran out of memory"),
+                   file->path);
   else
-    wo_command_say(output->is_dump ? _("dumped %s") : _("recorded %s"), output->path);
+    wo_command_say(file->is_dump ? _("dumped %s") : _("recorded %s"), file->path);
 }
 
 static void reassure(const char *path)
@@ -63,59 +42,43 @@ static void reassure(const char *path)
                  word);
 }
 
-static void report(const GArray *outputs, gboolean has_succeeded)
+static void report(const WcRun *run)
 {
-  const WoLaunchOutput *chosen = choose(outputs);
-  gboolean has_recovered = has_succeeded && chosen != NULL && !chosen->died_of_oom;
-  if (chosen != NULL && !has_recovered)
-    explain(chosen->path);
-  for (guint i = 0; i < outputs->len; i++)
-    name_output(&g_array_index(outputs, WoLaunchOutput, i), has_recovered);
-  if (has_recovered)
-    reassure(chosen->path);
-  if (outputs->len == 0)
+  if (run->oom_file != NULL && !run->has_recovered)
+    explain(run->oom_file->path);
+  for (gsize i = 0; i < run->n_files; i++)
+    name_file(&run->files[i], run->has_recovered);
+  if (run->oom_file != NULL && run->has_recovered)
+    reassure(run->oom_file->path);
+  if (run->n_files == 0)
     wo_command_say(_("there is no recording. Unless a reason is given above, the job allocated no "
                      "PyTorch tensor, or its Python ran with -E, -I or -S."));
 }
 
-/* So that the caller sees the job's own end. */
-static int end_like_job(int status)
-{
-  if (WIFEXITED(status))
-    return WEXITSTATUS(status);
-  sigset_t only;
-  sigemptyset(&only);
-  sigaddset(&only, WTERMSIG(status));
-  setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-  signal(WTERMSIG(status), SIG_DFL);
-  sigprocmask(SIG_UNBLOCK, &only, NULL);
-  raise(WTERMSIG(status));
-  return 128 + WTERMSIG(status);
-}
-
-static void view(const char *path, gpointer unused)
+static void view(const char *path)
 {
   wo_command_open_viewer(path);
 }
 
-static int run_job(char **command, const WoLaunchOptions *options, gboolean views)
+static int run_job(char **command, WcRunOptions options)
 {
   g_autoptr(GError) error = NULL;
-  WoLaunch *launch = wo_launch_start(command, options, &error);
-  if (launch == NULL) {
-    int status = wo_command_fail(command[0], error);
-    if (error->domain != G_SPAWN_ERROR)
-      return status;
-    return error->code == G_SPAWN_ERROR_NOENT ? EXIT_NOT_FOUND : EXIT_NOT_RUNNABLE;
-  }
+  g_autofree char *package = wo_package_find(&error);
+  if (package == NULL)
+    return wo_command_fail(command[0], error);
+  options.package = package;
 
-  int status = wo_launch_wait(launch, views ? view : NULL, NULL);
-  g_autoptr(GArray) outputs = wo_launch_collect(launch);
-  wo_launch_free(launch);
-  /* A closed pipe must not replace the job's status. */
-  signal(SIGPIPE, SIG_IGN);
-  report(outputs, WIFEXITED(status) && WEXITSTATUS(status) == 0);
-  return end_like_job(status);
+  WcRun run;
+  wc_run(&run, command, &options);
+  if (run.outcome == WC_RUN_NO_TEMPORARY_FILE)
+    wo_command_say(_("cannot make a temporary file: %s. Set TMPDIR to a folder that can be "
+                     "written."),
+                   g_strerror(run.error));
+  else if (run.outcome == WC_RUN_NOT_STARTED)
+    wo_command_say("%s: %s", command[0], g_strerror(run.error));
+  else
+    report(&run);
+  return wc_run_end(&run);
 }
 
 static int run(const WoCommand *self, char **arguments)
@@ -150,9 +113,16 @@ static int run(const WoCommand *self, char **arguments)
   if (stop_step <= start_step)
     return wo_command_usage_error(self, _("--stop-step must be above --start-step, and above 0"));
 
-  WoLaunchOptions options = {folder != NULL ? folder : ".", (guint64)bytes, (guint64)start_step,
-                             stop_step < G_MAXINT64 ? (guint64)stop_step : 0, cpu};
-  return run_job(command, &options, views);
+  g_autofree char *absolute = g_canonicalize_filename(folder != NULL ? folder : ".", NULL);
+  WcRunOptions options = {
+      .folder = absolute,
+      .max_size = (guint64)bytes,
+      .start_step = (guint64)start_step,
+      .stop_step = stop_step < G_MAXINT64 ? (guint64)stop_step : 0,
+      .cpu = cpu,
+      .on_recording = views ? view : NULL,
+  };
+  return run_job(command, options);
 }
 
 const WoCommand wo_command_run = {

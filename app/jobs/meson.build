@@ -1,9 +1,8 @@
-core_sources += files(
+core_sources += capture_runner_sources + files(
   'wo-jobs-describe.c',
   'wo-jobs.c',
-  'wo-launch.c',
+  'wo-package.c',
   'wo-process.c',
-  'wo-signal-probe.c',
   'attach/wo-attach-gdb.c',
   'attach/wo-attach-injector.c',
   'attach/wo-attach-preflight.c',

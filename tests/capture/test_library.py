@@ -72,8 +72,9 @@ class Linking(CaptureTest):
 
     def test_exports_only_its_headers(self):
         listing = self.run_command(["nm", "--dynamic", "--defined-only", "-j", LIBRARY]).stdout
-        headers = "".join((SOURCES / name).read_text() for name in ("whyoom.h", "wc-private-api.h"))
-        declared = re.findall(r"^WHYOOM_API .*?(whyoom_\w+)\(", headers, re.MULTILINE)
+        names = ("whyoom.h", "wc-private-api.h", "runner/wc-runner.h")
+        headers = "".join((SOURCES / name).read_text() for name in names)
+        declared = re.findall(r"^WHYOOM_API .*?(\w+)\(", headers, re.MULTILINE)
         self.assertIn("whyoom_start", declared)
         self.assertCountEqual(listing.split(), declared)
 

@@ -60,7 +60,7 @@ def find_child(parent, wanted):
         time.sleep(0.01)
 
 
-def find_witness(runner, former=None):
+def find_probe(runner, former=None):
     return find_child(runner, lambda pid, command: pid != former and command.startswith(b"sleep"))
 
 
@@ -120,21 +120,21 @@ class Runner:
 
     def test_a_signal_for_the_group_arrives_once(self):
         runner = self.start(COUNTING, process_group=0)
-        witness = find_witness(runner)
+        probe = find_probe(runner)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGINT, signal.SIGUSR1):
             os.killpg(runner.pid, number)
             self.assertEqual(runner.stdout.readline().decode(), f"{number.name}\n")
-            witness = find_witness(runner, former=witness)
+            probe = find_probe(runner, former=probe)
         self.assert_no_more_signals(runner)
 
     def test_a_signal_for_each_process_arrives_once(self):
         """As from Slurm and systemd."""
         runner = self.start(COUNTING)
-        witness = find_witness(runner)
-        job = find_child(runner, lambda pid, _: pid != witness)
+        probe = find_probe(runner)
+        job = find_child(runner, lambda pid, _: pid != probe)
         os.kill(job, signal.SIGUSR1)
         self.assertEqual(runner.stdout.readline(), b"SIGUSR1\n")
-        os.kill(witness, signal.SIGUSR1)
+        os.kill(probe, signal.SIGUSR1)
         runner.send_signal(signal.SIGUSR1)
         self.assert_no_more_signals(runner)
 
@@ -157,7 +157,7 @@ class Runner:
         self.assertEqual(runner.stdout.readline(), b"SIGHUP\n")
         self.assert_no_more_signals(runner)
 
-    def test_signals_are_passed_on_without_a_witness(self):
+    def test_signals_are_passed_on_without_a_probe(self):
         self.environment["PATH"] = str(self.folder)
         runner = self.start(COUNTING)
         runner.terminate()
@@ -303,6 +303,56 @@ os.kill(os.getpid(), 9)
         self.assertEqual(self.recording().stat().st_mode & 0o777, 0o600)
         self.assertIn("ended_abruptly", self.warnings(self.recording()))
 
+    def test_spool_of_a_process_that_outlives_the_job_is_left_alone(self):
+        spool = self.folder / "local"
+        spool.mkdir()
+        source = """
+reader, writer = os.pipe()
+if os.fork() == 0:
+    allocate(1)
+    os.write(writer, b"x")
+    sys.stdin.read()
+    os._exit(0)
+os.read(reader, 1)
+print("ready", flush=True)
+"""
+        self.environment["WHYOOM_SPOOL"] = str(spool)
+        runner = self.start(source)
+        self.assertEqual(runner.wait(), 0)
+        (path,) = spool.iterdir()
+        self.assertEqual(runner.communicate()[1].decode(), f"whyoom: recorded {path}\n")
+
+    def test_temporary_folders(self):
+        """One that is missing is passed over. A relative one holds after the job has moved."""
+        (self.folder / "scratch").mkdir()
+        for folder in ("missing", "scratch"):
+            done = self.run_command(self.command("os.chdir('/'); allocate(1)"), TMPDIR=folder)
+            self.assertEqual(done.stderr, f"whyoom: recorded {self.recording()}\n")
+            self.recording().unlink()
+        self.assertEqual(list((self.folder / "scratch").iterdir()), [])
+
+    def test_a_note_that_is_cut_short_is_ignored(self):
+        source = "allocate(1); open(os.environ['WHYOOM_RUN_LIST'], 'a').write('end\\0/')"
+        done = self.run_command(self.command(source))
+        self.assertEqual(done.stderr, f"whyoom: recorded {self.recording()}\n")
+
+    def test_an_outer_runners_variables_are_replaced(self):
+        command = [*self.runner, "--max-size=2MiB", "--", "env"]
+        done = self.run_command(command, WHYOOM_RUN_MAX_SIZE="1", WHYOOM_RUN_MAX="kept")
+        found = [line for line in done.stdout.splitlines() if line.startswith("WHYOOM_RUN_MAX")]
+        self.assertCountEqual(found, ["WHYOOM_RUN_MAX=kept", f"WHYOOM_RUN_MAX_SIZE={2 << 20}"])
+
+    def test_the_job_gets_the_signals_and_descriptors_that_it_would_alone(self):
+        for command in (["grep", "^Sig[BI]", "/proc/self/status"], ["ls", "/proc/self/fd"]):
+            alone = self.run_command(command).stdout
+            self.assertEqual(self.run_command([*self.runner, "--", *command]).stdout, alone)
+
+    def test_a_script_without_a_first_line_runs_in_the_shell(self):
+        script = self.folder / "train"
+        script.write_text("exit 5\n")
+        script.chmod(0o700)
+        self.run_command([*self.runner, "--", script], status=5)
+
     def test_usage_errors(self):
         self.run_command(self.runner, status=2)
         for options in (
@@ -319,7 +369,7 @@ os.kill(os.getpid(), 9)
 
     def test_command_that_cannot_run(self):
         done = self.run_command([*self.runner, "--", "no-such-trainer"], status=127)
-        self.assertIn("no-such-trainer", done.stderr)
+        self.assertEqual(done.stderr, "whyoom: no-such-trainer: No such file or directory\n")
         (self.folder / "train.py").touch()
         self.run_command([*self.runner, "--", "./train.py"], status=126)
 

@@ -1,7 +1,7 @@
 /* What can be known about a process before it is disturbed. */
 #include "jobs/attach/wo-attach-private.h"
 #include "jobs/wo-jobs.h"
-#include "jobs/wo-launch.h"
+#include "jobs/wo-package.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -155,7 +155,7 @@ gboolean wo_approach_check(WoApproach *self, gint64 pid, const char *folder, GEr
 {
   if (!find_process(self, pid, error) || !check_program(self, folder != NULL, error))
     return FALSE;
-  self->package = wo_launch_find_package(error);
+  self->package = wo_package_find(error);
   return self->package != NULL && check_namespaces(self, folder, error);
 }
 

@@ -1,5 +1,5 @@
-/* A request is a private file in the job's /tmp, where the package's _injected.py looks for it. Both
- * sides append `key=value` entries that end in a zero byte. The job removes the file before it
+/* A request is a private file in the job's /tmp, where the package's _injected.py looks for it.
+ * Both sides append `key=value` entries that end in a zero byte. The job removes the file before it
  * acts, and this side removes it to give up, so exactly one of the two happens. */
 #include "jobs/attach/wo-attach-private.h"
 

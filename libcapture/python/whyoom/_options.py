@@ -40,18 +40,9 @@ class Options(NamedTuple):
         if self.stop_step is not None and self.stop_step <= self.start_step:
             raise ValueError(f"stop_step must be above {self.start_step}, but is {self.stop_step}")
 
-    def to_environment(self) -> dict[str, str]:
-        """The `whyoom` command sets the same variables."""
-        return {
-            "WHYOOM_RUN_FOLDER": self.folder,
-            "WHYOOM_RUN_MAX_SIZE": str(self.max_size),
-            "WHYOOM_RUN_START_STEP": str(self.start_step),
-            "WHYOOM_RUN_STOP_STEP": str(self.stop_step or 0),
-            "WHYOOM_RUN_CPU": "1" if self.cpu else "0",
-        }
-
     @staticmethod
     def from_environment(variables: Mapping[str, str] = os.environ) -> Options:
+        """wc-runner.c sets these variables."""
         return Options(
             variables["WHYOOM_RUN_FOLDER"],
             int(variables["WHYOOM_RUN_MAX_SIZE"]),

@@ -22,7 +22,6 @@ foreach name : [
   '_runner.py',
   '_snapshot_profiler.py',
   '_torch_hooks.py',
-  '_witness.py',
   'py.typed',
 ]
   python_package += fs.copyfile(name, install: true, install_dir: package_dir)
@@ -31,7 +30,7 @@ endforeach
 # Python cannot load a library that was built with sanitizers.
 python_package += shared_module(
   'whyoom-capture',
-  capture_sources,
+  capture_sources + capture_runner_sources,
   override_options: ['b_sanitize=none'],
   install_dir: package_dir,
   kwargs: capture_options,

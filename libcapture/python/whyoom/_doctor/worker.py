@@ -6,6 +6,7 @@ The child is a fork, so it keeps the interpreter's options. Its parent never imp
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import faulthandler
 import gc
 import multiprocessing
@@ -24,13 +25,13 @@ from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from .. import stop
-from .._witness import die_with_parent
 from .job import Check, Job, MismatchError, UnableError
 from .reader import Recording
 
 OK, FAIL, ERROR, SKIP = "ok", "fail", "error", "skip"
 # A process that is stuck in the driver may never die.
 DEATH_PATIENCE_S = 5.0
+PR_SET_PDEATHSIG = 1
 N_OUTPUT_LINES = 12
 
 
@@ -60,7 +61,7 @@ def _run_check(check: Check, job: Job) -> Result:
 
 
 def _prepare(log: Path) -> None:
-    die_with_parent()
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     for number in (signal.SIGHUP, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
