@@ -1,5 +1,4 @@
 core_sources += capture_runner_sources + files(
-  'wo-jobs-describe.c',
   'wo-jobs.c',
   'wo-package.c',
   'wo-process.c',
@@ -8,6 +7,7 @@ core_sources += capture_runner_sources + files(
   'attach/wo-attach-preflight.c',
   'attach/wo-attach-python.c',
   'attach/wo-attach-request.c',
+  'attach/wo-attach-target.c',
   'attach/wo-attach.c',
   'follow/wo-feed.c',
   'follow/wo-job-status.c',

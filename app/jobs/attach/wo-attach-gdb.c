@@ -4,7 +4,10 @@
  * only looks, so gdb may be killed. In the second it has changed registers, and must get the chance
  * to put them back. Whenever its input ends, as when this program is killed, it lets go of the job.
  */
-#include "jobs/attach/wo-attach-private.h"
+#include "jobs/attach/wo-attach-gdb.h"
+
+#include "jobs/attach/wo-attach-injector.h"
+#include "jobs/attach/wo-attach-preflight.h"
 
 #include <glib/gi18n.h>
 #include <signal.h>
@@ -83,7 +86,7 @@ static GString *make_python_code(const char *package)
 static char *make_calls(const char *package)
 {
   g_autoptr(GString) code = make_python_code(package);
-  GString *script = g_string_new("define knock\n" REGISTER_CHECK);
+  GString *script = g_string_new("define inject\n" REGISTER_CHECK);
   g_string_append_printf(script, "set $code = $syscall(%d, 0, %d, %d, %d, -1, 0)\n", SYS_mmap,
                          (int)(code->len + sizeof(guint64)), PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS);
@@ -95,21 +98,21 @@ static char *make_calls(const char *package)
   }
   g_string_append(script, "printf \"<queued %d>\\n\", $add($run, $code)\n"
                           "end\n"
-                          "knock\n"
+                          "inject\n"
                           "detach\n");
   return g_string_free(script, FALSE);
 }
 
-static gboolean has_said(const WoKnocker *gdb, const char *text)
+static gboolean has_said(const WoInjector *gdb, const char *text)
 {
-  g_autofree char *output = wo_knocker_read(gdb);
+  g_autofree char *output = wo_injector_read(gdb);
   return strstr(output, text) != NULL;
 }
 
 /* Its last line that is neither a mark of ours nor a notice. */
-static char *find_complaint(const WoKnocker *gdb)
+static char *find_complaint(const WoInjector *gdb)
 {
-  g_autofree char *output = wo_knocker_read(gdb);
+  g_autofree char *output = wo_injector_read(gdb);
   g_auto(GStrv) lines = g_strsplit(output, "\n", -1);
   const char *complaint = "";
   for (gsize i = 0; lines[i] != NULL; i++) {
@@ -120,7 +123,7 @@ static char *find_complaint(const WoKnocker *gdb)
   return g_strdup(complaint);
 }
 
-static gboolean explain_failure(const WoKnocker *gdb, GError **error)
+static gboolean explain_failure(const WoInjector *gdb, GError **error)
 {
   /* The kernel refuses a second tracer as it does one without permission. */
   if (has_said(gdb, "is already traced by"))
@@ -140,21 +143,21 @@ static gboolean explain_failure(const WoKnocker *gdb, GError **error)
 }
 
 /* Attaching sends SIGSTOP, which a gdb that did not end by itself may have left behind. */
-static void force_release(const WoApproach *approach, WoKnocker *gdb)
+static void force_release(const WoTarget *target, WoInjector *gdb)
 {
-  wo_knocker_kill(gdb);
-  if (wo_process_is_alive(approach->process))
-    kill((pid_t)approach->process->pid, SIGCONT);
+  wo_injector_kill(gdb);
+  if (wo_process_is_alive(target->process))
+    kill((pid_t)target->process->pid, SIGCONT);
 }
 
-static gboolean look(const WoApproach *approach, WoKnocker *gdb, GError **error)
+static gboolean look(const WoTarget *target, WoInjector *gdb, GError **error)
 {
-  int pid = (int)approach->process->pid;
+  int pid = (int)target->process->pid;
   g_autofree char *script = g_strdup_printf(LOOKING_FORMAT, pid, pid);
-  wo_knocker_send(gdb, settings);
-  wo_knocker_send(gdb, script);
-  while (!has_said(gdb, "<looked>") && !wo_knocker_wait(gdb, 0)) {
-    if (!wo_approach_pause(approach, error))
+  wo_injector_send(gdb, settings);
+  wo_injector_send(gdb, script);
+  while (!has_said(gdb, "<looked>") && !wo_injector_wait(gdb, 0)) {
+    if (!wo_target_pause(target, error))
       return FALSE;
   }
   return has_said(gdb, "<found>") || explain_failure(gdb, error);
@@ -162,16 +165,16 @@ static gboolean look(const WoApproach *approach, WoKnocker *gdb, GError **error)
 
 /* A call hangs if the thread was stopped while it held Python's lock for pending calls. A signal
  * makes gdb abandon the call and restore the thread. */
-static gboolean call(const WoApproach *approach, WoKnocker *gdb, GError **error)
+static gboolean call(const WoTarget *target, WoInjector *gdb, GError **error)
 {
-  g_autofree char *script = make_calls(approach->package);
-  wo_knocker_send(gdb, script);
-  wo_knocker_end_input(gdb);
-  gboolean is_stuck = !wo_knocker_wait(gdb, CALL_SECONDS);
-  if (is_stuck && wo_process_is_alive(approach->process)) {
-    kill((pid_t)approach->process->pid, SIGSTOP);
-    wo_knocker_wait(gdb, UNWINDING_SECONDS);
-    force_release(approach, gdb);
+  g_autofree char *script = make_calls(target->package);
+  wo_injector_send(gdb, script);
+  wo_injector_end_input(gdb);
+  gboolean is_stuck = !wo_injector_wait(gdb, CALL_SECONDS);
+  if (is_stuck && wo_process_is_alive(target->process)) {
+    kill((pid_t)target->process->pid, SIGSTOP);
+    wo_injector_wait(gdb, UNWINDING_SECONDS);
+    force_release(target, gdb);
   }
   if (has_said(gdb, "<queued 0>"))
     return TRUE;
@@ -182,38 +185,38 @@ static gboolean call(const WoApproach *approach, WoKnocker *gdb, GError **error)
   return explain_failure(gdb, error);
 }
 
-static gboolean check_target(const WoApproach *approach, GError **error)
+static gboolean check_target(const WoTarget *target, GError **error)
 {
-  if (!wo_attach_check_untraced(approach->process->pid, error))
+  if (!wo_attach_check_untraced(target->process->pid, error))
     return FALSE;
   /* gdb would take its addresses from the new file. */
-  if (approach->maps.has_replaced_library)
+  if (target->maps.has_replaced_library)
     return wo_attach_fail(error, G_IO_ERROR_FAILED,
                           _("its Python or C library has been replaced since it started, so gdb "
                             "cannot call it safely. Start the job again, with “whyoom run”."));
   return TRUE;
 }
 
-gboolean wo_knock_with_gdb(const WoApproach *approach, GError **error)
+gboolean wo_inject_with_gdb(const WoTarget *target, GError **error)
 {
   g_autofree char *found = g_find_program_in_path("gdb");
   if (found == NULL)
     return wo_attach_fail(error, G_IO_ERROR_NOT_FOUND,
                           _("attaching to Python before 3.14 needs gdb. Install it, as with “sudo "
                             "apt install gdb”, or start the job with “whyoom run”."));
-  if (!check_target(approach, error))
+  if (!check_target(target, error))
     return FALSE;
 
   g_autofree char *program = g_canonicalize_filename(found, NULL);
   const char *const arguments[] = {program, "-quiet", "-nx", "-readnever", NULL};
   g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LC_ALL", "C", TRUE);
-  g_auto(WoKnocker) gdb = WO_KNOCKER_INIT;
-  if (!wo_knocker_start(&gdb, arguments, environment, error))
+  g_auto(WoInjector) gdb = WO_INJECTOR_INIT;
+  if (!wo_injector_start(&gdb, arguments, environment, error))
     return FALSE;
 
-  gboolean has_knocked = look(approach, &gdb, error) && call(approach, &gdb, error);
-  wo_knocker_end_input(&gdb);
-  if (!wo_knocker_wait(&gdb, LETTING_GO_SECONDS) || WIFSIGNALED(gdb.status))
-    force_release(approach, &gdb);
-  return has_knocked;
+  gboolean has_injected = look(target, &gdb, error) && call(target, &gdb, error);
+  wo_injector_end_input(&gdb);
+  if (!wo_injector_wait(&gdb, LETTING_GO_SECONDS) || WIFSIGNALED(gdb.status))
+    force_release(target, &gdb);
+  return has_injected;
 }

@@ -1,4 +1,6 @@
-#include "jobs/attach/wo-attach-private.h"
+#include "jobs/attach/wo-attach-injector.h"
+
+#include "jobs/attach/wo-attach-target.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -30,11 +32,11 @@ static void leave_session(gpointer unused)
 }
 
 /* Neither stream is a pipe, so that neither side gets SIGPIPE when the other ends. */
-gboolean wo_knocker_start(WoKnocker *self, const char *const *arguments, char **environment,
-                          GError **error)
+gboolean wo_injector_start(WoInjector *self, const char *const *arguments, char **environment,
+                           GError **error)
 {
   int ends[2] = {-1, -1};
-  self->output = memfd_create("whyoom-knocker", MFD_CLOEXEC);
+  self->output = memfd_create("whyoom-injector", MFD_CLOEXEC);
   if (self->output < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
     return wo_attach_fail(error, G_IO_ERROR_FAILED, "%s", g_strerror(errno));
   self->input = ends[0];
@@ -45,22 +47,22 @@ gboolean wo_knocker_start(WoKnocker *self, const char *const *arguments, char **
   return has_started;
 }
 
-void wo_knocker_send(const WoKnocker *self, const char *text)
+void wo_injector_send(const WoInjector *self, const char *text)
 {
   send(self->input, text, strlen(text), MSG_NOSIGNAL);
 }
 
-void wo_knocker_end_input(const WoKnocker *self)
+void wo_injector_end_input(const WoInjector *self)
 {
   shutdown(self->input, SHUT_WR);
 }
 
-char *wo_knocker_read(const WoKnocker *self)
+char *wo_injector_read(const WoInjector *self)
 {
   return g_string_free(wo_read_to_end(self->output, 0), FALSE);
 }
 
-gboolean wo_knocker_wait(WoKnocker *self, int seconds)
+gboolean wo_injector_wait(WoInjector *self, int seconds)
 {
   gint64 deadline = g_get_monotonic_time() + (gint64)seconds * G_USEC_PER_SEC;
   while (self->pid != 0 && waitpid(self->pid, &self->status, WNOHANG) == 0) {
@@ -72,7 +74,7 @@ gboolean wo_knocker_wait(WoKnocker *self, int seconds)
   return TRUE;
 }
 
-void wo_knocker_kill(WoKnocker *self)
+void wo_injector_kill(WoInjector *self)
 {
   if (self->pid == 0)
     return;
@@ -81,9 +83,9 @@ void wo_knocker_kill(WoKnocker *self)
   self->pid = 0;
 }
 
-void wo_knocker_clear(WoKnocker *self)
+void wo_injector_clear(WoInjector *self)
 {
-  wo_knocker_kill(self);
+  wo_injector_kill(self);
   if (self->input >= 0)
     close(self->input);
   if (self->output >= 0)

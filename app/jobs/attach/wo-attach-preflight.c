@@ -1,26 +1,11 @@
-/* What can be known about a process before it is disturbed. */
-#include "jobs/attach/wo-attach-private.h"
+#include "jobs/attach/wo-attach-preflight.h"
+
 #include "jobs/wo-jobs.h"
 #include "jobs/wo-package.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <glib/gi18n.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <sys/stat.h>
-#include <unistd.h>
-
-#define PAUSE_US 10000
-
-gboolean wo_attach_fail(GError **error, GIOErrorEnum code, const char *format, ...)
-{
-  va_list arguments;
-  va_start(arguments, format);
-  g_propagate_error(error, g_error_new_valist(G_IO_ERROR, code, format, arguments));
-  va_end(arguments);
-  return FALSE;
-}
 
 static int read_ptrace_scope(void)
 {
@@ -58,25 +43,7 @@ gboolean wo_attach_check_untraced(gint64 pid, GError **error)
   return TRUE;
 }
 
-/* The lock is on a folder of /proc that only the job's owner may open, and so leaves no file. Why
- * that cannot be opened is for wo_approach_check() to say. */
-gboolean wo_approach_take_turn(WoApproach *self, gint64 pid, GError **error)
-{
-  g_autofree char *path = g_strdup_printf("/proc/%d/fd", (int)pid);
-  self->turn = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  while (self->turn >= 0 && flock(self->turn, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    if (g_cancellable_set_error_if_cancelled(self->cancellable, error))
-      return FALSE;
-    if (g_get_monotonic_time() >= self->deadline)
-      return wo_attach_fail(error, G_IO_ERROR_BUSY,
-                            _("another Whyoom is still attaching to it or detaching from it; try "
-                              "again when that has ended"));
-    g_usleep(PAUSE_US);
-  }
-  return TRUE;
-}
-
-static gboolean find_process(WoApproach *self, gint64 pid, GError **error)
+static gboolean find_process(WoTarget *self, gint64 pid, GError **error)
 {
   if (wo_jobs_is_sandboxed())
     return wo_attach_fail(error, G_IO_ERROR_NOT_SUPPORTED,
@@ -95,7 +62,7 @@ static gboolean find_process(WoApproach *self, gint64 pid, GError **error)
   return TRUE;
 }
 
-static gboolean check_program(const WoApproach *self, gboolean needs_torch, GError **error)
+static gboolean check_program(const WoTarget *self, gboolean needs_torch, GError **error)
 {
   if (!self->maps.is_python)
     return wo_attach_fail(error, G_IO_ERROR_INVALID_ARGUMENT,
@@ -116,7 +83,7 @@ static gboolean check_program(const WoApproach *self, gboolean needs_torch, GErr
 }
 
 /* Or the nearest folder above it that exists. */
-static gboolean is_same_for_process(const WoApproach *self, const char *path)
+static gboolean is_same_for_process(const WoTarget *self, const char *path)
 {
   g_autofree char *existing = realpath(path, NULL);
   if (existing == NULL) {
@@ -131,7 +98,7 @@ static gboolean is_same_for_process(const WoApproach *self, const char *path)
 }
 
 /* A mount namespace that only has a /tmp of its own, as under Slurm, is no obstacle. */
-static gboolean check_namespaces(const WoApproach *self, const char *folder, GError **error)
+static gboolean check_namespaces(const WoTarget *self, const char *folder, GError **error)
 {
   g_autofree char *our_pids = g_file_read_link("/proc/self/ns/pid", NULL);
   g_autofree char *their_pids = wo_process_read_link(self->process->pid, "ns/pid");
@@ -151,36 +118,10 @@ static gboolean check_namespaces(const WoApproach *self, const char *folder, GEr
   return TRUE;
 }
 
-gboolean wo_approach_check(WoApproach *self, gint64 pid, const char *folder, GError **error)
+gboolean wo_attach_preflight(WoTarget *self, gint64 pid, const char *folder, GError **error)
 {
   if (!find_process(self, pid, error) || !check_program(self, folder != NULL, error))
     return FALSE;
   self->package = wo_package_find(error);
   return self->package != NULL && check_namespaces(self, folder, error);
-}
-
-void wo_approach_clear(WoApproach *self)
-{
-  g_clear_pointer(&self->process, wo_process_free);
-  g_clear_pointer(&self->package, g_free);
-  wo_process_maps_clear(&self->maps);
-  if (self->turn >= 0)
-    close(self->turn);
-}
-
-gboolean wo_approach_pause(const WoApproach *self, GError **error)
-{
-  if (g_cancellable_set_error_if_cancelled(self->cancellable, error))
-    return FALSE;
-  if (!wo_process_is_alive(self->process))
-    return wo_attach_fail(error, G_IO_ERROR_CLOSED, _("it has ended"));
-  if (g_get_monotonic_time() >= self->deadline)
-    return wo_attach_fail(error, G_IO_ERROR_TIMED_OUT,
-                          _("there was no answer in %g s, and the job runs on. Its main thread "
-                            "must run Python code to answer, which it cannot while it sleeps, "
-                            "hangs or waits for another thread. Try again, or wait longer with "
-                            "“whyoom attach --timeout”."),
-                          self->timeout_seconds);
-  g_usleep(PAUSE_US);
-  return TRUE;
 }

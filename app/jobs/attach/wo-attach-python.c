@@ -1,6 +1,9 @@
 /* sys.remote_exec, which stops nothing. It works only between Pythons of one version, so the job's
  * own interpreter makes the call. */
-#include "jobs/attach/wo-attach-private.h"
+#include "jobs/attach/wo-attach-python.h"
+
+#include "jobs/attach/wo-attach-injector.h"
+#include "jobs/attach/wo-attach-preflight.h"
 
 #include <glib/gi18n.h>
 #include <string.h>
@@ -30,9 +33,9 @@ static gboolean fail_unavailable(GError **error)
   return wo_attach_fail(error, G_IO_ERROR_NOT_SUPPORTED, "sys.remote_exec");
 }
 
-static gboolean check_outcome(const WoKnocker *python, GError **error)
+static gboolean check_outcome(const WoInjector *python, GError **error)
 {
-  g_autofree char *output = wo_knocker_read(python);
+  g_autofree char *output = wo_injector_read(python);
   int status = WIFEXITED(python->status) ? WEXITSTATUS(python->status) : -1;
   if (status == 0)
     return TRUE;
@@ -48,22 +51,22 @@ static gboolean check_outcome(const WoKnocker *python, GError **error)
   return fail_unavailable(error);
 }
 
-gboolean wo_knock_with_python(const WoApproach *approach, GError **error)
+gboolean wo_inject_with_python(const WoTarget *target, GError **error)
 {
-  const WoProcess *process = approach->process;
+  const WoProcess *process = target->process;
   g_autofree char *interpreter = wo_process_read_link(process->pid, "exe");
   if (interpreter == NULL || !wo_process_is_named_python(process))
     return fail_unavailable(error);
 
   g_autofree char *pid = g_strdup_printf("%d", (int)process->pid);
-  g_autofree char *script = g_build_filename(approach->package, "_injected.py", NULL);
+  g_autofree char *script = g_build_filename(target->package, "_injected.py", NULL);
   const char *const arguments[] = {interpreter, "-I", "-S", "-c", program, pid, script, NULL};
   g_auto(GStrv) environment = make_environment(process);
-  g_auto(WoKnocker) python = WO_KNOCKER_INIT;
-  if (!wo_knocker_start(&python, arguments, environment, NULL))
+  g_auto(WoInjector) python = WO_INJECTOR_INIT;
+  if (!wo_injector_start(&python, arguments, environment, NULL))
     return fail_unavailable(error);
-  while (!wo_knocker_wait(&python, 0)) {
-    if (!wo_approach_pause(approach, error))
+  while (!wo_injector_wait(&python, 0)) {
+    if (!wo_target_pause(target, error))
       return FALSE;
   }
   return check_outcome(&python, error);

@@ -1,7 +1,11 @@
 /* A request is a private file in the job's /tmp, where the package's _injected.py looks for it.
  * Both sides append `key=value` entries that end in a zero byte. The job removes the file before it
  * acts, and this side removes it to give up, so exactly one of the two happens. */
-#include "jobs/attach/wo-attach-private.h"
+#include "jobs/attach/wo-attach-request.h"
+
+#include "jobs/attach/wo-attach-gdb.h"
+#include "jobs/attach/wo-attach-injector.h"
+#include "jobs/attach/wo-attach-python.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -55,11 +59,11 @@ static GString *describe(const char *package, const WoAttachOptions *options)
 
 /* By a descriptor of the folder, since the way through /proc closes when the job ends. The lock
  * tells the job that this program is still there. */
-static gboolean post(Request *self, const WoApproach *approach, const WoAttachOptions *options,
+static gboolean post(Request *self, const WoTarget *target, const WoAttachOptions *options,
                      GError **error)
 {
-  int pid = (int)approach->process->pid;
-  g_autoptr(GString) text = describe(approach->package, options);
+  int pid = (int)target->process->pid;
+  g_autoptr(GString) text = describe(target->package, options);
   g_autofree char *folder = g_strdup_printf("/proc/%d/root/tmp", pid);
   self->folder = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
   self->path = g_strdup_printf("/proc/self/fd/%d/whyoom-attach-%d-XXXXXX", self->folder, pid);
@@ -101,43 +105,43 @@ static gboolean read_replies(Request *self)
   return self->verdict != NULL;
 }
 
-static gboolean wait_for_verdict(Request *self, const WoApproach *approach, GError **error)
+static gboolean wait_for_verdict(Request *self, const WoTarget *target, GError **error)
 {
   while (!read_replies(self)) {
-    if (!wo_approach_pause(approach, error))
+    if (!wo_target_pause(target, error))
       return FALSE;
   }
   return TRUE;
 }
 
-static gboolean knock(const WoApproach *approach, GError **error)
+static gboolean inject(const WoTarget *target, GError **error)
 {
   g_autoptr(GError) failure = NULL;
-  if (wo_knock_with_python(approach, &failure))
+  if (wo_inject_with_python(target, &failure))
     return TRUE;
   if (g_error_matches(failure, G_IO_ERROR, G_IO_ERROR_NOT_SUPPORTED))
-    return wo_knock_with_gdb(approach, error);
+    return wo_inject_with_gdb(target, error);
   g_propagate_error(error, g_steal_pointer(&failure));
   return FALSE;
 }
 
 /* It is too late to give up, so the user must learn what became of it. */
-static gboolean see_through(Request *self, const WoApproach *approach, GError **error)
+static gboolean wait_past_deadline(Request *self, const WoTarget *target, GError **error)
 {
-  WoApproach patient = *approach;
-  patient.cancellable = NULL;
-  patient.timeout_seconds = FINISHING_SECONDS;
-  patient.deadline = g_get_monotonic_time() + (gint64)FINISHING_SECONDS * G_USEC_PER_SEC;
-  return wait_for_verdict(self, &patient, error);
+  WoTarget extended = *target;
+  extended.cancellable = NULL;
+  extended.timeout_seconds = FINISHING_SECONDS;
+  extended.deadline = g_get_monotonic_time() + (gint64)FINISHING_SECONDS * G_USEC_PER_SEC;
+  return wait_for_verdict(self, &extended, error);
 }
 
-static gboolean get_verdict(Request *self, const WoApproach *approach, GError **error)
+static gboolean get_verdict(Request *self, const WoTarget *target, GError **error)
 {
   g_autoptr(GError) failure = NULL;
-  if (knock(approach, &failure) && wait_for_verdict(self, approach, &failure))
+  if (inject(target, &failure) && wait_for_verdict(self, target, &failure))
     return TRUE;
   if (unlink(self->path) != 0)
-    return see_through(self, approach, error);
+    return wait_past_deadline(self, target, error);
   if (self->obstacle == NULL || !g_error_matches(failure, G_IO_ERROR, G_IO_ERROR_TIMED_OUT)) {
     g_propagate_error(error, g_steal_pointer(&failure));
     return FALSE;
@@ -164,14 +168,14 @@ static gboolean explain_refusal(const Request *self, GError **error)
   return wo_attach_fail(error, G_IO_ERROR_FAILED, _("%s. The job runs on."), self->detail);
 }
 
-gboolean wo_request_make(const WoApproach *approach, const WoAttachOptions *options,
-                         WoAttachment *result, GError **error)
+char *wo_request_make(const WoTarget *target, const WoAttachOptions *options, GPtrArray *notes,
+                      GError **error)
 {
-  g_auto(Request) request = {.folder = -1, .fd = -1, .notes = result->notes};
-  if (!post(&request, approach, options, error) || !get_verdict(&request, approach, error))
-    return FALSE;
-  if (g_strcmp0(request.verdict, "done") != 0)
-    return explain_refusal(&request, error);
-  result->path = g_steal_pointer(&request.detail);
-  return TRUE;
+  g_auto(Request) request = {.folder = -1, .fd = -1, .notes = notes};
+  if (!post(&request, target, options, error) || !get_verdict(&request, target, error))
+    return NULL;
+  if (g_strcmp0(request.verdict, "done") == 0)
+    return g_steal_pointer(&request.detail);
+  explain_refusal(&request, error);
+  return NULL;
 }

@@ -1,4 +1,7 @@
-#include "jobs/attach/wo-attach-private.h"
+#include "jobs/attach/wo-attach.h"
+
+#include "jobs/attach/wo-attach-preflight.h"
+#include "jobs/attach/wo-attach-request.h"
 #include "jobs/wo-jobs.h"
 #include "read/recording/wo-recording.h"
 
@@ -9,7 +12,7 @@ typedef struct {
   const WoAttachOptions *options; /* NULL for detaching */
   double timeout_seconds;
   GCancellable *cancellable;
-} Errand;
+} Operation;
 
 static void attachment_free(gpointer data)
 {
@@ -23,17 +26,17 @@ static void attachment_free(gpointer data)
 
 /* Which processes are meant */
 
-static void add_target(GPtrArray *targets, gint64 pid, const char *recording)
+static void add_process(GPtrArray *results, gint64 pid, const char *recording)
 {
-  for (guint i = 0; i < targets->len; i++) {
-    if (((WoAttachment *)targets->pdata[i])->pid == pid)
+  for (guint i = 0; i < results->len; i++) {
+    if (((WoAttachment *)results->pdata[i])->pid == pid)
       return;
   }
-  WoAttachment *target = g_new0(WoAttachment, 1);
-  target->pid = pid;
-  target->live_path = g_strdup(recording);
-  target->notes = g_ptr_array_new_with_free_func(g_free);
-  g_ptr_array_add(targets, target);
+  WoAttachment *result = g_new0(WoAttachment, 1);
+  result->pid = pid;
+  result->live_path = g_strdup(recording);
+  result->notes = g_ptr_array_new_with_free_func(g_free);
+  g_ptr_array_add(results, result);
 }
 
 static gboolean is_under_torchrun(gint64 pid)
@@ -52,32 +55,32 @@ static gboolean is_rank_of(const WoJob *job, const WoProcess *launcher)
 }
 
 /* Returns whether there were any. */
-static gboolean add_unprepared_ranks(GPtrArray *targets, const WoProcess *launcher)
+static gboolean add_unprepared_ranks(GPtrArray *results, const WoProcess *launcher)
 {
   g_autoptr(GPtrArray) jobs = wo_jobs_list(NULL);
   gboolean has_ranks = FALSE;
   for (guint i = 0; i < jobs->len; i++) {
     const WoJob *job = jobs->pdata[i];
     if (job->recording == NULL && is_rank_of(job, launcher)) {
-      add_target(targets, job->pid, NULL);
+      add_process(results, job->pid, NULL);
       has_ranks = TRUE;
     }
   }
   return has_ranks;
 }
 
-static void add_targets(GPtrArray *targets, gint64 given, gboolean attaches)
+static void add_processes(GPtrArray *results, gint64 given, gboolean attaches)
 {
   g_autoptr(WoProcess) process = wo_jobs_is_sandboxed() ? NULL : wo_process_new(given);
   gint64 pid = process != NULL ? process->pid : given;
   g_autoptr(GPtrArray) family = wo_jobs_find_family(pid);
   for (guint i = 0; i < family->len; i++) {
     const WoJob *job = family->pdata[i];
-    add_target(targets, job->pid, job->recording);
+    add_process(results, job->pid, job->recording);
   }
-  gboolean has_ranks = attaches && process != NULL && add_unprepared_ranks(targets, process);
+  gboolean has_ranks = attaches && process != NULL && add_unprepared_ranks(results, process);
   if (family->len == 0 && !has_ranks)
-    add_target(targets, pid, NULL);
+    add_process(results, pid, NULL);
 }
 
 /* One process */
@@ -90,92 +93,95 @@ static char *find_final_path(const char *live_path)
   return g_strdup(path != NULL ? path : live_path);
 }
 
-static gboolean ask(const Errand *errand, WoApproach *approach, GError **error)
+static gboolean ask(const Operation *operation, WoTarget *target, GError **error)
 {
-  const char *folder = errand->options != NULL ? errand->options->folder : NULL;
-  return wo_approach_check(approach, errand->result->pid, folder, error) &&
-         wo_request_make(approach, errand->options, errand->result, error);
+  const char *folder = operation->options != NULL ? operation->options->folder : NULL;
+  WoAttachment *result = operation->result;
+  if (!wo_attach_preflight(target, result->pid, folder, error))
+    return FALSE;
+  result->path = wo_request_make(target, operation->options, result->notes, error);
+  return result->path != NULL;
 }
 
-/* The command whose turn it was may have started or ended the recording. */
-static gboolean take_turn(WoAttachment *result, WoApproach *approach, GError **error)
+/* The command that held the lock may have started or ended the recording. */
+static gboolean lock_target(WoAttachment *result, WoTarget *target, GError **error)
 {
-  if (!wo_approach_take_turn(approach, result->pid, error))
+  if (!wo_target_lock(target, result->pid, error))
     return FALSE;
   g_free(result->live_path);
   result->live_path = wo_jobs_find_recording(result->pid);
   return TRUE;
 }
 
-static void attach(const Errand *errand, WoApproach *approach, GError **error)
+static void attach(const Operation *operation, WoTarget *target, GError **error)
 {
-  WoAttachment *result = errand->result;
-  if (result->live_path == NULL && !take_turn(result, approach, error))
+  WoAttachment *result = operation->result;
+  if (result->live_path == NULL && !lock_target(result, target, error))
     return;
   if (result->live_path != NULL) {
     result->path = find_final_path(result->live_path);
-  } else if (ask(errand, approach, error)) {
+  } else if (ask(operation, target, error)) {
     char *live_path = wo_jobs_find_recording(result->pid);
     result->live_path = live_path != NULL ? live_path : g_strdup(result->path);
     result->is_new = TRUE;
   }
 }
 
-static void detach(const Errand *errand, WoApproach *approach, GError **error)
+static void detach(const Operation *operation, WoTarget *target, GError **error)
 {
-  WoAttachment *result = errand->result;
-  if (result->live_path != NULL && !take_turn(result, approach, error))
+  WoAttachment *result = operation->result;
+  if (result->live_path != NULL && !lock_target(result, target, error))
     return;
   if (result->live_path != NULL)
-    ask(errand, approach, error);
+    ask(operation, target, error);
   else
     wo_attach_fail(error, G_IO_ERROR_NOT_FOUND,
                    _("no job of yours records under this id; “whyoom jobs” lists those that do"));
 }
 
-static gpointer run_errand(gpointer data)
+static gpointer run_operation(gpointer data)
 {
-  const Errand *errand = data;
-  WoAttachment *result = errand->result;
-  g_auto(WoApproach) approach = {
-      .timeout_seconds = errand->timeout_seconds,
-      .deadline = g_get_monotonic_time() + (gint64)(errand->timeout_seconds * G_USEC_PER_SEC),
-      .cancellable = errand->cancellable,
-      .turn = -1,
+  const Operation *operation = data;
+  WoAttachment *result = operation->result;
+  g_auto(WoTarget) target = {
+      .timeout_seconds = operation->timeout_seconds,
+      .deadline = g_get_monotonic_time() + (gint64)(operation->timeout_seconds * G_USEC_PER_SEC),
+      .cancellable = operation->cancellable,
+      .lock = -1,
   };
-  if (errand->options != NULL)
-    attach(errand, &approach, &result->error);
+  if (operation->options != NULL)
+    attach(operation, &target, &result->error);
   else
-    detach(errand, &approach, &result->error);
+    detach(operation, &target, &result->error);
   g_prefix_error(&result->error, _("process %d: "), (int)result->pid);
   return NULL;
 }
 
 /* Side by side, since ranks wait for each other: their pauses, and their timeouts, then overlap. */
-static GPtrArray *run_errands(const GArray *pids, Errand pattern)
+static GPtrArray *run_operations(const GArray *pids, Operation pattern)
 {
-  GPtrArray *targets = g_ptr_array_new_with_free_func(attachment_free);
+  GPtrArray *results = g_ptr_array_new_with_free_func(attachment_free);
   for (guint i = 0; i < pids->len; i++)
-    add_targets(targets, g_array_index(pids, gint64, i), pattern.options != NULL);
+    add_processes(results, g_array_index(pids, gint64, i), pattern.options != NULL);
 
-  g_autofree Errand *errands = g_new(Errand, targets->len);
+  g_autofree Operation *operations = g_new(Operation, results->len);
   g_autoptr(GPtrArray) threads = g_ptr_array_new();
-  for (guint i = 0; i < targets->len; i++) {
-    errands[i] = pattern;
-    errands[i].result = targets->pdata[i];
-    g_ptr_array_add(threads, g_thread_new("attach", run_errand, &errands[i]));
+  for (guint i = 0; i < results->len; i++) {
+    operations[i] = pattern;
+    operations[i].result = results->pdata[i];
+    g_ptr_array_add(threads, g_thread_new("attach", run_operation, &operations[i]));
   }
   for (guint i = 0; i < threads->len; i++)
     g_thread_join(threads->pdata[i]);
-  return targets;
+  return results;
 }
 
 GPtrArray *wo_attach(const GArray *pids, const WoAttachOptions *options, GCancellable *cancellable)
 {
-  return run_errands(pids, (Errand){NULL, options, options->timeout_seconds, cancellable});
+  return run_operations(pids, (Operation){NULL, options, options->timeout_seconds, cancellable});
 }
 
 GPtrArray *wo_detach(const GArray *pids, double timeout_seconds, GCancellable *cancellable)
 {
-  return run_errands(pids, (Errand){NULL, NULL, timeout_seconds, cancellable});
+  return run_operations(pids, (Operation){NULL, NULL, timeout_seconds, cancellable});
 }

@@ -2,16 +2,11 @@
  * also on cancellation, the processes run on. */
 #pragma once
 
+#include "jobs/attach/wo-attach-options.h"
+
 #include <gio/gio.h>
 
 #define WO_ATTACH_DEFAULT_TIMEOUT_SECONDS 20
-
-typedef struct {
-  const char *folder; /* absolute */
-  guint64 max_size;
-  gboolean cpu; /* record CPU tensors even beside a GPU's */
-  double timeout_seconds;
-} WoAttachOptions;
 
 typedef struct {
   gint64 pid;
