@@ -95,11 +95,11 @@ static void block_signals(Job *self)
   pthread_sigmask(SIG_BLOCK, &self->awaited, &self->former_mask);
 }
 
-/* What is ignored stays so, as under nohup, but for the two that Python ignores by itself. */
+/* What is ignored stays so, as under nohup, but for SIGPIPE, which Python and GLib ignore by
+ * themselves. */
 static void prepare_job(const void *former_mask)
 {
   signal(SIGPIPE, SIG_DFL);
-  signal(SIGXFSZ, SIG_DFL);
   sigprocmask(SIG_SETMASK, former_mask, NULL);
 }
 

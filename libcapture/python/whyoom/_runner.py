@@ -9,6 +9,7 @@ import ctypes
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 from ctypes import POINTER, byref, c_bool, c_char, c_char_p, c_int, c_long, c_size_t, c_uint64
 
@@ -104,6 +105,8 @@ def run(command: list[str], options: Options) -> int:
         say(f"cannot load the capture library: {error}")
         return 1
 
+    # Python ignores it, which the job would inherit.
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     words = (c_char_p * (len(command) + 1))(*map(os.fsencode, command), None)
     result = _Run()
     library.wc_run(byref(result), words, byref(_convert(options)))
