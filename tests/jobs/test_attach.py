@@ -158,6 +158,19 @@ class Reaching:
             libraries = {line.split()[-1] for line in maps if "libwhyoom-capture" in line}
         self.assertEqual(libraries, {str(self.folder / "whyoom" / "libwhyoom-capture.so")})
 
+    def test_the_package_takes_the_calls_of_the_first_releases_command(self):
+        source = """
+    import torch
+    from whyoom import _library, _options, _recording
+    assert not _recording.is_active()
+    with _library.overhearing() as messages:
+        _recording.begin(_options.Options(".", 1 << 20, cpu=None), is_lazy=False)
+        _recording.catch_up_with_cuda()
+"""
+        job = self.start_job(source + IDLE, PYTHONPATH=f"{STUB}:{PACKAGES}")
+        self.assertEqual(self.ask(job, "_recording.current_path()"), str(self.attach(job)))
+        self.assertIn("unknown CPU allocator", self.ask(job, "messages"))
+
     def test_a_module_that_only_has_the_name_raises_nothing_in_the_job(self):
         (self.folder / "whyoom.py").touch()
         job = self.start_job("\n    import whyoom" + UNPREPARED)

@@ -1,8 +1,8 @@
 """Serves `whyoom attach` and `whyoom detach` inside the job.
 
-_injected.py runs this outside the package, on a thread of its own. So it can wait for a lock that the
-job holds, its exceptions cannot reach the job, and the job's signals and dispatch modes miss it.
-wo-attach-request.c is the other end, and describes the file that the two share.
+_injected.py runs this outside the package, on a thread of its own. So it can wait for a lock that
+the job holds, its exceptions cannot reach the job, and the job's signals and dispatch modes miss
+it. wo-attach-request.c is the other end, and describes the file that the two share.
 
 The job may have imported another release of the package. So the private names that are used here,
 of `_options`, `_library` and `_recording`, must never change.
