@@ -1,4 +1,4 @@
-"""A reader of .whyoom files that follows docs/reference/recording-format.md and shares no code with ours."""
+"""Reads .whyoom files by docs/reference/recording-format.md, and shares no code with ours."""
 
 import struct
 from collections import defaultdict, namedtuple
