@@ -10,7 +10,7 @@ core_sources += files(
   'memory-viz/wo-memory-viz-flame.c',
   'memory-viz/wo-memory-viz-stats.c',
   'memory-viz/wo-memory-viz-trace.c',
-  'pickle/wo-pickle-records.c',
+  'pickle/wo-dict-writer.c',
   'pickle/wo-pickler.c',
   'pickle/wo-snapshot-pickle.c',
   'print/wo-columns.c',

@@ -1,7 +1,7 @@
 /* Pairs alloc and free events by address. A free with no alloc, and a final block with none, are
  * allocations older than the trace. */
 #include "base/wo-address-table.h"
-#include "model/wo-derive-private.h"
+#include "model/wo-derive.h"
 
 #include <string.h>
 

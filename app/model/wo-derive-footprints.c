@@ -2,7 +2,7 @@
  * whole gap unless the allocator splits it; the gap ends at the next block or with the segment. So
  * one ordered map of block starts and segment ends gives every block's true size. */
 #include "base/wo-ordered-map.h"
-#include "model/wo-derive-private.h"
+#include "model/wo-derive.h"
 
 typedef struct {
   WoDevice *device;

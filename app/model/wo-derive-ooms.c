@@ -1,7 +1,7 @@
 /* Which OOMs the job survived. Allocating again proves little, since a dying job cleans up: it logs
  * a last figure, or moves its model to the CPU. */
 #include "base/wo-text.h"
-#include "model/wo-derive-private.h"
+#include "model/wo-derive.h"
 
 /* Work makes at least this part of what had failed, or of the job's peak if that is less. */
 #define WORK_DIVISOR 32

@@ -1,6 +1,6 @@
 #include "base/wo-address-table.h"
 #include "base/wo-sort.h"
-#include "model/wo-derive-private.h"
+#include "model/wo-derive.h"
 
 /* Ranges of several threads interleave, so an END closes the latest open START of its name. */
 static void pair_marks(WoDevice *device, const WoSnapshot *snapshot)

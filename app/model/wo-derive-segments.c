@@ -2,7 +2,7 @@
  * been reserved in it. Whatever no earlier event covers was there from the start. */
 #include "base/wo-ordered-map.h"
 #include "base/wo-sort.h"
-#include "model/wo-derive-private.h"
+#include "model/wo-derive.h"
 
 #include <stdlib.h>
 

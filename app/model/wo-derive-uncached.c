@@ -1,5 +1,5 @@
 /* An allocator with no cache, such as PyTorch's for the CPU, reserves just what it hands out. */
-#include "model/wo-derive-private.h"
+#include "model/wo-derive.h"
 
 void wo_derive_uncached(WoDevice *device)
 {

@@ -3,7 +3,7 @@
 #include "base/wo-error.h"
 #include "base/wo-memory.h"
 #include "base/wo-sort.h"
-#include "model/wo-derive-private.h"
+#include "model/wo-derive.h"
 
 #include <glib/gi18n.h>
 

@@ -10,7 +10,7 @@ core_sources += files(
   'json/wo-json-splitter.c',
   'pickle/wo-pickle-fast.c',
   'pickle/wo-pickle-salvage.c',
-  'pickle/wo-pickle-stack.c',
+  'pickle/wo-unpickler.c',
   'pickle/wo-pickle.c',
   'profiler/wo-memory-timeline.c',
   'profiler/wo-profile-import.c',

@@ -1,6 +1,6 @@
 #include "export/pickle/wo-snapshot-pickle.h"
 
-#include "export/pickle/wo-pickle-records.h"
+#include "export/pickle/wo-dict-writer.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
  * Each function takes the position to read from and returns the position after what it read, or
  * NULL for anything it does not expect. The general path then reads the same bytes, so errors are
  * never reported from here. The source's zero padding is no opcode and stops every loop. */
-#include "read/pickle/wo-pickle-private.h"
+#include "read/pickle/wo-unpickler.h"
 #include "read/snapshot/wo-fields.h"
 
 /* Python writes longer containers in several batches, which are left to the general path. */

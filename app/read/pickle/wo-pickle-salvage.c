@@ -1,6 +1,6 @@
 /* What is whole in a pickle that ends too early. The containers that were being filled lie on the
  * stack, each followed by the items that it has not yet been given, with or without a mark. */
-#include "read/pickle/wo-pickle-private.h"
+#include "read/pickle/wo-unpickler.h"
 
 typedef struct {
   WoUnpickler *unpickler;

@@ -1,6 +1,6 @@
 /* The general path: one opcode at a time. */
 #include "base/wo-error.h"
-#include "read/pickle/wo-pickle-private.h"
+#include "read/pickle/wo-unpickler.h"
 
 #include <glib/gi18n.h>
 

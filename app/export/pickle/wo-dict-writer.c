@@ -1,4 +1,4 @@
-#include "export/pickle/wo-pickle-records.h"
+#include "export/pickle/wo-dict-writer.h"
 
 #include "model/wo-attributes.h"
 

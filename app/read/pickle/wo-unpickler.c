@@ -1,5 +1,5 @@
+#include "read/pickle/wo-unpickler.h"
 #include "base/wo-error.h"
-#include "read/pickle/wo-pickle-private.h"
 
 #include <glib/gi18n.h>
 
