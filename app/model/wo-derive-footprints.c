@@ -11,14 +11,14 @@ typedef struct {
    * to the segment's index. Ends of released segments are dropped when a search meets them. */
   WoOrderedMap bounds;
   gsize n_segments_seen;
-} Surveyor;
+} Gaps;
 
 typedef struct {
   guint32 segment; /* WO_NONE outside every known segment */
   gint64 size;
 } Gap;
 
-static void add_segments_until(Surveyor *self, WoMoment moment)
+static void add_segments_until(Gaps *self, WoMoment moment)
 {
   const WoExtentVector *segments = &self->device->segments.extents;
   for (; self->n_segments_seen < segments->len; self->n_segments_seen++) {
@@ -30,7 +30,7 @@ static void add_segments_until(Surveyor *self, WoMoment moment)
   }
 }
 
-static Gap find_gap(Surveyor *self, guint64 address, WoMoment moment)
+static Gap find_gap(Gaps *self, guint64 address, WoMoment moment)
 {
   WoOrderedEntry bound;
   while (wo_ordered_map_ceiling(&self->bounds, address + 1, &bound)) {
@@ -53,7 +53,7 @@ static gboolean is_large(const WoExtent *allocation)
   return allocation->size > WO_SMALL_REQUEST_LIMIT;
 }
 
-static void inherit_pool(Surveyor *self, WoExtent *allocation, const WoExtent *segment)
+static void inherit_pool(Gaps *self, WoExtent *allocation, const WoExtent *segment)
 {
   WoContext context = *wo_symbols_context(self->symbols, allocation->context);
   WoPool pool = wo_symbols_context(self->symbols, segment->context)->pool;
@@ -63,7 +63,7 @@ static void inherit_pool(Surveyor *self, WoExtent *allocation, const WoExtent *s
   }
 }
 
-static void find_pool(Surveyor *self, WoExtent *allocation)
+static void find_pool(Gaps *self, WoExtent *allocation)
 {
   guint32 segment = find_gap(self, allocation->address, allocation->birth).segment;
   if (segment != WO_NONE)
@@ -71,13 +71,13 @@ static void find_pool(Surveyor *self, WoExtent *allocation)
 }
 
 /* A recording states the footprint. */
-static gboolean is_placed(const Surveyor *self, const WoExtent *allocation)
+static gboolean is_placed(const Gaps *self, const WoExtent *allocation)
 {
   const WoDevice *device = self->device;
   return device->is_recorded && (allocation->footprint > 0 || allocation->size == 0);
 }
 
-static void place(Surveyor *self, WoExtent *allocation)
+static void place(Gaps *self, WoExtent *allocation)
 {
   WoDevice *device = self->device;
   if (is_placed(self, allocation)) {
@@ -108,7 +108,7 @@ static void place(Surveyor *self, WoExtent *allocation)
 }
 
 /* Twice, since each must see the neighbours that come after it in the list. */
-static gint64 place_older(Surveyor *self)
+static gint64 place_older(Gaps *self)
 {
   WoExtent *allocations = self->device->allocations.extents.data;
   add_segments_until(self, 0);
@@ -126,8 +126,8 @@ static gint64 place_older(Surveyor *self)
 
 void wo_derive_footprints(WoDevice *device, WoSymbols *symbols)
 {
-  Surveyor surveyor = {device, symbols};
-  gint64 allocated = place_older(&surveyor);
+  Gaps gaps = {device, symbols};
+  gint64 allocated = place_older(&gaps);
   wo_series_reserve(&device->allocated, device->events.len + 1);
   wo_series_set(&device->allocated, 0, allocated);
 
@@ -137,8 +137,8 @@ void wo_derive_footprints(WoDevice *device, WoSymbols *symbols)
       continue;
     WoExtent *allocation = &device->allocations.extents.data[index];
     if (allocation->birth == moment) {
-      add_segments_until(&surveyor, moment);
-      place(&surveyor, allocation);
+      add_segments_until(&gaps, moment);
+      place(&gaps, allocation);
       /* The clamps matter only where a broken trace hands out one gap many times over. */
       allocated = MIN(allocated + allocation->footprint, WO_MAX_BYTES);
       wo_series_set(&device->allocated, moment, allocated);
@@ -147,9 +147,9 @@ void wo_derive_footprints(WoDevice *device, WoSymbols *symbols)
       wo_series_set(&device->allocated, moment, allocated);
     }
     if (allocation->death == moment && is_large(allocation))
-      wo_ordered_map_remove(&surveyor.bounds, allocation->address);
+      wo_ordered_map_remove(&gaps.bounds, allocation->address);
   }
-  wo_ordered_map_clear(&surveyor.bounds);
+  wo_ordered_map_clear(&gaps.bounds);
 
   wo_series_finish(&device->allocated);
   device->figures.peak_allocated = wo_series_overall(&device->allocated).high;

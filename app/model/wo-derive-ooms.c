@@ -19,19 +19,18 @@ static gboolean ends_step_after(const WoDevice *device, guint32 event)
   return device->step_marks.len > 1 && wo_vector_last(&device->step_marks)->moment > event + 1;
 }
 
-static gboolean died_of_last_oom(const WoDevice *device)
+static gboolean died_of_last_oom(const WoDevice *device, const WoRecordingInfo *recording)
 {
-  const WoRecordingInfo *recording = &device->snapshot->recording;
   return device->kind == WO_DEVICE_GPU && recording->job_end.is_oom &&
          recording->job_end.gpu == device->index && !recording->is_cut &&
          (recording->n_lost == 0 || device->n_missing_ooms == 0 || recording->last_oom_lacks_state);
 }
 
-static gsize count_survived(const WoDevice *device)
+static gsize count_survived(const WoDevice *device, const WoRecordingInfo *recording)
 {
   const WoExtentVector *extents = &device->allocations.extents;
   gsize count = device->ooms.len;
-  if (count > 0 && died_of_last_oom(device))
+  if (count > 0 && died_of_last_oom(device, recording))
     count--;
 
   gsize first_after = extents->len;
@@ -46,24 +45,9 @@ static gsize count_survived(const WoDevice *device)
   return count;
 }
 
-/* The exception says so, or the events of the latest OOMs are gone and nothing says otherwise. */
-gboolean wo_device_ends_in_missing_oom(const WoDevice *device)
+void wo_derive_ooms(WoDevice *device, const WoRecordingInfo *recording)
 {
-  const WoRecordingInfo *recording = &device->snapshot->recording;
-  const WoJobEnd *end = &recording->job_end;
-  if (wo_device_ends_in_oom(device))
-    return FALSE;
-  if (end->is_oom)
-    return end->gpu < 0 ? device == wo_snapshot_default_device(device->snapshot)
-                        : device->kind == WO_DEVICE_GPU && device->index == end->gpu;
-  gboolean has_succeeded = end->has_status && end->status == 0;
-  gboolean lacks_events = recording->n_lost > 0 || recording->n_uncopied > 0 || recording->is_cut;
-  return device->n_missing_ooms > 0 && (device->ooms.len == 0 || (lacks_events && !has_succeeded));
-}
-
-void wo_derive_ooms(WoDevice *device)
-{
-  device->n_survived_ooms = (guint32)count_survived(device);
+  device->n_survived_ooms = (guint32)count_survived(device, recording);
   device->n_before_clean_up = (guint32)device->allocations.extents.len;
   if (wo_device_ends_in_oom(device))
     device->n_before_clean_up =

@@ -1,15 +1,16 @@
+/* Pairs the marks of `record_function` into ranges, and places those in a device's trace. */
 #include "base/wo-address-table.h"
 #include "base/wo-sort.h"
 #include "model/wo-derive.h"
 
 /* Ranges of several threads interleave, so an END closes the latest open START of its name. */
-static void pair_marks(WoDevice *device, const WoSnapshot *snapshot)
+static void pair_marks(WoDevice *device, const WoMark *marks, gsize n_marks)
 {
   g_auto(WoAddressTable) latest_open = {0};
   g_auto(WoIndexVector) open_before = {0};
 
-  for (gsize i = 0; i < snapshot->marks.len; i++) {
-    const WoMark *mark = &snapshot->marks.data[i];
+  for (gsize i = 0; i < n_marks; i++) {
+    const WoMark *mark = &marks[i];
     guint64 key = (guint64)(guint32)mark->device << 32 | mark->name;
     guint32 index = (guint32)device->ranges.len;
     WoRange range = {.name = mark->name, .start_us = G_MININT64, .end_us = G_MAXINT64};
@@ -73,11 +74,11 @@ static void assign_depths(WoDevice *device)
 }
 
 /* A mark's device is only the one that was current then, so every device gets every range. */
-void wo_derive_ranges(WoDevice *device, const WoSnapshot *snapshot)
+void wo_derive_ranges(WoDevice *device, const WoMark *marks, gsize n_marks)
 {
   if (!device->has_times)
     return;
-  pair_marks(device, snapshot);
+  pair_marks(device, marks, n_marks);
   clip_to_trace(device);
   g_qsort_with_data(device->ranges.data, (int)device->ranges.len, sizeof(WoRange),
                     compare_outermost_first, NULL);

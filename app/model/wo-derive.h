@@ -1,7 +1,9 @@
-/* The passes that wo_snapshot_finish() runs over each device, in this order. */
+/* The passes that wo_snapshot_finish() runs over each device, in this order. Each is in a file
+ * of its own, and none calls another. */
 #pragma once
 
-#include "model/wo-snapshot.h"
+#include "model/wo-device.h"
+#include "model/wo-recording-info.h"
 
 typedef struct {
   gsize of[WO_ACTION_UNKNOWN + 1];
@@ -26,6 +28,6 @@ void wo_derive_allocations(WoDevice *device, const WoActionCounts *counts);
 /* Each allocation's true size and pool; allocated bytes. */
 void wo_derive_footprints(WoDevice *device, WoSymbols *symbols);
 /* Which OOMs were survived. */
-void wo_derive_ooms(WoDevice *device);
+void wo_derive_ooms(WoDevice *device, const WoRecordingInfo *recording);
 /* `record_function` ranges, from their marks. */
-void wo_derive_ranges(WoDevice *device, const WoSnapshot *snapshot);
+void wo_derive_ranges(WoDevice *device, const WoMark *marks, gsize n_marks);

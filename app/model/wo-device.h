@@ -23,6 +23,14 @@ typedef struct {
   gint64 peak_reserved;
 } WoFigures;
 
+/* The start or end of a `record_function` range. */
+typedef struct {
+  WoStringId name;
+  gboolean is_start;
+  int device;
+  gint64 time_us;
+} WoMark;
+
 /* A `record_function` range. One that lacks its start or end runs to the edge of the trace. */
 typedef struct {
   WoStringId name;
@@ -128,9 +136,6 @@ static inline gboolean wo_device_ends_in_oom(const WoDevice *self)
 {
   return self->n_survived_ooms < self->ooms.len;
 }
-
-/* Whether the job died of an OOM whose event the file lacks. */
-gboolean wo_device_ends_in_missing_oom(const WoDevice *device);
 
 /* The first moment with the most requested bytes. */
 WoMoment wo_device_peak_moment(const WoDevice *self);

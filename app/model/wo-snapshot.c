@@ -77,7 +77,7 @@ static gint64 first_stated_time(const WoDevice *device)
 }
 
 /* Notes what the trace has, and makes its clock monotonic. Returns the bytes that it moves. */
-static double survey_events(WoDevice *device, WoActionCounts *counts)
+static double scan_events(WoDevice *device, WoActionCounts *counts)
 {
   gint64 now = first_stated_time(device);
   device->has_times = now > 0;
@@ -104,7 +104,7 @@ static double survey_events(WoDevice *device, WoActionCounts *counts)
   return moved;
 }
 
-static double survey_final_state(WoDevice *device)
+static double scan_final_state(WoDevice *device)
 {
   double held = 0;
   for (gsize i = 0; i < device->final_segments.len; i++) {
@@ -154,7 +154,7 @@ static gboolean finish_device(WoSnapshot *self, WoDevice *device, GError **error
 {
   WoActionCounts counts = {0};
   /* No sum below can exceed all sizes added together, so this one check rules out overflow. */
-  if (survey_events(device, &counts) + survey_final_state(device) > (double)G_MAXINT64 / 4)
+  if (scan_events(device, &counts) + scan_final_state(device) > (double)G_MAXINT64 / 4)
     return fail_too_large(device, error);
   if (!require_memory(self, device, &counts, error))
     return FALSE;
@@ -171,8 +171,8 @@ static gboolean finish_device(WoSnapshot *self, WoDevice *device, GError **error
     wo_derive_uncached(device);
   if (device->figures.peak_reserved > WO_MAX_BYTES)
     return fail_too_large(device, error);
-  wo_derive_ooms(device);
-  wo_derive_ranges(device, self);
+  wo_derive_ooms(device, &self->recording);
+  wo_derive_ranges(device, self->marks.data, self->marks.len);
   if (device->is_cut)
     raise_peaks_to_final(&device->figures);
   return MAX(device->figures.peak_allocated, device->figures.peak_requested) <= WO_MAX_BYTES ||
@@ -237,6 +237,21 @@ const WoDevice *wo_snapshot_default_device(const WoSnapshot *self)
       best = self->devices.data[i];
   }
   return best;
+}
+
+/* The exception says so, or the events of the latest OOMs are gone and nothing says otherwise. */
+gboolean wo_device_ends_in_missing_oom(const WoDevice *device)
+{
+  const WoRecordingInfo *recording = &device->snapshot->recording;
+  const WoJobEnd *end = &recording->job_end;
+  if (wo_device_ends_in_oom(device))
+    return FALSE;
+  if (end->is_oom)
+    return end->gpu < 0 ? device == wo_snapshot_default_device(device->snapshot)
+                        : device->kind == WO_DEVICE_GPU && device->index == end->gpu;
+  gboolean has_succeeded = end->has_status && end->status == 0;
+  gboolean lacks_events = recording->n_lost > 0 || recording->n_uncopied > 0 || recording->is_cut;
+  return device->n_missing_ooms > 0 && (device->ooms.len == 0 || (lacks_events && !has_succeeded));
 }
 
 gboolean wo_device_name_is_valid(const char *name)

@@ -4,14 +4,6 @@
 #include "model/wo-device.h"
 #include "model/wo-recording-info.h"
 
-/* The start or end of a `record_function` range. */
-typedef struct {
-  WoStringId name;
-  gboolean is_start;
-  int device;
-  gint64 time_us;
-} WoMark;
-
 #define WO_MAX_DEVICE_INDEX 1023
 
 /* Where a file that was cut off ends. */
@@ -42,6 +34,8 @@ WoDevice *wo_snapshot_ensure_device(WoSnapshot *self, WoDeviceKind kind, int ind
 /* Derives the rest of the model. Fails where sizes are too large to add up, or memory is short. */
 gboolean wo_snapshot_finish(WoSnapshot *self, GError **error);
 
+/* Whether the job died of an OOM whose event the file lacks. */
+gboolean wo_device_ends_in_missing_oom(const WoDevice *device);
 /* Whether a recording knows of an OOM that none of its devices counts, as of the host's memory. */
 gboolean wo_snapshot_has_oom_of_no_device(const WoSnapshot *self);
 
