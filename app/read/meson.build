@@ -25,8 +25,6 @@ core_sources += files(
   'recording/wo-recording.c',
   'recording/wo-spool.c',
   'snapshot/wo-fields.c',
-  'snapshot/wo-import-settings.c',
-  'snapshot/wo-import-truncation.c',
   'snapshot/wo-import.c',
   'snapshot/wo-parsed.c',
   'unwrap/wo-unwrap-archive.c',

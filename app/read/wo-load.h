@@ -2,18 +2,7 @@
 #pragma once
 
 #include "model/wo-snapshot.h"
-
-#include <gio/gio.h>
-
-/* Called on the loading thread. The fraction is negative when the size is unknown. */
-typedef void (*WoLoadProgress)(double fraction, gpointer user_data);
-
-typedef struct {
-  GCancellable *cancellable;
-  WoLoadProgress progress;
-  gpointer progress_data;
-  gboolean general_path_only; /* for the tests of the fast paths */
-} WoLoadOptions;
+#include "read/wo-load-options.h"
 
 /* `options` may be NULL. An error's message gives the cause; the caller names the file. */
 WoSnapshot *wo_load_file(GFile *file, const WoLoadOptions *options, GError **error);

@@ -1,7 +1,8 @@
 /* From bytes of any form to a snapshot: takes off the wrappers and chooses the parser. */
 #pragma once
 
-#include "read/wo-load.h"
+#include "model/wo-snapshot.h"
+#include "read/wo-load-options.h"
 #include "read/wo-source.h"
 
 /* The snapshot is not yet finished. `fd` is the regular file that the source reads from its start,

@@ -1,6 +1,7 @@
 /* A snapshot reads the same by the fast paths as by the general one, however it was pickled and
  * wherever the reads of its stream happen to end. */
 #include "read/pickle/wo-pickle.h"
+#include "read/snapshot/wo-fields.h"
 #include "read/wo-test-read.h"
 #include "support/wo-test-files.h"
 
@@ -81,15 +82,15 @@ static gssize read_stream(gpointer stream, guint8 *buffer, gsize size, GError **
   return g_input_stream_read(stream, buffer, size, NULL, error);
 }
 
-static void parse(GBytes *bytes, WoSnapshot *snapshot, WoParsed *document)
+static void parse(GBytes *bytes, WoSnapshot *snapshot, WoParsed *parsed)
 {
   static WoBudget budget;
   g_auto(WoSource) source = {0};
   wo_source_init(&source, read_stream, g_memory_input_stream_new_from_bytes(bytes), g_object_unref,
                  &budget);
-  wo_parsed_init(document, &snapshot->symbols, &budget);
+  wo_parsed_init(parsed, &snapshot->symbols, &budget);
   g_autoptr(GError) error = NULL;
-  wo_pickle_parse(&source, document, TRUE, &error);
+  wo_pickle_parse(&source, parsed, TRUE, &error);
   g_assert_no_error(error);
 }
 
@@ -99,14 +100,14 @@ static void test_trace_is_one_run_of_rows(void)
   g_autofree char *path = wo_test_fixture_path("train_all.pickle");
   g_autoptr(GBytes) bytes = wo_test_read_file(path);
   g_autoptr(WoSnapshot) snapshot = wo_snapshot_new();
-  g_auto(WoParsed) document = {0};
-  parse(bytes, snapshot, &document);
+  g_auto(WoParsed) parsed = {0};
+  parse(bytes, snapshot, &parsed);
 
   WoFields root;
-  wo_parsed_read_fields(&document, document.root, &root);
+  wo_parsed_read_fields(&parsed, parsed.root, &root);
   WoValue traces = wo_fields_get(&root, WO_KEY_DEVICE_TRACES);
-  WoValue trace = wo_parsed_container(&document, traces)->items.data[0];
-  g_assert_cmpuint(wo_parsed_container(&document, trace)->items.len, ==, 1);
+  WoValue trace = wo_parsed_container(&parsed, traces)->items.data[0];
+  g_assert_cmpuint(wo_parsed_container(&parsed, trace)->items.len, ==, 1);
 }
 
 static void test_unusual_frame_that_recurs_is_sealed(void)
@@ -115,9 +116,9 @@ static void test_unusual_frame_that_recurs_is_sealed(void)
   static const char pickle[] = "\200\4](}\224(\214\4line\210uh\0e.";
   g_autoptr(GBytes) bytes = g_bytes_new_static(pickle, sizeof pickle - 1);
   g_autoptr(WoSnapshot) snapshot = wo_snapshot_new();
-  g_auto(WoParsed) document = {0};
-  parse(bytes, snapshot, &document);
-  g_assert_cmpint(wo_parsed_seal(&document, document.root).kind, ==, WO_VALUE_STACK);
+  g_auto(WoParsed) parsed = {0};
+  parse(bytes, snapshot, &parsed);
+  g_assert_cmpint(wo_parsed_seal(&parsed, parsed.root).kind, ==, WO_VALUE_STACK);
 }
 
 int main(int argc, char **argv)

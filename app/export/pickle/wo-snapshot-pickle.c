@@ -7,7 +7,7 @@
 #define FLUSH_SIZE (256 * WO_KIB)
 
 typedef struct {
-  WoDictWriter records;
+  WoDictWriter dicts;
   const WoSnapshot *snapshot;
   WoPickler *pickler;
   gsize n_rows; /* events and blocks, for the progress */
@@ -52,7 +52,7 @@ static gboolean put_bare_blocks(Writer *self, const WoDevice *device, int index)
   for (gsize i = 0; i < device->final_blocks.len; i++) {
     const WoBlock *block = &device->final_blocks.data[i];
     WoSegment segment = {block->address, block->size, .first_block = i, .n_blocks = 1};
-    wo_dict_writer_segment(&self->records, device, index, &segment);
+    wo_dict_writer_segment(&self->dicts, device, index, &segment);
     if (!count_rows(self, 1))
       return FALSE;
   }
@@ -66,7 +66,7 @@ static gboolean put_device_segments(Writer *self, const WoDevice *device)
     return put_bare_blocks(self, device, index);
   for (gsize i = 0; i < device->final_segments.len; i++) {
     const WoSegment *segment = &device->final_segments.data[i];
-    wo_dict_writer_segment(&self->records, device, index, segment);
+    wo_dict_writer_segment(&self->dicts, device, index, segment);
     if (!count_rows(self, segment->n_blocks))
       return FALSE;
   }
@@ -85,10 +85,10 @@ static void put_uncached_event(Writer *self, const WoDevice *device, gsize index
   segment.action = block->birth == index + 1 ? WO_ACTION_SEGMENT_ALLOC : WO_ACTION_SEGMENT_FREE;
 
   if (block->birth == index + 1)
-    wo_dict_writer_event(&self->records, &segment);
-  wo_dict_writer_event(&self->records, event);
+    wo_dict_writer_event(&self->dicts, &segment);
+  wo_dict_writer_event(&self->dicts, event);
   if (block->death == index + 1)
-    wo_dict_writer_event(&self->records, &segment);
+    wo_dict_writer_event(&self->dicts, &segment);
 }
 
 static gboolean put_trace(Writer *self, const WoDevice *device)
@@ -98,7 +98,7 @@ static gboolean put_trace(Writer *self, const WoDevice *device)
     if (wo_snapshot_pickle_derives_segments(device))
       put_uncached_event(self, device, i);
     else
-      wo_dict_writer_event(&self->records, &device->events.data[i]);
+      wo_dict_writer_event(&self->dicts, &device->events.data[i]);
     if (!count_rows(self, 1))
       return FALSE;
   }
@@ -220,7 +220,7 @@ static void add_marks(Writer *self)
   wo_pickler_string(self->pickler, "external_annotations");
   wo_pickler_begin_list(self->pickler);
   for (gsize i = 0; i < self->snapshot->marks.len; i++)
-    wo_dict_writer_mark(&self->records, &self->snapshot->marks.data[i]);
+    wo_dict_writer_mark(&self->dicts, &self->snapshot->marks.data[i]);
   wo_pickler_end_list(self->pickler);
 }
 
@@ -237,13 +237,13 @@ static gboolean put_snapshot(Writer *self)
 
 gboolean wo_snapshot_write_pickle(const WoSnapshot *snapshot, WoOutput *output, GError **error)
 {
-  Writer self = {.snapshot = snapshot, .pickler = &self.records.pickler, .error = error};
+  Writer self = {.snapshot = snapshot, .pickler = &self.dicts.pickler, .error = error};
   for (gsize i = 0; i < snapshot->devices.len; i++) {
     const WoDevice *device = snapshot->devices.data[i];
     self.n_rows += device->events.len + device->final_blocks.len;
   }
-  wo_dict_writer_init(&self.records, &snapshot->symbols, output);
+  wo_dict_writer_init(&self.dicts, &snapshot->symbols, output);
   gboolean is_written = put_snapshot(&self);
-  wo_dict_writer_clear(&self.records);
+  wo_dict_writer_clear(&self.dicts);
   return is_written;
 }

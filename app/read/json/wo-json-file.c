@@ -3,7 +3,8 @@
 #include "base/wo-error.h"
 #include "read/json/wo-json-snapshot.h"
 #include "read/profiler/wo-memory-timeline.h"
-#include "read/profiler/wo-profile.h"
+#include "read/profiler/wo-profile-import.h"
+#include "read/profiler/wo-profile-read.h"
 #include "read/snapshot/wo-import.h"
 #include "read/wo-form.h"
 

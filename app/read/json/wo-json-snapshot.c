@@ -1,5 +1,7 @@
 #include "read/json/wo-json-snapshot.h"
 
+#include "read/snapshot/wo-fields.h"
+
 #include <math.h>
 
 typedef struct {

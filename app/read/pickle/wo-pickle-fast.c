@@ -1,9 +1,8 @@
-/* Shortcuts for what nearly all of a snapshot is: flat dicts, and lists of frames seen before.
- *
- * Each function takes the position to read from and returns the position after what it read, or
+/* Each function takes the position to read from and returns the position after what it read, or
  * NULL for anything it does not expect. The general path then reads the same bytes, so errors are
  * never reported from here. The source's zero padding is no opcode and stops every loop. */
-#include "read/pickle/wo-unpickler.h"
+#include "read/pickle/wo-pickle-fast.h"
+
 #include "read/snapshot/wo-fields.h"
 
 /* Python writes longer containers in several batches, which are left to the general path. */
@@ -152,13 +151,13 @@ static const guint8 *read_short_list(WoUnpickler *self, const guint8 *at, WoStac
     return after_one;
 
   /* What follows could also be the list's only item, but then APPEND comes in place of the key's
-   * value, and the record is given up. */
+   * value, and the dict is given up. */
   *stack = WO_STACK_EMPTY;
   return at;
 }
 
 G_ALWAYS_INLINE static inline const guint8 *read_frame_list(WoUnpickler *self, const guint8 *at,
-                                                            gboolean in_record, WoValue *value)
+                                                            gboolean in_dict, WoValue *value)
 {
   guint32 slot;
   WoStackId stack = WO_STACK_EMPTY;
@@ -166,7 +165,7 @@ G_ALWAYS_INLINE static inline const guint8 *read_frame_list(WoUnpickler *self, c
   if (at != NULL && *at == OP_MARK)
     at = read_frame_references(self, at + 1, &stack);
   else if (at != NULL)
-    at = in_record ? read_short_list(self, at, &stack) : NULL;
+    at = in_dict ? read_short_list(self, at, &stack) : NULL;
   if (at == NULL)
     return NULL;
 
@@ -277,7 +276,7 @@ static inline const guint8 *read_fields(WoUnpickler *self, const guint8 *at, WoF
   return NULL;
 }
 
-G_ALWAYS_INLINE static inline const guint8 *read_record(WoUnpickler *self, const guint8 *at)
+G_ALWAYS_INLINE static inline const guint8 *read_dict(WoUnpickler *self, const guint8 *at)
 {
   guint32 slot;
   WoFields fields;
@@ -293,12 +292,12 @@ G_ALWAYS_INLINE static inline const guint8 *read_record(WoUnpickler *self, const
 }
 
 /* Aligned, since its speed would otherwise shift by a fifth with where the linker puts it. */
-__attribute__((aligned(64))) gboolean wo_unpickler_try_records(WoUnpickler *self)
+__attribute__((aligned(64))) gboolean wo_unpickler_try_dicts(WoUnpickler *self)
 {
   const guint8 *start = self->source->at;
   for (const guint8 *at = start;; at++) {
     gsize memo_len = self->memo.len;
-    at = read_record(self, at);
+    at = read_dict(self, at);
     if (at == NULL) {
       self->memo.len = memo_len;
       break;

@@ -1,6 +1,6 @@
-/* What is whole in a pickle that ends too early. The containers that were being filled lie on the
+/* The containers that were being filled lie on the
  * stack, each followed by the items that it has not yet been given, with or without a mark. */
-#include "read/pickle/wo-unpickler.h"
+#include "read/pickle/wo-pickle-salvage.h"
 
 typedef struct {
   WoUnpickler *unpickler;
@@ -33,7 +33,7 @@ static gboolean is_at_mark(Salvage *self)
          unpickler->marks.data[self->next_mark] == self->next;
 }
 
-static gboolean is_record(WoValue value)
+static gboolean is_sealed_dict(WoValue value)
 {
   return value.kind == WO_VALUE_EVENT || value.kind == WO_VALUE_DICT;
 }
@@ -44,10 +44,10 @@ static gboolean is_list(WoValue value)
 }
 
 /* The events, segments or annotations before the one that was being read. */
-static void take_records(Salvage *self, WoValue list)
+static void take_sealed_dicts(Salvage *self, WoValue list)
 {
   WoParsed *parsed = self->unpickler->parsed;
-  while (list.kind == WO_VALUE_LIST && is_record(peek(self))) {
+  while (list.kind == WO_VALUE_LIST && is_sealed_dict(peek(self))) {
     WoValue fields = take(self);
     gboolean is_empty =
         fields.kind == WO_VALUE_DICT && wo_parsed_container(parsed, fields)->items.len == 0;
@@ -63,7 +63,7 @@ static void take_traces(Salvage *self, WoValue traces)
     WoValue trace = take(self);
     wo_parsed_append(self->unpickler->parsed, traces, trace);
     if (is_at_mark(self) || !is_list(peek(self))) {
-      take_records(self, trace);
+      take_sealed_dicts(self, trace);
       break;
     }
   }
@@ -86,7 +86,7 @@ static void take_members(Salvage *self, WoValue root)
     if (key.id == WO_KEY_DEVICE_TRACES)
       take_traces(self, value);
     else
-      take_records(self, value);
+      take_sealed_dicts(self, value);
     break;
   }
 }
@@ -98,7 +98,7 @@ void wo_unpickler_salvage(WoUnpickler *unpickler)
   if (root.kind == WO_VALUE_DICT)
     take_members(&self, root);
   else
-    take_records(&self, root);
+    take_sealed_dicts(&self, root);
   unpickler->parsed->root = root;
   unpickler->parsed->is_cut = TRUE;
 }

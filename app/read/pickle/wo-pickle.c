@@ -1,5 +1,9 @@
 /* The general path: one opcode at a time. */
+#include "read/pickle/wo-pickle.h"
+
 #include "base/wo-error.h"
+#include "read/pickle/wo-pickle-fast.h"
+#include "read/pickle/wo-pickle-salvage.h"
 #include "read/pickle/wo-unpickler.h"
 
 #include <glib/gi18n.h>
@@ -170,7 +174,7 @@ static gboolean run_container_opcode(WoUnpickler *self, guint8 opcode)
   gsize first;
   switch (opcode) {
   case OP_EMPTY_DICT:
-    return (self->use_fast_paths && wo_unpickler_try_records(self)) ||
+    return (self->use_fast_paths && wo_unpickler_try_dicts(self)) ||
            wo_unpickler_collect(self, WO_VALUE_DICT, self->stack.len);
   case OP_EMPTY_LIST:
     return (self->use_fast_paths && wo_unpickler_try_frame_list(self)) ||

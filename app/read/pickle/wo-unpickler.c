@@ -1,5 +1,7 @@
 #include "read/pickle/wo-unpickler.h"
+
 #include "base/wo-error.h"
+#include "read/snapshot/wo-fields.h"
 
 #include <glib/gi18n.h>
 
@@ -28,7 +30,7 @@ gboolean wo_unpickler_push_mark(WoUnpickler *self)
 }
 
 /* Values below the last mark are out of reach until it is popped. */
-static gsize stack_floor(const WoUnpickler *self)
+static gsize last_mark(const WoUnpickler *self)
 {
   return self->marks.len > 0 ? *wo_vector_last(&self->marks) : 0;
 }
@@ -36,14 +38,14 @@ static gsize stack_floor(const WoUnpickler *self)
 gboolean wo_unpickler_find_top(WoUnpickler *self, gsize count, gsize *first)
 {
   *first = self->stack.len - count;
-  if (self->stack.len - stack_floor(self) < count)
+  if (self->stack.len - last_mark(self) < count)
     return fail_malformed(self, _("an instruction lacks its values"));
   return TRUE;
 }
 
 gboolean wo_unpickler_pop_mark(WoUnpickler *self, gsize *first)
 {
-  *first = stack_floor(self);
+  *first = last_mark(self);
   if (self->marks.len == 0)
     return fail_malformed(self, _("a list or dict ends without having begun"));
   self->marks.len--;
@@ -86,7 +88,7 @@ gboolean wo_unpickler_collect(WoUnpickler *self, WoValueKind kind, gsize first)
 
 gboolean wo_unpickler_extend(WoUnpickler *self, WoValueKind kind, gsize first)
 {
-  if (first <= stack_floor(self))
+  if (first <= last_mark(self))
     return fail_malformed(self, _("items have no list or dict to go into"));
 
   WoValue target = self->stack.data[first - 1];

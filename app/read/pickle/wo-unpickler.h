@@ -1,6 +1,8 @@
+/* The state of a pickle while it is read: its opcodes, its stack and its memo. */
 #pragma once
 
-#include "read/pickle/wo-pickle.h"
+#include "read/snapshot/wo-parsed.h"
+#include "read/wo-source.h"
 
 #include <string.h>
 
@@ -134,7 +136,7 @@ static inline WoValue wo_read_unsigned_long(const guint8 *bytes)
   return wo_value(bits > G_MAXINT64 ? WO_VALUE_UNSIGNED : WO_VALUE_INT, bits);
 }
 
-/* wo-pickle-stack.c: the stack and the memo. A FALSE result has set the error. */
+/* A FALSE result has set the error. */
 gboolean wo_unpickler_push(WoUnpickler *self, WoValue value);
 gboolean wo_unpickler_push_mark(WoUnpickler *self);
 /* The position from which the top `count` values start, or from which the last mark's do. */
@@ -147,14 +149,3 @@ void wo_unpickler_seal_top(WoUnpickler *self);
 gboolean wo_unpickler_push_shared(WoUnpickler *self, WoValue value);
 gboolean wo_unpickler_memo_put(WoUnpickler *self, guint64 slot);
 gboolean wo_unpickler_memo_get(WoUnpickler *self, guint64 slot);
-
-/* wo-pickle-fast.c. With the source just past EMPTY_DICT, reads as many whole events, blocks or
- * frames as follow each other there. Returns FALSE, having consumed nothing, if there is none. */
-gboolean wo_unpickler_try_records(WoUnpickler *self);
-/* The same for one list of known frames, with the source just past EMPTY_LIST. */
-gboolean wo_unpickler_try_frame_list(WoUnpickler *self);
-/* Call after SETITEMS on the general path. */
-void wo_unpickler_try_early_seal(WoUnpickler *self);
-
-/* wo-pickle-salvage.c: makes the parsed file's root of what is on the stack. */
-void wo_unpickler_salvage(WoUnpickler *unpickler);

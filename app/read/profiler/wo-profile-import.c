@@ -1,9 +1,11 @@
 /* From the profiler's changes to events and a final state. It reports block sizes and two totals,
  * but no segments, so the reserved total becomes one range that grows and shrinks at its end. */
+#include "read/profiler/wo-profile-import.h"
+
 #include "base/wo-address-table.h"
 #include "base/wo-error.h"
 #include "base/wo-memory.h"
-#include "read/profiler/wo-profile.h"
+#include "read/profiler/wo-profile-stacks.h"
 
 #include <glib/gi18n.h>
 
@@ -20,7 +22,7 @@ typedef struct {
   /* In a trace without addresses, an allocation's number stands for one. */
   WoAddressTable latest_of_size; /* size -> the latest live allocation */
   WoIndexVector earlier_of_size; /* of each allocation: the one that was latest before it */
-} Replay;
+} DeviceImport;
 
 static gint64 add_wrapping(gint64 a, gint64 b)
 {
@@ -39,7 +41,7 @@ static gboolean is_size(gint64 bytes)
 }
 
 /* A free is taken to end the latest allocation of its size. */
-static guint64 make_up_address(Replay *self, gint64 bytes)
+static guint64 make_up_address(DeviceImport *self, gint64 bytes)
 {
   guint64 size = (guint64)ABS(bytes);
   guint32 number = bytes < 0 ? wo_address_table_remove(&self->latest_of_size, size) : WO_NONE;
@@ -54,7 +56,7 @@ static guint64 make_up_address(Replay *self, gint64 bytes)
   return ((guint64)number + 1) << 36;
 }
 
-static void follow_reserved(Replay *self, gint64 reserved, WoEvent event)
+static void follow_reserved(DeviceImport *self, gint64 reserved, WoEvent event)
 {
   if (!is_size(reserved) || reserved == self->reserved)
     return;
@@ -65,7 +67,7 @@ static void follow_reserved(Replay *self, gint64 reserved, WoEvent event)
   wo_vector_push(&self->device->events, event);
 }
 
-static void add_allocation(Replay *self, WoEvent event)
+static void add_allocation(DeviceImport *self, WoEvent event)
 {
   WoEventVector *events = &self->device->events;
   /* A thread that the profiler does not see can have freed the block that was here. */
@@ -81,7 +83,7 @@ static void add_allocation(Replay *self, WoEvent event)
   wo_vector_push(events, event);
 }
 
-static void add_free(Replay *self, WoEvent event)
+static void add_free(DeviceImport *self, WoEvent event)
 {
   if (wo_address_table_remove(&self->live, event.address) == WO_NONE && self->older > 0)
     self->older -= MIN(event.size, self->older);
@@ -91,7 +93,7 @@ static void add_free(Replay *self, WoEvent event)
 
 /* The profiler does not say what the device had free. If all but the reserved bytes would have been
  * enough, something else must have held them. */
-static void add_oom(Replay *self, WoEvent event, gint64 capacity)
+static void add_oom(DeviceImport *self, WoEvent event, gint64 capacity)
 {
   gint64 unreserved = MAX(capacity - self->reserved, 0);
   event.address = unreserved < event.size ? (guint64)unreserved : 0;
@@ -99,7 +101,7 @@ static void add_oom(Replay *self, WoEvent event, gint64 capacity)
   wo_vector_push(&self->device->events, event);
 }
 
-static void start_device(Replay *self, WoSnapshot *snapshot, const WoProfileChange *first)
+static void start_device(DeviceImport *self, WoSnapshot *snapshot, const WoProfileChange *first)
 {
   WoDeviceKind kind = first->device < 0 ? WO_DEVICE_CPU : WO_DEVICE_GPU;
   self->device = wo_snapshot_ensure_device(snapshot, kind, first->device);
@@ -113,7 +115,8 @@ static void start_device(Replay *self, WoSnapshot *snapshot, const WoProfileChan
     self->reserved = first->total_reserved;
 }
 
-static void replay(Replay *self, const WoProfile *profile, const WoProfileChange *change)
+static void import_change(DeviceImport *self, const WoProfile *profile,
+                          const WoProfileChange *change)
 {
   WoEvent event = {.size = ABS(change->bytes), .stack = change->stack};
   event.time_us = time_in_microseconds(profile, change->time_ns);
@@ -144,7 +147,7 @@ static void add_block(WoDevice *device, guint64 address, gint64 size, WoStackId 
 }
 
 /* All that is older than the trace and outlives it is one block, since only its sum is known. */
-static void add_final_state(Replay *self)
+static void add_final_state(DeviceImport *self)
 {
   WoDevice *device = self->device;
   if (self->older > 0 && wo_address_table_get(&self->live, 0) == WO_NONE)
@@ -174,21 +177,21 @@ static void add_marks(const WoProfile *profile, WoSnapshot *snapshot)
   }
 }
 
-static void replay_all(const WoProfile *profile, WoSnapshot *snapshot)
+static void import_changes(const WoProfile *profile, WoSnapshot *snapshot)
 {
   /* The CPU's comes first. */
-  g_autofree Replay *replays = g_new0(Replay, WO_MAX_DEVICE_INDEX + 2);
+  g_autofree DeviceImport *imports = g_new0(DeviceImport, WO_MAX_DEVICE_INDEX + 2);
   for (gsize i = 0; i < profile->changes.len; i++) {
     const WoProfileChange *change = &profile->changes.data[i];
-    Replay *self = &replays[change->device + 1];
+    DeviceImport *self = &imports[change->device + 1];
     if (self->device == NULL) {
       start_device(self, snapshot, change);
       self->device->is_cut = profile->is_cut && !profile->has_all_events;
     }
-    replay(self, profile, change);
+    import_change(self, profile, change);
   }
 
-  for (Replay *self = replays; self < replays + WO_MAX_DEVICE_INDEX + 2; self++) {
+  for (DeviceImport *self = imports; self < imports + WO_MAX_DEVICE_INDEX + 2; self++) {
     if (self->device != NULL)
       add_final_state(self);
     wo_address_table_clear(&self->live);
@@ -209,7 +212,7 @@ gboolean wo_profile_import(WoProfile *self, WoSnapshot *snapshot, GError **error
       !wo_memory_require((self->changes.len + self->ranges.len) * BYTES_PER_CHANGE, error))
     return FALSE;
 
-  replay_all(self, snapshot);
+  import_changes(self, snapshot);
   add_marks(self, snapshot);
   if (self->is_cut)
     snapshot->truncation = self->has_all_events ? WO_TRUNCATED_IN_EXTRAS : WO_TRUNCATED_IN_EVENTS;

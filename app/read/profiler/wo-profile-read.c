@@ -1,5 +1,4 @@
-/* The JSON of a trace. Most of it is skipped without being looked at. */
-#include "read/profiler/wo-profile.h"
+#include "read/profiler/wo-profile-read.h"
 
 #include <math.h>
 

@@ -1,7 +1,8 @@
 /* One sweep through time, with the calls that are open on each thread. */
+#include "read/profiler/wo-profile-stacks.h"
+
 #include "base/wo-memory.h"
 #include "base/wo-sort.h"
-#include "read/profiler/wo-profile.h"
 
 /* The innermost so many. Python itself stops at a depth of 1,000. */
 #define MAX_STACK_DEPTH 1024

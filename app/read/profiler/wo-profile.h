@@ -76,15 +76,3 @@ gsize wo_profile_footprint(const WoProfile *self);
 gboolean wo_profile_event_is_change(const WoProfileEvent *event);
 /* Keeps the event if it is a change, a call or a range. */
 gboolean wo_profile_add(WoProfile *self, const WoProfileEvent *event, GError **error);
-
-/* wo-profile-read.c. From a key of the root object. Skips the value of one that means nothing here.
- */
-gboolean wo_profile_read_member(WoProfile *self, WoJsonSplitter *json);
-/* From the start of the array of events. */
-gboolean wo_profile_read_events(WoProfile *self, WoJsonSplitter *json);
-
-/* wo-profile-stacks.c: sorts the changes by time, and gives each the calls that enclose it. */
-gboolean wo_profile_find_stacks(WoProfile *self, GError **error);
-
-/* wo-profile-import.c. The profile must have been built on the snapshot's symbols. */
-gboolean wo_profile_import(WoProfile *self, WoSnapshot *snapshot, GError **error);

@@ -1,8 +1,9 @@
 /* From a recording's entries to a snapshot. */
 #pragma once
 
+#include "model/wo-snapshot.h"
 #include "read/recording/wo-recording.h"
-#include "read/wo-load.h"
+#include "read/wo-load-options.h"
 
 typedef struct WoRecordingImport WoRecordingImport;
 

@@ -17,7 +17,7 @@ struct Piece {
 typedef struct {
   int fd;
   WO_VECTOR(Piece) pieces; /* by id */
-} Survey;
+} Copy;
 
 static gboolean read_part(int fd, guint64 index, guint64 offset, void *part, gsize size)
 {
@@ -51,7 +51,7 @@ static int compare_pieces(const void *a, const void *b)
   return (first > second) - (first < second);
 }
 
-static const Piece *find_piece(const Survey *self, WcLink link)
+static const Piece *find_piece(const Copy *self, WcLink link)
 {
   if (self->pieces.len == 0)
     return NULL;
@@ -60,7 +60,7 @@ static const Piece *find_piece(const Survey *self, WcLink link)
 }
 
 /* Links rise along a chain. */
-static void survey_chunks(Survey *self, guint64 size)
+static void list_pieces(Copy *self, guint64 size)
 {
   guint64 count = MIN(size / WC_CHUNK_SIZE + 1, 1U << WC_LINK_INDEX_BITS);
   for (guint64 index = 1; index < count; index++) {
@@ -79,14 +79,14 @@ static void survey_chunks(Survey *self, guint64 size)
   }
 }
 
-static gboolean has_whole_chain(const Survey *self, WcLink link)
+static gboolean has_whole_chain(const Copy *self, WcLink link)
 {
   const Piece *first = find_piece(self, link);
   return link == 0 || (first != NULL && first->last->head.next == 0);
 }
 
 /* Whether a whole history starts with the piece. */
-static gboolean read_root(const Survey *self, const Piece *first, WoSalvage *found)
+static gboolean read_root(const Copy *self, const Piece *first, WoSalvage *found)
 {
   const WcChunk *last = &first->last->head;
   WcRecord end;
@@ -101,7 +101,7 @@ static gboolean read_root(const Survey *self, const Piece *first, WoSalvage *fou
 }
 
 /* Ends the events where their chain breaks. Returns a link that rises with the time reached. */
-static WcLink follow_events(const Survey *self, WoSalvage *found)
+static WcLink follow_events(const Copy *self, WoSalvage *found)
 {
   const Piece *first = find_piece(self, found->root.events);
   if (first != NULL) {
@@ -115,7 +115,7 @@ static WcLink follow_events(const Survey *self, WoSalvage *found)
 
 /* The history that leads furthest, and of equals the oldest, which has the most events behind it.
  */
-static gboolean choose_history(const Survey *self, const WcRoot *own, WoSalvage *best)
+static gboolean choose_history(const Copy *self, const WcRoot *own, WoSalvage *best)
 {
   WcLink furthest = 0;
   if (has_whole_chain(self, own->history) &&
@@ -135,7 +135,7 @@ static gboolean choose_history(const Survey *self, const WcRoot *own, WoSalvage 
   return furthest != 0;
 }
 
-static WoSalvage choose_longest_events(const Survey *self)
+static WoSalvage choose_longest_events(const Copy *self)
 {
   WoSalvage best = {.lacks_start = TRUE};
   gsize longest = 0;
@@ -155,8 +155,8 @@ gboolean wo_salvage_find(int fd, const WcHeader *header, WoSalvage *salvage)
   struct stat status;
   if (fstat(fd, &status) != 0)
     return FALSE;
-  Survey self = {fd};
-  survey_chunks(&self, (guint64)status.st_size);
+  Copy self = {fd};
+  list_pieces(&self, (guint64)status.st_size);
 
   const WcRoot *own = &header->roots[header->generation % 2];
   if (!choose_history(&self, own, salvage))

@@ -7,7 +7,7 @@
 #define MAX_JOINED_SIZE ((gsize)64 << 10)
 #define MAX_JOINED_FACTOR 64
 
-static WoFrameId record_to_frame(WoParsed *parsed, const WoFields *fields)
+static WoFrameId fields_to_frame(WoParsed *parsed, const WoFields *fields)
 {
   WoFrame frame = {
       .name = wo_fields_get_string(fields, WO_KEY_NAME),
@@ -31,7 +31,7 @@ static WoFrameId value_to_frame(WoParsed *parsed, WoValue value)
     wo_parsed_read_fields(parsed, value, &fields);
   else
     wo_fields_set(&fields, wo_value(WO_VALUE_STRING, WO_KEY_NAME), value);
-  return record_to_frame(parsed, &fields);
+  return fields_to_frame(parsed, &fields);
 }
 
 WoStackId wo_value_to_stack(WoParsed *parsed, WoValue frames)
@@ -260,6 +260,44 @@ gboolean wo_fields_seal(WoParsed *parsed, const WoFields *fields, WoValue *seale
   if (wo_fields_has(fields, WO_KEY_SIZE) ||
       (!wo_fields_has(fields, WO_KEY_FILENAME) && !wo_fields_has(fields, WO_KEY_LINE)))
     return FALSE;
-  *sealed = wo_value(WO_VALUE_FRAME, record_to_frame(parsed, fields));
+  *sealed = wo_value(WO_VALUE_FRAME, fields_to_frame(parsed, fields));
   return TRUE;
+}
+
+static gboolean seal_list(WoParsed *self, WoValue list, WoValue *sealed)
+{
+  const WoContainer *container = wo_parsed_container(self, list);
+  const WoValue *items = container->items.data;
+  if (container->items.len == 2 && wo_value_is_integer(items[0]) && wo_value_is_integer(items[1])) {
+    *sealed = wo_parsed_add_pair(self, items[0].id, items[1].id);
+    return TRUE;
+  }
+
+  for (gsize i = 0; i < container->items.len; i++) {
+    if (items[i].kind != WO_VALUE_FRAME)
+      return FALSE;
+  }
+  *sealed = wo_value(WO_VALUE_STACK, wo_value_to_stack(self, list));
+  return TRUE;
+}
+
+static gboolean seal_dict(WoParsed *self, WoValue dict, WoValue *sealed)
+{
+  WoFields fields;
+  wo_parsed_read_fields(self, dict, &fields);
+  return wo_fields_seal(self, &fields, sealed);
+}
+
+WoValue wo_parsed_seal(WoParsed *self, WoValue container)
+{
+  if (wo_parsed_container(self, container)->is_shared)
+    return container;
+
+  WoValue sealed;
+  gboolean is_compact = container.kind == WO_VALUE_LIST ? seal_list(self, container, &sealed)
+                                                        : seal_dict(self, container, &sealed);
+  if (!is_compact)
+    return container;
+  wo_vector_push(&self->spare_containers, (guint32)container.id);
+  return sealed;
 }

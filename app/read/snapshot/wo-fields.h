@@ -1,4 +1,5 @@
-/* What the keys of a frame, an event and a block mean. Every key is optional. */
+/* What the keys of a frame, an event and a block mean. Every key is optional. A container that has
+ * the shape of one, or of a stack, is sealed here. */
 #pragma once
 
 #include "read/snapshot/wo-parsed.h"
@@ -36,7 +37,9 @@ static inline gint64 wo_fields_get_number(const WoFields *fields, WoKey key)
   return value.kind == WO_VALUE_FLOAT && fabs(value.real) < 0x1p62 ? (gint64)value.real : 0;
 }
 
-/* Makes a frame, event or block of a record that has that shape and sound values. */
+/* Returns the compact form of a finished container, or the container itself if it has none. */
+WoValue wo_parsed_seal(WoParsed *self, WoValue container);
+/* Makes a frame, event or block of a dict that has that shape and sound values. */
 gboolean wo_fields_seal(WoParsed *parsed, const WoFields *fields, WoValue *sealed);
 
 /* These return the key whose value is unusable, or WO_KEY_NONE. */

@@ -5,10 +5,15 @@
 #include "read/wo-form.h"
 
 #include <glib/gi18n.h>
+#include <math.h>
 #include <string.h>
 
 /* A row, in a table that doubles. */
 #define BYTES_PER_ITEM (2 * sizeof(WoEvent))
+
+/* PyTorch writes about 30 short settings, one level deep. */
+#define MAX_SETTINGS 1024
+#define MAX_TEXT_LENGTH 4096
 
 typedef struct {
   WoParsed *parsed;
@@ -347,6 +352,104 @@ gboolean wo_parsed_is_snapshot(const WoParsed *parsed)
   return is_bare_segment_list(parsed) || states_memory(&root);
 }
 
+/* The allocator's settings */
+
+static char *format_real(double real)
+{
+  char text[G_ASCII_DTOSTR_BUF_SIZE];
+  g_ascii_formatd(text, sizeof text, "%.15g", real);
+  return g_strconcat(text, strpbrk(text, ".en") == NULL ? ".0" : "", NULL);
+}
+
+static char *format_value(const WoParsed *parsed, WoValue value)
+{
+  switch (value.kind) {
+  case WO_VALUE_NONE:
+    return g_strdup("None");
+  case WO_VALUE_BOOL:
+    return g_strdup(value.id != 0 ? "True" : "False");
+  case WO_VALUE_INT:
+    return g_strdup_printf("%" G_GINT64_FORMAT, value.integer);
+  case WO_VALUE_UNSIGNED:
+    return g_strdup_printf("%" G_GUINT64_FORMAT, value.id);
+  case WO_VALUE_FLOAT:
+    return format_real(value.real);
+  case WO_VALUE_STRING: {
+    const char *text = wo_symbols_text(parsed->symbols, (WoStringId)value.id);
+    return g_utf8_make_valid(text, (gssize)strnlen(text, MAX_TEXT_LENGTH));
+  }
+  default:
+    return g_strdup("…");
+  }
+}
+
+static void list_settings(const WoParsed *parsed, WoValue dict, const char *parent,
+                          WoSettings *settings)
+{
+  const WoContainer *container = wo_parsed_container(parsed, dict);
+  gsize n_items = MIN(container->items.len, (gsize)MAX_SETTINGS * 2);
+  for (gsize i = 0; i + 1 < n_items && settings->stated.len < MAX_SETTINGS; i += 2) {
+    WoValue value = container->items.data[i + 1];
+    g_autofree char *key = format_value(parsed, container->items.data[i]);
+    if (value.kind == WO_VALUE_DICT && parent == NULL) {
+      list_settings(parsed, value, key, settings);
+      continue;
+    }
+    WoSetting setting = {
+        .key = parent != NULL ? g_strconcat(parent, ".", key, NULL) : g_steal_pointer(&key),
+        .value = format_value(parsed, value),
+    };
+    wo_vector_push(&settings->stated, setting);
+  }
+}
+
+static void import_settings(WoParsed *parsed, WoValue dict, WoSettings *settings)
+{
+  if (dict.kind != WO_VALUE_DICT)
+    return;
+  list_settings(parsed, dict, NULL, settings);
+  wo_settings_interpret(settings);
+}
+
+/* A file that was cut off */
+
+static gboolean is_whole(const WoParsed *parsed, const WoFields *root, WoKey key, WoKey host_key)
+{
+  return wo_fields_has(root, key) && parsed->cut_key != key && parsed->cut_key != host_key;
+}
+
+/* The traces before the one that was being read. */
+static int count_whole_traces(const WoParsed *parsed, const WoFields *root)
+{
+  WoValue traces = wo_fields_get(root, WO_KEY_DEVICE_TRACES);
+  if (traces.kind != WO_VALUE_LIST)
+    return 0;
+  gsize count = MIN(wo_parsed_container(parsed, traces)->items.len, G_MAXINT);
+  return (int)count - (parsed->cut_key == WO_KEY_DEVICE_TRACES);
+}
+
+/* Notes which parts of an imported snapshot the cut in its file has left incomplete. */
+static void note_truncation(const WoParsed *parsed, const WoFields *root, WoSnapshot *snapshot)
+{
+  if (!is_whole(parsed, root, WO_KEY_SEGMENTS, WO_KEY_HOST_SEGMENTS))
+    snapshot->truncation = WO_TRUNCATED_IN_STATE;
+  else if (!is_whole(parsed, root, WO_KEY_DEVICE_TRACES, WO_KEY_HOST_TRACES))
+    snapshot->truncation = WO_TRUNCATED_IN_TRACE;
+  else
+    snapshot->truncation = WO_TRUNCATED_IN_EXTRAS;
+
+  int n_whole_traces = count_whole_traces(parsed, root);
+  for (gsize i = 0; i < snapshot->devices.len; i++) {
+    WoDevice *device = snapshot->devices.data[i];
+    gboolean has_whole_trace = device->kind == WO_DEVICE_GPU
+                                   ? device->index < n_whole_traces
+                                   : is_whole(parsed, root, WO_KEY_HOST_TRACES, WO_KEY_HOST_TRACES);
+    device->is_cut = snapshot->truncation == WO_TRUNCATED_IN_STATE || !has_whole_trace;
+  }
+}
+
+/* The whole snapshot */
+
 static gboolean import_root(Importer *self, const WoFields *root)
 {
   if (!import_segments(self, wo_fields_get(root, WO_KEY_SEGMENTS), WO_KEY_SEGMENTS) ||
@@ -356,8 +459,8 @@ static gboolean import_root(Importer *self, const WoFields *root)
     return FALSE;
   hand_over_event_table(self);
   import_marks(self, wo_fields_get(root, WO_KEY_EXTERNAL_ANNOTATIONS));
-  wo_import_settings(self->parsed, wo_fields_get(root, WO_KEY_ALLOCATOR_SETTINGS),
-                     &self->snapshot->settings);
+  import_settings(self->parsed, wo_fields_get(root, WO_KEY_ALLOCATOR_SETTINGS),
+                  &self->snapshot->settings);
   return TRUE;
 }
 
@@ -373,6 +476,6 @@ gboolean wo_import_snapshot(WoParsed *parsed, WoSnapshot *snapshot, GError **err
                              ? import_segments(&self, parsed->root, WO_KEY_SEGMENTS)
                              : import_root(&self, &root);
   if (is_imported && parsed->is_cut)
-    wo_import_truncation(parsed, &root, snapshot);
+    note_truncation(parsed, &root, snapshot);
   return is_imported;
 }

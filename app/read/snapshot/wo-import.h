@@ -7,6 +7,3 @@
 gboolean wo_parsed_is_snapshot(const WoParsed *parsed);
 /* `parsed` must have been built on the snapshot's symbols. It loses its event table. */
 gboolean wo_import_snapshot(WoParsed *parsed, WoSnapshot *snapshot, GError **error);
-void wo_import_settings(WoParsed *parsed, WoValue dict, WoSettings *settings);
-/* Notes which parts of an imported snapshot the cut in its file has left incomplete. */
-void wo_import_truncation(const WoParsed *parsed, const WoFields *root, WoSnapshot *snapshot);

@@ -2,7 +2,6 @@
 
 #include "base/wo-error.h"
 #include "base/wo-text.h"
-#include "read/snapshot/wo-fields.h"
 
 #include <glib/gi18n.h>
 #include <string.h>
@@ -37,7 +36,7 @@ void wo_parsed_clear(WoParsed *self)
 {
   for (gsize i = 0; i < self->containers.len; i++) {
     wo_vector_clear(&self->containers.data[i].items);
-    g_free(self->containers.data[i].as_record);
+    g_free(self->containers.data[i].as_fields);
   }
   wo_vector_clear(&self->containers);
   wo_vector_clear(&self->spare_containers);
@@ -60,7 +59,7 @@ WoValue wo_parsed_new_container(WoParsed *self, WoValueKind kind, guint64 offset
   container->memo_slot = WO_NONE;
   container->as_stack = WO_NONE;
   container->as_lines = WO_NONE;
-  g_clear_pointer(&container->as_record, g_free);
+  g_clear_pointer(&container->as_fields, g_free);
   return value;
 }
 
@@ -79,50 +78,12 @@ void wo_parsed_read_fields(const WoParsed *self, WoValue dict, WoFields *fields)
     return;
   }
 
-  if (container->as_record == NULL)
-    container->as_record = g_new0(WoRecordCache, 1);
-  WoRecordCache *cache = container->as_record;
+  if (container->as_fields == NULL)
+    container->as_fields = g_new0(WoFieldsCache, 1);
+  WoFieldsCache *cache = container->as_fields;
   read_items(container, cache->n_items_read, &cache->fields);
   cache->n_items_read = container->items.len;
   *fields = cache->fields;
-}
-
-static gboolean seal_list(WoParsed *self, WoValue list, WoValue *sealed)
-{
-  const WoContainer *container = wo_parsed_container(self, list);
-  const WoValue *items = container->items.data;
-  if (container->items.len == 2 && wo_value_is_integer(items[0]) && wo_value_is_integer(items[1])) {
-    *sealed = wo_parsed_add_pair(self, items[0].id, items[1].id);
-    return TRUE;
-  }
-
-  for (gsize i = 0; i < container->items.len; i++) {
-    if (items[i].kind != WO_VALUE_FRAME)
-      return FALSE;
-  }
-  *sealed = wo_value(WO_VALUE_STACK, wo_value_to_stack(self, list));
-  return TRUE;
-}
-
-static gboolean seal_dict(WoParsed *self, WoValue dict, WoValue *sealed)
-{
-  WoFields fields;
-  wo_parsed_read_fields(self, dict, &fields);
-  return wo_fields_seal(self, &fields, sealed);
-}
-
-WoValue wo_parsed_seal(WoParsed *self, WoValue container)
-{
-  if (wo_parsed_container(self, container)->is_shared)
-    return container;
-
-  WoValue sealed;
-  gboolean is_compact = container.kind == WO_VALUE_LIST ? seal_list(self, container, &sealed)
-                                                        : seal_dict(self, container, &sealed);
-  if (!is_compact)
-    return container;
-  wo_vector_push(&self->spare_containers, (guint32)container.id);
-  return sealed;
 }
 
 static gboolean is_full(const WoParsed *self)

@@ -52,7 +52,7 @@ typedef struct {
 typedef struct {
   WoFields fields;
   gsize n_items_read;
-} WoRecordCache;
+} WoFieldsCache;
 
 typedef struct {
   WO_VECTOR(WoValue) items; /* a dict's keys and values alternate */
@@ -61,7 +61,7 @@ typedef struct {
   gboolean is_shared;       /* something else refers to it, so it must stay a container */
   WoStackId as_stack;       /* conversions already made, or WO_NONE */
   WoStringId as_lines;
-  WoRecordCache *as_record; /* only for a long dict */
+  WoFieldsCache *as_fields; /* only for a long dict */
 } WoContainer;
 
 typedef struct {
@@ -148,8 +148,6 @@ static inline void wo_parsed_append(WoParsed *self, WoValue container, WoValue i
   self->n_item_slots += target->items.capacity;
 }
 
-/* Returns the compact form of a finished container, or the container itself if it has none. */
-WoValue wo_parsed_seal(WoParsed *self, WoValue container);
 /* A parser calls this for each buffer of input, which holds too few objects to overshoot a limit.
  * `parser_bytes` is the memory that it holds itself. */
 gboolean wo_parsed_check_limits(WoParsed *self, const WoSource *source, gsize parser_bytes,
