@@ -9,7 +9,7 @@ typedef enum {
   WO_FORMAT_BY_EXTENSION,
   WO_FORMAT_PNG,
   WO_FORMAT_SVG,
-  WO_FORMAT_HTML,   /* every device; the figure says where the page opens */
+  WO_FORMAT_HTML,   /* every device; the image says where the page opens */
   WO_FORMAT_PICKLE, /* of the image, only the scene's snapshot counts */
   WO_N_FORMATS,
 } WoFormat;

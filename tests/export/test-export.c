@@ -77,7 +77,7 @@ static GBytes *render(const WoImage *image)
   return pixels;
 }
 
-/* Keeps the figure's pixels in `seen`, which must not have them yet. */
+/* Keeps the image's pixels in `seen`, which must not have them yet. */
 static void assert_looks_new(const WoImage *image, GHashTable *seen)
 {
   g_assert_true(g_hash_table_add(seen, render(image)));
@@ -146,7 +146,7 @@ static int largest_difference(cairo_surface_t *first, cairo_surface_t *second)
   return largest;
 }
 
-static void assert_ribbons_match(WoScene *scene, WoPlotKind kind, guint32 detail)
+static void assert_svg_areas_match(WoScene *scene, WoPlotKind kind, guint32 detail)
 {
   WoViewport viewport = wo_viewport_whole(wo_scene_get_device(scene), WO_AXIS_EVENTS);
   WoChart chart = wo_chart_lay_out(scene, &viewport, (WoRect){0, 0, WIDTH, HEIGHT});
@@ -163,13 +163,13 @@ static void assert_ribbons_match(WoScene *scene, WoPlotKind kind, guint32 detail
   cairo_surface_destroy(woven);
 }
 
-static void test_ribbons_match_the_painted_picture(gconstpointer path)
+static void test_svg_areas_match_the_painted_picture(gconstpointer path)
 {
   g_autoptr(WoSnapshot) snapshot = wo_test_load_path(path);
   g_autoptr(WoScene) scene = wo_scene_new(snapshot, wo_snapshot_default_device(snapshot), NULL);
-  assert_ribbons_match(scene, WO_PLOT_TRACE, WO_ALL_DETAIL);
-  assert_ribbons_match(scene, WO_PLOT_TRACE, 20);
-  assert_ribbons_match(scene, WO_PLOT_CACHE, WO_ALL_DETAIL);
+  assert_svg_areas_match(scene, WO_PLOT_TRACE, WO_ALL_DETAIL);
+  assert_svg_areas_match(scene, WO_PLOT_TRACE, 20);
+  assert_svg_areas_match(scene, WO_PLOT_CACHE, WO_ALL_DETAIL);
 }
 
 int main(int argc, char **argv)
@@ -181,6 +181,6 @@ int main(int argc, char **argv)
     g_test_add_data_func(test_path, names[i], test_can_be_cancelled_at_every_report);
   }
   g_test_add_func("/export/view", test_draws_the_windows_view);
-  wo_test_add_for_fixtures("/export/ribbons", test_ribbons_match_the_painted_picture);
+  wo_test_add_for_fixtures("/export/svg-areas", test_svg_areas_match_the_painted_picture);
   return g_test_run();
 }

@@ -6,7 +6,7 @@
 
 typedef struct {
   gint32 n_sizes;
-  guint member_stride; /* above 1, only some extents are ranked */
+  guint member_stride; /* above 1, only some extents are members */
 } Shape;
 
 static WoTimeline make_timeline(GRand *random, gint32 n_sizes)
@@ -28,11 +28,11 @@ static gboolean is_chosen(const guint64 *chosen, guint32 index)
   return (chosen[index / 64] >> index % 64 & 1) != 0;
 }
 
-static void assert_choice(const WoTimeline *timeline, const WoLargest *ranking, guint stride,
+static void assert_choice(const WoTimeline *timeline, const WoLargest *largest, guint stride,
                           WoMoment first, WoMoment last, guint32 limit)
 {
   guint64 chosen[N_EXTENTS / 64 + 1] = {0};
-  wo_largest_choose(ranking, first, last, limit, chosen);
+  wo_largest_choose(largest, first, last, limit, chosen);
   g_assert_cmpuint(stride, >, 0);
 
   guint32 n_alive = 0;
@@ -51,7 +51,7 @@ static void assert_choice(const WoTimeline *timeline, const WoLargest *ranking, 
       largest_left = MAX(largest_left, extent->size);
     }
   }
-  g_assert_cmpuint(wo_largest_count(ranking, first, last), ==, n_alive);
+  g_assert_cmpuint(wo_largest_count(largest, first, last), ==, n_alive);
   g_assert_cmpuint(n_chosen, ==, MIN(n_alive, limit));
   g_assert_cmpint(smallest_chosen, >=, largest_left);
 }
@@ -64,17 +64,17 @@ static void test_largest(gconstpointer data)
   g_auto(WoIndexVector) members = {0};
   for (guint32 i = 0; i < N_EXTENTS; i += shape->member_stride)
     wo_vector_push(&members, i);
-  g_autoptr(WoLargest) ranking =
+  g_autoptr(WoLargest) largest =
       wo_largest_new(&timeline, shape->member_stride > 1 ? &members : NULL);
 
   static const guint32 limits[] = {0, 1, 100, 4095, 4096, 4097, 9000, G_MAXUINT32};
   for (gsize i = 0; i < G_N_ELEMENTS(limits); i++)
-    assert_choice(&timeline, ranking, shape->member_stride, 0, N_EXTENTS, limits[i]);
+    assert_choice(&timeline, largest, shape->member_stride, 0, N_EXTENTS, limits[i]);
   for (int query = 0; query < N_QUERIES; query++) {
     WoMoment first = (WoMoment)g_rand_int_range(random, 0, N_EXTENTS);
     WoMoment last = first + (WoMoment)g_rand_int_range(random, 0, 1 << query % 15);
     guint32 limit = (guint32)g_rand_int_range(random, 0, 6000);
-    assert_choice(&timeline, ranking, shape->member_stride, first, last, limit);
+    assert_choice(&timeline, largest, shape->member_stride, first, last, limit);
   }
   wo_timeline_clear(&timeline);
 }
@@ -84,9 +84,9 @@ static void test_ties_share_the_detail(void)
   WoTimeline timeline = {0};
   for (WoMoment birth = 0; birth < N_EXTENTS; birth++)
     wo_vector_push(&timeline.extents, (WoExtent){.size = 512, .birth = birth, .death = birth + 2});
-  g_autoptr(WoLargest) ranking = wo_largest_new(&timeline, NULL);
+  g_autoptr(WoLargest) largest = wo_largest_new(&timeline, NULL);
   guint64 chosen[N_EXTENTS / 64 + 1] = {0};
-  wo_largest_choose(ranking, 0, N_EXTENTS, 2000, chosen);
+  wo_largest_choose(largest, 0, N_EXTENTS, 2000, chosen);
 
   guint n_in_second_half = 0;
   for (guint32 i = N_EXTENTS / 2; i < N_EXTENTS; i++)
@@ -99,10 +99,10 @@ static void test_ties_share_the_detail(void)
 int main(int argc, char **argv)
 {
   g_test_init(&argc, &argv, NULL);
-  g_test_add_data_func("/ranking/distinct-sizes", &(Shape){1000000, 1}, test_largest);
-  g_test_add_data_func("/ranking/few-sizes", &(Shape){5, 1}, test_largest);
-  g_test_add_data_func("/ranking/one-size", &(Shape){1, 1}, test_largest);
-  g_test_add_data_func("/ranking/some-members", &(Shape){1000, 2}, test_largest);
-  g_test_add_func("/ranking/ties-share-the-detail", test_ties_share_the_detail);
+  g_test_add_data_func("/largest/distinct-sizes", &(Shape){1000000, 1}, test_largest);
+  g_test_add_data_func("/largest/few-sizes", &(Shape){5, 1}, test_largest);
+  g_test_add_data_func("/largest/one-size", &(Shape){1, 1}, test_largest);
+  g_test_add_data_func("/largest/some-members", &(Shape){1000, 2}, test_largest);
+  g_test_add_func("/largest/ties-share-the-detail", test_ties_share_the_detail);
   return g_test_run();
 }

@@ -98,21 +98,21 @@ static void test_a_leak_does_not_lift_the_weights(void)
   }
 }
 
-static void test_has_a_stratum_per_line(void)
+static void test_has_a_part_per_line(void)
 {
   g_autoptr(WoScene) scene = make_scene();
   g_autoptr(WoPicture) picture = make_picture(scene, 1000);
   int x = FIRST_ACTIVATION + 1;
-  g_assert_cmpuint(picture->floor.n_strata, ==, 2);
+  g_assert_cmpuint(picture->long_lived.n_parts, ==, 2);
   for (guint i = 0; i < 2; i++) {
     gint64 middle = EMBEDDING + WEIGHT * (i * N_WEIGHTS + N_WEIGHTS / 2);
-    g_assert_cmpuint(picture->floor.slots[i], ==, wo_picture_shade_of(picture, 1 + i));
+    g_assert_cmpuint(picture->long_lived.slots[i], ==, wo_picture_shade_of(picture, 1 + i));
     g_assert_cmpint(hit_at(picture, x, middle).bytes, ==, N_WEIGHTS * WEIGHT);
     g_assert_cmpstr(hit_at(picture, x, middle).label, ==, i == 0 ? "a.py:1 f" : "a.py:2 f");
-    g_assert_cmphex(color_at(picture, x, middle), ==, wo_picture_stratum_color(picture, i));
+    g_assert_cmphex(color_at(picture, x, middle), ==, wo_picture_summary_part_color(picture, i));
   }
   for (x = 0; x < picture->width; x++)
-    g_assert_cmpint(wo_picture_stratum_size(picture, 0, 2, x), >=, 0);
+    g_assert_cmpint(wo_picture_summary_part_size(picture, 0, 2, x), >=, 0);
 }
 
 static void test_low_detail_stays_plain(void)
@@ -127,9 +127,10 @@ static void test_low_detail_stays_plain(void)
 int main(int argc, char **argv)
 {
   g_test_init(&argc, &argv, NULL);
-  g_test_add_func("/floor/lies-by-age", test_lies_by_age);
-  g_test_add_func("/floor/leak-does-not-lift-the-weights", test_a_leak_does_not_lift_the_weights);
-  g_test_add_func("/floor/has-a-stratum-per-line", test_has_a_stratum_per_line);
-  g_test_add_func("/floor/low-detail-stays-plain", test_low_detail_stays_plain);
+  g_test_add_func("/long-lived/lies-by-age", test_lies_by_age);
+  g_test_add_func("/long-lived/leak-does-not-lift-the-weights",
+                  test_a_leak_does_not_lift_the_weights);
+  g_test_add_func("/long-lived/has-a-part-per-line", test_has_a_part_per_line);
+  g_test_add_func("/long-lived/low-detail-stays-plain", test_low_detail_stays_plain);
   return g_test_run();
 }

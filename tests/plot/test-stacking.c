@@ -234,7 +234,7 @@ static void test_zoom_reveals(void)
   g_assert_cmpuint(wo_picture_hit(zoomed, birth + 0.5, 0).extent, ==, small);
 }
 
-/* Enough allocations for several levels of the timeline's tree and several tiers of the ranking. */
+/* Enough allocations for several levels of the timeline's tree and several tiers of WoLargest. */
 static void test_long_trace(void)
 {
   WoTestRecipe recipe = {.seed = 1, .n_steps = 18000, .pending_frees = TRUE};

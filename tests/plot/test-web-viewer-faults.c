@@ -161,10 +161,10 @@ static void test_annotations_are_shown(void)
 
   gboolean is_named = FALSE;
   double x = wo_chart_x_of_moment(&chart, 600);
-  for (int y = 0; y < chart.lanes.height; y++) {
-    g_autofree char *text = wo_chart_describe(&chart, picture, x, chart.lanes.y + y);
+  for (int y = 0; y < chart.rows.height; y++) {
+    g_autofree char *text = wo_chart_describe(&chart, picture, x, chart.rows.y + y);
     gboolean is_drawn =
-        wo_test_canvas_color(&canvas, x, chart.lanes.y + y) != style.theme->background;
+        wo_test_canvas_color(&canvas, x, chart.rows.y + y) != style.theme->background;
     is_named |= is_drawn && text != NULL && strstr(text, "## backward ##") != NULL;
   }
   g_assert_true(is_named);

@@ -23,7 +23,7 @@
 
 static const char *const view_names[] = {"trace", "segments", "cache", "flame"};
 
-/* A figure while it is drawn. */
+/* An image while it is drawn. */
 typedef struct {
   WoImage image; /* with its height and its flame tree filled in */
   WoFlame *own_flame;

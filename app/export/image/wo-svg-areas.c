@@ -1,6 +1,6 @@
-/* A ribbon is one band, or a run of bands too thin to tell apart, in their mean colour.
+/* An area is one band, or a run of bands too thin to tell apart, in their mean colour.
  *
- * Ribbons are filled from the top of the stack down. Each reaches down to a flat foot, and those
+ * Areas are filled from the top of the stack down. Each reaches down to a flat foot, and those
  * after it cover the excess. That takes half the points of true outlines, and leaves no seams. */
 #include "export/image/wo-svg-areas.h"
 
@@ -12,7 +12,7 @@
 #define THICK 4.0
 #define TOLERANCE 0.3
 
-#define TROUGH_VEIL 0.44
+#define TROUGH_FADE 0.44
 #define ENVELOPE G_MAXUINT
 
 typedef struct {
@@ -21,9 +21,9 @@ typedef struct {
   WoPen *pen;
   double pixel;           /* in the drawing's units */
   double bytes_per_pixel; /* vertically */
-  gint64 *levels;         /* for each column, how high the next ribbon reaches */
+  gint64 *levels;         /* for each column, how high the next area reaches */
   gint64 *changes;        /* scratch, all zeros between uses */
-} Weaver;
+} Painter;
 
 /* Adds points from left to right, dropping those that a straight line passes close to. */
 typedef struct {
@@ -64,19 +64,19 @@ static void extend(Polyline *line, double x, double y)
   line->most_slope = MIN(line->most_slope, (y + line->tolerance - line->anchor_y) / run);
 }
 
-static double x_of(const Weaver *self, int column)
+static double x_of(const Painter *self, int column)
 {
   return self->chart->area.x + column * self->pixel;
 }
 
 /* On a quarter of a pixel, which keeps the numbers in the file short. */
-static double y_of(const Weaver *self, gint64 bytes)
+static double y_of(const Painter *self, gint64 bytes)
 {
   return round(wo_chart_y_of(self->chart, (double)bytes) / self->pixel * 4) * self->pixel / 4;
 }
 
 /* A change of up to a pixel becomes a slope, so that a long slide takes only a few points. */
-static void add_edge(const Weaver *self, const gint64 *levels, int first, int end)
+static void add_edge(const Painter *self, const gint64 *levels, int first, int end)
 {
   double x = x_of(self, first);
   double y = y_of(self, levels[first]);
@@ -96,7 +96,7 @@ static void add_edge(const Weaver *self, const gint64 *levels, int first, int en
   settle(&line);
 }
 
-static void add_ribbon_path(const Weaver *self, int first, int end, gint64 foot)
+static void add_area_path(const Painter *self, int first, int end, gint64 foot)
 {
   double y = y_of(self, foot) + self->pixel;
   cairo_move_to(self->pen->cr, x_of(self, first), y);
@@ -105,18 +105,18 @@ static void add_ribbon_path(const Weaver *self, int first, int end, gint64 foot)
   cairo_close_path(self->pen->cr);
 }
 
-static void fill(const Weaver *self, WoRgb color, double alpha)
+static void fill(const Painter *self, WoRgb color, double alpha)
 {
   wo_pen_color(self->pen, color, alpha);
   cairo_fill(self->pen->cr);
 }
 
-static WoRgb band_color(const Weaver *self, const WoBand *band)
+static WoRgb band_color(const Painter *self, const WoBand *band)
 {
   return wo_picture_shade_color(self->picture, wo_picture_shade_of(self->picture, band->extent));
 }
 
-static double thickness(const Weaver *self, const WoBand *band)
+static double thickness(const Painter *self, const WoBand *band)
 {
   return (double)band->size / self->bytes_per_pixel;
 }
@@ -127,88 +127,88 @@ typedef struct {
   int first_column;
   int end_column;
   WoRgb color;
-} Ribbon;
+} Area;
 
-/* The ribbon whose uppermost band is `top`; it takes in none below `lowest`. */
-static Ribbon gather_ribbon(const Weaver *self, const WoBand *lowest, const WoBand *top)
+/* The area whose uppermost band is `top`; it takes in none below `lowest`. */
+static Area gather_area(const Painter *self, const WoBand *lowest, const WoBand *top)
 {
-  Ribbon ribbon = {top, 1, top->first_column, top->end_column, band_color(self, top)};
+  Area area = {top, 1, top->first_column, top->end_column, band_color(self, top)};
   double height = thickness(self, top);
-  double area = height * (top->end_column - top->first_column);
+  double weight = height * (top->end_column - top->first_column);
   double channels[3] = {0};
   for (int i = 0; i < 3; i++)
-    channels[i] = area * (ribbon.color >> 8 * i & 0xff);
+    channels[i] = weight * (area.color >> 8 * i & 0xff);
 
-  while (thickness(self, top) < THIN && height < CALM && ribbon.bands > lowest) {
-    const WoBand *band = ribbon.bands - 1;
-    if (thickness(self, band) >= THIN || band->end_column <= ribbon.first_column)
+  while (thickness(self, top) < THIN && height < CALM && area.bands > lowest) {
+    const WoBand *band = area.bands - 1;
+    if (thickness(self, band) >= THIN || band->end_column <= area.first_column)
       break;
-    double band_area = thickness(self, band) * (band->end_column - band->first_column);
+    double band_weight = thickness(self, band) * (band->end_column - band->first_column);
     for (int i = 0; i < 3; i++)
-      channels[i] += band_area * (band_color(self, band) >> 8 * i & 0xff);
-    area += band_area;
+      channels[i] += band_weight * (band_color(self, band) >> 8 * i & 0xff);
+    weight += band_weight;
     height += thickness(self, band);
-    ribbon = (Ribbon){band, ribbon.n_bands + 1, band->first_column,
-                      MAX(ribbon.end_column, band->end_column)};
+    area =
+        (Area){band, area.n_bands + 1, band->first_column, MAX(area.end_column, band->end_column)};
   }
 
-  ribbon.color = 0;
+  area.color = 0;
   for (int i = 0; i < 3; i++)
-    ribbon.color |= (WoRgb)lround(channels[i] / MAX(area, G_MINDOUBLE)) << 8 * i;
-  return ribbon;
+    area.color |= (WoRgb)lround(channels[i] / MAX(weight, G_MINDOUBLE)) << 8 * i;
+  return area;
 }
 
-/* Leaves the ribbon's thickness in each of its columns in `changes`. */
-static void measure_ribbon(Weaver *self, const Ribbon *ribbon)
+/* Leaves the area's thickness in each of its columns in `changes`. */
+static void measure_area(Painter *self, const Area *area)
 {
-  for (gsize i = 0; i < ribbon->n_bands; i++) {
-    self->changes[ribbon->bands[i].first_column] += ribbon->bands[i].size;
-    self->changes[ribbon->bands[i].end_column] -= ribbon->bands[i].size;
+  for (gsize i = 0; i < area->n_bands; i++) {
+    self->changes[area->bands[i].first_column] += area->bands[i].size;
+    self->changes[area->bands[i].end_column] -= area->bands[i].size;
   }
-  for (int x = ribbon->first_column; x < ribbon->end_column; x++)
+  for (int x = area->first_column; x < area->end_column; x++)
     self->changes[x + 1] += self->changes[x];
 }
 
-static void draw_top_edge(const Weaver *self, const Ribbon *ribbon)
+static void draw_top_edge(const Painter *self, const Area *area)
 {
-  add_edge(self, self->levels, ribbon->first_column, ribbon->end_column);
-  wo_pen_color(self->pen, wo_rgb_mix(ribbon->color, 0x000000, 0.16), 1);
+  add_edge(self, self->levels, area->first_column, area->end_column);
+  wo_pen_color(self->pen, wo_rgb_mix(area->color, 0x000000, 0.16), 1);
   cairo_set_line_width(self->pen->cr, 0.75 * self->pixel);
   cairo_stroke(self->pen->cr);
 }
 
-static void draw_ribbon(Weaver *self, const Ribbon *ribbon)
+static void draw_area(Painter *self, const Area *area)
 {
-  measure_ribbon(self, ribbon);
+  measure_area(self, area);
   gint64 foot = G_MAXINT64;
-  gint64 crest = 0;
-  for (int x = ribbon->first_column; x < ribbon->end_column; x++) {
+  gint64 top = 0;
+  for (int x = area->first_column; x < area->end_column; x++) {
     foot = MIN(foot, self->levels[x] - self->changes[x]);
-    crest = MAX(crest, self->levels[x]);
+    top = MAX(top, self->levels[x]);
   }
 
   WoInterval view = self->chart->viewport.y;
-  if (crest > foot && (double)crest > view.start && (double)foot < view.end) {
-    add_ribbon_path(self, ribbon->first_column, ribbon->end_column, foot);
-    fill(self, ribbon->color, 1);
-    if (thickness(self, ribbon->bands) >= THICK && ribbon->end_column - ribbon->first_column > 2)
-      draw_top_edge(self, ribbon);
+  if (top > foot && (double)top > view.start && (double)foot < view.end) {
+    add_area_path(self, area->first_column, area->end_column, foot);
+    fill(self, area->color, 1);
+    if (thickness(self, area->bands) >= THICK && area->end_column - area->first_column > 2)
+      draw_top_edge(self, area);
   }
-  for (int x = ribbon->first_column; x < ribbon->end_column; x++) {
+  for (int x = area->first_column; x < area->end_column; x++) {
     self->levels[x] -= self->changes[x];
     self->changes[x] = 0;
   }
 }
 
-/* `filler` is a stratum of the summary band, or ENVELOPE. */
-static gint64 filler_size(const Weaver *self, guint lane, int x, guint filler)
+/* `filler` is a part of the summary band, or ENVELOPE. */
+static gint64 filler_size(const Painter *self, guint lane, int x, guint filler)
 {
   if (filler == ENVELOPE)
     return wo_picture_lane_column(self->picture, lane, x)->unused;
-  return wo_picture_stratum_size(self->picture, lane, filler, x);
+  return wo_picture_summary_part_size(self->picture, lane, filler, x);
 }
 
-static void draw_filler(Weaver *self, guint lane, guint filler, WoRgb color)
+static void draw_filler(Painter *self, guint lane, guint filler, WoRgb color)
 {
   int width = self->picture->width;
   for (int first = 0, end = 0; first < width; first = ++end) {
@@ -216,24 +216,24 @@ static void draw_filler(Weaver *self, guint lane, guint filler, WoRgb color)
     for (; end < width && filler_size(self, lane, end, filler) > 0; end++)
       foot = MIN(foot, self->levels[end] - filler_size(self, lane, end, filler));
     if (end > first)
-      add_ribbon_path(self, first, end, foot);
+      add_area_path(self, first, end, foot);
   }
   fill(self, color, 1);
   for (int x = 0; x < width; x++)
     self->levels[x] -= filler_size(self, lane, x, filler);
 }
 
-static void draw_bands(Weaver *self, gsize first, gsize end)
+static void draw_bands(Painter *self, gsize first, gsize end)
 {
   const WoBand *bands = self->picture->bands.data;
   while (end > first) {
-    Ribbon ribbon = gather_ribbon(self, &bands[first], &bands[end - 1]);
-    draw_ribbon(self, &ribbon);
-    end -= ribbon.n_bands;
+    Area area = gather_area(self, &bands[first], &bands[end - 1]);
+    draw_area(self, &area);
+    end -= area.n_bands;
   }
 }
 
-static void draw_lane(Weaver *self, guint lane)
+static void draw_lane(Painter *self, guint lane)
 {
   const WoPicture *picture = self->picture;
   for (int x = 0; x < picture->width; x++) {
@@ -243,13 +243,13 @@ static void draw_lane(Weaver *self, guint lane)
   gsize summary = wo_picture_summary_position(picture, lane);
   draw_filler(self, lane, ENVELOPE, self->pen->theme->envelope);
   draw_bands(self, summary, picture->lane_starts[lane + 1]);
-  for (guint stratum = picture->floor.n_strata + 1; stratum-- > 0;)
-    draw_filler(self, lane, stratum, wo_picture_stratum_color(picture, stratum));
+  for (guint part = picture->long_lived.n_parts + 1; part-- > 0;)
+    draw_filler(self, lane, part, wo_picture_summary_part_color(picture, part));
   draw_bands(self, picture->lane_starts[lane], summary);
 }
 
 /* What is there for only part of a column's time is paler, as in the painted picture. */
-static void veil_troughs(const Weaver *self)
+static void fade_troughs(const Painter *self)
 {
   for (int x = 0; x < self->picture->width; x++) {
     const WoLaneColumn *lane = wo_picture_lane_column(self->picture, 0, x);
@@ -258,14 +258,14 @@ static void veil_troughs(const Weaver *self)
     if (height >= self->pixel)
       cairo_rectangle(self->pen->cr, x_of(self, x), top, self->pixel, height);
   }
-  fill(self, self->pen->theme->cached, TROUGH_VEIL);
+  fill(self, self->pen->theme->cached, TROUGH_FADE);
 }
 
 void wo_svg_areas_draw(const WoChart *chart, WoPen *pen, const WoPicture *picture)
 {
   g_autofree gint64 *levels = g_new0(gint64, picture->width);
   g_autofree gint64 *changes = g_new0(gint64, picture->width + 1);
-  Weaver weaver = {
+  Painter painter = {
       .chart = chart,
       .picture = picture,
       .pen = pen,
@@ -277,7 +277,7 @@ void wo_svg_areas_draw(const WoChart *chart, WoPen *pen, const WoPicture *pictur
   cairo_save(pen->cr);
   wo_pen_clip(pen, chart->area);
   for (guint lane = picture->n_lanes; lane-- > 0;)
-    draw_lane(&weaver, lane);
-  veil_troughs(&weaver);
+    draw_lane(&painter, lane);
+  fade_troughs(&painter);
   cairo_restore(pen->cr);
 }

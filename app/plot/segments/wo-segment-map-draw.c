@@ -1,10 +1,200 @@
+/* Draws a segment map that has been laid out. */
+#include "plot/segments/wo-segment-map.h"
+
 #include "explain/wo-labels.h"
-#include "plot/segments/wo-segment-map-private.h"
 
 #include <glib/gi18n.h>
 #include <math.h>
 
+#define MIN_LABEL_WIDTH 56
+/* In pixels. Thin blocks side by side are one calm band of their mean colour, up to this wide. */
+#define CALM_WIDTH 12
+#define PREFETCH_DISTANCE 16
+
 #define MARGIN 16
+
+typedef struct {
+  const WoSegmentMap *map;
+  WoPen *pen;
+  const WoMapView *view;
+  WoRect area;
+  const guint8 *slots;
+  const guint8 *highlight;
+  WoRgb colors[WO_N_SLOTS];
+  WoRgb faded_colors[WO_N_SLOTS];
+} Painter;
+
+/* The part of an item that is on one line of the map. */
+typedef struct {
+  WoRect box;
+  double skipped; /* pixels of the item on earlier rows */
+  double pixels_per_byte;
+} Row;
+
+/* The blocks and the free space in one row of a segment */
+
+/* How far the drawing of a segment has come. */
+typedef struct {
+  const WoStateSegment *segment;
+  gsize position; /* of the next block */
+  gsize end;
+  gint64 filled; /* the offset at which the block before it ends */
+} Cursor;
+
+/* Colours, each weighted by its bytes. */
+typedef struct {
+  double bytes;
+  double red;
+  double green;
+  double blue;
+} Blend;
+
+static inline void blend_add(Blend *self, WoRgb color, gint64 bytes)
+{
+  self->bytes += (double)bytes;
+  self->red += (double)bytes * (color >> 16);
+  self->green += (double)bytes * (color >> 8 & 0xff);
+  self->blue += (double)bytes * (color & 0xff);
+}
+
+static WoRgb blend_mean(const Blend *self)
+{
+  return (WoRgb)lround(self->red / self->bytes) << 16 |
+         (WoRgb)lround(self->green / self->bytes) << 8 | (WoRgb)lround(self->blue / self->bytes);
+}
+
+static double pixel_of(const Row *row, gint64 offset)
+{
+  return round((double)offset * row->pixels_per_byte) - row->skipped;
+}
+
+/* From `start` to `end`, cut to the row. */
+static WoRect box_of_bytes(const Row *row, gint64 start, gint64 end)
+{
+  double left = fmin(fmax(pixel_of(row, start), 0), row->box.width);
+  double right = fmin(fmax(pixel_of(row, end), 0), row->box.width);
+  return (WoRect){row->box.x + left, row->box.y, right - left, row->box.height};
+}
+
+static void draw_size(WoPen *pen, WoRect box, gint64 bytes, WoRgb color)
+{
+  if (box.width >= MIN_LABEL_WIDTH)
+    wo_pen_text(pen, box.x + 5, box.y + box.height / 2, wo_format_bytes(bytes).text,
+                (WoTextStyle){color, .size = 10.5});
+}
+
+/* What wraps is labelled where it starts. */
+static void label_bytes(WoPen *pen, const Row *row, gint64 start, gint64 size, WoRgb color)
+{
+  if ((double)size * row->pixels_per_byte >= MIN_LABEL_WIDTH - 1 && pixel_of(row, start) >= 0)
+    draw_size(pen, box_of_bytes(row, start, start + size), size, color);
+}
+
+static inline WoRgb color_of(const Painter *self, gsize position)
+{
+  guint32 index = self->map->state->blocks.data[position];
+  gboolean is_faded = self->highlight != NULL && self->highlight[index] == 0;
+  return is_faded ? self->faded_colors[self->slots[index]] : self->colors[self->slots[index]];
+}
+
+static void draw_block(const Painter *self, const Row *row, Cursor *cursor)
+{
+  const WoTheme *theme = self->pen->theme;
+  const WoExtent *block = wo_state_block(self->map->state, cursor->position);
+  WoRgb color = color_of(self, cursor->position++);
+  gint64 offset = wo_map_offset_of(cursor->segment, block);
+  cursor->filled = offset + block->footprint;
+  WoRect box = box_of_bytes(row, offset, cursor->filled);
+  if (box.width <= 0)
+    return;
+
+  wo_pen_fill(self->pen, box, color, 1);
+  if (wo_state_is_pending(self->map->state, block)) {
+    wo_pen_hatch(self->pen, box, theme->background, 0.85);
+    return;
+  }
+  WoRect waste = box_of_bytes(row, offset + block->size, cursor->filled);
+  if (waste.width > 0)
+    wo_pen_fill(self->pen, waste, theme->waste, self->highlight != NULL ? 0.3 : 1);
+  else if (box.width >= 4 && box.x + box.width < row->box.x + row->box.width)
+    wo_pen_fill(self->pen, (WoRect){box.x + box.width - 1, box.y, 1, box.height}, 0x000000, 0.22);
+  label_bytes(self->pen, row, offset, block->size, wo_rgb_contrasting(color));
+}
+
+/* Takes thin blocks up to a thick one, a gap that can be seen, or the width of a calm band. A
+ * highlighted block among them gives the band its colour, or it would be lost. */
+static WoRgb blend_thin_blocks(const Painter *self, const Row *row, Cursor *cursor)
+{
+  const WoState *state = self->map->state;
+  double thin = WO_MAP_THIN_BLOCK / row->pixels_per_byte;
+  double limit = (double)cursor->filled + CALM_WIDTH / row->pixels_per_byte;
+  Blend all = {0};
+  Blend highlighted = {0};
+
+  for (; cursor->position < cursor->end && (double)cursor->filled < limit; cursor->position++) {
+    if (cursor->position + PREFETCH_DISTANCE < state->blocks.len)
+      __builtin_prefetch(wo_state_block(state, cursor->position + PREFETCH_DISTANCE));
+    const WoExtent *block = wo_state_block(state, cursor->position);
+    gint64 gap = wo_map_offset_of(cursor->segment, block) - cursor->filled;
+    if ((double)block->footprint >= thin || (double)gap >= thin)
+      break;
+
+    WoRgb color = color_of(self, cursor->position);
+    blend_add(&all, self->pen->theme->cached, MAX(gap, 0));
+    blend_add(&all, color, MAX(block->footprint, 1));
+    if (self->highlight != NULL && self->highlight[state->blocks.data[cursor->position]] != 0)
+      blend_add(&highlighted, color, 1);
+    cursor->filled += gap + block->footprint;
+  }
+  return blend_mean(highlighted.bytes > 0 ? &highlighted : &all);
+}
+
+static void draw_thin_blocks(const Painter *self, const Row *row, Cursor *cursor)
+{
+  gint64 start = cursor->filled;
+  WoRgb color = blend_thin_blocks(self, row, cursor);
+  double left = floor((double)start * row->pixels_per_byte) - row->skipped;
+  double right = fmax(pixel_of(row, cursor->filled), left + 1);
+  left = fmax(left, 0);
+  right = fmin(right, row->box.width);
+  if (right > left)
+    wo_pen_fill(self->pen, (WoRect){row->box.x + left, row->box.y, right - left, row->box.height},
+                color, 1);
+}
+
+static void skip_free_run(const Painter *self, const Row *row, Cursor *cursor, gint64 end)
+{
+  label_bytes(self->pen, row, cursor->filled, end - cursor->filled, self->pen->theme->dim_text);
+  cursor->filled = end;
+}
+
+static void draw_blocks(const Painter *self, const Row *row, const WoStateSegment *segment)
+{
+  const WoState *state = self->map->state;
+  gint64 row_start = (gint64)((row->skipped - 1) / row->pixels_per_byte);
+  gint64 row_end = (gint64)((row->skipped + row->box.width + 1) / row->pixels_per_byte);
+  Cursor cursor = {segment, segment->first_block, segment->first_block + segment->n_blocks};
+  if (row->skipped > 0)
+    cursor.position = wo_segment_map_first_block(self->map, segment, row_start);
+  if (cursor.position > segment->first_block) {
+    const WoExtent *before = wo_state_block(state, cursor.position - 1);
+    cursor.filled = wo_map_offset_of(segment, before) + before->footprint;
+  }
+
+  while (cursor.position < cursor.end) {
+    const WoExtent *block = wo_state_block(state, cursor.position);
+    skip_free_run(self, row, &cursor, wo_map_offset_of(segment, block));
+    if (cursor.filled > row_end)
+      return;
+    if ((double)block->footprint >= WO_MAP_THIN_BLOCK / row->pixels_per_byte)
+      draw_block(self, row, &cursor);
+    else
+      draw_thin_blocks(self, row, &cursor);
+  }
+  skip_free_run(self, row, &cursor, segment->size);
+}
+
+/* Segments, headings and legends */
 
 WoMapFrame wo_segment_map_frame(WoRect bounds)
 {
@@ -25,15 +215,15 @@ static void draw_frame(WoPen *pen, WoRect box, WoRgb color, double thickness)
   cairo_stroke(pen->cr);
 }
 
-static void draw_outline(const WoMapPainter *self, const WoMapRow *row,
-                         const WoStateSegment *segment, const WoExtent *extent, double thickness)
+static void draw_outline(const Painter *self, const Row *row, const WoStateSegment *segment,
+                         const WoExtent *extent, double thickness)
 {
   if (!wo_extent_is_alive(extent, self->map->state->moment) ||
       extent->address - segment->address >= (guint64)segment->size)
     return;
   gint64 offset = (gint64)(extent->address - segment->address);
   double start = round((double)offset * row->pixels_per_byte);
-  WoRect box = wo_map_row_span(row, offset, offset + extent->footprint);
+  WoRect box = box_of_bytes(row, offset, offset + extent->footprint);
   gboolean starts_here = start >= row->skipped && start <= row->skipped + row->box.width;
   if (box.width > 0 || starts_here)
     draw_frame(self->pen,
@@ -42,8 +232,7 @@ static void draw_outline(const WoMapPainter *self, const WoMapRow *row,
                self->pen->theme->text, thickness);
 }
 
-static void draw_outlines(const WoMapPainter *self, const WoMapRow *row,
-                          const WoStateSegment *segment)
+static void draw_outlines(const Painter *self, const Row *row, const WoStateSegment *segment)
 {
   const WoDevice *device = self->map->state->device;
   const WoMapView *view = self->view;
@@ -58,23 +247,23 @@ static void draw_outlines(const WoMapPainter *self, const WoMapRow *row,
 }
 
 /* Faster than a stroke, which counts where there are thousands of segments. */
-static void draw_vessel(WoPen *pen, WoRect box, WoRgb inside, WoRgb border)
+static void draw_bordered_box(WoPen *pen, WoRect box, WoRgb inside, WoRgb border)
 {
   wo_pen_fill(pen, box, border, 1);
   if (box.width > 2)
     wo_pen_fill(pen, (WoRect){box.x + 1, box.y + 1, box.width - 2, box.height - 2}, inside, 1);
 }
 
-static void draw_request(const WoMapPainter *self, const WoMapRow *row)
+static void draw_request(const Painter *self, const Row *row)
 {
   const WoTheme *theme = self->pen->theme;
-  draw_vessel(self->pen, row->box, wo_rgb_mix(theme->background, theme->alarm, 0.22), theme->alarm);
+  draw_bordered_box(self->pen, row->box, wo_rgb_mix(theme->background, theme->alarm, 0.22),
+                    theme->alarm);
   if (row->skipped == 0)
-    wo_map_draw_size(self->pen, row->box, self->map->oom->size, theme->text);
+    draw_size(self->pen, row->box, self->map->oom->size, theme->text);
 }
 
-static void draw_row(const WoMapPainter *self, const WoMapRow *row, const WoMapItem *item,
-                     gboolean outlines)
+static void draw_row(const Painter *self, const Row *row, const WoMapItem *item, gboolean outlines)
 {
   if (item->segment == WO_NONE) {
     if (!outlines)
@@ -87,11 +276,11 @@ static void draw_row(const WoMapPainter *self, const WoMapRow *row, const WoMapI
     draw_outlines(self, row, segment);
     return;
   }
-  draw_vessel(self->pen, row->box, self->pen->theme->cached, self->pen->theme->frame);
-  wo_map_draw_blocks(self, row, segment);
+  draw_bordered_box(self->pen, row->box, self->pen->theme->cached, self->pen->theme->frame);
+  draw_blocks(self, row, segment);
 }
 
-static void draw_item(const WoMapPainter *self, const WoMapItem *item, gboolean outlines)
+static void draw_item(const Painter *self, const WoMapItem *item, gboolean outlines)
 {
   double length = wo_segment_map_item_length(self->map, item);
   double width = self->map->width;
@@ -104,7 +293,7 @@ static void draw_item(const WoMapPainter *self, const WoMapItem *item, gboolean 
       break;
     WoRect box = {self->area.x + x, self->area.y + y, MIN(length - skipped, width - x),
                   WO_MAP_ROW_HEIGHT};
-    draw_row(self, &(WoMapRow){box, skipped, length / (double)item->size}, item, outlines);
+    draw_row(self, &(Row){box, skipped, length / (double)item->size}, item, outlines);
   }
 }
 
@@ -123,7 +312,7 @@ static char *describe_group_briefly(const WoMapGroup *group)
   return g_strdup_printf("%s · %s", wo_format_bytes(group->reserved).text, free_bytes);
 }
 
-static void draw_heading(const WoMapPainter *self, const WoMapGroup *group)
+static void draw_heading(const Painter *self, const WoMapGroup *group)
 {
   double y = group->y - round(self->view->scroll) + WO_MAP_HEADING_HEIGHT / 2.0;
   if (y < -WO_MAP_HEADING_HEIGHT || y > self->area.height + WO_MAP_HEADING_HEIGHT)
@@ -158,7 +347,7 @@ static void draw_heading(const WoMapPainter *self, const WoMapGroup *group)
               (WoTextStyle){theme->dim_text, .max_width = room});
 }
 
-static void draw_legends(const WoMapPainter *self, WoRect area, const WoColoring *coloring)
+static void draw_legends(const Painter *self, WoRect area, const WoColoring *coloring)
 {
   const WoTheme *theme = self->pen->theme;
   const WoStateTotals *totals = &self->map->state->totals;
@@ -186,13 +375,13 @@ static void draw_legends(const WoMapPainter *self, WoRect area, const WoColoring
                  (WoRect){area.x, area.y + height + 2, area.width, area.height - height});
 }
 
-static void clip_to_area(const WoMapPainter *self)
+static void clip_to_area(const Painter *self)
 {
   WoRect area = self->area;
   wo_pen_clip(self->pen, (WoRect){area.x - 2, area.y, area.width + 4, area.height});
 }
 
-static void draw_items(const WoMapPainter *self, gboolean outlines)
+static void draw_items(const Painter *self, gboolean outlines)
 {
   const WoSegmentMap *map = self->map;
   double bottom = self->view->scroll + self->area.height;
@@ -204,7 +393,7 @@ static void draw_items(const WoMapPainter *self, gboolean outlines)
 void wo_segment_map_draw_outlines(const WoSegmentMap *self, WoPen *pen, const WoMapFrame *frame,
                                   const WoMapView *view)
 {
-  WoMapPainter painter = {self, pen, view, frame->area};
+  Painter painter = {self, pen, view, frame->area};
   cairo_save(pen->cr);
   clip_to_area(&painter);
   draw_items(&painter, TRUE);
@@ -215,7 +404,7 @@ void wo_segment_map_draw(const WoSegmentMap *self, WoPen *pen, const WoMapFrame 
                          const WoPlotStyle *style, const WoMapView *view)
 {
   const WoColoring *coloring = wo_scene_get_coloring(self->scene, style->color_by);
-  WoMapPainter painter = {self, pen, view, frame->area, coloring->of_allocation};
+  Painter painter = {self, pen, view, frame->area, coloring->of_allocation};
   if (style->highlight != NULL)
     painter.highlight = g_bytes_get_data(style->highlight, NULL);
   for (guint slot = 0; slot < WO_N_SLOTS; slot++) {

@@ -1,6 +1,7 @@
+#include "plot/segments/wo-segment-map.h"
+
 #include "base/wo-sort.h"
 #include "explain/wo-labels.h"
-#include "plot/segments/wo-segment-map-private.h"
 
 #include <glib/gi18n.h>
 #include <math.h>
@@ -10,7 +11,7 @@
 /* A failed request of more than so many times the reserved bytes would leave no room for them. */
 #define MAX_REQUEST_RATIO 256
 
-static int compare_homes(const WoStateSegment *a, const WoStateSegment *b)
+static int compare_pool_and_stream(const WoStateSegment *a, const WoStateSegment *b)
 {
   if (a->pool.id[0] != b->pool.id[0])
     return WO_COMPARE(a->pool.id[0], b->pool.id[0]);
@@ -24,7 +25,7 @@ static int compare_items(gconstpointer a, gconstpointer b, gpointer user_data)
   const WoState *state = user_data;
   const WoStateSegment *first = &state->segments.data[((const WoMapItem *)a)->segment];
   const WoStateSegment *second = &state->segments.data[((const WoMapItem *)b)->segment];
-  int order = compare_homes(first, second);
+  int order = compare_pool_and_stream(first, second);
   return order != 0 ? order : WO_COMPARE(second->size, first->size);
 }
 
@@ -41,7 +42,8 @@ static void add_segments(WoSegmentMap *self)
 
   for (gsize i = first; i < self->items.len; i++) {
     const WoStateSegment *segment = &segments[self->items.data[i].segment];
-    if (i == first || compare_homes(segment, &segments[self->items.data[i - 1].segment]) != 0)
+    if (i == first ||
+        compare_pool_and_stream(segment, &segments[self->items.data[i - 1].segment]) != 0)
       wo_vector_push(&self->groups, (WoMapGroup){.first_item = i});
     WoMapGroup *group = wo_vector_last(&self->groups);
     group->n_items++;

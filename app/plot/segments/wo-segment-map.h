@@ -12,6 +12,10 @@
 #define WO_MAP_HEADING_HEIGHT 26
 #define WO_MAP_MIN_BYTES_PER_PIXEL 16.0
 
+/* In pixels. Narrower blocks are drawn together, but never less than a pixel wide: a few bytes
+ * can be all that keeps a segment from being released. */
+#define WO_MAP_THIN_BLOCK 1.5
+
 /* Where a run of bytes is: it starts at (x, y) and wraps at the map's width. */
 typedef struct {
   guint32 segment; /* in the state, or WO_NONE for the request that failed */
@@ -66,6 +70,15 @@ char *wo_segment_map_describe(const WoSegmentMap *self, const WoMapHit *hit);
 /* The position in the state's blocks of the segment's first block that ends after the offset. */
 gsize wo_segment_map_first_block(const WoSegmentMap *self, const WoStateSegment *segment,
                                  gint64 offset);
+/* No earlier item reaches down to y. */
+gsize wo_segment_map_first_item(const WoSegmentMap *self, double y);
+
+static inline gint64 wo_map_offset_of(const WoStateSegment *segment, const WoExtent *block)
+{
+  return (gint64)(block->address - segment->address);
+}
+
+/* Drawing, which is in wo-segment-map-draw.c */
 
 typedef struct {
   WoRect legend;

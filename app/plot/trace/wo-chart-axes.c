@@ -1,4 +1,4 @@
-#include "plot/trace/wo-chart-private.h"
+#include "plot/trace/wo-chart-axes.h"
 
 #include <glib/gi18n.h>
 #include <math.h>

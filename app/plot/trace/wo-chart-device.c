@@ -1,9 +1,4 @@
-/* What a recording adds to a chart: the device's capacity, the memory used outside PyTorch, and the
- * stretch whose events are thinned.
- *
- * The band of outside memory hangs from the capacity line, so the gap between it and the reserved
- * bytes is what the driver calls free. */
-#include "plot/trace/wo-chart-private.h"
+#include "plot/trace/wo-chart-device.h"
 
 #include <glib/gi18n.h>
 #include <math.h>

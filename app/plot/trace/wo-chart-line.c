@@ -1,6 +1,4 @@
-/* A chart's line, and the shading that goes with it. Trace has the reserved bytes above its stack;
- * Cache has the allocated bytes inside it, and the stack fades above them. */
-#include "plot/trace/wo-chart-private.h"
+#include "plot/trace/wo-chart-line.h"
 
 #include <math.h>
 
@@ -22,29 +20,29 @@ typedef struct {
   const WoChart *chart;
   const WoPicture *picture;
   WoPen *pen;
-} Liner;
+} LinePainter;
 
-static gint64 bytes_at(const Liner *self, int x, Level level)
+static gint64 bytes_at(const LinePainter *self, int x, Level level)
 {
   const WoColumn *column = &self->picture->columns[x];
   const gint64 levels[] = {0, column->line.low, column->line.high, column->total};
   return levels[level];
 }
 
-static double y_at(const Liner *self, int x, Level level)
+static double y_at(const LinePainter *self, int x, Level level)
 {
   double y = wo_chart_y_of(self->chart, (double)bytes_at(self, x, level));
   return wo_chart_snap(self->chart, self->picture, y);
 }
 
-static double left_of(const Liner *self, int x)
+static double left_of(const LinePainter *self, int x)
 {
   double left = wo_chart_x_of_column(self->chart, self->picture, x);
   return wo_chart_snap(self->chart, self->picture, left);
 }
 
 /* The first column after `start` in which either level is different. */
-static int end_of_run(const Liner *self, int start, Level one, Level other)
+static int end_of_run(const LinePainter *self, int start, Level one, Level other)
 {
   int end = start + 1;
   while (end < self->picture->width && bytes_at(self, end, one) == bytes_at(self, start, one) &&
@@ -53,13 +51,13 @@ static int end_of_run(const Liner *self, int start, Level one, Level other)
   return end;
 }
 
-static void fill_path(const Liner *self, WoRgb color, double alpha)
+static void fill_path(const LinePainter *self, WoRgb color, double alpha)
 {
   wo_pen_color(self->pen, color, alpha);
   cairo_fill(self->pen->cr);
 }
 
-static void shade_between(const Liner *self, Level lower, Level upper, double alpha)
+static void shade_between(const LinePainter *self, Level lower, Level upper, double alpha)
 {
   for (int start = 0, end; start < self->picture->width; start = end) {
     end = end_of_run(self, start, lower, upper);
@@ -72,7 +70,7 @@ static void shade_between(const Liner *self, Level lower, Level upper, double al
   fill_path(self, self->pen->theme->cached, alpha);
 }
 
-static void draw_steps(const Liner *self)
+static void draw_steps(const LinePainter *self)
 {
   cairo_t *cr = self->pen->cr;
   double last_y = y_at(self, 0, LEVEL_LINE_HIGH);
@@ -97,19 +95,19 @@ void wo_chart_draw_under_line(const WoChart *self, WoPen *pen, const WoPicture *
     return;
   cairo_save(pen->cr);
   wo_pen_clip(pen, self->area);
-  shade_between(&(Liner){self, picture, pen}, LEVEL_ZERO, LEVEL_LINE_HIGH, 1);
+  shade_between(&(LinePainter){self, picture, pen}, LEVEL_ZERO, LEVEL_LINE_HIGH, 1);
   cairo_restore(pen->cr);
 }
 
 void wo_chart_draw_line(const WoChart *self, WoPen *pen, const WoPicture *picture)
 {
-  Liner liner = {self, picture, pen};
+  LinePainter painter = {self, picture, pen};
   cairo_save(pen->cr);
   wo_pen_clip(pen, self->area);
   if (picture->kind == WO_PLOT_CACHE) {
-    shade_between(&liner, LEVEL_LINE_HIGH, LEVEL_TOTAL, FREE_FADE);
-    shade_between(&liner, LEVEL_LINE_LOW, LEVEL_LINE_HIGH, PARTLY_FREE_FADE);
+    shade_between(&painter, LEVEL_LINE_HIGH, LEVEL_TOTAL, FREE_FADE);
+    shade_between(&painter, LEVEL_LINE_LOW, LEVEL_LINE_HIGH, PARTLY_FREE_FADE);
   }
-  draw_steps(&liner);
+  draw_steps(&painter);
   cairo_restore(pen->cr);
 }

@@ -1,5 +1,4 @@
-/* What points at things in a chart: the peak, OOMs, the cursor and outlines. */
-#include "plot/trace/wo-chart-private.h"
+#include "plot/trace/wo-chart-marks.h"
 
 #include "explain/wo-labels.h"
 

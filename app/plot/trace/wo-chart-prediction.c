@@ -1,7 +1,7 @@
-/* What If's predicted reserved bytes, as a line over a chart. */
+#include "plot/trace/wo-chart-prediction.h"
+
 #include "explain/wo-labels.h"
 #include "explain/wo-setting-notes.h"
-#include "plot/trace/wo-chart-private.h"
 
 #include <glib/gi18n.h>
 #include <math.h>

@@ -1,5 +1,4 @@
-/* The rows under a chart's axis: the steps, then `record_function` ranges, outermost first. */
-#include "plot/trace/wo-chart-private.h"
+#include "plot/trace/wo-chart-rows.h"
 
 #include <glib/gi18n.h>
 #include <math.h>
@@ -29,7 +28,7 @@ static guint count_range_rows(WoScene *scene)
   return n_rows;
 }
 
-double wo_chart_lanes_height(WoScene *scene)
+double wo_chart_rows_height(WoScene *scene)
 {
   return (count_step_rows(scene) + count_range_rows(scene)) * ROW_HEIGHT;
 }
@@ -50,7 +49,7 @@ typedef struct {
 static Row get_row(const WoChart *self, guint position)
 {
   guint n_step_rows = count_step_rows(self->scene);
-  Row row = {self, NULL, steps_of(self->scene)->starts.len, self->lanes.y + position * ROW_HEIGHT};
+  Row row = {self, NULL, steps_of(self->scene)->starts.len, self->rows.y + position * ROW_HEIGHT};
   if (position >= n_step_rows) {
     row.ranges = wo_scene_get_range_row(self->scene, position - n_step_rows);
     row.len = row.ranges->len;
@@ -136,16 +135,16 @@ static void draw_label(const Row *row, gsize index, WoPen *pen, WoRect box)
 
 static void draw_row(const Row *row, WoPen *pen)
 {
-  const WoRect *lanes = &row->chart->lanes;
-  double lanes_end = lanes->x + lanes->width;
-  double painted_to = lanes->x;
-  for (gsize i = find_box(row, 0, lanes->x); i < row->len;
+  const WoRect *rows = &row->chart->rows;
+  double rows_end = rows->x + rows->width;
+  double painted_to = rows->x;
+  for (gsize i = find_box(row, 0, rows->x); i < row->len;
        i = find_box(row, i + 1, painted_to + 0.5)) {
     WoInterval span = span_of(row, i);
     double left = MAX(round(span.start), painted_to);
-    if (left >= lanes_end)
+    if (left >= rows_end)
       break;
-    painted_to = MIN(MAX(round(span.end), left + 1), lanes_end);
+    painted_to = MIN(MAX(round(span.end), left + 1), rows_end);
     double gap = painted_to - left >= (row->ranges == NULL ? MIN_STEP_WIDTH : 2) ? 1 : 0;
     WoRect box = {left, row->y, painted_to - left - gap, ROW_HEIGHT - 3};
     wo_pen_fill(pen, box, color_of(row, i, pen->theme), 1);
@@ -155,14 +154,14 @@ static void draw_row(const Row *row, WoPen *pen)
   }
 }
 
-void wo_chart_draw_lanes(const WoChart *self, WoPen *pen)
+void wo_chart_draw_rows(const WoChart *self, WoPen *pen)
 {
   guint n_step_rows = count_step_rows(self->scene);
   WoTextStyle style = {pen->theme->dim_text, .align = 1, .max_width = 60, .size = 11.5};
-  for (guint position = 0; position * ROW_HEIGHT < self->lanes.height; position++) {
+  for (guint position = 0; position * ROW_HEIGHT < self->rows.height; position++) {
     Row row = get_row(self, position);
     if (position <= n_step_rows)
-      wo_pen_text(pen, self->lanes.x - 14, row.y + (ROW_HEIGHT - 3) / 2.0,
+      wo_pen_text(pen, self->rows.x - 14, row.y + (ROW_HEIGHT - 3) / 2.0,
                   row.ranges == NULL ? _("Steps") : _("Ranges"), style);
     draw_row(&row, pen);
   }
@@ -179,9 +178,9 @@ static char *describe_span(const WoDevice *device, const char *name, WoMoment st
                          wo_format_duration(duration).text, peak.text);
 }
 
-char *wo_chart_describe_lanes(const WoChart *self, double x, double y)
+char *wo_chart_describe_rows(const WoChart *self, double x, double y)
 {
-  Row row = get_row(self, (guint)((y - self->lanes.y) / ROW_HEIGHT));
+  Row row = get_row(self, (guint)((y - self->rows.y) / ROW_HEIGHT));
   gsize index = find_box(&row, 0, x);
   if (index == row.len || span_of(&row, index).start > x + 1)
     return NULL;

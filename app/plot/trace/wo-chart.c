@@ -1,4 +1,10 @@
-#include "plot/trace/wo-chart-private.h"
+#include "plot/trace/wo-chart.h"
+
+#include "explain/wo-labels.h"
+#include "plot/trace/wo-chart-axes.h"
+#include "plot/trace/wo-chart-device.h"
+#include "plot/trace/wo-chart-line.h"
+#include "plot/trace/wo-chart-rows.h"
 
 #include <glib/gi18n.h>
 #include <math.h>
@@ -7,8 +13,6 @@
 #define RIGHT_MARGIN 16
 #define TAG_ROW_HEIGHT 24
 #define X_AXIS_HEIGHT 26
-/* cairo's fixed-point coordinates wrap a little beyond this. */
-#define FAR_AWAY 1e6
 
 WoChart wo_chart_lay_out(WoScene *scene, const WoViewport *viewport, WoRect bounds)
 {
@@ -18,63 +22,18 @@ WoChart wo_chart_lay_out(WoScene *scene, const WoViewport *viewport, WoRect boun
   /* The legend's room does not depend on its keys, so that nothing jumps when they change. */
   gboolean is_roomy = bounds.height >= 300;
   double legend_height = is_roomy ? (bounds.width < 900 ? 3 : 2) * WO_LINE_HEIGHT : 0;
-  double lanes_height = is_roomy ? wo_chart_lanes_height(scene) : 0;
+  double rows_height = is_roomy ? wo_chart_rows_height(scene) : 0;
   double x = bounds.x + LEFT_MARGIN;
   double width = MAX(bounds.width - LEFT_MARGIN - RIGHT_MARGIN, 1);
 
   chart.legend = (WoRect){x, bounds.y + 6, width, legend_height};
   chart.tags = (WoRect){x, chart.legend.y + legend_height, width, TAG_ROW_HEIGHT};
   double top = chart.tags.y + TAG_ROW_HEIGHT;
-  double height = MAX(bounds.y + bounds.height - X_AXIS_HEIGHT - lanes_height - top, 1);
+  double height = MAX(bounds.y + bounds.height - X_AXIS_HEIGHT - rows_height - top, 1);
   chart.area = (WoRect){x, top, width, height};
   chart.x_axis = (WoRect){x, top + height, width, X_AXIS_HEIGHT};
-  chart.lanes = (WoRect){x, chart.x_axis.y + X_AXIS_HEIGHT, width, lanes_height};
+  chart.rows = (WoRect){x, chart.x_axis.y + X_AXIS_HEIGHT, width, rows_height};
   return chart;
-}
-
-double wo_chart_x_of(const WoChart *self, double value)
-{
-  double x = self->area.x + wo_interval_fraction(self->viewport.x, value) * self->area.width;
-  return CLAMP(x, -FAR_AWAY, FAR_AWAY);
-}
-
-double wo_chart_y_of(const WoChart *self, double bytes)
-{
-  double y = self->area.y + (1 - wo_interval_fraction(self->viewport.y, bytes)) * self->area.height;
-  return CLAMP(y, self->area.y - 8, self->area.y + self->area.height + 8);
-}
-
-double wo_chart_x_of_moment(const WoChart *self, WoMoment moment)
-{
-  return wo_chart_x_of(self, wo_viewport_moment_middle(&self->viewport, self->device, moment));
-}
-
-double wo_chart_value_at(const WoChart *self, double x)
-{
-  return wo_interval_value(self->viewport.x, (x - self->area.x) / self->area.width);
-}
-
-double wo_chart_bytes_at(const WoChart *self, double y)
-{
-  return wo_interval_value(self->viewport.y, 1 - (y - self->area.y) / self->area.height);
-}
-
-double wo_chart_x_of_column(const WoChart *self, const WoPicture *picture, int column)
-{
-  return wo_chart_x_of(self,
-                       wo_interval_value(picture->viewport.x, (double)column / picture->width));
-}
-
-double wo_chart_snap(const WoChart *self, const WoPicture *picture, double coordinate)
-{
-  double scale = picture->width / self->area.width;
-  return round(coordinate * scale) / scale;
-}
-
-gboolean wo_chart_can_place(const WoChart *self, const WoPicture *picture)
-{
-  return picture != NULL && wo_scene_get_device(picture->scene) == self->device &&
-         picture->viewport.axis == self->viewport.axis;
 }
 
 void wo_chart_draw_background(const WoChart *self, WoPen *pen, const WoPicture *picture)
@@ -142,7 +101,7 @@ void wo_chart_draw_foreground(const WoChart *self, WoPen *pen, const WoPicture *
     draw_legend(self, pen, picture);
   }
   wo_chart_draw_axes(self, pen);
-  wo_chart_draw_lanes(self, pen);
+  wo_chart_draw_rows(self, pen);
 }
 
 void wo_chart_draw(const WoChart *self, WoPen *pen, const WoPicture *picture)
@@ -150,4 +109,66 @@ void wo_chart_draw(const WoChart *self, WoPen *pen, const WoPicture *picture)
   wo_chart_draw_background(self, pen, picture);
   wo_chart_draw_picture(self, pen, picture);
   wo_chart_draw_foreground(self, pen, picture);
+}
+
+/* What lies under the pointer */
+
+/* Points at the middle of the pixel, since on its edge rounding could pick either neighbour. */
+static double pixel_middle(double coordinate, double origin, double pixel_size)
+{
+  return origin + (floor((coordinate - origin) / pixel_size) + 0.5) * pixel_size;
+}
+
+WoHit wo_chart_hit(const WoChart *self, const WoPicture *picture, double x, double y)
+{
+  if (!wo_chart_can_place(self, picture) || !wo_rect_contains(&self->area, x, y))
+    return (WoHit){WO_HIT_NOTHING, WO_NONE};
+  x = pixel_middle(x, self->area.x, self->area.width / picture->width);
+  y = pixel_middle(y, self->area.y, self->area.height / picture->height);
+  return wo_picture_hit(picture, wo_chart_value_at(self, x), wo_chart_bytes_at(self, y));
+}
+
+static char *describe_summary(const WoHit *hit)
+{
+  g_autofree char *text =
+      g_strdup_printf(_("%s in smaller blocks\nZoom in or raise the detail to see them"),
+                      wo_format_bytes(hit->bytes).text);
+  return hit->label != NULL ? g_strjoin("\n", hit->label, text, NULL) : g_steal_pointer(&text);
+}
+
+static char *describe_hit(const WoChart *self, const WoPicture *picture, const WoHit *hit)
+{
+  const WoSites *sites = wo_scene_get_sites(self->scene);
+  WoLabel bytes = wo_format_bytes(hit->bytes);
+  switch (hit->kind) {
+  case WO_HIT_EXTENT:
+    return picture->kind == WO_PLOT_TRACE ? wo_describe_allocation(sites, hit->extent)
+                                          : wo_describe_segment(sites, hit->extent, hit->moment);
+  case WO_HIT_SUMMARY:
+    return describe_summary(hit);
+  case WO_HIT_ENVELOPE:
+    if (picture->stacking->lanes[hit->lane].is_shared)
+      return g_strdup_printf(_("%s free in several private pools"), bytes.text);
+    return g_strdup_printf(_("%s free in private pool %s\nOnly that pool can use it"), bytes.text,
+                           wo_pool_label(picture->stacking->lanes[hit->lane].pool).text);
+  default:
+    return NULL;
+  }
+}
+
+char *wo_chart_describe(const WoChart *self, const WoPicture *picture, double x, double y)
+{
+  if (wo_rect_contains(&self->rows, x, y))
+    return wo_chart_describe_rows(self, x, y);
+  if (!wo_chart_can_place(self, picture) || !wo_rect_contains(&self->area, x, y))
+    return NULL;
+
+  WoHit hit = wo_chart_hit(self, picture, x, y);
+  g_autofree char *what = describe_hit(self, picture, &hit);
+  g_autofree char *when = wo_describe_moment(self->device, hit.moment);
+  g_autofree char *totals = wo_chart_describe_totals(self, hit.moment);
+  g_autofree char *device = wo_chart_describe_device(self, hit.moment);
+  g_autofree char *text = what == NULL ? g_strdup_printf("%s\n%s", when, totals)
+                                       : g_strdup_printf("%s\n%s: %s", what, when, totals);
+  return g_strjoin("\n", text, device, NULL);
 }

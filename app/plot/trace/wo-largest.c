@@ -5,13 +5,13 @@
 #define TIER_SIZE 4096U
 #define GROUP_SIZE 32U
 #define TIE_BITS 10
-#define LARGEST_RANKED_SIZE (((guint64)1 << (64 - TIE_BITS)) - 1)
+#define LARGEST_SORTED_SIZE (((guint64)1 << (64 - TIE_BITS)) - 1)
 
 /* Parallel arrays, one tier after the other, each tier in order of birth. */
 struct WoLargest {
   gsize count;
   guint32 *indices;
-  guint16 *places; /* the rank within the tier */
+  guint16 *places; /* the place within the tier */
   WoMoment *births;
   WoMoment *deaths;
   WoMoment *sorted_deaths; /* ascending within each tier */
@@ -20,10 +20,10 @@ struct WoLargest {
 
 /* Among equal sizes the longer-lived come first. The rest are shuffled, or a cut through them
  * would give the start of the trace all the detail. */
-static guint64 rank_key(const WoExtent *extent, guint32 index)
+static guint64 sort_key(const WoExtent *extent, guint32 index)
 {
   guint64 shortness = (guint64)__builtin_clz((extent->death - extent->birth) | 1);
-  guint64 smallness = LARGEST_RANKED_SIZE - MIN((guint64)extent->size, LARGEST_RANKED_SIZE);
+  guint64 smallness = LARGEST_SORTED_SIZE - MIN((guint64)extent->size, LARGEST_SORTED_SIZE);
   return smallness << TIE_BITS | shortness << 5 | wo_hash_mix(index) % 32;
 }
 
@@ -32,33 +32,33 @@ static inline guint32 member_at(const WoIndexVector *members, gsize position)
   return members != NULL ? members->data[position] : (guint32)position;
 }
 
-/* Returns each member's rank, 0 for the largest. */
-static guint32 *rank_members(const WoTimeline *timeline, const WoIndexVector *members, gsize count)
+/* Returns each member's place in the order, 0 for the largest. */
+static guint32 *order_members(const WoTimeline *timeline, const WoIndexVector *members, gsize count)
 {
   g_autofree WoSortItem *items = wo_new_large(WoSortItem, count);
   for (gsize i = 0; i < count; i++) {
     guint32 index = member_at(members, i);
-    items[i] = (WoSortItem){rank_key(&timeline->extents.data[index], index), (guint32)i};
+    items[i] = (WoSortItem){sort_key(&timeline->extents.data[index], index), (guint32)i};
   }
   wo_sort_items(items, count);
 
-  guint32 *ranks = wo_new_large(guint32, count);
-  for (gsize rank = 0; rank < count; rank++)
-    ranks[items[rank].index] = (guint32)rank;
-  return ranks;
+  guint32 *orders = wo_new_large(guint32, count);
+  for (gsize order = 0; order < count; order++)
+    orders[items[order].index] = (guint32)order;
+  return orders;
 }
 
-/* Dealing the members out in their own order leaves each tier in order of birth. */
+/* Taking the members in their own order leaves each tier in order of birth. */
 static void fill_tiers(WoLargest *self, const WoTimeline *timeline, const WoIndexVector *members,
-                       const guint32 *ranks)
+                       const guint32 *orders)
 {
-  g_autofree guint32 *n_dealt = g_new0(guint32, self->count / TIER_SIZE + 1);
+  g_autofree guint32 *n_filled = g_new0(guint32, self->count / TIER_SIZE + 1);
   for (gsize i = 0; i < self->count; i++) {
-    gsize tier = ranks[i] / TIER_SIZE;
-    gsize slot = tier * TIER_SIZE + n_dealt[tier]++;
+    gsize tier = orders[i] / TIER_SIZE;
+    gsize slot = tier * TIER_SIZE + n_filled[tier]++;
     guint32 index = member_at(members, i);
     self->indices[slot] = index;
-    self->places[slot] = (guint16)(ranks[i] % TIER_SIZE);
+    self->places[slot] = (guint16)(orders[i] % TIER_SIZE);
     self->births[slot] = timeline->extents.data[index].birth;
     self->deaths[slot] = timeline->extents.data[index].death;
   }
@@ -81,13 +81,13 @@ WoLargest *wo_largest_new(const WoTimeline *timeline, const WoIndexVector *membe
 {
   WoLargest *self = g_new0(WoLargest, 1);
   self->count = members != NULL ? members->len : timeline->extents.len;
-  g_autofree guint32 *ranks = rank_members(timeline, members, self->count);
+  g_autofree guint32 *orders = order_members(timeline, members, self->count);
 
   self->indices = wo_new_large(guint32, self->count);
   self->places = wo_new_large(guint16, self->count);
   self->births = wo_new_large(WoMoment, self->count);
   self->deaths = wo_new_large(WoMoment, self->count);
-  fill_tiers(self, timeline, members, ranks);
+  fill_tiers(self, timeline, members, orders);
 
   self->sorted_deaths = wo_new_large(WoMoment, self->count);
   self->latest_deaths = g_new0(WoMoment, self->count / GROUP_SIZE + 1);

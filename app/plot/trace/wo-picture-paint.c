@@ -18,7 +18,7 @@ typedef struct {
   WoPicture *picture;
   WoBandTree tree;
   WoRgb shades[2 * WO_N_SLOTS];
-  WoRgb strata[WO_N_SLOTS + 1];
+  WoRgb parts[WO_N_SLOTS + 1];
   Change *changes;
   gsize *change_ends; /* for each column */
   WoPixelColumn column;
@@ -26,10 +26,10 @@ typedef struct {
   int strip_heights[STRIP_WIDTH];
 } Sweep;
 
-/* Beside its bands, a lane has a leaf for each stratum of its summary, and one for its envelope. */
+/* Beside its bands, a lane has a leaf for each part of its summary, and one for its envelope. */
 static gsize count_fillers(const WoPicture *picture, guint n_lanes)
 {
-  return (gsize)n_lanes * (picture->floor.n_strata + 2);
+  return (gsize)n_lanes * (picture->long_lived.n_parts + 2);
 }
 
 static void schedule_changes(Sweep *self)
@@ -49,7 +49,7 @@ static void schedule_changes(Sweep *self)
     for (gsize i = picture->lane_starts[lane]; i < picture->lane_starts[lane + 1]; i++) {
       guint32 leaf = (guint32)(i + count_fillers(picture, lane));
       if (i >= wo_picture_summary_position(picture, lane))
-        leaf += picture->floor.n_strata + 1;
+        leaf += picture->long_lived.n_parts + 1;
       self->changes[next[bands[i].first_column]++] = (Change){leaf, (guint32)i};
       self->changes[next[bands[i].end_column]++] = (Change){leaf, WO_NONE};
     }
@@ -75,9 +75,9 @@ static void advance_to(Sweep *self, int x)
 
   for (guint lane = 0; lane < picture->n_lanes; lane++) {
     gsize summary = wo_picture_summary_position(picture, lane) + count_fillers(picture, lane);
-    for (guint i = 0; i <= picture->floor.n_strata; i++)
-      wo_band_tree_set(&self->tree, summary + i, wo_picture_stratum_size(picture, lane, i, x),
-                       self->strata[i]);
+    for (guint i = 0; i <= picture->long_lived.n_parts; i++)
+      wo_band_tree_set(&self->tree, summary + i, wo_picture_summary_part_size(picture, lane, i, x),
+                       self->parts[i]);
     gsize envelope = picture->lane_starts[lane + 1] + count_fillers(picture, lane + 1) - 1;
     wo_band_tree_set(&self->tree, envelope, wo_picture_lane_column(picture, lane, x)->unused,
                      picture->style.theme->envelope);
@@ -156,8 +156,8 @@ void wo_picture_paint(WoPicture *self)
   };
   for (guint shade = 0; shade < G_N_ELEMENTS(sweep.shades); shade++)
     sweep.shades[shade] = wo_picture_shade_color(self, shade);
-  for (guint i = 0; i <= self->floor.n_strata; i++)
-    sweep.strata[i] = wo_picture_stratum_color(self, i);
+  for (guint i = 0; i <= self->long_lived.n_parts; i++)
+    sweep.parts[i] = wo_picture_summary_part_color(self, i);
   wo_band_tree_init(&sweep.tree, self->bands.len + count_fillers(self, self->n_lanes),
                     sweep.column.pixels_per_byte);
   schedule_changes(&sweep);

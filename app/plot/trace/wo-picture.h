@@ -49,11 +49,11 @@ typedef struct {
   guint16 end_column;
 } WoBand;
 
-/* The lasting part of a summary band, summed by colour. Most pictures have no strata. */
+/* The lasting bytes of a summary band, in one part for each colour. Most pictures have none. */
 typedef struct {
-  guint n_strata;
+  guint n_parts;
   guint8 slots[WO_N_SLOTS];
-  gint64 *sizes;       /* `width` entries for each stratum */
+  gint64 *sizes;       /* `width` entries for each part */
   gsize n_bands_below; /* that are older */
 } WoLongLived;
 
@@ -75,7 +75,7 @@ typedef struct {
   WoLaneColumn *lane_columns;          /* `width` entries for each lane */
   WO_VECTOR(WoBand) bands;             /* by lane, then from the bottom up */
   gsize lane_starts[WO_MAX_LANES + 1]; /* into `bands` */
-  WoLongLived floor;
+  WoLongLived long_lived;
   guint32 n_in_view;
   guint32 n_detailed; /* of those, how many the detail limit lets through */
 
@@ -87,7 +87,7 @@ typedef struct {
 WoPicture *wo_picture_new(WoScene *scene, WoPlotKind kind, const WoPlotStyle *style,
                           const WoViewport *viewport, int width, int height);
 void wo_picture_lay_out(WoPicture *self);
-void wo_picture_paint(WoPicture *self);
+void wo_picture_paint(WoPicture *self); /* in wo-picture-paint.c */
 void wo_picture_free(WoPicture *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoPicture, wo_picture_free)
@@ -101,12 +101,13 @@ static inline const WoLaneColumn *wo_picture_lane_column(const WoPicture *self, 
 /* The lane's summary band lies under the bands from this index on. */
 static inline gsize wo_picture_summary_position(const WoPicture *self, guint lane)
 {
-  return self->floor.n_strata > 0 ? self->floor.n_bands_below : self->lane_starts[lane + 1];
+  return self->long_lived.n_parts > 0 ? self->long_lived.n_bands_below
+                                      : self->lane_starts[lane + 1];
 }
 
-/* The summary band from the bottom up: the floor's strata, then stratum `n_strata`, the rest. */
-gint64 wo_picture_stratum_size(const WoPicture *self, guint lane, guint stratum, int column);
-WoRgb wo_picture_stratum_color(const WoPicture *self, guint stratum);
+/* The summary band from the bottom up: its long-lived parts, then part `n_parts`, the rest. */
+gint64 wo_picture_summary_part_size(const WoPicture *self, guint lane, guint part, int column);
+WoRgb wo_picture_summary_part_color(const WoPicture *self, guint part);
 
 guint wo_picture_lane_of(const WoPicture *self, const WoExtent *extent);
 /* The first column that shows this moment or a later one; `width` if there is none. */
@@ -129,7 +130,7 @@ typedef struct {
   WoMoment moment; /* that the column shows */
   guint lane;
   gint64 bytes;      /* of whatever was hit */
-  const char *label; /* of a stratum whose colour has a name; else NULL */
+  const char *label; /* of a long-lived part whose colour has a name; else NULL */
 } WoHit;
 
 /* What is at x, in the viewport's units, and that many bytes up. */

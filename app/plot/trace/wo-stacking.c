@@ -52,7 +52,7 @@ static void rank_survivors(WoStacking *self, const WoDevice *device)
   wo_timeline_list_alive(self->timeline, end, end, &survivors);
   wo_timeline_sum(self->timeline, &survivors, &self->own_total);
   self->total = &self->own_total;
-  self->ranking = wo_largest_new(self->timeline, &survivors);
+  self->largest = wo_largest_new(self->timeline, &survivors);
 }
 
 WoStacking *wo_stacking_new(const WoDevice *device, WoStackingKind kind)
@@ -64,7 +64,7 @@ WoStacking *wo_stacking_new(const WoDevice *device, WoStackingKind kind)
   if (kind == WO_STACKING_SURVIVORS)
     rank_survivors(self, device);
   else
-    self->ranking = wo_largest_new(self->timeline, NULL);
+    self->largest = wo_largest_new(self->timeline, NULL);
   if (kind != WO_STACKING_SEGMENTS && device->has_private_pools)
     build_lanes(self, device);
   return self;
@@ -77,7 +77,7 @@ void wo_stacking_free(WoStacking *self)
     wo_series_clear(&self->lanes[i].reserved);
   }
   wo_series_clear(&self->own_total);
-  wo_largest_free(self->ranking);
+  wo_largest_free(self->largest);
   g_free(self->lane_of_context);
   g_free(self);
 }

@@ -26,7 +26,10 @@ typedef struct {
   WoStackingKind kind;
   const WoTimeline *timeline;
   const WoSeries *total;
-  WoLargest *ranking;
+  union {
+    WoLargest *largest;
+    WoLargest *ranking;
+  };
   WoLane lanes[WO_MAX_LANES];
   guint n_lanes; /* 0 when there is no private pool */
   guint8 *lane_of_context;
