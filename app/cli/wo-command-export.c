@@ -53,6 +53,13 @@ static int check(Request *self, const WoCommand *command)
   return wo_image_options_apply(&self->look, command, &self->image);
 }
 
+/* A report shows them, and a pickle has the same faults as the whole snapshot that it copies. */
+static gboolean keeps_warnings(WoFormat format, const WoSnapshot *snapshot)
+{
+  return format == WO_FORMAT_HTML ||
+         (format == WO_FORMAT_PICKLE && wo_command_is_whole_snapshot(snapshot));
+}
+
 static int export(Request *self, GStrv operands)
 {
   const char *path = operands[0];
@@ -76,7 +83,7 @@ static int export(Request *self, GStrv operands)
   if (!wo_image_options_place(&self->look, &self->image, &self->export.cut, &error))
     return wo_command_fail(path, error);
   int status = wo_export_job_write(&job, &self->image, self->export);
-  if (status == WO_EXIT_OK)
+  if (status == WO_EXIT_OK && !keeps_warnings(self->export.format, snapshot))
     wo_warning_list_print_serious(snapshot, self->export.cut.device, NULL);
   return status;
 }

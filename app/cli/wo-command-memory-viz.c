@@ -13,11 +13,17 @@ static gboolean print_piece(const char *text)
   return wo_command_print(text) == WO_EXIT_OK;
 }
 
-static WoSnapshot *load_and_warn(WoExportJob *job, const char *path)
+/* What a snapshot's trace lacks does not bear on its final state. */
+static void warn_of_final_state(const WoSnapshot *snapshot, const char *path)
 {
-  WoSnapshot *snapshot = job != NULL ? wo_export_job_load(job, path) : wo_command_load(path);
-  if (snapshot != NULL)
+  if (snapshot != NULL && !wo_command_is_whole_snapshot(snapshot))
     wo_warning_list_print_serious(snapshot, NULL, wo_export_source_name(path));
+}
+
+static WoSnapshot *load_final_state(WoExportJob *job, const char *path)
+{
+  WoSnapshot *snapshot = wo_export_job_load(job, path);
+  warn_of_final_state(snapshot, path);
   return snapshot;
 }
 
@@ -26,12 +32,15 @@ static int run_listing(const WoCommand *self, char **arguments)
   g_auto(GStrv) operands = wo_command_parse(self, arguments, &(GOptionEntry){0}, 1);
   if (operands == NULL)
     return WO_EXIT_USAGE;
-  g_autoptr(WoSnapshot) snapshot = load_and_warn(NULL, operands[0]);
+  g_autoptr(WoSnapshot) snapshot = wo_command_load(operands[0]);
   if (snapshot == NULL)
     return WO_EXIT_FAILURE;
 
-  if (self == &wo_command_trace)
+  if (self == &wo_command_trace) {
+    wo_warning_list_print_serious(snapshot, NULL, NULL);
     return wo_memory_viz_trace(snapshot, print_piece) ? WO_EXIT_OK : WO_EXIT_FAILURE;
+  }
+  warn_of_final_state(snapshot, operands[0]);
   g_autofree char *text = wo_memory_viz_stats(snapshot);
   return wo_command_print(text);
 }
@@ -49,7 +58,7 @@ static int write_flame(WoExportJob *job, const WoFlame *flame, const char *title
 
 static int draw_one(WoExportJob *job, const char *path, gboolean by_segment)
 {
-  g_autoptr(WoSnapshot) snapshot = load_and_warn(job, path);
+  g_autoptr(WoSnapshot) snapshot = load_final_state(job, path);
   if (snapshot == NULL)
     return WO_EXIT_FAILURE;
   g_autoptr(WoFlame) flame = wo_memory_viz_flame(snapshot, by_segment);
@@ -60,8 +69,8 @@ static int draw_one(WoExportJob *job, const char *path, gboolean by_segment)
 
 static int draw_comparison(WoExportJob *job, GStrv paths)
 {
-  g_autoptr(WoSnapshot) before = load_and_warn(job, paths[0]);
-  g_autoptr(WoSnapshot) after = before != NULL ? load_and_warn(job, paths[1]) : NULL;
+  g_autoptr(WoSnapshot) before = load_final_state(job, paths[0]);
+  g_autoptr(WoSnapshot) after = before != NULL ? load_final_state(job, paths[1]) : NULL;
   if (after == NULL)
     return WO_EXIT_FAILURE;
 
@@ -96,7 +105,7 @@ static int run_flame(const WoCommand *self, char **arguments)
 static int write_report(WoExportJob *job, const char *path, const char *device_name, WoView view,
                         gboolean hide_freed)
 {
-  g_autoptr(WoSnapshot) snapshot = load_and_warn(job, path);
+  g_autoptr(WoSnapshot) snapshot = wo_export_job_load(job, path);
   if (snapshot == NULL)
     return WO_EXIT_FAILURE;
   g_autoptr(GError) error = NULL;

@@ -61,6 +61,13 @@ int wo_command_fail(const char *path, const GError *error);
 
 /* Returns NULL after printing the error. */
 WoSnapshot *wo_command_load(const char *path);
+/* Neither cut off nor a recording, so that its final state is as PyTorch stated it. */
+static inline gboolean wo_command_is_whole_snapshot(const WoSnapshot *snapshot)
+{
+  return snapshot->truncation == WO_TRUNCATED_NOWHERE &&
+         snapshot->recording.ending == WO_ENDING_NONE;
+}
+
 /* Writes UTF-8 to standard output. Returns the exit code. */
 int wo_command_print(const char *text);
 
