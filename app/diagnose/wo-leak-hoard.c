@@ -1,6 +1,6 @@
 /* The leak that has no steps: `while True: keep.append(torch.empty(n))`. Such a loop is the same as
  * one that loads a data set, until it fills the device and ends the job. */
-#include "diagnose/wo-survey-private.h"
+#include "diagnose/wo-leak-evidence.h"
 #include "infer/wo-stack-phase.h"
 #include "infer/wo-weights.h"
 

@@ -1,7 +1,7 @@
 /* The leak whose blocks are all young: each step adds one more hook or the like, and every one of
  * them replaces its own tensor when it runs. */
 #include "diagnose/wo-growth.h"
-#include "diagnose/wo-survey-private.h"
+#include "diagnose/wo-leak-evidence.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* A thinned history keeps the blocks that survive it and few that died, so a queue or a cache that
  * turns over slowly seems only to grow there. What it is seen to give back acquits it. */
 #include "base/wo-sort.h"
-#include "diagnose/wo-survey-private.h"
+#include "diagnose/wo-leak-evidence.h"
 
 /* A block is long-lived if it lasts for one part in so many of the run's steps. */
 #define LONG_LIFE_PARTS 256

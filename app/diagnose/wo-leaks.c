@@ -5,7 +5,7 @@
 #include "base/wo-sort.h"
 #include "diagnose/wo-growth.h"
 #include "diagnose/wo-leak-size.h"
-#include "diagnose/wo-survey-private.h"
+#include "diagnose/wo-leak-evidence.h"
 
 /* Longer runs are sampled, so that the cost for each site is bounded. */
 #define MAX_CHECKPOINTS 1024

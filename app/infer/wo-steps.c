@@ -2,7 +2,7 @@
 
 #include "base/wo-sort.h"
 #include "infer/wo-inner-loop.h"
-#include "infer/wo-repetition.h"
+#include "infer/wo-loop.h"
 #include "infer/wo-site-clues.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "infer/wo-weights.h"
 
-#include "infer/wo-layers.h"
+#include "infer/wo-loop-rejections.h"
 
 #define MAX_SHAPES 16
 /* A matrix is larger than its bias by the width of the model. Batches differ by less. */

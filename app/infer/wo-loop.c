@@ -1,10 +1,10 @@
 /* Chooses the job's own loop among those that the beats mark, and not the one over a model's
  * layers or the one that fills a list. */
-#include "infer/wo-repetition.h"
+#include "infer/wo-loop.h"
 
 #include "base/wo-sort.h"
-#include "infer/wo-beats.h"
-#include "infer/wo-layers.h"
+#include "infer/wo-loop-candidates.h"
+#include "infer/wo-loop-rejections.h"
 #include "infer/wo-turns.h"
 #include "infer/wo-weights.h"
 

@@ -1,6 +1,6 @@
 /* The leak that adds no blocks: `results = torch.cat([results, piece])`. */
 #include "diagnose/wo-growth.h"
-#include "diagnose/wo-survey-private.h"
+#include "diagnose/wo-leak-evidence.h"
 #include "infer/wo-stack-phase.h"
 
 /* A growing batch makes the rest of the step grow too; a tensor that is appended to does not. */

@@ -1,4 +1,4 @@
-#include "infer/wo-layers.h"
+#include "infer/wo-loop-rejections.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Tells the loop over a model's layers from the job's own. */
 #pragma once
 
-#include "infer/wo-beats.h"
+#include "infer/wo-loop-candidates.h"
 
 /* Whether the beat's turns are the layers, or the time steps, of one pass through a model. */
 gboolean wo_layers_make_the_loop(const WoBeats *self, const WoBeat *beat);

@@ -1,4 +1,4 @@
-#include "infer/wo-beats.h"
+#include "infer/wo-loop-candidates.h"
 
 #include <math.h>
 #include <string.h>

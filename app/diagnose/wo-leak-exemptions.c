@@ -1,5 +1,5 @@
 /* Piles that grow like a leak, but serve a purpose and have an end. */
-#include "diagnose/wo-survey-private.h"
+#include "diagnose/wo-leak-evidence.h"
 #include "infer/wo-stack-phase.h"
 
 /* Adam with amsgrad keeps this many tensors like each weight. */
