@@ -1,8 +1,12 @@
 #include "diagnose/wo-analysis.h"
 
+#include "diagnose/wo-leaks.h"
+
 #define STEPS_TO_SEE_A_LEAK 4
 /* Fewer older blocks of a leak's size than so many steps add may well be a batch or weights. */
 #define MIN_LOOKALIKE_STEPS 3
+/* A forecast starts from the peak of so many steps, since the last may be cut short. */
+#define RECENT_STEPS 2
 
 static gboolean ended_by_leak(const WoAnalysis *self)
 {
@@ -21,7 +25,8 @@ static gint64 count_steps_until_oom(const WoAnalysis *self)
   for (gsize i = 0; i < self->leaks.len; i++)
     rate += self->leaks.data[i].footprint_per_step;
   const WoIndexVector *starts = &self->facts.steps.starts;
-  WoMoment recently = starts->len > 0 ? starts->data[starts->len - MIN(starts->len, 2)] : 0;
+  WoMoment recently =
+      starts->len > 0 ? starts->data[starts->len - MIN(starts->len, RECENT_STEPS)] : 0;
   gint64 peak = wo_series_extremes(&self->device->allocated, recently, WO_NEVER).high;
   return MAX(self->capacity - peak, 0) / MAX(rate, 1);
 }
@@ -64,7 +69,7 @@ WoAnalysis *wo_analysis_new_with_capacity(const WoDevice *device, const WoFrameR
   WoAnalysis *self = g_new0(WoAnalysis, 1);
   self->device = device;
   wo_facts_init(&self->facts, device, rules);
-  wo_leaks_find(&self->leaks, self->facts.sites, &self->facts.steps);
+  wo_leaks_find(&self->leaks, &self->leak_exemptions, self->facts.sites, &self->facts.steps);
   wo_ooms_measure(&self->ooms, device);
   self->causes = wo_causes_find(&self->ooms, device, &self->facts.steps, &self->leaks);
 
@@ -90,6 +95,7 @@ void wo_analysis_free(WoAnalysis *self)
 {
   wo_facts_clear(&self->facts);
   wo_leaks_clear(&self->leaks);
+  wo_vector_clear(&self->leak_exemptions);
   wo_vector_clear(&self->ooms);
   g_free(self->causes);
   g_free(self);

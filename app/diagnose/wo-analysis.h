@@ -9,10 +9,11 @@ typedef struct {
   const WoDevice *device;
   WoFacts facts;
   WoLeakVector leaks; /* largest first */
-  WoOomVector ooms;   /* one for each `oom` event; wo_diagnosis_new() explains one */
-  WoCause *causes;    /* likewise */
-  guint32 main_oom;   /* the one that ended the job, else the first; WO_NONE without any */
-  gint64 capacity;    /* what the process can have at most; 0 when unknown */
+  WoLeakExemptionVector leak_exemptions;
+  WoOomVector ooms; /* one for each `oom` event; wo_diagnosis_new() explains one */
+  WoCause *causes;  /* likewise */
+  guint32 main_oom; /* the one that ended the job, else the first; WO_NONE without any */
+  gint64 capacity;  /* what the process can have at most; 0 when unknown */
 } WoAnalysis;
 
 /* `rules` may be NULL. Takes time in proportion to the trace. */

@@ -6,7 +6,25 @@
 #define LARGE_IDLE_SHARE 0.15
 /* A leak of this share of the capacity is the cause whatever else grew. */
 #define LARGE_LEAK_SHARE 0.2
+/* A smaller one is the cause from the first share of the capacity, if it makes up the second share
+ * of the growth since the early steps. */
 #define NEGLIGIBLE_LEAK_SHARE 0.01
+#define MIN_SHARE_OF_GROWTH 0.5
+/* The first step still lacks the optimizer's state. */
+#define EARLY_STEPS 2
+/* Private pools are to blame for idle memory if they hold this share of it. */
+#define MIN_POOL_SHARE 0.5
+
+/* What the rules judge by. */
+typedef struct {
+  const WoOom *oom;
+  gboolean lacks_state;
+  gint64 leaked;
+  gint64 early_peak; /* what the job needed in its first steps, when it still fitted */
+  gint64 idle;
+  gint64 room; /* how much more the process could have reserved */
+} Failure;
+
 const char *wo_cause_name(WoCauseKind kind)
 {
   static const char *const names[] = {
@@ -30,7 +48,7 @@ static gboolean is_share(gint64 part, double share, gint64 whole)
   return (double)part >= share * (double)whole;
 }
 
-/* How much more the process could have reserved. A limit lies above all that it has reserved and
+/* A limit lies above all that it has reserved and
  * below what it now asks to, so the middle is the best guess. */
 static gint64 estimate_room(const WoOom *oom)
 {
@@ -40,45 +58,93 @@ static gint64 estimate_room(const WoOom *oom)
   return (least + oom->request) / 2;
 }
 
-/* `early_peak` is what the job needed in its first steps, when it still fitted. */
-static gboolean is_filled_by_leak(const WoOom *oom, gint64 leaked, gint64 early_peak)
+static gboolean lacks_state(const Failure *self)
 {
-  gint64 idle = oom->reserved - oom->allocated;
-  gint64 capacity = wo_oom_capacity(oom);
-  gboolean would_have_fitted = leaked + idle + estimate_room(oom) >= oom->request;
-  gboolean idle_is_worse = idle > leaked && is_share(idle, LARGE_IDLE_SHARE, oom->reserved);
-  if (!would_have_fitted || idle_is_worse || leaked == 0 ||
-      !is_share(leaked, NEGLIGIBLE_LEAK_SHARE, capacity))
-    return FALSE;
-  gint64 growth = oom->allocated + oom->request - early_peak;
-  return is_share(leaked, LARGE_LEAK_SHARE, capacity) || is_share(leaked, 0.5, growth);
+  return self->lacks_state;
 }
 
-static WoCauseKind choose_cause(const WoOom *oom, gint64 leaked, gint64 early_peak)
+static gboolean exceeds_capacity(const Failure *self)
 {
-  gint64 room = estimate_room(oom);
-  if (oom->request > MAX(wo_oom_capacity(oom), oom->reserved + room))
-    return WO_CAUSE_OVERSIZED_REQUEST;
-  if (is_filled_by_leak(oom, leaked, early_peak))
-    return WO_CAUSE_LEAK;
-  if (oom->request == 0)
-    return WO_CAUSE_OUTSIDE_ALLOCATOR;
-
-  gint64 idle = oom->reserved - oom->allocated;
-  gboolean idle_is_to_blame =
-      idle > 0 && is_share(idle, LARGE_IDLE_SHARE, oom->reserved) && idle + room >= oom->request;
-  gboolean pool_covers_it = oom->pool_free > 0 && oom->pool_free >= oom->request;
-  if (pool_covers_it || (idle_is_to_blame && is_share(oom->pool_free, 0.5, idle)))
-    return WO_CAUSE_PRIVATE_POOL;
-  return idle_is_to_blame ? WO_CAUSE_FRAGMENTATION : WO_CAUSE_WORKING_SET;
+  return self->oom->request > MAX(wo_oom_capacity(self->oom), self->oom->reserved + self->room);
 }
 
-/* Over two steps, since the first still lacks the optimizer's state. */
+static gboolean idles_much(const Failure *self)
+{
+  return self->idle > 0 && is_share(self->idle, LARGE_IDLE_SHARE, self->oom->reserved);
+}
+
+static gboolean leak_is_in_the_way(const Failure *self)
+{
+  gboolean would_have_fitted = self->leaked + self->idle + self->room >= self->oom->request;
+  gboolean idle_is_worse = self->idle > self->leaked && idles_much(self);
+  return would_have_fitted && !idle_is_worse && self->leaked > 0 &&
+         is_share(self->leaked, NEGLIGIBLE_LEAK_SHARE, wo_oom_capacity(self->oom));
+}
+
+static gboolean has_large_leak(const Failure *self)
+{
+  return leak_is_in_the_way(self) &&
+         is_share(self->leaked, LARGE_LEAK_SHARE, wo_oom_capacity(self->oom));
+}
+
+static gboolean leak_explains_growth(const Failure *self)
+{
+  gint64 growth = self->oom->allocated + self->oom->request - self->early_peak;
+  return leak_is_in_the_way(self) && is_share(self->leaked, MIN_SHARE_OF_GROWTH, growth);
+}
+
+static gboolean has_no_request(const Failure *self)
+{
+  return self->oom->request == 0;
+}
+
+static gboolean pool_covers_request(const Failure *self)
+{
+  return self->oom->pool_free > 0 && self->oom->pool_free >= self->oom->request;
+}
+
+static gboolean idle_covers_request(const Failure *self)
+{
+  return idles_much(self) && self->idle + self->room >= self->oom->request;
+}
+
+static gboolean pool_holds_idle(const Failure *self)
+{
+  return idle_covers_request(self) && is_share(self->oom->pool_free, MIN_POOL_SHARE, self->idle);
+}
+
+/* The first that holds gives the cause. */
+static const struct {
+  const char *name;
+  WoCauseKind kind;
+  gboolean (*holds)(const Failure *self);
+} rules[] = {
+    {"events_lost", WO_CAUSE_UNKNOWN, lacks_state},
+    {"exceeds_capacity", WO_CAUSE_OVERSIZED_REQUEST, exceeds_capacity},
+    {"large_leak", WO_CAUSE_LEAK, has_large_leak},
+    {"leak_explains_growth", WO_CAUSE_LEAK, leak_explains_growth},
+    {"no_request", WO_CAUSE_OUTSIDE_ALLOCATOR, has_no_request},
+    {"pool_covers_request", WO_CAUSE_PRIVATE_POOL, pool_covers_request},
+    {"pool_holds_idle", WO_CAUSE_PRIVATE_POOL, pool_holds_idle},
+    {"idle_covers_request", WO_CAUSE_FRAGMENTATION, idle_covers_request},
+};
+
+static WoCause choose_cause(const Failure *failure)
+{
+  for (gsize i = 0; i < G_N_ELEMENTS(rules); i++) {
+    if (rules[i].holds(failure))
+      return (WoCause){rules[i].kind, rules[i].name, failure->leaked};
+  }
+  return (WoCause){WO_CAUSE_WORKING_SET, "memory_in_use", failure->leaked};
+}
+
 static gint64 find_early_peak(const WoDevice *device, const WoSteps *steps)
 {
-  if (steps->starts.len < 3)
+  if (steps->starts.len <= EARLY_STEPS)
     return 0;
-  return wo_series_extremes(&device->allocated, steps->starts.data[0], steps->starts.data[2]).high;
+  return wo_series_extremes(&device->allocated, steps->starts.data[0],
+                            steps->starts.data[EARLY_STEPS])
+      .high;
 }
 
 WoCause *wo_causes_find(const WoOomVector *ooms, const WoDevice *device, const WoSteps *steps,
@@ -91,10 +157,15 @@ WoCause *wo_causes_find(const WoOomVector *ooms, const WoDevice *device, const W
   gint64 early_peak = find_early_peak(device, steps);
   for (gsize i = 0; i < ooms->len; i++) {
     const WoOom *oom = &ooms->data[i];
-    gboolean lacks_state =
-        device->snapshot->recording.last_oom_lacks_state && oom->event + 1 == device->events.len;
-    causes[i].kind =
-        lacks_state ? WO_CAUSE_UNKNOWN : choose_cause(oom, causes[i].leaked, early_peak);
+    causes[i] = choose_cause(&(Failure){
+        .oom = oom,
+        .lacks_state = device->snapshot->recording.last_oom_lacks_state &&
+                       oom->event + 1 == device->events.len,
+        .leaked = causes[i].leaked,
+        .early_peak = early_peak,
+        .idle = oom->reserved - oom->allocated,
+        .room = estimate_room(oom),
+    });
     causes[i + 1].leaked += causes[i].leaked;
   }
   return causes;

@@ -1,7 +1,7 @@
 /* The main cause of each out-of-memory event. */
 #pragma once
 
-#include "diagnose/wo-leaks.h"
+#include "diagnose/wo-leak.h"
 #include "query/wo-ooms.h"
 
 typedef enum {
@@ -17,7 +17,8 @@ typedef enum {
 
 typedef struct {
   WoCauseKind kind;
-  gint64 leaked; /* the part of the allocated bytes that leaks had piled up */
+  const char *rule; /* the stable name of the one that chose it */
+  gint64 leaked;    /* the part of the allocated bytes that had leaked */
 } WoCause;
 
 /* One for each of `ooms`. Free with g_free(). */

@@ -4,6 +4,9 @@
 #include "base/wo-sort.h"
 #include "model/wo-state.h"
 
+/* A segment with this share free counts as pinned, however idle the others are. */
+#define SURELY_PINNED_SHARE 0.5
+
 static const WoFrame *find_asker(const WoSites *sites, const WoEvent *event)
 {
   WoStack stack = wo_symbols_stack(sites->device->symbols, event->stack);
@@ -19,7 +22,7 @@ static int compare_stranded(gconstpointer a, gconstpointer b, gpointer unused)
   return WO_COMPARE(((const WoStranded *)b)->bytes, ((const WoStranded *)a)->bytes);
 }
 
-static void survey_cache(WoDiagnosis *self, const WoState *state, const WoContext *request)
+static void measure_cache(WoDiagnosis *self, const WoState *state, const WoContext *request)
 {
   g_auto(WoAddressTable) positions = {0};
   for (gsize i = 0; i < state->segments.len; i++) {
@@ -50,7 +53,7 @@ static gboolean is_pinned(const WoDiagnosis *self, const WoStateSegment *segment
     return FALSE;
   double idle_share =
       (double)(wants_private ? oom->pool_free : oom->cached) / (double)MAX(oom->reserved, 1);
-  return (double)segment->free / (double)segment->size >= MIN(idle_share, 0.5);
+  return (double)segment->free / (double)segment->size >= MIN(idle_share, SURELY_PINNED_SHARE);
 }
 
 static void find_pins(WoDiagnosis *self, const WoState *state)
@@ -85,7 +88,7 @@ WoDiagnosis *wo_diagnosis_new(const WoAnalysis *analysis, guint32 index)
   self->blame = wo_query_sites_at(analysis->facts.sites, self->moment);
   self->roles = wo_query_roles_at(&analysis->facts, self->moment);
   g_autoptr(WoState) state = wo_state_new(device, self->moment);
-  survey_cache(self, state, wo_symbols_context(device->symbols, event->context));
+  measure_cache(self, state, wo_symbols_context(device->symbols, event->context));
   if (self->cause->kind == WO_CAUSE_FRAGMENTATION || self->cause->kind == WO_CAUSE_PRIVATE_POOL)
     find_pins(self, state);
   self->pin_blame = wo_query_sites_of(analysis->facts.sites, &self->pins);

@@ -1,48 +1,51 @@
-/* What the rules for leaks share. */
+/* What leaks are judged by: each site's live blocks at the step boundaries of one loop. Counts,
+ * unlike bytes, do not move with the batch size, so a leak of four bytes shows beside gigabytes of
+ * varying activations. */
 #pragma once
 
-#include "diagnose/wo-leaks.h"
+#include "infer/wo-steps.h"
 
 /* What a site of a thinned recording does with its long-lived blocks. */
 typedef struct {
   gint64 n_given_back;     /* the most that it held in the first half of the run, and has freed */
   gint64 recent_evictions; /* how many it frees in the whole steps */
   gint64 recent_growth;    /* of all its blocks, over those steps */
-} WoTurnover;
+} WoLongLivedFrees;
 
-/* One for each site. Free with g_free(). */
-WoTurnover *wo_turnovers_measure(const WoSites *sites, const WoSteps *steps, WoMoment horizon);
-/* Whether a seeming growth by so many blocks is no more than the site's coming and going. */
-gboolean wo_turnover_explains(const WoTurnover *self, gint64 growth);
+/* One for each site, as far as the moment. Free with g_free(). */
+WoLongLivedFrees *wo_long_lived_frees_measure(const WoSites *sites, const WoSteps *steps,
+                                              WoMoment moment);
 
 /* One loop, as seen from one moment. */
 typedef struct {
   const WoSites *sites;
   const WoExtent *extents;
-  WoMoment horizon;
-  WoMoment last_birth;
-  gboolean ends_in_oom; /* the next request after the horizon fails */
+  WoMoment moment;      /* what is freed after this still counts as held */
+  WoMoment last_birth;  /* before the job's clean-up */
+  gboolean ends_in_oom; /* the next request after the moment fails */
   gboolean is_second_loop;
-  const WoTurnover *turnovers;
+  const WoLongLivedFrees *long_lived_frees;
+
+  /* Set by wo_leak_evidence_collect(). */
   WoIndexVector bounds;      /* of its whole steps */
   WoIndexVector checkpoints; /* every `stride`th of them, up to the last */
   guint32 stride;
-  WoIndexVector *members; /* per site: its allocations that are alive at some checkpoint */
-  gint64 *traffic;        /* per checkpoint: bytes allocated since the one before */
-  WoIndexVector evicted;  /* by size: stackless older allocations that die during the loop */
-} WoSurvey;
+  WoIndexVector *survivors;  /* per site: its allocations that are alive at some checkpoint */
+  gint64 *allocated;         /* per checkpoint: bytes allocated since the one before */
+  WoIndexVector older_freed; /* by size: stackless older allocations that die during the loop */
+} WoLeakEvidence;
 
-/* Whether the measured pile is an evaluation's outputs or an optimizer's state. */
-gboolean wo_survey_explains_pile(const WoSurvey *self, const WoLeak *leak);
+/* Looks at the steps from `first` to `end - 1`, as far as they were over by the moment. Returns
+ * FALSE if fewer than two were. */
+gboolean wo_leak_evidence_collect(WoLeakEvidence *self, const WoSteps *steps, gsize first,
+                                  gsize end);
+void wo_leak_evidence_clear(WoLeakEvidence *self);
 
-/* Whether the leak's site replaces one tensor by a longer one every step; if so, fills the leak in.
- * `blocks` and `bytes` are the site's at each checkpoint. */
-gboolean wo_survey_judge_growing_tensor(const WoSurvey *self, const gint64 *blocks,
-                                        const gint64 *bytes, WoLeak *leak);
-
-/* Likewise, whether it holds ever more blocks although it replaces each of them every step. */
-gboolean wo_survey_judge_renewed_pile(const WoSurvey *self, const gint64 *blocks,
-                                      const gint64 *bytes, WoLeak *leak);
-
-/* Adds the sites, not yet reported, of a loop that only allocates and ends the job with an OOM. */
-void wo_survey_find_hoard(const WoSites *sites, const guint8 *is_reported, WoLeakVector *leaks);
+/* Adds the number of the site's live blocks, and their bytes, at each checkpoint. Both arrays start
+ * as zeros, with one element more than there are checkpoints. */
+void wo_leak_evidence_measure_site(const WoLeakEvidence *self, WoSiteId site, gint64 *blocks,
+                                   gint64 *bytes);
+/* The first checkpoint at or after the moment. */
+guint32 wo_leak_evidence_checkpoint_from(const WoLeakEvidence *self, WoMoment moment);
+/* How many of `older_freed` have at most that size. */
+gsize wo_leak_evidence_count_older_freed(const WoLeakEvidence *self, gint64 size);

@@ -1,20 +1,67 @@
-/* Piles that grow like a leak, but serve a purpose and have an end. */
-#include "diagnose/wo-leak-evidence.h"
-#include "infer/wo-stack-phase.h"
+#include "diagnose/wo-leak-exemptions.h"
 
+#include "diagnose/wo-growth.h"
+#include "infer/wo-loop-rejections.h"
+
+/* A queue in a thinned recording has given back this share of its seeming growth, */
+#define MIN_GIVEN_BACK_SHARE 0.75
+/* or frees so many old blocks in the whole steps, and grows there by under this share of them. */
+#define MIN_EVICTIONS 2
+#define MAX_GROWTH_PER_EVICTION 0.25
+/* A queue in a wrapped trace frees older blocks for this share of its growth. */
+#define MIN_REPLACED_SHARE 0.5
+/* The joined outputs may be larger by so many steps' worth: the last is not known to be whole. */
+#define JOIN_SLACK_STEPS 2
 /* Adam with amsgrad keeps this many tensors like each weight. */
 #define MAX_STATES_PER_WEIGHT 3
 
-/* An evaluation collects its outputs, joins them into one tensor and lets them go. */
-static gboolean is_gathered_and_freed(const WoSurvey *self, const WoLeak *leak)
+/* A thinned history keeps the blocks that survive it and few that died, so a queue or a cache that
+ * is slow to replace its entries seems only to grow there. What it is seen to free tells. */
+static gboolean frees_long_lived_blocks(const WoLeakEvidence *self, const WoGrowingSite *site)
 {
+  const WoLongLivedFrees *frees = &self->long_lived_frees[site->leak->site];
+  if (frees->n_given_back > 0 &&
+      (double)frees->n_given_back >= MIN_GIVEN_BACK_SHARE * (double)site->n_added)
+    return TRUE;
+  return frees->recent_evictions >= MIN_EVICTIONS &&
+         (double)frees->recent_growth < MAX_GROWTH_PER_EVICTION * (double)frees->recent_evictions;
+}
+
+/* A queue that fills before or during a wrapped trace seems only to grow, since the entries that it
+ * drops have lost their stacks. They still have their sizes, so they can be counted back in. */
+static gboolean replaces_older_blocks(const WoLeakEvidence *self, const WoGrowingSite *site)
+{
+  gsize first = wo_leak_evidence_count_older_freed(self, site->sample->smallest - 1);
+  gsize end = wo_leak_evidence_count_older_freed(self, site->sample->largest);
+  if ((double)(end - first) >= MIN_REPLACED_SHARE * (double)site->n_added)
+    return TRUE;
+  if (end - first < MIN_EVICTIONS || !self->sites->device->has_stacks)
+    return FALSE;
+
+  guint32 count = (guint32)self->checkpoints.len;
+  g_autofree gint64 *levels = g_new0(gint64, count + 1);
+  for (gsize i = first; i < end; i++)
+    levels[wo_leak_evidence_checkpoint_from(self,
+                                            self->extents[self->older_freed.data[i]].release)]++;
+  gint64 n_waiting = (gint64)(end - first);
+  for (guint32 i = 0; i < count; i++) {
+    n_waiting -= levels[i];
+    levels[i] = site->blocks[i] + n_waiting;
+  }
+  guint32 start = 0;
+  return !wo_growth_is_lasting(levels, count, &start);
+}
+
+/* An evaluation collects its outputs, joins them into one tensor and lets them go. */
+static gboolean is_joined_and_freed(const WoLeakEvidence *self, const WoGrowingSite *site)
+{
+  const WoLeak *leak = site->leak;
   if (!self->is_second_loop || leak->allocations.len == 0)
     return FALSE;
   guint32 latest = *wo_vector_last(&leak->allocations);
   if (self->extents[latest].release == WO_NEVER)
     return FALSE;
-  /* The pile lacks the piece of the last step, which is not known to be whole. */
-  gint64 slack = 2 * leak->bytes_per_step;
+  gint64 slack = JOIN_SLACK_STEPS * leak->bytes_per_step;
   for (gsize i = latest + 1; i < self->sites->device->allocations.extents.len; i++) {
     gint64 size = self->extents[i].size;
     if (leak->bytes <= size && size <= leak->bytes + slack)
@@ -23,28 +70,28 @@ static gboolean is_gathered_and_freed(const WoSurvey *self, const WoLeak *leak)
   return FALSE;
 }
 
-static gboolean is_optimizers(const WoSurvey *self, const WoExtent *extent)
+static gboolean is_optimizers(const WoLeakEvidence *self, const WoExtent *extent)
 {
   return (self->sites->stack_phases[extent->stack] & WO_STACK_IN_OPTIMIZER) != 0;
 }
 
-/* Counts the blocks of that size which are there from before the steps to the horizon. */
-static gsize count_weights(const WoSurvey *self, gint64 size)
+/* Counts the blocks of that size which are there from before the steps to the moment of judging. */
+static gsize count_weights(const WoLeakEvidence *self, gint64 size)
 {
   guint32 end = wo_timeline_count_born(&self->sites->device->allocations, self->bounds.data[0]);
   gsize count = 0;
   for (guint32 i = 0; i < end; i++) {
     const WoExtent *extent = &self->extents[i];
-    count +=
-        extent->size == size && extent->release > self->horizon && !is_optimizers(self, extent);
+    count += extent->size == size && extent->release > self->moment && !is_optimizers(self, extent);
   }
   return count;
 }
 
 /* An optimizer makes its state as layers thaw or experts are first used. Optimizers that are made
  * and kept soon hold more than the weights account for. */
-static gboolean is_state_of_weights(const WoSurvey *self, const WoLeak *leak)
+static gboolean is_state_of_weights(const WoLeakEvidence *self, const WoGrowingSite *site)
 {
+  const WoLeak *leak = site->leak;
   gint64 largest = 0;
   gsize n_largest = 0;
   for (gsize i = 0; i < leak->allocations.len; i++) {
@@ -60,7 +107,57 @@ static gboolean is_state_of_weights(const WoSurvey *self, const WoLeak *leak)
   return n_largest > 0 && n_largest <= MAX_STATES_PER_WEIGHT * count_weights(self, largest);
 }
 
-gboolean wo_survey_explains_pile(const WoSurvey *self, const WoLeak *leak)
+const char *wo_leak_exemption_of_growth(const WoLeakEvidence *evidence, const WoGrowingSite *site)
 {
-  return is_gathered_and_freed(self, leak) || is_state_of_weights(self, leak);
+  static const struct {
+    const char *name;
+    gboolean (*holds)(const WoLeakEvidence *self, const WoGrowingSite *site);
+  } exemptions[] = {
+      {"frees_long_lived_blocks", frees_long_lived_blocks},
+      {"replaces_older_blocks", replaces_older_blocks},
+      {"joined_and_freed", is_joined_and_freed},
+      {"optimizer_state", is_state_of_weights},
+  };
+  for (gsize i = 0; i < G_N_ELEMENTS(exemptions); i++) {
+    if (exemptions[i].holds(evidence, site))
+      return exemptions[i].name;
+  }
+  return NULL;
+}
+
+/* A constructor or a comprehension makes as many tensors as it was asked for. */
+static gboolean is_bounded(const WoDevice *device, const WoIndexVector *iterations)
+{
+  static const char *const functions[] = {"__init__", "<listcomp>", "<dictcomp>", "<genexpr>",
+                                          NULL};
+  const WoSymbols *symbols = device->symbols;
+  WoStack stack =
+      wo_symbols_stack(symbols, device->allocations.extents.data[iterations->data[0]].stack);
+  for (guint32 i = 0; i < stack.depth; i++) {
+    const WoFrame *frame = wo_symbols_frame(symbols, stack.frames[i]);
+    if (g_strv_contains(functions, wo_symbols_text(symbols, frame->name)))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+static gboolean has_weight_sizes(const WoDevice *device, const WoIndexVector *iterations)
+{
+  return wo_allocations_have_weight_sizes(device->allocations.extents.data, iterations);
+}
+
+const char *wo_leak_exemption_of_loop(const WoDevice *device, const WoIndexVector *iterations)
+{
+  static const struct {
+    const char *name;
+    gboolean (*holds)(const WoDevice *device, const WoIndexVector *iterations);
+  } exemptions[] = {
+      {"bounded_loop", is_bounded},
+      {"weight_sizes", has_weight_sizes},
+  };
+  for (gsize i = 0; i < G_N_ELEMENTS(exemptions); i++) {
+    if (exemptions[i].holds(device, iterations))
+      return exemptions[i].name;
+  }
+  return NULL;
 }

@@ -1,13 +1,13 @@
 /* Measures a leak, on a line that may also make healthy allocations. */
 #pragma once
 
-#include "diagnose/wo-leaks.h"
+#include "diagnose/wo-leak.h"
 
 typedef struct {
   const WoExtent *extents;
-  const WoIndexVector *members; /* the site's allocations that cross a step boundary */
-  const WoMoment *bounds;       /* of the steps in which it grows: one more than `n_steps` */
-  gint64 net_bytes_per_step;    /* what the site allocates in those steps, less what it frees */
+  const WoIndexVector *survivors; /* the site's allocations that cross a step boundary */
+  const WoMoment *bounds;         /* of the steps in which it grows: one more than `n_steps` */
+  gint64 net_bytes_per_step;      /* what the site allocates in those steps, less what it frees */
 
   /* Set by wo_leak_measure(): the sizes of the blocks that leak. */
   gint64 smallest;

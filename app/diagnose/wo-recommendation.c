@@ -2,6 +2,9 @@
 
 #include "predict/wo-whatif.h"
 
+/* The last step may be cut short, so it takes this many to be sure of a whole one. */
+#define STEPS_FOR_PEAK 2
+
 /* Under a leak, or with little idle memory, a setting would only put the failure off. */
 static gboolean could_have_fitted(const WoDevice *device, const WoOom *oom, WoCauseKind cause)
 {
@@ -22,7 +25,7 @@ static gboolean shows_usual_peak(const WoAnalysis *analysis)
   const WoIndexVector *starts = &analysis->facts.steps.starts;
   if (!device->starts_mid_run && device->thinned_until == 0)
     return TRUE;
-  return starts->len >= 2 && starts->data[starts->len - 2] >= device->thinned_until;
+  return starts->len >= STEPS_FOR_PEAK && starts->data[starts->len - STEPS_FOR_PEAK] >= device->thinned_until;
 }
 
 gboolean wo_recommendation_is_possible(const WoAnalysis *analysis)

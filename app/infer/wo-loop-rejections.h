@@ -1,11 +1,33 @@
-/* Tells the loop over a model's layers from the job's own. */
+/* The reasons for which a loop is not taken for the job's steps. */
 #pragma once
 
 #include "infer/wo-loop-candidates.h"
 
-/* Whether the beat's turns are the layers, or the time steps, of one pass through a model. */
-gboolean wo_layers_make_the_loop(const WoBeats *self, const WoBeat *beat);
-/* Whether the beat may be that of the layers of many passes, with no sign of where one ends. */
-gboolean wo_layers_hide_the_loop(const WoBeats *self, const WoBeat *beat);
-/* Whether a module's forward() made one of the allocations from `first` to `end - 1`. */
-gboolean wo_layers_any_between(const WoBeats *self, guint32 first, guint32 end);
+typedef enum {
+  WO_REJECTION_ONLY_ALLOCATES,
+  WO_REJECTION_MODEL_PASS,
+  WO_REJECTION_REPLACES_WEIGHTS,
+  WO_REJECTION_WEIGHT_SIZES,
+  WO_REJECTION_BEFORE_MODEL,
+  WO_REJECTION_INNER_LOOP, /* only wo_loop_is_inner() can tell */
+  WO_N_REJECTIONS,
+} WoLoopRejection;
+
+/* Whether a rule rejects the candidate. If so, sets `rejection` to the first that does. */
+gboolean wo_loop_is_rejected(const WoLoopCandidates *candidates, const WoLoopCandidate *candidate,
+                             WoLoopRejection *rejection);
+/* A stable name for programs: "only_allocates"... */
+const char *wo_loop_rejection_name(WoLoopRejection rejection);
+
+/* `iterations` holds the starts of a loop that follows the whole steps between `step_bounds`.
+ * Micro-batches, a sequence, a rollout or a validation are part of a step that the trace cuts
+ * short, if an earlier step ran their loop for as long, or let go of what it keeps. */
+gboolean wo_loop_is_inner(const WoDevice *device, const WoIndexVector *step_bounds,
+                          const WoIndexVector *iterations);
+
+/* Whether the candidate may be the layers of many passes, with no sign of where one ends. */
+gboolean wo_loop_may_span_passes(const WoLoopCandidates *self, const WoLoopCandidate *candidate);
+
+/* Whether the allocations are matrices and biases: a few sizes that recur, and lie far apart. */
+gboolean wo_allocations_have_weight_sizes(const WoExtent *extents,
+                                          const WoIndexVector *allocations);

@@ -1,33 +1,36 @@
-/* Chooses the job's own loop among those that the beats mark, and not the one over a model's
- * layers or the one that fills a list. */
 #include "infer/wo-loop.h"
 
 #include "base/wo-sort.h"
-#include "infer/wo-loop-candidates.h"
-#include "infer/wo-loop-rejections.h"
-#include "infer/wo-turns.h"
-#include "infer/wo-weights.h"
 
+/* Fewer iterations than this may be chance. */
 #define FIRM_VISITS 4
-#define MAX_ATTEMPTS 8
+/* These bound the cost: the loops that may be rejected, and those that may precede the model. */
+#define MAX_REJECTIONS 8
 #define MAX_PREPARATIONS 3
 
-/* backward() is called once a step. A beat with no peer is likelier something done every so many
- * steps. */
-static int trust_in(const WoBeats *self, const WoBeat *beat)
+/* A pattern of layers must occur so often in a sample of the iterations. The first ones make
+ * workspaces and the last still hold temporaries, so it starts this far in, and is over half. */
+#define MIN_PASSES 2
+#define SAMPLE_START 0.25
+#define SAMPLE_BEYOND_HALF 0.125
+
+/* backward() is called once a step. A candidate with no peer is likelier something done every so
+ * many steps. */
+static int trust_in(const WoLoopCandidates *self, const WoLoopCandidate *candidate)
 {
-  if (wo_beats_traits(self, beat->first) & WO_STACK_IN_BACKWARD_CALL)
+  if (wo_loop_candidates_stack_phases(self, candidate->first) & WO_STACK_IN_BACKWARD_CALL)
     return 4;
-  return 2 * (beat->visits >= FIRM_VISITS) + (beat->n_peers > 1 || !self->device->has_stacks);
+  return 2 * (candidate->visits >= FIRM_VISITS) +
+         (candidate->n_peers > 1 || !self->device->has_stacks);
 }
 
-/* The outermost loop is entered first. Where the trace misses that, it has the fewest turns.
+/* The outermost loop is entered first. Where the trace misses that, it has the fewest iterations.
  * Among sizes, it is the loop that most of them follow. */
 static int compare_best_first(gconstpointer a, gconstpointer b, gpointer data)
 {
-  const WoBeats *self = data;
-  const WoBeat *one = a;
-  const WoBeat *other = b;
+  const WoLoopCandidates *self = data;
+  const WoLoopCandidate *one = a;
+  const WoLoopCandidate *other = b;
   if (trust_in(self, one) != trust_in(self, other))
     return trust_in(self, other) - trust_in(self, one);
   if (!self->device->has_stacks && one->n_peers != other->n_peers)
@@ -37,106 +40,170 @@ static int compare_best_first(gconstpointer a, gconstpointer b, gpointer data)
   return WO_COMPARE(one->first, other->first);
 }
 
-static gboolean opens_better(const WoBeats *self, const WoBeat *beat, const WoBeat *rival)
+static gboolean opens_better(const WoLoopCandidates *self, const WoLoopCandidate *candidate,
+                             const WoLoopCandidate *rival)
 {
   if (self->first == self->device->n_older && self->device->starts_mid_run)
-    return wo_beats_total_before(self, beat->first) < wo_beats_total_before(self, rival->first);
-  return beat->first < rival->first;
+    return wo_loop_candidates_total_before(self, candidate->first) <
+           wo_loop_candidates_total_before(self, rival->first);
+  return candidate->first < rival->first;
 }
 
-/* The beat of the same loop that comes first in an iteration, when the least memory is in use. */
-static const WoBeat *find_opener(const WoBeats *self, const WoBeat *beat)
+/* The candidate of the same loop that comes first in an iteration, when the least memory is in use.
+ */
+static const WoLoopCandidate *find_opener(const WoLoopCandidates *self,
+                                          const WoLoopCandidate *candidate)
 {
-  const WoBeat *opener = beat;
+  const WoLoopCandidate *opener = candidate;
   for (gsize i = 0; i < self->even.len; i++) {
-    const WoBeat *peer = &self->even.data[i];
-    if (wo_beat_is_peer(peer, beat) && opens_better(self, peer, opener))
+    const WoLoopCandidate *peer = &self->even.data[i];
+    if (wo_loop_candidate_is_peer(peer, candidate) && opens_better(self, peer, opener))
       opener = peer;
   }
   return opener;
 }
 
-/* A loop that neither frees anything nor runs a model only fills a list. */
-static gboolean does_work(const WoBeats *self, const WoBeat *beat)
+/* Passes over rejected loops, except one that ends before the model: the search starts again after
+ * that, so `is_preparation` is set. */
+static const WoLoopCandidate *choose_candidate(WoLoopCandidates *self, WoLoop *loop,
+                                               gboolean *is_preparation)
 {
-  guint32 n_signs = 0;
-  for (guint32 i = beat->first; i < beat->last; i++)
-    n_signs += self->extents[i].death < self->extents[beat->last].birth ||
-               self->phases[i] == WO_PHASE_FORWARD;
-  return 2 * n_signs >= beat->visits - 1;
-}
-
-static const WoBeat *choose_beat(WoBeats *self)
-{
-  g_qsort_with_data(self->even.data, (int)self->even.len, sizeof(WoBeat), compare_best_first, self);
-  const WoBeat *rejected = NULL;
-  guint n_attempts = 0;
-  for (gsize i = 0; i < self->even.len && n_attempts < MAX_ATTEMPTS; i++) {
-    const WoBeat *beat = &self->even.data[i];
-    if (rejected != NULL && wo_beat_is_peer(beat, rejected))
+  g_qsort_with_data(self->even.data, (int)self->even.len, sizeof(WoLoopCandidate),
+                    compare_best_first, self);
+  const WoLoopCandidate *rejected = NULL;
+  guint n_rejected = 0;
+  for (gsize i = 0; i < self->even.len && n_rejected < MAX_REJECTIONS; i++) {
+    const WoLoopCandidate *candidate = &self->even.data[i];
+    if (rejected != NULL && wo_loop_candidate_is_peer(candidate, rejected))
       continue;
-    const WoBeat *opener = find_opener(self, beat);
-    if (does_work(self, opener) && !wo_layers_make_the_loop(self, opener) &&
-        !wo_weights_make_the_loop(self, opener))
+    const WoLoopCandidate *opener = find_opener(self, candidate);
+    WoLoopRejection rejection = WO_N_REJECTIONS;
+    if (!wo_loop_is_rejected(self, opener, &rejection))
       return opener;
-    rejected = beat;
-    n_attempts++;
+    loop->rejections |= 1U << rejection;
+    *is_preparation = rejection == WO_REJECTION_BEFORE_MODEL;
+    if (*is_preparation)
+      return opener;
+    rejected = candidate;
+    n_rejected++;
   }
   return NULL;
 }
 
-/* As when a data set is moved to the device: the model runs only after the loop. */
-static gboolean only_prepares(const WoBeats *self, const WoBeat *beat)
+/* What tells one layer from another. */
+typedef struct {
+  gint64 bytes;
+  guint32 n_allocations;
+  guint32 n_kept;
+} Iteration;
+
+static Iteration measure_iteration(const WoLoopCandidates *candidates, guint32 first, guint32 end)
 {
-  return !wo_layers_any_between(self, beat->first, beat->last) &&
-         wo_layers_any_between(self, beat->last, self->end);
+  WoMoment last_birth = candidates->extents[candidates->end - 1].birth;
+  Iteration iteration = {.n_allocations = end - first};
+  for (guint32 i = first; i < end; i++) {
+    iteration.bytes += candidates->extents[i].size;
+    iteration.n_kept += candidates->extents[i].release > last_birth;
+  }
+  return iteration;
 }
 
-static void add_starts(const WoBeats *self, const WoBeat *beat, WoIndexVector *starts)
+static gboolean are_alike(const Iteration *a, const Iteration *b)
+{
+  return a->bytes == b->bytes && a->n_allocations == b->n_allocations && a->n_kept == b->n_kept;
+}
+
+/* The shortest shift that maps the iterations onto themselves, by Knuth, Morris and Pratt's
+ * borders. */
+static gsize find_period(const Iteration *iterations, gsize count)
+{
+  g_autofree gsize *borders = g_new0(gsize, count);
+  for (gsize i = 1; i < count; i++) {
+    gsize border = borders[i - 1];
+    while (border > 0 && !are_alike(&iterations[i], &iterations[border]))
+      border = borders[border - 1];
+    borders[i] = border + are_alike(&iterations[i], &iterations[border]);
+  }
+  return count - borders[count - 1];
+}
+
+/* `visits` holds the allocation that opens each iteration. The layers of an nn.Sequential share one
+ * stack, so a model that is called again and again on one input shows no loop but theirs. If the
+ * iterations repeat a pattern, this keeps only the visit that opens each pass. */
+static void group_into_passes(const WoLoopCandidates *candidates, WoIndexVector *visits)
+{
+  gsize first = (gsize)(SAMPLE_START * (double)visits->len);
+  gsize count = visits->len / 2 + (gsize)(SAMPLE_BEYOND_HALF * (double)visits->len);
+  if (count < MIN_PASSES || first + count >= visits->len)
+    return;
+  g_autofree Iteration *iterations = g_new0(Iteration, count);
+  for (gsize i = 0; i < count; i++)
+    iterations[i] =
+        measure_iteration(candidates, visits->data[first + i], visits->data[first + i + 1]);
+
+  gsize period = find_period(iterations, count);
+  if (period * MIN_PASSES > count)
+    return;
+  gsize n_passes = 0;
+  for (gsize i = 0; i < visits->len; i += period)
+    visits->data[n_passes++] = visits->data[i];
+  visits->len = n_passes;
+}
+
+static void add_starts(const WoLoopCandidates *self, const WoLoopCandidate *candidate,
+                       WoIndexVector *starts)
 {
   g_auto(WoIndexVector) visits = {0};
-  for (guint32 i = self->first; i <= beat->last; i++) {
-    if (self->keys[i] == beat->key && wo_beats_is_visit(self, i))
+  for (guint32 i = self->first; i <= candidate->last; i++) {
+    if (self->keys[i] == candidate->key && wo_loop_candidates_is_visit(self, i))
       wo_vector_push(&visits, i);
   }
-  if (wo_layers_hide_the_loop(self, beat))
-    wo_turns_group(self, &visits);
+  if (wo_loop_may_span_passes(self, candidate))
+    group_into_passes(self, &visits);
   for (gsize i = 0; i < visits.len; i++)
     wo_vector_push(starts, self->extents[visits.data[i]].birth - 1);
 }
 
-static void find_by_clue(const WoSites *sites, const guint8 *phases, guint32 first, WoBeatClue clue,
-                         WoIndexVector *starts)
+static void find_by_clue(WoLoop *self, const WoSites *sites, const guint8 *phases, guint32 first,
+                         WoLoopClue clue)
 {
+  *self = (WoLoop){.clue = clue};
   for (guint i = 0; i <= MAX_PREPARATIONS; i++) {
-    g_auto(WoBeats) beats = {0};
-    wo_beats_find(&beats, sites, phases, first, clue);
-    const WoBeat *beat = choose_beat(&beats);
-    if (beat == NULL)
+    g_auto(WoLoopCandidates) candidates = {0};
+    wo_loop_candidates_find(&candidates, sites, phases, first, clue);
+    gboolean is_preparation = FALSE;
+    const WoLoopCandidate *candidate = choose_candidate(&candidates, self, &is_preparation);
+    if (candidate == NULL)
       return;
-    if (!only_prepares(&beats, beat)) {
-      add_starts(&beats, beat, starts);
+    if (!is_preparation) {
+      add_starts(&candidates, candidate, &self->starts);
       return;
     }
-    first = beat->last + 1;
+    first = candidate->last + 1;
   }
 }
 
-void wo_repetition_find(const WoSites *sites, const guint8 *phases, guint32 first,
-                        WoIndexVector *starts)
+void wo_loop_find(WoLoop *self, const WoSites *sites, const guint8 *phases, guint32 first)
 {
-  if (sites->device->has_stacks) {
-    find_by_clue(sites, phases, first, WO_BEAT_STACKS, starts);
+  gboolean has_stacks = sites->device->has_stacks;
+  find_by_clue(self, sites, phases, first, has_stacks ? WO_LOOP_BY_STACKS : WO_LOOP_BY_SIZES);
+  if (has_stacks || self->starts.len >= FIRM_VISITS)
     return;
-  }
 
-  /* A few turns prove little: where sizes vary, some recur by chance. */
-  g_auto(WoIndexVector) by_sizes = {0};
-  g_auto(WoIndexVector) by_lives = {0};
-  find_by_clue(sites, phases, first, WO_BEAT_SIZES, &by_sizes);
-  if (by_sizes.len < FIRM_VISITS)
-    find_by_clue(sites, phases, first, WO_BEAT_LIVES, &by_lives);
-  const WoIndexVector *found = by_lives.len >= FIRM_VISITS ? &by_lives : &by_sizes;
-  for (gsize i = 0; i < found->len; i++)
-    wo_vector_push(starts, found->data[i]);
+  /* A few iterations prove little: where sizes vary, some recur by chance. */
+  WoLoop by_lifetimes = {0};
+  find_by_clue(&by_lifetimes, sites, phases, first, WO_LOOP_BY_LIFETIMES);
+  guint rejections = self->rejections | by_lifetimes.rejections;
+  if (by_lifetimes.starts.len >= FIRM_VISITS) {
+    wo_loop_clear(self);
+    *self = by_lifetimes;
+  } else {
+    wo_loop_clear(&by_lifetimes);
+  }
+  self->rejections = rejections;
+}
+
+void wo_loop_clear(WoLoop *self)
+{
+  wo_vector_clear(&self->starts);
 }

@@ -2,12 +2,13 @@
 #include "infer/wo-roles.h"
 
 #include "base/wo-sort.h"
-#include "infer/wo-stack-phase.h"
 
 #include <string.h>
 
 /* With nothing else to go by, a block is a temporary if it dies within so many allocations. */
 #define BRIEF_LIFE 8
+/* Thinned blocks take their roles from so many of the latest steps, which bounds the cost. */
+#define MAX_EXAMPLE_STEPS 8
 
 typedef struct {
   const WoSites *sites;
@@ -24,7 +25,7 @@ typedef struct {
   WoInterner module_sizes; /* of those that a stack shows to be */
   gint64 most_gradient_bytes;
   WoMoment most_gradients_at;
-} Sorter;
+} RoleFinder;
 
 /* Consecutive allocations of one phase. */
 typedef struct {
@@ -40,25 +41,25 @@ static WoMoment first_from(const WoIndexVector *moments, WoMoment from)
 }
 
 /* Numbers the sizes that a parameter could have from 1; any other size is 0. */
-static guint32 weight_class(const Sorter *self, guint32 index)
+static guint32 weight_class(const RoleFinder *self, guint32 index)
 {
   const gint64 *size = &self->extents[index].size;
   guint32 id = wo_interner_find(&self->weight_sizes, size, sizeof *size);
   return id == WO_NONE ? 0 : id + 1;
 }
 
-static gboolean has_module_size(const Sorter *self, guint32 index)
+static gboolean has_module_size(const RoleFinder *self, guint32 index)
 {
   const gint64 *size = &self->extents[index].size;
   return wo_interner_find(&self->module_sizes, size, sizeof *size) != WO_NONE;
 }
 
-static WoStackPhases traits_of(const Sorter *self, guint32 index)
+static WoStackPhases stack_phases_of(const RoleFinder *self, guint32 index)
 {
   return self->sites->stack_phases[self->extents[index].stack];
 }
 
-static Run run_from(const Sorter *self, guint32 first)
+static Run run_from(const RoleFinder *self, guint32 first)
 {
   Run run = {first, first + 1};
   while (run.end < self->count && self->phases[run.end] == self->phases[first])
@@ -67,7 +68,7 @@ static Run run_from(const Sorter *self, guint32 first)
 }
 
 /* The last moment before the job is seen to do something else, or to fail. */
-static WoMoment moment_after(const Sorter *self, Run run)
+static WoMoment moment_after(const RoleFinder *self, Run run)
 {
   WoMoment next = run.end < self->count ? self->extents[run.end].birth - 1
                                         : wo_device_last_moment(self->device);
@@ -75,7 +76,7 @@ static WoMoment moment_after(const Sorter *self, Run run)
   return MIN(next, failure);
 }
 
-static void find_landmarks(Sorter *self)
+static void find_phase_edges(RoleFinder *self)
 {
   const WoDevice *device = self->device;
   for (guint32 i = device->n_older; i < self->count; i = run_from(self, i).end) {
@@ -93,7 +94,7 @@ static void find_landmarks(Sorter *self)
   }
 }
 
-static void collect_weight_sizes(Sorter *self)
+static void collect_weight_sizes(RoleFinder *self)
 {
   WoMoment first_backward = first_from(&self->backward_starts, 0);
   for (guint32 i = 0; i < self->count; i++) {
@@ -107,7 +108,7 @@ static void collect_weight_sizes(Sorter *self)
   }
 }
 
-static gint64 weight_like_bytes_alive(const Sorter *self, Run run, WoMoment moment)
+static gint64 weight_like_bytes_alive(const RoleFinder *self, Run run, WoMoment moment)
 {
   gint64 bytes = 0;
   for (guint32 i = run.first; i < run.end; i++) {
@@ -118,7 +119,7 @@ static gint64 weight_like_bytes_alive(const Sorter *self, Run run, WoMoment mome
 }
 
 /* Gradients are what a backward pass leaves behind in the shape of a parameter. */
-static void sort_backward(Sorter *self, Run run)
+static void assign_backward(RoleFinder *self, Run run)
 {
   WoMoment last_birth = self->extents[run.end - 1].birth;
   WoMoment after = MIN(moment_after(self, run), first_from(&self->update_starts, last_birth));
@@ -137,7 +138,8 @@ static void sort_backward(Sorter *self, Run run)
   gboolean is_cut_short = failed && !is_first_pass;
   for (guint32 i = run.first; i < run.end; i++) {
     const WoExtent *extent = &self->extents[i];
-    gboolean stays = extent->release > after && !(traits_of(self, i) & WO_STACK_IN_BACKWARD_CALL);
+    gboolean stays =
+        extent->release > after && !(stack_phases_of(self, i) & WO_STACK_IN_BACKWARD_CALL);
     if (stays && weight_class(self, i) != 0)
       self->roles[i] = WO_ROLE_GRADIENT;
     else if (!stays || is_cut_short)
@@ -146,21 +148,21 @@ static void sort_backward(Sorter *self, Run run)
 }
 
 /* State is what outlives the call. A call that fails shows only its stacks. */
-static void sort_optimizer(Sorter *self, Run run)
+static void assign_optimizer(RoleFinder *self, Run run)
 {
   WoMoment last_birth = self->extents[run.end - 1].birth;
   WoMoment after = MIN(moment_after(self, run), first_from(&self->update_ends, last_birth));
   gboolean failed = first_from(&self->device->ooms, last_birth) == after;
   for (guint32 i = run.first; i < run.end; i++) {
     gboolean survives = self->extents[i].release > after;
-    if ((traits_of(self, i) & WO_STACK_IN_OPTIMIZER_SETUP) || (survives && !failed))
+    if ((stack_phases_of(self, i) & WO_STACK_IN_OPTIMIZER_SETUP) || (survives && !failed))
       self->roles[i] = WO_ROLE_OPTIMIZER_STATE;
     else
       self->roles[i] = WO_ROLE_TEMPORARY;
   }
 }
 
-static void sort_setup(Sorter *self, Run run)
+static void assign_setup(RoleFinder *self, Run run)
 {
   WoMoment last_birth = self->extents[run.end - 1].birth;
   for (guint32 i = run.first; i < run.end; i++)
@@ -174,7 +176,7 @@ typedef struct {
   WoMoment step_end;
   WoMoment next_step_end;
   WoMoment work_end; /* the last allocation of the trace, or the next OOM */
-} Outlook;
+} Upcoming;
 
 static WoMoment second_from(const WoIndexVector *moments, WoMoment from)
 {
@@ -182,9 +184,9 @@ static WoMoment second_from(const WoIndexVector *moments, WoMoment from)
   return first == WO_NEVER ? WO_NEVER : first_from(moments, first + 1);
 }
 
-static Outlook look_ahead(const Sorter *self, WoMoment birth)
+static Upcoming look_ahead(const RoleFinder *self, WoMoment birth)
 {
-  return (Outlook){
+  return (Upcoming){
       .backward = first_from(&self->backward_starts, birth),
       .next_backward = second_from(&self->backward_starts, birth),
       .step_end = first_from(&self->steps->starts, birth),
@@ -194,7 +196,7 @@ static Outlook look_ahead(const Sorter *self, WoMoment birth)
 }
 
 /* Whether a batch, a loss or the like was made for a backward pass that came or was to come. */
-static gboolean feeds_backward(const Sorter *self, guint32 index, const Outlook *ahead)
+static gboolean feeds_backward(const RoleFinder *self, guint32 index, const Upcoming *ahead)
 {
   const WoExtent *extent = &self->extents[index];
   guint32 step = wo_steps_at(self->steps, extent->birth);
@@ -205,19 +207,19 @@ static gboolean feeds_backward(const Sorter *self, guint32 index, const Outlook 
     return self->backward_starts.len > 0 && step < self->steps->second_loop;
 
   /* A running average of the weights, or the state of a hand-written optimizer. */
-  gboolean shadows_a_weight = extent->release > ahead->step_end && has_module_size(self, index);
-  return ahead->backward != WO_NEVER && extent->release != WO_NEVER && !shadows_a_weight;
+  gboolean copies_a_weight = extent->release > ahead->step_end && has_module_size(self, index);
+  return ahead->backward != WO_NEVER && extent->release != WO_NEVER && !copies_a_weight;
 }
 
-static WoRole role_in_step(const Sorter *self, guint32 index, const Outlook *ahead)
+static WoRole role_in_step(const RoleFinder *self, guint32 index, const Upcoming *ahead)
 {
   const WoExtent *extent = &self->extents[index];
   gboolean is_forward = self->phases[index] == WO_PHASE_FORWARD;
   gboolean in_step = wo_steps_at(self->steps, extent->birth) != WO_NONE;
-  if (traits_of(self, index) & WO_STACK_IN_OPTIMIZER_SETUP)
+  if (stack_phases_of(self, index) & WO_STACK_IN_OPTIMIZER_SETUP)
     return WO_ROLE_OPTIMIZER_STATE;
   if (extent->release > ahead->next_backward || extent->release > ahead->next_step_end ||
-      (traits_of(self, index) & WO_STACK_IN_WORKSPACE))
+      (stack_phases_of(self, index) & WO_STACK_IN_WORKSPACE))
     return WO_ROLE_UNKNOWN;
 
   if (extent->release > MIN(ahead->backward, ahead->work_end))
@@ -229,9 +231,9 @@ static WoRole role_in_step(const Sorter *self, guint32 index, const Outlook *ahe
   return is_forward || is_brief || ends_with_step ? WO_ROLE_TEMPORARY : WO_ROLE_UNKNOWN;
 }
 
-static void sort_rest(Sorter *self, Run run)
+static void assign_rest(RoleFinder *self, Run run)
 {
-  Outlook ahead = {0};
+  Upcoming ahead = {0};
   for (guint32 i = run.first; i < run.end; i++) {
     WoMoment birth = self->extents[i].birth;
     if (birth > ahead.step_end || birth > ahead.work_end)
@@ -240,36 +242,36 @@ static void sort_rest(Sorter *self, Run run)
   }
 }
 
-static void sort_run(Sorter *self, Run run)
+static void assign_run(RoleFinder *self, Run run)
 {
   switch (self->phases[run.first]) {
   case WO_PHASE_SETUP:
-    sort_setup(self, run);
+    assign_setup(self, run);
     break;
   case WO_PHASE_BACKWARD:
-    sort_backward(self, run);
+    assign_backward(self, run);
     break;
   case WO_PHASE_OPTIMIZER:
-    sort_optimizer(self, run);
+    assign_optimizer(self, run);
     break;
   default:
-    sort_rest(self, run);
+    assign_rest(self, run);
   }
 }
 
 /* Only a stack can tell: weights, gradients and optimizer state all have the same sizes. */
-static WoRole role_of_older(const Sorter *self, guint32 index)
+static WoRole role_of_older(const RoleFinder *self, guint32 index)
 {
   if (self->phases[index] == WO_PHASE_SETUP)
     return WO_ROLE_PARAMETER;
   gboolean lasts = self->device->events.len > 0 && self->extents[index].release == WO_NEVER;
   if ((self->phases[index] == WO_PHASE_OPTIMIZER && lasts) ||
-      (traits_of(self, index) & WO_STACK_IN_OPTIMIZER_SETUP))
+      (stack_phases_of(self, index) & WO_STACK_IN_OPTIMIZER_SETUP))
     return WO_ROLE_OPTIMIZER_STATE;
   return WO_ROLE_UNKNOWN;
 }
 
-static gboolean could_be_parameter(const Sorter *self, guint32 index)
+static gboolean could_be_parameter(const RoleFinder *self, guint32 index)
 {
   return self->roles[index] == WO_ROLE_UNKNOWN && self->phases[index] == WO_PHASE_OTHER &&
          self->extents[index].release > *wo_vector_last(&self->backward_starts);
@@ -277,7 +279,7 @@ static gboolean could_be_parameter(const Sorter *self, guint32 index)
 
 /* A lasting tensor with no telling stack is a parameter if it is needed to account for a gradient
  * and nothing else of its size could be. Beside older optimizer state it stays unknown. */
-static void match_parameters_to_gradients(Sorter *self)
+static void match_parameters_to_gradients(RoleFinder *self)
 {
   if (self->backward_starts.len == 0)
     return;
@@ -298,7 +300,76 @@ static void match_parameters_to_gradients(Sorter *self)
   }
 }
 
-static gboolean apply_categories(Sorter *self)
+typedef struct {
+  gint64 stack;
+  gint64 size; /* 0: any, since the batch may have varied */
+} ExampleKey;
+
+typedef struct {
+  WoInterner keys;
+  WO_VECTOR(guint8) roles;
+} Examples;
+
+/* What is kept was alive at a peak, which favours the longer life. */
+static void add_example(Examples *self, ExampleKey key, WoRole role)
+{
+  guint32 id = wo_interner_add(&self->keys, &key, sizeof key);
+  if (id == self->roles.len)
+    wo_vector_push(&self->roles, role);
+  else if (self->roles.data[id] == WO_ROLE_TEMPORARY)
+    self->roles.data[id] = role;
+}
+
+static WoRole find_example(const Examples *self, const WoExtent *extent)
+{
+  guint32 id =
+      wo_interner_find(&self->keys, &(ExampleKey){extent->stack, extent->size}, sizeof(ExampleKey));
+  if (id == WO_NONE)
+    id = wo_interner_find(&self->keys, &(ExampleKey){extent->stack}, sizeof(ExampleKey));
+  return id < self->roles.len ? self->roles.data[id] : WO_ROLE_UNKNOWN;
+}
+
+static void collect_examples(Examples *self, const WoDevice *device, const WoSteps *steps,
+                             const guint8 *roles)
+{
+  const WoTimeline *timeline = &device->allocations;
+  gsize last = steps->starts.len - 1;
+  gsize first = MAX(steps->first_whole, last - MIN(last, MAX_EXAMPLE_STEPS));
+  if (first >= last)
+    return;
+  guint32 end = wo_timeline_count_born(timeline, steps->starts.data[last]);
+  for (guint32 i = wo_timeline_count_born(timeline, steps->starts.data[first]); i < end; i++) {
+    const WoExtent *extent = &timeline->extents.data[i];
+    if (roles[i] != WO_ROLE_UNKNOWN)
+      add_example(self, (ExampleKey){extent->stack, extent->size}, roles[i]);
+    if (roles[i] == WO_ROLE_ACTIVATION || roles[i] == WO_ROLE_TEMPORARY)
+      add_example(self, (ExampleKey){extent->stack}, roles[i]);
+  }
+}
+
+/* A thinned step lacks the later allocations that would show what a block was for, so the block
+ * takes the role that its stack has in the whole steps. */
+static void fill_in_thinned(const WoDevice *device, const WoSteps *steps, guint8 *roles)
+{
+  if (steps->first_whole == 0)
+    return;
+  Examples examples = {0};
+  collect_examples(&examples, device, steps, roles);
+
+  guint32 end = wo_timeline_count_born(&device->allocations, device->thinned_until);
+  for (guint32 i = device->n_older; i < end; i++) {
+    const WoExtent *extent = &device->allocations.extents.data[i];
+    gboolean is_settled = roles[i] == WO_ROLE_PARAMETER || extent->release == WO_NEVER ||
+                          extent->stack == WO_STACK_NOT_CAPTURED;
+    WoRole role = is_settled ? WO_ROLE_UNKNOWN : find_example(&examples, extent);
+    if (role != WO_ROLE_UNKNOWN)
+      roles[i] = role;
+  }
+  wo_interner_clear(&examples.keys);
+  wo_vector_clear(&examples.roles);
+}
+
+static gboolean apply_categories(RoleFinder *self)
 {
   const WoSymbols *symbols = self->device->symbols;
   gboolean any_inferred = FALSE;
@@ -318,24 +389,53 @@ guint8 *wo_roles_assign(const WoSites *sites, const guint8 *phases, const WoStep
   const WoDevice *device = sites->device;
   guint32 count = (guint32)device->allocations.extents.len;
   guint8 *roles = memset(g_malloc(count + 1), WO_ROLE_UNKNOWN, count + 1);
-  Sorter sorter = {sites, device, device->allocations.extents.data, count, phases, steps, roles};
+  RoleFinder finder = {sites, device, device->allocations.extents.data, count, phases,
+                       steps, roles};
 
-  find_landmarks(&sorter);
-  collect_weight_sizes(&sorter);
+  find_phase_edges(&finder);
+  collect_weight_sizes(&finder);
   for (guint32 i = 0; i < device->n_older; i++)
-    roles[i] = role_of_older(&sorter, i);
+    roles[i] = role_of_older(&finder, i);
   for (Run run = {.end = device->n_older}; run.end < count;) {
-    run = run_from(&sorter, run.end);
-    sort_run(&sorter, run);
+    run = run_from(&finder, run.end);
+    assign_run(&finder, run);
   }
-  match_parameters_to_gradients(&sorter);
-  wo_roles_fill_in_thinned(device, steps, roles);
-  *any_inferred = apply_categories(&sorter);
+  match_parameters_to_gradients(&finder);
+  fill_in_thinned(device, steps, roles);
+  *any_inferred = apply_categories(&finder);
 
-  wo_vector_clear(&sorter.backward_starts);
-  wo_vector_clear(&sorter.update_starts);
-  wo_vector_clear(&sorter.update_ends);
-  wo_interner_clear(&sorter.weight_sizes);
-  wo_interner_clear(&sorter.module_sizes);
+  wo_vector_clear(&finder.backward_starts);
+  wo_vector_clear(&finder.update_starts);
+  wo_vector_clear(&finder.update_ends);
+  wo_interner_clear(&finder.weight_sizes);
+  wo_interner_clear(&finder.module_sizes);
   return roles;
+}
+
+const char *wo_role_name(WoRole role)
+{
+  static const char *const names[] = {"parameters",  "gradients",   "optimizer_state",
+                                      "activations", "temporaries", "unknown"};
+  return names[role];
+}
+
+WoRole wo_role_of_category(const char *category)
+{
+  static const struct {
+    const char *category;
+    WoRole role;
+  } known[] = {
+      {"parameter", WO_ROLE_PARAMETER},
+      {"gradient", WO_ROLE_GRADIENT},
+      {"optimizer_state", WO_ROLE_OPTIMIZER_STATE},
+      {"activation", WO_ROLE_ACTIVATION},
+      {"input", WO_ROLE_ACTIVATION},
+      {"temporary", WO_ROLE_TEMPORARY},
+      {"autograd_detail", WO_ROLE_TEMPORARY},
+  };
+  for (gsize i = 0; i < G_N_ELEMENTS(known); i++) {
+    if (g_ascii_strcasecmp(category, known[i].category) == 0)
+      return known[i].role;
+  }
+  return WO_ROLE_UNKNOWN;
 }

@@ -22,6 +22,3 @@ guint8 *wo_roles_assign(const WoSites *sites, const guint8 *phases, const WoStep
 const char *wo_role_name(WoRole role);
 /* From a `category` that PyTorch's profiler recorded. */
 WoRole wo_role_of_category(const char *category);
-
-/* For wo-roles.c: corrects the roles of a recording's thinned allocations. */
-void wo_roles_fill_in_thinned(const WoDevice *device, const WoSteps *steps, guint8 *roles);

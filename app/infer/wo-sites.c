@@ -2,7 +2,6 @@
 
 #include "infer/wo-phases.h"
 #include "infer/wo-site-clues.h"
-#include "infer/wo-stack-phase.h"
 
 #include <string.h>
 
@@ -13,7 +12,7 @@ typedef struct {
   WoSiteId *by_stack;
   WoSiteId *by_traceback;  /* indexed by string */
   WoSiteId *by_annotation; /* likewise */
-} Namer;
+} SiteFinder;
 
 /* Where a walk through a timeline has got to. */
 typedef struct {
@@ -146,7 +145,7 @@ static WoSiteId read_stack(WoSites *self, WoStackId id)
   return self->device->is_profiled ? site_of_operator(self, stack) : NO_SITE;
 }
 
-static WoSiteId site_of_traceback(Namer *self, const WoExtent *extent)
+static WoSiteId site_of_traceback(SiteFinder *self, const WoExtent *extent)
 {
   const WoSymbols *symbols = self->sites->device->symbols;
   WoStringId id = wo_symbols_context(symbols, extent->context)->forward_frames;
@@ -173,7 +172,7 @@ static const WoRange *innermost_range(const WoDevice *device, Position *position
   return open->len > 0 ? &ranges[*wo_vector_last(open)] : NULL;
 }
 
-static WoSiteId site_of_annotation(Namer *self, Position *position, const WoExtent *extent)
+static WoSiteId site_of_annotation(SiteFinder *self, Position *position, const WoExtent *extent)
 {
   const WoDevice *device = self->sites->device;
   const WoRange *range =
@@ -210,17 +209,17 @@ static WoSiteId site_of_backward_call(WoSites *sites, Position *position)
 static void follow_backward_calls(const WoSites *sites, Position *position, const WoExtent *extent,
                                   WoSiteId site)
 {
-  WoStackPhases traits = sites->stack_phases[extent->stack];
-  if ((traits & WO_STACK_IN_BACKWARD_CALL) && extent->birth > 0 &&
+  WoStackPhases phases = sites->stack_phases[extent->stack];
+  if ((phases & WO_STACK_IN_BACKWARD_CALL) && extent->birth > 0 &&
       wo_sites_get(sites, site)->file != NULL) {
     position->backward_caller = site;
     position->backward_site = WO_NONE;
-  } else if ((traits & WO_STACK_IN_OPTIMIZER) && !(traits & WO_STACK_IN_BACKWARD)) {
+  } else if ((phases & WO_STACK_IN_OPTIMIZER) && !(phases & WO_STACK_IN_BACKWARD)) {
     position->backward_caller = WO_NONE;
   }
 }
 
-static WoSiteId site_without_clues(Namer *self, const WoExtent *extent)
+static WoSiteId site_without_clues(SiteFinder *self, const WoExtent *extent)
 {
   const WoDevice *device = self->sites->device;
   if (extent->stack > WO_STACK_EMPTY)
@@ -231,7 +230,7 @@ static WoSiteId site_without_clues(Namer *self, const WoExtent *extent)
   return add_site(self->sites, (WoSite){is_threads ? WO_SITE_NO_PYTHON : WO_SITE_UNKNOWN});
 }
 
-static WoSiteId choose_site(Namer *self, Position *position, const WoExtent *extent)
+static WoSiteId choose_site(SiteFinder *self, Position *position, const WoExtent *extent)
 {
   if (self->by_stack[extent->stack] == WO_NONE)
     self->by_stack[extent->stack] = read_stack(self->sites, extent->stack);
@@ -249,7 +248,7 @@ static WoSiteId choose_site(Namer *self, Position *position, const WoExtent *ext
   return site != NO_SITE ? site : site_without_clues(self, extent);
 }
 
-static WoSiteId *assign_sites(Namer *self, const WoTimeline *timeline)
+static WoSiteId *assign_sites(SiteFinder *self, const WoTimeline *timeline)
 {
   WoSiteId *sites = wo_new_large(WoSiteId, timeline->extents.len);
   Position position = {.backward_caller = WO_NONE};
@@ -280,9 +279,9 @@ WoSites *wo_sites_new(const WoDevice *device, const WoFrameRules *rules)
   g_autofree WoSiteId *by_stack = new_unread(&symbols->stacks);
   g_autofree WoSiteId *by_traceback = new_unread(&symbols->strings);
   g_autofree WoSiteId *by_annotation = new_unread(&symbols->strings);
-  Namer namer = {self, rules, by_stack, by_traceback, by_annotation};
-  self->of_allocation = assign_sites(&namer, &device->allocations);
-  self->of_segment = assign_sites(&namer, &device->segments);
+  SiteFinder finder = {self, rules, by_stack, by_traceback, by_annotation};
+  self->of_allocation = assign_sites(&finder, &device->allocations);
+  self->of_segment = assign_sites(&finder, &device->segments);
   return self;
 }
 

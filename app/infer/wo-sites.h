@@ -2,7 +2,7 @@
 #pragma once
 
 #include "infer/wo-frames.h"
-#include "model/wo-device.h"
+#include "infer/wo-phases.h"
 
 typedef guint32 WoSiteId;
 
@@ -25,7 +25,7 @@ typedef struct {
   const char *file;     /* as recorded, or NULL */
   gint64 line;          /* or 0 */
   const char *function; /* or NULL */
-  char *label; /* kept here by wo_site_label(), which makes it on first use */
+  char *label;          /* kept here by wo_site_label(), which makes it on first use */
 } WoSite;
 
 typedef struct {
@@ -52,4 +52,3 @@ static inline const WoSite *wo_sites_get(const WoSites *self, WoSiteId id)
 {
   return &self->sites.data[id];
 }
-

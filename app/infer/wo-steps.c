@@ -1,7 +1,6 @@
 #include "infer/wo-steps.h"
 
 #include "base/wo-sort.h"
-#include "infer/wo-inner-loop.h"
 #include "infer/wo-loop.h"
 #include "infer/wo-site-clues.h"
 
@@ -9,7 +8,32 @@
 
 /* Allocations after the last step may be another loop once they outnumber so many steps'. */
 #define LONG_TAIL_STEPS 2
-#define MAX_RECORDED_STEPS (1U << 20)
+/* They are no step at all up to this share of one. */
+#define SHORT_TAIL_STEPS 0.125
+/* One range, or one optimizer step, shows no loop. */
+#define MIN_RANGES 2
+/* A fused optimizer allocates in its first step only, so a few updates in stacks prove little. */
+#define MIN_STACK_UPDATES 3
+#define MIN_ALTERNATING_UPDATES 4
+/* A few marks can stand for any number of steps, so only the latest are listed: so many for each
+ * event, within these limits. */
+#define LISTED_STEPS_PER_EVENT 64
+#define LOWEST_STEP_LIMIT 65536
+#define HIGHEST_STEP_LIMIT 1048576
+
+static const struct {
+  const char *name;
+  WoStepSource source;
+} rules[] = {
+    [WO_STEP_RULE_NONE] = {"none", WO_STEPS_NONE},
+    [WO_STEP_RULE_RECORDED] = {"recorded", WO_STEPS_ANNOTATIONS},
+    [WO_STEP_RULE_OPTIMIZER_RANGES] = {"optimizer_ranges", WO_STEPS_ANNOTATIONS},
+    [WO_STEP_RULE_NAMED_RANGES] = {"named_ranges", WO_STEPS_ANNOTATIONS},
+    [WO_STEP_RULE_OPTIMIZER_STACKS] = {"optimizer_stacks", WO_STEPS_REPETITION},
+    [WO_STEP_RULE_RECURRING_STACK] = {"recurring_stack", WO_STEPS_REPETITION},
+    [WO_STEP_RULE_RECURRING_SIZES] = {"recurring_sizes", WO_STEPS_REPETITION},
+    [WO_STEP_RULE_RECURRING_LIFETIMES] = {"recurring_lifetimes", WO_STEPS_REPETITION},
+};
 
 /* One call of Optimizer.step(), as the allocations that it made and the moment it returned. */
 typedef struct {
@@ -78,7 +102,7 @@ static WoSiteId caller_of(const WoSites *sites, const Update *update)
 /* As in a GAN, where two lines take turns to call an optimizer within one step. */
 static gboolean updates_alternate(const WoSites *sites, const UpdateVector *updates)
 {
-  if (updates->len < 4)
+  if (updates->len < MIN_ALTERNATING_UPDATES)
     return FALSE;
   WoSiteId callers[] = {caller_of(sites, &updates->data[0]), caller_of(sites, &updates->data[1])};
   for (gsize i = 2; i < updates->len; i++) {
@@ -112,6 +136,15 @@ static void push_start(WoSteps *self, WoMoment moment)
     wo_vector_push(&self->starts, moment);
 }
 
+static gboolean is_inner_loop(const WoSteps *self, const WoDevice *device, const WoLoop *loop)
+{
+  g_auto(WoIndexVector) bounds = {0};
+  for (gsize i = self->first_whole; i < self->starts.len; i++)
+    wo_vector_push(&bounds, self->starts.data[i]);
+  wo_vector_push(&bounds, self->end);
+  return wo_loop_is_inner(device, &bounds, &loop->starts);
+}
+
 /* What follows the last whole step is the beginning of another, or a loop of its own. */
 static void add_tail(WoSteps *self, const WoSites *sites, const guint8 *phases)
 {
@@ -123,21 +156,24 @@ static void add_tail(WoSteps *self, const WoSites *sites, const guint8 *phases)
   gsize per_step = (tail - first) / (self->starts.len - first_whole);
 
   gboolean fails_in_tail = device->ooms.len > 0 && *wo_vector_last(&device->ooms) >= self->end;
-  if (n_tail <= per_step / 8 && !fails_in_tail)
+  if ((double)n_tail <= SHORT_TAIL_STEPS * (double)per_step && !fails_in_tail)
     return;
 
-  g_auto(WoIndexVector) starts = {0};
+  g_auto(WoLoop) loop = {0};
   /* Sizes cannot show that a failed step's loop is one that every step has; its length can. */
   gboolean may_loop = fails_in_tail && (device->has_stacks || n_tail > per_step);
   if (n_tail > LONG_TAIL_STEPS * per_step || may_loop)
-    wo_repetition_find(sites, phases, MAX(tail, first_unthinned(device)), &starts);
-  if (starts.len > 0 && wo_inner_loop_makes_the_tail(self, device, &starts))
-    starts.len = 0;
+    wo_loop_find(&loop, sites, phases, MAX(tail, first_unthinned(device)));
+  self->rejections = loop.rejections;
+  if (loop.starts.len > 0 && is_inner_loop(self, device, &loop)) {
+    self->rejections |= 1U << WO_REJECTION_INNER_LOOP;
+    loop.starts.len = 0;
+  }
   push_start(self, self->end);
-  if (starts.len > 0)
+  if (loop.starts.len > 0)
     self->second_loop = self->starts.len - 1;
-  for (gsize i = 1; i < starts.len; i++)
-    push_start(self, starts.data[i]);
+  for (gsize i = 1; i < loop.starts.len; i++)
+    push_start(self, loop.starts.data[i]);
   self->end = wo_device_last_moment(device);
   self->last_is_whole = FALSE;
 }
@@ -155,11 +191,12 @@ static void use_updates(WoSteps *self, const WoSites *sites, const guint8 *phase
   add_tail(self, sites, phases);
 }
 
-/* The number of the first step to list. A few marks can stand for any number of steps. */
+/* The number of the first step to list. */
 static guint64 choose_first_number(const WoDevice *device)
 {
   guint64 n_ended = wo_vector_last(&device->step_marks)->n_ended;
-  guint64 most = CLAMP(64 * device->events.len, MAX_RECORDED_STEPS / 16, MAX_RECORDED_STEPS);
+  guint64 most =
+      CLAMP(LISTED_STEPS_PER_EVENT * device->events.len, LOWEST_STEP_LIMIT, HIGHEST_STEP_LIMIT);
   guint64 first = device->step_marks.data[0].moment == 0 ? device->step_marks.data[0].n_ended
                                                          : device->first_step;
   return n_ended - first > most ? n_ended - most : first;
@@ -233,7 +270,7 @@ static gboolean use_named_ranges(WoSteps *self, const WoSites *sites, const guin
       self->end = MAX(self->end, range->end);
     }
   }
-  if (self->starts.len < 2) {
+  if (self->starts.len < MIN_RANGES) {
     self->starts.len = 0;
     return FALSE;
   }
@@ -242,36 +279,50 @@ static gboolean use_named_ranges(WoSteps *self, const WoSites *sites, const guin
   return TRUE;
 }
 
-static WoStepSource find_starts(WoSteps *self, const WoSites *sites, const guint8 *phases,
-                                UpdateVector *updates)
+static WoStepRule use_loop(WoSteps *self, const WoSites *sites, const guint8 *phases)
+{
+  static const WoStepRule rule_of_clue[] = {
+      [WO_LOOP_BY_STACKS] = WO_STEP_RULE_RECURRING_STACK,
+      [WO_LOOP_BY_SIZES] = WO_STEP_RULE_RECURRING_SIZES,
+      [WO_LOOP_BY_LIFETIMES] = WO_STEP_RULE_RECURRING_LIFETIMES,
+  };
+  g_auto(WoLoop) loop = {0};
+  wo_loop_find(&loop, sites, phases, first_unthinned(sites->device));
+  for (gsize i = 0; i < loop.starts.len; i++)
+    wo_vector_push(&self->starts, loop.starts.data[i]);
+  self->rejections = loop.rejections;
+  self->end = wo_device_last_moment(sites->device);
+  return loop.starts.len > 0 ? rule_of_clue[loop.clue] : WO_STEP_RULE_NONE;
+}
+
+static WoStepRule find_starts(WoSteps *self, const WoSites *sites, const guint8 *phases,
+                              UpdateVector *updates)
 {
   const WoDevice *device = sites->device;
   if (use_recorded_steps(self, sites, phases))
-    return WO_STEPS_ANNOTATIONS;
+    return WO_STEP_RULE_RECORDED;
   find_annotated_updates(device, phases, updates);
-  if (updates->len < 2 && use_named_ranges(self, sites, phases))
-    return WO_STEPS_ANNOTATIONS;
+  if (updates->len < MIN_RANGES && use_named_ranges(self, sites, phases))
+    return WO_STEP_RULE_NAMED_RANGES;
   if (updates->len > 0) {
     use_updates(self, sites, phases, updates);
-    return WO_STEPS_ANNOTATIONS;
+    return WO_STEP_RULE_OPTIMIZER_RANGES;
   }
 
-  /* A fused optimizer allocates in its first step only, so one update proves little. */
   find_updates_in_stacks(device, phases, updates);
-  if (updates->len >= 3) {
+  if (updates->len >= MIN_STACK_UPDATES) {
     use_updates(self, sites, phases, updates);
-    return WO_STEPS_REPETITION;
+    return WO_STEP_RULE_OPTIMIZER_STACKS;
   }
-  wo_repetition_find(sites, phases, first_unthinned(device), &self->starts);
-  self->end = wo_device_last_moment(device);
-  return self->starts.len > 0 ? WO_STEPS_REPETITION : WO_STEPS_NONE;
+  return use_loop(self, sites, phases);
 }
 
 void wo_steps_find(WoSteps *self, const WoSites *sites, const guint8 *phases)
 {
   *self = (WoSteps){.second_loop = G_MAXSIZE};
   UpdateVector updates = {0};
-  self->source = find_starts(self, sites, phases, &updates);
+  self->rule = find_starts(self, sites, phases, &updates);
+  self->source = rules[self->rule].source;
   self->second_loop = MIN(self->second_loop, self->starts.len);
   wo_vector_clear(&updates);
 }
@@ -295,3 +346,7 @@ const char *wo_step_source_name(WoStepSource source)
   return names[source];
 }
 
+const char *wo_step_rule_name(WoStepRule rule)
+{
+  return rules[rule].name;
+}

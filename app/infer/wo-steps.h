@@ -1,7 +1,7 @@
 /* The iterations of the job's loop: training steps, or the requests or batches of inference. */
 #pragma once
 
-#include "infer/wo-phases.h"
+#include "infer/wo-sites.h"
 
 typedef enum {
   WO_STEPS_NONE,
@@ -9,8 +9,22 @@ typedef enum {
   WO_STEPS_REPETITION,
 } WoStepSource;
 
+/* What the steps were found by. */
+typedef enum {
+  WO_STEP_RULE_NONE,
+  WO_STEP_RULE_RECORDED,
+  WO_STEP_RULE_OPTIMIZER_RANGES,
+  WO_STEP_RULE_NAMED_RANGES,
+  WO_STEP_RULE_OPTIMIZER_STACKS,
+  WO_STEP_RULE_RECURRING_STACK,
+  WO_STEP_RULE_RECURRING_SIZES,
+  WO_STEP_RULE_RECURRING_LIFETIMES,
+} WoStepRule;
+
 typedef struct {
-  WoStepSource source;
+  WoStepRule rule;
+  WoStepSource source;  /* the kind of that rule */
+  guint rejections;     /* a bit for each WoLoopRejection that a loop met */
   WoIndexVector starts; /* ascending moments; a step runs to the next start, the last to `end` */
   WoMoment end;
   gboolean last_is_whole; /* else the trace stops somewhere in the last step */
@@ -28,3 +42,5 @@ void wo_steps_clear(WoSteps *self);
 guint32 wo_steps_at(const WoSteps *self, WoMoment moment);
 /* "none", "annotations" or "repetition". */
 const char *wo_step_source_name(WoStepSource source);
+/* A stable name for programs: "optimizer_ranges"... */
+const char *wo_step_rule_name(WoStepRule rule);

@@ -1,7 +1,7 @@
-foreach name : ['ranks']
+foreach name : ['leak-rules', 'oom-rules', 'ranks']
   test(
     name,
-    executable('test-' + name, 'test-@0@.c'.format(name), dependencies: test_support_dep),
+    executable('test-' + name, 'test-@0@.c'.format(name), dependencies: test_job_dep),
     env: test_env,
     protocol: 'tap',
     suite: 'diagnose',

@@ -1,7 +1,12 @@
-foreach name : ['frames']
+test_job_dep = declare_dependency(
+  link_with: static_library('whyoom-test-job', 'wo-test-job.c', dependencies: test_support_dep),
+  dependencies: test_support_dep,
+)
+
+foreach name : ['frames', 'step-rules']
   test(
     name,
-    executable('test-' + name, 'test-@0@.c'.format(name), dependencies: test_support_dep),
+    executable('test-' + name, 'test-@0@.c'.format(name), dependencies: test_job_dep),
     env: test_env,
     protocol: 'tap',
     suite: 'infer',

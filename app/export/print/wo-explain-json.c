@@ -8,6 +8,7 @@
 #include "export/print/wo-rank-list.h"
 #include "export/print/wo-summary.h"
 #include "export/print/wo-top.h"
+#include "infer/wo-loop-rejections.h"
 
 /* A diagnosis costs a pass over the live allocations, and a job can catch thousands of OOMs. */
 #define MAX_DIAGNOSES 4
@@ -78,6 +79,7 @@ static void add_oom(JsonBuilder *builder, const WoDocument *document, guint32 in
   wo_top_add_device(builder, analysis->device);
   wo_json_add_int(builder, "event", oom->event);
   wo_json_add_string(builder, "cause", wo_cause_name(analysis->causes[index].kind));
+  wo_json_add_string(builder, "rule", analysis->causes[index].rule);
   wo_json_add_int(builder, "request_bytes", oom->request);
   wo_json_add_int(builder, "device_free_bytes", oom->device_free);
   wo_json_add_int(builder, "reserved_bytes", oom->reserved);
@@ -114,6 +116,7 @@ static void add_leak(JsonBuilder *builder, const WoAnalysis *analysis, const WoL
   json_builder_begin_object(builder);
   wo_top_add_device(builder, analysis->device);
   wo_top_add_site(builder, wo_sites_get(analysis->facts.sites, leak->site));
+  wo_json_add_string(builder, "rule", leak->rule);
   wo_json_add_int(builder, "bytes_per_step", leak->bytes_per_step);
   wo_json_add_int(builder, "allocated_bytes_per_step", leak->footprint_per_step);
   wo_json_add_int(builder, "leaked_bytes", leak->bytes);
@@ -176,6 +179,29 @@ static void add_recommendation(JsonBuilder *builder, const WoRecommendation *rec
   json_builder_end_object(builder);
 }
 
+/* Why the steps are these, and why a site that grows is not among the leaks. */
+static void add_rules(JsonBuilder *builder, const WoAnalysis *analysis)
+{
+  const WoSteps *steps = &analysis->facts.steps;
+  wo_json_add_string(builder, "steps_rule", wo_step_rule_name(steps->rule));
+  wo_json_begin_array(builder, "loop_rejection_rules");
+  for (WoLoopRejection rejection = 0; rejection < WO_N_REJECTIONS; rejection++) {
+    if (steps->rejections & (1U << rejection))
+      json_builder_add_string_value(builder, wo_loop_rejection_name(rejection));
+  }
+  json_builder_end_array(builder);
+
+  wo_json_begin_array(builder, "leak_exemption_rules");
+  for (gsize i = 0; i < analysis->leak_exemptions.len; i++) {
+    const WoLeakExemption *exemption = &analysis->leak_exemptions.data[i];
+    json_builder_begin_object(builder);
+    wo_top_add_site(builder, wo_sites_get(analysis->facts.sites, exemption->site));
+    wo_json_add_string(builder, "rule", exemption->rule);
+    json_builder_end_object(builder);
+  }
+  json_builder_end_array(builder);
+}
+
 static void add_device(JsonBuilder *builder, const WoDocument *document)
 {
   const WoAnalysis *analysis = document->analysis;
@@ -185,6 +211,7 @@ static void add_device(JsonBuilder *builder, const WoDocument *document)
   wo_json_add_int(builder, "ooms", (gint64)wo_device_count_ooms(analysis->device));
   wo_json_add_int(builder, "steps", (gint64)analysis->facts.steps.starts.len);
   wo_json_add_string(builder, "steps_from", wo_step_source_name(analysis->facts.steps.source));
+  add_rules(builder, analysis);
   wo_json_add_int(builder, "peak_allocated_bytes", analysis->device->figures.peak_allocated);
   wo_json_add_int_or_null(builder, "capacity_bytes",
                           analysis->capacity > 0 ? analysis->capacity : -1);
