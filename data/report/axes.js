@@ -1,7 +1,7 @@
 // What surrounds a chart: its grid, its axes, and the lanes of steps and ranges.
 import { clamp, report } from "./data.js";
 import { formatByteTick, formatCount, say } from "./format.js";
-import { mix, theme } from "./theme.js";
+import { theme } from "./theme.js";
 
 export const AXIS_HEIGHT = 26;
 export const LANE_HEIGHT = 19;
@@ -18,7 +18,8 @@ function ticksIn(start, end, step) {
 
 export function drawByteAxis(pen, chart) {
   const { area, bytes } = chart;
-  const least = (bytes.end - bytes.start) * MIN_Y_SPACING / area.height;
+  const spacing = Math.min(area.height / 6, MIN_Y_SPACING);
+  const least = (bytes.end - bytes.start) * spacing / area.height;
   const step = 2 ** Math.max(Math.ceil(Math.log2(least)), 0);
   for (const tick of ticksIn(bytes.start, bytes.end, step)) {
     const y = Math.round(chart.yOf(tick));
@@ -67,7 +68,6 @@ export function lanesOf(device) {
 function drawLane(pen, chart, { title, spans, labelOf }, y) {
   const { area } = chart;
   const height = LANE_HEIGHT - 3;
-  const color = mix(theme.grid, theme.summary, 0.3);
   pen.text(title, area.x - 14, y + height / 2, { color: theme.dim, align: 1, maxWidth: 60 });
 
   let paintedTo = area.x;
@@ -76,7 +76,7 @@ function drawLane(pen, chart, { title, spans, labelOf }, y) {
     const right = Math.round(Math.min(chart.xOf(spans.end[row] + 1), area.x + area.width));
     if (right <= left) continue;
     const width = Math.max(right - left - 1, 1);
-    pen.fill(color, left, y, width, height);
+    pen.fill(theme.span, left, y, width, height);
     if (width >= 26) {
       const style = { color: theme.text, size: 11, maxWidth: width - 6 };
       pen.text(labelOf(row), left + 4, y + height / 2, style);

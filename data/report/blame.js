@@ -1,4 +1,4 @@
-// The tables of who holds the memory at a stop: by site, and by role.
+// The tables of who holds the memory at a moment: by site, and by role.
 import { rowsOf, siteLabel, sitePath } from "./data.js";
 import { button, byId, element, fill, swatch } from "./dom.js";
 import { formatBytes, formatCount, formatExactBytes, formatShare, say } from "./format.js";
@@ -34,11 +34,11 @@ function countRow(name, bytes, count, total, color) {
   return element("tr", element("td", name), cells, element("td.number.dim", formatCount(count)));
 }
 
-function siteRow({ stop, highlightedSite }, row, actions) {
-  const { site, bytes, count, slot } = stop.blame;
+function siteRow({ inspected, highlightedSite }, row, actions) {
+  const { site, bytes, count, slot } = inspected.blame;
   const color = theme.slots[slot[row]];
   const name = [swatch(color), siteLabel(site[row]), element("span.path.dim", sitePath(site[row]))];
-  const line = countRow(name, bytes[row], count[row], stop.bytes, color);
+  const line = countRow(name, bytes[row], count[row], inspected.bytes, color);
   line.tabIndex = 0;
   line.classList.toggle("chosen", site[row] === highlightedSite);
   line.addEventListener("click", () => actions.toggleSite(site[row]));
@@ -47,37 +47,37 @@ function siteRow({ stop, highlightedSite }, row, actions) {
 }
 
 // The sites that are not shown share a row, so that the table adds up.
-function restRow(stop, shown) {
+function restRow(inspected, shown) {
   const rest = (column, total) => shown.reduce((left, row) => left - column[row], total);
-  const bytes = rest(stop.blame.bytes, stop.bytes);
-  const count = rest(stop.blame.count, stop.count);
+  const bytes = rest(inspected.blame.bytes, inspected.bytes);
+  const count = rest(inspected.blame.count, inspected.count);
   const name = [swatch(theme.summary), say("otherSites")];
-  return count > 0 && countRow(name, bytes, count, stop.bytes, theme.summary);
+  return count > 0 && countRow(name, bytes, count, inspected.bytes, theme.summary);
 }
 
 function siteTable(state, actions) {
-  const { stop } = state;
-  const all = rowsOf(stop.blame);
+  const { inspected } = state;
+  const all = rowsOf(inspected.blame);
   const shown = state.showsAllSites || all.length <= FIRST_ROWS + 1
     ? all
     : all.slice(0, FIRST_ROWS);
   const table = element(
     "table",
     tableHead(say("site"), "size", "share", "blocks"),
-    element("tbody", shown.map((row) => siteRow(state, row, actions)), restRow(stop, shown)),
-    element("tfoot", countRow(say("total"), stop.bytes, stop.count, stop.bytes)),
+    element("tbody", shown.map((row) => siteRow(state, row, actions)), restRow(inspected, shown)),
+    element("tfoot", countRow(say("total"), inspected.bytes, inspected.count, inspected.bytes)),
   );
   table.id = "sites";
   const more = button(say("allSites", formatCount(all.length)), actions.showAllSites);
   return element("div", table, shown.length < all.length && more);
 }
 
-function roleTable({ device, stop }) {
-  if (stop.roles.length === 0) return null;
-  const rows = stop.roles.map(({ label, bytes }) =>
-    element("tr", element("td", label), shareCells(bytes, stop.bytes, theme.dim))
+function roleTable({ device, inspected }) {
+  if (inspected.roles.length === 0) return null;
+  const rows = inspected.roles.map(({ label, bytes }) =>
+    element("tr", element("td", label), shareCells(bytes, inspected.bytes, theme.dim))
   );
-  const head = tableHead(say(device.areRolesInferred ? "roleInferred" : "role"), "size", "share");
+  const head = tableHead(device.roleLabel, "size", "share");
   return element("div", element("table", head, element("tbody", rows)));
 }
 

@@ -1,23 +1,19 @@
 // What a recording adds to a chart: the device's capacity, with the memory used outside PyTorch
 // hanging from it, and the stretch whose events are thinned.
-import { rowsOf } from "./data.js";
+import { countAtMost, rowsOf } from "./data.js";
 import { say } from "./format.js";
-import { mix, theme } from "./theme.js";
+import { theme } from "./theme.js";
 
 // The capacity is left out of the fitted range where it would squash the plot.
 const MAX_SQUASH = 3;
 
-export function capacityOf({ samples }) {
-  return samples.length > 0 ? samples.total[samples.length - 1] : 0;
+function capacityAt({ samples }, moment) {
+  return samples.total[Math.max(countAtMost(samples.moment, moment) - 1, 0)] ?? 0;
 }
 
-export function topWithCapacity(device, highest) {
-  const capacity = capacityOf(device);
+export function topWithCapacity(device, highest, lastMoment) {
+  const capacity = capacityAt(device, lastMoment);
   return highest >= capacity / MAX_SQUASH ? Math.max(highest, capacity) : highest;
-}
-
-export function outsideColor() {
-  return mix(theme.background, theme.frame, 0.55);
 }
 
 function drawSamples(pen, chart) {
@@ -27,9 +23,9 @@ function drawSamples(pen, chart) {
     const right = Math.round(chart.xOf(samples.moment[row + 1] ?? chart.momentCount));
     const top = Math.round(chart.yOf(samples.total[row]));
     const bottom = Math.round(chart.yOf(samples.total[row] - samples.outside[row]));
-    pen.fill(outsideColor(), left, top, right - left, bottom - top);
+    pen.fill(theme.outside, left, top, right - left, bottom - top);
   }
-  const y = Math.round(chart.yOf(capacityOf(chart.device)));
+  const y = Math.round(chart.yOf(capacityAt(chart.device, Infinity)));
   for (let x = 0; samples.length > 0 && x < area.width; x += 10) {
     pen.fill(theme.alarm, area.x + x, y - 2, 6, 2);
   }

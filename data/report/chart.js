@@ -21,7 +21,7 @@ import { drawLine, drawMarks, drawOutline, fillUnderLine } from "./marks.js";
 import { paintPicture } from "./paint.js";
 import { contains } from "./pen.js";
 import { Picture } from "./picture.js";
-import { mix, shadeOf, theme } from "./theme.js";
+import { shadeOf, theme } from "./theme.js";
 
 const MARGIN = { left: 84, right: 16, top: 26 };
 const MIN_MOMENTS = 8;
@@ -35,7 +35,7 @@ function plotFor({ device, view, hideFreed }) {
       extents: device.segments,
       series: device.cache,
       includes: () => true,
-      peakWord: "peakReservedTag",
+      peak: device.peaks.cache,
       totalsWord: "cacheTotals",
     };
   }
@@ -44,14 +44,9 @@ function plotFor({ device, view, hideFreed }) {
     extents: device.allocations,
     series: hideFreed ? device.survivors : device.trace,
     includes: (row) => !hideFreed || device.allocations.lifetime[row] === 0,
-    peakWord: hideFreed ? "neverFreed" : "peakRequestedTag",
+    peak: hideFreed ? device.peaks.survivors : device.peaks.trace,
     totalsWord: hideFreed ? "survivorTotals" : "traceTotals",
   };
-}
-
-function peakOf(series) {
-  const row = series.total.reduce((best, total, i, all) => total > all[best] ? i : best, 0);
-  return { moment: series.moment[row], bytes: series.total[row] };
 }
 
 // The interval of that length whose `anchor`, a fraction of it, is at `value`; kept within bounds.
@@ -77,9 +72,6 @@ export class Chart {
     this.device = state.device;
     this.lanes = lanesOf(this.device);
     this.momentCount = this.device.eventCount + 1;
-    const { peakRequested, peakReserved } = this.device.figures;
-    this.byteLimit =
-      topWithCapacity(this.device, Math.max(peakRequested, peakReserved, MIN_BYTES)) * HEADROOM;
     this.reset();
   }
 
@@ -118,8 +110,8 @@ export class Chart {
     if (isVertical) {
       const anchor = clamp(1 - (y - area.y) / area.height, 0, 1);
       const from = this.zoomedBytes ?? this.bytes;
-      const bytes = zoomInterval(from, factor, anchor, MIN_BYTES, this.byteLimit);
-      this.zoomedBytes = bytes.end - bytes.start < this.byteLimit ? bytes : null;
+      const bytes = zoomInterval(from, factor, anchor, MIN_BYTES, this.device.byteLimit);
+      this.zoomedBytes = bytes.end - bytes.start < this.device.byteLimit ? bytes : null;
     } else {
       const anchor = clamp((x - area.x) / area.width, 0, 1);
       this.range = zoomInterval(this.range, factor, anchor, MIN_MOMENTS, this.momentCount);
@@ -130,7 +122,11 @@ export class Chart {
   // Moves the content by that many pixels.
   pan(right, down) {
     this.range = shiftInterval(this.range, -right / this.area.width, this.momentCount);
-    this.zoomedBytes &&= shiftInterval(this.zoomedBytes, down / this.area.height, this.byteLimit);
+    this.zoomedBytes &&= shiftInterval(
+      this.zoomedBytes,
+      down / this.area.height,
+      this.device.byteLimit,
+    );
     this.invalidate();
   }
 
@@ -138,6 +134,12 @@ export class Chart {
     const { coloring, highlightedSite } = this.state;
     const { kind, extents } = this.plot;
     return shadeOf(coloring[kind].slot[row], extents.site[row], highlightedSite);
+  }
+
+  fittingBytes() {
+    const highest = Math.max(this.picture.highest, MIN_BYTES);
+    const top = topWithCapacity(this.device, highest, Math.ceil(this.range.end) - 1);
+    return { start: 0, end: top * HEADROOM };
   }
 
   layOut(pen) {
@@ -149,14 +151,11 @@ export class Chart {
       height: Math.max(pen.height - MARGIN.top - below, 1),
     };
     this.plot = plotFor(this.state);
-    this.peak = this.plot.series.peak ??= peakOf(this.plot.series);
     const colorOf = (row) => this.colorOf(row);
     this.picture = new Picture(this.plot, this.range, this.area.width, this.state.detail, colorOf);
-    const top = topWithCapacity(this.device, Math.max(this.picture.highest, MIN_BYTES));
-    const fitting = { start: 0, end: top * HEADROOM };
-    this.bytes = this.zoomedBytes ?? fitting;
+    this.bytes = this.zoomedBytes ?? this.fittingBytes();
 
-    const summary = mix(theme.summary, theme.grid, this.state.highlightedSite === null ? 0 : 0.8);
+    const summary = this.state.highlightedSite === null ? theme.summary : theme.fadedSummary;
     const height = Math.ceil(this.area.height * pen.ratio);
     this.image = paintPicture(this.picture, this.bytes, height, colorOf, summary);
   }
@@ -216,6 +215,6 @@ export class Chart {
     const first = formatCount(Math.max(Math.floor(this.range.start) - 1, 0));
     const last = formatCount(Math.ceil(this.range.end) - 2);
     const status = say("chartStatus", first, last, formatCount(this.picture.drawnCount));
-    return this.device.omissions.length > 0 ? `${status} · ${say("summarised")}` : status;
+    return this.device.areChartsSummarised ? `${status} · ${say("summarised")}` : status;
   }
 }

@@ -60,35 +60,41 @@ function stackLines(call) {
   return [lines, foldFrames(run)];
 }
 
+// The attributes that the context has, each with its `text`.
+function contextOf(context) {
+  const withText = (attribute) => {
+    const text = report.texts[report.contexts[attribute.name][context]];
+    return { ...attribute, text };
+  };
+  return report.contextAttributes.map(withText).filter(({ text }) => text !== "");
+}
+
 function extentDetails(device, { extents, row }) {
-  const fromContext = (column) => report.texts[report.contexts[column][extents.context[row]]];
+  const context = contextOf(extents.context[row]);
   const { size, rounding, duration, birth } = extents;
   const facts = [
     [say(extents === device.segments ? "size" : "requested"), formatExactBytes(size[row])],
     [say("blockSize"), rounding[row] > 0 && formatExactBytes(size[row] + rounding[row])],
     [say("lifetime"), formatLifetime(device, extents, row)],
     [say("duration"), birth[row] > 0 && duration[row] > 0 && formatDuration(duration[row])],
-    ...["stream", "pool", "category", "compileContext", "metadata"].map((column) => [
-      say(column),
-      fromContext(column),
-    ]),
+    ...context.filter(({ isLines }) => !isLines).map(({ label, text }) => [label, text]),
   ];
-  const forward = fromContext("forward");
+  const printedStacks = context.filter(({ isLines }) => isLines);
   return [
     element("h2", formatExtentTitle(extents, row)),
     element("p", siteLabel(extents.site[row])),
     factList(facts),
     element("h3", say("allocatedBy")),
     stackLines(extents.stack[row]),
-    forward && [element("h3", say("forwardStack")), element("pre", forward)],
+    printedStacks.map(({ label, text }) => [element("h3", label), element("pre", text)]),
   ];
 }
 
-function siteDetails(stop, row) {
-  const { site, bytes, count, stack } = stop.blame;
+function siteDetails(inspected, row) {
+  const { site, bytes, count, stack } = inspected.blame;
   const facts = [
-    [say("moment"), stop.label],
-    [say("size"), `${formatBytes(bytes[row])} (${formatShare(bytes[row], stop.bytes)})`],
+    [say("moment"), inspected.label],
+    [say("size"), `${formatBytes(bytes[row])} (${formatShare(bytes[row], inspected.bytes)})`],
     [say("blocks"), formatCount(count[row])],
   ];
   return [
@@ -100,17 +106,17 @@ function siteDetails(stop, row) {
   ];
 }
 
-function restingDetails(stop) {
-  return [element("p.hint", say("hint")), stop.blame.length > 0 && siteDetails(stop, 0)];
+function restingDetails(inspected) {
+  return [element("p.hint", say("hint")), inspected.blame.length > 0 && siteDetails(inspected, 0)];
 }
 
 // What was clicked stays; until then the panel follows the pointer.
-export function showDetails({ device, stop, selected, hovered, highlightedSite }) {
+export function showDetails({ device, inspected, selected, hovered, highlightedSite }) {
   const extent = selected ?? hovered;
-  const blameRow = stop.blame.site.indexOf(highlightedSite);
+  const blameRow = inspected.blame.site.indexOf(highlightedSite);
   if (extent) fill(byId("details"), extentDetails(device, extent));
-  else if (blameRow >= 0) fill(byId("details"), siteDetails(stop, blameRow));
-  else fill(byId("details"), restingDetails(stop));
+  else if (blameRow >= 0) fill(byId("details"), siteDetails(inspected, blameRow));
+  else fill(byId("details"), restingDetails(inspected));
 }
 
 // Hides it when there are no lines.

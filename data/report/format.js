@@ -1,4 +1,4 @@
-// Words and numbers, written as the app writes them.
+// Words and numbers, written as the app writes them, for what changes with the zoom or the pointer.
 import { deathOf, report } from "./data.js";
 
 const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
@@ -30,7 +30,8 @@ function threeDigits(value) {
 }
 
 export function formatBytes(bytes) {
-  const unit = unitFor(bytes);
+  let unit = unitFor(bytes);
+  if (Math.round(Math.abs(bytes) / 1024 ** unit) === 1024) unit++;
   return `${threeDigits(bytes / 1024 ** unit)} ${BYTE_UNITS[unit]}`;
 }
 
@@ -42,17 +43,19 @@ export function formatExactBytes(bytes) {
 export function formatByteTick(bytes, step, top) {
   if (bytes === 0) return "0";
   const unit = Math.min(unitFor(top), unitFor(step * 4));
-  return `${formatDecimals(bytes / 1024 ** unit, 3)} ${BYTE_UNITS[unit]}`;
+  const value = bytes / 1024 ** unit;
+  const isLongCount = value >= 10000 && Number.isInteger(value);
+  return `${isLongCount ? formatCount(value) : formatDecimals(value, 3)} ${BYTE_UNITS[unit]}`;
 }
 
 export function formatShare(part, whole) {
-  const percent = Math.round(100 * part / Math.max(whole, 1));
-  return percent === 0 && part > 0 ? "<1%" : `${percent}%`;
+  const percent = whole > 0 ? 100 * part / whole : 0;
+  return percent > 0 && percent < 1 ? "<1%" : `${formatDecimals(percent, 0)}%`;
 }
 
 export function formatDuration(microseconds) {
   if (microseconds < 1e3) return `${microseconds} µs`;
-  if (microseconds < 1e6) return `${threeDigits(microseconds / 1e3)} ms`;
+  if (microseconds < 1e6 - 500) return `${threeDigits(microseconds / 1e3)} ms`;
   const seconds = Math.floor(microseconds / 1e6);
   if (seconds < 120) return `${threeDigits(microseconds / 1e6)} s`;
   if (seconds < 7200) return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;

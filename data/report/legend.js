@@ -1,9 +1,8 @@
 // The keys above the plot.
-import { capacityOf, outsideColor } from "./capacity.js";
 import { report } from "./data.js";
 import { byId, element, fill, swatch } from "./dom.js";
-import { formatBytes, say } from "./format.js";
-import { HUE_COUNT, theme } from "./theme.js";
+import { say } from "./format.js";
+import { theme } from "./theme.js";
 
 function legendKey(mark, label) {
   const node = element("span", mark, label);
@@ -13,38 +12,33 @@ function legendKey(mark, label) {
 
 function quarteredSwatch(firstSlot) {
   const colors = theme.slots.slice(firstSlot, firstSlot + 4);
-  const stops = colors.map((color, i) => `${color} ${25 * i}% ${25 * (i + 1)}%`);
-  return swatch(`conic-gradient(${stops.join()})`);
+  const quarters = colors.map((color, i) => `${color} ${25 * i}% ${25 * (i + 1)}%`);
+  return swatch(`conic-gradient(${quarters.join()})`);
 }
 
 function coloringKeys({ keys, others }) {
   return [
     keys.map(({ slot, label }) => legendKey(swatch(theme.slots[slot]), report.texts[label])),
-    others && legendKey(quarteredSwatch(HUE_COUNT), others),
+    others && legendKey(quarteredSwatch(theme.hueCount), others),
   ];
 }
 
-function mapTotals({ totals }) {
+function mapTotals({ legend }) {
   const stripes = `${theme.slots[0]} 0 2px, ${theme.background} 2px 4px`;
   const marks = {
     live: quarteredSwatch(0),
     pending: swatch(`repeating-linear-gradient(135deg, ${stripes})`),
     rounding: swatch(theme.waste),
     free: swatch(theme.cached, "outlined"),
-    largestFree: null,
   };
-  const keys = Object.entries(marks).map(([name, mark]) =>
-    legendKey(mark, say(name, formatBytes(totals[name])))
-  );
-  const reserved = legendKey(null, say("reservedTotal", formatBytes(totals.reserved)));
-  return element("div.totals", keys, reserved);
+  const keys = Object.entries(legend).map(([name, label]) => legendKey(marks[name], label));
+  return element("div.totals", keys);
 }
 
-function capacityKeys(device) {
-  const outside = device.samples.outside.at(-1);
+function capacityKeys({ capacity, outside }) {
   return [
-    legendKey(swatch(theme.alarm, "line"), say("capacity", formatBytes(capacityOf(device)))),
-    legendKey(swatch(outsideColor()), say("outside", formatBytes(outside))),
+    legendKey(swatch(theme.alarm, "line"), capacity),
+    legendKey(swatch(theme.outside), outside),
   ];
 }
 
@@ -54,12 +48,12 @@ function chartKeys({ view, device, detail }) {
   const canMerge = Math.min(detail, listed.length) < count;
   return [
     legendKey(swatch(theme.text, "line"), say(view === "cache" ? "allocated" : "reserved")),
-    device.samples.length > 0 && capacityKeys(device),
+    device.capacityLegend && capacityKeys(device.capacityLegend),
     canMerge && legendKey(swatch(theme.summary), say("merged")),
   ];
 }
 
 export function showLegend(state) {
-  const own = state.view === "segments" ? mapTotals(state.stop.map) : chartKeys(state);
+  const own = state.view === "segments" ? mapTotals(state.inspected.map) : chartKeys(state);
   fill(byId("legend"), own, coloringKeys(state.coloring));
 }

@@ -1,5 +1,6 @@
 // The lasting memory in a summary band, such as the weights under thousands of larger activations.
-// The rule is that of the app's wo-picture-long-lived.c.
+// The rule is that of the app's pictures.
+import { deathOf, largestFirst } from "./data.js";
 
 const MIN_DETAIL = 1000;
 const LASTING_SHARE = 1 / 4;
@@ -23,13 +24,13 @@ function isLasting(band, width) {
   return band.end - band.first >= LASTING_SHARE * width;
 }
 
-// The row by whose birth the floor has so many of its bytes.
+// The row by whose birth the long-lived band has so many of its bytes.
 function rowReaching(lasting, bytes) {
   let sum = 0;
   return lasting.find((band) => (sum += band.size) >= bytes).row;
 }
 
-// Of the bands born while the floor is built, the lasting ones belong under it and the brief ones
+// Of the bands born while the long-lived band grows, the lasting ones belong under it and the brief ones
 // above. It goes where the least area is on the wrong side.
 function firstRowAbove(picture, lasting, bytes) {
   const youngest = rowReaching(lasting, bytes * 0.9);
@@ -46,20 +47,24 @@ function firstRowAbove(picture, lasting, bytes) {
   return row;
 }
 
+// In order of birth.
+function largestAlive({ extents, includes }, moment, limit) {
+  const isAlive = (row) => extents.birth[row] <= moment && deathOf(extents, row) > moment;
+  const alive = largestFirst(extents).filter((row) => isAlive(row) && includes(row));
+  return alive.slice(0, limit).sort((a, b) => a - b);
+}
+
 // The summary band's `strata`, and the `row` from which bands lie above it. `drawn` is a Set of rows.
-export function findFloor(picture, drawn, colorOf) {
+export function findLongLived(picture, drawn, colorOf) {
   const none = { strata: [], row: Infinity };
   if (drawn.size < MIN_DETAIL) return none;
 
-  const { extents, includes } = picture.plot;
   const width = picture.columns.length;
   const x = Math.floor(width * 3 / 4);
-  const lasting = [];
-  for (let row = 0; row < extents.length && extents.birth[row] <= picture.moments[x]; row++) {
-    if (drawn.has(row) || !includes(row)) continue;
-    const band = picture.bandOf(row);
-    if (band.end > x && isLasting(band, width)) lasting.push(band);
-  }
+  const lasting = largestAlive(picture.plot, picture.moments[x], drawn.size)
+    .filter((row) => !drawn.has(row))
+    .map((row) => picture.bandOf(row))
+    .filter((band) => isLasting(band, width));
   const bytes = lasting.reduce((sum, band) => sum + band.size, 0);
   if (bytes === 0 || bytes < HEIGHT_SHARE * picture.columns[x].total) return none;
   return {

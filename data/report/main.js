@@ -16,7 +16,8 @@ const SLIDER_END = 100;
 function stateFor(device, coloringName) {
   return {
     device,
-    stop: device.stops.find((stop) => stop.moment === device.openingMoment) ?? device.stops[0],
+    inspected: device.moments.find(({ moment }) => moment === device.openingMoment) ??
+      device.moments[0],
     coloring: device.colorings.find(({ name }) => name === coloringName) ?? device.colorings[0],
     selected: null,
     hovered: null,
@@ -59,15 +60,15 @@ function showPlot() {
 }
 
 function showControls() {
-  const { device, view, stop, coloring, detail, hideFreed } = pageState;
+  const { device, view, inspected, coloring, detail, hideFreed } = pageState;
   pressOnly(byId("devices"), report.devices.indexOf(device));
   pressOnly(byId("views"), VIEWS.indexOf(view));
-  fillSelect(byId("map-stop"), device.stops, stop);
-  fillSelect(byId("blame-stop"), device.stops, stop);
+  fillSelect(byId("map-moment"), device.moments, inspected);
+  fillSelect(byId("blame-moment"), device.moments, inspected);
   fillSelect(byId("coloring"), device.colorings, coloring);
   byId("detail").value = positionOf(detail);
   byId("hide-freed").checked = hideFreed;
-  byId("map-stop-control").hidden = view !== "segments";
+  byId("map-moment-control").hidden = view !== "segments";
   byId("detail-control").hidden = view === "segments";
   byId("hide-freed-control").hidden = view !== "trace";
 }
@@ -122,9 +123,10 @@ function buildTabs() {
 
 function watchControls() {
   const on = (id, type, handle) => byId(id).addEventListener(type, () => handle(byId(id)));
-  const chooseStop = (select) => update({ stop: pageState.device.stops[select.selectedIndex] });
-  on("map-stop", "change", chooseStop);
-  on("blame-stop", "change", chooseStop);
+  const chooseMoment = (select) =>
+    update({ inspected: pageState.device.moments[select.selectedIndex] });
+  on("map-moment", "change", chooseMoment);
+  on("blame-moment", "change", chooseMoment);
   on("coloring", "change", (select) => {
     update({ coloring: pageState.device.colorings[select.selectedIndex] });
   });

@@ -1,7 +1,7 @@
 // Draws one strip of the Segments plot: the part of a segment that is on one row.
 import { clamp, deathOf } from "./data.js";
 import { formatBytes } from "./format.js";
-import { contrasting, mix, shadeOf, theme } from "./theme.js";
+import { contrasting, shadeOf, theme } from "./theme.js";
 
 const ROW_HEIGHT = 20;
 const MIN_LABEL_WIDTH = 56;
@@ -42,9 +42,9 @@ function hatch(pen, box) {
   pen.clipped(box, () => pen.context.stroke(path));
 }
 
-function isPending({ device, stop }, row) {
+function isPending({ device, inspected }, row) {
   const end = Math.min(deathOf(device.allocations, row), device.eventCount + 1);
-  return end - device.allocations.pending[row] <= stop.moment;
+  return end - device.allocations.pending[row] <= inspected.moment;
 }
 
 function drawBlock(pen, state, strip, start, row) {
@@ -69,7 +69,7 @@ function drawMergedRun(pen, box, fullness) {
 }
 
 function drawRuns(pen, state, strip) {
-  const { segments, runs } = state.stop.map;
+  const { segments, runs } = state.inspected.map;
   const { segment, size } = strip.item;
   const first = segments.firstRun[segment];
   let filled = 0;
@@ -94,7 +94,7 @@ function outlineIfChosen(pen, { device, hovered, selected }, box, row) {
 export function drawStrip(pen, state, strip) {
   const box = spanIn(strip, 0, strip.item.size);
   const isRequest = strip.item.segment === null;
-  fillBox(pen, isRequest ? mix(theme.background, theme.alarm, 0.22) : theme.cached, box);
+  fillBox(pen, isRequest ? theme.request : theme.cached, box);
   pen.frame(isRequest ? theme.alarm : theme.frame, box);
   if (!isRequest) drawRuns(pen, state, strip);
 }

@@ -8,15 +8,14 @@ const GROUP_GAP = 6;
 const FIT_STEP = 1.04;
 
 // An item is a segment, by its row, or the request that failed.
-function groupsOf({ groups, request, segments, totals }) {
+function groupsOf({ groups, request, segments }) {
   let next = 0;
   const filled = groups.map((group) => {
     const rows = Array.from({ length: group.length }, () => next++);
     return { ...group, items: rows.map((segment) => ({ segment, size: segments.size[segment] })) };
   });
   if (!request) return filled;
-  // A request that dwarfs the segments would leave them no room.
-  const size = Math.min(request.size, Math.max(2 * totals.reserved, 1));
+  const { size } = request;
   return [{ ...request, isRequest: true, items: [{ segment: null, size }] }, ...filled];
 }
 

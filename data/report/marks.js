@@ -1,6 +1,6 @@
 // What is drawn over a chart's picture: its line, the peak, OOMs and outlines.
 import { report, rowsOf } from "./data.js";
-import { formatBytes, formatCount, say } from "./format.js";
+import { formatCount, say } from "./format.js";
 import { mix, theme } from "./theme.js";
 
 const TAG_GAP = 6;
@@ -69,7 +69,7 @@ function stepAside(box, taken, row) {
 }
 
 function drawPeak(pen, chart, taken) {
-  const { area, peak } = chart;
+  const { area, plot: { peak } } = chart;
   if (peak.bytes === 0 || !isInView(chart, peak.moment)) return;
   const x = markX(chart, peak.moment);
   const y = chart.yOf(peak.bytes);
@@ -81,10 +81,9 @@ function drawPeak(pen, chart, taken) {
     pen.context.arc(x + 0.5, y, 3.5, 0, 2 * Math.PI);
     pen.context.fill();
   }
-  const text = say(chart.plot.peakWord, formatBytes(peak.bytes));
-  const box = pen.placeTag(text, x, tagRow(chart));
+  const box = pen.placeTag(peak.label, x, tagRow(chart));
   stepAside(box, taken, tagRow(chart));
-  pen.tag(text, box, theme.text);
+  pen.tag(peak.label, box, theme.text);
 }
 
 export function drawMarks(pen, chart) {

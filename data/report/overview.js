@@ -1,7 +1,7 @@
 // The page's prose: the explanation, the headline figures and the closing notes.
 import { report, rowsOf } from "./data.js";
 import { byId, element, factList, fill, titledList } from "./dom.js";
-import { formatBytes, formatCount, formatDuration, formatExactBytes, say } from "./format.js";
+import { formatExactBytes, say } from "./format.js";
 
 function arithmeticTable(rows) {
   const line = ({ label, value, isPart }) =>
@@ -29,41 +29,14 @@ function showExplanation(device) {
   fill(byId("overview"), prose, arithmeticTable(device.arithmetic));
 }
 
-function tile(label, value) {
-  return element("div.card", element("span.dim", label), element("strong", value));
-}
-
-function byteTile(figures, name, label = say(name)) {
-  const node = tile(label, formatBytes(figures[name]));
-  node.title = formatExactBytes(figures[name]);
+function tile({ name, label, value, bytes }) {
+  const node = element("div.card", element("span.dim", label), element("strong", value));
   node.dataset.figure = name;
-  node.dataset.bytes = figures[name];
+  if (bytes !== undefined) {
+    node.title = formatExactBytes(bytes);
+    node.dataset.bytes = bytes;
+  }
   return node;
-}
-
-function showFigures({ figures, eventCount }) {
-  const allocated = say("peakAllocated");
-  fill(
-    byId("figures"),
-    byteTile(figures, "peakRequested"),
-    byteTile(
-      figures,
-      "peakAllocated",
-      figures.isAllocatedEstimated ? say("estimated", allocated) : allocated,
-    ),
-    byteTile(figures, "peakReserved"),
-    byteTile(figures, "finalRequested"),
-    tile(say("events"), formatCount(eventCount)),
-    figures.duration > 0 && tile(say("duration"), formatDuration(figures.duration)),
-  );
-}
-
-function omissionsOf(device) {
-  const ofMaps = device.stops.filter((stop) => stop.map.omissions.length > 0).slice(0, 3).map(
-    (stop) => `${say("segments")}, ${stop.label}: ${stop.map.omissions.join(" ")}`,
-  );
-  const omissions = [...device.omissions, ...ofMaps];
-  return omissions.length > 0 ? omissions : [say("nothingSummarised")];
 }
 
 function settingsList() {
@@ -78,8 +51,7 @@ function settingsList() {
 function showNotes(device) {
   fill(
     byId("notes"),
-    titledList(say("omissions"), omissionsOf(device)),
-    titledList(say("warnings"), report.warnings.map((warning) => warning.message)),
+    titledList(say("omissions"), device.omissions),
     settingsList(),
     element("p", say("madeWith", report.version)),
   );
@@ -87,6 +59,6 @@ function showNotes(device) {
 
 export function showOverview(device) {
   showExplanation(device);
-  showFigures(device);
+  fill(byId("figures"), device.figures.map(tile));
   showNotes(device);
 }

@@ -119,7 +119,7 @@ export function paintPicture(picture, bytes, height, colorOf, summaryColor) {
   const bands = colorBands(picture.bands, colorOf);
   const summary = {
     channels: channelsOf(summaryColor),
-    strata: picture.floor.strata.map(({ color, sizes }) => (
+    strata: picture.longLived.strata.map(({ color, sizes }) => (
       { sizes, channels: channelsOf(mix(color, summaryColor, STRATUM_MUTING)) }
     )),
   };
@@ -128,7 +128,7 @@ export function paintPicture(picture, bytes, height, colorOf, summaryColor) {
   let next = 0;
   picture.columns.forEach((column, x) => {
     for (; next < bands.length && bands[next].first <= x; next++) {
-      (bands[next].row < picture.floor.row ? older : younger).push(bands[next]);
+      (bands[next].row < picture.longLived.row ? older : younger).push(bands[next]);
     }
     brush.begin(x);
     paintAlive(brush, older);

@@ -4,7 +4,7 @@
 // with its highest total, so no peak is lost. Only the largest extents in view are bands of their
 // own; what they leave of the exact total is the summary band, usually on top.
 import { countAtMost, deathOf, largestFirst } from "./data.js";
-import { findFloor } from "./long-lived.js";
+import { findLongLived } from "./long-lived.js";
 
 function sampleColumn(series, first, last) {
   const start = countAtMost(series.moment, first) - 1;
@@ -38,7 +38,7 @@ export class Picture {
     this.moments = this.columns.map((column) => column.moment);
     this.highest = Math.max(...this.columns.map((it) => Math.max(it.total, it.lineTop)));
     const chosen = this.chooseBands(Math.floor(range.start), Math.ceil(range.end) - 1, detail);
-    this.floor = findFloor(this, new Set(chosen), colorOf);
+    this.longLived = findLongLived(this, new Set(chosen), colorOf);
     const drawn = this.sumBands(Infinity);
     this.summarised = this.columns.map(({ total }, x) => Math.max(total - drawn[x], 0));
   }
@@ -76,7 +76,7 @@ export class Picture {
     for (const band of this.bands) {
       if (band.first > x) break;
       if (band.end <= x) continue;
-      const bottom = top + (band.row < this.floor.row ? 0 : summarised);
+      const bottom = top + (band.row < this.longLived.row ? 0 : summarised);
       if (bytes < bottom) return { summarised };
       if (bytes < bottom + band.size) return { row: band.row };
       top += band.size;
@@ -98,9 +98,9 @@ export class Picture {
 
   // The extent's bottom in each column. A summarised one lies at the foot of the summary band.
   bottomsOf(row) {
-    if (!this.bands.some((band) => band.row === row)) return this.sumBands(this.floor.row);
+    if (!this.bands.some((band) => band.row === row)) return this.sumBands(this.longLived.row);
     const bottoms = this.sumBands(row);
-    if (row >= this.floor.row) this.summarised.forEach((bytes, x) => bottoms[x] += bytes);
+    if (row >= this.longLived.row) this.summarised.forEach((bytes, x) => bottoms[x] += bytes);
     return bottoms;
   }
 }

@@ -23,7 +23,7 @@ export class PlotArea {
   get current() {
     if (this.chart?.device !== this.state.device) this.chart = new Chart(this.state);
     if (this.state.view !== "segments") return this.chart;
-    if (this.map?.map !== this.state.stop.map) this.map = new SegmentMap(this.state);
+    if (this.map?.map !== this.state.inspected.map) this.map = new SegmentMap(this.state);
     return this.map;
   }
 

@@ -7,7 +7,6 @@ import {
   formatCount,
   formatExtentTitle,
   formatLifetime,
-  formatMoment,
   say,
 } from "./format.js";
 import { drawStrip } from "./map-draw.js";
@@ -17,10 +16,10 @@ import { theme } from "./theme.js";
 const MAP_MARGIN = 16;
 
 export class SegmentMap {
-  // `state` is the page's; the map shows its `stop`.
+  // `state` is the page's; the map shows its `inspected` moment.
   constructor(state) {
     this.state = state;
-    this.map = state.stop.map;
+    this.map = state.inspected.map;
     this.layout = new MapLayout(this.map);
     this.reset();
   }
@@ -146,8 +145,7 @@ export class SegmentMap {
   }
 
   get status() {
-    const when = formatMoment(this.state.device, this.state.stop.moment);
     const scale = say("mapStatus", formatBytes(Math.round(this.layout.bytesPerPixel)));
-    return [when, scale, ...this.map.omissions].join(" · ");
+    return [this.state.inspected.description, scale, ...this.map.omissions].join(" · ");
   }
 }

@@ -1,5 +1,7 @@
 """Drives headless Chromium over its DevTools pipe, which needs no driver and opens no port."""
 
+import atexit
+import functools
 import json
 import os
 import select
@@ -73,6 +75,13 @@ class Browser:
         if "error" in message:
             raise AssertionError(f"{method}: {message['error']}")
         return message["result"]
+
+
+@functools.cache
+def shared_browser():
+    browser = Browser()
+    atexit.register(browser.close)
+    return browser
 
 
 class Page:

@@ -21,3 +21,19 @@ foreach name : ['aliases', 'memory', 'output', 'pickle', 'pictures', 'redact', '
     timeout: 300,
   )
 endforeach
+
+report_reference = executable(
+  'report-reference',
+  'report-reference.c',
+  dependencies: test_support_dep,
+)
+test(
+  'export-report-agreement',
+  test_python,
+  args: files('test_report_agreement.py'),
+  depends: [whyoom_cli, report_reference],
+  env: test_env + {'WHYOOM_REPORT_REFERENCE': report_reference.full_path()},
+  protocol: 'tap',
+  suite: 'export',
+  timeout: 300,
+)

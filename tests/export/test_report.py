@@ -1,14 +1,12 @@
 """The HTML report, opened from file:// in headless Chromium."""
 
-import atexit
-import functools
 import json
 import random
 import re
 
 import tap
-from browser import Browser, Page
-from command import summarise
+from browser import Page, shared_browser
+from command import summarise, whyoom
 from exporting import MARKUP, ExportCase, fixture, frame, load, snapshot_of
 from pickles import BASE, MIB, block, event, segment
 
@@ -19,13 +17,6 @@ FIGURES = {
     "peakReserved": "peak_reserved_bytes",
     "finalRequested": "final_requested_bytes",
 }
-
-
-@functools.cache
-def shared_browser():
-    browser = Browser()
-    atexit.register(browser.close)
-    return browser
 
 
 def numbers_in(text):
@@ -45,7 +36,10 @@ def bulky_snapshot(count):
 
 class Report(ExportCase):
     def open(self, source, *options):
-        self.path = self.export(source, "report.html", *options)
+        return self.show(self.export(source, "report.html", *options))
+
+    def show(self, path):
+        self.path = path
         self.page = Page(shared_browser(), self.path)
         self.addCleanup(self.check_and_close, self.page)
         return self.page
@@ -137,7 +131,7 @@ class Report(ExportCase):
         self.assertIn(verdict, self.succeed("explain", fixture("oom_leak")))
 
         for index, at in enumerate(["peak", "oom", "end"]):
-            page.choose("#blame-stop", index)
+            page.choose("#blame-moment", index)
             rows = self.succeed("top", fixture("oom_leak"), "--at", at, "--json")
             expected = [group["bytes"] for group in json.loads(rows)["groups"]]
             if page.get_all("#blame button", "id"):
@@ -154,7 +148,7 @@ class Report(ExportCase):
         page.click(page.point("#sites .chosen"))
         self.assertEqual(self.pixels(), plain)
 
-    def test_segments_stop_at_the_peak_each_oom_and_the_end(self):
+    def test_segments_are_there_at_the_peak_each_oom_and_the_end(self):
         oom = {"action": "oom", "size": 64 * MIB, "device_free": MIB, "stream": 0}
         trace = [
             event("segment_alloc", BASE, 20 * MIB),
@@ -170,9 +164,9 @@ class Report(ExportCase):
         page.click(page.point(SEGMENTS_TAB))
 
         labels = ["Peak", "Out of memory at event 2", "Out of memory at event 5", "End"]
-        self.assertEqual(page.get_all("#map-stop option", "textContent"), labels)
+        self.assertEqual(page.get_all("#map-moment option", "textContent"), labels)
         for index, live in enumerate(["16 MiB", "16 MiB", "4 MiB", "0 B"]):
-            page.choose("#map-stop", index)
+            page.choose("#map-moment", index)
             self.assertIn(f"Live {live}", page.text("#legend"))
 
     def test_a_block_in_the_segments_plot_can_be_clicked_and_zoomed(self):
@@ -234,15 +228,56 @@ class Report(ExportCase):
         self.assertEqual(page.get_all("img", "src"), [])
         self.assertNotIn("<img", self.path.read_text())
 
+    def test_details_have_every_attribute_of_a_block(self):
+        notes = {
+            "category": "GRADIENT",
+            "compile_context": "region 0/1",
+            "user_metadata": "warm-up",
+            "internal_metadata": "retried",
+        }
+        forward = ["first line\n", "second line\n"]
+        snapshot = snapshot_of([[frame("main", "job.py")]], forward_frames=forward, **notes)
+        page = self.open(self.save(snapshot))
+        page.click(page.point("#canvas", 0.9, 0.6))
+
+        labels = page.get_all("#details dt", "textContent")
+        facts = dict(zip(labels, page.get_all("#details dd", "textContent"), strict=True))
+        self.assertEqual(facts["Category"], "GRADIENT")
+        self.assertEqual(facts["Compiled region"], "region 0/1")
+        self.assertEqual(facts["Metadata"], "warm-up")
+        self.assertEqual(facts["Internal metadata"], "retried")
+        self.assertNotIn("Thread", facts)
+        self.assertEqual(page.text("#details pre").splitlines(), ["first line", "second line"])
+
+    def test_a_cut_off_file_shows_its_warning_once_and_no_all_clear(self):
+        whole = fixture("train_python")
+        page = self.open(whole)
+        all_clear = page.text("#overview h2")
+        self.assertEqual(page.get_all("#overview.none", "id"), ["overview"])
+
+        source = self.folder / "cut.pickle"
+        source.write_bytes(whole.read_bytes()[: whole.stat().st_size // 2])
+        warnings = {each["code"]: each["message"] for each in summarise(source)["warnings"]}
+        self.assertEqual(whyoom("export", source, "-o", self.folder / "cut.html").returncode, 0)
+        page = self.show(self.folder / "cut.html")
+        self.assertIn(warnings["truncated"], page.text("#overview"))
+        for message in warnings.values():
+            self.assertEqual(page.text("body").count(message), 1)
+        self.assertEqual(page.get_all("#overview.unknown", "id"), ["overview"])
+        self.assertNotIn(all_clear.partition(".")[0], page.text("#overview"))
+
     def open_summarised_weights(self, has_leak):
         """Eight weights, under just as many larger activations as are drawn one by one."""
         snapshot = snapshot_of([[frame("load", "model.py", 1)]] * 8)
         trace = snapshot["device_traces"][0]
         address = BASE + 64 * MIB
-        for step in range(1000):
+        leaked = [block(address + 8 * MIB + step * 8192, 8192, 8192) for step in range(1000)]
+        if has_leak:
+            snapshot["segments"].append(segment(leaked[0]["address"], leaked, stream=0))
+        for each in leaked:
             trace.append(event("alloc", address, 8 * MIB, frames=[frame("relu", "model.py", 2)]))
             if has_leak:
-                trace.append(event("alloc", address + (8 + step) * MIB, 8192))
+                trace.append(event("alloc", each["address"], 8192))
             trace.append(event("free", address, 8 * MIB))
         return self.open(self.save(snapshot), "--detail", "1000")
 

@@ -1,4 +1,5 @@
 /* The Overview, Blame and Compare pages, folders of ranks, and export. */
+#include "explain/wo-warnings.h"
 #include "read/wo-load.h"
 #include "support/wo-test-build.h"
 #include "ui/pages/wo-compare-page.h"
@@ -31,6 +32,28 @@ static void test_first_page(Fixture *fixture, gconstpointer data)
   gtk_widget_activate(wo_test_find_named("show-oom"));
   WAIT_UNTIL(wo_test_is_showing(fixture, "segments"));
   g_assert_cmpuint(wo_test_state(fixture)->cursor, ==, 105);
+}
+
+static void test_cut_off_file(Fixture *fixture, gconstpointer data)
+{
+  g_autofree char *path = wo_test_copy_fixture(fixture, "train_python.pickle", "cut.pickle");
+  g_autofree char *bytes = NULL;
+  gsize size;
+  g_assert_true(g_file_get_contents(path, &bytes, &size, NULL));
+  g_assert_true(g_file_set_contents(path, bytes, (gssize)size / 2, NULL));
+  wo_test_open(fixture, "train_python.pickle");
+  wo_test_activate(fixture, "page::overview");
+  g_autofree char *all_clear = g_strdup(gtk_label_get_text(wo_test_find_named("verdict")));
+  all_clear[strcspn(all_clear, ".")] = '\0';
+
+  wo_test_open_path(fixture, path);
+  g_autoptr(GPtrArray) warnings =
+      wo_warnings_collect(wo_scene_get_snapshot(wo_test_state(fixture)->scene));
+  const WoWarning *warning = wo_warnings_find_serious(warnings);
+  g_assert_cmpstr(warning->code, ==, "truncated");
+  g_assert_true(wo_test_is_showing(fixture, "overview"));
+  g_assert_nonnull(wo_test_find_text(warning->message));
+  g_assert_null(wo_test_find_text(all_clear));
 }
 
 static void test_show_leak(Fixture *fixture, gconstpointer data)
@@ -236,6 +259,7 @@ int main(int argc, char **argv)
 {
   if (wo_test_window_init(&argc, &argv)) {
     wo_test_window_add("/explaining/first-page", test_first_page, NULL);
+    wo_test_window_add("/explaining/cut-off-file", test_cut_off_file, NULL);
     wo_test_window_add("/explaining/show-leak", test_show_leak, NULL);
     wo_test_window_add("/explaining/blame-table", test_blame_table, NULL);
     wo_test_window_add("/explaining/flame-graph", test_flame_graph, NULL);

@@ -1,5 +1,6 @@
 core_sources += files(
   'wo-packed-table.c',
+  'wo-report-device.c',
   'wo-report-extents.c',
   'wo-report-map.c',
   'wo-report-moments.c',
@@ -7,6 +8,7 @@ core_sources += files(
   'wo-report-page.c',
   'wo-report-series.c',
   'wo-report-symbols.c',
+  'wo-report-theme.c',
   'wo-report-words.c',
   'wo-report.c',
 )

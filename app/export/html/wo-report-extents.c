@@ -1,8 +1,8 @@
-/* The allocations and segments that the report lists one by one, and their colours. */
-#include "export/html/wo-report-device.h"
+#include "export/html/wo-report-extents.h"
 
-#include "explain/wo-sentences.h"
 #include "explain/wo-labels.h"
+#include "explain/wo-sentences.h"
+#include "export/html/wo-packed-table.h"
 
 #include <glib/gi18n.h>
 
@@ -15,15 +15,16 @@ static gboolean is_chosen(const guint64 *chosen, gsize index)
   return (chosen[index / 64] >> index % 64 & 1) != 0;
 }
 
-/* The largest of those alive at each stop, so that the maps are whole; then the largest of all. */
+/* The largest of those alive at each of the report's moments, so that the maps are whole; then the
+ * largest of all. */
 static guint64 *choose_extents(const WoReportDevice *self, const WoStacking *stacking,
                                guint32 budget)
 {
   gsize n_words = stacking->timeline->extents.len / 64 + 1;
   guint64 *chosen = g_new0(guint64, n_words);
-  for (gsize i = 0; stacking->timeline->extents.len > budget && i < self->stops.len; i++) {
-    WoMoment moment = self->stops.data[i].moment;
-    guint32 share = budget / 2 / (guint32)self->stops.len + 1;
+  for (gsize i = 0; stacking->timeline->extents.len > budget && i < self->moments.len; i++) {
+    WoMoment moment = self->moments.data[i].moment;
+    guint32 share = budget / 2 / (guint32)self->moments.len + 1;
     wo_largest_choose(stacking->ranking, moment, moment, share, chosen);
   }
   for (gsize word = 0; word < n_words; word++)
@@ -125,7 +126,8 @@ static void add_colorings(WoReportDevice *self, const WoIndexVector *allocations
     const WoColoring *coloring = wo_scene_get_coloring(self->scene, mode);
     json_builder_begin_object(self->builder);
     wo_json_add_string(self->builder, "name", wo_attributes[mode].name);
-    wo_json_add_string(self->builder, "label", wo_attribute_label(&wo_scene_get_analysis(self->scene)->facts, mode));
+    wo_json_add_string(self->builder, "label",
+                       wo_attribute_label(&wo_scene_get_analysis(self->scene)->facts, mode));
     add_keys(self, coloring);
     add_slots(self->builder, "allocations", coloring->of_allocation, allocations);
     add_slots(self->builder, "segments", coloring->of_segment, segments);

@@ -1,11 +1,14 @@
-/* The segments and blocks at one of the report's stops. */
-#include "export/html/wo-report-device.h"
+#include "export/html/wo-report-map.h"
 
 #include "explain/wo-labels.h"
 #include "explain/wo-sentences.h"
+#include "export/html/wo-packed-table.h"
 #include "plot/segments/wo-segment-map.h"
 
 #include <glib/gi18n.h>
+
+/* The closing notes name only so many maps. Each map's status line has its own omissions. */
+#define MAX_NOTED_MAPS 3
 
 /* A stretch of a segment: one block, or several small ones with the small gaps between them. */
 typedef struct {
@@ -110,32 +113,32 @@ static void add_groups(Mapper *self, gsize budget)
   json_builder_end_array(self->report->builder);
 }
 
-static void add_totals(JsonBuilder *builder, const WoStateTotals *totals)
+static void add_legend(JsonBuilder *builder, const WoStateTotals *totals)
 {
-  wo_json_begin_object(builder, "totals");
-  wo_json_add_int(builder, "live", totals->live);
-  wo_json_add_int(builder, "pending", totals->pending);
-  wo_json_add_int(builder, "rounding", totals->waste);
-  wo_json_add_int(builder, "free", totals->free);
-  wo_json_add_int(builder, "largestFree", totals->largest_free);
-  wo_json_add_int(builder, "reserved", totals->reserved);
+  wo_json_begin_object(builder, "legend");
+  wo_report_add_text(builder, "live", _("Live %s"), wo_format_bytes(totals->live).text);
+  wo_report_add_text(builder, "pending", _("Pending free %s"),
+                     wo_format_bytes(totals->pending).text);
+  wo_report_add_text(builder, "rounding", _("Rounding %s"), wo_format_bytes(totals->waste).text);
+  wo_report_add_text(builder, "free", _("Free %s"), wo_format_bytes(totals->free).text);
+  wo_report_add_text(builder, "largestFree", _("Largest free block %s"),
+                     wo_format_bytes(totals->largest_free).text);
+  wo_report_add_text(builder, "reserved", _("Reserved %s"), wo_format_bytes(totals->reserved).text);
   json_builder_end_object(builder);
 }
 
 static void add_request(JsonBuilder *builder, const WoSegmentMap *map)
 {
-  g_autofree char *title =
-      g_strdup_printf(_("Failed request for %s"), wo_format_bytes(map->oom->size).text);
-  g_autofree char *figures =
-      g_strdup_printf(_("the device had %s free"), wo_format_bytes((gint64)map->oom->address).text);
   wo_json_begin_object(builder, "request");
-  wo_json_add_string(builder, "title", title);
-  wo_json_add_string(builder, "figures", figures);
+  wo_report_add_text(builder, "title", _("Failed request for %s"),
+                     wo_format_bytes(map->oom->size).text);
+  wo_report_add_text(builder, "figures", _("the device had %s free"),
+                     wo_format_bytes((gint64)map->oom->address).text);
   wo_json_add_int(builder, "size", map->items.data[0].size);
   json_builder_end_object(builder);
 }
 
-static void add_omissions(const Mapper *self)
+static void add_omissions(const Mapper *self, const WoReportMoment *at)
 {
   g_autoptr(GPtrArray) omissions = wo_sentences_new();
   gsize n_shown = wo_packed_table_get_length(self->segments);
@@ -149,11 +152,16 @@ static void add_omissions(const Mapper *self)
                               "%s small blocks are summarised in grey.", self->n_merged),
                      wo_format_count((gint64)self->n_merged).text);
   wo_report_add_sentences(self->report->builder, "omissions", omissions);
+
+  if (omissions->len == 0 || self->report->n_summarised_maps++ >= MAX_NOTED_MAPS)
+    return;
+  g_autofree char *joined = wo_sentences_join(omissions);
+  wo_sentences_add(self->report->omissions, "%s, %s: %s", _("Segments"), at->label, joined);
 }
 
-void wo_report_add_map(WoReportDevice *self, const WoReportMoment *stop)
+void wo_report_add_map(WoReportDevice *self, const WoReportMoment *at)
 {
-  g_autoptr(WoSegmentMap) map = wo_segment_map_new(self->scene, stop->moment);
+  g_autoptr(WoSegmentMap) map = wo_segment_map_new(self->scene, at->moment);
   g_autoptr(WoPackedTable) segments =
       wo_packed_table_new("size free addressHigh addressLow firstRun runCount");
   g_autoptr(WoPackedTable) runs = wo_packed_table_new("start size used blockCount allocation");
@@ -163,11 +171,11 @@ void wo_report_add_map(WoReportDevice *self, const WoReportMoment *stop)
     mapper.least_size = map->state->totals.reserved / budget;
 
   wo_json_begin_object(self->builder, "map");
-  add_totals(self->builder, &map->state->totals);
+  add_legend(self->builder, &map->state->totals);
   if (map->oom != NULL)
     add_request(self->builder, map);
   add_groups(&mapper, budget);
-  add_omissions(&mapper);
+  add_omissions(&mapper, at);
   wo_packed_table_finish(segments, self->builder, "segments");
   wo_packed_table_finish(runs, self->builder, "runs");
   json_builder_end_object(self->builder);

@@ -1,5 +1,4 @@
-/* A device's headline figures and its document, as data for the page. */
-#include "export/html/wo-report-device.h"
+#include "export/html/wo-report-overview.h"
 
 #include "explain/wo-document.h"
 #include "explain/wo-labels.h"
@@ -7,27 +6,43 @@
 
 #include <glib/gi18n.h>
 
-void wo_report_add_sentences(JsonBuilder *builder, const char *key, const GPtrArray *sentences)
+static void begin_figure(JsonBuilder *builder, const char *name, const char *label, WoLabel value)
 {
-  wo_json_begin_array(builder, key);
-  for (guint i = 0; i < sentences->len; i++) {
-    g_autofree char *printable = wo_text_printable(sentences->pdata[i]);
-    json_builder_add_string_value(builder, printable);
-  }
-  json_builder_end_array(builder);
+  json_builder_begin_object(builder);
+  wo_json_add_string(builder, "name", name);
+  wo_json_add_string(builder, "label", label);
+  wo_json_add_string(builder, "value", value.text);
+}
+
+static void add_figure(JsonBuilder *builder, const char *name, const char *label, WoLabel value)
+{
+  begin_figure(builder, name, label, value);
+  json_builder_end_object(builder);
+}
+
+static void add_byte_figure(JsonBuilder *builder, const char *name, const char *label, gint64 bytes)
+{
+  begin_figure(builder, name, label, wo_format_bytes(bytes));
+  wo_json_add_int(builder, "bytes", bytes);
+  json_builder_end_object(builder);
 }
 
 static void add_figures(JsonBuilder *builder, const WoDevice *device)
 {
-  wo_json_begin_object(builder, "figures");
-  wo_json_add_int(builder, "peakRequested", device->figures.peak_requested);
-  wo_json_add_int(builder, "peakAllocated", device->figures.peak_allocated);
-  wo_json_add_int(builder, "peakReserved", device->figures.peak_reserved);
-  wo_json_add_int(builder, "finalRequested", device->figures.final_requested);
-  wo_json_add_bool(builder, "isAllocatedEstimated", wo_device_allocated_is_estimate(device));
-  wo_json_add_int(builder, "duration",
-                  wo_device_time_at(device, WO_NEVER) - wo_device_time_at(device, 0));
-  json_builder_end_object(builder);
+  const WoFigures *figures = &device->figures;
+  const char *allocated = wo_device_allocated_is_estimate(device) ? _("Peak allocated (estimate)")
+                                                                  : _("Peak allocated");
+  gint64 duration = wo_device_time_at(device, WO_NEVER) - wo_device_time_at(device, 0);
+
+  wo_json_begin_array(builder, "figures");
+  add_byte_figure(builder, "peakRequested", _("Peak requested"), figures->peak_requested);
+  add_byte_figure(builder, "peakAllocated", allocated, figures->peak_allocated);
+  add_byte_figure(builder, "peakReserved", _("Peak reserved"), figures->peak_reserved);
+  add_byte_figure(builder, "finalRequested", _("Requested at the end"), figures->final_requested);
+  add_figure(builder, "events", _("Events"), wo_format_count((gint64)device->events.len));
+  if (duration > 0)
+    add_figure(builder, "duration", _("Duration"), wo_format_duration(duration));
+  json_builder_end_array(builder);
 }
 
 static void list_rows(const WoSection *section, GPtrArray *items)
@@ -104,7 +119,7 @@ void wo_report_add_overview(WoReportDevice *self)
   wo_json_add_int(builder, "eventCount", (gint64)self->device->events.len);
   wo_json_add_string(builder, "finding", findings[document->outcome]);
   wo_json_add_string(builder, "verdict", document->headline);
-  wo_json_add_bool(builder, "areRolesInferred", analysis->facts.roles_are_inferred);
+  wo_json_add_string(builder, "roleLabel", wo_attribute_label(&analysis->facts, WO_BY_ROLE));
   add_figures(builder, self->device);
   add_sections(builder, document);
   add_arithmetic(builder, wo_document_find(document, WO_SECTION_ARITHMETIC));

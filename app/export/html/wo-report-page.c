@@ -1,5 +1,4 @@
-/* Puts the files of data/report and the report's data together into one document. */
-#include "export/html/wo-report-device.h"
+#include "export/html/wo-report-page.h"
 
 #include "wo-report-resources.h"
 

@@ -1,10 +1,9 @@
-/* What runs along the report's plots: the totals, the OOMs, and the steps and ranges. */
-#include "export/html/wo-report-device.h"
+#include "export/html/wo-report-series.h"
 
 #include "base/wo-sort.h"
-#include "explain/wo-sentences.h"
-
 #include "explain/wo-labels.h"
+#include "explain/wo-sentences.h"
+#include "export/html/wo-packed-table.h"
 
 #include <glib/gi18n.h>
 
@@ -42,8 +41,8 @@ static gsize add_totals(WoReportDevice *self, const char *key, const WoSeries *t
 {
   Moments moments = {0};
   keep(&moments, 0);
-  for (gsize i = 0; i < self->stops.len; i++)
-    keep(&moments, self->stops.data[i].moment);
+  for (gsize i = 0; i < self->moments.len; i++)
+    keep(&moments, self->moments.data[i].moment);
   gsize run = thin_out(total, limit, &moments);
   thin_out(line, self->budget / 4 + 2, &moments);
   wo_sort_items(moments.data, moments.len);
@@ -91,6 +90,48 @@ static void add_samples(WoReportDevice *self)
   }
   wo_packed_table_finish(table, self->builder, "samples");
   wo_json_add_int(self->builder, "thinnedUntil", device->thinned_until);
+}
+
+static void add_capacity_legend(WoReportDevice *self)
+{
+  const WoSample *last = wo_device_sample_at(self->device, WO_NEVER);
+  if (last == NULL)
+    return;
+  wo_json_begin_object(self->builder, "capacityLegend");
+  wo_report_add_text(self->builder, "capacity", _("Capacity %s"),
+                     wo_format_bytes(last->total).text);
+  wo_report_add_text(self->builder, "outside", _("%s outside PyTorch"),
+                     wo_format_bytes(last->outside).text);
+  json_builder_end_object(self->builder);
+}
+
+/* Takes the label. */
+static void add_peak(JsonBuilder *builder, const char *key, WoExtremes extremes, char *label)
+{
+  wo_json_begin_object(builder, key);
+  wo_json_add_int(builder, "moment", extremes.high_at);
+  wo_json_add_int(builder, "bytes", extremes.high);
+  wo_json_add_string(builder, "label", label);
+  json_builder_end_object(builder);
+  g_free(label);
+}
+
+static void add_peaks(WoReportDevice *self, const WoSeries *survivors)
+{
+  WoExtremes requested = wo_series_overall(&self->device->allocations.total);
+  WoExtremes kept = wo_series_overall(survivors);
+  WoExtremes reserved = wo_series_overall(&self->device->segments.total);
+  wo_json_begin_object(self->builder, "peaks");
+  add_peak(self->builder, "trace", requested,
+           g_strdup_printf(_("Peak %s requested"), wo_format_bytes(requested.high).text));
+  add_peak(self->builder, "survivors", kept,
+           g_strdup_printf(_("%s never freed"), wo_format_bytes(kept.high).text));
+  add_peak(self->builder, "cache", reserved,
+           g_strdup_printf(_("Peak %s reserved"), wo_format_bytes(reserved.high).text));
+  json_builder_end_object(self->builder);
+
+  WoViewport whole = wo_viewport_whole(self->device, WO_AXIS_EVENTS);
+  wo_json_add_int(self->builder, "byteLimit", (gint64)wo_viewport_bytes(&whole, self->device).end);
 }
 
 static gboolean fits_lane(WoReportDevice *self, gsize count, const char *omission)
@@ -149,7 +190,10 @@ void wo_report_add_series(WoReportDevice *self)
                        "peaks, and every total that is shown, are exact."),
                      wo_format_count((gint64)run).text);
   add_ooms(self);
+  add_peaks(self, survivors->total);
   add_samples(self);
+  add_capacity_legend(self);
   add_steps(self);
   add_outermost_ranges(self);
+  wo_json_add_bool(self->builder, "areChartsSummarised", self->omissions->len > 0);
 }

@@ -1,7 +1,9 @@
-#include "export/html/wo-report-device.h"
+#include "export/html/wo-report-symbols.h"
 
 #include "base/wo-address-table.h"
+#include "base/wo-text.h"
 #include "explain/wo-labels.h"
+#include "export/html/wo-packed-table.h"
 
 #include <glib/gi18n.h>
 #include <string.h>
@@ -27,6 +29,16 @@ struct WoReportSymbols {
   WoPackedTable *sites;
 };
 
+static WoPackedTable *context_table_new(void)
+{
+  g_autoptr(GString) names = g_string_new(NULL);
+  for (const WoAttribute *row = wo_attributes; row < wo_attributes + WO_N_ATTRIBUTES; row++) {
+    if (wo_attribute_is_of_context(row))
+      g_string_append_printf(names, "%s%s", names->len > 0 ? " " : "", row->name);
+  }
+  return wo_packed_table_new(names->str);
+}
+
 WoReportSymbols *wo_report_symbols_new(const WoSites *any_sites)
 {
   WoReportSymbols *self = g_new0(WoReportSymbols, 1);
@@ -34,7 +46,7 @@ WoReportSymbols *wo_report_symbols_new(const WoSites *any_sites)
   self->frame_kinds = any_sites->frame_kinds;
   self->frames = wo_packed_table_new("name file line kind fx");
   self->calls = wo_packed_table_new("caller frame");
-  self->contexts = wo_packed_table_new("stream pool category compileContext metadata forward");
+  self->contexts = context_table_new();
   self->sites = wo_packed_table_new("label file");
   wo_report_symbols_text(self, "");
   wo_packed_table_add_row(self->calls, (gint64[]){0, 0});
@@ -135,19 +147,27 @@ guint32 wo_report_symbols_stack(WoReportSymbols *self, WoStackId stack)
   return row;
 }
 
+static guint32 add_context_value(WoReportSymbols *self, const WoContext *context, WoAttributeId id)
+{
+  /* A description is one line, and a printed stack must keep its own. */
+  if (wo_attributes[id].values == WO_VALUES_ARE_LINES)
+    return add_string(self, wo_context_get_text(context, &wo_attributes[id]));
+  g_autofree char *value = wo_describe_context_value(self->source, context, id);
+  return value != NULL ? wo_report_symbols_text(self, value) : 0;
+}
+
 guint32 wo_report_symbols_context(WoReportSymbols *self, WoContextId context)
 {
   guint32 row = wo_address_table_get(&self->context_rows, context);
   if (row != WO_NONE)
     return row;
   const WoContext *source = wo_symbols_context(self->source, context);
-  g_autofree char *stream = wo_describe_stream(source->stream);
-  g_autofree char *pool = wo_describe_pool(source->pool);
-  const gint64 values[] = {
-      wo_report_symbols_text(self, stream),    wo_report_symbols_text(self, pool),
-      add_string(self, source->category),      add_string(self, source->compile_context),
-      add_string(self, source->user_metadata), add_string(self, source->forward_frames),
-  };
+  gint64 values[WO_N_ATTRIBUTES];
+  gsize n_values = 0;
+  for (WoAttributeId id = 0; id < WO_N_ATTRIBUTES; id++) {
+    if (wo_attribute_is_of_context(&wo_attributes[id]))
+      values[n_values++] = add_context_value(self, source, id);
+  }
   return add_row(self->contexts, &self->context_rows, context, values);
 }
 
@@ -162,6 +182,21 @@ guint32 wo_report_symbols_site(WoReportSymbols *self, const WoSite *site)
   return add_row(self->sites, &self->site_rows, key, (gint64[]){label, file});
 }
 
+static void add_context_attributes(JsonBuilder *builder)
+{
+  wo_json_begin_array(builder, "contextAttributes");
+  for (const WoAttribute *row = wo_attributes; row < wo_attributes + WO_N_ATTRIBUTES; row++) {
+    if (!wo_attribute_is_of_context(row))
+      continue;
+    json_builder_begin_object(builder);
+    wo_json_add_string(builder, "name", row->name);
+    wo_json_add_string(builder, "label", _(row->label));
+    wo_json_add_bool(builder, "isLines", row->values == WO_VALUES_ARE_LINES);
+    json_builder_end_object(builder);
+  }
+  json_builder_end_array(builder);
+}
+
 /* Texts are not packed, so that a search of the file shows all that it would reveal. */
 void wo_report_symbols_finish(WoReportSymbols *self, JsonBuilder *builder)
 {
@@ -172,5 +207,6 @@ void wo_report_symbols_finish(WoReportSymbols *self, JsonBuilder *builder)
   wo_packed_table_finish(self->frames, builder, "frames");
   wo_packed_table_finish(self->calls, builder, "calls");
   wo_packed_table_finish(self->contexts, builder, "contexts");
+  add_context_attributes(builder);
   wo_packed_table_finish(self->sites, builder, "sites");
 }

@@ -3,9 +3,18 @@
 #include "base/wo-memory.h"
 #include "explain/wo-sentences.h"
 #include "explain/wo-warnings.h"
-#include "export/html/wo-report-device.h"
+#include "export/html/wo-packed-table.h"
+#include "export/html/wo-report-extents.h"
+#include "export/html/wo-report-moments.h"
+#include "export/html/wo-report-overview.h"
+#include "export/html/wo-report-page.h"
+#include "export/html/wo-report-series.h"
+#include "export/html/wo-report-theme.h"
+#include "export/html/wo-report-words.h"
 #include "export/print/wo-explain.h"
 #include "export/print/wo-summary.h"
+
+#include <glib/gi18n.h>
 
 /* Allocations listed over all devices. With ordinary stacks this makes 3 to 6 MB. */
 #define FULL_BUDGET 150000
@@ -65,17 +74,6 @@ static guint32 share_budget(const WoSnapshot *snapshot, const WoDevice *device, 
   return (guint32)(share * budget) + 1;
 }
 
-static void clear_device(WoReportDevice *self)
-{
-  for (gsize i = 0; i < self->stops.len; i++)
-    g_free(self->stops.data[i].label);
-  wo_vector_clear(&self->stops);
-  g_free(self->row_of_allocation);
-  g_ptr_array_unref(self->omissions);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WoReportDevice, clear_device)
-
 static gboolean add_device(Report *self, JsonBuilder *builder, WoReportSymbols *symbols,
                            guint index, guint32 budget)
 {
@@ -101,6 +99,9 @@ static gboolean add_device(Report *self, JsonBuilder *builder, WoReportSymbols *
       return FALSE;
     parts[i](&part);
   }
+  if (part.omissions->len == 0)
+    wo_sentences_add(part.omissions, "%s",
+                     _("Nothing was left out: this report lists every allocation."));
   wo_report_add_sentences(builder, "omissions", part.omissions);
   json_builder_end_object(builder);
   return TRUE;
@@ -132,6 +133,7 @@ static void add_file_facts(const Report *self, JsonBuilder *builder, WoReportSym
   g_autofree char *title = wo_text_printable(self->image->source_name);
   wo_json_add_string(builder, "title", title);
   wo_json_add_string(builder, "version", WO_VERSION);
+  /* For programs. The page has them in each device's explanation. */
   g_autoptr(GPtrArray) warnings = wo_warnings_collect(self->snapshot);
   wo_warnings_add_json(builder, warnings);
 
@@ -152,7 +154,8 @@ static char *make_json(Report *self, guint32 budget)
       wo_report_symbols_new(wo_scene_get_sites(self->image->scene));
   add_file_facts(self, builder, symbols);
   add_opening(self, builder);
-  wo_report_add_theme(builder);
+  wo_report_add_words(builder);
+  wo_report_add_themes(builder);
 
   wo_json_begin_array(builder, "devices");
   for (guint i = 0; i < self->scenes->len; i++) {

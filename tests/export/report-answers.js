@@ -1,0 +1,58 @@
+// The report's answers to the questions of report-reference.c. It follows the page's own script, in
+// the same scope.
+const HEIGHT_COUNT = 16;
+const [askedDevice] = report.devices;
+
+function colorFrom(number) {
+  return `#${number.toString(16).padStart(6, "0")}`;
+}
+
+function chartOf(start, end, width, options = {}) {
+  const state = { ...stateFor(askedDevice, "line"), view: "trace", detail: 0, ...options };
+  const chart = new Chart(state);
+  chart.showMoments(start, end);
+  chart.layOut({ width: width + MARGIN.left + MARGIN.right, height: 100, ratio: 1 });
+  return chart;
+}
+
+function describeColumn(picture, x) {
+  const { total, trough, lineTop } = picture.columns[x];
+  const lowestSummarised = picture.longLived.strata[0]?.sizes[x] ?? picture.summarised[x];
+  const column = [total, trough, lineTop, lowestSummarised];
+  for (let i = 0; i <= HEIGHT_COUNT; i++) {
+    const { row, summarised } = picture.hit(x, total * i / HEIGHT_COUNT);
+    column.push(row ?? (summarised ? -1 : -2));
+  }
+  return column;
+}
+
+globalThis.answers = {
+  bytes: formatBytes,
+  count: formatCount,
+  duration: formatDuration,
+  share: formatShare,
+  tick: formatByteTick,
+  mix: (from, to, amount) => mix(colorFrom(from), colorFrom(to), amount),
+  contrasting: (color) => contrasting(colorFrom(color)),
+
+  map(moment, width, height, magnification) {
+    const layout = new MapLayout(askedDevice.moments.find((at) => at.moment === moment).map);
+    layout.fit(width, height);
+    layout.flow(width, layout.bytesPerPixel / magnification);
+    return [[layout.bytesPerPixel, layout.height], ...layout.items.map(({ x, y }) => [x, y])];
+  },
+
+  zoom(start, end, factor, anchor) {
+    const chart = chartOf(start, end, 64);
+    chart.zoom(factor, chart.area.x + anchor * chart.area.width, 0, false);
+    return [chart.range.start, chart.range.end];
+  },
+
+  top: (start, end) => chartOf(start, end, 64).bytes.end,
+
+  picture(start, end, width, detail, isCache, hideFreed) {
+    const options = { view: isCache ? "cache" : "trace", detail, hideFreed };
+    const { picture } = chartOf(start, end, width, options);
+    return picture.columns.map((_, x) => describeColumn(picture, x));
+  },
+};
