@@ -161,10 +161,15 @@ class Start(PathCase):
                     optimizer.step()
                     with contextlib.suppress(torch.cuda.OutOfMemoryError):
                         torch.empty(1 << 40, device="cuda")
+                    with contextlib.suppress(SystemExit):
+                        sys.exit(1)
                 return weight + 1
 
             weight = torch.nn.Parameter(torch.ones(4))
             optimizer = torch.optim.SGD([weight])
+            hooks = sys.modules["torch.optim.optimizer"]
+            hooks.register_optimizer_step_pre_hook(lambda *_: None)
+            hooks.register_optimizer_step_post_hook(lambda *_: None)
             convert_frame.ConvertFrame.__call__ = spy
             # Dynamo would start CUDA before the function does, to save its random state.
             torch.cuda.is_available = lambda: False

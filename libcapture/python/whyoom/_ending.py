@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from . import _library
 from ._options import parse_size
+from ._torch_hooks import hide_frames, untraced
 
 # From wc-format.h.
 OTHER_EXCEPTION = 1
@@ -168,6 +169,12 @@ def note_last() -> None:
         note(getattr(sys, "last_value", None))
 
 
+@untraced
+def _note_exit(leaving: SystemExit) -> None:
+    if threading.current_thread() is threading.main_thread():
+        note(leaving)
+
+
 class _Exit:
     """Stands for `sys.exit`, which torch.multiprocessing, Hydra and others call from a handler.
 
@@ -182,8 +189,7 @@ class _Exit:
         try:
             return self._original(*arguments)
         except SystemExit as leaving:
-            if threading.current_thread() is threading.main_thread():
-                note(leaving)
+            _note_exit(leaving)
             raise
 
     def __reduce__(self) -> str:
@@ -201,3 +207,4 @@ def watch() -> None:
 
     sys.excepthook = hook
     sys.exit = _Exit(sys.exit)
+    hide_frames(_Exit.__call__)

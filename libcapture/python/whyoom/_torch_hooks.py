@@ -49,20 +49,26 @@ def untraced(callback: _Callback) -> _Callback:
     return cast(_Callback, call_untraced)
 
 
+def hide_frames(function: Callable[..., object], *, and_callees: bool = False) -> None:
+    """Keeps torch.compile from taking up the function's frames."""
+    with contextlib.suppress(AttributeError):
+        frames = sys.modules["torch"]._C._dynamo.eval_frame
+        if hasattr(frames, "skip_code"):
+            frames.skip_code(function.__code__)
+            return
+        skip = frames._FrameAction.SKIP
+        callees = skip if and_callees else frames._FrameAction.DEFAULT
+        frames.set_code_exec_strategy(function.__code__, frames._FrameExecStrategy(skip, callees))
+
+
 @functools.cache
 def hide_callbacks() -> None:
     """Puts `untraced` into effect. All its wrappers share one code object."""
     torch = sys.modules["torch"]
-    code = untraced(print).__code__
+    hide_frames(untraced(print), and_callees=True)
     with contextlib.suppress(AttributeError):
-        frames = torch._C._dynamo.eval_frame
-        if hasattr(frames, "skip_code"):
-            frames.skip_code(code)
-        else:
-            skip = frames._FrameAction.SKIP
-            frames.set_code_exec_strategy(code, frames._FrameExecStrategy(skip, skip))
         _Dynamo.is_tracing = torch.compiler.is_dynamo_compiling
-        _Dynamo.swap_frame_hook = frames.set_eval_frame
+        _Dynamo.swap_frame_hook = torch._C._dynamo.eval_frame.set_eval_frame
 
 
 class _ImportWatcher:
@@ -162,6 +168,7 @@ def _set_hooks_aside(module: ModuleType, name: str, run: Callable[..., object]) 
     """
     hooks = getattr(module, name, None)
     if hooks:
+        hide_frames(run)
         setattr(module, name, type(hooks)({SET_ASIDE_KEY: functools.partial(run, hooks)}))
 
 
