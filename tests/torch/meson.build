@@ -5,6 +5,7 @@ foreach name : [
   'attach',
   'endings',
   'fidelity',
+  'fixtures',
   'forms',
   'harmless',
   'packaging',
