@@ -51,7 +51,7 @@ char *wo_oom_headline(const WoAnalysis *analysis, guint32 index)
 
 static void add_row(WoRowVector *rows, const char *label, gint64 bytes, gboolean is_part)
 {
-  wo_vector_push(rows, (WoRow){g_strdup(label), wo_format_bytes(bytes), is_part});
+  wo_vector_push(rows, (WoRow){g_strdup(label), wo_format_bytes(bytes), is_part, .bytes = bytes});
 }
 
 static void add_part(WoRowVector *rows, const char *label, gint64 bytes)

@@ -9,6 +9,7 @@ typedef struct {
   WoLabel value;
   gboolean is_part; /* of the nearest row above it that is none */
   WoMoment moment;  /* that it tells of, where it has one of its own */
+  gint64 bytes;     /* in the arithmetic, what `value` says */
 } WoRow;
 
 typedef WO_VECTOR(WoRow) WoRowVector;

@@ -120,7 +120,7 @@ static void add_column(const Question *self, const WoPicture *picture, int x)
   json_builder_add_int_value(self->builder, column->total);
   json_builder_add_int_value(self->builder, column->trough);
   json_builder_add_int_value(self->builder, column->line.high);
-  json_builder_add_int_value(self->builder, wo_picture_stratum_size(picture, 0, 0, x));
+  json_builder_add_int_value(self->builder, wo_picture_summary_part_size(picture, 0, 0, x));
   for (int i = 0; i <= N_HEIGHTS; i++) {
     WoHit hit = wo_picture_hit(picture, middle, (double)column->total * i / N_HEIGHTS);
     gint64 other = hit.kind == WO_HIT_SUMMARY ? -1 : -2;

@@ -56,11 +56,12 @@ static void check_flame(const WoAnalysis *analysis, WoMoment moment, gint64 tota
 static void check_diagnosis(const WoAnalysis *analysis, guint32 index)
 {
   g_autoptr(WoOomAccount) account = wo_oom_account_new(analysis, index);
-  const WoDiagnosis *diagnosis = account->diagnosis;
-  const WoOom *oom = diagnosis->oom;
-  gint64 parts = oom->allocated + oom->pending + oom->pool_free + oom->cached;
-  parts += oom->is_limited ? 0 : oom->device_free;
-  g_assert_cmpint(parts, ==, wo_oom_capacity(diagnosis->oom));
+  gint64 parts = 0;
+  for (gsize i = 0; i < account->arithmetic.len; i++) {
+    if (account->arithmetic.data[i].is_part)
+      parts += account->arithmetic.data[i].bytes;
+  }
+  g_assert_cmpint(parts, ==, wo_oom_capacity(account->diagnosis->oom));
   g_assert_cmpuint(account->advice->len, >, 0);
 }
 
