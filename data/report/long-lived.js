@@ -7,17 +7,17 @@ const LASTING_SHARE = 1 / 4;
 const HEIGHT_SHARE = 1 / 4;
 
 function sumByColor(lasting, width, colorOf) {
-  const strata = new Map();
+  const parts = new Map();
   for (const { row, size, first, end } of lasting) {
     const color = colorOf(row);
-    if (!strata.has(color)) strata.set(color, new Float64Array(width + 1));
-    strata.get(color)[first] += size;
-    strata.get(color)[end] -= size;
+    if (!parts.has(color)) parts.set(color, new Float64Array(width + 1));
+    parts.get(color)[first] += size;
+    parts.get(color)[end] -= size;
   }
-  for (const sizes of strata.values()) {
+  for (const sizes of parts.values()) {
     for (let x = 1; x < width; x++) sizes[x] += sizes[x - 1];
   }
-  return Array.from(strata, ([color, sizes]) => ({ color, sizes }));
+  return Array.from(parts, ([color, sizes]) => ({ color, sizes }));
 }
 
 function isLasting(band, width) {
@@ -54,9 +54,9 @@ function largestAlive({ extents, includes }, moment, limit) {
   return alive.slice(0, limit).sort((a, b) => a - b);
 }
 
-// The summary band's `strata`, and the `row` from which bands lie above it. `drawn` is a Set of rows.
+// The summary band's `parts`, and the `row` from which bands lie above it. `drawn` is a Set of rows.
 export function findLongLived(picture, drawn, colorOf) {
-  const none = { strata: [], row: Infinity };
+  const none = { parts: [], row: Infinity };
   if (drawn.size < MIN_DETAIL) return none;
 
   const width = picture.columns.length;
@@ -68,7 +68,7 @@ export function findLongLived(picture, drawn, colorOf) {
   const bytes = lasting.reduce((sum, band) => sum + band.size, 0);
   if (bytes === 0 || bytes < HEIGHT_SHARE * picture.columns[x].total) return none;
   return {
-    strata: sumByColor(lasting, width, colorOf),
+    parts: sumByColor(lasting, width, colorOf),
     row: firstRowAbove(picture, lasting, bytes),
   };
 }

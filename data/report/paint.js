@@ -8,7 +8,7 @@ const CALM = 6;
 const THICK = 4;
 const EDGE_SHADE = 0.84;
 const TROUGH_ALPHA = 143;
-const STRATUM_MUTING = 0.4;
+const PART_MUTING = 0.4;
 
 class ColumnBrush {
   constructor(image, bytes) {
@@ -75,9 +75,9 @@ class ColumnBrush {
     else this.addSolid(size, color);
   }
 
-  addSummary(size, { strata, channels }) {
+  addSummary(size, { parts, channels }) {
     const top = this.level + size;
-    for (const stratum of strata) this.add(stratum.sizes[this.x], stratum.channels);
+    for (const part of parts) this.add(part.sizes[this.x], part.channels);
     this.flushBlend();
     this.level = top;
     this.fillTo(this.rowAt(top), ...channels);
@@ -119,8 +119,8 @@ export function paintPicture(picture, bytes, height, colorOf, summaryColor) {
   const bands = colorBands(picture.bands, colorOf);
   const summary = {
     channels: channelsOf(summaryColor),
-    strata: picture.longLived.strata.map(({ color, sizes }) => (
-      { sizes, channels: channelsOf(mix(color, summaryColor, STRATUM_MUTING)) }
+    parts: picture.longLived.parts.map(({ color, sizes }) => (
+      { sizes, channels: channelsOf(mix(color, summaryColor, PART_MUTING)) }
     )),
   };
   const older = [];

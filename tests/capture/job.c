@@ -168,7 +168,7 @@ static void fall_behind(Job *self)
   }
 }
 
-static void hoard(Job *self)
+static void never_free(Job *self)
 {
   take(self, 100, in_habit);
 }
@@ -212,7 +212,7 @@ static const struct {
     {"late-leak", leak_late},
     {"oom", leak_much},
     {"backlog", fall_behind},
-    {"hoard", hoard},
+    {"never-free", never_free},
     {"queue", fill_queue},
     {"cache", fill_cache},
     {"epochs", collect_each_epoch},

@@ -71,7 +71,7 @@ class Limits(CaptureTest):
         self.assertEqual(list((self.folder / "out").iterdir()), [])
 
     def test_survivors_fill_the_recording(self):
-        done = self.run_command(self.job("out", "hoard", 20000, MIB))
+        done = self.run_command(self.job("out", "never-free", 20000, MIB))
         (path,) = (self.folder / "out").iterdir()
         self.assertEqual(done.stderr.count("too many for its size limit of 1024 KiB"), 1)
         self.assertLessEqual(path.stat().st_size, MIB)
