@@ -20,9 +20,11 @@ function unitFor(bytes) {
   return unit;
 }
 
+// Rounds as printf does. Given a number, Intl would round its shortest decimal form instead, and
+// 1.555 is stored as a little less than that.
 function formatDecimals(value, maximumFractionDigits) {
   const options = { maximumFractionDigits, useGrouping: false, roundingMode: "halfEven" };
-  return value.toLocaleString(report.words.language, options);
+  return new Intl.NumberFormat(report.words.language, options).format(value.toFixed(30));
 }
 
 function threeDigits(value) {

@@ -9,6 +9,8 @@
 #include "plot/segments/wo-segment-map.h"
 #include "support/wo-test-files.h"
 
+#include <stdio.h>
+
 #define MAX_NUMBERS 8
 #define N_HEIGHTS 16
 
@@ -189,6 +191,6 @@ int main(int argc, char **argv)
 
   g_autoptr(JsonNode) root = json_builder_get_root(builder);
   g_autofree char *json = json_to_string(root, FALSE);
-  g_print("%s\n", json);
+  puts(json);
   return 0;
 }
