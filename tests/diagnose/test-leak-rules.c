@@ -154,9 +154,10 @@ static void end_thinned_run(WoTestJob *job, int n_steps)
   run_leaking_steps(job, 4);
 }
 
-/* The site seems to grow by 70 blocks, less those. */
+/* The site seems to grow by 70 blocks. */
 static void give_back(WoTestJob *job, int count)
 {
+  run_leaking_steps(job, 4);
   hold_while_leaking(job, count, 10);
   end_thinned_run(job, 71);
 }
@@ -248,7 +249,7 @@ static void fill_device_with_weights(WoTestJob *job, int width)
 }
 
 static const WoTestRule exemptions[] = {
-    {"frees_long_lived_blocks", "given-back", give_back, 30, 29},
+    {"frees_long_lived_blocks", "given-back", give_back, 53, 52},
     {"frees_long_lived_blocks", "first-half", give_back_from_step, 34, 35},
     {"frees_long_lived_blocks", "long-life", give_back_after, 3, 2},
     {"frees_long_lived_blocks", "long-life-in-long-run", give_back_in_long_run_after, 10, 9},

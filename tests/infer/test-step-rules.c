@@ -157,6 +157,7 @@ static void fill_list(WoTestJob *job, int n_freed)
 {
   for (int i = 0; i <= 20; i++) {
     wo_test_job_keep(job, 1, 1, LOOP);
+    wo_test_job_keep(job, 1, 1, OTHER);
     run_unlike_lines(job, i < n_freed, TRUE);
   }
 }

@@ -83,11 +83,15 @@ void wo_test_job_run_out(WoTestJob *self, gint64 request, gint64 device_free, co
 
 void wo_test_job_annotate(WoTestJob *self, const char *name)
 {
-  WoRange range = {wo_symbols_add_string(&self->snapshot->symbols, name, strlen(name))};
-  range.start = wo_device_last_moment(self->device);
+  WoMark mark = {.name = wo_symbols_add_string(&self->snapshot->symbols, name, strlen(name))};
+  gsize first_event = self->device->events.len;
   wo_test_job_scratch(self, 1, 1, "train.py:99:main");
-  range.end = wo_device_last_moment(self->device);
-  wo_vector_push(&self->device->ranges, range);
+  mark.is_start = TRUE;
+  mark.time_us = self->device->events.data[first_event].time_us;
+  wo_vector_push(&self->snapshot->marks, mark);
+  mark.is_start = FALSE;
+  mark.time_us = wo_vector_last(&self->device->events)->time_us;
+  wo_vector_push(&self->snapshot->marks, mark);
 }
 
 void wo_test_job_end_step(WoTestJob *self)
