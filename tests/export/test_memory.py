@@ -24,6 +24,14 @@ def limit_address_space(mebibytes):
     return lambda: resource.setrlimit(resource.RLIMIT_AS, (mebibytes * MIB,) * 2)
 
 
+def lowest_limit_to_start():
+    """The mebibytes that the program's libraries take, and some for its threads' stacks."""
+    mebibytes = 48
+    while whyoom("--version", preexec_fn=limit_address_space(mebibytes)).returncode == 127:
+        mebibytes += 16
+    return mebibytes + 16
+
+
 class ShortOfMemory(ExportCase):
     def setUp(self):
         if IS_SANITIZED:
@@ -33,7 +41,7 @@ class ShortOfMemory(ExportCase):
     def assert_refused_until_it_fits(self, *arguments):
         """Raises the limit until the export works, and then a little more."""
         n_refusals = n_successes = 0
-        for mebibytes in range(48, 1024, 16):
+        for mebibytes in range(lowest_limit_to_start(), 1024, 16):
             done = whyoom(*arguments, cwd=self.folder, preexec_fn=limit_address_space(mebibytes))
             self.assertEqual(list(self.folder.glob(".whyoom-*")), [])
             if done.returncode == 0:
