@@ -25,7 +25,8 @@ static gboolean shows_usual_peak(const WoAnalysis *analysis)
   const WoIndexVector *starts = &analysis->facts.steps.starts;
   if (!device->starts_mid_run && device->thinned_until == 0)
     return TRUE;
-  return starts->len >= STEPS_FOR_PEAK && starts->data[starts->len - STEPS_FOR_PEAK] >= device->thinned_until;
+  return starts->len >= STEPS_FOR_PEAK &&
+         starts->data[starts->len - STEPS_FOR_PEAK] >= device->thinned_until;
 }
 
 gboolean wo_recommendation_is_possible(const WoAnalysis *analysis)

@@ -91,7 +91,8 @@ char *wo_steps_describe(const WoSteps *self)
                          number.text);
 }
 
-char *wo_describe_context_value(const WoSymbols *symbols, const WoContext *context, WoAttributeId attribute)
+char *wo_describe_context_value(const WoSymbols *symbols, const WoContext *context,
+                                WoAttributeId attribute)
 {
   const WoAttribute *row = &wo_attributes[attribute];
   if (row->values == WO_VALUES_ARE_STREAMS)
@@ -187,7 +188,8 @@ char *wo_describe_allocation(const WoSites *sites, guint32 allocation)
   g_autofree char *lifetime = wo_describe_lifetime(sites->device, extent);
   return g_strdup_printf(_("%s at %s\n%s\n%s"), wo_format_bytes(extent->size).text,
                          wo_format_address(extent->address).text,
-                         wo_site_label(wo_sites_get(sites, sites->of_allocation[allocation])), lifetime);
+                         wo_site_label(wo_sites_get(sites, sites->of_allocation[allocation])),
+                         lifetime);
 }
 
 static gint64 bytes_in_use(const WoDevice *device, const WoExtent *segment, WoMoment moment)

@@ -17,7 +17,8 @@ const char *wo_attribute_label(const WoFacts *facts, WoAttributeId attribute);
 /* A key of WoAttributeKeys, for a site, a role or an attribute of contexts. */
 char *wo_describe_key(const WoFacts *facts, WoAttributeId attribute, guint32 key);
 /* NULL where the context has no such text. */
-char *wo_describe_context_value(const WoSymbols *symbols, const WoContext *context, WoAttributeId attribute);
+char *wo_describe_context_value(const WoSymbols *symbols, const WoContext *context,
+                                WoAttributeId attribute);
 /* The next few lines of the user's code outside the innermost, as in "model.py:42, train.py:80".
  * NULL if there are none. */
 char *wo_sites_describe_callers(const WoSites *self, WoStackId id);

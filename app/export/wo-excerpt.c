@@ -77,7 +77,8 @@ static WoContextId copy_context(Copier *self, WoContextId id)
     WoContext context = *wo_symbols_context(self->from, id);
     for (const WoAttribute *row = wo_attributes; row < wo_attributes + WO_N_ATTRIBUTES; row++) {
       if (wo_attribute_is_text(row))
-        wo_context_set_text(&context, row, copy_string(self, wo_context_get_text(&context, row), row->text_kind));
+        wo_context_set_text(&context, row,
+                            copy_string(self, wo_context_get_text(&context, row), row->text_kind));
     }
     context.unknown_action = copy_string(self, context.unknown_action, WO_TEXT_CODE);
     self->contexts[id] = wo_symbols_add_context(self->to, &context);

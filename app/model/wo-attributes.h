@@ -1,5 +1,6 @@
 /* The one table of what is known of an allocation. Grouping, colouring, search, the inspector,
- * export and redaction all follow it. A new text attribute is a field of WoContext and a row here. */
+ * export and redaction all follow it. A new text attribute is a field of WoContext and a row here.
+ */
 #pragma once
 
 #include "model/wo-symbols.h"

@@ -13,8 +13,9 @@ typedef struct {
 
 static inline guint32 group_of(const Grouping *self, const WoTimeline *timeline, gsize index)
 {
-  return timeline == &self->device->segments ? wo_attribute_key_of_segment(&self->keys, (guint32)index)
-                                             : wo_attribute_key_of(&self->keys, (guint32)index);
+  return timeline == &self->device->segments
+             ? wo_attribute_key_of_segment(&self->keys, (guint32)index)
+             : wo_attribute_key_of(&self->keys, (guint32)index);
 }
 
 /* Largest first, by the area that they cover in the Trace plot. Groups that have only segments come

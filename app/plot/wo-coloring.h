@@ -2,8 +2,8 @@
  * hues, and a group has the same one in every plot and at every zoom. */
 #pragma once
 
-#include "query/wo-attribute-keys.h"
 #include "plot/wo-legend.h"
+#include "query/wo-attribute-keys.h"
 
 typedef struct {
   guint8 *of_allocation;

@@ -30,7 +30,8 @@ static void find_first_contexts(WoAttributeKeys *self, const WoAttribute *attrib
 void wo_attribute_keys_init(WoAttributeKeys *self, const WoFacts *facts, WoAttributeId attribute)
 {
   const WoDevice *device = facts->sites->device;
-  *self = (WoAttributeKeys){facts, wo_attributes[attribute].values, (guint32)facts->sites->sites.len};
+  *self =
+      (WoAttributeKeys){facts, wo_attributes[attribute].values, (guint32)facts->sites->sites.len};
   if (wo_attribute_is_of_context(&wo_attributes[attribute]))
     find_first_contexts(self, &wo_attributes[attribute]);
   else if (self->values == WO_VALUES_ARE_ROLES)

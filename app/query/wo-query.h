@@ -9,7 +9,8 @@
 #define WO_MAX_NESTING 8
 
 typedef struct {
-  /* The set: `allocations`, or if that is NULL, those alive at any moment from `first` to `last`. */
+  /* The set: `allocations`, or if that is NULL, those alive at any moment from `first` to `last`.
+   */
   const WoIndexVector *allocations;
   WoMoment first;
   WoMoment last;

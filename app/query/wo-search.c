@@ -66,7 +66,8 @@ static guint8 *match_contexts(Query *query)
     const WoContext *context = wo_symbols_context(query->symbols, id);
     for (const WoAttribute *row = wo_attributes; row < wo_attributes + WO_N_ATTRIBUTES; row++) {
       if (row->uses & WO_USE_SEARCH)
-        contexts[id] |= any_string_matches(query, &(WoStringId){wo_context_get_text(context, row)}, 1);
+        contexts[id] |=
+            any_string_matches(query, &(WoStringId){wo_context_get_text(context, row)}, 1);
     }
   }
   return contexts;

@@ -1,10 +1,10 @@
 /* What the inspector, search and the settings page say. */
 #include "explain/wo-inspection.h"
+#include "explain/wo-labels.h"
 #include "explain/wo-setting-notes.h"
 #include "query/wo-search.h"
 #include "support/wo-test-build.h"
 #include "support/wo-test-files.h"
-#include "explain/wo-labels.h"
 
 #include <string.h>
 

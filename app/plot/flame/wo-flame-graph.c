@@ -1,7 +1,7 @@
 #include "plot/flame/wo-flame-graph.h"
 
-#include "explain/wo-sentences.h"
 #include "explain/wo-labels.h"
+#include "explain/wo-sentences.h"
 
 #include <glib/gi18n.h>
 #include <math.h>
@@ -122,7 +122,8 @@ static guint32 find_site_slot(const WoFlameGraph *self, const WoFlameNode *node)
   const guint32 *allocations = self->flame->allocations.data + node->first_allocation;
   const guint32 examples[] = {allocations[0], allocations[node->n_allocations - 1]};
   for (gsize i = 0; i < G_N_ELEMENTS(examples); i++) {
-    if (g_str_equal(wo_site_label(wo_sites_get(sites, sites->of_allocation[examples[i]])), node->label))
+    if (g_str_equal(wo_site_label(wo_sites_get(sites, sites->of_allocation[examples[i]])),
+                    node->label))
       return coloring->of_allocation[examples[i]];
   }
   return WO_NONE;

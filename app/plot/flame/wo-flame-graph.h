@@ -4,8 +4,8 @@
  * narrower than a pixel are left out, so drawing costs by the area and not by the tree. */
 #pragma once
 
-#include "plot/wo-scene.h"
 #include "plot/flame/wo-flame.h"
+#include "plot/wo-scene.h"
 
 #define WO_FLAME_ROW_PITCH 20
 

@@ -76,7 +76,8 @@ static void add_group(Builder *self, WoFlame *flame, const WoGroup *group)
 static WoFlame *build(const WoSites *sites, WoMoment moment, gboolean checks_memory)
 {
   WoFlame *self = g_new0(WoFlame, 1);
-  WoQuery query = {NULL, moment, moment, {WO_BY_CALLS}, 1, TRUE, checks_memory ? &self->budget : NULL};
+  WoQuery query = {
+      NULL, moment, moment, {WO_BY_CALLS}, 1, TRUE, checks_memory ? &self->budget : NULL};
   g_autoptr(WoGroups) calls = wo_query_run(&(WoFacts){sites}, &query);
   self->moment = calls->moment;
   self->labels = g_string_chunk_new(4096);

@@ -1,8 +1,8 @@
 /* The live allocations at one moment, grouped by their calls and laid out with labels. */
 #pragma once
 
-#include "infer/wo-sites.h"
 #include "base/wo-memory.h"
+#include "infer/wo-sites.h"
 
 typedef struct {
   guint32 parent; /* WO_NONE for the root */

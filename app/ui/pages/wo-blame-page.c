@@ -4,9 +4,9 @@
 #include "explain/wo-sentences.h"
 #include "query/wo-query.h"
 #include "ui/plots/wo-chart-view.h"
-#include "ui/widgets/wo-table.h"
 #include "ui/state/wo-cursor-query.h"
 #include "ui/widgets/wo-navigation-bar.h"
+#include "ui/widgets/wo-table.h"
 
 #include <glib/gi18n.h>
 
@@ -16,7 +16,7 @@ struct _WoBlamePage {
   AdwBin parent_instance;
   WoSession *session;
   WoCursorQuery *cursor_query;
-  WoGroups *blame;       /* what the table shows, which may trail the cursor; or NULL */
+  WoGroups *blame;      /* what the table shows, which may trail the cursor; or NULL */
   const WoTheme *theme; /* of the table's bars */
   WoTable *table;
   WoFlameView *flame_view;

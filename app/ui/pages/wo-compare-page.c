@@ -3,9 +3,9 @@
 #include "explain/wo-labels.h"
 #include "explain/wo-sentences.h"
 #include "query/wo-diff.h"
-#include "ui/widgets/wo-table.h"
 #include "ui/state/wo-loader.h"
 #include "ui/widgets/wo-file-dialog.h"
+#include "ui/widgets/wo-table.h"
 
 #include <glib/gi18n.h>
 
