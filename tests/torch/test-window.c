@@ -46,7 +46,7 @@ static void export_report(Fixture *fixture)
   g_assert_true(wo_export(&figure, path, &(WoExportOptions){WO_FORMAT_HTML}, NULL));
   g_assert_true(g_file_get_contents(path, &page, NULL, NULL));
   g_assert_nonnull(strstr(page, "leaks 1 MiB per step"));
-  g_assert_nonnull(strstr(page, "The recording ended abruptly"));
+  g_assert_nonnull(strstr(page, "holds every event up to that moment"));
 }
 
 static void test_leaking_job(Fixture *fixture, gconstpointer data)
