@@ -66,7 +66,7 @@ bool wc_driver_measure(WcDriver *self, int index, uint64_t *used, uint64_t *tota
 /* In place of libc's. The last copy calls it after each 4 MiB. */
 static gulong flush_time_us;
 
-int fdatasync(int fd)
+int fdatasync(int fildes)
 {
   g_usleep(flush_time_us);
   return 0;

@@ -109,7 +109,8 @@ static Job start(gsize limit, guint32 seed)
 
 static gsize share(const Job *self, double fraction)
 {
-  return (gsize)(fraction * (double)(self->limit / sizeof(WcRecord)));
+  gsize n_records = self->limit / sizeof(WcRecord);
+  return (gsize)(fraction * (double)n_records);
 }
 
 /* What the manual promises. */
