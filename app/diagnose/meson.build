@@ -8,7 +8,7 @@ core_sources += files(
   'wo-leak-rules.c',
   'wo-leak-size.c',
   'wo-leak.c',
-  'wo-leaks.c',
+  'wo-leak-detector.c',
   'wo-rank-choice.c',
-  'wo-recommendation.c',
+  'wo-recommended-setting.c',
 )

@@ -1,6 +1,6 @@
 #include "diagnose/wo-analysis.h"
 
-#include "diagnose/wo-leaks.h"
+#include "diagnose/wo-leak-detector.h"
 
 #define STEPS_TO_SEE_A_LEAK 4
 /* Fewer older blocks of a leak's size than so many steps add may well be a batch or weights. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "diagnose/wo-diagnosis.h"
-#include "diagnose/wo-recommendation.h"
+#include "diagnose/wo-recommended-setting.h"
 
 /* Sentences, the most promising first. They name no setting: that takes a replay. */
 GPtrArray *wo_advice_for_oom(const WoDiagnosis *diagnosis, const WoAnalysis *analysis);

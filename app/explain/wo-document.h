@@ -2,7 +2,7 @@
  * The terminal, JSON, the HTML report and the Overview only render it. */
 #pragma once
 
-#include "diagnose/wo-recommendation.h"
+#include "diagnose/wo-recommended-setting.h"
 #include "explain/wo-oom-account.h"
 #include "explain/wo-verdict.h"
 

@@ -2,7 +2,7 @@
  * unless their names say otherwise, and the device has 1,000. */
 #include "diagnose/wo-diagnosis.h"
 #include "diagnose/wo-rank-choice.h"
-#include "diagnose/wo-recommendation.h"
+#include "diagnose/wo-recommended-setting.h"
 #include "infer/wo-test-job.h"
 
 #define LEAK "train.py:1:main"

@@ -1,4 +1,4 @@
-#include "diagnose/wo-leaks.h"
+#include "diagnose/wo-leak-detector.h"
 
 #include "base/wo-sort.h"
 #include "diagnose/wo-leak-rules.h"

@@ -1,4 +1,4 @@
-#include "diagnose/wo-recommendation.h"
+#include "diagnose/wo-recommended-setting.h"
 
 #include "predict/wo-whatif.h"
 
