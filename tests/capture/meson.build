@@ -12,6 +12,11 @@ capture_support_lib = static_library(
   dependencies: test_support_dep,
 )
 
+wrapped_calls = {
+  'copies': ['-Wl,--wrap=clock_gettime'],
+  'endings': ['-Wl,--wrap=madvise,--wrap=rename'],
+}
+
 foreach name : ['api', 'concurrency', 'copies', 'endings', 'room', 'thinning']
   test(
     name,
@@ -20,7 +25,7 @@ foreach name : ['api', 'concurrency', 'copies', 'endings', 'room', 'thinning']
       'test-@0@.c'.format(name),
       dependencies: test_support_dep,
       link_with: [capture_support_lib, capture_static_lib],
-      link_args: name == 'endings' ? ['-Wl,--wrap=madvise,--wrap=rename'] : [],
+      link_args: wrapped_calls.get(name, []),
     ),
     env: test_env,
     protocol: 'tap',

@@ -1,5 +1,6 @@
 /* Copies that are made from front to back while the job writes. The job takes a turn after each
- * piece, and no thread folds ahead, so each run tears a copy in the same way. */
+ * piece, no thread folds ahead and the job has a clock of its own, so each run tears a copy in the
+ * same way. */
 #include "capture/wo-test-recording.h"
 #include "format/wc-exit.h"
 #include "read/wo-load.h"
@@ -18,6 +19,21 @@
 #define N_IN_FILE (LIMIT / sizeof(WcRecord))
 #define PIECE_SIZE 32768
 #define N_PIECES (LIMIT / PIECE_SIZE)
+
+/* Thinning keeps a peak for each stretch of time, so under the real clock the size of a history
+ * would depend on the machine's speed. */
+static gint n_ticks;
+int __real_clock_gettime(clockid_t clock, struct timespec *now);
+int __wrap_clock_gettime(clockid_t clock, struct timespec *now);
+
+int __wrap_clock_gettime(clockid_t clock, struct timespec *now)
+{
+  if (clock != CLOCK_MONOTONIC)
+    return __real_clock_gettime(clock, now);
+  gint time_us = g_atomic_int_get(&n_ticks);
+  *now = (struct timespec){time_us / G_USEC_PER_SEC, time_us % G_USEC_PER_SEC * 1000L};
+  return 0;
+}
 
 typedef struct {
   char *path;
@@ -41,6 +57,7 @@ static void record(Job *self, WcType type, guint64 turn)
   gint64 size = 1 + (gint64)turn;
   WcEntry entry = {(1 + turn % self->n_slots) << 24, (guint64)size, .type = type};
   gint64 total = *wo_vector_last(&self->totals) + (type == WC_ALLOC ? size : -size);
+  g_atomic_int_inc(&n_ticks);
   wo_test_record(&entry);
   wo_vector_push(&self->totals, total);
 }
