@@ -1,12 +1,13 @@
 """The stand-in CUDA runtime carries real PyTorch, and behaves as the other tests assume."""
 
+import json
 import os
 import shutil
 import subprocess
 import textwrap
 
 import tap
-from harness import JOBS, MIB, TorchCase, reported, require_standin
+from harness import JOBS, MIB, PYTHON, TorchCase, reported, require_standin
 
 FEATURES = JOBS / "features.py"
 ERROR_NOT_INITIALIZED = 3
@@ -151,6 +152,18 @@ class PyTorch(StandinCase):
         found = self.use("backend", PYTORCH_CUDA_ALLOC_CONF="backend:cudaMallocAsync")
         self.assertEqual(found["backend"], "cudaMallocAsync")
 
+    def test_trains_two_ranks_with_distributed_data_parallel(self):
+        torchrun = [PYTHON, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
+        rendezvous = ["--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0"]
+        local = ["--local-addr", "127.0.0.1"]
+        self.run_command([*torchrun, *rendezvous, *local, JOBS / "data_parallel.py"])
+        for rank in range(2):
+            found = json.loads((self.folder / f"rank-{rank}.json").read_text())
+            self.assertTrue(found["rebuilt"])
+            self.assertEqual(found["buckets"], found["parameters"])
+            self.assertGreaterEqual(found["allocated"][rank], 2 * found["parameters"])
+            self.assertEqual(found["allocated"][1 - rank], 0)
+
 
 class Driver(StandinCase):
     def drive(self, *lines):
@@ -198,6 +211,22 @@ class Driver(StandinCase):
     def test_an_empty_list_of_visible_devices_hides_them(self):
         found = self.drive("os.environ['CUDA_VISIBLE_DEVICES'] = ''", "print(cuda.cuInit(0))")
         self.assertEqual(found, ERROR_NO_DEVICE)
+
+    def test_device_memory_keeps_small_copies_until_a_kernel_runs(self):
+        found = self.drive(
+            "first, second, host = c_void_p(), c_void_p(), (c_int * 4)(1, 2, 3, 4)",
+            "cuda.cudaMalloc(byref(first), c_size_t(16))",
+            "cuda.cudaMalloc(byref(second), c_size_t(16))",
+            "def copy(to, source, size):",
+            "    assert cuda.cudaMemcpy(to, source, c_size_t(size), 4) == 0  # Any direction.",
+            "    return list(host)",
+            "copy(first, host, 16)",
+            "copy(c_void_p(second.value + 4), first, 8)",
+            "kept = copy(host, second, 16)",
+            "cuda.cudaLaunchKernel()",
+            "print([kept, copy(host, second, 16)])",
+        )
+        self.assertEqual(found, [[0, 1, 2, 0], [0, 0, 0, 0]])
 
     def test_threads_keep_the_books_straight(self):
         used = self.drive(

@@ -1,4 +1,4 @@
-/* Copies. Device memory holds nothing, and reads as zeros. */
+/* Copies, to and from the little that device memory holds. */
 #include "standin.h"
 
 #include <string.h>
@@ -10,15 +10,25 @@ static bool is_on_device(const void *pointer)
   return attributes.type == cudaMemoryTypeDevice;
 }
 
+static void copy(void *to, const void *from, size_t size)
+{
+  bool to_device = is_on_device(to);
+  bool from_device = is_on_device(from);
+  if (to_device && from_device)
+    copy_contents(to, from, size);
+  else if (to_device)
+    write_contents(to, from, size);
+  else if (from_device)
+    read_contents(to, from, size);
+  else
+    memmove(to, from, size);
+}
+
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, enum cudaMemcpyKind kind,
                             cudaStream_t stream)
 {
-  if (size > 0 && !is_on_device(to)) {
-    if (is_on_device(from))
-      memset(to, 0, size);
-    else
-      memmove(to, from, size);
-  }
+  if (size > 0)
+    copy(to, from, size);
   return submit_work();
 }
 
@@ -30,7 +40,7 @@ cudaError_t cudaMemcpy(void *to, const void *from, size_t size, enum cudaMemcpyK
 
 static cudaError_t write_to_device(void)
 {
-  return submit_work();
+  return run_kernel();
 }
 
 IGNORING_ARGUMENTS(cudaMemcpyPeerAsync, write_to_device);

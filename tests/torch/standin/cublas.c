@@ -57,7 +57,7 @@ IGNORING_ARGUMENTS(cublasSetWorkspace, succeed);
 
 static cublasStatus_t multiply(void)
 {
-  return submit_work() == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
+  return run_kernel() == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
 }
 
 IGNORING_ARGUMENTS(cublasDdot, multiply);

@@ -215,7 +215,7 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t *executable, cudaGraph_t graph,
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t handle)
 {
-  return submit_work();
+  return run_kernel();
 }
 
 cudaError_t cudaGraphDestroy(cudaGraph_t graph)

@@ -1,16 +1,22 @@
-/* Kernels: a launch only lets time pass. */
+/* Kernels: a launch only lets time pass, and leaves zeros in device memory. */
 #include "standin.h"
 
 static char any_handle;
 
+cudaError_t run_kernel(void)
+{
+  forget_contents();
+  return submit_work();
+}
+
 static cudaError_t launch(void)
 {
-  return submit_work();
+  return run_kernel();
 }
 
 static CUresult launch_by_driver(void)
 {
-  return as_driver_result(submit_work());
+  return as_driver_result(run_kernel());
 }
 
 static cudaError_t accept_setting(void)

@@ -1,7 +1,7 @@
-/* A stand-in for the CUDA runtime, the driver and cuBLAS, on which PyTorch's real CUDA allocator
- * runs without a GPU. It keeps the books of memory, contexts, streams and events, and computes
- * nothing. Preloaded, it takes the calls meant for libcudart and libcublas; its soname,
- * libcuda.so.1, also makes it the driver. See docs/internals/development.md. */
+/* A stand-in for the CUDA runtime, the driver, cuBLAS and NCCL, on which PyTorch's real CUDA
+ * allocator runs without a GPU. It keeps the books of memory, contexts, streams and events, and
+ * computes nothing. Preloaded, it takes the calls meant for libcudart, libcublas and libnccl; its
+ * soname, libcuda.so.1, also makes it the driver. See docs/internals/development.md. */
 #pragma once
 
 #include <cuda.h>
@@ -102,6 +102,20 @@ void *map_region(RegionKind kind, int device, size_t size);
 bool add_region(Region region);
 bool remove_region(RegionKind kind, const void *start, Region *removed);
 bool find_region(const void *address, Region *found);
+
+/* contents.c */
+
+/* Device memory reads as zeros where nothing is known of it. */
+void read_contents(void *to, const void *address, size_t size);
+/* From the host, and within the devices. One that is too large to keep makes all be forgotten. */
+void write_contents(void *address, const void *from, size_t size);
+void copy_contents(void *to, const void *from, size_t size);
+void forget_contents(void);
+
+/* kernels.c */
+
+/* Work that may write anywhere in device memory. */
+cudaError_t run_kernel(void);
 
 /* streams.c */
 
