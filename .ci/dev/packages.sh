@@ -80,9 +80,15 @@ probe_fuzz() {
   need llvm compgen -G '/usr/bin/llvm-symbolizer*'
 }
 
+has_python_headers() {
+  test -e "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h"
+}
+
 probe_torch() {
   need_program git
   need_program gdb
+  # Triton compiles an extension module under torch.compile.
+  need python3-dev has_python_headers
 }
 
 probe_bench() {

@@ -7,7 +7,7 @@ import subprocess
 import textwrap
 
 import tap
-from harness import JOBS, MIB, PYTHON, TorchCase, reported, require_standin
+from harness import JOBS, MIB, PYTHON, STANDIN, TorchCase, reported, require_standin
 
 FEATURES = JOBS / "features.py"
 ERROR_NOT_INITIALIZED = 3
@@ -163,6 +163,23 @@ class PyTorch(StandinCase):
             self.assertEqual(found["buckets"], found["parameters"])
             self.assertGreaterEqual(found["allocated"][rank], 2 * found["parameters"])
             self.assertEqual(found["allocated"][1 - rank], 0)
+
+    def test_trains_what_inductor_compiled(self):
+        # Triton links its launchers against the driver, in PyTorch 2.5 by its unversioned name.
+        for name in ("libcuda.so", "libcuda.so.1"):
+            (self.folder / name).symlink_to(STANDIN)
+        done = self.run_job(
+            JOBS / "compiled.py",
+            TRITON_LIBCUDA_PATH=self.folder,
+            TRITON_CACHE_DIR=self.folder / "triton",
+            TORCHINDUCTOR_CACHE_DIR=self.folder / "inductor",
+            TORCHINDUCTOR_COMPILE_THREADS=1,
+        )
+        found = reported(done)
+        # The forward graph and the backward one both allocate.
+        self.assertEqual(len(found["graphs"]), 2)
+        self.assertEqual(found["allocated"][0], found["allocated"][1])
+        self.assertTrue(list(self.folder.rglob("*.cubin")))
 
 
 class Driver(StandinCase):

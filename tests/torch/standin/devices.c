@@ -45,6 +45,10 @@ static int attribute_of(int device, CUdevice_attribute attribute)
     return properties.maxThreadsPerMultiProcessor;
   case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X:
     return properties.maxGridSize[0];
+  case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK:
+    return properties.regsPerBlock;
+  case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR:
+    return (int)properties.sharedMemPerMultiprocessor;
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK:
     return (int)properties.sharedMemPerBlock;
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:

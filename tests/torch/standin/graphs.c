@@ -173,6 +173,14 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t handle, enum cudaStreamCaptureSta
   return cudaSuccess;
 }
 
+CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus *status)
+{
+  enum cudaStreamCaptureStatus found;
+  cudaError_t error = cudaStreamIsCapturing(handle, &found);
+  *status = (CUstreamCaptureStatus)found;
+  return as_driver_result(error);
+}
+
 cudaError_t cudaStreamGetCaptureInfo(cudaStream_t handle, enum cudaStreamCaptureStatus *status,
                                      unsigned long long *id, cudaGraph_t *graph,
                                      const cudaGraphNode_t **dependencies,

@@ -28,6 +28,7 @@ IGNORING_ARGUMENTS(cudaLaunchKernel, launch);
 IGNORING_ARGUMENTS(cudaLaunchKernelExC, launch);
 IGNORING_ARGUMENTS(cudaLaunchCooperativeKernel, launch);
 IGNORING_ARGUMENTS(cuLaunchKernel, launch_by_driver);
+IGNORING_ARGUMENTS(cuLaunchKernelEx, launch_by_driver);
 IGNORING_ARGUMENTS(cudaFuncSetAttribute, accept_setting);
 
 #if CUDART_VERSION >= 13000
@@ -63,7 +64,7 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
   return cudaSuccess;
 }
 
-/* PyTorch compiles some element-wise kernels at run time. */
+/* PyTorch compiles some element-wise kernels at run time, and Triton all of its own. */
 CUresult cuModuleLoadData(CUmodule *module, const void *image)
 {
   *module = (CUmodule)&any_handle;
@@ -75,3 +76,43 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
   *function = (CUfunction)&any_handle;
   return CUDA_SUCCESS;
 }
+
+CUresult cuModuleLoad(CUmodule *module, const char *path)
+{
+  return cuModuleLoadData(module, NULL);
+}
+
+CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function)
+{
+  struct cudaFuncAttributes attributes;
+  cudaFuncGetAttributes(&attributes, function);
+  switch (attribute) {
+  case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
+    *value = attributes.maxThreadsPerBlock;
+    break;
+  case CU_FUNC_ATTRIBUTE_NUM_REGS:
+    *value = attributes.numRegs;
+    break;
+  default:
+    *value = 0;
+  }
+  return CUDA_SUCCESS;
+}
+
+static CUresult succeed(void)
+{
+  return CUDA_SUCCESS;
+}
+
+IGNORING_ARGUMENTS(cuFuncSetAttribute, succeed);
+IGNORING_ARGUMENTS(cuFuncSetCacheConfig, succeed);
+IGNORING_ARGUMENTS(cuModuleUnload, succeed);
+
+static CUresult unsupported(void)
+{
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+/* Triton links against these, for kernels that print. */
+IGNORING_ARGUMENTS(cuCtxGetLimit, unsupported);
+IGNORING_ARGUMENTS(cuCtxSetLimit, unsupported);

@@ -2,6 +2,7 @@
 #include "standin.h"
 
 #include <stdatomic.h>
+#include <stdint.h>
 
 static atomic_size_t used[MAX_DEVICES];
 static atomic_size_t peak[MAX_DEVICES];
@@ -170,4 +171,16 @@ cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, c
     attributes->hostPointer = on_host ? (void *)pointer : NULL;
   }
   return remember(initialise());
+}
+
+/* Triton asks this of each tensor that it passes to a kernel. */
+CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr address)
+{
+  if (attribute != CU_POINTER_ATTRIBUTE_DEVICE_POINTER)
+    return CUDA_ERROR_NOT_SUPPORTED;
+  Region region;
+  if (!find_region((void *)(uintptr_t)address, &region))
+    return CUDA_ERROR_INVALID_VALUE;
+  *(CUdeviceptr *)value = address;
+  return CUDA_SUCCESS;
 }
