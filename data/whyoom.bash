@@ -4,18 +4,20 @@
 # _whyoom_options COMMAND: its options. One that takes a value ends in "=".
 _whyoom_options() {
   local sites='--device= --user-path= --library-path='
+  local recording='-o= --output= --max-size= --cpu --operators --no-source'
   case $1 in
     explain) echo "--json --fail-on= --max-peak= --capacity= $sites" ;;
     summary | jobs) echo "--json" ;;
-    top) echo "--at= --all --json --csv $sites" ;;
-    diff) echo "--at= --all --json $sites" ;;
+    top) echo "--by= --unfold --at= --all --json --csv $sites" ;;
+    blocks) echo "--at= --all --json --csv $sites" ;;
+    diff) echo "--by= --unfold --at= --all --json $sites" ;;
     whatif) echo "--conf= --capacity= --device= --json" ;;
     export)
       echo "-o= --output= --format= --redact --view= --at= --range= --axis= --detail= --color="
-      echo "--hide-freed --pools --theme= --size= --scale= $sites"
+      echo "--no-source --hide-freed --pools --theme= --size= --scale= $sites"
       ;;
-    run) echo "-o= --output= --max-size= --start-step= --stop-step= --cpu --view" ;;
-    attach) echo "--no-window -o= --output= --max-size= --cpu --timeout=" ;;
+    run) echo "$recording --start-step= --stop-step= --view" ;;
+    attach) echo "$recording --no-window --timeout=" ;;
     detach) echo "--timeout=" ;;
     doctor) echo "--json --timeout=" ;;
     watch) echo "-n= --interval= --once $sites" ;;
@@ -33,7 +35,10 @@ _whyoom_values() {
   case $2 in
     --at) [[ $1 == diff ]] && echo "peak end" || echo "peak oom end" ;;
     --axis) echo "events time" ;;
-    --color) echo "line role allocation stream pool category" ;;
+    --by) echo "site module operator role phase shape dtype stream pool label" ;;
+    --color)
+      echo "line module role phase shape dtype operator label allocation stream pool category"
+      ;;
     --detail) echo "all" ;;
     --device | -d) [[ $1 == whatif ]] || echo "pinned cpu" ;;
     --fail-on) echo "oom leak oom,leak" ;;
@@ -69,7 +74,7 @@ _whyoom_offer_value() {
 
 _whyoom() {
   local program=${1##*/} word=$2 previous=$3 command='' options
-  local commands='explain summary top diff whatif export run jobs attach detach watch doctor'
+  local commands='explain summary top blocks diff whatif export run jobs attach detach watch doctor'
   local aliases='stats trace segments memory compare trace_plot segment_plot'
   COMPREPLY=()
 

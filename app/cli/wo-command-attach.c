@@ -105,6 +105,10 @@ static int attach(const WoCommand *self, char **arguments)
        N_("The most disk space for each recording (default: 1GiB)"), "SIZE"},
       {"cpu", 0, 0, G_OPTION_ARG_NONE, &options.cpu,
        N_("Record CPU tensors even if the job uses a GPU")},
+      {"operators", 0, 0, G_OPTION_ARG_NONE, &options.operators,
+       N_("Record each allocation's operator too, which slows the host")},
+      {"no-source", 0, 0, G_OPTION_ARG_NONE, &options.without_source,
+       N_("Keep source code out of the recording")},
       TIMEOUT_ENTRY(&options.timeout_seconds),
       G_OPTION_ENTRY_NULL,
   };

@@ -7,13 +7,13 @@
 
 typedef struct {
   WoSnapshot *snapshot;
-  WoSites *sites;
+  WoFacts facts;
   WoMoment moment;
 } Side;
 
 static void clear_side(Side *side)
 {
-  g_clear_pointer(&side->sites, wo_sites_free);
+  wo_facts_clear(&side->facts);
   g_clear_pointer(&side->snapshot, wo_snapshot_unref);
 }
 
@@ -29,7 +29,7 @@ static gboolean load_side(Side *side, const char *path, const WoSiteOptions *opt
   if (device == NULL)
     return FALSE;
   WoFrameRules rules = wo_site_options_rules(options);
-  side->sites = wo_sites_new(device, &rules);
+  wo_facts_init(&side->facts, device, &rules);
   side->moment = at_end ? wo_device_last_moment(device) : wo_device_peak_moment(device);
   return TRUE;
 }
@@ -38,8 +38,13 @@ static int run(const WoCommand *self, char **arguments)
 {
   gboolean as_json = FALSE;
   gboolean all = FALSE;
+  gboolean unfolds = FALSE;
+  g_autofree char *by = NULL;
   g_autofree char *at = NULL;
   const GOptionEntry entries[] = {
+      {"by", 0, 0, G_OPTION_ARG_STRING, &by, N_("What to group by (default: site)"), WO_BY_CHOICES},
+      {"unfold", 0, 0, G_OPTION_ARG_NONE, &unfolds,
+       N_("Keep numbered modules apart, such as a model's layers")},
       {"at", 0, 0, G_OPTION_ARG_STRING, &at, N_("Where to compare the runs (default: the peak)"),
        "peak|end"},
       {"all", 0, 0, G_OPTION_ARG_NONE, &all, N_("List every site that changed")},
@@ -48,7 +53,8 @@ static int run(const WoCommand *self, char **arguments)
   };
   g_auto(WoSiteOptions) options = {0};
   g_auto(GStrv) operands = wo_site_options_parse(&options, self, arguments, entries, 2);
-  if (operands == NULL)
+  WoAttributeId attribute = WO_BY_SITE;
+  if (operands == NULL || (by != NULL && !wo_site_options_parse_by(self, by, unfolds, &attribute)))
     return WO_EXIT_USAGE;
   gboolean at_end = g_strcmp0(at, "end") == 0;
   if (at != NULL && !at_end && !g_str_equal(at, "peak"))
@@ -59,8 +65,8 @@ static int run(const WoCommand *self, char **arguments)
   if (!load_side(&a, operands[0], &options, at_end) ||
       !load_side(&b, operands[1], &options, at_end))
     return WO_EXIT_FAILURE;
-  g_autoptr(WoDiff) diff = wo_diff_new(a.sites, a.moment, b.sites, b.moment);
-  g_autofree char *text = as_json ? wo_comparison_to_json(diff, a.sites->device, b.sites->device)
+  g_autoptr(WoDiff) diff = wo_diff_new(&a.facts, a.moment, &b.facts, b.moment, attribute);
+  g_autofree char *text = as_json ? wo_comparison_to_json(diff)
                                   : wo_comparison_to_text(diff, all ? G_MAXSIZE : DEFAULT_ROWS);
   return wo_command_print(text);
 }

@@ -26,7 +26,8 @@ static GPtrArray *analyse(const Request *request, const WoSnapshot *snapshot, co
   for (gsize i = 0; i < snapshot->devices.len; i++) {
     const WoDevice *device = snapshot->devices.data[i];
     gint64 capacity = device->kind == WO_DEVICE_GPU ? request->capacity : 0;
-    if (only == NULL || device == only)
+    gboolean is_usual = !wo_device_is_pinned_cache(device) || snapshot->devices.len == 1;
+    if (only == NULL ? is_usual : device == only)
       g_ptr_array_add(analyses, wo_analysis_new_with_capacity(device, &rules, capacity));
   }
   return analyses;

@@ -32,7 +32,9 @@ static GStrv parse(Request *self, const WoCommand *command, char **arguments)
       {"format", 0, 0, G_OPTION_ARG_STRING, &self->format, N_("The format, whatever the extension"),
        "png|svg|html|pickle"},
       {"redact", 0, 0, G_OPTION_ARG_NONE, &self->export.redact,
-       N_("Remove directories and user names, for sharing in public")},
+       N_("Remove directories, user names and source code, for sharing in public")},
+      {"no-source", 0, 0, G_OPTION_ARG_NONE, &self->export.cut.without_source,
+       N_("Leave a recording's source code out")},
   };
   g_autoptr(GArray) entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
   g_array_append_vals(entries, own, G_N_ELEMENTS(own));

@@ -88,6 +88,8 @@ static int run(const WoCommand *self, char **arguments)
   gint64 start_step = 0;
   gint64 stop_step = G_MAXINT64;
   gboolean cpu = FALSE;
+  gboolean operators = FALSE;
+  gboolean without_source = FALSE;
   gboolean views = FALSE;
   const GOptionEntry entries[] = {
       {"output", 'o', 0, G_OPTION_ARG_FILENAME, &folder,
@@ -98,6 +100,10 @@ static int run(const WoCommand *self, char **arguments)
        "N"},
       {"stop-step", 0, 0, G_OPTION_ARG_INT64, &stop_step, N_("Stop once N steps have ended"), "N"},
       {"cpu", 0, 0, G_OPTION_ARG_NONE, &cpu, N_("Record CPU tensors even if the job uses a GPU")},
+      {"operators", 0, 0, G_OPTION_ARG_NONE, &operators,
+       N_("Record each allocation's operator too, which slows the host")},
+      {"no-source", 0, 0, G_OPTION_ARG_NONE, &without_source,
+       N_("Keep source code out of the recording")},
       {"view", 0, 0, G_OPTION_ARG_NONE, &views, N_("Follow the job in the viewer")},
       G_OPTION_ENTRY_NULL,
   };
@@ -120,6 +126,8 @@ static int run(const WoCommand *self, char **arguments)
       .start_step = (guint64)start_step,
       .stop_step = stop_step < G_MAXINT64 ? (guint64)stop_step : 0,
       .cpu = cpu,
+      .operators = operators,
+      .without_source = without_source,
       .on_recording = views ? view : NULL,
   };
   return run_job(command, options);

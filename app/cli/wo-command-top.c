@@ -1,4 +1,6 @@
+/* `top` and `blocks`: what is alive at one moment, in groups or block by block. */
 #include "cli/wo-site-options.h"
+#include "export/print/wo-block-list.h"
 #include "export/print/wo-top.h"
 #include "export/print/wo-warning-list.h"
 
@@ -7,71 +9,147 @@
 #define DEFAULT_ROWS 20
 
 typedef struct {
-  const char *at;
+  char *at;
   gboolean as_json;
   gboolean as_csv;
   gboolean all;
+  GStrv by;
+  gboolean unfolds;
+  WoQuery query; /* without attributes for single blocks */
+  WoSiteOptions sites;
 } Request;
 
-static char *format(const Request *request, const WoSnapshot *snapshot, const WoAnalysis *analysis,
-                    const WoGroups *blame)
+static void clear_request(Request *self)
 {
-  if (request->as_json)
-    return wo_top_to_json(snapshot, analysis, blame);
-  if (request->as_csv)
-    return wo_top_to_csv(analysis->facts.sites, blame);
-  return wo_top_to_text(analysis, blame, request->all ? G_MAXSIZE : DEFAULT_ROWS);
+  g_free(self->at);
+  g_strfreev(self->by);
+  wo_site_options_clear(&self->sites);
 }
 
-static int print_top(const Request *request, const WoSiteOptions *options, const char *path)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, clear_request)
+
+#define MOMENT_ENTRIES(request)                                                                    \
+  {"at",                                                                                           \
+   0,                                                                                              \
+   0,                                                                                              \
+   G_OPTION_ARG_STRING,                                                                            \
+   &(request).at,                                                                                  \
+   N_("The event to look at (default: the peak)"),                                                 \
+   "peak|oom|end|EVENT"},                                                                          \
+      {"all", 0, 0, G_OPTION_ARG_NONE, &(request).all, N_("List every row, as JSON and CSV do")},  \
+      {"json",                                                                                     \
+       0,                                                                                          \
+       0,                                                                                          \
+       G_OPTION_ARG_NONE,                                                                          \
+       &(request).as_json,                                                                         \
+       N_("Print JSON, with exact byte counts")},                                                  \
+  {                                                                                                \
+    "csv", 0, 0, G_OPTION_ARG_NONE, &(request).as_csv, N_("Print CSV, with exact byte counts")     \
+  }
+
+static gsize count_rows(const Request *request)
 {
+  return request->all ? G_MAXSIZE : DEFAULT_ROWS;
+}
+
+static char *format_groups(const Request *request, const WoAnalysis *analysis)
+{
+  g_autoptr(WoGroups) groups = wo_query_run(&analysis->facts, &request->query);
+  if (request->as_json)
+    return wo_top_to_json(analysis, &request->query, groups);
+  if (request->as_csv)
+    return wo_top_to_csv(&analysis->facts, &request->query, groups);
+  return wo_top_to_text(analysis, &request->query, groups, count_rows(request));
+}
+
+static char *format_blocks(const Request *request, const WoAnalysis *analysis)
+{
+  WoMoment moment = request->query.last;
+  if (request->as_json)
+    return wo_block_list_to_json(&analysis->facts, moment);
+  if (request->as_csv)
+    return wo_block_list_to_csv(&analysis->facts, moment);
+  return wo_block_list_to_text(&analysis->facts, moment, count_rows(request));
+}
+
+static int print(Request *request, const WoCommand *command, const char *path)
+{
+  const char *at = request->at != NULL ? request->at : "peak";
+  if (!wo_moment_text_is_valid(at))
+    return wo_command_usage_error(command, _("--at takes peak, oom, end or an event number"));
+  if (request->as_json && request->as_csv)
+    return wo_command_usage_error(command, _("choose either --json or --csv"));
+
   g_autoptr(WoSnapshot) snapshot = wo_command_load(path);
   const WoDevice *device =
-      snapshot != NULL ? wo_site_options_device(options, snapshot, path) : NULL;
+      snapshot != NULL ? wo_site_options_device(&request->sites, snapshot, path) : NULL;
   if (device == NULL)
     return WO_EXIT_FAILURE;
   g_autoptr(GError) error = NULL;
-  WoMoment moment = 0;
-  if (!wo_device_parse_moment(device, request->at, &moment, &error))
+  if (!wo_device_parse_moment(device, at, &request->query.last, &error))
     return wo_command_fail(path, error);
+  request->query.first = request->query.last;
 
-  WoFrameRules rules = wo_site_options_rules(options);
+  WoFrameRules rules = wo_site_options_rules(&request->sites);
   g_autoptr(WoAnalysis) analysis = wo_analysis_new(device, &rules);
-  g_autoptr(WoGroups) blame = wo_query_sites_at(analysis->facts.sites, moment);
-  g_autofree char *text = format(request, snapshot, analysis, blame);
+  g_autofree char *text = request->query.n_attributes > 0 ? format_groups(request, analysis)
+                                                          : format_blocks(request, analysis);
   if (request->as_csv)
     wo_warning_list_print_serious(snapshot, device, NULL);
   return wo_command_print(text);
 }
 
-static int run(const WoCommand *self, char **arguments)
+/* Returns FALSE after printing a usage error. */
+static gboolean parse_attributes(Request *request, const WoCommand *command)
 {
-  Request request = {0};
-  g_autofree char *at = NULL;
+  WoQuery *query = &request->query;
+  *query = (WoQuery){.by = {WO_BY_SITE}, request->by != NULL ? g_strv_length(request->by) : 1};
+  if (query->n_attributes > WO_MAX_NESTING) {
+    wo_command_usage_error(command, _("--by can be given at most %d times"), WO_MAX_NESTING);
+    return FALSE;
+  }
+  for (guint i = 0; request->by != NULL && i < query->n_attributes; i++) {
+    if (!wo_site_options_parse_by(command, request->by[i], request->unfolds, &query->by[i]))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static int run_top(const WoCommand *self, char **arguments)
+{
+  g_auto(Request) request = {0};
   const GOptionEntry entries[] = {
-      {"at", 0, 0, G_OPTION_ARG_STRING, &at, N_("The event to look at (default: the peak)"),
-       "peak|oom|end|EVENT"},
-      {"all", 0, 0, G_OPTION_ARG_NONE, &request.all, N_("List every site, as JSON and CSV do")},
-      {"json", 0, 0, G_OPTION_ARG_NONE, &request.as_json, N_("Print JSON, with exact byte counts")},
-      {"csv", 0, 0, G_OPTION_ARG_NONE, &request.as_csv, N_("Print CSV, with exact byte counts")},
+      {"by", 0, 0, G_OPTION_ARG_STRING_ARRAY, &request.by,
+       N_("What to group by (default: site); repeat it to nest"), WO_BY_CHOICES},
+      {"unfold", 0, 0, G_OPTION_ARG_NONE, &request.unfolds,
+       N_("Keep numbered modules apart, such as a model's layers")},
+      MOMENT_ENTRIES(request),
       G_OPTION_ENTRY_NULL,
   };
-  g_auto(WoSiteOptions) options = {0};
-  g_auto(GStrv) operands = wo_site_options_parse(&options, self, arguments, entries, 1);
-  if (operands == NULL)
+  g_auto(GStrv) operands = wo_site_options_parse(&request.sites, self, arguments, entries, 1);
+  if (operands == NULL || !parse_attributes(&request, self))
     return WO_EXIT_USAGE;
+  return print(&request, self, operands[0]);
+}
 
-  request.at = at != NULL ? at : "peak";
-  if (!wo_moment_text_is_valid(request.at))
-    return wo_command_usage_error(self, _("--at takes peak, oom, end or an event number"));
-  if (request.as_json && request.as_csv)
-    return wo_command_usage_error(self, _("choose either --json or --csv"));
-  return print_top(&request, &options, operands[0]);
+static int run_blocks(const WoCommand *self, char **arguments)
+{
+  g_auto(Request) request = {0};
+  const GOptionEntry entries[] = {MOMENT_ENTRIES(request), G_OPTION_ENTRY_NULL};
+  g_auto(GStrv) operands = wo_site_options_parse(&request.sites, self, arguments, entries, 1);
+  return operands != NULL ? print(&request, self, operands[0]) : WO_EXIT_USAGE;
 }
 
 const WoCommand wo_command_top = {
     "top",
     "FILE",
-    N_("List the source lines that hold the most memory"),
-    run,
+    N_("List the source lines or modules that hold the most memory"),
+    run_top,
+};
+
+const WoCommand wo_command_blocks = {
+    "blocks",
+    "FILE",
+    N_("List the live blocks, and what each one is"),
+    run_blocks,
 };

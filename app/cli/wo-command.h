@@ -21,6 +21,7 @@ struct WoCommand {
 };
 
 extern const WoCommand wo_command_attach;
+extern const WoCommand wo_command_blocks;
 extern const WoCommand wo_command_detach;
 extern const WoCommand wo_command_diff;
 extern const WoCommand wo_command_doctor;

@@ -49,3 +49,15 @@ const WoDevice *wo_site_options_device(const WoSiteOptions *self, const WoSnapsh
     wo_command_fail(path, error);
   return device;
 }
+
+gboolean wo_site_options_parse_by(const WoCommand *command, const char *name, gboolean unfolds,
+                                  WoAttributeId *attribute)
+{
+  if (!wo_attribute_parse(g_str_equal(name, "site") ? "line" : name, WO_USE_GROUP, attribute)) {
+    wo_command_usage_error(command, _("--by takes %s, not “%s”"), WO_BY_CHOICES, name);
+    return FALSE;
+  }
+  if (*attribute == WO_BY_MODULE_PATTERN && unfolds)
+    *attribute = WO_BY_MODULE;
+  return TRUE;
+}

@@ -3,6 +3,7 @@
 
 #include "cli/wo-command.h"
 #include "infer/wo-frames.h"
+#include "model/wo-attributes.h"
 
 typedef struct {
   char *device;
@@ -21,3 +22,8 @@ WoFrameRules wo_site_options_rules(const WoSiteOptions *self);
 /* The device that was named, or the default one. Returns NULL after printing the error. */
 const WoDevice *wo_site_options_device(const WoSiteOptions *self, const WoSnapshot *snapshot,
                                        const char *path);
+
+#define WO_BY_CHOICES "site|module|operator|role|phase|shape|dtype|stream|pool|label"
+/* The value of a --by. Returns FALSE after printing a usage error. */
+gboolean wo_site_options_parse_by(const WoCommand *command, const char *name, gboolean unfolds,
+                                  WoAttributeId *attribute);

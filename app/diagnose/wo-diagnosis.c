@@ -7,14 +7,10 @@
 /* A segment with this share free counts as pinned, however idle the others are. */
 #define SURELY_PINNED_SHARE 0.5
 
-static const WoFrame *find_asker(const WoSites *sites, const WoEvent *event)
+static const WoSite *find_asker(const WoSubject *request)
 {
-  WoStack stack = wo_symbols_stack(sites->device->symbols, event->stack);
-  for (guint32 i = 0; i < stack.depth; i++) {
-    if (sites->frame_kinds[stack.frames[i]] == WO_FRAME_USER)
-      return wo_symbols_frame(sites->device->symbols, stack.frames[i]);
-  }
-  return NULL;
+  const WoSite *site = wo_sites_get(request->facts->sites, request->site);
+  return site->kind == WO_SITE_LINE || site->kind == WO_SITE_FORWARD_LINE ? site : NULL;
 }
 
 static int compare_stranded(gconstpointer a, gconstpointer b, gpointer unused)
@@ -84,8 +80,10 @@ WoDiagnosis *wo_diagnosis_new(const WoAnalysis *analysis, guint32 index)
   self->moment = self->oom->event + 1;
 
   const WoEvent *event = &device->events.data[self->oom->event];
-  self->asker = find_asker(analysis->facts.sites, event);
+  self->request = wo_facts_of_event(&analysis->facts, self->oom->event);
+  self->asker = find_asker(&self->request);
   self->blame = wo_query_sites_at(analysis->facts.sites, self->moment);
+  self->modules = wo_query_modules_at(&analysis->facts, self->moment);
   self->roles = wo_query_roles_at(&analysis->facts, self->moment);
   g_autoptr(WoState) state = wo_state_new(device, self->moment);
   measure_cache(self, state, wo_symbols_context(device->symbols, event->context));
@@ -98,6 +96,7 @@ WoDiagnosis *wo_diagnosis_new(const WoAnalysis *analysis, guint32 index)
 void wo_diagnosis_free(WoDiagnosis *self)
 {
   wo_groups_free(self->blame);
+  g_clear_pointer(&self->modules, wo_groups_free);
   wo_vector_clear(&self->pins);
   wo_groups_free(self->pin_blame);
   wo_vector_clear(&self->stranded);

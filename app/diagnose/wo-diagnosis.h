@@ -14,9 +14,11 @@ typedef struct {
   const WoOom *oom;
   const WoCause *cause;
   WoMoment moment;
-  const WoFrame *asker; /* the user's line that made the request, or NULL */
-  gint64 largest_free;  /* the largest free piece of the cache */
+  WoSubject request;
+  const WoSite *asker; /* the request's site if that is the user's line, else NULL */
+  gint64 largest_free; /* the largest free piece of the cache */
   WoGroups *blame;
+  WoGroups *modules; /* or NULL */
   WoRoleTotals roles;
   /* For fragmentation and private pools: the allocations that keep mostly free segments from being
    * released, those that pin the most first, and the same by site. */

@@ -357,7 +357,7 @@ gboolean wo_leak_rules_judge_site(const WoLeakEvidence *evidence, WoSiteId site,
 static gboolean is_plainly_kept(const WoSites *sites, const WoExtent *extent, guint32 oom)
 {
   return extent->release > oom && extent->stack > WO_STACK_EMPTY &&
-         sites->stack_phases[extent->stack] == 0;
+         !(sites->stack_phases[extent->stack] & WO_STACK_IN_TRAINING);
 }
 
 /* The allocations with the failed request's stack, in the last stretch that keeps all it makes. */

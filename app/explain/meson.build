@@ -9,6 +9,7 @@ core_sources += files(
   'wo-ranks.c',
   'wo-sentences.c',
   'wo-setting-notes.c',
+  'wo-subject-account.c',
   'wo-verdict.c',
   'wo-warnings.c',
   'wo-whatif-sentences.c',

@@ -99,6 +99,12 @@ static const char *advice_for_role(WoRole role)
     return _(
         "Use a smaller batch with gradient accumulation, shorter sequences, activation "
         "checkpointing or mixed precision. If this is inference, run it under torch.no_grad().");
+  case WO_ROLE_KV_CACHE:
+    return _("Generate fewer sequences or tokens at once, or offload or quantize the KV cache.");
+  case WO_ROLE_GATHERED_PARAMETER:
+  case WO_ROLE_COMMUNICATION:
+    return _("Shard smaller units with FSDP and reshard after the forward pass, or pass DDP "
+             "gradient_as_bucket_view=True.");
   case WO_ROLE_TEMPORARY:
     return _("Work in smaller chunks or in place. If the optimizer makes the temporaries, pass it "
              "fused=True or foreach=False.");
@@ -113,8 +119,10 @@ static void advise_on_roles(GPtrArray *advice, const WoDiagnosis *diagnosis)
   WoRole largest = wo_role_totals_largest(&diagnosis->roles);
   wo_sentences_add(advice, "%s", advice_for_role(largest));
   for (WoRole role = 0; role < WO_ROLE_UNKNOWN; role++) {
-    if (role != largest && 4 * diagnosis->roles.bytes[role] > diagnosis->roles.total)
-      wo_sentences_add(advice, "%s", advice_for_role(role));
+    const char *sentence = advice_for_role(role);
+    if (4 * diagnosis->roles.bytes[role] > diagnosis->roles.total &&
+        !g_ptr_array_find_with_equal_func(advice, sentence, g_str_equal, NULL))
+      wo_sentences_add(advice, "%s", sentence);
   }
 }
 

@@ -4,6 +4,7 @@
 #include "explain/wo-labels.h"
 #include "explain/wo-leak-account.h"
 #include "explain/wo-sentences.h"
+#include "explain/wo-subject-account.h"
 
 #include <glib/gi18n.h>
 
@@ -67,12 +68,12 @@ static void add_notices(const Builder *self)
 }
 
 static void add_holders(const Builder *self, const char *heading, const WoGroups *sites,
-                        WoRoleTotals roles, gboolean is_detail)
+                        const WoGroups *modules, WoRoleTotals roles, gboolean is_detail)
 {
   add_section(self, heading,
               (WoSection){WO_SECTION_HOLDERS, WO_SECTION_AS_SITES, .is_detail = is_detail,
-                          .sites = sites, .max_sites = MAX_LISTED, .roles = roles,
-                          .moment = sites->moment});
+                          .sites = sites, .modules = modules, .max_sites = MAX_LISTED,
+                          .roles = roles, .moment = sites->moment});
 }
 
 static void add_stranded(const Builder *self, const WoDiagnosis *diagnosis)
@@ -87,19 +88,32 @@ static void add_stranded(const Builder *self, const WoDiagnosis *diagnosis)
   add_section(self, _("Free, but on other streams"), section);
 }
 
+static void add_request(const Builder *self, const WoDiagnosis *diagnosis)
+{
+  const WoDevice *device = self->analysis->device;
+  GPtrArray *points = wo_subject_points(&diagnosis->request);
+  g_autofree char *inputs =
+      wo_describe_inputs(device->symbols, wo_inputs_before(device, diagnosis->oom->event));
+  if (inputs != NULL)
+    wo_sentences_add(points, _("The model's last inputs: %s"), inputs);
+  add_section(self, _("The request that failed"),
+              (WoSection){WO_SECTION_REQUEST, WO_SECTION_AS_LIST, .texts = points});
+}
+
 static void add_main_oom(const Builder *self, WoOomAccount *account)
 {
   const WoDiagnosis *diagnosis = account->diagnosis;
   add_section(self, NULL,
               (WoSection){WO_SECTION_OOM, WO_SECTION_AS_PARAGRAPHS,
                           .texts = one_text(g_strdup(account->paragraph))});
+  add_request(self, diagnosis);
   add_section(self, NULL,
               (WoSection){WO_SECTION_ARITHMETIC, WO_SECTION_AS_SUM, .rows = account->arithmetic,
                           .moment = diagnosis->moment});
   account->arithmetic = (WoRowVector){0};
 
-  add_holders(self, _("In use at that moment"), diagnosis->blame, diagnosis->roles,
-              diagnosis->cause->kind != WO_CAUSE_WORKING_SET);
+  add_holders(self, _("In use at that moment"), diagnosis->blame, diagnosis->modules,
+              diagnosis->roles, diagnosis->cause->kind != WO_CAUSE_WORKING_SET);
   add_section(self, _("Live blocks that pin the free memory"),
               (WoSection){WO_SECTION_PINS, WO_SECTION_AS_SITES, .sites = diagnosis->pin_blame,
                           .max_sites = MAX_PIN_SITES, .moment = diagnosis->moment});
@@ -163,6 +177,7 @@ static void add_peak(const Builder *self)
     return;
   WoMoment moment = wo_device_peak_moment(analysis->device);
   document->peak = wo_query_sites_at(analysis->facts.sites, moment);
+  document->peak_modules = wo_query_modules_at(&analysis->facts, moment);
   document->peak_roles = wo_query_roles_at(&analysis->facts, moment);
   if (document->main_oom != NULL &&
       document->main_oom->diagnosis->blame->total == document->peak->total)
@@ -173,7 +188,27 @@ static void add_peak(const Builder *self)
   g_autofree char *heading = analysis->device->events.len > 0
                                  ? g_strdup_printf(_("At the peak of %s (%s)"), total.text, steps)
                                  : g_strdup_printf(_("In use, %s in all"), total.text);
-  add_holders(self, heading, document->peak, document->peak_roles, is_detail);
+  add_holders(self, heading, document->peak, document->peak_modules, document->peak_roles,
+              is_detail);
+}
+
+static void add_peaks(const Builder *self, const char *heading, WoAttributeId attribute,
+                      WoPeakVector *peaks)
+{
+  const WoAnalysis *analysis = self->analysis;
+  /* An inferred phase is too unsure for the short account. */
+  gboolean is_detail = analysis->ooms.len > 0 || analysis->leaks.len > 0 ||
+                       wo_facts_are_inferred(&analysis->facts, WO_BY_PHASE);
+  if (is_detail && !self->has_details)
+    return;
+  wo_peaks_find(&analysis->facts, attribute, peaks);
+  WoSection section = {WO_SECTION_PEAKS, WO_SECTION_AS_AMOUNTS, .is_detail = is_detail};
+  for (gsize i = 0; peaks->len > 1 && i < MIN(peaks->len, WO_N_PHASES); i++) {
+    const WoPeak *peak = &peaks->data[i];
+    wo_vector_push(&section.rows, (WoRow){wo_describe_key(&analysis->facts, attribute, peak->key),
+                                          wo_format_bytes(peak->bytes), .moment = peak->moment});
+  }
+  add_section(self, heading, section);
 }
 
 static void add_count(WoSection *section, const char *label, gint64 count)
@@ -245,6 +280,12 @@ static void add_sections(const Builder *self)
     add_main_oom(self, self->document->main_oom);
   add_leaks(self);
   add_peak(self);
+  add_peaks(self,
+            wo_facts_are_inferred(&self->analysis->facts, WO_BY_PHASE)
+                ? _("The most in use during each phase (inferred)")
+                : _("The most in use during each phase"),
+            WO_BY_PHASE, &self->document->phase_peaks);
+  add_peaks(self, _("The most in use on each stream"), WO_BY_STREAM, &self->document->stream_peaks);
   add_advice(self);
   if (wo_device_count_ooms(self->analysis->device) > 1) {
     add_oom_counts(self);
@@ -282,6 +323,9 @@ void wo_document_free(WoDocument *self)
   g_clear_pointer(&self->main_oom, wo_oom_account_free);
   g_free(self->recommendation);
   g_clear_pointer(&self->peak, wo_groups_free);
+  g_clear_pointer(&self->peak_modules, wo_groups_free);
+  wo_vector_clear(&self->phase_peaks);
+  wo_vector_clear(&self->stream_peaks);
   g_ptr_array_unref(self->caveats);
   g_free(self);
 }

@@ -5,17 +5,20 @@
 #include "diagnose/wo-recommended-setting.h"
 #include "explain/wo-oom-account.h"
 #include "explain/wo-verdict.h"
+#include "query/wo-peaks.h"
 
 /* What a section is about, so that a renderer can place it or link it to a plot. */
 typedef enum {
   WO_SECTION_NOTICES,
   WO_SECTION_OOM,
+  WO_SECTION_REQUEST,
   WO_SECTION_ARITHMETIC,
   WO_SECTION_HOLDERS, /* what is in use at the OOM or at the peak */
   WO_SECTION_PINS,
   WO_SECTION_STRANDED,
   WO_SECTION_LEAK,
   WO_SECTION_OTHER_LEAKS,
+  WO_SECTION_PEAKS, /* by phase, or by stream */
   WO_SECTION_ADVICE,
   WO_SECTION_SAVING,
   WO_SECTION_OOM_COUNTS,
@@ -29,7 +32,7 @@ typedef enum {
   WO_SECTION_AS_LIST,       /* `texts`, as points */
   WO_SECTION_AS_SUM,        /* `rows`: a label, then its value */
   WO_SECTION_AS_AMOUNTS,    /* `rows`: a value, then its label */
-  WO_SECTION_AS_SITES,      /* `sites`, and `roles` where it has a total */
+  WO_SECTION_AS_SITES,      /* `sites`, `modules` if any, and `roles` where it has a total */
 } WoSectionForm;
 
 typedef struct {
@@ -41,6 +44,7 @@ typedef struct {
   GPtrArray *texts;
   WoRowVector rows;
   const WoGroups *sites;
+  const WoGroups *modules;
   gsize max_sites; /* how many a short account names */
   WoRoleTotals roles;
 
@@ -63,7 +67,10 @@ typedef struct {
   WoOomAccount *main_oom;
   WoRecommendation *recommendation;
   WoGroups *peak;
+  WoGroups *peak_modules;
   WoRoleTotals peak_roles;
+  WoPeakVector phase_peaks;
+  WoPeakVector stream_peaks;
   GPtrArray *caveats; /* never NULL: all that qualifies the device's answer, warnings included */
 } WoDocument;
 

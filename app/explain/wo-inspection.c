@@ -11,6 +11,7 @@ static void clear_stack(WoInspectedStack *stack)
   for (gsize i = 0; i < stack->lines.len; i++) {
     g_free(stack->lines.data[i].function);
     g_free(stack->lines.data[i].place);
+    g_free(stack->lines.data[i].source);
     g_free(stack->lines.data[i].fx);
   }
   wo_vector_clear(&stack->lines);
@@ -71,6 +72,7 @@ static WoFrameLine make_line(const WoSites *sites, WoFrameId id)
       .place = wo_text_printable(place),
       .file = file,
       .line = frame->line,
+      .source = wo_describe_source_line(symbols, file, frame->line),
       .kind = sites->frame_kinds[id],
       .repeats = 1,
       .fx = describe_fx(symbols, frame),
@@ -84,8 +86,18 @@ static const char *usual_reason(const WoDevice *device, WoStackId stack)
              "get them.");
   if (stack == WO_STACK_NOT_CAPTURED)
     return _("PyTorch did not capture a stack here.");
+  if (device->has_facts)
+    return _("No Python code was running in this thread, as is usual in the backward pass.");
   return _("No Python code was running in this thread. That is usual in the backward pass, which "
            "runs in a C++ thread. Record with stacks=\"all\" to see which autograd node it was.");
+}
+
+static void mark_library_line(WoInspectedStack *stack, WoCodeLine library)
+{
+  for (gsize i = 0; library.file != NULL && i < stack->lines.len; i++) {
+    WoFrameLine *line = &stack->lines.data[i];
+    line->is_site = line->line == library.line && g_str_equal(line->file, library.file);
+  }
 }
 
 /* `why_empty` may be NULL, for the usual reason. */
@@ -93,13 +105,14 @@ static void add_stack(WoInspection *self, const WoSites *sites, const char *titl
                       const char *why_empty)
 {
   WoStack frames = wo_symbols_stack(sites->device->symbols, stack);
-  WoInspectedStack inspected = {title};
+  WoInspectedStack inspected = {title, sites->device->symbols};
   for (guint32 i = 0; i < frames.depth; i++) {
     if (i > 0 && frames.frames[i] == frames.frames[i - 1])
       wo_vector_last(&inspected.lines)->repeats++;
     else
       wo_vector_push(&inspected.lines, make_line(sites, frames.frames[i]));
   }
+  mark_library_line(&inspected, self->library_line);
   if (frames.depth == 0)
     inspected.note = g_strdup(why_empty != NULL ? why_empty : usual_reason(sites->device, stack));
   wo_vector_push(&self->stacks, inspected);
@@ -119,7 +132,8 @@ static gboolean is_autograd_node(const WoFrameLine *line)
 gboolean wo_inspected_stack_is_prominent(const WoInspectedStack *self, gsize line)
 {
   const WoFrameLine *candidate = &self->lines.data[line];
-  if (candidate->kind == WO_FRAME_USER || candidate->fx != NULL || is_autograd_node(candidate))
+  if (candidate->kind == WO_FRAME_USER || candidate->is_site || candidate->fx != NULL ||
+      is_autograd_node(candidate))
     return TRUE;
   for (gsize i = 0; i < self->lines.len; i++) {
     if (self->lines.data[i].kind < candidate->kind || is_autograd_node(&self->lines.data[i]))
@@ -140,6 +154,8 @@ static void append_stack(GString *text, const WoInspectedStack *stack)
     if (line->repeats > 1)
       g_string_append_printf(text, " ×%u", line->repeats);
     g_string_append_c(text, '\n');
+    if (line->source != NULL)
+      g_string_append_printf(text, "    %s\n", line->source);
     if (line->fx != NULL)
       g_string_append_printf(text, "%s\n", line->fx);
   }
@@ -178,32 +194,54 @@ static void add_when(WoInspection *self, const char *label, const WoDevice *devi
   wo_inspection_add_fact(self, label, g_strjoin("\n", event, has_time ? time.text : NULL, NULL));
 }
 
-static void add_context(WoInspection *self, const WoDevice *device, WoContextId id,
-                        WoContextId with_pool)
+/* What the block is comes first, and where the allocator has put it last. */
+static void add_shown_facts(WoInspection *self, const WoSubject *subject, gboolean are_placement)
 {
-  const WoContext *context = wo_symbols_context(device->symbols, id);
-  WoPool pool = wo_symbols_context(device->symbols, with_pool)->pool;
+  for (WoAttributeId attribute = 0; attribute < WO_N_ATTRIBUTES; attribute++) {
+    const WoAttribute *row = &wo_attributes[attribute];
+    gboolean is_wanted = (row->uses & WO_USE_SHOW) && row->values != WO_VALUES_ARE_LINES &&
+                         attribute != WO_BY_STREAM && attribute != WO_BY_POOL &&
+                         (attribute > WO_BY_POOL) == are_placement;
+    char *value = is_wanted ? wo_describe_fact(subject, attribute) : NULL;
+    if (value != NULL)
+      wo_inspection_add_fact(self, _(row->label), value);
+  }
+}
+
+static void add_context(WoInspection *self, const WoSubject *subject, WoContextId with_pool)
+{
+  const WoContext *context = wo_subject_get_context(subject);
+  WoPool pool = wo_symbols_context(subject->facts->sites->device->symbols, with_pool)->pool;
   wo_inspection_add_fact(
       self, _("Stream"),
       g_strdup(context->stream != 0 ? wo_format_address(context->stream).text : _("Default")));
   wo_inspection_add_fact(
       self, _("Pool"), wo_pool_is_private(pool) ? wo_describe_pool(pool) : g_strdup(_("Default")));
-  for (WoAttributeId attribute = 0; attribute < WO_N_ATTRIBUTES; attribute++) {
-    const WoAttribute *row = &wo_attributes[attribute];
-    if (row->values == WO_VALUES_ARE_TEXT && wo_context_get_text(context, row) != 0)
-      wo_inspection_add_fact(self, _(row->label),
-                             wo_describe_context_value(device->symbols, context, attribute));
-  }
+  add_shown_facts(self, subject, TRUE);
 }
 
-static void add_printed_stacks(WoInspection *self, const WoDevice *device, WoContextId id)
+/* Autograd's thread runs no Python, so there the forward stack is the one that tells. */
+static void add_stacks(WoInspection *self, const WoSites *sites, const char *title, WoStackId stack,
+                       WoContextId id, const char *why_empty)
 {
-  const WoContext *context = wo_symbols_context(device->symbols, id);
+  const WoSymbols *symbols = sites->device->symbols;
+  const WoContext *context = wo_symbols_context(symbols, id);
+  if (stack > WO_STACK_EMPTY || context->forward_stack <= WO_STACK_EMPTY)
+    add_stack(self, sites, title, stack, why_empty);
+  if (context->forward_stack > WO_STACK_EMPTY)
+    add_stack(self, sites, _("Backward of"), context->forward_stack, NULL);
   for (const WoAttribute *row = wo_attributes; row < wo_attributes + WO_N_ATTRIBUTES; row++) {
     WoStringId lines = row->values == WO_VALUES_ARE_LINES ? wo_context_get_text(context, row) : 0;
     if (lines != 0)
-      add_preformatted(self, _(row->label), wo_symbols_text(device->symbols, lines));
+      add_preformatted(self, _(row->label), wo_symbols_text(symbols, lines));
   }
+}
+
+static void set_site(WoInspection *self, const WoSubject *subject)
+{
+  const WoSite *site = wo_sites_get(subject->facts->sites, subject->site);
+  self->subtitle = g_strdup(wo_site_label(site));
+  self->library_line = site->library;
 }
 
 static void add_lifetime(WoInspection *self, const WoDevice *device, const WoExtent *extent)
@@ -266,8 +304,7 @@ static void add_birth_stack(WoInspection *self, const WoSites *sites, const char
   const char *why_empty =
       _("It was allocated before the trace begins, and the file does not say where. "
         "Start recording earlier, or raise max_entries.");
-  add_stack(self, sites, title, extent->stack, is_older ? why_empty : NULL);
-  add_printed_stacks(self, device, extent->context);
+  add_stacks(self, sites, title, extent->stack, extent->context, is_older ? why_empty : NULL);
 }
 
 static void add_death_stack(WoInspection *self, const WoSites *sites, const char *title,
@@ -287,15 +324,18 @@ static void add_death_stack(WoInspection *self, const WoSites *sites, const char
                 "context=\"all\" to see who frees."));
 }
 
-WoInspection *wo_inspect_allocation(const WoSites *sites, guint32 allocation)
+WoInspection *wo_inspect_allocation(const WoFacts *facts, guint32 allocation)
 {
+  const WoSites *sites = facts->sites;
+  WoSubject subject = wo_facts_of_allocation(facts, allocation);
   const WoDevice *device = sites->device;
   const WoExtent *extent = &device->allocations.extents.data[allocation];
   WoInspection *self = g_new0(WoInspection, 1);
   self->title = g_strdup_printf(C_("title, with a size", "%s allocation"),
                                 wo_format_bytes(extent->size).text);
-  self->subtitle = g_strdup(wo_site_label(wo_sites_get(sites, sites->of_allocation[allocation])));
+  set_site(self, &subject);
 
+  add_shown_facts(self, &subject, FALSE);
   add_bytes(self, _("Requested"), extent->size);
   if (extent->footprint != extent->size)
     add_bytes(self, _("Block size"), extent->footprint);
@@ -303,27 +343,30 @@ WoInspection *wo_inspect_allocation(const WoSites *sites, guint32 allocation)
   add_lifetime(self, device, extent);
   if (extent->birth > 0)
     add_bytes(self, _("Total after it"), wo_series_at(&device->allocations.total, extent->birth));
-  add_context(self, device, extent->context, extent->context);
+  add_context(self, &subject, extent->context);
   add_annotations(self, device, extent);
   add_birth_stack(self, sites, _("Allocated at"), extent);
   add_death_stack(self, sites, _("Freed at"), extent);
   return self;
 }
 
-WoInspection *wo_inspect_segment(const WoSites *sites, guint32 segment)
+WoInspection *wo_inspect_segment(const WoFacts *facts, guint32 segment)
 {
+  const WoSites *sites = facts->sites;
   const WoDevice *device = sites->device;
   const WoExtent *extent = &device->segments.extents.data[segment];
   WoInspection *self = g_new0(WoInspection, 1);
   gboolean is_expandable = (extent->flags & WO_EXTENT_EXPANDABLE) != 0;
   self->title = g_strdup_printf(is_expandable ? _("%s of an expandable segment") : _("%s segment"),
                                 wo_format_bytes(extent->size).text);
-  self->subtitle = g_strdup(wo_site_label(wo_sites_get(sites, sites->of_segment[segment])));
+  WoSubject subject = wo_facts_of_segment(facts, segment);
+  subject.context = extent->context;
+  set_site(self, &subject);
 
   add_bytes(self, _("Size"), extent->size);
   add_address(self, &device->segments, segment);
   add_lifetime(self, device, extent);
-  add_context(self, device, extent->context, extent->context);
+  add_context(self, &subject, extent->context);
   add_birth_stack(self, sites, _("Reserved at"), extent);
   add_death_stack(self, sites, _("Released at"), extent);
   return self;
@@ -341,8 +384,13 @@ static WoContextId find_pool(const WoDevice *device, WoMoment moment)
   return segment != WO_NONE ? device->segments.extents.data[segment].context : event->context;
 }
 
-static void add_event(WoInspection *self, const WoSites *sites, WoMoment moment)
+static void add_event(WoInspection *self, const WoFacts *facts, WoMoment moment)
 {
+  const WoSites *sites = facts->sites;
+  WoSubject subject = wo_facts_of_event(facts, moment - 1);
+  if (subject.site != WO_NONE)
+    self->library_line = wo_sites_get(sites, subject.site)->library;
+  add_shown_facts(self, &subject, FALSE);
   const WoDevice *device = sites->device;
   const WoEvent *event = &device->events.data[moment - 1];
   if (event->action == WO_ACTION_OOM) {
@@ -355,14 +403,13 @@ static void add_event(WoInspection *self, const WoSites *sites, WoMoment moment)
   }
   if (device->has_times)
     wo_inspection_add_fact(self, _("Time"), g_strdup(wo_format_timestamp(event->time_us).text));
-  add_context(self, device, event->context, find_pool(device, moment));
-  add_stack(self, sites, _("Stack"), event->stack, NULL);
-  add_printed_stacks(self, device, event->context);
+  add_context(self, &subject, find_pool(device, moment));
+  add_stacks(self, sites, _("Stack"), event->stack, event->context, NULL);
 }
 
-WoInspection *wo_inspect_moment(const WoSites *sites, WoMoment moment)
+WoInspection *wo_inspect_moment(const WoFacts *facts, WoMoment moment)
 {
-  const WoDevice *device = sites->device;
+  const WoDevice *device = facts->sites->device;
   const WoEvent *event = moment > 0 ? &device->events.data[moment - 1] : NULL;
   WoInspection *self = g_new0(WoInspection, 1);
   self->title = wo_describe_moment(device, moment);
@@ -374,7 +421,7 @@ WoInspection *wo_inspect_moment(const WoSites *sites, WoMoment moment)
     self->subtitle = wo_text_printable(wo_event_action_name(event, device->symbols));
 
   if (event != NULL)
-    add_event(self, sites, moment);
+    add_event(self, facts, moment);
   add_bytes(self, _("Total requested"), wo_series_at(&device->allocations.total, moment));
   add_bytes(self, _("Total allocated"), wo_series_at(&device->allocated, moment));
   add_bytes(self, _("Total reserved"), wo_series_at(&device->reserved, moment));

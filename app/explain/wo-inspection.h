@@ -2,7 +2,7 @@
  * is printable, but it is not markup. */
 #pragma once
 
-#include "infer/wo-sites.h"
+#include "infer/wo-facts.h"
 
 typedef struct {
   const char *label;
@@ -14,13 +14,16 @@ typedef struct {
   char *place;      /* "path:line", or empty */
   const char *file; /* as recorded, for opening it */
   gint64 line;
+  char *source; /* the line's text, where the recording has it; else NULL */
   WoFrameKind kind;
-  guint repeats; /* how many times in a row the frame occurs */
-  char *fx;      /* the FX node and its original trace, or NULL */
+  gboolean is_site; /* the library's line that the site names */
+  guint repeats;    /* how many times in a row the frame occurs */
+  char *fx;         /* the FX node and its original trace, or NULL */
 } WoFrameLine;
 
 typedef struct {
   const char *title;
+  const WoSymbols *symbols;
   WO_VECTOR(WoFrameLine) lines; /* innermost first */
   char *note;                   /* in place of lines: why there are none, or preformatted text */
   gboolean is_preformatted;
@@ -29,15 +32,16 @@ typedef struct {
 typedef struct {
   char *title;
   char *subtitle;
+  WoCodeLine library_line; /* of its site */
   WO_VECTOR(WoFact) facts;
   WO_VECTOR(WoInspectedStack) stacks;
 } WoInspection;
 
 /* These borrow text from the snapshot. */
-WoInspection *wo_inspect_allocation(const WoSites *sites, guint32 allocation);
-WoInspection *wo_inspect_segment(const WoSites *sites, guint32 segment);
+WoInspection *wo_inspect_allocation(const WoFacts *facts, guint32 allocation);
+WoInspection *wo_inspect_segment(const WoFacts *facts, guint32 segment);
 /* The event that led to the moment, and the totals after it. */
-WoInspection *wo_inspect_moment(const WoSites *sites, WoMoment moment);
+WoInspection *wo_inspect_moment(const WoFacts *facts, WoMoment moment);
 void wo_inspection_free(WoInspection *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoInspection, wo_inspection_free)

@@ -3,11 +3,27 @@
 #include <glib/gi18n.h>
 
 #define MAX_CALLERS 3
+#define MAX_SOURCE_LENGTH 300
+
+static char *describe_place(const char *file, gint64 line, const char *function)
+{
+  return g_strdup_printf("%s:%" G_GINT64_FORMAT "%s%s", wo_text_basename(file), line,
+                         function != NULL ? " " : "", function != NULL ? function : "");
+}
+
+static char *describe_places(const WoSite *site)
+{
+  if (site->library.file == NULL)
+    return describe_place(site->file, site->line, site->function);
+  g_autofree char *library =
+      describe_place(site->library.file, site->library.line, site->library.function);
+  g_autofree char *user = describe_place(site->file, site->line, NULL);
+  return g_strdup_printf(C_("a library's line, then the user's", "%s, under %s"), library, user);
+}
 
 static char *describe_line(const WoSite *site)
 {
-  g_autofree char *line = g_strdup_printf("%s:%" G_GINT64_FORMAT " %s",
-                                          wo_text_basename(site->file), site->line, site->function);
+  g_autofree char *line = describe_places(site);
   if (site->kind == WO_SITE_FORWARD_LINE)
     return g_strdup_printf(_("Backward of %s"), line);
   if (site->kind == WO_SITE_BACKWARD_CALL)
@@ -25,6 +41,8 @@ static char *describe_site(const WoSite *site)
     return g_strdup(site->function);
   case WO_SITE_ANNOTATION:
     return g_strdup_printf(_("Inside “%s”"), site->function);
+  case WO_SITE_COMPILED:
+    return g_strdup(_("Compiled code"));
   case WO_SITE_NATIVE:
     return g_strdup(_("C++ only"));
   case WO_SITE_NO_PYTHON:
@@ -72,9 +90,25 @@ char *wo_sites_describe_callers(const WoSites *self, WoStackId id)
 
 const char *wo_role_label(WoRole role)
 {
-  static const char *const labels[] = {N_("Parameters"),  N_("Gradients"),   N_("Optimizer state"),
-                                       N_("Activations"), N_("Temporaries"), N_("Unknown")};
+  static const char *const labels[WO_N_ROLES] = {
+      N_("Parameters"),          N_("Buffers"),
+      N_("Gathered parameters"), N_("Gradients"),
+      N_("Optimizer state"),     N_("Inputs"),
+      N_("Activations"),         N_("KV cache"),
+      N_("Temporaries"),         N_("Communication buffers"),
+      N_("Library workspaces"),  N_("Unknown"),
+  };
   return _(labels[role]);
+}
+
+const char *wo_phase_label(WoPhase phase)
+{
+  static const char *const labels[WO_N_PHASES] = {
+      N_("Between passes"), N_("Loading"),        N_("Forward pass"),
+      N_("Backward pass"),  N_("Optimizer step"), N_("Evaluation"),
+      N_("Prefill"),        N_("Decoding"),       N_("Unknown"),
+  };
+  return _(labels[phase]);
 }
 
 char *wo_steps_describe(const WoSteps *self)
@@ -91,36 +125,101 @@ char *wo_steps_describe(const WoSteps *self)
                          number.text);
 }
 
-char *wo_describe_context_value(const WoSymbols *symbols, const WoContext *context,
-                                WoAttributeId attribute)
+/* A model itself goes by its class. */
+static char *describe_module(const char *path, const char *class_name)
 {
-  const WoAttribute *row = &wo_attributes[attribute];
-  if (row->values == WO_VALUES_ARE_STREAMS)
-    return wo_describe_stream(context->stream);
-  if (row->values == WO_VALUES_ARE_POOLS)
-    return wo_describe_pool(context->pool);
-  WoStringId text = wo_context_get_text(context, row);
-  return text != 0 ? wo_text_printable(wo_symbols_text(symbols, text)) : NULL;
+  gboolean adds_class = class_name != NULL && *class_name != '\0' && !g_str_equal(path, class_name);
+  g_autofree char *text =
+      adds_class ? g_strdup_printf("%s (%s)", path, class_name) : g_strdup(path);
+  return wo_text_printable(text);
+}
+
+char *wo_describe_module(const WoSubject *subject)
+{
+  const char *path = wo_subject_get_text(subject, WO_BY_MODULE);
+  return path != NULL ? describe_module(path, wo_subject_get_text(subject, WO_BY_MODULE_CLASS))
+                      : NULL;
+}
+
+char *wo_describe_tensor(const WoSubject *subject)
+{
+  const char *shape = wo_subject_get_text(subject, WO_BY_SHAPE);
+  if (shape == NULL)
+    return NULL;
+  g_autofree char *text = g_strjoin(" ", shape, wo_subject_get_text(subject, WO_BY_DTYPE), NULL);
+  return wo_text_printable(text);
+}
+
+char *wo_describe_inputs(const WoSymbols *symbols, WoCallInputs inputs)
+{
+  g_autoptr(GString) text = g_string_new(NULL);
+  for (const WoInput *input = inputs.tensors; input < inputs.tensors + inputs.count; input++)
+    g_string_append_printf(text, "%s%.200s %.200s %.200s", text->len > 0 ? ", " : "",
+                           wo_symbols_text(symbols, input->name),
+                           wo_symbols_text(symbols, input->shape),
+                           wo_symbols_text(symbols, input->dtype));
+  return text->len > 0 ? wo_text_printable(text->str) : NULL;
+}
+
+char *wo_describe_source_line(const WoSymbols *symbols, const char *file, gint64 line)
+{
+  const char *text = wo_symbols_source_line(symbols, file, line);
+  g_autofree char *start = text != NULL ? g_strndup(text, MAX_SOURCE_LENGTH) : NULL;
+  return start != NULL && *g_strstrip(start) != '\0' ? wo_text_printable(start) : NULL;
+}
+
+static char *describe_value(const WoSubject *subject, WoAttributeId attribute)
+{
+  if (attribute == WO_BY_STREAM)
+    return wo_describe_stream(wo_subject_get_context(subject)->stream);
+  if (attribute == WO_BY_POOL)
+    return wo_describe_pool(wo_subject_get_context(subject)->pool);
+  const char *text = wo_subject_get_text(subject, attribute);
+  if (text != NULL && attribute == WO_BY_ROLE)
+    return g_strdup(wo_role_label(subject->role));
+  if (text != NULL && attribute == WO_BY_PHASE)
+    return g_strdup(wo_phase_label(subject->phase));
+  return text != NULL ? wo_text_printable(text) : NULL;
+}
+
+char *wo_describe_fact(const WoSubject *subject, WoAttributeId attribute)
+{
+  g_autofree char *value = describe_value(subject, attribute);
+  if (value != NULL && wo_subject_is_inferred(subject, attribute))
+    return g_strdup_printf(_("%s (inferred)"), value);
+  return g_steal_pointer(&value);
 }
 
 char *wo_describe_key(const WoFacts *facts, WoAttributeId attribute, guint32 key)
 {
   const WoSymbols *symbols = facts->sites->device->symbols;
-  if (attribute == WO_BY_SITE)
+  switch (attribute) {
+  case WO_BY_SITE:
     return g_strdup(wo_site_label(wo_sites_get(facts->sites, key)));
-  if (attribute == WO_BY_ROLE)
+  case WO_BY_ROLE:
     return g_strdup(wo_role_label(key));
-  char *value = wo_describe_context_value(symbols, wo_symbols_context(symbols, key), attribute);
-  if (value != NULL)
-    return value;
+  case WO_BY_PHASE:
+    return g_strdup(wo_phase_label(key));
+  case WO_BY_STREAM:
+    return wo_describe_stream(wo_symbols_context(symbols, key)->stream);
+  case WO_BY_POOL:
+    return wo_describe_pool(wo_symbols_context(symbols, key)->pool);
+  default:
+    break;
+  }
+  const char *text = wo_texts_get(&facts->texts, key);
+  if (text != NULL && attribute == WO_BY_MODULE_PATTERN)
+    return describe_module(text, wo_texts_get_class(&facts->texts, key));
+  if (text != NULL)
+    return wo_text_printable(text);
   g_autofree char *name = g_utf8_strdown(_(wo_attributes[attribute].label), -1);
   return g_strdup_printf(C_("an attribute's name follows", "No %s"), name);
 }
 
 const char *wo_attribute_label(const WoFacts *facts, WoAttributeId attribute)
 {
-  if (attribute == WO_BY_ROLE && facts->roles_are_inferred)
-    return _("Role (inferred)");
+  if (wo_facts_are_inferred(facts, attribute))
+    return attribute == WO_BY_ROLE ? _("Role (inferred)") : _("Phase (inferred)");
   return _(wo_attributes[attribute].label);
 }
 
@@ -182,14 +281,39 @@ char *wo_describe_lifetime(const WoDevice *device, const WoExtent *extent)
                          wo_format_duration(duration).text);
 }
 
-char *wo_describe_allocation(const WoSites *sites, guint32 allocation)
+/* Takes the line, which may be NULL. */
+static void append_line(GString *text, char *line)
 {
-  const WoExtent *extent = &sites->device->allocations.extents.data[allocation];
-  g_autofree char *lifetime = wo_describe_lifetime(sites->device, extent);
-  return g_strdup_printf(_("%s at %s\n%s\n%s"), wo_format_bytes(extent->size).text,
-                         wo_format_address(extent->address).text,
-                         wo_site_label(wo_sites_get(sites, sites->of_allocation[allocation])),
-                         lifetime);
+  if (line != NULL)
+    g_string_append_printf(text, "\n%s", line);
+  g_free(line);
+}
+
+/* "Activations · Forward pass" */
+static char *describe_purpose(const WoSubject *subject)
+{
+  g_autofree char *role = wo_describe_fact(subject, WO_BY_ROLE);
+  gboolean has_phase = subject->phase != WO_PHASE_OTHER && subject->phase != WO_PHASE_UNKNOWN;
+  if (role == NULL)
+    return has_phase ? wo_describe_fact(subject, WO_BY_PHASE) : NULL;
+  return g_strjoin(" · ", role, has_phase ? wo_phase_label(subject->phase) : NULL, NULL);
+}
+
+char *wo_describe_allocation(const WoFacts *facts, guint32 allocation)
+{
+  const WoDevice *device = facts->sites->device;
+  const WoExtent *extent = &device->allocations.extents.data[allocation];
+  WoSubject subject = wo_facts_of_allocation(facts, allocation);
+  g_autofree char *name = wo_describe_fact(&subject, WO_BY_NAME);
+  GString *text = g_string_new(NULL);
+  g_string_printf(text, _("%s at %s"), wo_format_bytes(extent->size).text,
+                  wo_format_address(extent->address).text);
+  append_line(text, wo_describe_tensor(&subject));
+  append_line(text, name != NULL ? g_steal_pointer(&name) : wo_describe_module(&subject));
+  append_line(text, describe_purpose(&subject));
+  append_line(text, g_strdup(wo_site_label(wo_sites_get(facts->sites, subject.site))));
+  append_line(text, wo_describe_lifetime(device, extent));
+  return g_string_free(text, FALSE);
 }
 
 static gint64 bytes_in_use(const WoDevice *device, const WoExtent *segment, WoMoment moment)

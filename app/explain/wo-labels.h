@@ -2,23 +2,32 @@
 #pragma once
 
 #include "infer/wo-facts.h"
-#include "model/wo-attributes.h"
 #include "query/wo-diff.h"
+#include "query/wo-inputs.h"
 
-/* "model.py:31 forward". Any thread may ask, and the text lives as long as the site. */
+/* "model.py:31 forward", or "modeling_llama.py:176 forward, under train.py:15". Any thread may ask,
+ * and the text lives as long as the site. */
 const char *wo_site_label(const WoSite *site);
 /* "Optimizer state" */
 const char *wo_role_label(WoRole role);
+/* "Backward pass" */
+const char *wo_phase_label(WoPhase phase);
 /* "Stream", or "Role (inferred)" */
 const char *wo_attribute_label(const WoFacts *facts, WoAttributeId attribute);
 
 /* Free the rest with g_free(). */
 
-/* A key of WoAttributeKeys, for a site, a role or an attribute of contexts. */
+/* A key of WoAttributeKeys, of any attribute but single allocations and calls. */
 char *wo_describe_key(const WoFacts *facts, WoAttributeId attribute, guint32 key);
-/* NULL where the context has no such text. */
-char *wo_describe_context_value(const WoSymbols *symbols, const WoContext *context,
-                                WoAttributeId attribute);
+/* Of an attribute with WO_USE_SHOW, or NULL where it is not known. */
+char *wo_describe_fact(const WoSubject *subject, WoAttributeId attribute);
+/* These are NULL where nothing is known: "[2, 256] int64"; "model.norm (LlamaRMSNorm)";
+ * "input_ids [2, 256] int64, labels [2, 256] int64". */
+char *wo_describe_tensor(const WoSubject *subject);
+char *wo_describe_module(const WoSubject *subject);
+char *wo_describe_inputs(const WoSymbols *symbols, WoCallInputs inputs);
+/* The line's text without its indentation, or NULL if the recording does not have it. */
+char *wo_describe_source_line(const WoSymbols *symbols, const char *file, gint64 line);
 /* The next few lines of the user's code outside the innermost, as in "model.py:42, train.py:80".
  * NULL if there are none. */
 char *wo_sites_describe_callers(const WoSites *self, WoStackId id);
@@ -36,7 +45,7 @@ char *wo_describe_oom(const WoEvent *event);
 char *wo_describe_lifetime(const WoDevice *device, const WoExtent *extent);
 
 /* Several lines each: what it is, where it comes from, and how long it lives. */
-char *wo_describe_allocation(const WoSites *sites, guint32 allocation);
+char *wo_describe_allocation(const WoFacts *facts, guint32 allocation);
 char *wo_describe_segment(const WoSites *sites, guint32 segment, WoMoment moment);
 
 /* "Live memory grew by 4 MiB, from 8 MiB to 12 MiB" */

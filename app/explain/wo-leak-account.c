@@ -2,6 +2,7 @@
 
 #include "explain/wo-labels.h"
 #include "explain/wo-sentences.h"
+#include "explain/wo-subject-account.h"
 
 #include <glib/gi18n.h>
 
@@ -69,7 +70,8 @@ static const char *leak_advice(const WoAnalysis *analysis, const WoLeak *leak)
   if (site->kind == WO_SITE_UNKNOWN || site->kind == WO_SITE_OPERATOR ||
       (site->kind == WO_SITE_ANNOTATION && !analysis->device->has_stacks))
     return _("Record with stacks to see which line makes these tensors.");
-  if (site->kind != WO_SITE_LINE && site->kind != WO_SITE_LIBRARY_LINE)
+  if (site->kind != WO_SITE_LINE && site->kind != WO_SITE_LIBRARY_LINE &&
+      site->kind != WO_SITE_COMPILED)
     return _("These tensors come from the backward pass. Look for a hook or a list that keeps "
              "gradients, and for create_graph=True.");
   if (leak->footprint_per_step >= 2 * leak->bytes_per_step)
@@ -90,6 +92,9 @@ GPtrArray *wo_leak_details(const WoAnalysis *analysis, const WoLeak *leak)
 {
   GPtrArray *details = wo_sentences_new();
   add_leak_figures(analysis, leak, details);
+  g_autofree char *tensors = wo_subject_describe_each(&analysis->facts, &leak->allocations);
+  if (tensors != NULL)
+    wo_sentences_add(details, "%s", tensors);
   add_leak_callers(analysis, leak, details);
   wo_sentences_add(details, "%s", leak_advice(analysis, leak));
   return details;

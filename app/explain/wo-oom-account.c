@@ -82,36 +82,46 @@ static void add_arithmetic(const WoDiagnosis *diagnosis, WoRowVector *rows)
   add_row(rows, _("Free on the device"), oom->device_free, !oom->is_limited);
 }
 
+/* "model.py:31", or "modeling_llama.py:176 under train.py:15". */
+static char *describe_asker(const WoSite *site)
+{
+  g_autofree char *user =
+      g_strdup_printf("%s:%" G_GINT64_FORMAT, wo_text_basename(site->file), site->line);
+  if (site->library.file == NULL)
+    return wo_text_printable(user);
+  g_autofree char *library = g_strdup_printf(
+      "%s:%" G_GINT64_FORMAT, wo_text_basename(site->library.file), site->library.line);
+  g_autofree char *both =
+      g_strdup_printf(C_("a library's line, then the user's", "%s under %s"), library, user);
+  return wo_text_printable(both);
+}
+
 static void tell_request(const WoDiagnosis *diagnosis, const WoAnalysis *analysis,
                          GPtrArray *account)
 {
-  const WoSymbols *symbols = analysis->device->symbols;
   WoLabel request = wo_format_bytes(diagnosis->oom->request);
-  WoStackId stack = analysis->device->events.data[diagnosis->oom->event].stack;
-  if (stack == WO_STACK_EMPTY && analysis->device->has_stacks) {
+  guint32 event = diagnosis->oom->event;
+  WoStackId stack = diagnosis->request.stack;
+  g_autofree char *line = diagnosis->asker != NULL ? describe_asker(diagnosis->asker) : NULL;
+  g_autofree char *callers = wo_sites_describe_callers(analysis->facts.sites, stack);
+  if (line == NULL && stack == WO_STACK_EMPTY && analysis->device->has_stacks)
     wo_sentences_add(account,
                      _("A request for %s failed at event %u, outside Python code, as in a backward "
                        "pass."),
-                     request.text, diagnosis->oom->event);
-    return;
-  }
-  if (diagnosis->asker == NULL) {
-    wo_sentences_add(account, _("A request for %s failed at event %u."), request.text,
-                     diagnosis->oom->event);
-    return;
-  }
-  g_autofree char *file =
-      wo_text_printable(wo_text_basename(wo_symbols_text(symbols, diagnosis->asker->filename)));
-  g_autofree char *line =
-      g_strdup_printf("%s:%" G_GINT64_FORMAT, file, MAX(diagnosis->asker->line, 0));
-  g_autofree char *callers = wo_sites_describe_callers(analysis->facts.sites, stack);
-  if (callers != NULL)
+                     request.text, event);
+  else if (line == NULL)
+    wo_sentences_add(account, _("A request for %s failed at event %u."), request.text, event);
+  else if (diagnosis->asker->kind == WO_SITE_FORWARD_LINE)
+    wo_sentences_add(account,
+                     _("A request for %s from the backward pass of %s failed at event %u."),
+                     request.text, line, event);
+  else if (callers != NULL)
     wo_sentences_add(account,
                      _("A request for %s from %s (reached through %s) failed at event %u."),
-                     request.text, line, callers, diagnosis->oom->event);
+                     request.text, line, callers, event);
   else
     wo_sentences_add(account, _("A request for %s from %s failed at event %u."), request.text, line,
-                     diagnosis->oom->event);
+                     event);
 }
 
 /* Only the exception tells of a request that PyTorch's allocator never saw. */

@@ -176,6 +176,15 @@ static void check_recording(GPtrArray *warnings, const WoSnapshot *snapshot)
     warn(warnings, (WoWarning){"stacks_lost", _("Some stacks are missing")},
          _("The job had more distinct stacks than the recording has room for, so those that first "
            "came up later are missing. The figures are exact."));
+  if (info->lost_facts)
+    warn(warnings, (WoWarning){"facts_lost", _("Some blocks lack their facts")},
+         _("The job had more distinct shapes, labels or places than the recording has room for, so "
+           "some later blocks lack them. The figures are exact."));
+  g_autofree char *missing =
+      wo_text_printable(wo_symbols_text(&snapshot->symbols, info->missing_facts));
+  if (*missing != '\0')
+    warn(warnings, (WoWarning){"facts_missing", _("Some facts were not recorded")},
+         _("With the job's PyTorch and Python, these could not be recorded: %s."), missing);
   if (info->misses_older_cpu)
     warn(warnings, (WoWarning){"older_cpu_tensors", _("Older CPU tensors are not seen")},
          _("CPU tensors that were made before the recording began cannot be seen, so the CPU's "

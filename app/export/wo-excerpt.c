@@ -76,10 +76,11 @@ static WoContextId copy_context(Copier *self, WoContextId id)
   if (id != 0 && self->contexts[id] == 0) {
     WoContext context = *wo_symbols_context(self->from, id);
     for (const WoAttribute *row = wo_attributes; row < wo_attributes + WO_N_ATTRIBUTES; row++) {
-      if (wo_attribute_is_text(row))
+      if (wo_attribute_has_field(row))
         wo_context_set_text(&context, row,
                             copy_string(self, wo_context_get_text(&context, row), row->text_kind));
     }
+    context.forward_stack = copy_stack(self, context.forward_stack);
     context.unknown_action = copy_string(self, context.unknown_action, WO_TEXT_CODE);
     self->contexts[id] = wo_symbols_add_context(self->to, &context);
   }
@@ -244,6 +245,30 @@ static void copy_marks(Copier *self, const WoSnapshot *source, const WoCut *cut,
   }
 }
 
+static void copy_inputs(Copier *self, const WoSnapshot *source, WoSnapshot *copy)
+{
+  for (gsize i = 0; i < source->inputs.len; i++) {
+    WoInput input = source->inputs.data[i];
+    input.name = copy_string(self, input.name, WO_TEXT_CODE);
+    input.shape = copy_string(self, input.shape, WO_TEXT_KEYWORD);
+    input.dtype = copy_string(self, input.dtype, WO_TEXT_KEYWORD);
+    wo_vector_push(&copy->inputs, input);
+  }
+}
+
+/* Only of the files that are still on a stack. */
+static void copy_source(Copier *self)
+{
+  for (gsize i = 0; i < self->from->source_lines.len; i++) {
+    WoSourceLine line = self->from->source_lines.data[i];
+    line.file = self->strings[(gsize)line.file * WO_N_TEXT_KINDS + WO_TEXT_CODE];
+    if (line.file == 0)
+      continue;
+    line.text = copy_string(self, line.text, WO_TEXT_CODE);
+    wo_symbols_add_source_line(self->to, line);
+  }
+}
+
 static void copy_settings(const Copier *self, const WoSettings *from, WoSettings *to)
 {
   *to = *from;
@@ -268,6 +293,7 @@ static void copy_recording_info(Copier *self, const WoRecordingInfo *from, WoRec
   *to = *from;
   to->command = withhold_string(self, from->command);
   to->host = withhold_string(self, from->host);
+  to->missing_facts = copy_string(self, from->missing_facts, WO_TEXT_KEYWORD);
   to->spool = copy_string(self, from->spool, WO_TEXT_PROSE);
   to->job_end.type = copy_string(self, from->job_end.type, WO_TEXT_CODE);
   to->job_end.message = copy_string(self, from->job_end.message, WO_TEXT_PROSE);
@@ -291,6 +317,9 @@ WoSnapshot *wo_excerpt_new(const WoSnapshot *source, const WoCut *cut, WoRedacto
       copy_device(&copier, source->devices.data[i], cut, copy);
   }
   copy_marks(&copier, source, cut, copy);
+  copy_inputs(&copier, source, copy);
+  if (redactor == NULL && !cut->without_source)
+    copy_source(&copier);
   copy_settings(&copier, &source->settings, &copy->settings);
   copy_recording_info(&copier, &source->recording, &copy->recording);
   copy->truncation = source->truncation;

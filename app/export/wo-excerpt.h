@@ -10,6 +10,7 @@ typedef struct {
   gboolean has_range;     /* of that device: keep only the events between these two moments */
   WoMoment first;
   WoMoment last;
+  gboolean without_source; /* a redacted copy never has any */
 } WoCut;
 
 /* `redactor` may be NULL. The copy holds what a reader would append, and is not finished. Where

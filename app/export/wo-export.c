@@ -100,7 +100,7 @@ static gboolean write_pickle(const WoScene *scene, const WoExportOptions *option
                              GError **error)
 {
   const WoSnapshot *snapshot = wo_scene_get_snapshot(scene);
-  if (!options->redact && options->cut.device == NULL)
+  if (!options->redact && options->cut.device == NULL && !options->cut.without_source)
     return wo_snapshot_write_pickle(snapshot, output, error);
   if (!require_memory_for_copy(snapshot, error))
     return FALSE;

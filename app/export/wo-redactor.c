@@ -188,19 +188,6 @@ static char *shorten_path(const WoRedactor *self, const char *path, const char *
   return g_strconcat(choose_folder(name, function, kind), name, NULL);
 }
 
-/* The analysis looks for these anywhere in a path: a step() below optim/ is an optimizer's, and a
- * library below torch/ is passed over for blame. */
-static char *restore_telling_folders(const char *original, const char *short_path)
-{
-  GString *path = g_string_new(short_path);
-  if (wo_frame_is_in_folder(original, "/optim") && !wo_frame_is_in_folder(short_path, "/optim"))
-    g_string_prepend(path, "optim/");
-  if (wo_frame_is_in_folder(short_path, "-packages/") &&
-      wo_frame_is_in_folder(original, "/torch/") && !wo_frame_is_in_folder(short_path, "/torch/"))
-    g_string_prepend(path, "torch/");
-  return g_string_free(path, FALSE);
-}
-
 /* Or else line 7 of two files named model.py would be blamed as one. */
 static char *make_unique(WoRedactor *self, const char *path)
 {
@@ -214,8 +201,7 @@ const char *wo_redactor_path(WoRedactor *self, const char *path, const char *fun
   char *redacted = g_hash_table_lookup(self->redacted, path);
   if (redacted == NULL) {
     g_autofree char *short_path = shorten_path(self, path, function);
-    g_autofree char *telling_path = restore_telling_folders(path, short_path);
-    redacted = make_unique(self, telling_path);
+    redacted = make_unique(self, short_path);
     g_hash_table_insert(self->redacted, g_strdup(path), redacted);
   }
   return redacted;

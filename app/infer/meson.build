@@ -9,4 +9,6 @@ core_sources += files(
   'wo-site-clues.c',
   'wo-sites.c',
   'wo-steps.c',
+  'wo-texts.c',
+  'wo-unnamed-roles.c',
 )

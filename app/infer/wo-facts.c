@@ -1,11 +1,95 @@
 #include "infer/wo-facts.h"
 
+#include "base/wo-sort.h"
+#include "infer/wo-roles.h"
+#include "infer/wo-unnamed-roles.h"
+
+#include <string.h>
+
+/* Roles: what the file states comes first, then what a framework's frames show, then the rest */
+
+static WoRole stated_role(const WoSymbols *symbols, const WoContext *context)
+{
+  if (context->role != 0)
+    return wo_role_of_name(wo_symbols_text(symbols, context->role));
+  return context->category != 0 ? wo_role_of_category(wo_symbols_text(symbols, context->category))
+                                : WO_ROLE_UNKNOWN;
+}
+
+static WoRole role_of_stack(WoStackPhases phases)
+{
+  if (phases & WO_STACK_IN_WORKSPACE)
+    return WO_ROLE_WORKSPACE;
+  if (phases & WO_STACK_IN_GATHER)
+    return WO_ROLE_GATHERED_PARAMETER;
+  if (phases & WO_STACK_IN_COMMUNICATION)
+    return WO_ROLE_COMMUNICATION;
+  return phases & WO_STACK_IN_KV_CACHE ? WO_ROLE_KV_CACHE : WO_ROLE_UNKNOWN;
+}
+
+/* A WoRole per context. Returns whether a census has found any parameter. */
+static gboolean list_stated_roles(const WoSymbols *symbols, guint8 *roles)
+{
+  gboolean names_parameters = FALSE;
+  for (WoContextId id = 0; id < wo_interner_count(&symbols->contexts); id++) {
+    const WoContext *context = wo_symbols_context(symbols, id);
+    roles[id] = stated_role(symbols, context);
+    names_parameters |= context->role != 0 && roles[id] == WO_ROLE_PARAMETER;
+  }
+  return names_parameters;
+}
+
+/* Returns whether any role is left that the file does not state. */
+static gboolean apply_known_roles(WoFacts *self, const guint8 *stated)
+{
+  const WoDevice *device = self->sites->device;
+  gboolean has_other = FALSE;
+  for (gsize i = 0; i < device->allocations.extents.len; i++) {
+    const WoExtent *extent = &device->allocations.extents.data[i];
+    WoRole of_stack = role_of_stack(self->sites->stack_phases[extent->stack]);
+    if (stated[extent->context] != WO_ROLE_UNKNOWN ||
+        (device->has_categories &&
+         wo_symbols_context(device->symbols, extent->context)->category)) {
+      self->roles[i] = stated[extent->context];
+      continue;
+    }
+    if (of_stack != WO_ROLE_UNKNOWN)
+      self->roles[i] = of_stack;
+    has_other |= self->roles[i] != WO_ROLE_UNKNOWN;
+  }
+  return has_other;
+}
+
+/* A job with neither modules nor an optimizer has nothing that a census could name. */
+static void find_roles_and_phases(WoFacts *self)
+{
+  const WoDevice *device = self->sites->device;
+  gsize count = device->allocations.extents.len;
+  g_autofree guint8 *stated = g_new(guint8, wo_interner_count(&device->symbols->contexts));
+  gboolean has_census = list_stated_roles(device->symbols, stated) && device->has_facts;
+
+  gboolean infers = !has_census && !wo_device_is_pinned_cache(device);
+  self->roles = infers ? wo_roles_infer(self->sites, self->phases, &self->steps)
+                       : memset(g_malloc(count + 1), WO_ROLE_UNKNOWN, count + 1);
+  self->roles_are_inferred = apply_known_roles(self, stated) && infers;
+  wo_phases_refine(device, self->sites->stack_phases, self->phases);
+  if (has_census && !wo_device_is_pinned_cache(device))
+    wo_unnamed_roles_fill(self->sites, self->phases, &self->steps, self->roles);
+
+  /* However it came to be, as by torch.randn() in the job's own code. */
+  for (gsize i = device->n_older; i < count; i++) {
+    if (self->roles[i] <= WO_ROLE_BUFFER && self->phases[i] == WO_PHASE_OTHER)
+      self->phases[i] = WO_PHASE_LOAD;
+  }
+}
+
 void wo_facts_init(WoFacts *self, const WoDevice *device, const WoFrameRules *rules)
 {
   *self = (WoFacts){wo_sites_new(device, rules)};
-  g_autofree guint8 *phases = wo_phases_assign(device, self->sites->stack_phases);
-  wo_steps_find(&self->steps, self->sites, phases);
-  self->roles = wo_roles_assign(self->sites, phases, &self->steps, &self->roles_are_inferred);
+  self->phases = wo_phases_assign(device, self->sites->stack_phases);
+  wo_steps_find(&self->steps, self->sites, self->phases);
+  find_roles_and_phases(self);
+  wo_texts_init(&self->texts, self->sites);
 }
 
 void wo_facts_clear(WoFacts *self)
@@ -13,5 +97,86 @@ void wo_facts_clear(WoFacts *self)
   if (self->sites != NULL)
     wo_sites_free((WoSites *)g_steal_pointer(&self->sites));
   wo_steps_clear(&self->steps);
+  wo_texts_clear(&self->texts);
   g_clear_pointer(&self->roles, g_free);
+  g_clear_pointer(&self->phases, g_free);
+}
+
+/* Subjects */
+
+WoSubject wo_facts_of_allocation(const WoFacts *self, guint32 allocation)
+{
+  const WoExtent *extent = &self->sites->device->allocations.extents.data[allocation];
+  return (WoSubject){self,
+                     extent->stack,
+                     extent->context,
+                     self->sites->of_allocation[allocation],
+                     allocation,
+                     self->roles[allocation],
+                     self->phases[allocation]};
+}
+
+WoSubject wo_facts_of_segment(const WoFacts *self, guint32 segment)
+{
+  const WoDevice *device = self->sites->device;
+  const WoExtent *extent = &device->segments.extents.data[segment];
+  WoSubject subject = {self, .context = extent->context, .allocation = WO_NONE, WO_ROLE_UNKNOWN,
+                       WO_PHASE_UNKNOWN};
+  if (extent->birth > 0 && extent->birth < device->events.len &&
+      device->events.data[extent->birth].action == WO_ACTION_ALLOC)
+    subject = wo_facts_of_allocation(self, device->event_allocations[extent->birth]);
+  subject.stack = extent->stack;
+  subject.site = self->sites->of_segment[segment];
+  return subject;
+}
+
+WoSubject wo_facts_of_event(const WoFacts *self, guint32 number)
+{
+  const WoDevice *device = self->sites->device;
+  const WoEvent *event = &device->events.data[number];
+  if (event->action == WO_ACTION_ALLOC)
+    return wo_facts_of_allocation(self, device->event_allocations[number]);
+  WoSubject subject = {self,    event->stack,    event->context,  WO_NONE,
+                       WO_NONE, WO_ROLE_UNKNOWN, WO_PHASE_UNKNOWN};
+  if (event->action == WO_ACTION_OOM) {
+    subject.site =
+        self->sites->of_oom[wo_count_at_most(device->ooms.data, device->ooms.len, number) - 1];
+    subject.role = stated_role(device->symbols, wo_subject_get_context(&subject));
+    subject.phase = wo_phase_of_event(device, self->sites->stack_phases, event);
+  }
+  return subject;
+}
+
+const char *wo_subject_get_text(const WoSubject *self, WoAttributeId attribute)
+{
+  if (attribute == WO_BY_ROLE)
+    return self->role != WO_ROLE_UNKNOWN ? wo_role_name(self->role) : NULL;
+  if (attribute == WO_BY_PHASE)
+    return self->phase != WO_PHASE_UNKNOWN ? wo_phase_name(self->phase) : NULL;
+  const WoTexts *texts = &self->facts->texts;
+  return wo_texts_get(
+      texts, wo_texts_find(texts, attribute, self->stack, self->context, self->allocation));
+}
+
+gboolean wo_facts_are_inferred(const WoFacts *self, WoAttributeId attribute)
+{
+  if (attribute == WO_BY_ROLE)
+    return self->roles_are_inferred;
+  return attribute == WO_BY_PHASE && !self->sites->device->has_facts;
+}
+
+gboolean wo_subject_is_inferred(const WoSubject *self, WoAttributeId attribute)
+{
+  const WoAttribute *row = &wo_attributes[attribute];
+  const WoContext *context = wo_subject_get_context(self);
+  if (attribute == WO_BY_ROLE) {
+    gboolean needs_census =
+        self->role <= WO_ROLE_OPTIMIZER_STATE && self->role != WO_ROLE_GATHERED_PARAMETER;
+    return self->role != WO_ROLE_UNKNOWN && context->role == 0 && context->category == 0 &&
+           (self->facts->roles_are_inferred || needs_census);
+  }
+  if (attribute == WO_BY_PHASE)
+    return self->phase != WO_PHASE_UNKNOWN && wo_facts_are_inferred(self->facts, attribute);
+  return wo_attribute_has_field(row) && wo_context_get_text(context, row) == 0 &&
+         wo_subject_get_text(self, attribute) != NULL;
 }

@@ -159,10 +159,37 @@ WoFrameKind wo_frame_classify(const char *filename, const char *name, const WoFr
   return g_str_has_prefix(path, "/torch/") && *filename != '/' ? WO_FRAME_LIBRARY : WO_FRAME_USER;
 }
 
-gboolean wo_frame_is_in_folder(const char *filename, const char *folder)
+gboolean wo_frame_is_set_aside(const char *filename, const WoFrameRules *rules)
 {
   g_autofree char *path = normalise_path(filename);
+  return rules != NULL && longest_override(filename, path, rules->library_paths) > 0;
+}
+
+gboolean wo_frame_is_in_package(const char *filename)
+{
+  static const char *const folders[] = {"-packages/", ".egg/", "/huggingface/modules/",
+                                        "/.cache/torch/hub/", NULL};
+  g_autofree char *path = normalise_path(filename);
+  return longest_match(path, folders) > 0 || wo_frame_is_torch(filename);
+}
+
+/* Outside site-packages, as in a source tree or a profiler's trace, any folder may be the first. */
+gboolean wo_frame_is_from(const char *filename, const char *start)
+{
+  g_autofree char *path = normalise_path(filename);
+  const char *packages = g_strrstr(path, "-packages/");
+  if (packages != NULL)
+    return g_str_has_prefix(packages + strlen("-packages/"), start);
+  g_autofree char *folder = g_strconcat("/", start, NULL);
   return strstr(path, folder) != NULL;
+}
+
+gboolean wo_frame_is_torch(const char *filename)
+{
+  g_autofree char *path = normalise_path(filename);
+  if (strstr(path, "-packages/") != NULL)
+    return wo_frame_is_from(filename, "torch/");
+  return g_str_has_prefix(path, "/torch/") || longest_match(path, torch_folders) > 0;
 }
 
 guint8 *wo_frames_classify_all(const WoSymbols *symbols, const WoFrameRules *rules)

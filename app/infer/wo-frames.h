@@ -22,5 +22,11 @@ typedef struct {
 WoFrameKind wo_frame_classify(const char *filename, const char *name, const WoFrameRules *rules);
 /* The kind of every frame, indexed by WoFrameId. Free with g_free(). */
 guint8 *wo_frames_classify_all(const WoSymbols *symbols, const WoFrameRules *rules);
-/* `folder` is written with forward slashes, as in "/torch/nn/"; it matches Windows paths too. */
-gboolean wo_frame_is_in_folder(const char *filename, const char *folder);
+/* Whether `library_paths` asks for the file's callers to be blamed. */
+gboolean wo_frame_is_set_aside(const char *filename, const WoFrameRules *rules);
+/* Whether the file is from a library other than Python's own. PyTorch is one. */
+gboolean wo_frame_is_in_package(const char *filename);
+/* Whether its path from the package on starts with `start`, as in "torch/nn/". A folder of that
+ * name in another package, or a virtual environment, does not count. Windows paths match too. */
+gboolean wo_frame_is_from(const char *filename, const char *start);
+gboolean wo_frame_is_torch(const char *filename);

@@ -128,7 +128,7 @@ static void collect_even(WoLoopCandidates *self)
   g_autofree Tally *tallies = g_new0(Tally, (gsize)self->n_keys + 1);
   guint32 n_working = 0;
   for (guint32 i = self->first; i < self->end; i++) {
-    n_working += self->phases[i] != WO_PHASE_SETUP;
+    n_working += self->phases[i] != WO_PHASE_LOAD;
     if (wo_loop_candidates_is_visit(self, i))
       add_visit(&tallies[self->keys[i]], self->keys[i], i);
   }

@@ -131,7 +131,7 @@ static guint32 count_weights(const WoLoopCandidates *self, const WoLoopCandidate
   for (guint32 i = 0; i < candidate->first; i++) {
     const WoExtent *extent = &self->extents[i];
     if (extent->stack > WO_STACK_EMPTY && extent->death > self->extents[candidate->first].birth &&
-        (self->phases[i] == WO_PHASE_SETUP || !has_modules))
+        (self->phases[i] == WO_PHASE_LOAD || !has_modules))
       counts[self->keys[i]]++;
   }
   /* What the loop itself made before a wrapped trace began. */

@@ -101,9 +101,9 @@ static void collect_weight_sizes(RoleFinder *self)
     const WoExtent *extent = &self->extents[i];
     gboolean is_standing =
         self->phases[i] == WO_PHASE_OTHER && wo_extent_is_alive(extent, first_backward);
-    if (is_standing || self->phases[i] == WO_PHASE_SETUP)
+    if (is_standing || self->phases[i] == WO_PHASE_LOAD)
       wo_interner_add(&self->weight_sizes, &extent->size, sizeof extent->size);
-    if (self->phases[i] == WO_PHASE_SETUP)
+    if (self->phases[i] == WO_PHASE_LOAD)
       wo_interner_add(&self->module_sizes, &extent->size, sizeof extent->size);
   }
 }
@@ -218,8 +218,7 @@ static WoRole role_in_step(const RoleFinder *self, guint32 index, const Upcoming
   gboolean in_step = wo_steps_at(self->steps, extent->birth) != WO_NONE;
   if (stack_phases_of(self, index) & WO_STACK_IN_OPTIMIZER_SETUP)
     return WO_ROLE_OPTIMIZER_STATE;
-  if (extent->release > ahead->next_backward || extent->release > ahead->next_step_end ||
-      (stack_phases_of(self, index) & WO_STACK_IN_WORKSPACE))
+  if (extent->release > ahead->next_backward || extent->release > ahead->next_step_end)
     return WO_ROLE_UNKNOWN;
 
   if (extent->release > MIN(ahead->backward, ahead->work_end))
@@ -245,7 +244,7 @@ static void assign_rest(RoleFinder *self, Run run)
 static void assign_run(RoleFinder *self, Run run)
 {
   switch (self->phases[run.first]) {
-  case WO_PHASE_SETUP:
+  case WO_PHASE_LOAD:
     assign_setup(self, run);
     break;
   case WO_PHASE_BACKWARD:
@@ -262,7 +261,7 @@ static void assign_run(RoleFinder *self, Run run)
 /* Only a stack can tell: weights, gradients and optimizer state all have the same sizes. */
 static WoRole role_of_older(const RoleFinder *self, guint32 index)
 {
-  if (self->phases[index] == WO_PHASE_SETUP)
+  if (self->phases[index] == WO_PHASE_LOAD)
     return WO_ROLE_PARAMETER;
   gboolean lasts = self->device->events.len > 0 && self->extents[index].release == WO_NEVER;
   if ((self->phases[index] == WO_PHASE_OPTIMIZER && lasts) ||
@@ -369,22 +368,7 @@ static void fill_in_thinned(const WoDevice *device, const WoSteps *steps, guint8
   wo_vector_clear(&examples.roles);
 }
 
-static gboolean apply_categories(RoleFinder *self)
-{
-  const WoSymbols *symbols = self->device->symbols;
-  gboolean any_inferred = FALSE;
-  for (guint32 i = 0; i < self->count; i++) {
-    WoStringId category = wo_symbols_context(symbols, self->extents[i].context)->category;
-    if (category != 0)
-      self->roles[i] = wo_role_of_category(wo_symbols_text(symbols, category));
-    else
-      any_inferred |= self->roles[i] != WO_ROLE_UNKNOWN;
-  }
-  return any_inferred;
-}
-
-guint8 *wo_roles_assign(const WoSites *sites, const guint8 *phases, const WoSteps *steps,
-                        gboolean *any_inferred)
+guint8 *wo_roles_infer(const WoSites *sites, const guint8 *phases, const WoSteps *steps)
 {
   const WoDevice *device = sites->device;
   guint32 count = (guint32)device->allocations.extents.len;
@@ -402,7 +386,6 @@ guint8 *wo_roles_assign(const WoSites *sites, const guint8 *phases, const WoStep
   }
   match_parameters_to_gradients(&finder);
   fill_in_thinned(device, steps, roles);
-  *any_inferred = apply_categories(&finder);
 
   wo_vector_clear(&finder.backward_starts);
   wo_vector_clear(&finder.update_starts);
@@ -410,32 +393,4 @@ guint8 *wo_roles_assign(const WoSites *sites, const guint8 *phases, const WoStep
   wo_interner_clear(&finder.weight_sizes);
   wo_interner_clear(&finder.module_sizes);
   return roles;
-}
-
-const char *wo_role_name(WoRole role)
-{
-  static const char *const names[] = {"parameters",  "gradients",   "optimizer_state",
-                                      "activations", "temporaries", "unknown"};
-  return names[role];
-}
-
-WoRole wo_role_of_category(const char *category)
-{
-  static const struct {
-    const char *category;
-    WoRole role;
-  } known[] = {
-      {"parameter", WO_ROLE_PARAMETER},
-      {"gradient", WO_ROLE_GRADIENT},
-      {"optimizer_state", WO_ROLE_OPTIMIZER_STATE},
-      {"activation", WO_ROLE_ACTIVATION},
-      {"input", WO_ROLE_ACTIVATION},
-      {"temporary", WO_ROLE_TEMPORARY},
-      {"autograd_detail", WO_ROLE_TEMPORARY},
-  };
-  for (gsize i = 0; i < G_N_ELEMENTS(known); i++) {
-    if (g_ascii_strcasecmp(category, known[i].category) == 0)
-      return known[i].role;
-  }
-  return WO_ROLE_UNKNOWN;
 }

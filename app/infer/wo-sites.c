@@ -1,23 +1,27 @@
 #include "infer/wo-sites.h"
 
-#include "infer/wo-phases.h"
-#include "infer/wo-site-clues.h"
-
 #include <string.h>
+
+/* What a stack or a traceback comes down to. Any may be missing. */
+typedef struct {
+  WoCodeLine user;
+  WoCodeLine library;
+  WoCodeLine torch_part; /* waits for a library's frame outside it */
+} Lines;
 
 /* Each kind of clue is read once; these hold the answers. */
 typedef struct {
   WoSites *sites;
   const WoFrameRules *rules;
   WoSiteId *by_stack;
-  WoSiteId *by_traceback;  /* indexed by string */
-  WoSiteId *by_annotation; /* likewise */
+  WoAddressTable by_forward; /* by a stack and its forward stack */
+  WoAddressTable by_traceback;
+  WoSiteId *by_annotation; /* indexed by string */
 } SiteFinder;
 
 /* Where a walk through a timeline has got to. */
 typedef struct {
-  gsize next_range;
-  WoIndexVector open_ranges;
+  WoRangeCursor ranges;
   WoSiteId backward_caller; /* the line whose backward() is running, or WO_NONE */
   WoSiteId backward_site;   /* made from it on first use */
 } Position;
@@ -35,6 +39,7 @@ const char *wo_site_kind_name(WoSiteKind kind)
       [WO_SITE_OPERATOR] = "operator",
       [WO_SITE_ANNOTATION] = "annotation",
       [WO_SITE_BACKWARD_CALL] = "backward_call",
+      [WO_SITE_COMPILED] = "compiled",
       [WO_SITE_NATIVE] = "native",
       [WO_SITE_NO_PYTHON] = "no_python",
       [WO_SITE_OLDER] = "before_trace",
@@ -48,26 +53,89 @@ static const char *keep_text(WoSites *self, const char *text)
   return text != NULL ? g_string_chunk_insert_const(self->texts, text) : NULL;
 }
 
-static WoSiteId add_site(WoSites *self, WoSite site)
+static WoSiteId intern_site(WoSites *self, WoSite site)
 {
-  site.file = keep_text(self, site.file);
-  site.function = keep_text(self, site.function);
   /* Equal texts are kept at one address. A comprehension shares the site of its line. */
   const char *name = site.file != NULL ? site.file : site.function;
-  gint64 key[] = {site.kind, (gint64)(gintptr)name, site.line};
+  gint64 key[] = {site.kind, (gint64)(gintptr)name, site.line, (gint64)(gintptr)site.library.file,
+                  site.library.line};
   WoSiteId id = wo_interner_add(&self->keys, key, sizeof key);
   if (id < self->sites.len)
     return id;
 
+  if (site.library.file == NULL)
+    site.without_library = id;
   wo_vector_push(&self->sites, site);
   return id;
 }
 
-static WoSiteId add_frame_site(WoSites *self, WoSiteKind kind, const WoFrame *frame)
+static WoSiteId add_site(WoSites *self, WoSite site)
+{
+  WoCodeLine library = site.library;
+  site = (WoSite){site.kind, keep_text(self, site.file), site.line, keep_text(self, site.function)};
+  site.without_library = intern_site(self, site);
+  if (library.file == NULL)
+    return site.without_library;
+  site.library =
+      (WoCodeLine){keep_text(self, library.file), library.line, keep_text(self, library.function)};
+  return intern_site(self, site);
+}
+
+static WoSiteId add_line_site(WoSites *self, WoSiteKind kind, WoCodeLine line, WoCodeLine library)
+{
+  return add_site(self, (WoSite){kind, line.file, line.line, line.function, library});
+}
+
+static WoCodeLine line_of(const WoSites *self, const WoFrame *frame)
 {
   const WoSymbols *symbols = self->device->symbols;
-  return add_site(self, (WoSite){kind, wo_symbols_text(symbols, frame->filename),
-                                 MAX(frame->line, 0), wo_symbols_text(symbols, frame->name)});
+  return (WoCodeLine){wo_symbols_text(symbols, frame->filename), MAX(frame->line, 0),
+                      wo_symbols_text(symbols, frame->name)};
+}
+
+/* Takes the next frame outwards. Returns FALSE once the user's is found. */
+static gboolean take_line(Lines *self, WoCodeLine line, WoFrameRank rank)
+{
+  if (rank == WO_FRAME_RANK_USER)
+    self->user = line;
+  else if (rank == WO_FRAME_RANK_TORCH_PART && self->torch_part.file == NULL)
+    self->torch_part = line;
+  else if (rank >= WO_FRAME_RANK_TORCH_MODEL && self->library.file == NULL)
+    self->library = self->torch_part.file != NULL ? self->torch_part : line;
+  return rank != WO_FRAME_RANK_USER;
+}
+
+/* On the CPU, a backward pass has the call of backward() on its stack. */
+static Lines read_lines(const WoSites *self, WoStackId id, gboolean stops_at_backward_call)
+{
+  WoStack stack = wo_symbols_stack(self->device->symbols, id);
+  Lines lines = {0};
+  for (guint32 i = 0; i < stack.depth; i++) {
+    WoFrameRank rank = self->frame_ranks[stack.frames[i]];
+    if (rank == WO_FRAME_RANK_NONE)
+      continue;
+    WoCodeLine line = line_of(self, wo_symbols_frame(self->device->symbols, stack.frames[i]));
+    if ((rank == WO_FRAME_RANK_BACKWARD_CALL && stops_at_backward_call) ||
+        !take_line(&lines, line, rank))
+      break;
+  }
+  return lines;
+}
+
+static Lines read_traceback(const SiteFinder *self, WoStringId traceback)
+{
+  WoCodeLineVector frames = {0};
+  Lines lines = {0};
+  wo_traceback_parse(wo_symbols_text(self->sites->device->symbols, traceback), self->sites->texts,
+                     &frames);
+  for (gsize i = 0; i < frames.len; i++) {
+    WoCodeLine line = frames.data[i];
+    WoFrameKind kind = wo_frame_classify(line.file, line.function, self->rules);
+    if (!take_line(&lines, line, wo_frame_rank(line.file, line.function, kind, self->rules)))
+      break;
+  }
+  wo_vector_clear(&frames);
+  return lines;
 }
 
 static const WoFrame *find_innermost(const WoSites *self, WoStack stack, WoFrameKind kind)
@@ -77,22 +145,6 @@ static const WoFrame *find_innermost(const WoSites *self, WoStack stack, WoFrame
       return wo_symbols_frame(self->device->symbols, stack.frames[i]);
   }
   return NULL;
-}
-
-/* A line of a model library says more than the line of PyTorch that it calls. */
-static const WoFrame *find_library_frame(const WoSites *self, WoStack stack)
-{
-  const WoSymbols *symbols = self->device->symbols;
-  for (guint32 i = 0; i < stack.depth; i++) {
-    const WoFrame *frame = wo_symbols_frame(symbols, stack.frames[i]);
-    if (self->frame_kinds[stack.frames[i]] != WO_FRAME_LIBRARY)
-      continue;
-    const char *file = wo_symbols_text(symbols, frame->filename);
-    if (wo_frame_is_in_folder(file, "-packages/") && !wo_frame_is_in_folder(file, "/torch/"))
-      return frame;
-  }
-  const WoFrame *generated = find_innermost(self, stack, WO_FRAME_GENERATED);
-  return generated != NULL ? generated : find_innermost(self, stack, WO_FRAME_LIBRARY);
 }
 
 static char *find_autograd_node(const WoSites *self, WoStack stack)
@@ -125,58 +177,81 @@ static const WoFrame *find_stated_line(const WoSites *self, WoStack stack)
   return frame->line > 0 && !self->device->is_profiled ? frame : NULL;
 }
 
-static WoSiteId read_stack(WoSites *self, WoStackId id)
+/* Generated code has names such as <eval_with_key>.5, which tell nothing. FX may know the line that
+ * it was traced from. */
+static WoSiteId site_of_generated(SiteFinder *self, const WoFrame *frame)
 {
+  Lines traced = read_traceback(self, frame->fx_trace);
+  if (traced.user.file != NULL)
+    return add_line_site(self->sites, WO_SITE_LINE, traced.user, traced.library);
+  if (traced.library.file != NULL)
+    return add_line_site(self->sites, WO_SITE_LIBRARY_LINE, traced.library, (WoCodeLine){0});
+  return add_site(self->sites, (WoSite){WO_SITE_COMPILED});
+}
+
+static WoSiteId read_stack(SiteFinder *finder, WoStackId id)
+{
+  WoSites *self = finder->sites;
   if (id <= WO_STACK_EMPTY)
     return NO_SITE;
   WoStack stack = wo_symbols_stack(self->device->symbols, id);
-  const WoFrame *frame = find_innermost(self, stack, WO_FRAME_USER);
-  if (frame == NULL)
-    frame = find_stated_line(self, stack);
-  if (frame != NULL)
-    return add_frame_site(self, WO_SITE_LINE, frame);
+  Lines lines = read_lines(self, id, FALSE);
+  const WoFrame *frame = find_stated_line(self, stack);
+  if (lines.user.file != NULL || frame != NULL)
+    return add_line_site(self, WO_SITE_LINE, frame != NULL ? line_of(self, frame) : lines.user,
+                         lines.library);
 
   g_autofree char *node = find_autograd_node(self, stack);
   if (node != NULL)
     return add_site(self, (WoSite){WO_SITE_AUTOGRAD_NODE, .function = node});
-  frame = find_library_frame(self, stack);
-  if (frame != NULL)
-    return add_frame_site(self, WO_SITE_LIBRARY_LINE, frame);
+  if (lines.library.file != NULL)
+    return add_line_site(self, WO_SITE_LIBRARY_LINE, lines.library, (WoCodeLine){0});
+  if ((frame = find_innermost(self, stack, WO_FRAME_GENERATED)) != NULL)
+    return site_of_generated(finder, frame);
+  if ((frame = find_innermost(self, stack, WO_FRAME_LIBRARY)) != NULL)
+    return add_line_site(self, WO_SITE_LIBRARY_LINE, line_of(self, frame), (WoCodeLine){0});
   return self->device->is_profiled ? site_of_operator(self, stack) : NO_SITE;
 }
 
-static WoSiteId site_of_traceback(SiteFinder *self, const WoExtent *extent)
+/* The backward pass may run code of its own, such as a hook or what checkpointing recomputes. That
+ * tells more than the line that made the node, but a library's needs the user's line to go with it.
+ */
+static WoSiteId combine_lines(WoSites *self, Lines own, Lines forward)
 {
-  const WoSymbols *symbols = self->sites->device->symbols;
-  WoStringId id = wo_symbols_context(symbols, extent->context)->forward_frames;
-  if (self->by_traceback[id] != WO_NONE)
-    return self->by_traceback[id];
-
-  g_auto(WoForwardLine) place = {0};
-  self->by_traceback[id] = NO_SITE;
-  if (wo_forward_line_find(&place, wo_symbols_text(symbols, id), self->rules))
-    self->by_traceback[id] = add_site(
-        self->sites, (WoSite){WO_SITE_FORWARD_LINE, place.file, place.line, place.function});
-  return self->by_traceback[id];
+  if (own.user.file != NULL)
+    return add_line_site(self, WO_SITE_LINE, own.user, own.library);
+  WoCodeLine library = own.library.file != NULL ? own.library : forward.library;
+  if (own.library.file == NULL && own.torch_part.file != NULL)
+    library = own.torch_part;
+  if (forward.user.file != NULL)
+    return add_line_site(self, WO_SITE_FORWARD_LINE, forward.user, library);
+  return library.file != NULL ? add_line_site(self, WO_SITE_FORWARD_LINE, library, (WoCodeLine){0})
+                              : NO_SITE;
 }
 
-/* Must be asked about events in ascending order. */
-static const WoRange *innermost_range(const WoDevice *device, Position *position, guint32 event)
+static WoSiteId site_of_forward_line(SiteFinder *self, WoStackId stack, const WoContext *context)
 {
-  const WoRange *ranges = device->ranges.data;
-  WoIndexVector *open = &position->open_ranges;
-  while (position->next_range < device->ranges.len && ranges[position->next_range].start <= event)
-    wo_vector_push(open, (guint32)position->next_range++);
-  while (open->len > 0 && ranges[*wo_vector_last(open)].end <= event)
-    open->len--;
-  return open->len > 0 ? &ranges[*wo_vector_last(open)] : NULL;
+  gboolean has_stack = context->forward_stack > WO_STACK_EMPTY;
+  if (!has_stack && context->forward_frames == 0)
+    return NO_SITE;
+  WoAddressTable *known = has_stack ? &self->by_forward : &self->by_traceback;
+  guint64 key =
+      (guint64)stack << 32 | (has_stack ? context->forward_stack : context->forward_frames);
+  WoSiteId site = wo_address_table_get(known, key);
+  if (site == WO_NONE) {
+    Lines forward = has_stack ? read_lines(self->sites, context->forward_stack, FALSE)
+                              : read_traceback(self, context->forward_frames);
+    site = combine_lines(self->sites, read_lines(self->sites, stack, TRUE), forward);
+    wo_address_table_put(known, key, site);
+  }
+  return site;
 }
 
 static WoSiteId site_of_annotation(SiteFinder *self, Position *position, const WoExtent *extent)
 {
   const WoDevice *device = self->sites->device;
   const WoRange *range =
-      extent->birth > 0 ? innermost_range(device, position, extent->birth - 1) : NULL;
+      extent->birth > 0 ? wo_range_cursor_find(&position->ranges, extent->birth - 1) : NULL;
   if (range == NULL)
     return NO_SITE;
   /* A closure runs its backward pass inside the optimizer's step. */
@@ -200,6 +275,7 @@ static WoSiteId site_of_backward_call(WoSites *sites, Position *position)
     return NO_SITE;
   if (position->backward_site == WO_NONE) {
     WoSite site = *wo_sites_get(sites, position->backward_caller);
+    site.library = (WoCodeLine){0};
     site.kind = WO_SITE_BACKWARD_CALL;
     position->backward_site = add_site(sites, site);
   }
@@ -232,15 +308,12 @@ static WoSiteId site_without_clues(SiteFinder *self, const WoExtent *extent)
 
 static WoSiteId choose_site(SiteFinder *self, Position *position, const WoExtent *extent)
 {
-  if (self->by_stack[extent->stack] == WO_NONE)
-    self->by_stack[extent->stack] = read_stack(self->sites, extent->stack);
-  WoSiteId of_stack = self->by_stack[extent->stack];
-  if (of_stack != NO_SITE && wo_sites_get(self->sites, of_stack)->kind == WO_SITE_LINE)
-    return of_stack;
-
-  WoSiteId site = site_of_traceback(self, extent);
+  const WoContext *context = wo_symbols_context(self->sites->device->symbols, extent->context);
+  WoSiteId site = site_of_forward_line(self, extent->stack, context);
+  if (site == NO_SITE && self->by_stack[extent->stack] == WO_NONE)
+    self->by_stack[extent->stack] = read_stack(self, extent->stack);
   if (site == NO_SITE)
-    site = of_stack;
+    site = self->by_stack[extent->stack];
   if (site == NO_SITE)
     site = site_of_annotation(self, position, extent);
   if (site == NO_SITE)
@@ -251,14 +324,40 @@ static WoSiteId choose_site(SiteFinder *self, Position *position, const WoExtent
 static WoSiteId *assign_sites(SiteFinder *self, const WoTimeline *timeline)
 {
   WoSiteId *sites = wo_new_large(WoSiteId, timeline->extents.len);
-  Position position = {.backward_caller = WO_NONE};
+  Position position = {{self->sites->device}, WO_NONE};
   for (gsize i = 0; i < timeline->extents.len; i++) {
     const WoExtent *extent = &timeline->extents.data[i];
     sites[i] = choose_site(self, &position, extent);
     follow_backward_calls(self->sites, &position, extent, sites[i]);
   }
-  wo_vector_clear(&position.open_ranges);
+  wo_range_cursor_clear(&position.ranges);
   return sites;
+}
+
+static WoSiteId *assign_ooms(SiteFinder *self)
+{
+  const WoDevice *device = self->sites->device;
+  WoSiteId *sites = g_new(WoSiteId, device->ooms.len + 1);
+  Position position = {{device}, WO_NONE};
+  for (gsize i = 0; i < device->ooms.len; i++) {
+    const WoEvent *event = &device->events.data[device->ooms.data[i]];
+    WoExtent request = {.birth = device->ooms.data[i] + 1, .stack = event->stack, event->context};
+    sites[i] = choose_site(self, &position, &request);
+  }
+  wo_range_cursor_clear(&position.ranges);
+  return sites;
+}
+
+static guint8 *rank_frames(const WoSites *self, const WoFrameRules *rules)
+{
+  const WoSymbols *symbols = self->device->symbols;
+  guint32 count = wo_interner_count(&symbols->frames);
+  guint8 *ranks = g_new(guint8, count + 1);
+  for (WoFrameId id = 0; id < count; id++) {
+    WoCodeLine line = line_of(self, wo_symbols_frame(symbols, id));
+    ranks[id] = wo_frame_rank(line.file, line.function, self->frame_kinds[id], rules);
+  }
+  return ranks;
 }
 
 static WoSiteId *new_unread(const WoInterner *clues)
@@ -274,14 +373,17 @@ WoSites *wo_sites_new(const WoDevice *device, const WoFrameRules *rules)
   self->device = device;
   self->texts = g_string_chunk_new(4096);
   self->frame_kinds = wo_frames_classify_all(symbols, rules);
-  self->stack_phases = wo_stack_phases_find(symbols);
+  self->stack_phases = wo_stack_phases_find(symbols, self->frame_kinds);
+  self->frame_ranks = rank_frames(self, rules);
 
   g_autofree WoSiteId *by_stack = new_unread(&symbols->stacks);
-  g_autofree WoSiteId *by_traceback = new_unread(&symbols->strings);
   g_autofree WoSiteId *by_annotation = new_unread(&symbols->strings);
-  SiteFinder finder = {self, rules, by_stack, by_traceback, by_annotation};
+  SiteFinder finder = {self, rules, by_stack, .by_annotation = by_annotation};
   self->of_allocation = assign_sites(&finder, &device->allocations);
   self->of_segment = assign_sites(&finder, &device->segments);
+  self->of_oom = assign_ooms(&finder);
+  wo_address_table_clear(&finder.by_forward);
+  wo_address_table_clear(&finder.by_traceback);
   return self;
 }
 
@@ -292,7 +394,9 @@ void wo_sites_free(WoSites *self)
   wo_vector_clear(&self->sites);
   g_free(self->of_allocation);
   g_free(self->of_segment);
+  g_free(self->of_oom);
   g_free(self->frame_kinds);
+  g_free(self->frame_ranks);
   g_free(self->stack_phases);
   wo_interner_clear(&self->keys);
   g_string_chunk_free(self->texts);

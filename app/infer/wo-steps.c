@@ -47,7 +47,7 @@ typedef WO_VECTOR(Update) UpdateVector;
 static gboolean any_work_between(const guint8 *phases, guint32 first, guint32 end)
 {
   for (guint32 i = first; i < end; i++) {
-    if (phases[i] != WO_PHASE_OPTIMIZER && phases[i] != WO_PHASE_SETUP)
+    if (phases[i] != WO_PHASE_OPTIMIZER && phases[i] != WO_PHASE_LOAD)
       return TRUE;
   }
   return FALSE;

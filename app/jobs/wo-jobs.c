@@ -62,7 +62,8 @@ static void read_devices(WoJob *job, const WcHeader *header)
     WoJobDevice device = {i == WC_CPU ? WO_JOB_CPU : i, MAX(header->totals[i].requested, 0),
                           MAX(header->totals[i].reserved, 0)};
     gboolean is_withdrawn = i == WC_CPU && (header->flags & WC_FLAG_CPU_WITHDRAWN) != 0;
-    if (!is_withdrawn && (device.requested > 0 || device.reserved > 0))
+    gboolean is_pinned = i == WC_PINNED && (header->flags & WC_FLAG_PINNED) != 0;
+    if (!is_withdrawn && !is_pinned && (device.requested > 0 || device.reserved > 0))
       g_array_append_val(job->devices, device);
   }
 }

@@ -8,11 +8,12 @@
 typedef enum {
   WO_VALUES_ARE_SITES,
   WO_VALUES_ARE_ROLES,
+  WO_VALUES_ARE_PHASES,
   WO_VALUES_ARE_ALLOCATIONS, /* each is a group of its own */
   WO_VALUES_ARE_CALLS,       /* a path of frames, so one level for each */
-  /* The rest are a context's. */
   WO_VALUES_ARE_STREAMS,
   WO_VALUES_ARE_POOLS,
+  WO_VALUES_ARE_DERIVED, /* text that is made from other attributes, and has no field */
   WO_VALUES_ARE_TEXT,
   WO_VALUES_ARE_LINES, /* text that is a stack as Python prints it */
 } WoValueType;
@@ -29,21 +30,47 @@ enum {
   WO_USE_COLOR = 1 << 0,
   WO_USE_SEARCH = 1 << 1,
   WO_USE_PICKLE = 1 << 2, /* under its name */
-  WO_USE_NOTE = WO_USE_SEARCH | WO_USE_PICKLE,
+  WO_USE_GROUP = 1 << 3,  /* `--by` takes it */
+  WO_USE_SHOW = 1 << 4,   /* in the inspector and the report */
+  WO_USE_FACT = 1 << 5,   /* in a pickle, under its name in the dict of facts */
+
+  WO_USE_KEY = WO_USE_COLOR | WO_USE_GROUP,
+  WO_USE_NOTE = WO_USE_SHOW | WO_USE_SEARCH | WO_USE_PICKLE,
+  WO_USE_SHOWN_FACT = WO_USE_SHOW | WO_USE_SEARCH | WO_USE_FACT,
 };
 
 #define WO_TEXT_FIELD(field, kind) G_STRUCT_OFFSET(WoContext, field), WO_TEXT_##kind
 
-/* X(id, name, label, values, uses, field). The inspector shows all that are a context's. */
+/* X(id, name, label, values, uses, field). Two rows may share a name if they share no use. */
 #define WO_ATTRIBUTES(X)                                                                           \
-  X(SITE, "line", N_("Source line"), SITES, WO_USE_COLOR, 0)                                       \
-  X(ROLE, "role", N_("Role"), ROLES, WO_USE_COLOR, 0)                                              \
+  X(SITE, "line", N_("Source line"), SITES, WO_USE_KEY, 0)                                         \
+  X(NAME, "name", N_("Name"), TEXT, WO_USE_SHOWN_FACT | WO_USE_GROUP, WO_TEXT_FIELD(name, CODE))   \
+  X(MODULE_PATTERN, "module", N_("Module"), DERIVED, WO_USE_KEY, 0)                                \
+  X(ROLE, "role", N_("Role"), ROLES, WO_USE_KEY | WO_USE_SHOW | WO_USE_SEARCH, 0)                  \
+  X(PHASE, "phase", N_("Phase"), PHASES, WO_USE_KEY | WO_USE_SHOW | WO_USE_SEARCH, 0)              \
+  X(SHAPE, "shape", N_("Shape"), TEXT, WO_USE_SHOWN_FACT | WO_USE_KEY,                             \
+    WO_TEXT_FIELD(shape, KEYWORD))                                                                 \
+  X(DTYPE, "dtype", N_("Dtype"), TEXT, WO_USE_SHOWN_FACT | WO_USE_KEY,                             \
+    WO_TEXT_FIELD(dtype, KEYWORD))                                                                 \
+  X(MODULE, "module", N_("Module"), TEXT, WO_USE_SHOWN_FACT, WO_TEXT_FIELD(module, CODE))          \
+  X(MODULE_CLASS, "module_class", N_("Module class"), TEXT, WO_USE_SHOWN_FACT | WO_USE_GROUP,      \
+    WO_TEXT_FIELD(module_class, CODE))                                                             \
+  X(OPERATOR, "operator", N_("Operator"), TEXT, WO_USE_SHOWN_FACT | WO_USE_KEY,                    \
+    WO_TEXT_FIELD(operator_name, CODE))                                                            \
+  X(AUTOGRAD_NODE, "autograd_node", N_("Autograd node"), TEXT, WO_USE_SHOWN_FACT | WO_USE_GROUP,   \
+    WO_TEXT_FIELD(autograd_node, CODE))                                                            \
+  X(GRAD_MODE, "grad_mode", N_("Grad mode"), TEXT, WO_USE_SHOW | WO_USE_FACT | WO_USE_GROUP,       \
+    WO_TEXT_FIELD(grad_mode, KEYWORD))                                                             \
+  X(LABEL, "label", N_("Label"), DERIVED, WO_USE_KEY, 0)                                           \
+  X(RANGE, "range", N_("Range"), TEXT, WO_USE_SHOWN_FACT, WO_TEXT_FIELD(range, CODE))              \
+  X(STATED_ROLE, "role", N_("Role"), TEXT, WO_USE_FACT, WO_TEXT_FIELD(role, KEYWORD))              \
+  X(STATED_PHASE, "phase", N_("Phase"), TEXT, WO_USE_FACT, WO_TEXT_FIELD(phase, KEYWORD))          \
   X(ALLOCATION, "allocation", N_("Allocation"), ALLOCATIONS, WO_USE_COLOR, 0)                      \
   X(CALLS, "calls", N_("Stack"), CALLS, 0, 0)                                                      \
-  X(STREAM, "stream", N_("Stream"), STREAMS, WO_USE_COLOR, 0)                                      \
-  X(POOL, "pool", N_("Pool"), POOLS, WO_USE_COLOR, 0)                                              \
-  X(THREAD, "thread", N_("Thread"), TEXT, 0, WO_TEXT_FIELD(thread, CODE))                          \
-  X(CATEGORY, "category", N_("Category"), TEXT, WO_USE_NOTE | WO_USE_COLOR,                        \
+  X(STREAM, "stream", N_("Stream"), STREAMS, WO_USE_KEY | WO_USE_SHOW, 0)                          \
+  X(POOL, "pool", N_("Pool"), POOLS, WO_USE_KEY | WO_USE_SHOW, 0)                                  \
+  X(THREAD, "thread", N_("Thread"), TEXT, WO_USE_SHOW | WO_USE_GROUP, WO_TEXT_FIELD(thread, CODE)) \
+  X(CATEGORY, "category", N_("Category"), TEXT, WO_USE_NOTE | WO_USE_KEY,                          \
     WO_TEXT_FIELD(category, KEYWORD))                                                              \
   X(COMPILE_CONTEXT, "compile_context", N_("Compiled region"), TEXT, WO_USE_NOTE,                  \
     WO_TEXT_FIELD(compile_context, CODE))                                                          \
@@ -74,12 +101,12 @@ extern const WoAttribute wo_attributes[WO_N_ATTRIBUTES];
 /* Finds the attribute of that name among those with that use. */
 gboolean wo_attribute_parse(const char *name, guint use, WoAttributeId *id);
 
-static inline gboolean wo_attribute_is_of_context(const WoAttribute *self)
+static inline gboolean wo_attribute_is_text(const WoAttribute *self)
 {
-  return self->values >= WO_VALUES_ARE_STREAMS;
+  return self->values >= WO_VALUES_ARE_DERIVED;
 }
 
-static inline gboolean wo_attribute_is_text(const WoAttribute *self)
+static inline gboolean wo_attribute_has_field(const WoAttribute *self)
 {
   return self->values >= WO_VALUES_ARE_TEXT;
 }

@@ -99,6 +99,7 @@ typedef struct {
   gboolean has_stacks;
   gboolean has_private_pools;
   gboolean has_categories;
+  gboolean has_facts; /* its allocations were described by the recorder */
   gboolean has_derived_footprints;
   gboolean frees_have_own_stacks; /* else a free event repeats the allocation's stack */
   gboolean lacks_completions;     /* frees are recorded, but `free_completed` is not */
@@ -130,6 +131,13 @@ static inline gboolean wo_event_is_failed_request(const WoEvent *event)
 static inline guint64 wo_device_count_ooms(const WoDevice *self)
 {
   return self->ooms.len + self->n_missing_ooms;
+}
+
+/* A recording follows pinned memory only as it is taken and given back, so its blocks include the
+ * cached ones. That says nothing of roles or leaks. */
+static inline gboolean wo_device_is_pinned_cache(const WoDevice *self)
+{
+  return self->kind == WO_DEVICE_PINNED && self->is_recorded;
 }
 
 static inline gboolean wo_device_ends_in_oom(const WoDevice *self)

@@ -59,5 +59,7 @@ typedef struct {
   gboolean is_abridged;  /* thinned for following, so the file has more */
   gboolean dropped_peak; /* the state at a peak or an OOM in the thinned history may be too low */
   gboolean lost_stacks;
+  gboolean lost_facts;
+  WoStringId missing_facts;  /* those whose hooks failed their checks, as "shapes, modules" */
   gboolean misses_older_cpu; /* the recording began after CPU tensors may have been made */
 } WoRecordingInfo;

@@ -35,6 +35,7 @@ static void clear_snapshot(gpointer data)
     wo_device_free(self->devices.data[i]);
   wo_vector_clear(&self->devices);
   wo_vector_clear(&self->marks);
+  wo_vector_clear(&self->inputs);
   wo_settings_clear(&self->settings);
   wo_symbols_clear(&self->symbols);
 }
@@ -65,6 +66,7 @@ static void note_context(WoDevice *device, WoContextId id)
   const WoContext *context = wo_symbols_context(device->symbols, id);
   device->has_private_pools |= wo_pool_is_private(context->pool);
   device->has_categories |= context->category != 0;
+  device->has_facts |= context->grad_mode != 0 || context->phase != 0;
 }
 
 static gint64 first_stated_time(const WoDevice *device)
@@ -224,6 +226,8 @@ static gboolean is_more_telling(const WoDevice *device, const WoDevice *than)
     return wo_device_ends_in_oom(device);
   if ((device->ooms.len > 0) != (than->ooms.len > 0))
     return device->ooms.len > 0;
+  if (wo_device_is_pinned_cache(device) != wo_device_is_pinned_cache(than))
+    return wo_device_is_pinned_cache(than);
   if (device->events.len != than->events.len)
     return device->events.len > than->events.len;
   return device->figures.peak_reserved > than->figures.peak_reserved;

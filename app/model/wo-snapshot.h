@@ -15,12 +15,23 @@ typedef enum {
   WO_TRUNCATED_IN_EXTRAS, /* after both */
 } WoTruncation;
 
+/* A tensor that a model was called with. Those of one call are adjacent, and hold until the next.
+ */
+typedef struct {
+  gint64 time_us;
+  WoStringId name; /* 0 stands for a call whose inputs are none or not known */
+  WoStringId shape;
+  WoStringId dtype;
+  gboolean begins_call;
+} WoInput;
+
 struct WoSnapshot {
   WoTruncation truncation;
   WoSymbols symbols;
   WoSettings settings;
   WO_VECTOR(WoDevice *) devices; /* those with events or segments: GPUs by index, then the host */
   WO_VECTOR(WoMark) marks;
+  WO_VECTOR(WoInput) inputs;
   WoRecordingInfo recording;
 };
 

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+/* A pickle can repeat one long line at a few bytes a time. */
+#define MAX_SOURCE_FILE_SIZE ((gsize)4 << 20)
+
 void wo_symbols_init(WoSymbols *self)
 {
   *self = (WoSymbols){0};
@@ -21,13 +24,16 @@ void wo_symbols_clear(WoSymbols *self)
   wo_interner_clear(&self->frames);
   wo_interner_clear(&self->stacks);
   wo_interner_clear(&self->contexts);
+  wo_vector_clear(&self->source_lines);
+  wo_address_table_clear(&self->source_places);
 }
 
 gsize wo_symbols_footprint(const WoSymbols *self)
 {
   return wo_interner_footprint(&self->strings) + wo_vector_footprint(&self->texts) +
          wo_interner_footprint(&self->repaired_texts) + wo_interner_footprint(&self->frames) +
-         wo_interner_footprint(&self->stacks) + wo_interner_footprint(&self->contexts);
+         wo_interner_footprint(&self->stacks) + wo_interner_footprint(&self->contexts) +
+         4 * wo_vector_footprint(&self->source_lines);
 }
 
 static const char *as_valid_text(WoSymbols *self, const char *bytes, gsize size)
@@ -60,4 +66,33 @@ WoStackId wo_symbols_add_stack(WoSymbols *self, const WoFrameId *frames, gsize d
 WoContextId wo_symbols_add_context(WoSymbols *self, const WoContext *context)
 {
   return wo_interner_add(&self->contexts, context, sizeof *context);
+}
+
+void wo_symbols_add_source_line(WoSymbols *self, WoSourceLine line)
+{
+  guint64 place = (guint64)line.file << 32 | line.line;
+  if (wo_address_table_get(&self->source_places, place) != WO_NONE)
+    return;
+  wo_address_table_put(&self->source_places, place, (guint32)self->source_lines.len);
+  wo_vector_push(&self->source_lines, line);
+}
+
+const char *wo_symbols_source_line(const WoSymbols *self, const char *file, gint64 line)
+{
+  if (self->source_lines.len == 0 || file == NULL || line <= 0 || line > G_MAXUINT32)
+    return NULL;
+  guint64 place = (guint64)wo_interner_find(&self->strings, file, strlen(file)) << 32 | line;
+  guint32 index = wo_address_table_get(&self->source_places, place);
+  return index != WO_NONE ? wo_symbols_text(self, self->source_lines.data[index].text) : NULL;
+}
+
+char *wo_symbols_source_file(const WoSymbols *self, const char *file, gint64 line)
+{
+  g_autoptr(GString) text = g_string_new(NULL);
+  gint64 count = 0;
+  for (const char *next; text->len < MAX_SOURCE_FILE_SIZE &&
+                         (next = wo_symbols_source_line(self, file, count + 1)) != NULL;
+       count++)
+    g_string_append_printf(text, "%s\n", next);
+  return count >= MAX(line, 1) ? g_string_free(g_steal_pointer(&text), FALSE) : NULL;
 }

@@ -1,6 +1,8 @@
-/* What events repeat, stored once and named by number: strings, frames, stacks and contexts. */
+/* What events repeat, stored once and named by number: strings, frames, stacks and contexts; and
+ * the source of the frames' lines. */
 #pragma once
 
+#include "base/wo-address-table.h"
 #include "base/wo-interner.h"
 
 typedef guint32 WoStringId; /* 0 is the empty string */
@@ -40,9 +42,29 @@ typedef struct {
   WoStringId forward_frames; /* preformatted; the entries are joined by newlines */
   WoStringId unknown_action;
   WoStringId thread;
+
+  /* What a recording states, and a pickle that was exported from one. */
+  WoStringId name;  /* of the tensor: "model.norm.weight" */
+  WoStringId shape; /* "[2, 256]" */
+  WoStringId dtype;
+  WoStringId module;
+  WoStringId module_class;
+  WoStringId autograd_node;
+  WoStringId operator_name;
+  WoStringId range;
+  WoStringId grad_mode;    /* "on" or "off" */
+  WoStringId role;         /* from wo_role_name() */
+  WoStringId phase;        /* from wo_phase_name() */
+  WoStackId forward_stack; /* that made the autograd node */
 } WoContext;
 
-G_STATIC_ASSERT(sizeof(WoFrame) == 32 && sizeof(WoContext) == 56);
+typedef struct {
+  WoStringId file;
+  guint32 line;
+  WoStringId text;
+} WoSourceLine;
+
+G_STATIC_ASSERT(sizeof(WoFrame) == 32 && sizeof(WoContext) == 104);
 
 typedef struct {
   const WoFrameId *frames; /* innermost first */
@@ -56,6 +78,8 @@ typedef struct {
   WoInterner frames;
   WoInterner stacks;
   WoInterner contexts;
+  WO_VECTOR(WoSourceLine) source_lines;
+  WoAddressTable source_places; /* file and line -> index */
 } WoSymbols;
 
 void wo_symbols_init(WoSymbols *self);
@@ -68,6 +92,11 @@ WoStringId wo_symbols_add_string(WoSymbols *self, const void *bytes, gsize size)
 WoFrameId wo_symbols_add_frame(WoSymbols *self, const WoFrame *frame);
 WoStackId wo_symbols_add_stack(WoSymbols *self, const WoFrameId *frames, gsize depth);
 WoContextId wo_symbols_add_context(WoSymbols *self, const WoContext *context);
+void wo_symbols_add_source_line(WoSymbols *self, WoSourceLine line);
+/* The text of that line as the job had it, or NULL. */
+const char *wo_symbols_source_line(const WoSymbols *self, const char *file, gint64 line);
+/* All of the file's text, or NULL unless it is there from its start to that line. */
+char *wo_symbols_source_file(const WoSymbols *self, const char *file, gint64 line);
 
 /* Always valid UTF-8, but it may hold control characters and markup. */
 static inline const char *wo_symbols_text(const WoSymbols *self, WoStringId id)

@@ -56,6 +56,8 @@ static guint8 *assign_slots(WoColoring *coloring, const Grouping *self)
       slots[group] = WO_SLOT_NEUTRAL;
     } else if (self->attribute == WO_BY_ROLE) {
       slots[group] = wo_role_slot(group);
+    } else if (self->attribute == WO_BY_PHASE) {
+      slots[group] = (guint8)((group + WO_N_HUES - WO_PHASE_LOAD) % WO_N_HUES);
     } else if (n_hues < WO_N_HUES) {
       slots[group] = (guint8)n_hues++;
     } else {
@@ -76,9 +78,24 @@ static guint8 *color_timeline(const Grouping *self, const WoTimeline *timeline, 
   return colors;
 }
 
+/* There are more roles than hues, so a lesser one has the tint of its nearest relative. */
 guint8 wo_role_slot(WoRole role)
 {
-  return role == WO_ROLE_UNKNOWN ? WO_SLOT_NEUTRAL : (guint8)role;
+  static const guint8 slots[WO_N_ROLES] = {
+      [WO_ROLE_PARAMETER] = 0,
+      [WO_ROLE_GRADIENT] = 1,
+      [WO_ROLE_OPTIMIZER_STATE] = 2,
+      [WO_ROLE_ACTIVATION] = 3,
+      [WO_ROLE_TEMPORARY] = 4,
+      [WO_ROLE_KV_CACHE] = 5,
+      [WO_ROLE_COMMUNICATION] = 6,
+      [WO_ROLE_GATHERED_PARAMETER] = 7,
+      [WO_ROLE_BUFFER] = WO_SLOT_FIRST_TINT + 0,
+      [WO_ROLE_INPUT] = WO_SLOT_FIRST_TINT + 3,
+      [WO_ROLE_WORKSPACE] = WO_SLOT_FIRST_TINT + 4,
+      [WO_ROLE_UNKNOWN] = WO_SLOT_NEUTRAL,
+  };
+  return slots[role];
 }
 
 WoColoring *wo_coloring_new(const WoFacts *facts, WoAttributeId attribute)
@@ -87,7 +104,8 @@ WoColoring *wo_coloring_new(const WoFacts *facts, WoAttributeId attribute)
   WoColoring *self = g_new0(WoColoring, 1);
   Grouping grouping = {attribute, .device = sites->device};
   wo_attribute_keys_init(&grouping.keys, facts, attribute);
-  self->is_inferred = attribute == WO_BY_ROLE && facts->roles_are_inferred;
+  if (wo_facts_are_inferred(facts, attribute))
+    self->note = attribute == WO_BY_ROLE ? _("(roles are inferred)") : _("(phases are inferred)");
 
   /* Single allocations take the hues in turn. */
   gboolean is_grouped = attribute != WO_BY_ALLOCATION && attribute != WO_BY_CALLS;
@@ -126,8 +144,8 @@ void wo_coloring_add_keys(const WoColoring *self, const WoTheme *theme, gboolean
     if (self->labels[slot] != NULL && (!for_segments || self->has_segments[slot]))
       wo_legend_add(legend, WO_SWATCH_FILL, wo_theme_slot(theme, slot), "%s", self->labels[slot]);
   }
-  if (self->is_inferred)
-    wo_legend_add(legend, WO_SWATCH_NONE, 0, "%s", _("(roles are inferred)"));
+  if (self->note != NULL)
+    wo_legend_add(legend, WO_SWATCH_NONE, 0, "%s", self->note);
   if (self->n_tinted > 0 && (!for_segments || has_tinted_segments(self)))
     wo_legend_add(legend, WO_SWATCH_TINTS, 0, ngettext("%s other", "%s others", self->n_tinted),
                   wo_format_count(self->n_tinted).text);

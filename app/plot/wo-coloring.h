@@ -8,10 +8,10 @@
 typedef struct {
   guint8 *of_allocation;
   guint8 *of_segment;
-  char *labels[WO_N_SLOTS]; /* of the hues and the neutral slot; NULL where unused */
+  char *labels[WO_N_SLOTS]; /* NULL where unused, or shared as the tints mostly are */
   guint32 n_tinted;         /* how many groups share the tints */
   gboolean has_segments[WO_N_SLOTS];
-  gboolean is_inferred;
+  const char *note; /* for the legend, or NULL */
 } WoColoring;
 
 /* A role has the same colour in every snapshot. */

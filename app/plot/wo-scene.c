@@ -62,6 +62,11 @@ const WoDevice *wo_scene_get_device(const WoScene *self)
   return self->device;
 }
 
+const WoFacts *wo_scene_get_facts(const WoScene *self)
+{
+  return &self->analysis->facts;
+}
+
 const WoSites *wo_scene_get_sites(const WoScene *self)
 {
   return self->analysis->facts.sites;

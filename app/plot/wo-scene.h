@@ -18,6 +18,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoScene, wo_scene_unref)
 
 WoSnapshot *wo_scene_get_snapshot(const WoScene *self);
 const WoDevice *wo_scene_get_device(const WoScene *self);
+const WoFacts *wo_scene_get_facts(const WoScene *self);
 const WoSites *wo_scene_get_sites(const WoScene *self);
 const WoFrameRules *wo_scene_get_rules(const WoScene *self);
 const WoAnalysis *wo_scene_get_analysis(const WoScene *self);

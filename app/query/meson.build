@@ -1,8 +1,10 @@
 core_sources += files(
   'wo-attribute-keys.c',
   'wo-diff.c',
+  'wo-inputs.c',
   'wo-line-pairs.c',
   'wo-ooms.c',
+  'wo-peaks.c',
   'wo-query.c',
   'wo-search.c',
 )

@@ -76,36 +76,51 @@ static GHashTable *pair_files(const WoSites *a, const WoSites *b)
   return pairs;
 }
 
-/* A line goes by its site in B, or in A if only A has it. Other sites go by their names. */
-static guint32 find_row(WoInterner *keys, const WoSite *site, WoSiteId id, const WoSiteId *partners)
+/* A line goes by its site in B, or in A if only A has it. Other sites go by their names. A
+ * library's line goes by its function and number, wherever the library is installed. */
+static char *name_site(const WoSite *site, const WoSiteId *partners)
 {
-  g_autofree char *key = NULL;
   if (site->file == NULL)
-    key = g_strdup_printf("%d %s", site->kind, site->function != NULL ? site->function : "");
-  else if (partners != NULL && partners[id] == WO_NONE)
-    key = g_strdup_printf("A %u", id);
-  else
-    key = g_strdup_printf("B %u", partners != NULL ? partners[id] : id);
-  return wo_interner_add(keys, key, strlen(key));
+    return g_strdup_printf("%d %s", site->kind, site->function != NULL ? site->function : "");
+  WoSiteId id = site->without_library;
+  gboolean is_only_in_a = partners != NULL && partners[id] == WO_NONE;
+  const WoCodeLine *library = &site->library;
+  return g_strdup_printf("%c %u %s:%" G_GINT64_FORMAT " %s", is_only_in_a ? 'A' : 'B',
+                         partners != NULL && !is_only_in_a ? partners[id] : id,
+                         library->file != NULL ? wo_text_basename(library->file) : "",
+                         library->line, library->file != NULL ? library->function : "");
 }
 
-static void add_side(WoDiff *self, WoSide side, const WoSites *sites, WoInterner *keys,
-                     const WoSiteId *partners)
+static char *name_group(const WoFacts *facts, const WoGroup *group, const WoSiteId *partners)
 {
-  g_autoptr(WoGroups) blame = wo_query_sites_at(sites, self->moments[side]);
-  self->moments[side] = blame->moment;
-  self->totals[side] = blame->total;
-  for (gsize i = 0; i < blame->groups.len; i++) {
-    const WoGroup *group = &blame->groups.data[i];
-    const WoSite *site = wo_sites_get(sites, group->key);
-    guint32 position = find_row(keys, site, group->key, partners);
+  if (group->attribute == WO_BY_SITE)
+    return name_site(wo_sites_get(facts->sites, group->key), partners);
+  g_autofree char *value = wo_attribute_key_to_text(facts, group->attribute, group->key);
+  gboolean has_class = group->attribute == WO_BY_MODULE_PATTERN && value != NULL;
+  return g_strconcat(value != NULL ? value : "", "\n",
+                     has_class ? wo_texts_get_class(&facts->texts, group->key) : "", NULL);
+}
+
+static void add_side(WoDiff *self, WoSide side, WoInterner *names, const WoSiteId *partners)
+{
+  const WoFacts *facts = self->facts[side];
+  WoMoment moment = self->moments[side];
+  g_autoptr(WoGroups) groups =
+      wo_query_run(facts, &(WoQuery){NULL, moment, moment, {self->attribute}, 1});
+  self->moments[side] = groups->moment;
+  self->totals[side] = groups->total;
+  for (gsize i = 0; i < groups->groups.len; i++) {
+    const WoGroup *group = &groups->groups.data[i];
+    g_autofree char *name = name_group(facts, group, partners);
+    guint32 position = wo_interner_add(names, name, strlen(name));
     if (position == self->rows.len)
-      wo_vector_push(&self->rows, (WoDiffRow){.sites = {WO_NONE, WO_NONE}});
+      wo_vector_push(&self->rows, (WoDiffRow){.keys = {WO_NONE, WO_NONE}});
 
     g_assert(self->rows.data != NULL);
     WoDiffRow *row = &self->rows.data[position];
-    row->site = site;
-    row->sites[side] = group->key;
+    row->side = side;
+    row->site = self->attribute == WO_BY_SITE ? wo_sites_get(facts->sites, group->key) : NULL;
+    row->keys[side] = group->key;
     row->bytes[side] += group->bytes;
     row->counts[side] += group->count;
     row->change = row->bytes[WO_SIDE_B] - row->bytes[WO_SIDE_A];
@@ -117,19 +132,17 @@ static int compare_largest_change_first(gconstpointer a, gconstpointer b, gpoint
   return WO_COMPARE(ABS(((const WoDiffRow *)b)->change), ABS(((const WoDiffRow *)a)->change));
 }
 
-WoDiff *wo_diff_new(const WoSites *a, WoMoment moment_a, const WoSites *b, WoMoment moment_b)
+WoDiff *wo_diff_new(const WoFacts *a, WoMoment moment_a, const WoFacts *b, WoMoment moment_b,
+                    WoAttributeId attribute)
 {
-  WoDiff *self = g_new0(WoDiff, 1);
-  self->devices[WO_SIDE_A] = a->device;
-  self->devices[WO_SIDE_B] = b->device;
-  self->moments[WO_SIDE_A] = moment_a;
-  self->moments[WO_SIDE_B] = moment_b;
+  WoDiff *self = g_new(WoDiff, 1);
+  *self = (WoDiff){attribute, {a, b}, {a->sites->device, b->sites->device}, {moment_a, moment_b}};
 
-  g_autoptr(GHashTable) files = pair_files(a, b);
-  g_autofree WoSiteId *partners = wo_line_pairs_find(a, b, files);
-  g_auto(WoInterner) keys = {0};
-  add_side(self, WO_SIDE_A, a, &keys, partners);
-  add_side(self, WO_SIDE_B, b, &keys, NULL);
+  g_autoptr(GHashTable) files = pair_files(a->sites, b->sites);
+  g_autofree WoSiteId *partners = wo_line_pairs_find(a->sites, b->sites, files);
+  g_auto(WoInterner) names = {0};
+  add_side(self, WO_SIDE_A, &names, partners);
+  add_side(self, WO_SIDE_B, &names, NULL);
   g_qsort_with_data(self->rows.data, (int)self->rows.len, sizeof(WoDiffRow),
                     compare_largest_change_first, NULL);
   return self;

@@ -1,4 +1,4 @@
-/* What grew and what shrank between two runs, site by site. */
+/* What grew and what shrank between two runs, site by site or by another attribute. */
 #pragma once
 
 #include "query/wo-query.h"
@@ -10,14 +10,17 @@ typedef enum {
 } WoSide;
 
 typedef struct {
-  const WoSite *site;         /* B's, or A's if only A has it */
-  WoSiteId sites[WO_N_SIDES]; /* WO_NONE in a run where it holds nothing */
+  WoSide side;              /* B, or A if only A has it */
+  const WoSite *site;       /* that side's, in a diff by site */
+  guint32 keys[WO_N_SIDES]; /* as in WoAttributeKeys; WO_NONE in a run where it holds nothing */
   gint64 bytes[WO_N_SIDES];
   guint32 counts[WO_N_SIDES];
   gint64 change; /* B minus A */
 } WoDiffRow;
 
 typedef struct {
+  WoAttributeId attribute;
+  const WoFacts *facts[WO_N_SIDES];
   const WoDevice *devices[WO_N_SIDES];
   WoMoment moments[WO_N_SIDES];
   gint64 totals[WO_N_SIDES];
@@ -25,8 +28,9 @@ typedef struct {
 } WoDiff;
 
 /* Compares the live requested bytes at a moment of each run, such as wo_device_peak_moment() or
- * wo_device_last_moment(). Both sets of sites must outlive the result. */
-WoDiff *wo_diff_new(const WoSites *a, WoMoment moment_a, const WoSites *b, WoMoment moment_b);
+ * wo_device_last_moment(). Both sets of facts must outlive the result. */
+WoDiff *wo_diff_new(const WoFacts *a, WoMoment moment_a, const WoFacts *b, WoMoment moment_b,
+                    WoAttributeId attribute);
 void wo_diff_free(WoDiff *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoDiff, wo_diff_free)

@@ -50,11 +50,11 @@ static void list_lines(const WoSites *sites, GHashTable *files, LineVector *line
   const WoExtentVector *extents = &sites->device->allocations.extents;
   g_autofree gint64 *sizes = g_new0(gint64, sites->sites.len + 1);
   for (gsize i = extents->len; i-- > 0;)
-    sizes[sites->of_allocation[i]] = extents->data[i].size;
+    sizes[wo_sites_get(sites, sites->of_allocation[i])->without_library] = extents->data[i].size;
 
   for (WoSiteId id = 0; id < sites->sites.len; id++) {
     const WoSite *site = wo_sites_get(sites, id);
-    const char *file = site->file;
+    const char *file = site->without_library == id ? site->file : NULL;
     if (file != NULL && files != NULL)
       file = g_hash_table_lookup(files, file);
     if (file != NULL)

@@ -197,6 +197,17 @@ WoGroups *wo_query_sites_of(const WoSites *sites, const WoIndexVector *allocatio
   return wo_query_run(&(WoFacts){sites}, &(WoQuery){allocations, .by = {WO_BY_SITE}, 1});
 }
 
+WoGroups *wo_query_modules_at(const WoFacts *facts, WoMoment moment)
+{
+  if (!facts->sites->device->has_facts)
+    return NULL;
+  g_autoptr(WoGroups) modules =
+      wo_query_run(facts, &(WoQuery){NULL, moment, moment, {WO_BY_MODULE_PATTERN}, 1});
+  gsize count = modules->groups.len;
+  return count > 1 || (count == 1 && modules->groups.data[0].key != 0) ? g_steal_pointer(&modules)
+                                                                       : NULL;
+}
+
 WoRoleTotals wo_query_roles_at(const WoFacts *facts, WoMoment moment)
 {
   g_autoptr(WoGroups) roles =

@@ -57,6 +57,8 @@ typedef struct {
   gint64 bytes[WO_N_ROLES];
 } WoRoleTotals;
 
+/* NULL unless some block's module is known. */
+WoGroups *wo_query_modules_at(const WoFacts *facts, WoMoment moment);
 WoRoleTotals wo_query_roles_at(const WoFacts *facts, WoMoment moment);
 /* The known role with the most bytes, unless more have none. */
 WoRole wo_role_totals_largest(const WoRoleTotals *self);

@@ -1,6 +1,6 @@
 #include "query/wo-search.h"
 
-#include "model/wo-attributes.h"
+#include "query/wo-attribute-keys.h"
 
 #include <string.h>
 
@@ -19,6 +19,12 @@ static gboolean text_matches(const Query *query, const char *text)
 {
   g_autofree char *folded = g_utf8_casefold(text, -1);
   return strstr(folded, query->needle) != NULL;
+}
+
+static gboolean text_is(const Query *query, const char *text)
+{
+  g_autofree char *folded = g_utf8_casefold(text, -1);
+  return g_str_equal(folded, query->needle);
 }
 
 static gboolean any_string_matches(Query *query, const WoStringId *ids, gsize count)
@@ -58,27 +64,61 @@ static guint8 *match_stacks(Query *query)
   return stacks;
 }
 
-static guint8 *match_contexts(Query *query)
+static guint8 *match_texts(const Query *query, const WoTexts *texts)
 {
-  guint32 count = wo_interner_count(&query->symbols->contexts);
+  guint8 *matches = g_new0(guint8, wo_interner_count(&texts->texts));
+  for (WoTextId id = 1; id < wo_interner_count(&texts->texts); id++)
+    matches[id] = (guint8)text_matches(query, wo_texts_get(texts, id));
+  return matches;
+}
+
+/* A block of the backward pass is also found by the forward stack that it belongs to. */
+static guint8 *match_contexts(const WoTexts *texts, const guint8 *matching_texts,
+                              const guint8 *stacks)
+{
+  const WoSymbols *symbols = texts->device->symbols;
+  guint32 count = wo_interner_count(&symbols->contexts);
   guint8 *contexts = g_new0(guint8, count);
   for (WoContextId id = 0; id < count; id++) {
-    const WoContext *context = wo_symbols_context(query->symbols, id);
+    const WoContext *context = wo_symbols_context(symbols, id);
+    contexts[id] = matching_texts[texts->pattern_of_context[id]] ||
+                   (context->forward_stack > WO_STACK_EMPTY && stacks[context->forward_stack]);
     for (const WoAttribute *row = wo_attributes; row < wo_attributes + WO_N_ATTRIBUTES; row++) {
-      if (row->uses & WO_USE_SEARCH)
-        contexts[id] |=
-            any_string_matches(query, &(WoStringId){wo_context_get_text(context, row)}, 1);
+      if ((row->uses & WO_USE_SEARCH) && wo_attribute_has_field(row))
+        contexts[id] |= matching_texts[texts->of_string[wo_context_get_text(context, row)]];
     }
   }
   return contexts;
 }
 
-static guint8 *match_sites(const Query *query, const WoSites *sites, WoSiteLabelFunc label)
+/* A role or a phase must be typed in full, or every short query would find most blocks. */
+static guint8 *match_keys(const Query *query, const WoFacts *facts, WoAttributeId attribute,
+                          WoKeyLabelFunc label)
 {
-  guint8 *matches = g_new0(guint8, sites->sites.len + 1);
-  for (gsize i = 0; i < sites->sites.len; i++)
-    matches[i] = (guint8)text_matches(query, label(&sites->sites.data[i]));
+  g_auto(WoAttributeKeys) keys;
+  wo_attribute_keys_init(&keys, facts, attribute);
+  guint8 *matches = g_new0(guint8, keys.n_keys + 1);
+  for (guint32 key = 0; key < keys.n_keys; key++) {
+    g_autofree char *shown = label(facts, attribute, key);
+    g_autofree char *name =
+        attribute != WO_BY_SITE ? wo_attribute_key_to_text(facts, attribute, key) : NULL;
+    matches[key] = attribute == WO_BY_SITE
+                       ? (guint8)text_matches(query, shown)
+                       : name != NULL && (text_is(query, shown) || text_is(query, name));
+  }
   return matches;
+}
+
+/* Those that are read from a stack or a range. */
+static void match_inferred(const WoTexts *texts, const guint8 *matching_texts, guint8 *stacks,
+                           guint8 *mask)
+{
+  const WoDevice *device = texts->device;
+  for (WoStackId id = 0; id < wo_interner_count(&device->symbols->stacks); id++)
+    stacks[id] |=
+        matching_texts[texts->operators[id]] | matching_texts[texts->compiled_regions[id]];
+  for (gsize i = 0; texts->range_of_allocation != NULL && i < device->allocations.extents.len; i++)
+    mask[i] |= matching_texts[texts->range_of_allocation[i]];
 }
 
 static void parse_address(Query *query)
@@ -116,25 +156,31 @@ static gboolean address_matches(const Query *query, const WoExtent *allocation)
   return wo_extent_holds(allocation, query->digits);
 }
 
-WoMatches *wo_search(const WoSites *sites, WoSiteLabelFunc label, const char *query_text)
+WoMatches *wo_search(const WoFacts *facts, WoKeyLabelFunc label, const char *query_text)
 {
+  const WoSites *sites = facts->sites;
   const WoDevice *device = sites->device;
   g_autofree char *needle = g_strstrip(g_utf8_casefold(query_text, -1));
   g_autofree guint8 *strings = g_new0(guint8, device->symbols->texts.len);
   Query query = {device->symbols, needle, strings};
   parse_address(&query);
   g_autofree guint8 *stacks = match_stacks(&query);
-  g_autofree guint8 *contexts = match_contexts(&query);
-  g_autofree guint8 *labels = match_sites(&query, sites, label);
+  g_autofree guint8 *texts = match_texts(&query, &facts->texts);
+  g_autofree guint8 *labels = match_keys(&query, facts, WO_BY_SITE, label);
+  g_autofree guint8 *roles = match_keys(&query, facts, WO_BY_ROLE, label);
+  g_autofree guint8 *phases = match_keys(&query, facts, WO_BY_PHASE, label);
 
   WoMatches *self = g_new0(WoMatches, 1);
   gsize count = device->allocations.extents.len;
   guint8 *mask = g_new0(guint8, count + 1);
+  match_inferred(&facts->texts, texts, stacks, mask);
+  g_autofree guint8 *contexts = match_contexts(&facts->texts, texts, stacks);
   match_annotated(device, contexts, mask);
   for (gsize i = 0; i < count; i++) {
     const WoExtent *allocation = &device->allocations.extents.data[i];
     mask[i] = mask[i] || stacks[allocation->stack] || contexts[allocation->context] ||
-              labels[sites->of_allocation[i]] || address_matches(&query, allocation);
+              labels[sites->of_allocation[i]] || roles[facts->roles[i]] ||
+              phases[facts->phases[i]] || address_matches(&query, allocation);
     self->count += mask[i];
     self->bytes += mask[i] ? allocation->size : 0;
   }

@@ -1,7 +1,7 @@
-/* Finds allocations by the text of their frames, their metadata or their address. */
+/* Finds allocations by the text of their frames, their facts or their address. */
 #pragma once
 
-#include "infer/wo-sites.h"
+#include "infer/wo-facts.h"
 
 typedef struct {
   GBytes *mask; /* a byte per allocation, 1 where it matches */
@@ -9,12 +9,14 @@ typedef struct {
   gint64 bytes;
 } WoMatches;
 
-/* What people see a site called, which they may well type. */
-typedef const char *(*WoSiteLabelFunc)(const WoSite *site);
+/* What people see a site, a role or a phase called, which they may well type. The caller frees it.
+ */
+typedef char *(*WoKeyLabelFunc)(const WoFacts *facts, WoAttributeId attribute, guint32 key);
 
-/* Case does not matter. A frame reads "file:line:name". Hexadecimal digits also match the addresses
- * that contain them, and the blocks that the address points into. */
-WoMatches *wo_search(const WoSites *sites, WoSiteLabelFunc label, const char *query);
+/* Case does not matter. A frame reads "file:line:name", and a module matches as "layers.*.mlp" too.
+ * Hexadecimal digits also match the addresses that contain them, and the blocks that the address
+ * points into. */
+WoMatches *wo_search(const WoFacts *facts, WoKeyLabelFunc label, const char *query);
 void wo_matches_free(WoMatches *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoMatches, wo_matches_free)

@@ -9,6 +9,7 @@ import {
 } from "./axes.js";
 import { drawCapacity, topWithCapacity } from "./capacity.js";
 import { clamp, siteLabel } from "./data.js";
+import { describeContext } from "./details.js";
 import {
   formatBytes,
   formatCount,
@@ -203,6 +204,7 @@ export class Chart {
     const { extents } = this.plot;
     const lines = [
       formatExtentTitle(extents, row),
+      ...describeContext(extents.context[row]),
       siteLabel(extents.site[row]),
       formatLifetime(device, extents, row),
       `${when}: ${totals}`,

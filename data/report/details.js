@@ -69,6 +69,13 @@ function contextOf(context) {
   return report.contextAttributes.map(withText).filter(({ text }) => text !== "");
 }
 
+// For a tooltip: the tensor, its name or module, and its role, as far as they are known.
+export function describeContext(context) {
+  const textOf = (name) => report.texts[report.contexts[name][context]];
+  const tensor = `${textOf("shape")} ${textOf("dtype")}`.trim();
+  return [tensor, textOf("name") || textOf("module"), textOf("role")].filter(Boolean);
+}
+
 function extentDetails(device, { extents, row }) {
   const context = contextOf(extents.context[row]);
   const { size, rounding, duration, birth } = extents;
@@ -80,12 +87,15 @@ function extentDetails(device, { extents, row }) {
     ...context.filter(({ isLines }) => !isLines).map(({ label, text }) => [label, text]),
   ];
   const printedStacks = context.filter(({ isLines }) => isLines);
+  const forwardStack = report.contexts.forwardStack[extents.context[row]];
+  // Autograd's thread runs no Python, so there the forward stack is the one that tells.
+  const showsOwnStack = extents.stack[row] > 0 || forwardStack === 0;
   return [
     element("h2", formatExtentTitle(extents, row)),
     element("p", siteLabel(extents.site[row])),
     factList(facts),
-    element("h3", say("allocatedBy")),
-    stackLines(extents.stack[row]),
+    showsOwnStack && [element("h3", say("allocatedBy")), stackLines(extents.stack[row])],
+    forwardStack > 0 && [element("h3", say("backwardOf")), stackLines(forwardStack)],
     printedStacks.map(({ label, text }) => [element("h3", label), element("pre", text)]),
   ];
 }

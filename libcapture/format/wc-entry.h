@@ -19,6 +19,7 @@ typedef struct {
   uint8_t type;
   uint8_t device;
   bool is_older;
+  bool is_described;
 } WcEntry;
 
 /* All zeros is an empty list. */
@@ -35,6 +36,25 @@ void wc_entries_clear(WcEntries *self);
 static inline bool wc_entry_is_event(const WcEntry *entry)
 {
   return entry->type >= WC_ALLOC && entry->type <= WC_LAST_EVENT;
+}
+
+/* An event that happened, as against a part of the state that the recording began with. */
+static inline bool wc_record_is_new_event(const WcRecord *record)
+{
+  uint8_t type = record->type & ~WC_DESCRIBED;
+  return type >= WC_ALLOC && type <= WC_LAST_EVENT;
+}
+
+/* Of a described event or a WC_TENSOR. */
+static inline uint32_t wc_entry_get_shape(const WcEntry *entry)
+{
+  return entry->queue | (uint32_t)entry->thread << 16;
+}
+
+static inline void wc_entry_set_shape(WcEntry *entry, uint32_t shape)
+{
+  entry->queue = (uint16_t)shape;
+  entry->thread = (uint16_t)(shape >> 16);
 }
 
 static inline bool wc_type_ends_allocation(uint8_t type)
@@ -75,7 +95,8 @@ static inline bool wc_entry_needs_clock(const WcEntry *entry, uint64_t clock)
 static inline WcRecord wc_entry_encode(const WcEntry *entry, uint64_t clock)
 {
   return (WcRecord){
-      .type = entry->type | (entry->is_older ? WC_OLDER : 0),
+      .type =
+          entry->type | (entry->is_older ? WC_OLDER : 0) | (entry->is_described ? WC_DESCRIBED : 0),
       .device = entry->device,
       .queue = entry->queue,
       .stack = entry->stack,
@@ -103,9 +124,10 @@ static inline bool wc_entry_decode(WcEntry *entry, const WcRecord *record, uint6
       .slack = record->extra,
       .queue = record->queue,
       .thread = record->thread,
-      .type = record->type & ~WC_OLDER,
+      .type = record->type & ~(WC_OLDER | WC_DESCRIBED),
       .device = record->device,
       .is_older = (record->type & WC_OLDER) != 0,
+      .is_described = (record->type & WC_DESCRIBED) != 0,
   };
   if (entry->type == WC_OOM) {
     entry->size |= (uint64_t)record->extra << WC_SIZE_BITS;

@@ -6,11 +6,12 @@
 
 #define WC_MAGIC "\x89WHYOOM\n"
 #define WC_MAGIC_SIZE 8
-#define WC_VERSION 1
+#define WC_VERSION 2
 
 #define WC_CHUNK_SIZE 65536
 #define WC_N_DEVICES 256
 #define WC_CPU 255
+#define WC_PINNED 254 /* with WC_FLAG_PINNED; else a GPU like any other */
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-endian");
 
@@ -29,6 +30,8 @@ enum {
   WC_FLAG_PEAK_DROPPED = 1 << 2,  /* the history had no room for the state at its peak */
   WC_FLAG_COPY = 1 << 3,          /* a periodic copy of a recording on local storage */
   WC_FLAG_SYMBOLS_LOST = 1 << 4,  /* the room for symbols ran out; later new stacks are 0 */
+  WC_FLAG_FACTS_LOST = 1 << 5,    /* the room for origins and shapes ran out */
+  WC_FLAG_PINNED = 1 << 6,        /* device WC_PINNED is pinned host memory */
 };
 
 typedef struct {
@@ -98,7 +101,8 @@ typedef enum {
   WC_SEGMENT_UNMAP,
   WC_OOM, /* `address` is the device's free bytes */
   WC_SNAPSHOT,
-  WC_LAST_EVENT = WC_SNAPSHOT,
+  WC_ANNOTATE, /* its origin's metadata is about the live block at `address` */
+  WC_LAST_EVENT = WC_ANNOTATE,
 
   WC_STEP = 32,   /* `address` steps have ended */
   WC_RANGE_BEGIN, /* `stack` is the name's string */
@@ -107,7 +111,14 @@ typedef enum {
   WC_CLOCK,        /* later records' times count from `address` */
   WC_THINNED_OOMS, /* `address` OOMs of the device have no event in the history */
   WC_HISTORY_END,  /* `address` and `size` are its root's `events` and `n_folded`; `extra`: flags */
+  /* What the live block at `address` is: `extra` is a WcTensorRole, `size` the module that owns it
+   * and `stack` the string of its name there. It has a shape like a described record. */
+  WC_TENSOR,
+  WC_INPUTS, /* `stack` is the symbol of what the model is called with from here on */
 
+  /* Added to an event's type: `stack` is an origin, which has the stack, queue and thread, and the
+   * fields of the last two are the low and high half of a shape's number. */
+  WC_DESCRIBED = 64,
   WC_OLDER = 128, /* added to a type: a part of the state that the recording started from */
 } WcType;
 
@@ -163,6 +174,11 @@ typedef enum {
   WC_SYMBOL_QUEUE,      /* WcQueue */
   WC_SYMBOL_THREAD,     /* its name and number, as text */
   WC_SYMBOL_PROPERTY,   /* key=value; a later one replaces an earlier */
+  WC_SYMBOL_ORIGIN,     /* WcOrigin */
+  WC_SYMBOL_SHAPE,      /* WcShapeHead, then an int64_t for each dimension */
+  WC_SYMBOL_MODULE,     /* WcModuleName */
+  WC_SYMBOL_INPUTS,     /* a WcInput for each tensor */
+  WC_SYMBOL_SOURCE,     /* WcSourceHead, then whole lines of text */
   WC_N_SYMBOL_KINDS,
 } WcSymbolKind;
 
@@ -185,10 +201,78 @@ typedef struct {
   uint64_t has_pool;
 } WcQueue;
 
+/* Where two apply to one block, the lower counts. */
+typedef enum {
+  WC_TENSOR_UNKNOWN,
+  WC_TENSOR_PARAMETER,
+  WC_TENSOR_BUFFER,
+  WC_TENSOR_GRADIENT,
+  WC_TENSOR_OPTIMIZER_STATE,
+  WC_TENSOR_INPUT,
+  WC_TENSOR_WORKSPACE,
+} WcTensorRole;
+
+typedef enum {
+  WC_PHASE_UNKNOWN,
+  WC_PHASE_FORWARD,
+  WC_PHASE_BACKWARD,
+  WC_PHASE_EVALUATION,
+} WcPhase;
+
+typedef enum {
+  WC_GRAD_UNKNOWN,
+  WC_GRAD_OFF,
+  WC_GRAD_ON,
+} WcGradMode;
+
+/* What the job was doing at an event. Sizes vary from step to step, so the shape is apart. */
+typedef struct {
+  uint32_t stack;
+  uint32_t forward_stack; /* in the backward pass: where the running node was made */
+  uint32_t module;
+  /* These five are strings. */
+  uint32_t node;
+  uint32_t operator_name;
+  uint32_t range;
+  uint32_t metadata;
+  uint32_t compile_context;
+  uint16_t queue;
+  uint16_t thread;
+  uint8_t phase;
+  uint8_t grad_mode;
+  uint8_t role;
+  uint8_t unused;
+} WcOrigin;
+
+typedef struct {
+  uint32_t dtype; /* a string */
+  uint32_t unused;
+} WcShapeHead;
+
+/* A module may run before its path is known. A later symbol then takes the place of its first. */
+typedef struct {
+  uint32_t class_name; /* these two are strings; a model's own path is empty */
+  uint32_t path;
+  uint32_t replaces;
+} WcModuleName;
+
+typedef struct {
+  uint32_t name;
+  uint32_t shape;
+} WcInput;
+
+#define WC_MAX_SOURCE_SIZE ((uint64_t)4 << 20) /* in one recording */
+
+typedef struct {
+  uint32_t file; /* the string that frames have */
+  uint32_t first_line;
+} WcSourceHead;
+
 static inline uint64_t wc_symbol_span(uint32_t size)
 {
   return sizeof(WcSymbol) + (((uint64_t)size + 7) & ~(uint64_t)7);
 }
 
-static_assert(sizeof(WcHeader) == 30872 && sizeof(WcChunk) == 32 && sizeof(WcRecord) == 32,
+static_assert(sizeof(WcHeader) == 30872 && sizeof(WcChunk) == 32 && sizeof(WcRecord) == 32 &&
+                  sizeof(WcOrigin) == 40,
               "the layout has no padding");

@@ -10,19 +10,28 @@
 /* A job that begins ranges and never ends them must not fill the history. */
 #define MAX_OPEN_RANGES 64
 
+/* A mark holds until the next of its slot. The first slots are those of the devices' samples. */
+enum {
+  STEP_SLOT = WC_N_DEVICES,
+  INPUTS_SLOT,
+  N_SLOTS,
+  NO_SLOT = N_SLOTS,
+};
+
 typedef struct {
   const WcEntry *entries;
   WcIndex count;
   bool without_cpu;
   unsigned stretch_shift;
 
-  /* For an allocation, the entry that ends it; for a free, its allocation; else WC_NEVER. */
+  /* For an allocation, the entry that ends it; for a free or a note, its allocation; else WC_NEVER.
+   */
   WcIndex *partners;
   uint8_t *priorities;
   WcMoments *devices;
   WcMap live; /* address -> one more than the allocation's index */
   WcPieces pieces;
-  size_t n_closing; /* at most: the last step, and each device's last sample and count of OOMs */
+  size_t n_closing; /* at most: the last mark of each slot, and each device's count of OOMs */
   size_t n_of_priority[WC_PRIORITY_DROPPED + 1];
 } Thinner;
 
@@ -82,6 +91,15 @@ static void pair_free(Thinner *self, WcIndex index)
   }
 }
 
+/* What is said of a block stays as long as the block does. */
+static void pair_note(Thinner *self, WcIndex index)
+{
+  const WcEntry *entry = &self->entries[index];
+  uint64_t found = wc_map_get(&self->live, wc_address_key(entry->device, entry->address));
+  if (found != 0)
+    self->partners[index] = (WcIndex)found - 1;
+}
+
 static bool pair_segment(Thinner *self, WcIndex index, int sign)
 {
   const WcEntry *entry = &self->entries[index];
@@ -103,6 +121,8 @@ static bool pair(Thinner *self, WcIndex index)
   const WcEntry *entry = &self->entries[index];
   int sign = wc_type_reserve_sign(entry->type);
   self->partners[index] = WC_NEVER;
+  if (entry->type == WC_TENSOR || entry->type == WC_ANNOTATE)
+    pair_note(self, index);
   if (!is_wanted(self, entry) || !wc_entry_is_event(entry))
     return true;
 
@@ -179,7 +199,7 @@ static void prioritize_all(Thinner *self)
     self->n_of_priority[self->priorities[i]]++;
     is_seen[self->entries[i].device] = true;
   }
-  self->n_closing = 1;
+  self->n_closing = N_SLOTS - WC_N_DEVICES;
   for (size_t i = 0; i < WC_N_DEVICES; i++)
     self->n_closing += is_seen[i] ? 2 : 0;
   for (size_t i = 0; i < self->pieces.len; i++) {
@@ -213,12 +233,19 @@ static uint8_t choose_last_kept(const Thinner *self, WcThinning *thinning)
   return priority;
 }
 
-/* Steps and samples are kept only where they say something about a kept event: the last of each
- * before it. */
+static size_t slot_of(const WcEntry *entry)
+{
+  if (entry->type == WC_SAMPLE)
+    return entry->device;
+  if (entry->type == WC_INPUTS)
+    return INPUTS_SLOT;
+  return entry->type == WC_STEP ? STEP_SLOT : NO_SLOT;
+}
+
+/* Marks are kept only where they say something about a kept event: the last of each before it. */
 typedef struct {
   WcEntries kept;
-  const WcEntry *step;
-  const WcEntry *samples[WC_N_DEVICES];
+  const WcEntry *marks[N_SLOTS];
   uint64_t n_thinned_ooms[WC_N_DEVICES];
   bool failed;
 } Output;
@@ -239,8 +266,9 @@ static void put_waiting(Output *self, const WcEntry **waiting)
 
 static void put_event(Output *self, const WcEntry *entry)
 {
-  put_waiting(self, &self->step);
-  put_waiting(self, &self->samples[entry->device]);
+  put_waiting(self, &self->marks[STEP_SLOT]);
+  put_waiting(self, &self->marks[INPUTS_SLOT]);
+  put_waiting(self, &self->marks[entry->device]);
   put(self, entry);
 }
 
@@ -259,10 +287,8 @@ static void put_all(const Thinner *self, uint8_t last_kept, const WcSpan *spans,
     const WcEntry *entry = &self->entries[i];
     if (self->priorities[i] <= last_kept)
       put_event(output, entry);
-    else if (entry->type == WC_STEP)
-      output->step = entry;
-    else if (entry->type == WC_SAMPLE)
-      output->samples[entry->device] = entry;
+    else if (slot_of(entry) != NO_SLOT)
+      output->marks[slot_of(entry)] = entry;
     else if (entry->type == WC_OOM)
       output->n_thinned_ooms[entry->device]++;
     else if (entry->type == WC_THINNED_OOMS)
@@ -270,9 +296,9 @@ static void put_all(const Thinner *self, uint8_t last_kept, const WcSpan *spans,
     for (; next_span < n_spans && spans[next_span].at == i; next_span++)
       put_span(output, *entry, &spans[next_span]);
   }
-  put_waiting(output, &output->step);
-  for (size_t i = 0; i < WC_N_DEVICES; i++)
-    put_waiting(output, &output->samples[i]);
+  put_waiting(output, &output->marks[STEP_SLOT]);
+  for (size_t i = 0; i < N_SLOTS; i++)
+    put_waiting(output, &output->marks[i]);
   for (size_t i = 0; i < WC_N_DEVICES; i++) {
     WcEntry ooms = {output->n_thinned_ooms[i], .time_us = self->entries[self->count - 1].time_us,
                     .type = WC_THINNED_OOMS, .device = (uint8_t)i};
@@ -281,21 +307,16 @@ static void put_all(const Thinner *self, uint8_t last_kept, const WcSpan *spans,
   }
 }
 
-static bool is_mark(const WcEntry *entry)
-{
-  return entry->type == WC_STEP || entry->type == WC_SAMPLE;
-}
-
-/* Drops steps and samples evenly until the entries fit, but not the last of each. */
+/* Drops marks evenly until the entries fit, but not the last of each. */
 static void drop_marks(WcEntries *entries, size_t room)
 {
-  size_t last[WC_N_DEVICES + 1] = {0}; /* one more than its index; the steps' comes last */
+  size_t last[N_SLOTS] = {0}; /* one more than its index */
   size_t n_optional = 0;
   for (size_t i = 0; i < entries->len; i++) {
     const WcEntry *entry = &entries->data[i];
-    if (!is_mark(entry))
+    if (slot_of(entry) == NO_SLOT)
       continue;
-    size_t *latest = &last[entry->type == WC_STEP ? WC_N_DEVICES : entry->device];
+    size_t *latest = &last[slot_of(entry)];
     n_optional += *latest != 0;
     *latest = i + 1;
   }
@@ -305,7 +326,7 @@ static void drop_marks(WcEntries *entries, size_t room)
   size_t n_kept = 0;
   for (size_t i = 0; i < entries->len; i++) {
     const WcEntry *entry = &entries->data[i];
-    if (is_mark(entry) && last[entry->type == WC_STEP ? WC_N_DEVICES : entry->device] != i + 1) {
+    if (slot_of(entry) != NO_SLOT && last[slot_of(entry)] != i + 1) {
       debt += n_too_many;
       if (debt >= n_optional) {
         debt -= n_optional;

@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 #define POLL_INTERVAL_NS 200000000
-#define N_OWN_VARIABLES 7
+#define N_OWN_VARIABLES 9
 
 /* As in a shell. */
 #define EXIT_NOT_RUNNABLE 126
@@ -115,6 +115,8 @@ static int start_job(Job *self, char *const *command, const WcRunOptions *option
       format_text("WHYOOM_RUN_START_STEP=%" PRIu64, options->start_step),
       format_text("WHYOOM_RUN_STOP_STEP=%" PRIu64, options->stop_step),
       format_text("WHYOOM_RUN_CPU=%d", options->cpu),
+      format_text("WHYOOM_RUN_OPERATORS=%d", options->operators),
+      format_text("WHYOOM_RUN_SOURCE=%d", !options->without_source),
   };
   char **environment = add_to_environment(own);
   block_signals(self);

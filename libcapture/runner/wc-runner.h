@@ -13,6 +13,8 @@ typedef struct {
   uint64_t start_step;
   uint64_t stop_step; /* 0: none */
   bool cpu;           /* record CPU tensors even beside a GPU's */
+  bool operators;
+  bool without_source;
   /* Called while the job runs, soon after a process of it has begun a recording; or NULL. */
   void (*on_recording)(const char *path);
 } WcRunOptions;

@@ -119,8 +119,8 @@ class DamagedFiles(CaptureTest):
         self.assert_refused(self.data[:100], "ends within its header")
 
     def test_newer_version(self):
-        newer = self.data[:8] + struct.pack("<I", 2) + self.data[12:]
-        self.assert_refused(newer, "format version 2, and this Whyoom reads up to version 1")
+        newer = self.data[:8] + struct.pack("<I", 3) + self.data[12:]
+        self.assert_refused(newer, "format version 3, and this Whyoom reads up to version 2")
 
 
 if __name__ == "__main__":

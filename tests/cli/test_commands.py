@@ -41,8 +41,10 @@ class Top(CommandTest):
 
     def test_paths_can_be_overridden(self):
         snapshot = holding((MIB, "train.py:1:main", "util/tensors.py:2:make", LIBRARY))
-        self.assertEqual(self.labels(snapshot), ["tensors.py:2 make"])
-        self.assertEqual(self.labels(snapshot, "--library-path", "util/"), ["train.py:1 main"])
+        self.assertEqual(self.labels(snapshot), ["llama.py:300 attend, under tensors.py:2"])
+        set_aside = ("--library-path", "util/", "--library-path", "transformers/")
+        self.assertEqual(self.labels(snapshot, *set_aside[2:]), ["tensors.py:2 make"])
+        self.assertEqual(self.labels(snapshot, *set_aside), ["train.py:1 main"])
         self.assertEqual(self.labels(snapshot, "--user-path=transformers"), ["llama.py:300 attend"])
 
     def test_stack_without_user_code(self):

@@ -68,8 +68,9 @@ static WoSnapshot *make_snapshot(void)
 static char *describe(guint32 allocation)
 {
   g_autoptr(WoSnapshot) snapshot = make_snapshot();
-  g_autoptr(WoSites) sites = wo_sites_new(snapshot->devices.data[0], NULL);
-  g_autoptr(WoInspection) inspection = wo_inspect_allocation(sites, allocation);
+  g_auto(WoFacts) facts = {0};
+  wo_facts_init(&facts, snapshot->devices.data[0], NULL);
+  g_autoptr(WoInspection) inspection = wo_inspect_allocation(&facts, allocation);
   return wo_inspection_to_text(inspection);
 }
 
@@ -106,13 +107,14 @@ static void test_extras(void)
 static void test_event_in_a_private_pool(void)
 {
   g_autoptr(WoSnapshot) snapshot = wo_test_load_fixture("cuda_graph.pickle");
-  g_autoptr(WoSites) sites = wo_sites_new(snapshot->devices.data[0], NULL);
+  g_auto(WoFacts) facts = {0};
+  wo_facts_init(&facts, snapshot->devices.data[0], NULL);
   const struct {
     guint32 event;
     const char *pool;
   } cases[] = {{1, "Pool: Default"}, {728, "Pool: Private"}, {729, "Pool: Private"}};
   for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
-    g_autoptr(WoInspection) inspection = wo_inspect_moment(sites, cases[i].event + 1);
+    g_autoptr(WoInspection) inspection = wo_inspect_moment(&facts, cases[i].event + 1);
     g_autofree char *text = wo_inspection_to_text(inspection);
     assert_contains(text, cases[i].pool);
   }
@@ -132,8 +134,9 @@ static void test_why_a_stack_is_empty(void)
 static void test_only_user_frames_are_prominent(void)
 {
   g_autoptr(WoSnapshot) snapshot = make_snapshot();
-  g_autoptr(WoSites) sites = wo_sites_new(snapshot->devices.data[0], NULL);
-  g_autoptr(WoInspection) inspection = wo_inspect_allocation(sites, 1);
+  g_auto(WoFacts) facts = {0};
+  wo_facts_init(&facts, snapshot->devices.data[0], NULL);
+  g_autoptr(WoInspection) inspection = wo_inspect_allocation(&facts, 1);
   const WoInspectedStack *stack = &inspection->stacks.data[0];
   g_assert_cmpuint(stack->lines.len, ==, 3);
   g_assert_false(wo_inspected_stack_is_prominent(stack, 0));
@@ -142,9 +145,9 @@ static void test_only_user_frames_are_prominent(void)
 }
 
 /* `expected` has a digit for each allocation. */
-static void assert_matches(const WoSites *sites, const char *query, const char *expected)
+static void assert_matches(const WoFacts *facts, const char *query, const char *expected)
 {
-  g_autoptr(WoMatches) matches = wo_search(sites, wo_site_label, query);
+  g_autoptr(WoMatches) matches = wo_search(facts, wo_describe_key, query);
   const guint8 *mask = g_bytes_get_data(matches->mask, NULL);
   char found[] = "0000";
   for (gsize i = 0; i < 4; i++)
@@ -155,23 +158,25 @@ static void assert_matches(const WoSites *sites, const char *query, const char *
 static void test_search(void)
 {
   g_autoptr(WoSnapshot) snapshot = make_snapshot();
-  g_autoptr(WoSites) sites = wo_sites_new(snapshot->devices.data[0], NULL);
-  assert_matches(sites, " model.PY:12 ", "0100");
-  assert_matches(sites, "forward", "0110");
-  assert_matches(sites, "self.fc", "0010");
-  assert_matches(sites, "region 0/1", "0010");
-  assert_matches(sites, "KV cache", "0010");
-  assert_matches(sites, "7F12A0002", "1000");
-  assert_matches(sites, "0x7f12a0000300", "0100");
-  assert_matches(sites, "b'7f12a0001000_0", "0010");
-  assert_matches(sites, "a00", "0000");
+  g_auto(WoFacts) facts = {0};
+  wo_facts_init(&facts, snapshot->devices.data[0], NULL);
+  assert_matches(&facts, " model.PY:12 ", "0100");
+  assert_matches(&facts, "forward", "0110");
+  assert_matches(&facts, "self.fc", "0010");
+  assert_matches(&facts, "region 0/1", "0010");
+  assert_matches(&facts, "KV cache", "0010");
+  assert_matches(&facts, "7F12A0002", "1000");
+  assert_matches(&facts, "0x7f12a0000300", "0100");
+  assert_matches(&facts, "b'7f12a0001000_0", "0010");
+  assert_matches(&facts, "a00", "0000");
 }
 
 static void test_stepping_through_matches(void)
 {
   g_autoptr(WoSnapshot) snapshot = make_snapshot();
-  g_autoptr(WoSites) sites = wo_sites_new(snapshot->devices.data[0], NULL);
-  g_autoptr(WoMatches) matches = wo_search(sites, wo_site_label, "forward");
+  g_auto(WoFacts) facts = {0};
+  wo_facts_init(&facts, snapshot->devices.data[0], NULL);
+  g_autoptr(WoMatches) matches = wo_search(&facts, wo_describe_key, "forward");
   g_assert_cmpuint(matches->count, ==, 2);
   g_assert_cmpint(matches->bytes, ==, 3048);
   g_assert_cmpuint(wo_matches_step(matches, WO_NONE, TRUE), ==, 1);

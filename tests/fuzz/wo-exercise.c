@@ -3,6 +3,7 @@
 #include "explain/wo-inspection.h"
 #include "explain/wo-labels.h"
 #include "export/memory-viz/wo-memory-viz.h"
+#include "export/print/wo-block-list.h"
 #include "export/print/wo-comparison.h"
 #include "export/print/wo-explain.h"
 #include "export/print/wo-summary.h"
@@ -52,14 +53,19 @@ static void explain(WoScene *scene, guint variety)
 
 static void blame_and_compare(WoScene *scene, guint variety)
 {
-  const WoSites *sites = wo_scene_get_sites(scene);
-  g_autoptr(WoGroups) blame = wo_query_sites_at(sites, pick_moment(scene, variety));
-  take_text(wo_top_to_text(wo_scene_get_analysis(scene), blame, MAX_ROWS));
-  g_autofree char *csv = wo_top_to_csv(sites, blame);
-  take_text(g_strdelimit(g_steal_pointer(&csv), "\r", '\n'));
+  static const WoAttributeId attributes[] = {WO_BY_SITE,  WO_BY_MODULE_PATTERN, WO_BY_PHASE,
+                                             WO_BY_SHAPE, WO_BY_LABEL,          WO_BY_STREAM};
+  const WoFacts *facts = wo_scene_get_facts(scene);
+  WoMoment moment = pick_moment(scene, variety);
+  WoAttributeId attribute = attributes[variety % G_N_ELEMENTS(attributes)];
+  WoQuery query = {NULL, moment, moment, {attribute, WO_BY_SITE}, 1 + variety % 2};
+  g_autoptr(WoGroups) groups = wo_query_run(facts, &query);
+  take_text(wo_top_to_text(wo_scene_get_analysis(scene), &query, groups, MAX_ROWS));
+  take_text(g_strdelimit(wo_top_to_csv(facts, &query, groups), "\r", '\n'));
+  take_text(wo_block_list_to_text(facts, moment, MAX_ROWS));
 
-  WoMoment peak = wo_device_peak_moment(sites->device);
-  g_autoptr(WoDiff) diff = wo_diff_new(sites, pick_moment(scene, variety), sites, peak);
+  WoMoment peak = wo_device_peak_moment(facts->sites->device);
+  g_autoptr(WoDiff) diff = wo_diff_new(facts, moment, facts, peak, attribute);
   take_text(wo_comparison_to_text(diff, MAX_ROWS));
 }
 
@@ -71,14 +77,14 @@ static void take_inspection(WoInspection *inspection)
 
 static void inspect(WoScene *scene, guint variety)
 {
-  const WoSites *sites = wo_scene_get_sites(scene);
-  const WoDevice *device = sites->device;
-  take_inspection(wo_inspect_moment(sites, pick_moment(scene, variety)));
+  const WoFacts *facts = wo_scene_get_facts(scene);
+  const WoDevice *device = wo_scene_get_device(scene);
+  take_inspection(wo_inspect_moment(facts, pick_moment(scene, variety)));
   if (device->allocations.extents.len > 0)
-    take_inspection(wo_inspect_allocation(sites, variety % device->allocations.extents.len));
+    take_inspection(wo_inspect_allocation(facts, variety % device->allocations.extents.len));
   if (device->segments.extents.len > 0)
-    take_inspection(wo_inspect_segment(sites, variety % device->segments.extents.len));
-  wo_matches_free(wo_search(sites, wo_site_label, variety % 2 == 0 ? "7f" : "forward"));
+    take_inspection(wo_inspect_segment(facts, variety % device->segments.extents.len));
+  wo_matches_free(wo_search(facts, wo_describe_key, variety % 2 == 0 ? "7f" : "forward"));
 }
 
 static void stand_in_for_memory_viz(WoScene *scene, guint variety)

@@ -81,9 +81,33 @@ static void test_broken_tracebacks(void)
 {
   const char *const texts[] = {"", "File \"", "File \", line 3", "\", line 3, in f"};
   for (gsize i = 0; i < G_N_ELEMENTS(texts); i++) {
-    g_auto(WoForwardLine) place = {0};
-    g_assert_false(wo_forward_line_find(&place, texts[i], NULL));
+    WoCodeLineVector lines = {0};
+    wo_traceback_parse(texts[i], NULL, &lines);
+    g_assert_cmpuint(lines.len, ==, 0);
   }
+}
+
+static void test_other_folders_named_torch(void)
+{
+  const char *const others[] = {
+      "/opt/conda/envs/torch/lib/python3.11/site-packages/transformers/trainer.py",
+      "/venv/lib/python3.11/site-packages/ray/train/torch/nn/train_loop.py",
+      "/home/user/torch/train.py",
+  };
+  for (gsize i = 0; i < G_N_ELEMENTS(others); i++)
+    g_assert_false(wo_frame_is_torch(others[i]));
+  g_assert_false(wo_frame_is_from(others[1], "torch/nn/"));
+  g_assert_true(wo_frame_is_torch("C:\\Python311\\Lib\\site-packages\\torch\\_tensor.py"));
+  g_assert_true(wo_frame_is_torch("/src/pytorch/torch/nn/modules/linear.py"));
+}
+
+static void test_operators(void)
+{
+  g_autofree char *overloaded = wo_operator_name("at::_ops::add_Tensor::call(at::Tensor const&)");
+  g_autofree char *plain = wo_operator_name("at::_ops::native_layer_norm::call(at::Tensor const&)");
+  g_assert_cmpstr(overloaded, ==, "aten::add");
+  g_assert_cmpstr(plain, ==, "aten::native_layer_norm");
+  g_assert_null(wo_operator_name("at::_ops::add_Tensor::redispatch(c10::DispatchKeySet)"));
 }
 
 int main(int argc, char **argv)
@@ -92,6 +116,8 @@ int main(int argc, char **argv)
   g_test_add_func("/frames/real-paths", test_real_paths);
   g_test_add_func("/frames/longer-override-wins", test_longer_override_wins);
   g_test_add_func("/frames/autograd-nodes", test_autograd_nodes);
+  g_test_add_func("/frames/other-folders-named-torch", test_other_folders_named_torch);
+  g_test_add_func("/frames/operators", test_operators);
   g_test_add_func("/frames/broken-tracebacks", test_broken_tracebacks);
   return g_test_run();
 }

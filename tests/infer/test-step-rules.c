@@ -186,7 +186,7 @@ static void run_stackless_layers_with_weights(WoTestJob *job, int n_kept_bytes)
 static void run_layers_after(WoTestJob *job, int n_allocations)
 {
   run_unlike_lines(job, n_allocations, TRUE);
-  run_layers(job, 10, 900, WO_TEST_FORWARD, "model.py:2:forward");
+  run_layers(job, 10, 900, WO_TEST_FORWARD, "model.py:2:forward;" WO_TEST_MODULE_CALL);
 }
 
 static void call_layers_that_keep(WoTestJob *job, int n_kept_bytes)
@@ -207,7 +207,7 @@ static void run_nested_loops(WoTestJob *job, int n_inner)
   wo_test_job_keep(job, 20, 1, WO_TEST_SETUP);
   for (int i = 0; i < 5; i++) {
     wo_test_job_scratch(job, 1, 1, WO_TEST_FORWARD);
-    wo_test_job_scratch(job, i < n_inner - 5 ? 2 : 1, 1, "model.py:2:forward");
+    wo_test_job_scratch(job, i < n_inner - 5 ? 2 : 1, 1, "model.py:2:forward;" WO_TEST_MODULE_CALL);
   }
 }
 

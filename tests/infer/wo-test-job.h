@@ -5,7 +5,8 @@
 #include "diagnose/wo-analysis.h"
 #include "model/wo-snapshot.h"
 
-#define WO_TEST_FORWARD "model.py:1:forward"
+#define WO_TEST_MODULE_CALL "site-packages/torch/nn/modules/module.py:1:_call_impl"
+#define WO_TEST_FORWARD "model.py:1:forward;" WO_TEST_MODULE_CALL
 #define WO_TEST_SETUP "/torch/nn/modules/linear.py:1:__init__"
 #define WO_TEST_OPTIMIZER "/torch/optim/adam.py:1:step"
 

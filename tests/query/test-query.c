@@ -22,13 +22,21 @@ static gboolean have_same_value(const WoFacts *facts, WoAttributeId attribute, g
     return facts->sites->of_allocation[a] == facts->sites->of_allocation[b];
   case WO_VALUES_ARE_ROLES:
     return facts->roles[a] == facts->roles[b];
+  case WO_VALUES_ARE_PHASES:
+    return facts->phases[a] == facts->phases[b];
   case WO_VALUES_ARE_STREAMS:
     return one->stream == other->stream;
   case WO_VALUES_ARE_POOLS:
     return wo_pool_equal(one->pool, other->pool);
   default:
-    return wo_context_get_text(one, row) == wo_context_get_text(other, row);
+    break;
   }
+  WoSubject first = wo_facts_of_allocation(facts, a);
+  WoSubject second = wo_facts_of_allocation(facts, b);
+  if (attribute == WO_BY_MODULE_PATTERN && one->module_class != other->module_class)
+    return FALSE;
+  return g_strcmp0(wo_subject_get_text(&first, attribute),
+                   wo_subject_get_text(&second, attribute)) == 0;
 }
 
 static gboolean belongs_to(const WoFacts *facts, const WoGroups *result, guint32 position,

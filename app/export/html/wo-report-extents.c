@@ -34,7 +34,7 @@ static guint64 *choose_extents(const WoReportDevice *self, const WoStacking *sta
 }
 
 static void add_extent(WoReportDevice *self, WoPackedTable *table, const WoExtent *extent,
-                       WoSiteId site)
+                       const WoSubject *subject)
 {
   gboolean dies = extent->death != WO_NEVER;
   WoMoment end = dies ? extent->death : wo_device_last_moment(self->device) + 1;
@@ -49,8 +49,8 @@ static void add_extent(WoReportDevice *self, WoPackedTable *table, const WoExten
       (gint64)(extent->address >> 32),
       (gint64)(extent->address & G_MAXUINT32),
       wo_report_symbols_stack(self->symbols, extent->stack),
-      wo_report_symbols_context(self->symbols, extent->context),
-      wo_report_symbols_site(self->symbols, wo_sites_get(wo_scene_get_sites(self->scene), site)),
+      wo_report_symbols_context(self->symbols, subject),
+      wo_report_symbols_site(self->symbols, wo_sites_get(subject->facts->sites, subject->site)),
   };
   wo_packed_table_add_row(table, values);
 }
@@ -59,8 +59,7 @@ static void add_extent(WoReportDevice *self, WoPackedTable *table, const WoExten
 static void add_timeline(WoReportDevice *self, WoStackingKind kind, WoIndexVector *listed)
 {
   gboolean is_segments = kind == WO_STACKING_SEGMENTS;
-  const WoSites *sites = wo_scene_get_sites(self->scene);
-  const WoSiteId *site_of = is_segments ? sites->of_segment : sites->of_allocation;
+  const WoFacts *facts = wo_scene_get_facts(self->scene);
   const WoStacking *stacking = wo_scene_get_stacking(self->scene, kind);
   g_autofree guint64 *chosen =
       choose_extents(self, stacking, is_segments ? self->budget / 4 : self->budget);
@@ -68,7 +67,11 @@ static void add_timeline(WoReportDevice *self, WoStackingKind kind, WoIndexVecto
   g_autoptr(WoPackedTable) table = wo_packed_table_new(EXTENT_COLUMNS);
   for (guint32 i = 0; i < stacking->timeline->extents.len; i++) {
     if (is_chosen(chosen, i)) {
-      add_extent(self, table, &stacking->timeline->extents.data[i], site_of[i]);
+      const WoExtent *extent = &stacking->timeline->extents.data[i];
+      WoSubject subject =
+          is_segments ? wo_facts_of_segment(facts, i) : wo_facts_of_allocation(facts, i);
+      subject.context = extent->context;
+      add_extent(self, table, extent, &subject);
       wo_vector_push(listed, i);
     }
   }
@@ -109,6 +112,10 @@ static gboolean is_worth_offering(const WoReportDevice *self, WoAttributeId mode
     return FALSE;
   if (mode == WO_BY_SITE || mode == self->image->style.color_by)
     return TRUE;
+  /* Each costs a pass over the trace, and only a recording has these. */
+  if (!self->device->has_facts &&
+      (mode == WO_BY_MODULE_PATTERN || mode == WO_BY_SHAPE || mode == WO_BY_DTYPE))
+    return FALSE;
   const WoColoring *coloring = wo_scene_get_coloring(self->scene, mode);
   guint n_keys = 0;
   for (guint slot = 0; slot < WO_N_SLOTS; slot++)

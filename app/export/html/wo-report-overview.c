@@ -52,23 +52,23 @@ static void list_rows(const WoSection *section, GPtrArray *items)
                      section->rows.data[i].value.text);
 }
 
-static void list_sites(const WoSection *section, const WoSites *sites, GPtrArray *items)
+static void list_groups(const WoSection *section, const WoFacts *facts, GPtrArray *items)
 {
   for (gsize i = 0; i < MIN(section->sites->groups.len, section->max_sites); i++) {
     const WoGroup *group = &section->sites->groups.data[i];
+    g_autofree char *label = wo_describe_key(facts, group->attribute, group->key);
     wo_sentences_add(items, ngettext("%s: %s in %s block", "%s: %s in %s blocks", group->count),
-                     wo_site_label(wo_sites_get(sites, group->key)),
-                     wo_format_bytes(group->bytes).text, wo_format_count(group->count).text);
+                     label, wo_format_bytes(group->bytes).text, wo_format_count(group->count).text);
   }
 }
 
-static void add_section(JsonBuilder *builder, const WoSection *section, const WoSites *sites)
+static void add_section(JsonBuilder *builder, const WoSection *section, const WoFacts *facts)
 {
   g_autoptr(GPtrArray) items = wo_sentences_new();
   if (section->texts != NULL)
     wo_sentences_extend(items, section->texts);
   else if (section->form == WO_SECTION_AS_SITES)
-    list_sites(section, sites, items);
+    list_groups(section, facts, items);
   else
     list_rows(section, items);
 
@@ -79,6 +79,15 @@ static void add_section(JsonBuilder *builder, const WoSection *section, const Wo
   json_builder_end_object(builder);
 }
 
+static void add_modules(JsonBuilder *builder, const WoSection *holders, const WoFacts *facts)
+{
+  g_autofree char *heading = g_strdup_printf(_("%s, by module"), holders->heading);
+  WoSection section = *holders;
+  section.heading = heading;
+  section.sites = holders->modules;
+  add_section(builder, &section, facts);
+}
+
 /* The page has the arithmetic beside the prose, and the holders in its own table of blame. */
 static void add_sections(JsonBuilder *builder, const WoDocument *document)
 {
@@ -86,7 +95,9 @@ static void add_sections(JsonBuilder *builder, const WoDocument *document)
   for (gsize i = 0; i < document->sections.len; i++) {
     const WoSection *section = &document->sections.data[i];
     if (section->topic != WO_SECTION_ARITHMETIC && section->topic != WO_SECTION_HOLDERS)
-      add_section(builder, section, document->analysis->facts.sites);
+      add_section(builder, section, &document->analysis->facts);
+    else if (section->modules != NULL)
+      add_modules(builder, section, &document->analysis->facts);
   }
   json_builder_end_array(builder);
 }

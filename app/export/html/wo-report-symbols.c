@@ -15,11 +15,11 @@ struct WoReportSymbols {
   const WoSymbols *source;
   const guint8 *frame_kinds;
   WoInterner texts;
+  WoInterner subjects; /* numbers the rows of `contexts` */
 
   /* From the snapshot's own numbers, or a site's address, to rows. */
   WoAddressTable frame_rows;
   WoAddressTable stack_rows;
-  WoAddressTable context_rows;
   WoAddressTable site_rows;
   WoAddressTable call_rows; /* by caller and frame */
 
@@ -31,10 +31,10 @@ struct WoReportSymbols {
 
 static WoPackedTable *context_table_new(void)
 {
-  g_autoptr(GString) names = g_string_new(NULL);
+  g_autoptr(GString) names = g_string_new("forwardStack");
   for (const WoAttribute *row = wo_attributes; row < wo_attributes + WO_N_ATTRIBUTES; row++) {
-    if (wo_attribute_is_of_context(row))
-      g_string_append_printf(names, "%s%s", names->len > 0 ? " " : "", row->name);
+    if (row->uses & WO_USE_SHOW)
+      g_string_append_printf(names, " %s", row->name);
   }
   return wo_packed_table_new(names->str);
 }
@@ -55,11 +55,12 @@ WoReportSymbols *wo_report_symbols_new(const WoSites *any_sites)
 
 void wo_report_symbols_free(WoReportSymbols *self)
 {
-  WoAddressTable *rows[] = {&self->frame_rows, &self->stack_rows, &self->context_rows,
-                            &self->site_rows, &self->call_rows};
+  WoAddressTable *rows[] = {&self->frame_rows, &self->stack_rows, &self->site_rows,
+                            &self->call_rows};
   for (gsize i = 0; i < G_N_ELEMENTS(rows); i++)
     wo_address_table_clear(rows[i]);
   wo_interner_clear(&self->texts);
+  wo_interner_clear(&self->subjects);
   wo_packed_table_free(self->frames);
   wo_packed_table_free(self->calls);
   wo_packed_table_free(self->contexts);
@@ -147,28 +148,42 @@ guint32 wo_report_symbols_stack(WoReportSymbols *self, WoStackId stack)
   return row;
 }
 
-static guint32 add_context_value(WoReportSymbols *self, const WoContext *context, WoAttributeId id)
+static guint32 add_fact(WoReportSymbols *self, const WoSubject *subject, WoAttributeId id)
 {
   /* A description is one line, and a printed stack must keep its own. */
   if (wo_attributes[id].values == WO_VALUES_ARE_LINES)
-    return add_string(self, wo_context_get_text(context, &wo_attributes[id]));
-  g_autofree char *value = wo_describe_context_value(self->source, context, id);
+    return add_string(self,
+                      wo_context_get_text(wo_subject_get_context(subject), &wo_attributes[id]));
+  g_autofree char *value = wo_describe_fact(subject, id);
   return value != NULL ? wo_report_symbols_text(self, value) : 0;
 }
 
-guint32 wo_report_symbols_context(WoReportSymbols *self, WoContextId context)
+guint32 wo_report_symbols_context(WoReportSymbols *self, const WoSubject *subject)
 {
-  guint32 row = wo_address_table_get(&self->context_rows, context);
-  if (row != WO_NONE)
+  /* Inferred texts lie at one address each, for as long as their device's facts do. */
+  const guintptr key[] = {
+      (guintptr)subject->facts->sites->device,
+      subject->context,
+      subject->role,
+      subject->phase,
+      (guintptr)wo_subject_get_text(subject, WO_BY_AUTOGRAD_NODE),
+      (guintptr)wo_subject_get_text(subject, WO_BY_OPERATOR),
+      (guintptr)wo_subject_get_text(subject, WO_BY_RANGE),
+      (guintptr)wo_subject_get_text(subject, WO_BY_COMPILE_CONTEXT),
+  };
+  guint32 row = wo_interner_add(&self->subjects, key, sizeof key);
+  if (row < wo_packed_table_get_length(self->contexts))
     return row;
-  const WoContext *source = wo_symbols_context(self->source, context);
-  gint64 values[WO_N_ATTRIBUTES];
-  gsize n_values = 0;
+
+  gint64 values[1 + WO_N_ATTRIBUTES] = {
+      wo_report_symbols_stack(self, wo_subject_get_context(subject)->forward_stack)};
+  gsize n_values = 1;
   for (WoAttributeId id = 0; id < WO_N_ATTRIBUTES; id++) {
-    if (wo_attribute_is_of_context(&wo_attributes[id]))
-      values[n_values++] = add_context_value(self, source, id);
+    if (wo_attributes[id].uses & WO_USE_SHOW)
+      values[n_values++] = add_fact(self, subject, id);
   }
-  return add_row(self->contexts, &self->context_rows, context, values);
+  wo_packed_table_add_row(self->contexts, values);
+  return row;
 }
 
 guint32 wo_report_symbols_site(WoReportSymbols *self, const WoSite *site)
@@ -186,7 +201,7 @@ static void add_context_attributes(JsonBuilder *builder)
 {
   wo_json_begin_array(builder, "contextAttributes");
   for (const WoAttribute *row = wo_attributes; row < wo_attributes + WO_N_ATTRIBUTES; row++) {
-    if (!wo_attribute_is_of_context(row))
+    if (!(row->uses & WO_USE_SHOW))
       continue;
     json_builder_begin_object(builder);
     wo_json_add_string(builder, "name", row->name);

@@ -11,6 +11,7 @@ static const struct {
     {"allocated", N_("In use (allocated)")},
     {"allocatedBy", N_("Allocated by")},
     {"allocationTitle", N_("%s at %s")},
+    {"backwardOf", N_("Backward of")},
     {"beforeTrace", N_("Before the first event")},
     {"blame", N_("Who holds the memory")},
     {"blockSize", N_("Block size")},

@@ -11,6 +11,7 @@ void wo_dict_writer_init(WoDictWriter *self, const WoSymbols *symbols, WoOutput 
       .frame_memos = g_new0(WoMemo, wo_interner_count(&symbols->frames)),
       .stack_memos = g_new0(WoMemo, wo_interner_count(&symbols->stacks)),
       .forward_memos = g_new0(WoMemo, symbols->texts.len),
+      .fact_memos = g_new0(WoMemo, wo_interner_count(&symbols->contexts)),
   };
   wo_pickler_init(&self->pickler, output);
 }
@@ -23,6 +24,7 @@ void wo_dict_writer_clear(WoDictWriter *self)
   g_free(self->frame_memos);
   g_free(self->stack_memos);
   g_free(self->forward_memos);
+  g_free(self->fact_memos);
 }
 
 /* A word is a string that outlives the writer, and is recognised by its address. */
@@ -54,13 +56,18 @@ static void add_unsigned(WoDictWriter *self, const char *key, guint64 value)
   wo_pickler_unsigned(&self->pickler, value);
 }
 
-static void add_string(WoDictWriter *self, const char *key, WoStringId id)
+static void put_string(WoDictWriter *self, WoStringId id)
 {
-  put_word(self, key);
   if (wo_pickler_repeat(&self->pickler, self->string_memos[id]))
     return;
   wo_pickler_string(&self->pickler, wo_symbols_text(self->symbols, id));
   self->string_memos[id] = wo_pickler_remember(&self->pickler);
+}
+
+static void add_string(WoDictWriter *self, const char *key, WoStringId id)
+{
+  put_word(self, key);
+  put_string(self, id);
 }
 
 static void add_string_if_any(WoDictWriter *self, const char *key, WoStringId id)
@@ -86,11 +93,11 @@ static void put_frame(WoDictWriter *self, WoFrameId id)
   self->frame_memos[id] = wo_pickler_remember(&self->pickler);
 }
 
-static void add_stack(WoDictWriter *self, WoStackId id)
+static void add_stack(WoDictWriter *self, const char *key, WoStackId id)
 {
   if (id == WO_STACK_NOT_CAPTURED)
     return;
-  put_word(self, "frames");
+  put_word(self, key);
   if (wo_pickler_repeat(&self->pickler, self->stack_memos[id]))
     return;
   WoStack stack = wo_symbols_stack(self->symbols, id);
@@ -123,8 +130,38 @@ static void add_pool(WoDictWriter *self, const char *key, const WoContext *conte
   wo_pickler_pair(&self->pickler, context->pool.id[0], context->pool.id[1]);
 }
 
-static void add_notes(WoDictWriter *self, const WoContext *context)
+static gboolean has_facts(const WoContext *context)
 {
+  for (const WoAttribute *row = wo_attributes; row < wo_attributes + WO_N_ATTRIBUTES; row++) {
+    if ((row->uses & WO_USE_FACT) && wo_context_get_text(context, row) != 0)
+      return TRUE;
+  }
+  return context->forward_stack != WO_STACK_NOT_CAPTURED;
+}
+
+/* PyTorch's tools pass over a key that they do not know. */
+static void add_facts(WoDictWriter *self, WoContextId id)
+{
+  const WoContext *context = wo_symbols_context(self->symbols, id);
+  if (self->fact_memos[id] == 0 && !has_facts(context))
+    return;
+  put_word(self, "whyoom");
+  if (wo_pickler_repeat(&self->pickler, self->fact_memos[id]))
+    return;
+  wo_pickler_begin_dict(&self->pickler);
+  for (const WoAttribute *row = wo_attributes; row < wo_attributes + WO_N_ATTRIBUTES; row++) {
+    if (row->uses & WO_USE_FACT)
+      add_string_if_any(self, row->name, wo_context_get_text(context, row));
+  }
+  add_stack(self, "forward_stack", context->forward_stack);
+  wo_pickler_end_dict(&self->pickler);
+  self->fact_memos[id] = wo_pickler_remember(&self->pickler);
+}
+
+static void add_notes(WoDictWriter *self, WoContextId id)
+{
+  const WoContext *context = wo_symbols_context(self->symbols, id);
+  add_facts(self, id);
   for (const WoAttribute *row = wo_attributes; row < wo_attributes + WO_N_ATTRIBUTES; row++) {
     if (!(row->uses & WO_USE_PICKLE))
       continue;
@@ -146,8 +183,8 @@ void wo_dict_writer_event(WoDictWriter *self, const WoEvent *event)
   if (event->time_us > 0)
     add_int(self, "time_us", event->time_us);
   add_pool(self, "pool_id", context);
-  add_notes(self, context);
-  add_stack(self, event->stack);
+  add_notes(self, event->context);
+  add_stack(self, "frames", event->stack);
   wo_pickler_end_dict(&self->pickler);
 }
 
@@ -158,8 +195,8 @@ static void put_block(WoDictWriter *self, const WoBlock *block)
   add_int(self, "size", block->size);
   add_int(self, "requested_size", block->requested);
   add_word(self, "state", wo_block_state_name(block->state));
-  add_notes(self, wo_symbols_context(self->symbols, block->context));
-  add_stack(self, block->state == WO_BLOCK_INACTIVE ? WO_STACK_EMPTY : block->stack);
+  add_notes(self, block->context);
+  add_stack(self, "frames", block->state == WO_BLOCK_INACTIVE ? WO_STACK_EMPTY : block->stack);
   wo_pickler_end_dict(&self->pickler);
 }
 
@@ -207,8 +244,8 @@ void wo_dict_writer_segment(WoDictWriter *self, const WoDevice *device, int inde
   put_word(self, "is_expandable");
   wo_pickler_bool(&self->pickler, segment->is_expandable);
   add_reservation(self, &segment->reservation);
-  add_notes(self, context);
-  add_stack(self, segment->stack);
+  add_notes(self, segment->context);
+  add_stack(self, "frames", segment->stack);
 
   put_word(self, "blocks");
   wo_pickler_begin_list(&self->pickler);
@@ -226,4 +263,24 @@ void wo_dict_writer_mark(WoDictWriter *self, const WoMark *mark)
   add_int(self, "device", mark->device);
   add_int(self, "time_us", mark->time_us);
   wo_pickler_end_dict(&self->pickler);
+}
+
+void wo_dict_writer_source_line(WoDictWriter *self, const WoSourceLine *line)
+{
+  wo_pickler_begin_list(&self->pickler);
+  put_string(self, line->file);
+  wo_pickler_int(&self->pickler, line->line);
+  put_string(self, line->text);
+  wo_pickler_end_list(&self->pickler);
+}
+
+void wo_dict_writer_input(WoDictWriter *self, const WoInput *input)
+{
+  wo_pickler_begin_list(&self->pickler);
+  wo_pickler_int(&self->pickler, input->time_us);
+  wo_pickler_bool(&self->pickler, input->begins_call);
+  put_string(self, input->name);
+  put_string(self, input->shape);
+  put_string(self, input->dtype);
+  wo_pickler_end_list(&self->pickler);
 }

@@ -11,6 +11,7 @@ typedef struct {
   WoMemo *string_memos;
   WoMemo *frame_memos;
   WoMemo *stack_memos;
+  WoMemo *fact_memos;    /* by context */
   WoMemo *forward_memos; /* by string */
 } WoDictWriter;
 
@@ -21,3 +22,6 @@ void wo_dict_writer_event(WoDictWriter *self, const WoEvent *event);
 void wo_dict_writer_segment(WoDictWriter *self, const WoDevice *device, int index,
                             const WoSegment *segment);
 void wo_dict_writer_mark(WoDictWriter *self, const WoMark *mark);
+/* These two are lists. */
+void wo_dict_writer_source_line(WoDictWriter *self, const WoSourceLine *line);
+void wo_dict_writer_input(WoDictWriter *self, const WoInput *input);

@@ -224,6 +224,26 @@ static void add_marks(Writer *self)
   wo_pickler_end_list(self->pickler);
 }
 
+static void add_source_and_inputs(Writer *self)
+{
+  const WoSnapshot *snapshot = self->snapshot;
+  if (snapshot->symbols.source_lines.len == 0 && snapshot->inputs.len == 0)
+    return;
+  wo_pickler_string(self->pickler, "whyoom");
+  wo_pickler_begin_dict(self->pickler);
+  wo_pickler_string(self->pickler, "source");
+  wo_pickler_begin_list(self->pickler);
+  for (gsize i = 0; i < snapshot->symbols.source_lines.len; i++)
+    wo_dict_writer_source_line(&self->dicts, &snapshot->symbols.source_lines.data[i]);
+  wo_pickler_end_list(self->pickler);
+  wo_pickler_string(self->pickler, "inputs");
+  wo_pickler_begin_list(self->pickler);
+  for (gsize i = 0; i < snapshot->inputs.len; i++)
+    wo_dict_writer_input(&self->dicts, &snapshot->inputs.data[i]);
+  wo_pickler_end_list(self->pickler);
+  wo_pickler_end_dict(self->pickler);
+}
+
 static gboolean put_snapshot(Writer *self)
 {
   wo_pickler_begin_dict(self->pickler);
@@ -231,6 +251,7 @@ static gboolean put_snapshot(Writer *self)
     return FALSE;
   add_settings(self->pickler, &self->snapshot->settings);
   add_marks(self);
+  add_source_and_inputs(self);
   wo_pickler_end_dict(self->pickler);
   return wo_pickler_finish(self->pickler, self->error);
 }

@@ -3,6 +3,7 @@
 #include "explain/wo-labels.h"
 #include "explain/wo-sentences.h"
 #include "export/print/wo-columns.h"
+#include "export/print/wo-fact-json.h"
 #include "export/print/wo-top.h"
 #include "export/print/wo-warning-list.h"
 
@@ -17,25 +18,33 @@ static void add_row(WoColumns *table, const char *label, const gint64 *bytes)
 
 static void append_rows(GString *text, const WoDiff *diff, gsize max_rows)
 {
+  gboolean is_by_site = diff->attribute == WO_BY_SITE;
   if (diff->rows.len == 0 || diff->rows.data[0].change == 0) {
-    wo_append_wrapped(text, _("No site changed."), "", "");
+    wo_append_wrapped(text, is_by_site ? _("No site changed.") : _("No group changed."), "", "");
     return;
   }
 
   g_autoptr(WoColumns) table = wo_columns_new("rrrl");
-  wo_columns_add_row(table, _("Change"), "A", "B", _("Site"), NULL);
+  wo_columns_add_row(
+      table, _("Change"), "A", "B",
+      is_by_site ? _("Site") : wo_attribute_label(diff->facts[WO_SIDE_B], diff->attribute), NULL);
   gint64 rest[] = {diff->totals[WO_SIDE_A], diff->totals[WO_SIDE_B]};
   gsize n_rows = 0;
   for (; n_rows < MIN(diff->rows.len, max_rows) && diff->rows.data[n_rows].change != 0; n_rows++) {
     const WoDiffRow *row = &diff->rows.data[n_rows];
-    add_row(table, wo_site_label(row->site), row->bytes);
+    g_autofree char *label =
+        wo_describe_key(diff->facts[row->side], diff->attribute, row->keys[row->side]);
+    add_row(table, label, row->bytes);
     rest[WO_SIDE_A] -= row->bytes[WO_SIDE_A];
     rest[WO_SIDE_B] -= row->bytes[WO_SIDE_B];
   }
   gulong n_rest = diff->rows.len - n_rows;
   if (n_rest > 0) {
-    g_autofree char *label = g_strdup_printf(ngettext("%s other site", "%s other sites", n_rest),
-                                             wo_format_count((gint64)n_rest).text);
+    WoLabel number = wo_format_count((gint64)n_rest);
+    g_autofree char *label =
+        is_by_site
+            ? g_strdup_printf(ngettext("%s other site", "%s other sites", n_rest), number.text)
+            : g_strdup_printf(ngettext("%s other", "%s others", n_rest), number.text);
     add_row(table, label, rest);
   }
   g_string_append_c(text, '\n');
@@ -78,8 +87,10 @@ static void add_warnings(JsonBuilder *builder, const WoDevice *a, const WoDevice
   wo_warnings_add_json(builder, warnings);
 }
 
-char *wo_comparison_to_json(const WoDiff *diff, const WoDevice *a, const WoDevice *b)
+char *wo_comparison_to_json(const WoDiff *diff)
 {
+  const WoDevice *a = diff->devices[WO_SIDE_A];
+  const WoDevice *b = diff->devices[WO_SIDE_B];
   g_autoptr(JsonBuilder) builder = wo_json_begin();
   add_side(builder, "a", diff, WO_SIDE_A, a);
   add_side(builder, "b", diff, WO_SIDE_B, b);
@@ -88,7 +99,10 @@ char *wo_comparison_to_json(const WoDiff *diff, const WoDevice *a, const WoDevic
   for (gsize i = 0; i < diff->rows.len; i++) {
     const WoDiffRow *row = &diff->rows.data[i];
     json_builder_begin_object(builder);
-    wo_top_add_site(builder, row->site);
+    if (row->site != NULL)
+      wo_top_add_site(builder, row->site);
+    else
+      wo_fact_json_add_key(builder, diff->facts[row->side], diff->attribute, row->keys[row->side]);
     wo_json_add_int(builder, "a_bytes", row->bytes[WO_SIDE_A]);
     wo_json_add_int(builder, "b_bytes", row->bytes[WO_SIDE_B]);
     wo_json_add_int(builder, "delta_bytes", row->change);

@@ -5,4 +5,4 @@
 
 /* Changes past the first `max_rows` share one row, so that the table still adds up. */
 char *wo_comparison_to_text(const WoDiff *diff, gsize max_rows);
-char *wo_comparison_to_json(const WoDiff *diff, const WoDevice *a, const WoDevice *b);
+char *wo_comparison_to_json(const WoDiff *diff);

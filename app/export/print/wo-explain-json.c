@@ -5,6 +5,7 @@
 #include "explain/wo-advice.h"
 #include "explain/wo-document.h"
 #include "explain/wo-leak-account.h"
+#include "export/print/wo-fact-json.h"
 #include "export/print/wo-rank-list.h"
 #include "export/print/wo-summary.h"
 #include "export/print/wo-top.h"
@@ -34,8 +35,7 @@ static void add_pins(JsonBuilder *builder, const WoAnalysis *analysis, const WoD
     json_builder_end_object(builder);
   }
   json_builder_end_array(builder);
-  wo_top_add_groups(builder, "pinning_sites", analysis->facts.sites, diagnosis->pin_blame,
-                    MAX_SITES);
+  wo_top_add_groups(builder, "pinning_sites", &analysis->facts, diagnosis->pin_blame, MAX_SITES);
 }
 
 static void add_stranded(JsonBuilder *builder, const WoDiagnosis *diagnosis)
@@ -55,17 +55,18 @@ static void add_account(JsonBuilder *builder, const WoAnalysis *analysis,
                         const WoOomAccount *account)
 {
   const WoDiagnosis *diagnosis = account->diagnosis;
-  const WoFrame *asker = diagnosis->asker;
-  wo_json_add_string(builder, "file",
-                     asker != NULL ? wo_symbols_text(analysis->device->symbols, asker->filename)
-                                   : NULL);
-  wo_json_add_int_or_null(builder, "line", asker != NULL ? asker->line : -1);
+  const WoSite *asker = diagnosis->asker != NULL ? diagnosis->asker : &(WoSite){0};
+  wo_json_add_string(builder, "file", asker->file);
+  wo_json_add_int_or_null(builder, "line", asker->file != NULL ? asker->line : -1);
+  wo_fact_json_add_library_line(builder, asker);
+  wo_fact_json_add_source(builder, analysis->device->symbols, asker);
   wo_json_add_int(builder, "largest_free_bytes", diagnosis->largest_free);
   wo_json_add_string(builder, "headline", account->headline);
   wo_json_add_string(builder, "account", account->paragraph);
   wo_json_add_strings(builder, "advice", account->advice);
   wo_json_add_strings(builder, "caveats", account->caveats);
-  wo_top_add_groups(builder, "top", analysis->facts.sites, diagnosis->blame, MAX_SITES);
+  wo_top_add_groups(builder, "top", &analysis->facts, diagnosis->blame, MAX_SITES);
+  wo_top_add_groups(builder, "top_modules", &analysis->facts, diagnosis->modules, MAX_SITES);
   wo_top_add_roles(builder, analysis, &diagnosis->roles);
   add_pins(builder, analysis, diagnosis);
   add_stranded(builder, diagnosis);
@@ -89,6 +90,8 @@ static void add_oom(JsonBuilder *builder, const WoDocument *document, guint32 in
   wo_json_add_int(builder, "private_pool_free_bytes", oom->pool_free);
   wo_json_add_int(builder, "leaked_bytes", analysis->causes[index].leaked);
   wo_json_add_bool(builder, "survived", oom->was_survived);
+  WoSubject request = wo_facts_of_event(&analysis->facts, oom->event);
+  wo_fact_json_add_subject(builder, &request);
   if (index == analysis->main_oom) {
     add_account(builder, analysis, document->main_oom);
   } else if (index < MAX_DIAGNOSES) {
@@ -157,7 +160,9 @@ static void add_peak(JsonBuilder *builder, const WoDocument *document)
   wo_json_begin_object(builder, "peak");
   wo_top_add_event(builder, document->peak->moment);
   wo_json_add_int(builder, "total_bytes", document->peak->total);
-  wo_top_add_groups(builder, "top", document->analysis->facts.sites, document->peak, MAX_SITES);
+  wo_top_add_groups(builder, "top", &document->analysis->facts, document->peak, MAX_SITES);
+  wo_top_add_groups(builder, "top_modules", &document->analysis->facts, document->peak_modules,
+                    MAX_SITES);
   wo_top_add_roles(builder, document->analysis, &document->peak_roles);
   json_builder_end_object(builder);
 }
@@ -216,6 +221,11 @@ static void add_device(JsonBuilder *builder, const WoDocument *document)
   wo_json_add_int_or_null(builder, "capacity_bytes",
                           analysis->capacity > 0 ? analysis->capacity : -1);
   add_peak(builder, document);
+  wo_fact_json_add_peaks(builder, "peaks_by_phase", &analysis->facts, WO_BY_PHASE,
+                         &document->phase_peaks);
+  wo_fact_json_add_peaks(builder, "peaks_by_stream", &analysis->facts, WO_BY_STREAM,
+                         &document->stream_peaks);
+  wo_fact_json_add_inputs(builder, &analysis->facts);
   add_recommendation(builder, document->recommendation);
   wo_json_add_strings(builder, "caveats", document->caveats);
   json_builder_end_object(builder);

@@ -73,6 +73,16 @@ static void append_rows(GString *text, const WoSection *section)
   wo_columns_append(table, text, "  ");
 }
 
+static void append_holders(GString *text, const WoAnalysis *analysis, const WoSection *section)
+{
+  wo_top_append_groups(text, &analysis->facts, section->sites, section->max_sites);
+  if (section->modules != NULL) {
+    g_string_append_c(text, '\n');
+    wo_top_append_groups(text, &analysis->facts, section->modules, section->max_sites);
+  }
+  wo_top_append_roles(text, analysis, &section->roles);
+}
+
 static void append_document(GString *text, const WoDocument *document, GHashTable *said)
 {
   const WoAnalysis *analysis = document->analysis;
@@ -85,8 +95,7 @@ static void append_document(GString *text, const WoDocument *document, GHashTabl
       append_texts(text, section, said);
     } else if (section->form == WO_SECTION_AS_SITES) {
       append_heading(text, section);
-      wo_top_append_sites(text, analysis->facts.sites, section->sites, section->max_sites);
-      wo_top_append_roles(text, analysis, &section->roles);
+      append_holders(text, analysis, section);
     } else {
       append_rows(text, section);
     }

@@ -7,5 +7,7 @@ typedef struct {
   const char *folder; /* absolute */
   guint64 max_size;
   gboolean cpu; /* record CPU tensors even beside a GPU's */
+  gboolean operators;
+  gboolean without_source;
   double timeout_seconds;
 } WoAttachOptions;

@@ -53,6 +53,8 @@ static GString *describe(const char *package, const WoAttachOptions *options)
     g_string_append_printf(text, "folder=%s%c", options->folder, '\0');
     g_string_append_printf(text, "max_size=%" G_GUINT64_FORMAT "%c", options->max_size, '\0');
     g_string_append_printf(text, "cpu=%d%c", options->cpu != FALSE, '\0');
+    g_string_append_printf(text, "operators=%d%c", options->operators != FALSE, '\0');
+    g_string_append_printf(text, "source=%d%c", !options->without_source, '\0');
   }
   return text;
 }

@@ -270,7 +270,7 @@ char *wo_segment_map_describe(const WoSegmentMap *self, const WoMapHit *hit)
   const WoStateSegment *segment = &self->state->segments.data[hit->item->segment];
   g_autofree char *what =
       hit->allocation != WO_NONE
-          ? wo_describe_allocation(wo_scene_get_sites(self->scene), hit->allocation)
+          ? wo_describe_allocation(wo_scene_get_facts(self->scene), hit->allocation)
           : g_strdup_printf(_("%s free"), wo_format_bytes(hit->free_run).text);
   if (segment->extent == WO_NONE)
     return g_strdup_printf(_("%s\nIn no segment that the file lists"), what);

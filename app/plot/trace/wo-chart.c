@@ -142,8 +142,9 @@ static char *describe_hit(const WoChart *self, const WoPicture *picture, const W
   WoLabel bytes = wo_format_bytes(hit->bytes);
   switch (hit->kind) {
   case WO_HIT_EXTENT:
-    return picture->kind == WO_PLOT_TRACE ? wo_describe_allocation(sites, hit->extent)
-                                          : wo_describe_segment(sites, hit->extent, hit->moment);
+    return picture->kind == WO_PLOT_TRACE
+               ? wo_describe_allocation(wo_scene_get_facts(self->scene), hit->extent)
+               : wo_describe_segment(sites, hit->extent, hit->moment);
   case WO_HIT_SUMMARY:
     return describe_summary(hit);
   case WO_HIT_ENVELOPE:

@@ -20,6 +20,7 @@ WoKey wo_json_find_root_key(const WoJsonSplitter *json, const WoParsed *parsed)
   case WO_KEY_HOST_TRACES:
   case WO_KEY_ALLOCATOR_SETTINGS:
   case WO_KEY_EXTERNAL_ANNOTATIONS:
+  case WO_KEY_WHYOOM:
     return key;
   default:
     return WO_KEY_NONE;

@@ -3,6 +3,7 @@
 #include "base/wo-error.h"
 #include "base/wo-memory.h"
 #include "read/recording/wo-recording-ending.h"
+#include "read/recording/wo-recording-facts.h"
 #include "read/recording/wo-recording-state.h"
 #include "read/recording/wo-recording-symbols.h"
 
@@ -21,6 +22,7 @@ struct WoRecordingImport {
   const WoRecording *recording;
   WoSnapshot *snapshot;
   WoSymbolImport symbols;
+  WoFactImport facts;
   WoRecordedState *states[WC_N_DEVICES];
   WoStepMark last_step; /* without a moment: for a device that is first used later */
   guint64 first_step;
@@ -36,6 +38,7 @@ WoRecordingImport *wo_recording_import_new(const WoRecording *recording)
   self->recording = recording;
   self->snapshot = wo_snapshot_new();
   self->symbols = (WoSymbolImport){recording, &self->snapshot->symbols};
+  self->facts = (WoFactImport){&self->symbols};
   self->first_step = first_step != NULL ? g_ascii_strtoull(first_step, NULL, 10) : 0;
   self->last_step.n_ended = self->first_step;
   return self;
@@ -45,18 +48,26 @@ void wo_recording_import_free(WoRecordingImport *self)
 {
   for (gsize i = 0; i < WC_N_DEVICES; i++)
     g_clear_pointer(&self->states[i], wo_recorded_state_free);
+  wo_fact_import_clear(&self->facts);
   wo_symbol_import_clear(&self->symbols);
   g_clear_pointer(&self->snapshot, wo_snapshot_unref);
   g_free(self);
+}
+
+static WoDevice *ensure_device(WoRecordingImport *self, guint8 number)
+{
+  if (number == WC_CPU)
+    return wo_snapshot_ensure_device(self->snapshot, WO_DEVICE_CPU, -1);
+  if (number == WC_PINNED && (self->recording->header.flags & WC_FLAG_PINNED) != 0)
+    return wo_snapshot_ensure_device(self->snapshot, WO_DEVICE_PINNED, -1);
+  return wo_snapshot_ensure_device(self->snapshot, WO_DEVICE_GPU, number);
 }
 
 static WoRecordedState *ensure_state(WoRecordingImport *self, guint8 number)
 {
   if (G_LIKELY(self->states[number] != NULL))
     return self->states[number];
-  WoDevice *device = number == WC_CPU
-                         ? wo_snapshot_ensure_device(self->snapshot, WO_DEVICE_CPU, -1)
-                         : wo_snapshot_ensure_device(self->snapshot, WO_DEVICE_GPU, number);
+  WoDevice *device = ensure_device(self, number);
   device->is_recorded = TRUE;
   wo_vector_push(&device->step_marks, self->last_step);
   self->states[number] = wo_recorded_state_new(device);
@@ -82,6 +93,7 @@ static void add_event(WoRecordingImport *self, const WcEntry *entry)
       [WC_SEGMENT_UNMAP] = WO_ACTION_SEGMENT_UNMAP,
       [WC_OOM] = WO_ACTION_OOM,
       [WC_SNAPSHOT] = WO_ACTION_SNAPSHOT,
+      [WC_ANNOTATE] = WO_ACTION_ANNOTATE,
   };
   /* A snapshot's marker is sent for every device, also one that the job never uses. */
   if (entry->type == WC_SNAPSHOT && self->states[entry->device] == NULL)
@@ -92,17 +104,30 @@ static void add_event(WoRecordingImport *self, const WcEntry *entry)
       .address = entry->address,
       .size = (gint64)MIN(entry->size, (guint64)WO_MAX_BYTES),
       .time_us = time_of(self, entry),
-      .stack = wo_symbol_import_stack(&self->symbols, entry->stack),
-      .context = wo_symbol_import_context(&self->symbols, entry->queue, entry->thread),
       .action = actions[entry->type],
   };
-  guint32 slack = wo_recorded_state_apply(state, &event, entry->slack);
+  if (entry->is_described) {
+    wo_fact_import_describe(&self->facts, entry, &event);
+  } else {
+    event.stack = wo_symbol_import_stack(&self->symbols, entry->stack);
+    event.context = wo_symbol_import_context(&self->symbols, entry->queue, entry->thread);
+  }
+  guint32 slack = wo_recorded_state_apply(state, &event, entry->slack, entry->is_older);
   if (entry->is_older)
     return;
   self->last_time_us = entry->time_us;
   self->n_oom_events[entry->device] += entry->type == WC_OOM;
   wo_vector_push(&state->device->events, event);
   wo_vector_push(&state->device->slacks, slack);
+}
+
+static void add_tensor(WoRecordingImport *self, const WcEntry *entry)
+{
+  WoRecordedState *state = self->states[entry->device];
+  WoRecordedBlock *block = state != NULL ? wo_recorded_state_find(state, entry->address) : NULL;
+  if (block != NULL)
+    wo_recorded_state_set_context(state, block,
+                                  wo_fact_import_tensor(&self->facts, entry, &block->block));
 }
 
 static void add_step(WoRecordingImport *self, const WcEntry *entry)
@@ -144,6 +169,10 @@ void wo_recording_import_add(WoRecordingImport *self, const WcEntry *entries, gs
     if (wc_entry_is_event(entry)) {
       if (entry->device != WC_CPU || !without_cpu)
         add_event(self, entry);
+    } else if (entry->type == WC_TENSOR) {
+      add_tensor(self, entry);
+    } else if (entry->type == WC_INPUTS) {
+      wo_fact_import_inputs(&self->facts, entry->stack, time_of(self, entry), self->snapshot);
     } else if (entry->type == WC_STEP) {
       add_step(self, entry);
     } else if (entry->type == WC_SAMPLE) {
@@ -247,6 +276,8 @@ static void describe_recording(WoRecordingImport *self)
       .is_cut = recording->is_cut,
       .dropped_peak = (recording->header.flags & WC_FLAG_PEAK_DROPPED) != 0,
       .lost_stacks = (recording->header.flags & WC_FLAG_SYMBOLS_LOST) != 0,
+      .lost_facts = (recording->header.flags & WC_FLAG_FACTS_LOST) != 0,
+      .missing_facts = wo_fact_import_missing(&self->facts),
       .misses_older_cpu = self->states[WC_CPU] != NULL &&
                           wo_recording_get_property(recording, "late_start") != NULL,
   };
@@ -266,6 +297,7 @@ WoSnapshot *wo_recording_import_end(WoRecordingImport *self)
     self->states[i]->device->first_step = self->first_step;
     wo_recorded_state_list(self->states[i]);
   }
+  wo_fact_import_source(&self->facts);
   wo_symbol_import_settings(&self->symbols, &self->snapshot->settings);
   return g_steal_pointer(&self->snapshot);
 }
@@ -281,7 +313,9 @@ static void report_progress(const WoLoadOptions *options, gsize n_chunks, const 
 static gboolean require_memory(const WoRecordingImport *self, GError **error)
 {
   guint64 bytes = CHUNKS_PER_MEMORY_CHECK * WC_CHUNK_RECORDS * BYTES_PER_LIVE_BLOCK +
-                  wo_vector_footprint(&self->snapshot->marks);
+                  wo_vector_footprint(&self->snapshot->marks) +
+                  wo_vector_footprint(&self->snapshot->inputs) +
+                  wo_interner_footprint(&self->snapshot->symbols.contexts);
   for (gsize i = 0; i < WC_N_DEVICES; i++) {
     const WoRecordedState *state = self->states[i];
     if (state != NULL)

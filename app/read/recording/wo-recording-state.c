@@ -28,7 +28,7 @@ static void drop_block(WoRecordedState *self, guint32 index)
   wo_vector_push(&self->unused, index);
 }
 
-static void add_block(WoRecordedState *self, const WoEvent *event, guint32 slack)
+static void add_block(WoRecordedState *self, const WoEvent *event, guint32 slack, gboolean is_older)
 {
   if (self->unused.len == 0) {
     wo_vector_push(&self->unused, (guint32)self->blocks.len);
@@ -40,19 +40,22 @@ static void add_block(WoRecordedState *self, const WoEvent *event, guint32 slack
   self->blocks.data[index] = (WoRecordedBlock){
       {event->address, footprint, event->size, event->stack, event->context, WO_BLOCK_ALLOCATED, 1},
       slack,
+      is_older ? WO_NONE : (guint32)self->device->events.len,
   };
   guint32 former = wo_address_table_put(&self->by_address, event->address, index);
   if (former != WO_NONE)
     drop_block(self, former);
 }
 
-static guint32 free_block(WoRecordedState *self, const WoEvent *event)
+static guint32 free_block(WoRecordedState *self, WoEvent *event)
 {
   gboolean is_pending = event->action == WO_ACTION_FREE_REQUESTED;
   guint32 index = is_pending ? wo_address_table_get(&self->by_address, event->address)
                              : wo_address_table_remove(&self->by_address, event->address);
   if (index == WO_NONE)
     return 0;
+  if (self->blocks.data[index].event == WO_NONE)
+    event->context = self->blocks.data[index].block.context;
   if (is_pending)
     self->blocks.data[index].block.state = WO_BLOCK_PENDING_FREE;
   else
@@ -98,11 +101,12 @@ static void apply_segment_event(WoRecordedState *self, const WoEvent *event, int
     add_range(self, range, event->address, end);
 }
 
-guint32 wo_recorded_state_apply(WoRecordedState *self, const WoEvent *event, guint32 slack)
+guint32 wo_recorded_state_apply(WoRecordedState *self, WoEvent *event, guint32 slack,
+                                gboolean is_older)
 {
   int sign = wo_action_reserve_sign(event->action);
   if (event->action == WO_ACTION_ALLOC) {
-    add_block(self, event, slack);
+    add_block(self, event, slack, is_older);
     return slack;
   }
   if (event->action <= WO_ACTION_FREE)
@@ -110,6 +114,20 @@ guint32 wo_recorded_state_apply(WoRecordedState *self, const WoEvent *event, gui
   if (sign != 0)
     apply_segment_event(self, event, sign);
   return 0;
+}
+
+WoRecordedBlock *wo_recorded_state_find(WoRecordedState *self, guint64 address)
+{
+  guint32 index = wo_address_table_get(&self->by_address, address);
+  return index != WO_NONE ? &self->blocks.data[index] : NULL;
+}
+
+void wo_recorded_state_set_context(WoRecordedState *self, WoRecordedBlock *block,
+                                   WoContextId context)
+{
+  block->block.context = context;
+  if (block->event != WO_NONE)
+    self->device->events.data[block->event].context = context;
 }
 
 /* The final state */

@@ -69,6 +69,15 @@ static void add_property(WoRecordedSymbols *self, const char *bytes, guint32 siz
                         g_strdup(equals + 1));
 }
 
+/* By the latest. */
+static void replace_module(WoRecordedSymbols *self, guint32 number)
+{
+  gsize count = self->of_kind[WC_SYMBOL_MODULE].len;
+  WoRecordedSymbol *modules = self->of_kind[WC_SYMBOL_MODULE].data;
+  if (number > 0 && number < count)
+    modules[number - 1] = modules[count - 1];
+}
+
 static void add_symbol(WoRecordedSymbols *self, WcSymbol symbol, const guint8 *bytes)
 {
   if (symbol.kind == WC_SYMBOL_PROPERTY)
@@ -78,6 +87,8 @@ static void add_symbol(WoRecordedSymbols *self, WcSymbol symbol, const guint8 *b
   /* With its padding, so that the next is aligned too. */
   wo_vector_push(&self->of_kind[symbol.kind], (WoRecordedSymbol){self->bytes->len, symbol.size});
   g_byte_array_append(self->bytes, bytes, (guint)(wc_symbol_span(symbol.size) - sizeof symbol));
+  if (symbol.kind == WC_SYMBOL_MODULE && symbol.size >= sizeof(WcModuleName))
+    replace_module(self, ((const WcModuleName *)bytes)->replaces);
 }
 
 static gboolean parse_symbols(WoRecording *self, guint64 end)
@@ -174,8 +185,7 @@ static gboolean decode_records(WoRecording *self, guint64 end, WcEntries *entrie
   for (; cursor->n_read + sizeof(WcRecord) <= end; cursor->n_read += sizeof(WcRecord)) {
     const WcRecord *record = (const WcRecord *)(self->payload + cursor->n_read);
     entries->len += wc_entry_decode(&entries->data[entries->len], record, &self->clock);
-    self->n_events_read +=
-        !self->is_in_history && record->type >= WC_ALLOC && record->type <= WC_LAST_EVENT;
+    self->n_events_read += !self->is_in_history && wc_record_is_new_event(record);
   }
   return TRUE;
 }
@@ -209,8 +219,10 @@ WoRecordingStep wo_recording_read(WoRecording *self, WcEntries *entries, GError 
   }
 
   self->is_cut |= status == WC_READ_SHORT;
+  /* Names and source may follow the last record. */
+  gboolean may_have_symbols = chunk.used > start.n_read || chunk.next == 0;
   if (!decode_records(self, chunk.used, entries, error) ||
-      (chunk.used > start.n_read && !read_symbols(self, G_MAXSIZE, error)))
+      (may_have_symbols && !read_symbols(self, G_MAXSIZE, error)))
     return WO_RECORDING_FAILED;
   return leave_chunk(self, &chunk, status == WC_READ_OK, error);
 }

@@ -1,5 +1,7 @@
 #include "read/snapshot/wo-fields.h"
 
+#include "read/snapshot/wo-exported-facts.h"
+
 #include <string.h>
 
 /* A file can repeat one long string at two bytes a time. So lines of one forward stack beyond this
@@ -117,8 +119,12 @@ static inline gboolean context_equal(const WoContext *a, const WoContext *b)
   return differing == 0;
 }
 
-static inline WoContextId add_context(WoParsed *parsed, const WoContext *context)
+static inline WoContextId add_context(WoParsed *parsed, const WoFields *fields, WoContext *context)
 {
+  if (G_UNLIKELY(wo_fields_has(fields, WO_KEY_WHYOOM))) {
+    wo_exported_facts_read(parsed, wo_fields_get(fields, WO_KEY_WHYOOM), context);
+    return wo_symbols_add_context(parsed->symbols, context);
+  }
   if (G_UNLIKELY(!context_equal(context, &parsed->last_context))) {
     parsed->last_context = *context;
     parsed->last_context_id = wo_symbols_add_context(parsed->symbols, &parsed->last_context);
@@ -130,7 +136,7 @@ WoContextId wo_fields_to_context(WoParsed *parsed, const WoFields *fields)
 {
   WoContext context;
   read_context(parsed, fields, &context);
-  return add_context(parsed, &context);
+  return add_context(parsed, fields, &context);
 }
 
 WoKey wo_fields_to_event(WoParsed *parsed, const WoFields *fields, WoEvent *event)
@@ -163,7 +169,7 @@ WoKey wo_fields_to_event(WoParsed *parsed, const WoFields *fields, WoEvent *even
       .size = size,
       .time_us = wo_fields_get_number(fields, WO_KEY_TIME_US),
       .stack = wo_value_to_stack(parsed, wo_fields_get(fields, WO_KEY_FRAMES)),
-      .context = add_context(parsed, &context),
+      .context = add_context(parsed, fields, &context),
       .action = action,
   };
   return WO_KEY_NONE;

@@ -1,6 +1,7 @@
 #include "read/snapshot/wo-import.h"
 
 #include "base/wo-error.h"
+#include "read/snapshot/wo-exported-facts.h"
 #include "read/snapshot/wo-fields.h"
 #include "read/wo-form.h"
 
@@ -459,6 +460,7 @@ static gboolean import_root(Importer *self, const WoFields *root)
     return FALSE;
   hand_over_event_table(self);
   import_marks(self, wo_fields_get(root, WO_KEY_EXTERNAL_ANNOTATIONS));
+  wo_exported_facts_import(self->parsed, wo_fields_get(root, WO_KEY_WHYOOM), self->snapshot);
   import_settings(self->parsed, wo_fields_get(root, WO_KEY_ALLOCATOR_SETTINGS),
                   &self->snapshot->settings);
   return TRUE;

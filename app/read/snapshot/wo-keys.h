@@ -49,7 +49,8 @@
   X(STREAM, "stream")                                                                              \
   X(TIME_US, "time_us")                                                                            \
   X(TOTAL_SIZE, "total_size")                                                                      \
-  X(USER_METADATA, "user_metadata")
+  X(USER_METADATA, "user_metadata")                                                                \
+  X(WHYOOM, "whyoom")
 
 #define WO_FOR_EACH_WORD(X)                                                                        \
   X(ACTIVE_ALLOCATED, "active_allocated")                                                          \

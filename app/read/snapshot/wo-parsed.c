@@ -58,6 +58,7 @@ WoValue wo_parsed_new_container(WoParsed *self, WoValueKind kind, guint64 offset
   container->offset = offset;
   container->memo_slot = WO_NONE;
   container->as_stack = WO_NONE;
+  container->as_facts = WO_NONE;
   container->as_lines = WO_NONE;
   g_clear_pointer(&container->as_fields, g_free);
   return value;

@@ -61,6 +61,7 @@ typedef struct {
   gboolean is_shared;       /* something else refers to it, so it must stay a container */
   WoStackId as_stack;       /* conversions already made, or WO_NONE */
   WoStringId as_lines;
+  WoContextId as_facts;
   WoFieldsCache *as_fields; /* only for a long dict */
 } WoContainer;
 

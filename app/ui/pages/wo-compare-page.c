@@ -45,7 +45,7 @@ static void add_row(WoComparePage *self, const WoDiffRow *row, gint64 largest_ch
   g_autofree char *path = row->site->file != NULL ? wo_text_printable(row->site->file) : NULL;
 
   WoTableRow cells = {
-      .id = row->sites[WO_SIDE_B],
+      .id = row->keys[WO_SIDE_B],
       .color = theme->hues[row->change > 0 ? 5 : 0],
       .tooltip = path,
       .cells = {{wo_site_label(row->site)},
@@ -66,8 +66,8 @@ static void refresh(WoComparePage *self)
 
   WoScene *own = wo_session_state(self->session)->scene;
   g_autoptr(WoDiff) diff =
-      wo_diff_new(wo_scene_get_sites(self->other), compared_moment(self, self->other),
-                  wo_scene_get_sites(own), compared_moment(self, own));
+      wo_diff_new(wo_scene_get_facts(self->other), compared_moment(self, self->other),
+                  wo_scene_get_facts(own), compared_moment(self, own), WO_BY_SITE);
   for (gsize i = 0; i < diff->rows.len; i++)
     add_row(self, &diff->rows.data[i], MAX(ABS(diff->rows.data[0].change), 1));
   wo_table_commit(self->table);

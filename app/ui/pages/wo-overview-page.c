@@ -90,6 +90,15 @@ static void add_thumbnail(const Overview *self)
   gtk_box_append(self->column, button);
 }
 
+static GtkWidget *make_rest_row(const Overview *self, const WoGroups *groups, gint64 bytes)
+{
+  gulong count = groups->groups.len - MAX_LISTED;
+  g_autofree char *label = g_strdup_printf(ngettext("%s other", "%s others", count),
+                                           wo_format_count((gint64)count).text);
+  return wo_share_row_new(label, bytes, groups->total,
+                          wo_session_state(self->session)->style.theme->summary);
+}
+
 static GtkBox *make_blame_card(const Overview *self, const char *heading, const WoGroups *blame,
                                WoMoment moment, const char *page)
 {
@@ -103,14 +112,9 @@ static GtkBox *make_blame_card(const Overview *self, const char *heading, const 
     gtk_box_append(card, link_row_new(row, (Link){self->session, page, moment, group->example}));
     rest -= group->bytes;
   }
-  if (blame->groups.len > MAX_LISTED) {
-    gulong count = blame->groups.len - MAX_LISTED;
-    g_autofree char *label = g_strdup_printf(ngettext("%s other", "%s others", count),
-                                             wo_format_count((gint64)count).text);
-    GtkWidget *row = wo_share_row_new(label, rest, blame->total,
-                                      wo_session_state(self->session)->style.theme->summary);
-    gtk_box_append(card, link_row_new(row, (Link){self->session, "blame", moment, WO_NONE}));
-  }
+  if (blame->groups.len > MAX_LISTED)
+    gtk_box_append(card, link_row_new(make_rest_row(self, blame, rest),
+                                      (Link){self->session, "blame", moment, WO_NONE}));
   return card;
 }
 
@@ -129,12 +133,34 @@ static GtkBox *make_roles_card(const Overview *self, WoRoleTotals roles)
   return card;
 }
 
+static GtkBox *make_modules_card(const Overview *self, const WoGroups *modules)
+{
+  const WoViewState *state = wo_session_state(self->session);
+  const WoColoring *coloring = wo_scene_get_coloring(state->scene, WO_BY_MODULE_PATTERN);
+  GtkBox *card = wo_card_new(_("By module"));
+  gint64 rest = modules->total;
+  for (gsize i = 0; i < MIN(modules->groups.len, MAX_LISTED); i++) {
+    const WoGroup *group = &modules->groups.data[i];
+    g_autofree char *label = wo_describe_key(&self->analysis->facts, group->attribute, group->key);
+    WoRgb color = wo_theme_slot(state->style.theme, coloring->of_allocation[group->example]);
+    gtk_box_append(card, wo_share_row_new(label, group->bytes, modules->total, color));
+    rest -= group->bytes;
+  }
+  if (modules->groups.len > MAX_LISTED)
+    gtk_box_append(card, make_rest_row(self, modules, rest));
+  return card;
+}
+
 static void add_holders(const Overview *self, const WoSection *section)
 {
   GtkBox *sites =
       make_blame_card(self, _("By source line"), section->sites, section->moment, "trace");
   gtk_box_append(self->column, wo_paragraph_new(section->heading, "title-4 section"));
-  gtk_box_append(self->column, wo_card_pair_new(sites, make_roles_card(self, section->roles)));
+  /* Beside a library's line and the user's, there is no room for another card. */
+  if (section->modules != NULL)
+    gtk_box_append(self->column, GTK_WIDGET(sites));
+  GtkBox *first = section->modules != NULL ? make_modules_card(self, section->modules) : sites;
+  gtk_box_append(self->column, wo_card_pair_new(first, make_roles_card(self, section->roles)));
 }
 
 static GtkBox *make_rows_card(const char *heading, const WoRowVector *rows)
@@ -200,8 +226,9 @@ static GtkBox *make_leak_card(const Overview *self, const WoSection *section)
                                    link));
   }
   const WoSite *site = wo_sites_get(self->analysis->facts.sites, leak->site);
-  if (site->file != NULL && wo_source_exists(site->file))
-    gtk_box_append(buttons, wo_source_button_new(site->file, site->line));
+  GtkWidget *source = wo_source_button_new(self->analysis->device->symbols, site->file, site->line);
+  if (source != NULL)
+    gtk_box_append(buttons, source);
   gtk_box_append(card, GTK_WIDGET(buttons));
   return card;
 }
@@ -257,6 +284,7 @@ typedef enum {
   PLACE_BELOW_PLOT,
   PLACE_CARDS,
   PLACE_HOLDERS,
+  PLACE_BELOW_HOLDERS,
   PLACE_BESIDE_ANOTHER,
 } Place;
 
@@ -270,6 +298,8 @@ static Place place_of(const WoSection *section)
     return PLACE_BELOW_PLOT;
   case WO_SECTION_HOLDERS:
     return PLACE_HOLDERS;
+  case WO_SECTION_PEAKS:
+    return PLACE_BELOW_HOLDERS;
   case WO_SECTION_ARITHMETIC:
   case WO_SECTION_CAVEATS:
     return PLACE_BESIDE_ANOTHER;
@@ -301,6 +331,7 @@ static void fill(GtkBox *column, WoSession *session)
   add_sections(&self, PLACE_BELOW_PLOT, add_advice);
   add_sections(&self, PLACE_CARDS, add_card);
   add_sections(&self, PLACE_HOLDERS, add_holders);
+  add_sections(&self, PLACE_BELOW_HOLDERS, add_card);
 
   const WoSection *caveats = wo_document_find(document, WO_SECTION_CAVEATS);
   gtk_box_append(column, wo_paragraph_new(_("This snapshot"), "title-4 section"));

@@ -30,12 +30,12 @@ static gboolean is_something(WoSelection selection)
 
 static WoInspection *inspect(const WoViewState *state, WoSelection subject)
 {
-  const WoSites *sites = wo_scene_get_sites(state->scene);
+  const WoFacts *facts = wo_scene_get_facts(state->scene);
   if (subject.segment != WO_NONE)
-    return wo_inspect_segment(sites, subject.segment);
+    return wo_inspect_segment(facts, subject.segment);
   if (subject.allocation == WO_NONE)
-    return wo_inspect_moment(sites, state->cursor);
-  return wo_inspect_allocation(sites, subject.allocation);
+    return wo_inspect_moment(facts, state->cursor);
+  return wo_inspect_allocation(facts, subject.allocation);
 }
 
 void wo_inspector_copy(WoInspector *self)

@@ -92,7 +92,7 @@ static void step_backwards(WoSearchBar *self)
 static void run_query(gpointer data, GCancellable *cancellable, GError **error)
 {
   Query *query = data;
-  query->matches = wo_search(wo_scene_get_sites(query->scene), wo_site_label, query->text);
+  query->matches = wo_search(wo_scene_get_facts(query->scene), wo_describe_key, query->text);
 }
 
 static void take_matches(WoSearchBar *self, WoMatches *matches)
@@ -131,7 +131,7 @@ static void search(WoSearchBar *self)
 
   const WoViewState *state = wo_session_state(self->session);
   if (wo_view_state_is_urgent(state)) {
-    take_matches(self, wo_search(wo_scene_get_sites(state->scene), wo_site_label, text));
+    take_matches(self, wo_search(wo_scene_get_facts(state->scene), wo_describe_key, text));
     return;
   }
   Query *query = g_new(Query, 1);

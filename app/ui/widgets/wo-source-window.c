@@ -11,23 +11,25 @@
 typedef struct {
   char *path;
   gint64 line;
+  char *recorded; /* the text that the job had, or NULL */
 } Place;
 
 static void free_place(gpointer data, GClosure *closure)
 {
   Place *place = data;
   g_free(place->path);
+  g_free(place->recorded);
   g_free(place);
 }
 
-static void connect_click(GtkWidget *button, GCallback handler, const char *path, gint64 line)
+static void connect_click(GtkWidget *button, GCallback handler, Place model)
 {
   Place *place = g_new(Place, 1);
-  *place = (Place){g_strdup(path), line};
+  *place = (Place){g_strdup(model.path), model.line, g_strdup(model.recorded)};
   g_signal_connect_data(button, "clicked", handler, place, free_place, 0);
 }
 
-gboolean wo_source_exists(const char *path)
+static gboolean file_exists(const char *path)
 {
   GStatBuf status;
   return g_stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
@@ -95,23 +97,35 @@ static GtkWidget *make_header(const Place *place)
   g_autofree char *title =
       g_strdup_printf("%s:%" G_GINT64_FORMAT, wo_text_basename(path), place->line);
   GtkWidget *header = adw_header_bar_new();
-  adw_header_bar_set_title_widget(ADW_HEADER_BAR(header), adw_window_title_new(title, path));
-  GtkWidget *edit = gtk_button_new_with_mnemonic(_("Open in _Editor"));
-  connect_click(edit, G_CALLBACK(open_in_editor), place->path, place->line);
-  adw_header_bar_pack_start(ADW_HEADER_BAR(header), edit);
+  g_autofree char *subtitle =
+      place->recorded != NULL ? g_strdup_printf(_("%s, as recorded"), path) : g_strdup(path);
+  adw_header_bar_set_title_widget(ADW_HEADER_BAR(header), adw_window_title_new(title, subtitle));
+  if (file_exists(place->path)) {
+    GtkWidget *edit = gtk_button_new_with_mnemonic(_("Open in _Editor"));
+    connect_click(edit, G_CALLBACK(open_in_editor), (Place){place->path, place->line});
+    adw_header_bar_pack_start(ADW_HEADER_BAR(header), edit);
+  }
   return header;
+}
+
+static char *read_source(const Place *place)
+{
+  g_autofree char *bytes = NULL;
+  gsize size = 0;
+  if (place->recorded != NULL)
+    return g_strdup(place->recorded);
+  if (!file_exists(place->path) || !g_file_get_contents(place->path, &bytes, &size, NULL))
+    return NULL;
+  return size > 0 ? g_utf8_make_valid(bytes, (gssize)size) : NULL;
 }
 
 static void show_source(GtkWidget *button, const Place *place)
 {
-  g_autofree char *bytes = NULL;
-  gsize size = 0;
-  if (!wo_source_exists(place->path) || !g_file_get_contents(place->path, &bytes, &size, NULL) ||
-      size == 0) {
+  g_autofree char *source = read_source(place);
+  if (source == NULL) {
     wo_widget_toast(button, _("The source file cannot be read"));
     return;
   }
-  g_autofree char *source = g_utf8_make_valid(bytes, (gssize)size);
 
   GtkWidget *column = gtk_box_new(GTK_ORIENTATION_VERTICAL, 0);
   gtk_box_append(GTK_BOX(column), make_header(place));
@@ -125,10 +139,15 @@ static void show_source(GtkWidget *button, const Place *place)
   gtk_window_present(GTK_WINDOW(window));
 }
 
-GtkWidget *wo_source_button_new(const char *path, gint64 line)
+GtkWidget *wo_source_button_new(const WoSymbols *symbols, const char *path, gint64 line)
 {
+  if (path == NULL || line <= 0)
+    return NULL;
+  g_autofree char *recorded = wo_symbols_source_file(symbols, path, line);
+  if (recorded == NULL && !file_exists(path))
+    return NULL;
   GtkWidget *button = wo_icon_button_new("text-x-generic-symbolic", _("Show Source Line"));
   gtk_widget_set_name(button, "source-button");
-  connect_click(button, G_CALLBACK(show_source), path, line);
+  connect_click(button, G_CALLBACK(show_source), (Place){(char *)path, line, recorded});
   return button;
 }

@@ -1,9 +1,9 @@
 /* Shows a line of a source file. */
 #pragma once
 
+#include "model/wo-symbols.h"
 #include "ui/widgets/wo-widgets.h"
 
-/* Whether the recorded path names a file here that can be shown. */
-gboolean wo_source_exists(const char *path);
-/* A flat button that opens the line. */
-GtkWidget *wo_source_button_new(const char *path, gint64 line);
+/* A flat button that opens the line, in the recording's copy of the file or else in the file here.
+ * NULL if there is neither. */
+GtkWidget *wo_source_button_new(const WoSymbols *symbols, const char *path, gint64 line);

@@ -28,6 +28,8 @@ static GtkWidget *make_frame_text(const WoFrameLine *line, gboolean is_prominent
   if (*line->place != '\0')
     gtk_box_append(GTK_BOX(text),
                    wo_line_new(line->place, "caption dim-label", PANGO_ELLIPSIZE_START));
+  if (line->source != NULL)
+    gtk_box_append(GTK_BOX(text), wo_paragraph_new(line->source, "caption monospace"));
   if (line->fx != NULL)
     gtk_box_append(GTK_BOX(text), wo_paragraph_new(line->fx, "caption monospace"));
 
@@ -37,13 +39,15 @@ static GtkWidget *make_frame_text(const WoFrameLine *line, gboolean is_prominent
   return text;
 }
 
-static GtkWidget *make_frame_row(const WoFrameLine *line, gboolean is_prominent)
+static GtkWidget *make_frame_row(const WoInspectedStack *stack, gsize index, gboolean is_prominent)
 {
+  const WoFrameLine *line = &stack->lines.data[index];
   GtkWidget *row = gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 4);
   gtk_widget_add_css_class(row, "frame-row");
   gtk_box_append(GTK_BOX(row), make_frame_text(line, is_prominent));
-  if (line->line > 0 && wo_source_exists(line->file))
-    gtk_box_append(GTK_BOX(row), wo_source_button_new(line->file, line->line));
+  GtkWidget *button = wo_source_button_new(stack->symbols, line->file, line->line);
+  if (button != NULL)
+    gtk_box_append(GTK_BOX(row), button);
   return row;
 }
 
@@ -55,7 +59,7 @@ static void unfold(GtkWidget *button, const Fold *fold)
   GtkWidget *previous = button;
   gsize end = MIN(fold->end, fold->first + MAX_ROWS);
   for (gsize i = fold->first; i < end; i++) {
-    GtkWidget *row = make_frame_row(&fold->stack->lines.data[i], FALSE);
+    GtkWidget *row = make_frame_row(fold->stack, i, FALSE);
     gtk_box_insert_child_after(box, row, previous);
     previous = row;
   }
@@ -109,7 +113,7 @@ GtkWidget *wo_stack_view_new(const WoInspectedStack *stack)
   gtk_widget_add_css_class(box, "stack-view");
   for (gsize first = 0, end = 1; first < stack->lines.len; first = end++) {
     if (shows_at_once(stack, first)) {
-      gtk_box_append(GTK_BOX(box), make_frame_row(&stack->lines.data[first], TRUE));
+      gtk_box_append(GTK_BOX(box), make_frame_row(stack, first, TRUE));
       continue;
     }
     while (end < stack->lines.len && !shows_at_once(stack, end))

@@ -21,6 +21,8 @@ def _make_parser() -> argparse.ArgumentParser:
     add("--start-step", type=int, default=0, metavar="N", help="begin once N steps have ended")
     add("--stop-step", type=int, metavar="N", help="stop once N steps have ended")
     add("--cpu", action="store_true", help="record CPU tensors even if the job uses a GPU")
+    add("--operators", action="store_true", help="record each allocation's operator too")
+    add("--no-source", action="store_true", help="keep source code out of the recording")
     add("command", nargs=argparse.REMAINDER, metavar="-- COMMAND...")
 
     add = commands.add_parser("doctor", help="check that recording works here").add_argument
@@ -56,6 +58,8 @@ def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace, command
             arguments.start_step,
             arguments.stop_step,
             arguments.cpu or None,
+            arguments.operators,
+            not arguments.no_source,
         )
         options.check()
     except ValueError as error:

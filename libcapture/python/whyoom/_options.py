@@ -31,6 +31,8 @@ class Options(NamedTuple):
     start_step: int = 0
     stop_step: int | None = None
     cpu: bool | None = None  # None: until the job allocates on a GPU
+    operators: bool = False
+    source: bool = True
 
     def check(self) -> None:
         if not MIN_MAX_SIZE <= self.max_size <= MAX_NUMBER:
@@ -49,4 +51,6 @@ class Options(NamedTuple):
             int(variables["WHYOOM_RUN_START_STEP"]),
             int(variables["WHYOOM_RUN_STOP_STEP"]) or None,
             variables["WHYOOM_RUN_CPU"] == "1" or None,
+            variables.get("WHYOOM_RUN_OPERATORS") == "1",
+            variables.get("WHYOOM_RUN_SOURCE") != "0",
         )

@@ -31,6 +31,8 @@ class _RunOptions(ctypes.Structure):
         ("start_step", c_uint64),
         ("stop_step", c_uint64),
         ("cpu", c_bool),
+        ("operators", c_bool),
+        ("without_source", c_bool),
         ("on_recording", ctypes.c_void_p),
     )
 
@@ -94,6 +96,8 @@ def _convert(options: Options) -> _RunOptions:
         start_step=options.start_step,
         stop_step=min(options.stop_step or 0, MAX_STEP),
         cpu=bool(options.cpu),
+        operators=options.operators,
+        without_source=not options.source,
     )
 
 
