@@ -21,13 +21,21 @@ capture_runner_sources = files(
 )
 
 capture_sources = capture_format_sources + files(
+  'hooks/wc-census-results.c',
+  'hooks/wc-census.c',
   'hooks/wc-python.c',
   'hooks/wc-symbol-hooks.c',
+  'hooks/wc-torch-autograd.c',
   'hooks/wc-torch-cpu.c',
   'hooks/wc-torch-cuda.c',
+  'hooks/wc-torch-facts.c',
+  'hooks/wc-torch-pinned.c',
+  'hooks/wc-torch-ranges.c',
+  'hooks/wc-torch-shapes.c',
   'whyoom.c',
   'writer/wc-background.c',
   'writer/wc-driver.c',
+  'writer/wc-facts.c',
   'writer/wc-file.c',
   'writer/wc-message.c',
   'writer/wc-output-path.c',

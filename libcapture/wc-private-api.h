@@ -37,3 +37,54 @@ WHYOOM_API void whyoom_private_add_older(int type, int device, uint64_t address,
                                          uint64_t pool_low);
 WHYOOM_API const char *whyoom_private_end_cuda(void);
 WHYOOM_API void whyoom_private_stop_cuda(void);
+/* Before `begin`: how many strings follow an event's time, of the compile context and the metadata.
+ */
+WHYOOM_API void whyoom_private_expect_cuda_labels(int count);
+/* After `end`. */
+WHYOOM_API const char *whyoom_private_check_cuda_labels(void);
+WHYOOM_API const char *whyoom_private_record_pinned(bool is_on);
+
+/* Facts. After each `hook`, the same thread has PyTorch do the thing once, and `check` switches the
+ * fact on if the hook saw it rightly. */
+WHYOOM_API const char *whyoom_private_hook_shapes(void);
+WHYOOM_API const char *whyoom_private_check_shapes(const void *implementation, size_t n_dimensions,
+                                                   const char *dtype);
+WHYOOM_API const char *whyoom_private_hook_grad_mode(bool is_enabled_now);
+WHYOOM_API const char *whyoom_private_hook_nodes(void);
+WHYOOM_API const char *whyoom_private_check_nodes(const uint64_t *node, uint64_t sequence,
+                                                  const char *name);
+WHYOOM_API const char *whyoom_private_hook_ranges(const char *awaited);
+WHYOOM_API const char *whyoom_private_check_ranges(void);
+WHYOOM_API const char *whyoom_private_hook_operators(void);
+WHYOOM_API const char *whyoom_private_check_operators(const char *name);
+/* And the operators. */
+WHYOOM_API void whyoom_private_unhook_ranges(void);
+/* For these two, see wc-python.h. */
+WHYOOM_API bool whyoom_private_reads_locals(const void *object, const char *type_name);
+WHYOOM_API void whyoom_private_watch_code(const void *code, int kind);
+
+/* The census; see wc-census.h. Pointers to void are Python's objects. `take` gets one part, returns
+ * whether it found anything new, and must stay alive for good. */
+WHYOOM_API const char *whyoom_private_start_census(void *take);
+WHYOOM_API void whyoom_private_stop_census(void);
+/* Takes the parts that cannot wait for zero_grad(). Returns -1 with an exception set. */
+WHYOOM_API int whyoom_private_census_after_step(bool has_new_state);
+/* Appends to the list `found` the instances of the list `types` among get_objects(). */
+WHYOOM_API void whyoom_private_find_instances(void *get_objects, void *types, void *found);
+/* Appends the outermost module that this thread is inside of, its args and its kwargs. */
+WHYOOM_API void whyoom_private_list_model_call(void *found);
+
+/* What a census finds; see wc-facts.h. A shape or a tensor's module may be NULL. */
+WHYOOM_API void whyoom_private_name_module(const WcModule *module, const char *path,
+                                           const WcShape *shape);
+/* The callback of a weak reference. */
+WHYOOM_API void whyoom_private_forget_module(const WcModule *module, void *weak_reference);
+/* A device below 0 is the CPU. Returns whether the recording did not know it yet. */
+WHYOOM_API bool whyoom_private_name_tensor(int device, uint64_t address, int role,
+                                           const WcModule *module, const char *name,
+                                           const WcShape *shape);
+WHYOOM_API void whyoom_private_set_inputs(const WcNamedShape *inputs, size_t count);
+/* See WcSymbols. Returns their size, and takes them only if they fit. */
+WHYOOM_API size_t whyoom_private_take_new_lines(char *buffer, size_t size);
+WHYOOM_API void whyoom_private_add_source(const char *file, uint32_t first_line, const char *text,
+                                          size_t size);

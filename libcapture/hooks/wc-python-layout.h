@@ -14,6 +14,7 @@ typedef struct {
     int code;
     int instruction; /* a pointer, or without `owner` an index */
     int owner;
+    int locals;
   } frame;
   struct {
     int file;
@@ -28,17 +29,20 @@ typedef struct {
 } WcPythonLayout;
 
 static const WcPythonLayout wc_python_layouts[] = {
-    {9, {24, WC_NO_FIELD}, {24, 32, 104, WC_NO_FIELD}, {104, 112, 40}, 1, 48, 72},
-    {10, {24, WC_NO_FIELD}, {24, 32, 96, WC_NO_FIELD}, {104, 112, 40}, 2, 48, 72},
-    {11, {56, 8}, {48, 32, 56, 69}, {112, 120, 72, 184, 168}, 2, 48, 72},
-    {12, {56, 0}, {8, 0, 56, 70}, {112, 120, 68, 192, 176}, 2, 40, 56},
-    {13, {72, WC_NO_FIELD}, {8, 0, 56, 70}, {112, 120, 68, 200, 184}, 2, 40, 56},
-    {14, {72, WC_NO_FIELD}, {8, 0, 56, 74}, {112, 120, 68, 208, 192}, 2, 40, 56},
-    {15, {72, WC_NO_FIELD}, {8, 0, 56, 74}, {112, 120, 68, 208, 192}, 2, 40, 56},
+    {9, {24, WC_NO_FIELD}, {24, 32, 104, WC_NO_FIELD, 360}, {104, 112, 40}, 1, 48, 72},
+    {10, {24, WC_NO_FIELD}, {24, 32, 96, WC_NO_FIELD, 352}, {104, 112, 40}, 2, 48, 72},
+    {11, {56, 8}, {48, 32, 56, 69, 72}, {112, 120, 72, 184, 168}, 2, 48, 72},
+    {12, {56, 0}, {8, 0, 56, 70, 72}, {112, 120, 68, 192, 176}, 2, 40, 56},
+    {13, {72, WC_NO_FIELD}, {8, 0, 56, 70, 72}, {112, 120, 68, 200, 184}, 2, 40, 56},
+    {14, {72, WC_NO_FIELD}, {8, 0, 56, 74, 80}, {112, 120, 68, 208, 192}, 2, 40, 56},
+    {15, {72, WC_NO_FIELD}, {8, 0, 56, 74, 80}, {112, 120, 68, 208, 192}, 2, 40, 56},
 };
 
 /* These are the same in all of them. */
 enum {
+  WC_OBJECT_TYPE = 8,
+  WC_TYPE_NAME = 24,
+
   WC_STRING_LENGTH = 16,
   WC_STRING_HASH = 24,
   WC_STRING_STATE = 32,

@@ -9,15 +9,24 @@
 
 #define FIELD(Type, object, offset) (*(Type const *)((const char *)(object) + (offset)))
 #define EMPTY_STACK_KEY 1
+#define MAX_WATCHED 16
 
 static struct {
   WcPythonLayout layout;
   const void *(*this_thread_state)(void);
   int (*is_finalizing)(void);
+  int (*holds_gil)(void);
   int (*line_at)(const void *code, int offset);
   ssize_t (*hash)(const void *object);
   bool is_enabled; /* atomic */
 } python;
+
+static struct {
+  uint64_t filter; /* atomic; has the bit of each code object, so that most frames need one test */
+  size_t count;    /* atomic */
+  const void *codes[MAX_WATCHED];
+  WcCallKind kinds[MAX_WATCHED];
+} watched;
 
 /* Python's strings */
 
@@ -84,6 +93,7 @@ static void copy_as_utf8(const void *string, char buffer[WC_MAX_TEXT])
 
 typedef struct {
   const void *frame; /* the next to look at */
+  const void *current;
   const void *code;
   int offset; /* of the current instruction */
 } Walk;
@@ -97,6 +107,11 @@ static inline Walk begin_walk(void)
   if (frame != NULL && python.layout.thread.cframe_frame != WC_NO_FIELD)
     frame = FIELD(const void *, frame, python.layout.thread.cframe_frame);
   return (Walk){frame};
+}
+
+static inline const void *untag(const char *tagged)
+{
+  return (uintptr_t)tagged > WC_POINTER_TAG ? tagged - ((uintptr_t)tagged & WC_POINTER_TAG) : NULL;
 }
 
 static inline const void *code_of(const void *frame)
@@ -116,6 +131,7 @@ static inline bool take_frame(Walk *walk)
 {
   const WcPythonLayout *layout = &python.layout;
   const void *frame = walk->frame;
+  walk->current = frame;
   walk->frame = FIELD(const void *, frame, layout->frame.previous);
   if (marks_call_from_c(frame))
     return false;
@@ -193,6 +209,105 @@ WcStack wc_python_stack(void)
   return (WcStack){hash | 1, describe};
 }
 
+/* Watched calls */
+
+static inline uint64_t filter_bit(const void *code)
+{
+  return (uint64_t)1 << ((uintptr_t)code >> 4) % 64;
+}
+
+void wc_python_watch_code(const void *code, WcCallKind kind)
+{
+  size_t count = watched.count;
+  for (size_t i = 0; i < count; i++) {
+    if (watched.codes[i] == code)
+      return;
+  }
+  if (count == MAX_WATCHED)
+    return;
+  watched.codes[count] = code;
+  watched.kinds[count] = kind;
+  wc_publish(watched.count, count + 1);
+  wc_publish(watched.filter, watched.filter | filter_bit(code));
+}
+
+const void *wc_python_get_local(const void *frame, int index)
+{
+  return untag(FIELD(const char *, frame, python.layout.frame.locals + index * sizeof(void *)));
+}
+
+const void *wc_python_type_of(const void *object)
+{
+  return FIELD(const void *, object, WC_OBJECT_TYPE);
+}
+
+static WcModule describe_object(const void *object)
+{
+  const void *type = wc_python_type_of(object);
+  return (WcModule){object, type, FIELD(const char *, type, WC_TYPE_NAME)};
+}
+
+static void note_call(WcPythonCalls *calls, const void *frame, WcCallKind kind)
+{
+  const void *object = wc_python_get_local(frame, 0);
+  if (object == NULL)
+    return;
+  WcModules *modules = &calls->modules;
+  if (kind <= WC_CALL_GATHER && modules->count < WC_MAX_MODULES)
+    modules->calls[modules->count++] = describe_object(object);
+  if (kind == WC_CALL_MODULE)
+    calls->model_frame = frame;
+  else if (kind == WC_CALL_FUNCTION_FORWARD)
+    calls->is_in_function = true;
+  else if (kind == WC_CALL_FUNCTION_BACKWARD && calls->node_name == NULL)
+    calls->node_name = describe_object(object).class_name;
+}
+
+static void note_frame(WcPythonCalls *calls, const Walk *walk)
+{
+  for (size_t i = wc_observe(watched.count); i-- > 0;) {
+    if (watched.codes[i] == walk->code)
+      note_call(calls, walk->current, watched.kinds[i]);
+  }
+}
+
+static uint64_t identify_call(const void *frame)
+{
+  Walk caller = {FIELD(const void *, frame, python.layout.frame.previous)};
+  next_frame(&caller);
+  return (uintptr_t)wc_python_get_local(frame, 0) + ((uintptr_t)caller.code + caller.offset) * 31;
+}
+
+WcStack wc_python_stack_and_calls(WcPythonCalls *calls)
+{
+  *calls = (WcPythonCalls){0};
+  if (!wc_observe(python.is_enabled))
+    return (WcStack){0};
+  uint64_t filter = wc_observe(watched.filter);
+  uint64_t hash = EMPTY_STACK_KEY;
+  Walk walk = begin_walk();
+  for (int depth = 0; depth < WC_MAX_DEPTH && next_frame(&walk); depth++) {
+    hash = hash_frame(hash, &walk);
+    if (filter & filter_bit(walk.code))
+      note_frame(calls, &walk);
+  }
+  if (calls->model_frame != NULL)
+    calls->model_call = identify_call(calls->model_frame);
+  return (WcStack){hash | 1, describe};
+}
+
+bool wc_python_holds_gil(void)
+{
+  return wc_observe(python.is_enabled) && python.holds_gil();
+}
+
+bool wc_python_reads_locals(const void *object, const char *type_name)
+{
+  Walk walk = wc_observe(python.is_enabled) ? begin_walk() : (Walk){0};
+  return next_frame(&walk) && wc_python_get_local(walk.current, 0) == object &&
+         strcmp(describe_object(object).class_name, type_name) == 0;
+}
+
 /* The self-check. Under a wrong layout any pointer may be wild, so the kernel tries each first. */
 
 static bool is_readable(const int probe[2], const void *address, size_t size)
@@ -256,8 +371,9 @@ static bool find_functions(void)
       (const void *(*)(void))dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState");
   python.line_at = (int (*)(const void *, int))dlsym(RTLD_DEFAULT, "PyCode_Addr2Line");
   python.hash = (ssize_t(*)(const void *))dlsym(RTLD_DEFAULT, "PyObject_Hash");
-  return python.is_finalizing != NULL && python.this_thread_state != NULL &&
-         python.line_at != NULL && python.hash != NULL;
+  python.holds_gil = (int (*)(void))dlsym(RTLD_DEFAULT, "PyGILState_Check");
+  return python.is_finalizing != NULL && python.holds_gil != NULL &&
+         python.this_thread_state != NULL && python.line_at != NULL && python.hash != NULL;
 }
 
 static bool choose_layout(int minor)

@@ -26,6 +26,12 @@ void *wc_find_symbol(const char *library, const char *symbol)
   return handle != NULL ? dlsym(handle, symbol) : NULL;
 }
 
+void *wc_find_called_symbol(const char *library, const char *symbol)
+{
+  void *global = dlsym(RTLD_DEFAULT, symbol);
+  return global != NULL ? global : wc_find_symbol(library, symbol);
+}
+
 int wc_find_method(void *const *vtable, const char *method)
 {
   Dl_info info;

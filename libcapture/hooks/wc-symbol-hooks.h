@@ -6,6 +6,9 @@
 /* Works for a library that was loaded with RTLD_LOCAL, as Python does. Never loads one. */
 void *wc_find_symbol(const char *library, const char *symbol);
 
+/* The one that the library's own calls reach, which a preloaded library may have replaced. */
+void *wc_find_called_symbol(const char *library, const char *symbol);
+
 /* The index, in the exported `vtable`, of the one exported method whose mangled name contains
  * `method`; or -1. */
 int wc_find_method(void *const *vtable, const char *method);

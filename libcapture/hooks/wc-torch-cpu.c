@@ -1,7 +1,7 @@
 /* PyTorch's CPU tensors, which all come from two functions of libc10. */
 #include "hooks/wc-symbol-hooks.h"
+#include "hooks/wc-torch-facts.h"
 #include "wc-private-api.h"
-#include "writer/wc-recorder.h"
 
 #define ALLOC_SYMBOL "_ZN3c109alloc_cpuEm"
 #define FREE_SYMBOL "_ZN3c108free_cpuEPv"
@@ -20,13 +20,17 @@ static void record(WcType type, const void *address, size_t size, bool *was_seen
     wc_publish(*was_seen, true);
   if (address == NULL || !wc_observe(is_on) || !wc_recorder_wants_cpu())
     return;
+  WcFacts facts;
   WcEvent event = {
       .entry = {(uintptr_t)address, size, .slack = wc_slack(size, size), .type = type,
                 .device = WC_CPU},
-      .stack = wc_python_stack(),
       .remembers_size = true,
   };
-  wc_recorder_add_if(&is_on, &event);
+  if (type == WC_ALLOC)
+    wc_torch_describe(&event, &facts);
+  else
+    event.stack = wc_python_stack();
+  wc_torch_add(&is_on, &event);
 }
 
 /* When memory runs out, a C++ exception passes through here; hence -fexceptions. */

@@ -2,16 +2,30 @@
  * profiler, which follows an allocation under the same lock, gives the block's true size.
  * A tracker cannot be detached, so the library is never unloaded. */
 #include "hooks/wc-symbol-hooks.h"
+#include "hooks/wc-torch-facts.h"
 #include "wc-private-api.h"
 #include "writer/wc-message.h"
-#include "writer/wc-recorder.h"
 
 #include <string.h>
 
 #define ALLOCATOR_SYMBOL "_ZN3c104cuda20CUDACachingAllocator9allocatorE"
 #define SIBLING_VTABLE "_ZTVN5torch4cuda22CUDAPluggableAllocator22CUDAPluggableAllocatorE"
 #define ATTACH_METHOD "27attachAllocatorTraceTracker"
+#define MAX_LABEL 256
 #define REPORT_SYMBOL "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
+
+/* libstdc++'s std::string. */
+typedef struct {
+  const char *text;
+  size_t size;
+  char short_text[16];
+} String;
+
+enum {
+  LABEL_COMPILE_CONTEXT,
+  LABEL_METADATA,
+  N_LABELS,
+};
 
 /* The head of a TraceEntry. */
 typedef struct {
@@ -22,12 +36,14 @@ typedef struct {
   uint64_t stream;
   uint64_t size;
   uint64_t pool[2]; /* before PyTorch 2.8: the time, and in some versions the end */
+  uint64_t time;
+  String labels[N_LABELS]; /* only in later versions */
 } TraceEntry;
 
 /* By TraceEntry::Action. */
 static const uint8_t types[] = {
     WC_ALLOC,       WC_FREE_REQUESTED, WC_FREE_COMPLETED, WC_SEGMENT_ALLOC, WC_SEGMENT_FREE,
-    WC_SEGMENT_MAP, WC_SEGMENT_UNMAP,  WC_SNAPSHOT,       WC_OOM,
+    WC_SEGMENT_MAP, WC_SEGMENT_UNMAP,  WC_SNAPSHOT,       WC_OOM,           WC_ANNOTATE,
 };
 
 /* The flags are atomic. */
@@ -37,12 +53,16 @@ static struct {
   bool has_pools;
   bool reports_follow;
   unsigned n_devices;
+  int n_expected_labels;
+  int n_labels;
   void (*real_report)(void *address, int64_t change, size_t allocated, size_t reserved,
                       uint16_t device);
 } cuda;
 
 typedef struct {
   WcEvent event; /* the latest */
+  WcFacts facts;
+  char labels[N_LABELS][MAX_LABEL]; /* an allocation is added after its TraceEntry is gone */
   bool awaits_report;
   bool has_reported; /* since that event */
   bool takes_baseline;
@@ -52,6 +72,24 @@ typedef struct {
 
 static _Thread_local Thread this_thread;
 
+/* A short one points into itself. A long one has its capacity there instead. */
+static bool is_string(const String *string)
+{
+  size_t capacity;
+  memcpy(&capacity, string->short_text, sizeof capacity);
+  if (string->size < sizeof string->short_text)
+    return string->text == string->short_text;
+  return string->text != NULL && string->size <= capacity && capacity < UINT32_MAX;
+}
+
+static int count_labels(const TraceEntry *entry)
+{
+  int count = 0;
+  while (count < wc_observe(cuda.n_expected_labels) && is_string(&entry->labels[count]))
+    count++;
+  return count;
+}
+
 /* A snapshot sends one marker for each device, in order, but older versions call them all device 0.
  * Since a marker's fields are known, it also shows whether the layout is as expected. */
 static void note_baseline_marker(Thread *thread, const TraceEntry *entry)
@@ -59,6 +97,7 @@ static void note_baseline_marker(Thread *thread, const TraceEntry *entry)
   bool is_in_order = entry->device == 0 || (unsigned)entry->device == thread->n_markers;
   thread->saw_strange_marker |= entry->address != 0 || entry->stream != 0 || !is_in_order;
   wc_publish(cuda.has_pools, entry->pool[0] == 0);
+  wc_publish(cuda.n_labels, count_labels(entry));
   wc_recorder_drop_held((uint8_t)thread->n_markers++);
 }
 
@@ -70,6 +109,17 @@ static uint8_t device_of(Thread *thread, const TraceEntry *entry, uint8_t type)
   return (uint8_t)(thread->n_markers++ % n_devices);
 }
 
+static const char *copy_label(Thread *thread, const TraceEntry *entry, int index)
+{
+  const String *label = &entry->labels[index];
+  if (index >= wc_observe(cuda.n_labels) || label->size == 0 ||
+      (index == LABEL_COMPILE_CONTEXT && strcmp(label->text, "N/A") == 0))
+    return NULL;
+  size_t size = label->size < MAX_LABEL ? label->size : MAX_LABEL - 1;
+  *(char *)mempcpy(thread->labels[index], label->text, size) = '\0';
+  return thread->labels[index];
+}
+
 static void describe_event(Thread *thread, const TraceEntry *entry, uint8_t type)
 {
   WcEvent *event = &thread->event;
@@ -78,11 +128,17 @@ static void describe_event(Thread *thread, const TraceEntry *entry, uint8_t type
                       event->entry.address == entry->address && !thread->has_reported &&
                       wc_observe(cuda.reports_follow);
   thread->has_reported = false;
-  if (!is_same_call)
-    event->stack = wc_python_stack();
-
   event->entry = (WcEntry){entry->address, entry->size, .type = type};
   event->entry.device = device_of(thread, entry, type);
+  event->facts = NULL;
+  if (type == WC_ALLOC || type == WC_OOM || type == WC_ANNOTATE) {
+    wc_torch_describe(event, &thread->facts);
+    thread->facts.compile_context = copy_label(thread, entry, LABEL_COMPILE_CONTEXT);
+    thread->facts.metadata = copy_label(thread, entry, LABEL_METADATA);
+  } else if (!is_same_call) {
+    event->stack = wc_python_stack();
+  }
+
   event->queue = (WcQueue){entry->stream};
   if (wc_observe(cuda.has_pools) && (entry->pool[0] != 0 || entry->pool[1] != 0))
     event->queue = (WcQueue){entry->stream, {entry->pool[0], entry->pool[1]}, true};
@@ -98,6 +154,7 @@ static void on_trace(void *function, const TraceEntry *entry)
     wc_publish(cuda.reports_follow, false);
     thread->awaits_report = false;
     thread->event.stack.key = 0;
+    thread->event.facts = NULL;
     wc_recorder_add_if(&cuda.is_on, &thread->event);
   }
   if (type == WC_SNAPSHOT && thread->takes_baseline) {
@@ -108,14 +165,14 @@ static void on_trace(void *function, const TraceEntry *entry)
   describe_event(thread, entry, type);
   thread->awaits_report = type == WC_ALLOC && wc_observe(cuda.reports_follow);
   if (!thread->awaits_report)
-    wc_recorder_add_if(&cuda.is_on, &thread->event);
+    wc_torch_add(&cuda.is_on, &thread->event);
 }
 
 static void complete_allocation(WcEvent *event, const void *address, int64_t block_size)
 {
   if (event->entry.address == (uintptr_t)address && event->entry.size <= (uint64_t)block_size) {
     event->entry.slack = wc_slack(event->entry.size, (uint64_t)block_size);
-    wc_recorder_add_if(&cuda.is_on, event);
+    wc_torch_add(&cuda.is_on, event);
     return;
   }
   wc_publish(cuda.is_on, false);
@@ -237,4 +294,15 @@ const char *whyoom_private_end_cuda(void)
 void whyoom_private_stop_cuda(void)
 {
   wc_publish(cuda.is_on, false);
+}
+
+void whyoom_private_expect_cuda_labels(int count)
+{
+  wc_publish(cuda.n_expected_labels, count < N_LABELS ? count : N_LABELS);
+}
+
+const char *whyoom_private_check_cuda_labels(void)
+{
+  bool has_all = wc_observe(cuda.n_labels) == wc_observe(cuda.n_expected_labels);
+  return has_all ? NULL : "this version of PyTorch keeps them in an unknown way";
 }

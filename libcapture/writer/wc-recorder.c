@@ -48,11 +48,13 @@ typedef struct {
   WcOutputPath output;
   WcStore store;
   WcSymbols symbols;
+  WcFactWriter facts;
   uint64_t start_us; /* on the monotonic clock */
 
   WcMap sizes;
   WcEntries held;
   bool is_holding;
+  bool has_pinned;
   bool cpu_yields;
   bool without_cpu; /* atomic */
   /* Counts each device's first event and segment events. Atomic. */
@@ -124,6 +126,8 @@ static void count_event(Recorder *self, const WcEntry *entry)
     note_oom(header, entry);
 
   add_to(header->n_events, !entry->is_older);
+  if (entry->device == WC_PINNED && self->has_pinned)
+    return;
   if (sign != 0 || (self->changes[entry->device] == 0 && entry->type != WC_SNAPSHOT))
     add_to(self->changes[entry->device], 1);
 }
@@ -174,6 +178,8 @@ static void append(Recorder *self, WcEntry *entry)
     wc_background_wake();
   if (wc_entry_is_event(entry))
     count_event(self, entry);
+  if (wc_type_ends_allocation(entry->type))
+    wc_fact_writer_forget_tensor(&self->facts, entry->device, entry->address);
 }
 
 /* Creating the file */
@@ -327,6 +333,14 @@ static void add_symbols(Recorder *self, WcEvent *event)
   event->entry.thread = this_thread.number;
 }
 
+static void add_facts(Recorder *self, WcEvent *event)
+{
+  wc_fact_writer_describe(&self->facts, event->facts, &event->entry);
+  event->has_new_module = self->facts.has_new_module;
+  event->has_new_lines = self->symbols.new_lines_size > 0;
+  self->facts.has_new_module = false;
+}
+
 static void withdraw_cpu(Recorder *self)
 {
   self->cpu_yields = false;
@@ -340,11 +354,18 @@ static void add_event(Recorder *self, WcEvent *event)
   if ((entry->device == WC_CPU && self->without_cpu) ||
       (event->remembers_size && !settle_size(self, entry)) || !ensure_open(self, entry))
     return;
-  if (self->cpu_yields && entry->device != WC_CPU && entry->type != WC_SNAPSHOT)
+  bool is_of_host = entry->device == WC_CPU || event->is_pinned;
+  if (self->cpu_yields && !is_of_host && entry->type != WC_SNAPSHOT)
     withdraw_cpu(self);
+  if (event->is_pinned) {
+    self->has_pinned = true;
+    wc_store_add_flag(&self->store, WC_FLAG_PINNED);
+  }
   add_symbols(self, event);
+  if (event->facts != NULL)
+    add_facts(self, event);
 
-  if (!self->is_holding || entry->is_older || entry->device == WC_CPU)
+  if (!self->is_holding || entry->is_older || is_of_host)
     append(self, entry);
   else if (wc_entries_reserve(&self->held, 1))
     self->held.data[self->held.len++] = *entry;
@@ -369,7 +390,7 @@ void wc_recorder_add_if(const bool *is_on, WcEvent *event)
   __atomic_fetch_sub(&n_adding, 1, __ATOMIC_RELEASE);
 }
 
-/* Steps, ranges, properties and the starting state */
+/* Steps, ranges, facts, properties and the starting state */
 
 void wc_recorder_step(void)
 {
@@ -389,10 +410,38 @@ void wc_recorder_mark(WcType type, const char *name)
   Recorder *self = name != NULL ? enter() : NULL;
   if (self == NULL)
     return;
-  uint32_t number = self->state == STATE_OPEN ? wc_symbols_add_name(&self->symbols, name) : 0;
+  if (type == WC_RANGE_BEGIN)
+    wc_fact_writer_begin_range(&self->facts, name);
+  else
+    wc_fact_writer_end_range(&self->facts, name);
+  uint32_t number =
+      self->state == STATE_OPEN ? wc_symbols_add_text(&self->symbols, WC_SHARE_NAMES, name) : 0;
   if (number != 0)
     append(self, &(WcEntry){.type = type, .stack = number});
   leave(self);
+}
+
+WcFactWriter *wc_recorder_enter_facts(void)
+{
+  Recorder *self = enter();
+  if (self == NULL || self->state == STATE_OPEN)
+    return self != NULL ? &self->facts : NULL;
+  leave(self);
+  return NULL;
+}
+
+void wc_recorder_leave_facts(WcEntry *entry)
+{
+  if (entry != NULL)
+    append(&recorder, entry);
+  leave(&recorder);
+}
+
+bool wc_recorder_follows(uint8_t device, uint64_t address)
+{
+  if (device != WC_CPU)
+    return !recorder.is_holding;
+  return !recorder.without_cpu && wc_map_get(&recorder.sizes, wc_address_key(device, address)) != 0;
 }
 
 static void keep_property(Recorder *self, const char *text)
@@ -520,6 +569,8 @@ static int arm(Recorder *self, const WcOptions *options)
   self->cpu_yields = options->cpu_yields;
   wc_publish(self->without_cpu, false);
   self->is_holding = false;
+  self->has_pinned = false;
+  self->facts.symbols = &self->symbols;
   self->output.path[0] = '\0';
   memset(self->changes, 0, sizeof self->changes);
   memset(self->samples, 0, sizeof self->samples);
@@ -628,6 +679,7 @@ static void end_recording(Recorder *self, bool keeps_file)
     close_file(self, keeps_file, end == WC_BACKGROUND_STUCK_IN_COPY);
   }
   wc_map_clear(&self->sizes);
+  wc_fact_writer_clear(&self->facts);
   wc_entries_clear(&self->held);
   free(self->properties);
   self->properties = NULL;

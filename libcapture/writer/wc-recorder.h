@@ -4,7 +4,7 @@
  * thread that could. */
 #pragma once
 
-#include "writer/wc-symbols.h"
+#include "writer/wc-facts.h"
 
 typedef struct {
   const char *folder;
@@ -37,7 +37,12 @@ typedef struct {
   WcEntry entry;
   WcQueue queue;
   WcStack stack;
+  const WcFacts *facts; /* or NULL */
   bool remembers_size;
+  bool is_pinned; /* its device is WC_PINNED */
+  /* Set for an event with facts: what a census has to look into. */
+  bool has_new_module;
+  bool has_new_lines;
 } WcEvent;
 
 void wc_recorder_add(WcEvent *event);
@@ -53,6 +58,12 @@ void wc_recorder_add_property(const char *text);
 void wc_recorder_set_exception(int kind, int device, const char *text, size_t length);
 /* False once the CPU has yielded. */
 bool wc_recorder_wants_cpu(void);
+
+/* Takes the lock, unless there is no file and it returns NULL. `entry` is appended, or NULL. */
+WcFactWriter *wc_recorder_enter_facts(void);
+void wc_recorder_leave_facts(WcEntry *entry);
+/* Between those two: whether the recording can have a block there. */
+bool wc_recorder_follows(uint8_t device, uint64_t address);
 
 /* For a start in mid-run. While the state to start from is fetched and added as older entries, the
  * GPUs' events are held back. Those that the state already includes are dropped. */

@@ -1,6 +1,7 @@
 #include "writer/wc-symbols.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -13,12 +14,18 @@
 void wc_symbols_init(WcSymbols *self, WcStore *store, uint64_t max_size)
 {
   uint64_t budget = max_size / 5 < MAX_BUDGET ? max_size / 5 : MAX_BUDGET;
-  *self = (WcSymbols){.store = store, .bytes_left = budget, .name_bytes_left = budget / 8};
+  *self = (WcSymbols){.store = store, .bytes_left = budget};
+  self->share_bytes_left[WC_SHARE_NAMES] = budget / 8;
+  self->share_bytes_left[WC_SHARE_FACTS] = budget / 2;
+  self->share_bytes_left[WC_SHARE_SOURCE] =
+      budget / 8 < WC_MAX_SOURCE_SIZE ? budget / 8 : WC_MAX_SOURCE_SIZE;
 }
 
 void wc_symbols_clear(WcSymbols *self)
 {
   wc_map_clear(&self->numbers);
+  free(self->new_lines);
+  self->new_lines = NULL;
 }
 
 static uint32_t write_symbol(WcSymbols *self, WcSymbolKind kind, const void *bytes, size_t size)
@@ -54,6 +61,19 @@ static uint32_t add_string(WcSymbols *self, const char *text)
   return text != NULL ? intern(self, WC_SYMBOL_STRING, text, strnlen(text, WC_MAX_TEXT)) : 0;
 }
 
+static void list_new_line(WcSymbols *self, const char *file, int line)
+{
+  if (self->new_lines == NULL)
+    self->new_lines = malloc(WC_MAX_NEW_LINES_SIZE);
+  if (self->new_lines == NULL)
+    return;
+  size_t room = WC_MAX_NEW_LINES_SIZE - self->new_lines_size;
+  size_t length = (size_t)snprintf(self->new_lines + self->new_lines_size, room, "%d %.*s", line,
+                                   WC_MAX_TEXT, file);
+  if (length < room)
+    self->new_lines_size += length + 1;
+}
+
 void wc_symbols_push_frame(WcSymbols *self, const char *file, const char *function, int line)
 {
   if (self->depth == WC_MAX_DEPTH)
@@ -61,7 +81,10 @@ void wc_symbols_push_frame(WcSymbols *self, const char *file, const char *functi
   WcFrame frame = {.line = line};
   frame.file = add_string(self, file);
   frame.function = add_string(self, function);
+  uint32_t n_before = self->counts[WC_SYMBOL_FRAME];
   self->frames[self->depth++] = intern(self, WC_SYMBOL_FRAME, &frame, sizeof frame);
+  if (self->counts[WC_SYMBOL_FRAME] > n_before && file != NULL && line > 0)
+    list_new_line(self, file, line);
 }
 
 uint32_t wc_symbols_add_stack(WcSymbols *self, const WcStack *stack)
@@ -84,16 +107,33 @@ uint32_t wc_symbols_add_stack(WcSymbols *self, const WcStack *stack)
   return remember(self, stack->key, number);
 }
 
-uint32_t wc_symbols_add_name(WcSymbols *self, const char *name)
+uint32_t wc_symbols_write(WcSymbols *self, WcShare share, WcSymbolKind kind, const void *bytes,
+                          size_t size)
 {
-  size_t size = strnlen(name, WC_MAX_TEXT);
   uint64_t span = wc_symbol_span((uint32_t)size);
-  uint32_t known =
-      (uint32_t)wc_map_get(&self->numbers, wc_hash_bytes(WC_SYMBOL_STRING, name, size));
-  if (known != 0 || span > self->name_bytes_left)
-    return known;
-  self->name_bytes_left -= span;
-  return add_string(self, name);
+  if (span > self->share_bytes_left[share]) {
+    if (share == WC_SHARE_FACTS)
+      wc_store_add_flag(self->store, WC_FLAG_FACTS_LOST);
+    return 0;
+  }
+  self->share_bytes_left[share] -= span;
+  return write_symbol(self, kind, bytes, size);
+}
+
+uint32_t wc_symbols_intern(WcSymbols *self, WcShare share, WcSymbolKind kind, const void *bytes,
+                           size_t size)
+{
+  uint64_t key = wc_hash_bytes(kind, bytes, size);
+  uint32_t number = (uint32_t)wc_map_get(&self->numbers, key);
+  return number != 0 ? number
+                     : remember(self, key, wc_symbols_write(self, share, kind, bytes, size));
+}
+
+uint32_t wc_symbols_add_text(WcSymbols *self, WcShare share, const char *text)
+{
+  if (text == NULL)
+    return 0;
+  return wc_symbols_intern(self, share, WC_SYMBOL_STRING, text, strnlen(text, WC_MAX_TEXT));
 }
 
 uint16_t wc_symbols_add_queue(WcSymbols *self, const WcQueue *queue)
@@ -111,12 +151,9 @@ uint16_t wc_symbols_add_thread(WcSymbols *self)
   char text[48];
   prctl(PR_GET_NAME, name);
   int size = snprintf(text, sizeof text, "%s (%ld)", name, syscall(SYS_gettid));
-  /* A server may start a thread for each request; those must not use up the room for stacks. */
-  uint64_t span = wc_symbol_span((uint32_t)size);
-  if (self->counts[WC_SYMBOL_THREAD] == UINT16_MAX || span > self->name_bytes_left)
+  if (self->counts[WC_SYMBOL_THREAD] == UINT16_MAX)
     return 0;
-  self->name_bytes_left -= span;
-  return (uint16_t)write_symbol(self, WC_SYMBOL_THREAD, text, (size_t)size);
+  return (uint16_t)wc_symbols_write(self, WC_SHARE_NAMES, WC_SYMBOL_THREAD, text, (size_t)size);
 }
 
 void wc_symbols_add_property(WcSymbols *self, const char *text)

@@ -13,6 +13,7 @@ capture_support_lib = static_library(
 )
 
 wrapped_calls = {
+  'concurrency': ['-Wl,--wrap=wc_python_stack,--wrap=wc_python_stack_and_calls'],
   'copies': ['-Wl,--wrap=clock_gettime'],
   'endings': ['-Wl,--wrap=madvise,--wrap=rename'],
 }

@@ -193,16 +193,20 @@ bool wc_redirect(const char *library, const char *symbol, void *replacement)
   return true;
 }
 
-const char *wc_python_enable(int minor, const WcKnownFrame *frames, size_t count)
-{
-  return "there is no Python";
-}
+WcStack __wrap_wc_python_stack(void);
+WcStack __wrap_wc_python_stack_and_calls(WcPythonCalls *calls);
 
-WcStack wc_python_stack(void)
+WcStack __wrap_wc_python_stack(void)
 {
   if (torch.on_reading_stack != NULL)
     torch.on_reading_stack();
   return (WcStack){0};
+}
+
+WcStack __wrap_wc_python_stack_and_calls(WcPythonCalls *calls)
+{
+  *calls = (WcPythonCalls){0};
+  return __wrap_wc_python_stack();
 }
 
 static void allocate_on_cpu(void)

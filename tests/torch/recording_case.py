@@ -106,6 +106,18 @@ class Recording:
     def ranges(self):
         return [(mark["stage"], mark["name"]) for mark in self.snapshot["external_annotations"]]
 
+    def blocks(self, at="end", *options):
+        return json.loads(succeed("blocks", "--json", "--at", str(at), *options, self.path))[
+            "blocks"
+        ]
+
+    def block_of_size(self, size, at="end"):
+        (block,) = (block for block in self.blocks(at) if block["bytes"] == size)
+        return block
+
+    def top(self, *options):
+        return json.loads(succeed("top", "--json", *options, self.path))
+
     def allocated_sizes(self, device=0):
         trace = self.snapshot["device_traces"][device]
         return [event["size"] for event in trace if event["action"] == "alloc"]

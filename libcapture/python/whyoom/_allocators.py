@@ -57,6 +57,16 @@ def _take_snapshot() -> Any:
     return torch.cuda.memory._snapshot()
 
 
+def _count_labels() -> int:
+    """The allocator's events gained a compile context, and in a later release metadata."""
+    import torch
+
+    if hasattr(torch.cuda.memory, "_set_memory_metadata"):
+        return 2
+    history = inspect.signature(torch.cuda.memory._record_memory_history_impl)
+    return int("compile_context" in history.parameters)
+
+
 def record_cuda() -> None:
     """Starts from a snapshot of what is allocated already. CUDA must be initialised."""
     import torch
@@ -66,6 +76,7 @@ def record_cuda() -> None:
     if os.environ.get("PYTORCH_NO_CUDA_MEMORY_CACHING", "0") != "0":
         say("with PYTORCH_NO_CUDA_MEMORY_CACHING, PyTorch reports no CUDA memory to record")
     library = _library.load()
+    library.whyoom_private_expect_cuda_labels(_count_labels())
     check(library.whyoom_private_begin_cuda())
     try:
         snapshot = _take_snapshot()
@@ -83,4 +94,5 @@ def record_cuda() -> None:
 def stop() -> None:
     library = _library.load()
     library.whyoom_private_record_cpu(False)
+    library.whyoom_private_record_pinned(False)
     library.whyoom_private_stop_cuda()

@@ -8,8 +8,8 @@ import functools
 import os
 import sys
 import sysconfig
-from collections.abc import Iterator
-from ctypes import c_bool, c_char_p, c_int, c_size_t, c_uint64, c_void_p
+from collections.abc import Iterator, Sequence
+from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint64, c_void_p, py_object
 from types import FrameType
 from typing import Any
 
@@ -37,6 +37,26 @@ class _KnownFrame(ctypes.Structure):
     )
 
 
+class Shape(ctypes.Structure):
+    _fields_ = (
+        ("dimensions", POINTER(ctypes.c_int64)),
+        ("n_dimensions", c_uint64),
+        ("dtype", c_char_p),
+        ("is_known", c_bool),
+    )
+
+
+class NamedShape(ctypes.Structure):
+    _fields_ = (("name", c_char_p), ("shape", Shape))
+
+
+class Module(ctypes.Structure):
+    _fields_ = (("object", c_void_p), ("type", c_void_p), ("class_name", c_char_p))
+
+
+_SHAPE = POINTER(Shape)
+_MODULE = POINTER(Module)
+
 # The result's type, then those of the parameters.
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "whyoom_stop": (None,),
@@ -60,6 +80,32 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "whyoom_private_add_older": (None, c_int, c_int, *[c_uint64] * 6),
     "whyoom_private_end_cuda": (c_char_p,),
     "whyoom_private_stop_cuda": (None,),
+    "whyoom_private_expect_cuda_labels": (None, c_int),
+    "whyoom_private_check_cuda_labels": (c_char_p,),
+    "whyoom_private_record_pinned": (c_char_p, c_bool),
+    "whyoom_private_hook_shapes": (c_char_p,),
+    "whyoom_private_check_shapes": (c_char_p, c_void_p, c_size_t, c_char_p),
+    "whyoom_private_hook_grad_mode": (c_char_p, c_bool),
+    "whyoom_private_hook_nodes": (c_char_p,),
+    "whyoom_private_check_nodes": (c_char_p, c_void_p, c_uint64, c_char_p),
+    "whyoom_private_hook_ranges": (c_char_p, c_char_p),
+    "whyoom_private_check_ranges": (c_char_p,),
+    "whyoom_private_hook_operators": (c_char_p,),
+    "whyoom_private_check_operators": (c_char_p, c_char_p),
+    "whyoom_private_unhook_ranges": (None,),
+    "whyoom_private_reads_locals": (c_bool, py_object, c_char_p),
+    "whyoom_private_watch_code": (None, py_object, c_int),
+    "whyoom_private_start_census": (c_char_p, py_object),
+    "whyoom_private_stop_census": (None,),
+    "whyoom_private_census_after_step": (c_int, c_bool),
+    "whyoom_private_find_instances": (None, py_object, py_object, py_object),
+    "whyoom_private_list_model_call": (None, py_object),
+    "whyoom_private_name_module": (None, _MODULE, c_char_p, _SHAPE),
+    "whyoom_private_forget_module": (None, _MODULE, py_object),
+    "whyoom_private_name_tensor": (c_bool, c_int, c_uint64, c_int, _MODULE, c_char_p, _SHAPE),
+    "whyoom_private_set_inputs": (None, POINTER(NamedShape), c_size_t),
+    "whyoom_private_take_new_lines": (c_size_t, c_char_p, c_size_t),
+    "whyoom_private_add_source": (None, c_char_p, ctypes.c_uint32, c_char_p, c_size_t),
 }
 
 
@@ -105,6 +151,11 @@ def say(message: str) -> None:
         messages.append(message)
     with contextlib.suppress(OSError):
         os.write(2, encode(f"whyoom: {message}\n"))
+
+
+def make_shape(dimensions: Sequence[int], dtype: object) -> Shape:
+    numbers = (ctypes.c_int64 * len(dimensions))(*dimensions)
+    return Shape(numbers, len(numbers), encode(str(dtype).removeprefix("torch.")), True)
 
 
 def recording_path() -> str | None:

@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Iterator
 
-from . import _allocators, _ending, _library, _torch_hooks
+from . import _allocators, _census, _ending, _fact_hooks, _library, _torch_hooks
 from ._fallback import History
 from ._library import UnsupportedError, say
 from ._options import Options
@@ -83,6 +83,8 @@ class Recorder:
             _library.enable_stacks()
         except UnsupportedError as fault:
             self._stacks_fault = str(fault)
+        if self._stacks_fault is None:
+            _fact_hooks.connect(self.options)
         if self.options.cpu is not False:
             self._connect_cpu()
 
@@ -90,6 +92,8 @@ class Recorder:
         _torch_hooks.when_started(torch.cuda, self.connect_cuda)
         if hasattr(getattr(torch, "xpu", None), "_lazy_call"):
             _torch_hooks.when_started(torch.xpu, self._refuse_xpu)
+        if _has_used_cuda():
+            _census.take_now()
 
     def _refuse_xpu(self) -> None:
         if self.is_recording:
@@ -114,6 +118,8 @@ class Recorder:
             _allocators.record_cuda()
         except Exception as fault:
             self._fall_back(fault)
+        else:
+            _fact_hooks.connect_cuda()
 
     def _fall_back(self, fault: Exception) -> None:
         try:
@@ -168,6 +174,7 @@ class Recorder:
             _allocators.stop()
             with reporting("this child process is not recorded"):
                 self.open()
+                _census.restart()
 
     def finish(self) -> None:
         """Stops at the job's own wish, which may be on the way out from an exception."""
@@ -182,6 +189,9 @@ class Recorder:
         if not was_recording:
             return
         library = _library.load()
+        if keeps_file:
+            _census.take_now()
+        _fact_hooks.disconnect()
         _allocators.stop()
         if keeps_file:
             library.whyoom_stop()

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from . import _ending, _library, _torch_hooks
+from . import _census, _ending, _library, _torch_hooks
 from ._options import DEFAULT_MAX_SIZE, Options, parse_size
 from ._recorder import Recorder, reporting
 
@@ -32,6 +32,7 @@ def _mark(name: str, begins: bool) -> None:
 
 
 def _end_optimizer_step() -> None:
+    _census.after_step()
     if _recorder is not None and _recorder.counts_optimizers:
         _recorder.end_step()
 
@@ -72,7 +73,7 @@ def _watch_torch() -> None:
     with reporting("the rank may be wrong"):
         _torch_hooks.when_group_changes(_note_rank)
     with reporting("steps are not counted"):
-        _torch_hooks.OptimizerWatcher(_mark, _end_optimizer_step).install()
+        _torch_hooks.OptimizerWatcher(_mark, _census.note_optimizer, _end_optimizer_step).install()
     with reporting("data workers may be recorded too"):
         _torch_hooks.when_data_worker(_discard)
 
@@ -113,12 +114,15 @@ def start(
     start_step: int = 0,
     stop_step: int | None = None,
     cpu: bool | None = None,
+    operators: bool = False,
+    source: bool = True,
 ) -> Path | None:
     """Record this process into a new `.whyoom` file in `output_dir`, until `stop()` or its exit.
 
     `max_size` bounds the file, in bytes or as in "512MiB". Recording begins once `start_step` steps
     have ended, and stops once `stop_step` have. CPU tensors are recorded if `cpu` is true, and by
-    default only if the job allocates nothing on a GPU.
+    default only if the job allocates nothing on a GPU. `operators` adds each allocation's operator,
+    which slows the host. `source=False` keeps source code out of the recording.
 
     Returns the file's path, or None if there is none yet. A bad argument is a ValueError. Any other
     failure, and a call during a recording, is reported on standard error and changes nothing.
@@ -129,6 +133,8 @@ def start(
         operator.index(start_step),
         None if stop_step is None else operator.index(stop_step),
         cpu,
+        bool(operators),
+        bool(source),
     )
     options.check()
     if is_active():

@@ -19,7 +19,7 @@ MAX_IDLE_STEPS = 64
 SET_ASIDE_KEY = -1
 
 Hooks = dict[int, Callable[[object, object, object], object]]
-_Callback = TypeVar("_Callback", bound=Callable[..., None])
+_Callback = TypeVar("_Callback", bound=Callable[..., object])
 
 
 class _Dynamo:
@@ -36,13 +36,13 @@ def untraced(callback: _Callback) -> _Callback:
     Dynamo and break the graph. Where the caller is traced, the callback is left out.
     """
 
-    def call_untraced(*arguments: object) -> None:
+    def call_untraced(*arguments: object) -> object:
         if _Dynamo.is_tracing():
-            return
+            return None
         swap = _Dynamo.swap_frame_hook
         previous = swap(None)
         try:
-            callback(*arguments)
+            return callback(*arguments)
         finally:
             swap(previous)
 
@@ -178,8 +178,14 @@ class OptimizerWatcher:
     The first to step is the main one, so a job with several counts each turn of its loop once.
     """
 
-    def __init__(self, mark: Callable[[str, bool], None], end_step: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        mark: Callable[[str, bool], None],
+        note: Callable[[object], None],
+        end_step: Callable[[], None],
+    ) -> None:
         self._mark = mark
+        self._note = note
         self._end_step = end_step
         self._main: Callable[[], object] = lambda: None
         self._is_main_stepping = False
@@ -205,6 +211,7 @@ class OptimizerWatcher:
             self._steps_of_others.clear()
         else:
             self._steps_of_others[id(optimizer)] = n_steps + 1
+        self._note(optimizer)
         self._mark(_range_name(optimizer), True)
 
     def _after(self, optimizer: object, _arguments: object, _keywords: object) -> None:

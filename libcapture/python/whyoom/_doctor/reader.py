@@ -14,8 +14,9 @@ CHUNK_HEAD = struct.Struct("<QQQ8x")
 SYMBOL_HEAD = struct.Struct("<II")
 RECORD = struct.Struct("<BB2xIQIH6xI")
 
-STRING, FRAME, STACK, PROPERTY = 1, 2, 3, 6
+STRING, FRAME, STACK, PROPERTY, ORIGIN = 1, 2, 3, 6, 7
 CPU = 255
+DESCRIBED = 64
 OLDER = 128
 ACTIONS = {
     1: "alloc",
@@ -63,8 +64,8 @@ class Recording:
         self._data = path.read_bytes()
         symbols, events, *counts = HEADER.unpack_from(self._data)
         self.n_events, self.n_lost, self.n_ooms, self.n_steps = counts
-        self._records = list(self._read_records(events))
         self._symbols = self._read_symbols(symbols)
+        self._records = list(self._read_records(events))
 
     def _payloads(self, link: int) -> Iterator[bytes]:
         """In a running job's file, the chain may lead to a chunk that was made after the read."""
@@ -82,11 +83,18 @@ class Recording:
     def _read_records(self, link: int) -> Iterator[Record]:
         for payload in self._payloads(link):
             for kind, device, stack, address, low, high, extra in RECORD.iter_unpack(payload):
-                action = ACTIONS.get(kind % OLDER)
+                action = ACTIONS.get(kind % DESCRIBED)
+                if kind & DESCRIBED:
+                    stack = self._stack_of_origin(stack)
                 size = low | high << 32 | (extra << 48 if action == "oom" else 0)
                 slack = max(extra - 1, 0) if action == "alloc" else 0
                 if action is not None:
                     yield Record(action, kind >= OLDER, device, stack, address, size, slack)
+
+    def _stack_of_origin(self, number: int) -> int:
+        """A running job may have written the origin after its chunk of symbols was read."""
+        origins = self._symbols[ORIGIN]
+        return int.from_bytes(origins[number][:4], "little") if number < len(origins) else 0
 
     def _read_symbols(self, link: int) -> dict[int, list[bytes]]:
         symbols: dict[int, list[bytes]] = defaultdict(lambda: [b""])
