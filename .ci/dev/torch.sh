@@ -2,6 +2,8 @@
 # ./dev test --torch: PyTorch from its wheels, and the stand-in CUDA runtime built to match.
 
 read -ra TORCH_VERSIONS <<<"${WHYOOM_TORCH_VERSIONS:-2.16.0 2.11.0 2.5.1}"
+FRAMEWORKS=(transformers==5.27.1 accelerate==1.16.0 peft==0.22.0 lightning==2.6.6 timm==1.0.32)
+OLDEST_FOR_FRAMEWORKS=2.11
 
 # require_torch VERSION: installs it into $CACHE/torch-VERSION, once.
 require_torch() {
@@ -15,6 +17,19 @@ require_torch() {
   # Compiles only the modules that training imports. The tests themselves write no bytecode.
   env -u PYTHONDONTWRITEBYTECODE "$venv/bin/python" -c 'import torch._dynamo, torch.profiler'
   touch "$venv/complete"
+}
+
+# require_frameworks VERSION: adds them to that PyTorch, unless they no longer support it.
+require_frameworks() {
+  local venv=$CACHE/torch-$1
+  [[ $1 == "$(printf '%s\n' "$1" "$OLDEST_FOR_FRAMEWORKS" | sort -V | tail -n 1)" ]] || return 0
+  ! grep -qsxFe "${FRAMEWORKS[*]}" "$venv/frameworks" || return 0
+  say "installing ${FRAMEWORKS[*]} into $venv"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check --no-cache-dir --no-compile \
+    "torch==$1" "${FRAMEWORKS[@]}" >&2
+  env -u PYTHONDONTWRITEBYTECODE "$venv/bin/python" \
+    -c 'import lightning, peft, timm; from transformers import Trainer'
+  echo "${FRAMEWORKS[*]}" >"$venv/frameworks"
 }
 
 # standin_flags VERSION: sets STANDIN_FLAGS, with the CUDA headers that came with that PyTorch.
@@ -41,6 +56,7 @@ build_standin() {
 # use_torch VERSION: gets it and its stand-in ready, and names both in the environment.
 use_torch() {
   require_torch "$1"
+  require_frameworks "$1"
   export WHYOOM_TORCH_PYTHON=$CACHE/torch-$1/bin/python
   export WHYOOM_STANDIN=$ROOT/build/standin/$1/libcuda.so.1
   build_standin "$1" "${WHYOOM_STANDIN%/*}"

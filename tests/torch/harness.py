@@ -60,6 +60,7 @@ def job_environment(cuda=True, **variables):
         **device,
         "PYTHONPATH": f"{PACKAGE_PATH}:{JOBS}",
         "OMP_NUM_THREADS": "1",
+        "HF_HUB_OFFLINE": "1",
         **{name: str(value) for name, value in variables.items()},
     }
 

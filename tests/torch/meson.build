@@ -1,12 +1,14 @@
 # Only `./dev test --torch` runs this suite; it names the PyTorch to use in the environment.
 # Older releases run only these, which cover every way of capturing and what differs by release.
-on_each_release = ['endings', 'fidelity', 'paths', 'standin', 'whatif']
+on_each_release = ['endings', 'facts', 'fidelity', 'frameworks', 'paths', 'standin', 'whatif']
 foreach name : [
   'attach',
   'endings',
+  'facts',
   'fidelity',
   'fixtures',
   'forms',
+  'frameworks',
   'harmless',
   'packaging',
   'paths',
