@@ -8,7 +8,8 @@ from pathlib import Path
 
 from measure import progress, run
 
-JOB = Path(__file__).with_name("capture_job.py")
+LOOP_JOB = Path(__file__).with_name("capture_job.py")
+LLAMA_JOB = Path(__file__).with_name("llama_job.py")
 
 Figures = dict[str, float]
 
@@ -26,18 +27,26 @@ class CaptureCosts:
         rounds = zip(self.values(way, name), self.values("none", name), strict=True)
         return statistics.median(recorded - plain for recorded, plain in rounds)
 
+    def step_ratio(self, way: str) -> float:
+        """A step's host time, over that without any recording."""
+        rounds = zip(
+            self.values(way, "ms_per_step"), self.values("none", "ms_per_step"), strict=True
+        )
+        return statistics.median(recorded / plain for recorded, plain in rounds)
+
     def million_events_per_second(self, way: str) -> float:
         return max(self.values(way, "events_per_second")) / 1e6
 
 
-def measure_capture(build: Path, rounds: int) -> CaptureCosts:
+def measure_capture(script: Path, build: Path, rounds: int) -> CaptureCosts:
     """`./dev bench` names PyTorch's Python and the stand-in CUDA runtime in the environment."""
-    progress("measuring capture")
+    progress(f"measuring capture with {script.name}")
     environment = [
+        "OMP_NUM_THREADS=1",
         f"LD_PRELOAD={os.environ['WHYOOM_STANDIN']}",
         f"PYTHONPATH={build / 'libcapture' / 'python'}",
     ]
-    job = [os.environ["WHYOOM_TORCH_PYTHON"], "-B", str(JOB)]
+    job = [os.environ["WHYOOM_TORCH_PYTHON"], "-B", str(script)]
     output = run(["env", *environment, *job, str(rounds), str(build / "app" / "cli" / "whyoom")])
 
     lines = [json.loads(line) for line in output.splitlines()]

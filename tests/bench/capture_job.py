@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
@@ -137,15 +137,21 @@ def direct_round(workers: dict[str, Connection]) -> None:
         os.wait()
 
 
-if __name__ == "__main__":
-    for _ in range(int(sys.argv[1])):
+def run_rounds(
+    count: int, ways: Iterable[str], work: Callable[[str, Connection], dict[str, float]]
+) -> None:
+    for _ in range(count):
         workers = {}
         # A process each: once attached, Whyoom's tracker would slow the baseline down.
-        for way in STARTS:
+        for way in ways:
             workers[way], turns = Pipe()
             if os.fork() == 0:
                 workers.clear()
-                turns.send(measure(way, sys.argv[2], turns))
+                turns.send(work(way, turns))
                 os._exit(0)
             turns.close()
         direct_round(workers)
+
+
+if __name__ == "__main__":
+    run_rounds(int(sys.argv[1]), STARTS, lambda way, turns: measure(way, sys.argv[2], turns))

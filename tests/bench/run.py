@@ -20,7 +20,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from capture import CaptureCosts, measure_capture
+from capture import LLAMA_JOB, LOOP_JOB, CaptureCosts, measure_capture
 from live import following_limits, following_table, measure_following
 from measure import Cost, Workload, fill_page_cache, measure_side_by_side, progress, run
 
@@ -65,7 +65,7 @@ FRAME_MS = 1000 / 60
 INSTANT_MS = 100.0
 
 # The time that recording adds to an event, against PyTorch's history.
-MAX_CAPTURE_RATIO = 0.6
+MAX_CAPTURE_RATIO = 0.5
 MAX_BYTES_PER_EVENT = 40.0
 MIN_MILLION_EVENTS_PER_SECOND = 1.0
 
@@ -234,6 +234,26 @@ def capture_targets(costs: CaptureCosts) -> Iterator[Target]:
     yield Target("capture: bytes per event on disk", size, MAX_BYTES_PER_EVENT)
 
 
+def print_llama(costs: CaptureCosts) -> None:
+    rows = [
+        [
+            way,
+            f"{min(costs.values(way, 'ms_per_step')):.1f}",
+            f"{costs.step_ratio(way):.3f}",
+            f"{costs.added_ns(way):.0f}",
+        ]
+        for way in costs.rounds
+    ]
+    print_table(["A Llama step", "Host ms", "Over no recording", "Added ns per event"], rows)
+
+
+def llama_targets(costs: CaptureCosts) -> Iterator[Target]:
+    ratio = costs.added_ns("whyoom") / costs.added_ns("history")
+    yield Target("Llama step: added time over PyTorch's history", ratio, MAX_CAPTURE_RATIO)
+    size = max(costs.values("whyoom", "bytes_per_event"))
+    yield Target("Llama step: bytes per event on disk", size, MAX_BYTES_PER_EVENT)
+
+
 def command_workloads(sections: list[str], quick: bool) -> list[Workload]:
     workloads = []
     if "load" in sections:
@@ -298,9 +318,12 @@ def main() -> None:
         *redraw_targets(redraws),
     ]
     if "capture" in sections:
-        capture = measure_capture(build, rounds)
+        capture = measure_capture(LOOP_JOB, build, rounds)
         print_capture(capture)
         targets += capture_targets(capture)
+        llama = measure_capture(LLAMA_JOB, build, rounds)
+        print_llama(llama)
+        targets += llama_targets(llama)
     if "live" in sections:
         figures = measure_following(build, 10**7 if arguments.quick else 5 * 10**7)
         print_table(*following_table(figures))
