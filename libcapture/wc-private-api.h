@@ -83,6 +83,16 @@ WHYOOM_API void whyoom_private_forget_module(const WcModule *module, void *weak_
 WHYOOM_API bool whyoom_private_name_tensor(int device, uint64_t address, int role,
                                            const WcModule *module, const char *name,
                                            const WcShape *shape);
+
+typedef struct {
+  WcModule module;
+  const char *name;
+} WcParameter;
+
+/* `places` has three numbers for each gradient: its parameter's index, its device and its address.
+ */
+WHYOOM_API void whyoom_private_name_gradients(const WcParameter *parameters, const int64_t *places,
+                                              size_t count);
 WHYOOM_API void whyoom_private_set_inputs(const WcNamedShape *inputs, size_t count);
 /* See WcSymbols. Returns their size, and takes them only if they fit. */
 WHYOOM_API size_t whyoom_private_take_new_lines(char *buffer, size_t size);

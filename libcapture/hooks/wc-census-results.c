@@ -28,10 +28,15 @@ void whyoom_private_forget_module(const WcModule *module, void *weak_reference)
   wc_recorder_leave_facts(NULL);
 }
 
+static uint8_t device_of(int64_t index)
+{
+  return index < 0 ? WC_CPU : (uint8_t)index;
+}
+
 bool whyoom_private_name_tensor(int device, uint64_t address, int role, const WcModule *module,
                                 const char *name, const WcShape *shape)
 {
-  WcTensor tensor = {address,       device < 0 ? WC_CPU : (uint8_t)device,
+  WcTensor tensor = {address,       device_of(device),
                      (uint8_t)role, module != NULL ? *module : (WcModule){0},
                      name,          shape_or_none(shape)};
   WcFactWriter *writer = wc_recorder_enter_facts();
@@ -42,6 +47,17 @@ bool whyoom_private_name_tensor(int device, uint64_t address, int role, const Wc
                  wc_fact_writer_name_tensor(writer, &tensor, &entry);
   wc_recorder_leave_facts(is_news ? &entry : NULL);
   return is_news;
+}
+
+void whyoom_private_name_gradients(const WcParameter *parameters, const int64_t *places,
+                                   size_t count)
+{
+  for (size_t i = 0; i < count; i++) {
+    const int64_t *place = &places[3 * i];
+    const WcParameter *parameter = &parameters[place[0]];
+    whyoom_private_name_tensor((int)place[1], (uint64_t)place[2], WC_TENSOR_GRADIENT,
+                               &parameter->module, parameter->name, NULL);
+  }
 }
 
 void whyoom_private_set_inputs(const WcNamedShape *inputs, size_t count)

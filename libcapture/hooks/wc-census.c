@@ -93,21 +93,26 @@ static int run_parts(unsigned parts)
 static int run_pending(void *unused)
 {
   wc_publish(census.is_pending, false);
-  WcFacts facts = {0};
+  WcFacts facts;
   wc_torch_read_autograd(&facts);
   unsigned too_early = facts.phase == WC_PHASE_BACKWARD ? WC_CENSUS_GRADIENTS : 0;
   return run_parts(find_due(wc_observe(census.wanted) & ~too_early));
 }
 
-/* These say that now is a good time, and are not worth a look at the clock for each later event. */
-#define PASSING_PARTS (WC_CENSUS_INPUTS | WC_CENSUS_TENSORS)
+bool wc_census_is_due(WcCensusPart part)
+{
+  return find_due(part) != 0;
+}
+
+void wc_census_end_pause(WcCensusPart part)
+{
+  wc_publish(census.schedules[__builtin_ctz(part)].due_us, 0);
+}
 
 void wc_census_request(unsigned parts)
 {
   if (!wc_observe(census.is_on))
     return;
-  if (parts & PASSING_PARTS)
-    parts = (parts & ~PASSING_PARTS) | find_due(parts & PASSING_PARTS);
   unsigned wanted = wc_observe(census.wanted);
   if ((parts & ~wanted) != 0)
     wanted = __atomic_or_fetch(&census.wanted, parts, __ATOMIC_RELAXED);
@@ -184,7 +189,8 @@ void whyoom_private_find_instances(void *get_objects, void *types, void *found)
 
 void whyoom_private_list_model_call(void *found)
 {
-  WcPythonCalls calls;
+  WcModules modules;
+  WcPythonCalls calls = {&modules};
   wc_python_stack_and_calls(&calls);
   for (int i = 0; calls.model_frame != NULL && i < WC_N_MODULE_CALL_LOCALS; i++) {
     const void *local = wc_python_get_local(calls.model_frame, i);

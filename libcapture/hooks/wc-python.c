@@ -8,7 +8,9 @@
 #include <unistd.h>
 
 #define FIELD(Type, object, offset) (*(Type const *)((const char *)(object) + (offset)))
+#define INLINED static inline __attribute__((always_inline))
 #define EMPTY_STACK_KEY 1
+#define FRAME_FACTOR 0x9e3779b97f4a7c15
 #define MAX_WATCHED 16
 
 static struct {
@@ -92,21 +94,22 @@ static void copy_as_utf8(const void *string, char buffer[WC_MAX_TEXT])
 /* Frames */
 
 typedef struct {
+  const WcPythonLayout *layout;
   const void *frame; /* the next to look at */
   const void *current;
   const void *code;
   int offset; /* of the current instruction */
 } Walk;
 
-static inline Walk begin_walk(void)
+INLINED Walk begin_walk(const WcPythonLayout *layout)
 {
   const void *state = python.this_thread_state();
   if (state == NULL || python.is_finalizing())
-    return (Walk){0};
-  const void *frame = FIELD(const void *, state, python.layout.thread.frame);
-  if (frame != NULL && python.layout.thread.cframe_frame != WC_NO_FIELD)
-    frame = FIELD(const void *, frame, python.layout.thread.cframe_frame);
-  return (Walk){frame};
+    return (Walk){layout};
+  const void *frame = FIELD(const void *, state, layout->thread.frame);
+  if (frame != NULL && layout->thread.cframe_frame != WC_NO_FIELD)
+    frame = FIELD(const void *, frame, layout->thread.cframe_frame);
+  return (Walk){layout, frame};
 }
 
 static inline const void *untag(const char *tagged)
@@ -114,29 +117,29 @@ static inline const void *untag(const char *tagged)
   return (uintptr_t)tagged > WC_POINTER_TAG ? tagged - ((uintptr_t)tagged & WC_POINTER_TAG) : NULL;
 }
 
-static inline const void *code_of(const void *frame)
+INLINED const void *code_of(const WcPythonLayout *layout, const void *frame)
 {
-  const char *tagged = FIELD(const char *, frame, python.layout.frame.code);
+  const char *tagged = FIELD(const char *, frame, layout->frame.code);
   return tagged - ((uintptr_t)tagged & WC_POINTER_TAG);
 }
 
-static inline bool marks_call_from_c(const void *frame)
+INLINED bool marks_call_from_c(const WcPythonLayout *layout, const void *frame)
 {
-  int owner = python.layout.frame.owner;
+  int owner = layout->frame.owner;
   return owner != WC_NO_FIELD && FIELD(char, frame, owner) >= WC_OWNER_INTERPRETER;
 }
 
 /* Moves on by one frame. Returns false if it is one that Python's own tracebacks leave out. */
-static inline bool take_frame(Walk *walk)
+INLINED bool take_frame(Walk *walk)
 {
-  const WcPythonLayout *layout = &python.layout;
+  const WcPythonLayout *layout = walk->layout;
   const void *frame = walk->frame;
   walk->current = frame;
   walk->frame = FIELD(const void *, frame, layout->frame.previous);
-  if (marks_call_from_c(frame))
+  if (marks_call_from_c(layout, frame))
     return false;
 
-  walk->code = code_of(frame);
+  walk->code = code_of(layout, frame);
   if (layout->frame.owner == WC_NO_FIELD) {
     walk->offset = FIELD(int, frame, layout->frame.instruction) * layout->index_scale;
     return true;
@@ -148,7 +151,7 @@ static inline bool take_frame(Walk *walk)
          FIELD(char, frame, layout->frame.owner) == WC_OWNER_GENERATOR;
 }
 
-static inline bool next_frame(Walk *walk)
+INLINED bool next_frame(Walk *walk)
 {
   while (walk->frame != NULL) {
     if (take_frame(walk))
@@ -157,56 +160,53 @@ static inline bool next_frame(Walk *walk)
   return false;
 }
 
-static inline const void *file_of(const Walk *walk)
+INLINED const void *file_of(const Walk *walk)
 {
-  return FIELD(const void *, walk->code, python.layout.code.file);
+  return FIELD(const void *, walk->code, walk->layout->code.file);
 }
 
-static inline const void *function_of(const Walk *walk)
+INLINED const void *function_of(const Walk *walk)
 {
-  return FIELD(const void *, walk->code, python.layout.code.function);
+  return FIELD(const void *, walk->code, walk->layout->code.function);
 }
 
 /* Different texts given to exec() share a file name, a function name and a first line. */
-static inline bool is_from_exec(const void *file)
+static bool is_from_exec(const void *file)
 {
   const unsigned char *name = text_of(file).data;
   return name[0] == '<' && strncmp((const char *)name, "<frozen ", 8) != 0;
 }
 
+/* Most names are ASCII and begin otherwise, which takes two tests to see. */
+INLINED bool may_be_from_exec(const WcPythonLayout *layout, const void *file)
+{
+  unsigned plain = WC_STRING_IS_COMPACT | WC_STRING_IS_ASCII;
+  return (FIELD(unsigned, file, WC_STRING_STATE) & plain) != plain ||
+         FIELD(char, file, layout->ascii_data) == '<';
+}
+
 /* A code object's address is used again once it is freed, so its names count too. */
-static inline uint64_t hash_frame(uint64_t hash, const Walk *walk)
+INLINED uint64_t hash_frame(const Walk *walk)
 {
   const void *file = file_of(walk);
-  uint32_t line = is_from_exec(file) ? python.line_at(walk->code, walk->offset)
-                                     : FIELD(int, walk->code, python.layout.code.first_line);
+  uint32_t line = FIELD(int, walk->code, walk->layout->code.first_line);
+  if (__builtin_expect(may_be_from_exec(walk->layout, file), false) && is_from_exec(file))
+    line = python.line_at(walk->code, walk->offset);
   /* The factor keeps a file and a function of one name from cancelling out. */
   uint64_t names = hash_string(file) + 2 * hash_string(function_of(walk));
-  uint64_t position = (uint64_t)line << 32 | (uint32_t)walk->offset;
-  return wc_hash_word(hash + (uintptr_t)walk->code, names + position);
+  return names + ((uint64_t)line << 40) + (uintptr_t)walk->code + walk->offset;
 }
 
 static void describe(const WcStack *stack, WcSymbols *symbols)
 {
   char file[WC_MAX_TEXT];
   char function[WC_MAX_TEXT];
-  Walk walk = begin_walk();
+  Walk walk = begin_walk(&python.layout);
   for (int depth = 0; depth < WC_MAX_DEPTH && next_frame(&walk); depth++) {
     copy_as_utf8(file_of(&walk), file);
     copy_as_utf8(function_of(&walk), function);
     wc_symbols_push_frame(symbols, file, function, python.line_at(walk.code, walk.offset));
   }
-}
-
-WcStack wc_python_stack(void)
-{
-  if (!wc_observe(python.is_enabled))
-    return (WcStack){0};
-  uint64_t hash = EMPTY_STACK_KEY;
-  Walk walk = begin_walk();
-  for (int depth = 0; depth < WC_MAX_DEPTH && next_frame(&walk); depth++)
-    hash = hash_frame(hash, &walk);
-  return (WcStack){hash | 1, describe};
 }
 
 /* Watched calls */
@@ -252,7 +252,7 @@ static void note_call(WcPythonCalls *calls, const void *frame, WcCallKind kind)
   const void *object = wc_python_get_local(frame, 0);
   if (object == NULL)
     return;
-  WcModules *modules = &calls->modules;
+  WcModules *modules = calls->modules;
   if (kind <= WC_CALL_GATHER && modules->count < WC_MAX_MODULES)
     modules->calls[modules->count++] = describe_object(object);
   if (kind == WC_CALL_MODULE)
@@ -263,34 +263,71 @@ static void note_call(WcPythonCalls *calls, const void *frame, WcCallKind kind)
     calls->node_name = describe_object(object).class_name;
 }
 
-static void note_frame(WcPythonCalls *calls, const Walk *walk)
+static void note_frame(WcPythonCalls *calls, const void *frame, const void *code)
 {
-  for (size_t i = wc_observe(watched.count); i-- > 0;) {
-    if (watched.codes[i] == walk->code)
-      note_call(calls, walk->current, watched.kinds[i]);
+  for (size_t i = 0, count = wc_observe(watched.count); i < count; i++) {
+    if (watched.codes[i] == code) {
+      note_call(calls, frame, watched.kinds[i]);
+      return;
+    }
   }
 }
 
 static uint64_t identify_call(const void *frame)
 {
-  Walk caller = {FIELD(const void *, frame, python.layout.frame.previous)};
+  Walk caller = {&python.layout, FIELD(const void *, frame, python.layout.frame.previous)};
   next_frame(&caller);
   return (uintptr_t)wc_python_get_local(frame, 0) + ((uintptr_t)caller.code + caller.offset) * 31;
 }
 
-WcStack wc_python_stack_and_calls(WcPythonCalls *calls)
+/* The walk of each event */
+
+/* A polynomial is mixed well enough, since each frame's names are hashes already. */
+INLINED uint64_t hash_frames(const WcPythonLayout *layout, WcPythonCalls *calls, uint64_t filter)
 {
-  *calls = (WcPythonCalls){0};
+  uint64_t hash = EMPTY_STACK_KEY;
+  Walk walk = begin_walk(layout);
+  for (int depth = 0; depth < WC_MAX_DEPTH && next_frame(&walk); depth++) {
+    hash = (hash + hash_frame(&walk)) * FRAME_FACTOR;
+    if (filter & filter_bit(walk.code))
+      note_frame(calls, walk.current, walk.code);
+  }
+  return hash;
+}
+
+/* The loop is faster with its offsets as constants. */
+INLINED uint64_t hash_stack(WcPythonCalls *calls, uint64_t filter)
+{
+  switch (python.layout.minor) {
+  case 10:
+    return hash_frames(&wc_python_layouts[1], calls, filter);
+  case 11:
+    return hash_frames(&wc_python_layouts[2], calls, filter);
+  case 12:
+    return hash_frames(&wc_python_layouts[3], calls, filter);
+  case 13:
+    return hash_frames(&wc_python_layouts[4], calls, filter);
+  case 14:
+    return hash_frames(&wc_python_layouts[5], calls, filter);
+  default:
+    return hash_frames(&python.layout, calls, filter);
+  }
+}
+
+WcStack wc_python_stack(void)
+{
   if (!wc_observe(python.is_enabled))
     return (WcStack){0};
-  uint64_t filter = wc_observe(watched.filter);
-  uint64_t hash = EMPTY_STACK_KEY;
-  Walk walk = begin_walk();
-  for (int depth = 0; depth < WC_MAX_DEPTH && next_frame(&walk); depth++) {
-    hash = hash_frame(hash, &walk);
-    if (filter & filter_bit(walk.code))
-      note_frame(calls, &walk);
-  }
+  return (WcStack){hash_stack(NULL, 0) | 1, describe};
+}
+
+WcStack wc_python_stack_and_calls(WcPythonCalls *calls)
+{
+  calls->modules->count = 0;
+  calls->modules->calls[0] = (WcModule){0};
+  if (!wc_observe(python.is_enabled))
+    return (WcStack){0};
+  uint64_t hash = hash_stack(calls, wc_observe(watched.filter));
   if (calls->model_frame != NULL)
     calls->model_call = identify_call(calls->model_frame);
   return (WcStack){hash | 1, describe};
@@ -303,7 +340,7 @@ bool wc_python_holds_gil(void)
 
 bool wc_python_reads_locals(const void *object, const char *type_name)
 {
-  Walk walk = wc_observe(python.is_enabled) ? begin_walk() : (Walk){0};
+  Walk walk = wc_observe(python.is_enabled) ? begin_walk(&python.layout) : (Walk){&python.layout};
   return next_frame(&walk) && wc_python_get_local(walk.current, 0) == object &&
          strcmp(describe_object(object).class_name, type_name) == 0;
 }
@@ -331,8 +368,9 @@ static bool can_take_frame(const int probe[2], const void *frame)
   const WcPythonLayout *layout = &python.layout;
   int last = layout->frame.owner != WC_NO_FIELD ? layout->frame.owner : layout->frame.instruction;
   return is_readable(probe, frame, (size_t)last + 1) &&
-         (marks_call_from_c(frame) ||
-          is_readable(probe, code_of(frame), (size_t)layout->code.first_traceable + sizeof(int)));
+         (marks_call_from_c(layout, frame) ||
+          is_readable(probe, code_of(layout, frame),
+                      (size_t)layout->code.first_traceable + sizeof(int)));
 }
 
 static bool matches(const Walk *walk, const WcKnownFrame *known)
@@ -351,7 +389,7 @@ static bool finds_frames(const int probe[2], const WcKnownFrame *frames, size_t 
   if (!can_begin_walk(probe))
     return false;
   size_t n_found = 0;
-  Walk walk = begin_walk();
+  Walk walk = begin_walk(&python.layout);
   for (size_t n_left = 4 * count + 4; walk.frame != NULL; n_left--) {
     if (n_left == 0 || !can_take_frame(probe, walk.frame))
       return false;

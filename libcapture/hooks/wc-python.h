@@ -33,7 +33,7 @@ typedef enum {
 
 /* The watched calls that a thread is inside of. Their frames keep the objects alive. */
 typedef struct {
-  WcModules modules;
+  WcModules *modules;
   const void *model_frame; /* of the outermost, or NULL */
   uint64_t model_call;     /* tells that module and the place of its call from others */
   const char *node_name;   /* of a torch.autograd.Function whose backward() runs */
@@ -44,7 +44,7 @@ typedef struct {
 bool wc_python_reads_locals(const void *object, const char *type_name);
 /* For good, so the code object must stay alive. One thread at a time may call it. */
 void wc_python_watch_code(const void *code, WcCallKind kind);
-/* Like wc_python_stack(). */
+/* Like wc_python_stack(). Set `modules`, which it fills, and zero the rest. */
 WcStack wc_python_stack_and_calls(WcPythonCalls *calls);
 /* Of a frame that is watched. */
 const void *wc_python_get_local(const void *frame, int index);

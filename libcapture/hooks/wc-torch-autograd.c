@@ -88,6 +88,10 @@ static WcNodeId identify(const uint64_t *node)
 
 void wc_torch_read_autograd(WcFacts *facts)
 {
+  facts->node = (WcNodeId){0};
+  facts->node_name = NULL;
+  facts->phase = WC_PHASE_UNKNOWN;
+  facts->grad_mode = WC_GRAD_UNKNOWN;
   if (wc_observe(autograd.knows_grad_mode))
     facts->grad_mode = autograd.is_grad_enabled() ? WC_GRAD_ON : WC_GRAD_OFF;
   NodePointer running = {0};

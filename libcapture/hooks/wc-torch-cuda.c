@@ -1,5 +1,5 @@
 /* PyTorch's CUDA caching allocator. Its trace tracker reports every event, and its report to the
- * profiler, which follows an allocation under the same lock, gives the block's true size.
+ * profiler, which follows an allocation or a free under the same lock, gives the block's true size.
  * A tracker cannot be detached, so the library is never unloaded. */
 #include "hooks/wc-symbol-hooks.h"
 #include "hooks/wc-torch-facts.h"
@@ -64,7 +64,6 @@ typedef struct {
   WcFacts facts;
   char labels[N_LABELS][MAX_LABEL]; /* an allocation is added after its TraceEntry is gone */
   bool awaits_report;
-  bool has_reported; /* since that event */
   bool takes_baseline;
   bool saw_strange_marker;
   unsigned n_markers;
@@ -113,7 +112,7 @@ static const char *copy_label(Thread *thread, const TraceEntry *entry, int index
 {
   const String *label = &entry->labels[index];
   if (index >= wc_observe(cuda.n_labels) || label->size == 0 ||
-      (index == LABEL_COMPILE_CONTEXT && strcmp(label->text, "N/A") == 0))
+      (index == LABEL_COMPILE_CONTEXT && label->size == 3 && memcmp(label->text, "N/A", 3) == 0))
     return NULL;
   size_t size = label->size < MAX_LABEL ? label->size : MAX_LABEL - 1;
   *(char *)mempcpy(thread->labels[index], label->text, size) = '\0';
@@ -123,19 +122,15 @@ static const char *copy_label(Thread *thread, const TraceEntry *entry, int index
 static void describe_event(Thread *thread, const TraceEntry *entry, uint8_t type)
 {
   WcEvent *event = &thread->event;
-  /* Most frees complete in the call that requests them, which ends with a report. */
-  bool is_same_call = type == WC_FREE_COMPLETED && event->entry.type == WC_FREE_REQUESTED &&
-                      event->entry.address == entry->address && !thread->has_reported &&
-                      wc_observe(cuda.reports_follow);
-  thread->has_reported = false;
   event->entry = (WcEntry){entry->address, entry->size, .type = type};
   event->entry.device = device_of(thread, entry, type);
   event->facts = NULL;
+  event->completes_at_once = false;
   if (type == WC_ALLOC || type == WC_OOM || type == WC_ANNOTATE) {
     wc_torch_describe(event, &thread->facts);
     thread->facts.compile_context = copy_label(thread, entry, LABEL_COMPILE_CONTEXT);
     thread->facts.metadata = copy_label(thread, entry, LABEL_METADATA);
-  } else if (!is_same_call) {
+  } else {
     event->stack = wc_python_stack();
   }
 
@@ -148,8 +143,17 @@ static void on_trace(void *function, const TraceEntry *entry)
 {
   if (!wc_observe(cuda.is_on) || !wc_recorder_is_on() || (uint32_t)entry->action >= sizeof types)
     return;
-  Thread *thread = &this_thread;
+  Thread *thread = wc_thread_local(this_thread);
   uint8_t type = types[entry->action];
+  const WcEntry *waiting = &thread->event.entry;
+  /* Most frees complete in the call that requests them. */
+  if (thread->awaits_report && waiting->type == WC_FREE_REQUESTED && type == WC_FREE_COMPLETED &&
+      waiting->address == entry->address) {
+    thread->awaits_report = false;
+    thread->event.completes_at_once = true;
+    wc_recorder_add_if(&cuda.is_on, &thread->event);
+    return;
+  }
   if (thread->awaits_report) {
     wc_publish(cuda.reports_follow, false);
     thread->awaits_report = false;
@@ -163,7 +167,7 @@ static void on_trace(void *function, const TraceEntry *entry)
   }
 
   describe_event(thread, entry, type);
-  thread->awaits_report = type == WC_ALLOC && wc_observe(cuda.reports_follow);
+  thread->awaits_report = type <= WC_FREE_REQUESTED && wc_observe(cuda.reports_follow);
   if (!thread->awaits_report)
     wc_torch_add(&cuda.is_on, &thread->event);
 }
@@ -183,12 +187,15 @@ static void complete_allocation(WcEvent *event, const void *address, int64_t blo
 static void on_report(void *address, int64_t change, size_t allocated, size_t reserved,
                       uint16_t device)
 {
-  Thread *thread = &this_thread;
-  if (thread->awaits_report && change > 0) {
+  Thread *thread = wc_thread_local(this_thread);
+  bool is_allocation = thread->event.entry.type == WC_ALLOC;
+  if (thread->awaits_report && is_allocation == (change > 0)) {
     thread->awaits_report = false;
-    complete_allocation(&thread->event, address, change);
+    if (is_allocation)
+      complete_allocation(&thread->event, address, change);
+    else
+      wc_recorder_add_if(&cuda.is_on, &thread->event);
   }
-  thread->has_reported = true;
   cuda.real_report(address, change, allocated, reserved, device);
 }
 

@@ -2,6 +2,12 @@
 
 #include "hooks/wc-census.h"
 #include "hooks/wc-python.h"
+#include "wc-private-api.h"
+
+/* Some of so many allocations depend on the inputs' shapes, though the first may be a cast weight.
+ */
+#define N_TELLING_SIZES 8
+#define N_CALL_PLACES 29
 
 /* The call of a model, which is the outermost module on a thread's stack. */
 typedef struct {
@@ -10,19 +16,27 @@ typedef struct {
   uint64_t last_place;
   bool has_grad;
   bool is_new;
+  bool has_asked_for_inputs;
+  unsigned n_allocations;
   bool was_evaluation; /* the latest, also once it is over */
+  uint64_t node_stack; /* the key of the stack that made the latest node, in a call or not */
 } ModelCall;
 
-static _Thread_local struct {
-  ModelCall call;
-  uint64_t node_stack; /* the key of the stack that made the latest node */
-} this_thread;
+static _Thread_local ModelCall this_call;
+
+/* Of the first allocations of a model's latest call. */
+typedef struct {
+  uint64_t sizes[N_TELLING_SIZES];
+  uint64_t largest[N_TELLING_SIZES]; /* in any call */
+} CallSizes;
+
+static _Thread_local CallSizes call_sizes[N_CALL_PLACES];
 
 /* Nothing tells when a call begins. In a loop that allocates nothing between its calls, it shows
  * when the place of the first allocation comes round again. */
 static void follow_model_call(ModelCall *call, const WcPythonCalls *calls, const WcStack *stack)
 {
-  uint64_t place = stack->key ^ (uintptr_t)calls->modules.calls[0].object;
+  uint64_t place = stack->key ^ (uintptr_t)calls->modules->calls[0].object;
   bool comes_round = place == call->first_place && place != call->last_place;
   if (calls->model_frame == NULL)
     call->identity = 0;
@@ -35,7 +49,7 @@ static void follow_model_call(ModelCall *call, const WcPythonCalls *calls, const
  * forward() of a torch.autograd.Function. */
 static WcPhase find_phase(const WcPythonCalls *calls, const WcStack *stack, WcGradMode grad_mode)
 {
-  ModelCall *call = &this_thread.call;
+  ModelCall *call = wc_thread_local(this_call);
   follow_model_call(call, calls, stack);
   bool builds_graph = grad_mode != WC_GRAD_OFF || calls->is_in_function;
   if (calls->model_frame != NULL) {
@@ -47,7 +61,7 @@ static WcPhase find_phase(const WcPythonCalls *calls, const WcStack *stack, WcGr
     return call->was_evaluation ? WC_PHASE_EVALUATION : WC_PHASE_UNKNOWN;
   call->was_evaluation = false;
   /* An operator makes its node before it allocates. */
-  bool has_node = stack->key == this_thread.node_stack || calls->is_in_function;
+  bool has_node = stack->key == call->node_stack || calls->is_in_function;
   return has_node ? WC_PHASE_FORWARD : WC_PHASE_UNKNOWN;
 }
 
@@ -61,18 +75,41 @@ static bool is_workspace(const WcEvent *event, const WcFacts *facts)
 
 void wc_torch_describe(WcEvent *event, WcFacts *facts)
 {
-  WcPythonCalls calls;
+  WcPythonCalls calls = {&facts->modules};
   event->stack = wc_python_stack_and_calls(&calls);
   event->facts = facts;
-  *facts =
-      (WcFacts){wc_torch_take_shape(), calls.modules, .operator_name = wc_torch_get_operator()};
+  wc_torch_take_shape(&facts->shape);
+  facts->operator_name = wc_torch_get_operator();
+  facts->metadata = facts->compile_context = NULL;
   wc_torch_read_autograd(facts);
   if (facts->phase != WC_PHASE_BACKWARD)
     facts->phase = find_phase(&calls, &event->stack, facts->grad_mode);
   else if (facts->node_name == NULL)
     facts->node_name = calls.node_name;
-  if (is_workspace(event, facts))
-    facts->role = WC_TENSOR_WORKSPACE;
+  facts->role = is_workspace(event, facts) ? WC_TENSOR_WORKSPACE : WC_TENSOR_UNKNOWN;
+}
+
+/* The census of inputs pauses where calls are very short. The last inputs that it read stand only
+ * while the calls allocate as before, and a call that is larger than any other does not wait. */
+static unsigned follow_inputs(ModelCall *call, const WcEvent *event)
+{
+  CallSizes *former = &call_sizes[call->identity % N_CALL_PLACES];
+  unsigned index = call->n_allocations++;
+  uint64_t size = event->entry.size;
+  bool has_changed = size != former->sizes[index];
+  bool is_largest = size > former->largest[index];
+  former->sizes[index] = size;
+  if (is_largest)
+    former->largest[index] = size;
+  if (call->has_asked_for_inputs || !(has_changed || index == 0))
+    return 0;
+
+  if (is_largest)
+    wc_census_end_pause(WC_CENSUS_INPUTS);
+  call->has_asked_for_inputs = wc_census_is_due(WC_CENSUS_INPUTS);
+  if (has_changed && event->is_in_model && !call->has_asked_for_inputs)
+    whyoom_private_set_inputs(NULL, 0);
+  return call->has_asked_for_inputs ? WC_CENSUS_INPUTS : 0;
 }
 
 void wc_torch_add(const bool *is_on, WcEvent *event)
@@ -89,27 +126,31 @@ void wc_torch_add(const bool *is_on, WcEvent *event)
     wanted |= WC_CENSUS_EVERYTHING;
   if (event->facts->phase == WC_PHASE_BACKWARD)
     wanted |= WC_CENSUS_GRADIENTS;
-  if (this_thread.call.is_new)
-    wanted |= WC_CENSUS_INPUTS | WC_CENSUS_TENSORS;
-  this_thread.call.is_new = false;
+  ModelCall *call = wc_thread_local(this_call);
+  if (call->identity != 0 && call->n_allocations < N_TELLING_SIZES &&
+      event->facts->phase != WC_PHASE_BACKWARD)
+    wanted |= follow_inputs(call, event);
+  if (call->is_new && wc_census_is_due(WC_CENSUS_TENSORS))
+    wanted |= WC_CENSUS_TENSORS;
+  call->is_new = false;
   wc_census_request(wanted);
 }
 
 void wc_torch_note_node(WcNodeId node)
 {
-  WcPythonCalls calls;
+  WcFacts facts;
+  WcPythonCalls calls = {&facts.modules};
   WcStack stack = wc_python_stack_and_calls(&calls);
-  this_thread.node_stack = stack.key;
   /* All else that a torch.autograd.Function does happens without grad mode. */
-  WcFacts facts = {0};
   wc_torch_read_autograd(&facts);
   if (facts.phase != WC_PHASE_BACKWARD && facts.grad_mode == WC_GRAD_ON)
     find_phase(&calls, &stack, facts.grad_mode);
+  this_call.node_stack = stack.key;
 
   WcFactWriter *writer = wc_recorder_enter_facts();
   if (writer == NULL)
     return;
   wc_fact_writer_add_node(writer, node, wc_symbols_add_stack(writer->symbols, &stack),
-                          &calls.modules);
+                          calls.modules);
   wc_recorder_leave_facts(NULL);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "writer/wc-recorder.h"
+#include "writer/wc-thread.h"
 
 /* A C++ function that returns an object takes the result's address as a hidden argument. Only on
  * x86-64 can C declare that, as an ordinary first one. */
@@ -21,9 +22,10 @@ void wc_torch_add(const bool *is_on, WcEvent *event);
 void wc_torch_note_node(WcNodeId node);
 
 /* wc-torch-shapes.c: the tensor that this thread is making. It is given out once. */
-WcShape wc_torch_take_shape(void);
+void wc_torch_take_shape(WcShape *shape);
 bool wc_torch_shapes_are_on(void);
-/* wc-torch-autograd.c: fills in the grad mode, and the node if one is running. */
+/* wc-torch-autograd.c: sets the grad mode, the node and its name, and the phase if one is running.
+ */
 void wc_torch_read_autograd(WcFacts *facts);
 /* wc-torch-ranges.c: NULL outside one, or if they are not recorded. */
 const char *wc_torch_get_operator(void);

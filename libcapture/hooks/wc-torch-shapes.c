@@ -96,7 +96,7 @@ static Tensor *note_tensor(Thread *thread, Tensor *tensor)
 static Tensor *on_empty(Tensor *result, const int64_t *dimensions, size_t count, void *allocator,
                         uint64_t keys, int8_t dtype, uint64_t format)
 {
-  Thread *thread = &this_thread;
+  Thread *thread = wc_thread_local(this_thread);
   expect(thread, dimensions, count, name_dtype(dtype));
   real.empty(result, dimensions, count, allocator, keys, dtype, format);
   return note_tensor(thread, result);
@@ -105,7 +105,7 @@ static Tensor *on_empty(Tensor *result, const int64_t *dimensions, size_t count,
 static Tensor *on_strided(Tensor *result, const int64_t *dimensions, size_t count, void *strides,
                           size_t n_strides, void *allocator, uint64_t keys, int8_t dtype)
 {
-  Thread *thread = &this_thread;
+  Thread *thread = wc_thread_local(this_thread);
   expect(thread, dimensions, count, name_dtype(dtype));
   real.strided(result, dimensions, count, strides, n_strides, allocator, keys, dtype);
   return note_tensor(thread, result);
@@ -114,7 +114,7 @@ static Tensor *on_strided(Tensor *result, const int64_t *dimensions, size_t coun
 static Tensor *resize(Resize *function, Tensor *tensor, const int64_t *dimensions, size_t count,
                       uint64_t format)
 {
-  Thread *thread = &this_thread;
+  Thread *thread = wc_thread_local(this_thread);
   bool is_last = tensor->implementation == thread->last_tensor;
   expect(thread, dimensions, count, is_last ? thread->last_dtype : NULL);
   function(tensor, dimensions, count, format);
@@ -138,13 +138,13 @@ bool wc_torch_shapes_are_on(void)
   return wc_observe(are_on);
 }
 
-WcShape wc_torch_take_shape(void)
+void wc_torch_take_shape(WcShape *shape)
 {
-  WcShape *waiting = &this_thread.shape;
-  WcShape shape = *waiting;
-  shape.is_known &= wc_torch_shapes_are_on();
+  WcShape *waiting = wc_thread_local(this_thread.shape);
+  shape->is_known = false;
+  if (waiting->is_known && wc_torch_shapes_are_on())
+    *shape = *waiting;
   waiting->is_known = false;
-  return shape;
 }
 
 static bool redirect_makers(const char *library)

@@ -219,6 +219,7 @@ void wc_fact_writer_describe(WcFactWriter *self, const WcFacts *facts, WcEntry *
 {
   uint64_t module = find_running_module(self, &facts->modules);
   const WcNodeOrigin *node = find_node(self, facts->node);
+  self->is_in_model = (module & HAS_PATH) != 0;
   WcOrigin origin = {
       .stack = entry->stack,
       .forward_stack = node != NULL ? node->stack : 0,
@@ -226,7 +227,9 @@ void wc_fact_writer_describe(WcFactWriter *self, const WcFacts *facts, WcEntry *
       .node = add_text(self, facts->node_name),
       .operator_name = add_text(self, facts->operator_name),
       .range = find_innermost_range(self, facts->phase == WC_PHASE_BACKWARD),
-      .metadata = wc_symbols_add_text(self->symbols, WC_SHARE_NAMES, facts->metadata),
+      .metadata = facts->metadata != NULL
+                      ? wc_symbols_add_text(self->symbols, WC_SHARE_NAMES, facts->metadata)
+                      : 0,
       .compile_context = add_text(self, facts->compile_context),
       .queue = entry->queue,
       .thread = entry->thread,

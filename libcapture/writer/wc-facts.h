@@ -85,6 +85,7 @@ typedef struct {
   size_t n_ranges;
   uint32_t inputs;
   bool has_new_module; /* one has run that has no path yet */
+  bool is_in_model;    /* the latest entry was made in one that has a path */
 } WcFactWriter;
 
 void wc_fact_writer_clear(WcFactWriter *self);

@@ -66,9 +66,6 @@ static Recorder recorder = {.control = PTHREAD_MUTEX_INITIALIZER,
                             .lock = PTHREAD_MUTEX_INITIALIZER};
 bool wc_recorder_on;
 
-/* The threads that are between looking at a hook's flag and adding its event. Atomic. */
-static int n_adding;
-
 static _Thread_local struct {
   uint32_t recording;
   uint16_t number;
@@ -165,12 +162,11 @@ static void report_change(Recorder *self)
                 n_gaps == MAX_REPORTED_GAPS ? " Later gaps are noted only in the recording." : "");
 }
 
-static void append(Recorder *self, WcEntry *entry)
+static void append_timed(Recorder *self, const WcEntry *entry)
 {
   WcStore *store = &self->store;
   const WcChunk *chunk = store->events.chunk;
   WcLoss loss = store->gap.loss;
-  entry->time_us = wc_monotonic_us() - self->start_us;
   wc_store_append(store, entry);
   if (store->gap.loss != loss)
     report_change(self);
@@ -180,6 +176,12 @@ static void append(Recorder *self, WcEntry *entry)
     count_event(self, entry);
   if (wc_type_ends_allocation(entry->type))
     wc_fact_writer_forget_tensor(&self->facts, entry->device, entry->address);
+}
+
+static void append(Recorder *self, WcEntry *entry)
+{
+  entry->time_us = wc_monotonic_us() - self->start_us;
+  append_timed(self, entry);
 }
 
 /* Creating the file */
@@ -336,6 +338,7 @@ static void add_symbols(Recorder *self, WcEvent *event)
 static void add_facts(Recorder *self, WcEvent *event)
 {
   wc_fact_writer_describe(&self->facts, event->facts, &event->entry);
+  event->is_in_model = self->facts.is_in_model;
   event->has_new_module = self->facts.has_new_module;
   event->has_new_lines = self->symbols.new_lines_size > 0;
   self->facts.has_new_module = false;
@@ -346,6 +349,14 @@ static void withdraw_cpu(Recorder *self)
   self->cpu_yields = false;
   wc_publish(self->without_cpu, true);
   wc_store_withdraw_cpu(&self->store);
+}
+
+static void hold(Recorder *self, const WcEntry *entry)
+{
+  if (wc_entries_reserve(&self->held, 1))
+    self->held.data[self->held.len++] = *entry;
+  else
+    add_to(self->store.file.header->n_lost, 1);
 }
 
 static void add_event(Recorder *self, WcEvent *event)
@@ -365,12 +376,18 @@ static void add_event(Recorder *self, WcEvent *event)
   if (event->facts != NULL)
     add_facts(self, event);
 
-  if (!self->is_holding || entry->is_older || is_of_host)
-    append(self, entry);
-  else if (wc_entries_reserve(&self->held, 1))
-    self->held.data[self->held.len++] = *entry;
+  bool is_held = self->is_holding && !entry->is_older && !is_of_host;
+  if (is_held)
+    hold(self, entry);
   else
-    add_to(self->store.file.header->n_lost, 1);
+    append(self, entry);
+  if (event->completes_at_once) {
+    entry->type = WC_FREE_COMPLETED;
+    if (is_held)
+      hold(self, entry);
+    else
+      append_timed(self, entry);
+  }
 }
 
 void wc_recorder_add(WcEvent *event)
@@ -384,10 +401,12 @@ void wc_recorder_add(WcEvent *event)
 
 void wc_recorder_add_if(const bool *is_on, WcEvent *event)
 {
-  __atomic_fetch_add(&n_adding, 1, __ATOMIC_ACQ_REL);
+  Recorder *self = enter();
+  if (self == NULL)
+    return;
   if (wc_observe(*is_on))
-    wc_recorder_add(event);
-  __atomic_fetch_sub(&n_adding, 1, __ATOMIC_RELEASE);
+    add_event(self, event);
+  leave(self);
 }
 
 /* Steps, ranges, facts, properties and the starting state */
@@ -533,7 +552,6 @@ static void forget_in_child(void)
     close(wc_file_get_descriptor(&self->store.file));
   *self = (Recorder){PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, STATE_OFF, self->number};
   wc_recorder_on = false;
-  n_adding = 0;
 }
 
 /* By now the recording may be closed, so its file is opened anew. A remote copy is left to
@@ -580,14 +598,6 @@ static int arm(Recorder *self, const WcOptions *options)
   return 0;
 }
 
-/* With nothing to record into, they leave at once. Adding 0, unlike a load, makes those that come
- * later see their flag cleared. */
-static void wait_for_hooks(void)
-{
-  while (!wc_recorder_is_on() && __atomic_fetch_add(&n_adding, 0, __ATOMIC_ACQ_REL) > 0)
-    usleep(100);
-}
-
 int wc_recorder_start(const WcOptions *options)
 {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -595,7 +605,6 @@ int wc_recorder_start(const WcOptions *options)
   wc_is_inside = true;
   pthread_once(&once, watch_process);
   pthread_mutex_lock(&self->control);
-  wait_for_hooks();
   pthread_mutex_lock(&self->lock);
   int code = arm(self, options);
   if (code == 0)

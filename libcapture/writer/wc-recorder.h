@@ -39,10 +39,12 @@ typedef struct {
   WcStack stack;
   const WcFacts *facts; /* or NULL */
   bool remembers_size;
-  bool is_pinned; /* its device is WC_PINNED */
+  bool completes_at_once; /* a WC_FREE_REQUESTED, to be followed by its WC_FREE_COMPLETED */
+  bool is_pinned;         /* its device is WC_PINNED */
   /* Set for an event with facts: what a census has to look into. */
   bool has_new_module;
   bool has_new_lines;
+  bool is_in_model; /* in a module that has a path, unlike a loss */
 } WcEvent;
 
 void wc_recorder_add(WcEvent *event);

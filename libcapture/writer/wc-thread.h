@@ -16,6 +16,15 @@ extern WcTimeouts wc_timeouts;
 /* Set while a thread is inside the library, whose own allocations must not come back to it. */
 extern _Thread_local bool wc_is_inside;
 
+/* The address of a thread-local variable. In a library that is loaded late it takes a call to find,
+ * which the compiler would otherwise repeat at each use. */
+#define wc_thread_local(variable)                                                                  \
+  __extension__({                                                                                  \
+    __typeof__(&(variable)) wc_address = &(variable);                                              \
+    __asm__("" : "+r"(wc_address));                                                                \
+    wc_address;                                                                                    \
+  })
+
 /* The head of an allocation that a thread shares with its starter. */
 typedef struct {
   pthread_t id;

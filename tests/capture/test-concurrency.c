@@ -205,7 +205,7 @@ WcStack __wrap_wc_python_stack(void)
 
 WcStack __wrap_wc_python_stack_and_calls(WcPythonCalls *calls)
 {
-  *calls = (WcPythonCalls){0};
+  *calls->modules = (WcModules){0};
   return __wrap_wc_python_stack();
 }
 
@@ -223,6 +223,7 @@ static void allocate_on_gpu(void)
 static void free_on_gpu(void)
 {
   torch.tracker.invoke(NULL, &(TraceEntry){.action = 1, .address = (uintptr_t)memory, .size = 100});
+  torch.report(memory, -512, 0, 0, 0);
 }
 
 static gpointer stop_and_start(gpointer folder)

@@ -1,5 +1,6 @@
 """What a recording says of each block, and that finding it out leaves the job as it is."""
 
+import itertools
 import json
 import signal
 import unittest
@@ -139,6 +140,31 @@ class Shapes(FactsCase):
         calls = recording.explanation["devices"][0]["inputs"]
         found = [(call["step"], *pick(call["tensors"][0], "name", "shape")) for call in calls]
         self.assertEqual(found, [(1, "x", [10, 64]), (3, "x", [30, 64]), (4, "x", [20, 64])])
+
+    def test_inputs_of_very_short_calls_are_right_or_unknown(self):
+        recording = self.record(
+            """
+            whyoom.start()
+            model = Net().cuda()
+            inputs = {rows: batch(rows) for rows in (10, 20, 30)}
+            with torch.no_grad():
+                for turn in range(3000):
+                    model(inputs[20 if turn % 100 == 99 else 10])
+                model.layers[1].register_forward_hook(lambda *_: allocate(1 << 50))
+                model(inputs[30])
+            """,
+            status=1,
+        )
+        self.assertIn("inputs: args[0] [30, 64] float32", succeed("explain", recording.path))
+        trace = recording.snapshot["device_traces"][0]
+        calls = recording.explanation["devices"][0]["inputs"]
+        for call, following in itertools.pairwise(calls):
+            # The events of a call's first operator come before its inputs are read.
+            events = trace[call["event"] : following["event"] - 4]
+            shapes = {each["whyoom"].get("shape") for each in events if each["action"] == "alloc"}
+            rows = {json.loads(shape)[0] for shape in shapes - {None}}
+            for tensor in call["tensors"]:
+                self.assertEqual(rows, {tensor["shape"][0]})
 
 
 class Modules(FactsCase):

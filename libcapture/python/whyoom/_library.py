@@ -54,6 +54,10 @@ class Module(ctypes.Structure):
     _fields_ = (("object", c_void_p), ("type", c_void_p), ("class_name", c_char_p))
 
 
+class Parameter(ctypes.Structure):
+    _fields_ = (("module", Module), ("name", c_char_p))
+
+
 _SHAPE = POINTER(Shape)
 _MODULE = POINTER(Module)
 
@@ -103,6 +107,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "whyoom_private_name_module": (None, _MODULE, c_char_p, _SHAPE),
     "whyoom_private_forget_module": (None, _MODULE, py_object),
     "whyoom_private_name_tensor": (c_bool, c_int, c_uint64, c_int, _MODULE, c_char_p, _SHAPE),
+    "whyoom_private_name_gradients": (None, POINTER(Parameter), c_char_p, c_size_t),
     "whyoom_private_set_inputs": (None, POINTER(NamedShape), c_size_t),
     "whyoom_private_take_new_lines": (c_size_t, c_char_p, c_size_t),
     "whyoom_private_add_source": (None, c_char_p, ctypes.c_uint32, c_char_p, c_size_t),

@@ -5,6 +5,7 @@ Call everything here with torch functions disabled.
 
 from __future__ import annotations
 
+import array
 import functools
 import gc
 import itertools
@@ -13,7 +14,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import _library
-from ._modules import Modules, fields_of, is_model, list_model_call, list_table
+from ._modules import Known, Modules, fields_of, is_model, list_model_call, list_table
 
 # WcTensorRole
 PARAMETER = 1
@@ -106,11 +107,49 @@ class _Namer:
                 self.has_news = True
 
 
+class _PlainGradients:
+    """Every step has new gradients, so the usual case is made fast: ordinary parameters of modules."""
+
+    def __init__(self, modules: list[Known]) -> None:
+        self._places = []
+        parameters = []
+        for known in modules:
+            module = known.reference()
+            for name, _ in list_table(module, "_parameters") if module is not None else ():
+                self._places.append((known.reference, name))
+                parameters.append(_library.Parameter(known.handle, _encode(name[:MAX_NAME_LENGTH])))
+        self._parameters = (_library.Parameter * len(parameters))(*parameters)
+
+    def name_all(self) -> bool:
+        """Returns False, and names none, on meeting anything unusual."""
+        torch = sys.modules["torch"]
+        parameter_type, tensor_type = torch.nn.Parameter, torch.Tensor
+        address_of, device_of = torch._C._data_address, torch._C.TensorBase.get_device
+        get_attribute = object.__getattribute__
+        found: list[int] = []
+        try:
+            for index, (reference, name) in enumerate(self._places):
+                parameter = dict.get(get_attribute(reference(), "__dict__")["_parameters"], name)
+                if type(parameter) is not parameter_type:
+                    return False
+                if (gradient := parameter.grad) is None:
+                    continue
+                if type(gradient) is not tensor_type:
+                    return False
+                found += index, device_of(gradient), address_of(gradient)
+        except (AttributeError, KeyError, RuntimeError, TypeError):
+            return False
+        places = array.array("q", found).tobytes()
+        _library.load().whyoom_private_name_gradients(self._parameters, places, len(found) // 3)
+        return True
+
+
 class Tensors:
     def __init__(self, modules: Modules) -> None:
         self._modules = modules
         self._n_states = 0
         self._has_loose_parameters = False
+        self._plain_gradients: _PlainGradients | None = None
 
     def _list_in_modules(self, table: str) -> Iterator[tuple[Any, Owner]]:
         for known in self._modules.with_tensors:
@@ -157,6 +196,8 @@ class Tensors:
         """Parameters, buffers and optimizer state. Returns whether any was new."""
         namer = _Namer(with_shapes)
         parameters = self._list_parameters(with_loose=True)
+        is_plain = not self._has_loose_parameters and not self._modules.list_sharded()
+        self._plain_gradients = _PlainGradients(self._modules.with_tensors) if is_plain else None
         for parameter, owner in parameters.values():
             namer.add(parameter, PARAMETER, owner)
         for buffer, owner in self._list_in_modules("_buffers"):
@@ -169,6 +210,9 @@ class Tensors:
         return namer.has_news
 
     def name_gradients(self, with_shapes: bool = False) -> bool:
+        plain = self._plain_gradients
+        if not with_shapes and plain is not None and plain.name_all():
+            return True
         namer = _Namer(with_shapes)
         for parameter, owner in self._list_parameters(self._has_loose_parameters).values():
             gradient = _gradient_of(parameter)
