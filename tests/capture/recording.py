@@ -7,10 +7,13 @@ CHUNK_SIZE = 65536
 HEADER = struct.Struct("<8sIIqQQQ6QQQQQ")
 CHUNK_HEAD = struct.Struct("<QQQ8x")
 RECORD = struct.Struct("<BBHIQIHHII")
+ORIGIN_FIELDS = struct.Struct("<I4xI22xH4x")
 STRING, FRAME, STACK, QUEUE, THREAD, PROPERTY = range(1, 7)
+ORIGIN, SHAPE, MODULE = range(7, 10)
 ALLOC, FREE_COMPLETED, FREE, OOM, SNAPSHOT, STEP, CLOCK = 1, 3, 4, 9, 10, 32, 36
+DESCRIBED = 64
 
-Record = namedtuple("Record", "type device stack address size thread time_us")
+Record = namedtuple("Record", "type device stack address size thread time_us shape module")
 
 
 class Recording:
@@ -45,12 +48,32 @@ class Recording:
     def _read_records(self, link):
         for payload in self._payloads(link):
             for fields in RECORD.iter_unpack(payload):
-                kind, device, _, stack, address, low, high, thread, time_us, extra = fields
+                kind, device, queue, stack, address, low, high, thread, time_us, extra = fields
                 if kind == CLOCK:
                     clock = address
                     continue
                 size = low | high << 32 | (extra << 48 if kind == OOM else 0)
-                yield Record(kind, device, stack, address, size, thread, clock + time_us)
+                shape = module = 0
+                if kind & DESCRIBED:
+                    kind -= DESCRIBED
+                    shape = queue | thread << 16
+                    stack, module, thread = ORIGIN_FIELDS.unpack(self.symbols[ORIGIN][stack])
+                time_us += clock
+                yield Record(kind, device, stack, address, size, thread, time_us, shape, module)
+
+    def shape(self, number):
+        """(dtype, dimensions)."""
+        data = self.symbols[SHAPE][number]
+        (dtype,) = struct.unpack_from("<I", data)
+        dimensions = [size for (size,) in struct.iter_unpack("<q", data[8:])]
+        return self.symbols[STRING][dtype], dimensions
+
+    def module(self, number):
+        """(class, path), from the last symbol that stands for it."""
+        modules = [struct.unpack("<3I", data) for data in self.symbols[MODULE][1:]]
+        later = [each for each in modules if each[2] == number]
+        class_name, path, _ = later[-1] if later else modules[number - 1]
+        return self.symbols[STRING][class_name], self.symbols[STRING][path]
 
     def frames(self, stack):
         """(file, function, line), innermost first."""

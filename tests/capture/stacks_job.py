@@ -12,7 +12,7 @@ import sys
 import threading
 
 import whyoom
-from whyoom import _library
+from whyoom import _fact_hooks, _library
 
 # CDLL lets go of the GIL during the call, as PyTorch's operators do.
 record_alloc = ctypes.CDLL(_library.PATH).whyoom_record_alloc
@@ -157,6 +157,11 @@ def tracing():
     sys.settrace(trace)
     generators()
     sys.settrace(None)
+
+
+def first_local():
+    assert _fact_hooks._reads_own_locals(threading.Event())
+    allocate()
 
 
 if __name__ == "__main__":

@@ -63,6 +63,9 @@ class Stacks(CaptureTest):
     def test_under_a_tracer(self):
         self.check("tracing", 350)
 
+    def test_a_frames_first_local_is_found(self):
+        self.check("first_local", 1)
+
 
 if __name__ == "__main__":
     main()

@@ -120,6 +120,21 @@ static void test_event_in_a_private_pool(void)
   }
 }
 
+static void test_recorded_facts(void)
+{
+  g_autoptr(WoSnapshot) snapshot = wo_test_load_fixture("version2.whyoom");
+  g_auto(WoFacts) facts = {0};
+  wo_facts_init(&facts, snapshot->devices.data[0], NULL);
+  g_autoptr(WoMatches) matches = wo_search(&facts, wo_describe_key, "layers.1.up.weight.exp_avg_");
+  g_assert_cmpuint(matches->count, ==, 1);
+  g_autoptr(WoInspection) inspection =
+      wo_inspect_allocation(&facts, wo_matches_step(matches, WO_NONE, TRUE));
+  g_autofree char *text = wo_inspection_to_text(inspection);
+  assert_contains(text, "Role: Optimizer state\n");
+  assert_contains(text, "Shape: [96, 64]\n");
+  assert_contains(text, "optimizer.step()");
+}
+
 static void test_why_a_stack_is_empty(void)
 {
   g_autofree char *older = describe(0);
@@ -209,6 +224,7 @@ int main(int argc, char **argv)
   g_test_add_func("/inspect/freed-allocation", test_freed_allocation);
   g_test_add_func("/inspect/extras", test_extras);
   g_test_add_func("/inspect/event-in-a-private-pool", test_event_in_a_private_pool);
+  g_test_add_func("/inspect/recorded-facts", test_recorded_facts);
   g_test_add_func("/inspect/why-a-stack-is-empty", test_why_a_stack_is_empty);
   g_test_add_func("/inspect/only-user-frames-are-prominent", test_only_user_frames_are_prominent);
   g_test_add_func("/inspect/search", test_search);

@@ -40,6 +40,16 @@ def leaking_job():
     return {"segments": segments, "device_traces": [events], "external_annotations": marks}
 
 
+def exported_job():
+    """With the facts that the export of a recording has."""
+    snapshot = leaking_job()
+    facts = {"module": "layers.3.up", "shape": "[4, 8]", "dtype": "int8", "phase": "backward"}
+    for each in snapshot["device_traces"][0][1::4]:
+        each["whyoom"] = {**facts, "forward_stack": each["frames"]}
+    source = [["model.py", 3, "return up(x)"]]
+    return {**snapshot, "whyoom": {"source": source, "inputs": [[2, True, "x", "[4]", "int8"]]}}
+
+
 def profiled_job():
     events = [
         call("ProfilerStep#1", 1, 90, "user_annotation"),
@@ -59,6 +69,7 @@ def profiled_job():
 def pickle_seeds():
     seeds = {f"every-key-{name}": dumps(every_key()) for name, dumps in WRITERS.items()}
     seeds["leak"] = pickle.dumps(leaking_job())
+    seeds["facts"] = pickle.dumps(exported_job())
     seeds["bare"] = pickle.dumps(every_key()["segments"])
     extras = {"extras": [{1}, frozenset(), b"raw", 2**80, 1j, bytearray(3), Path("a")]}
     seeds["objects"] = pickle.dumps(collections.OrderedDict(every_key() | extras), 5)
@@ -103,7 +114,8 @@ def recording_seeds():
     steps = []
     for step in range(6):
         steps += [
-            rec.record(rec.ALLOC, BASE + step * 4 * MIB, 4 * MIB, 10 * step),
+            rec.record(rec.INPUTS, 0, time=10 * step),
+            rec.described(rec.ALLOC, BASE + step * 4 * MIB, 4 * MIB, 10 * step),
             rec.record(rec.ALLOC, 2 * BASE, 900, 10 * step + 1, queue=2, slack=125),
             rec.record(rec.FREE_REQUESTED, 2 * BASE, 900, 10 * step + 2),
             rec.record(rec.FREE_COMPLETED, 2 * BASE, 900, 10 * step + 3),
@@ -112,6 +124,8 @@ def recording_seeds():
     ending = [
         rec.record(rec.CLOCK, 2**32),
         rec.record(rec.RANGE_BEGIN, 0),
+        rec.described(rec.TENSOR, BASE, 1),
+        rec.described(rec.ANNOTATE, BASE + 4 * MIB),
         rec.record(rec.ALLOC, 4096, 64, device=rec.CPU),
         rec.record(rec.FREE, 4096, 64, device=rec.CPU),
         rec.record(rec.RANGE_END, 0, time=5),

@@ -4,10 +4,12 @@ import struct
 
 CHUNK_SIZE = 65536
 ALLOC, FREE_REQUESTED, FREE_COMPLETED, FREE = 1, 2, 3, 4
-SEGMENT_ALLOC, SEGMENT_FREE, SEGMENT_MAP, SEGMENT_UNMAP, OOM = 5, 6, 7, 8, 9
-STEP, RANGE_BEGIN, RANGE_END, SAMPLE, CLOCK, OLDER = 32, 33, 34, 35, 36, 128
+SEGMENT_ALLOC, SEGMENT_FREE, SEGMENT_MAP, SEGMENT_UNMAP, OOM, ANNOTATE = 5, 6, 7, 8, 9, 11
+STEP, RANGE_BEGIN, RANGE_END, SAMPLE, CLOCK, TENSOR, INPUTS = 32, 33, 34, 35, 36, 39, 40
+DESCRIBED, OLDER = 64, 128
 CPU = 255
 STRING, FRAME, STACK, QUEUE, THREAD, PROPERTY = range(1, 7)
+ORIGIN, SHAPE, MODULE, INPUT_LIST, SOURCE = range(7, 12)
 
 SYMBOLS = [
     (STRING, b"train.py"),
@@ -20,12 +22,27 @@ SYMBOLS = [
     (PROPERTY, b"command=python train.py"),
     (PROPERTY, b"first_step=0"),
     (PROPERTY, b"allocator.roundup_power2_divisions.1=4"),
+    (STRING, b"float32"),
+    (STRING, b"Linear"),
+    (STRING, b"layers.3.up"),
+    (SHAPE, struct.pack("<II2q", 3, 0, 1024, 1024)),
+    (MODULE, struct.pack("<3I", 4, 0, 0)),
+    (MODULE, struct.pack("<3I", 4, 5, 1)),
+    (ORIGIN, struct.pack("<8I2H4B", 1, 1, 1, 2, 2, 2, 2, 2, 1, 1, 2, 1, 0, 0)),
+    (INPUT_LIST, struct.pack("<II", 2, 1)),
+    (SOURCE, struct.pack("<II", 1, 9) + b"def forward(x):\n    return up(x)\n"),
 ]
 
 
 def record(kind, address, size=0, time=0, device=0, queue=1, slack=1):
     where = (kind, device, queue, 1, address)
     return struct.pack("<BBHIQIHHII", *where, size & 0xFFFF_FFFF, size >> 32, 1, time, slack)
+
+
+def described(kind, address, size=0, time=0, extra=1):
+    """With the one origin and the one shape. A TENSOR's `size` is its module."""
+    where = (kind if kind == TENSOR else kind | DESCRIBED, 0, 1, 1, address)
+    return struct.pack("<BBHIQIHHII", *where, size & 0xFFFF_FFFF, size >> 32, 0, time, extra)
 
 
 def link(index):
@@ -38,7 +55,7 @@ def chunk(index, payload, next_index=0):
 
 def chunks(history, *event_runs):
     """The header, the symbols, the thinned history and a chunk for each run of events, unpadded."""
-    start = struct.pack("<8sIIqQQQ", b"\x89WHYOOM\n", 1, 1, 1_700_000_000_000_000, 42, link(1), 0)
+    start = struct.pack("<8sIIqQQQ", b"\x89WHYOOM\n", 2, 1, 1_700_000_000_000_000, 42, link(1), 0)
     header = start + struct.pack("<10Q", link(2) if history else 0, link(3), *[0] * 8)
     symbols = b"".join(
         struct.pack("<II", kind, len(data)) + data + bytes(-len(data) % 8) for kind, data in SYMBOLS

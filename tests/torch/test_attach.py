@@ -137,6 +137,20 @@ class Attach(TorchCase):
         self.assertEqual(self.ask(job, contexts), before)
         self.assert_matches_pytorch(job, path, index=1)
 
+    def test_names_what_is_older_than_the_recording(self):
+        job = self.start(TRAINING)
+        path = self.attach(job, "--operators")
+        self.ask(job, "trainer.train(2)")
+        self.ask(job, PAUSE)
+        sizes = self.ask(job, "{name: p.nbytes for name, p in trainer.model.named_parameters()}")
+        blocks = json.loads(whyoom("blocks", "--json", path).stdout)["blocks"]
+        parameters = [block for block in blocks if block["role"] == "parameters"]
+        self.assertEqual({block["name"]: block["bytes"] for block in parameters}, sizes)
+        state = sum(block["bytes"] for block in blocks if block["role"] == "optimizer_state")
+        self.assertEqual(state, 2 * sum(sizes.values()))
+        made = {(block["module_class"], block["operator"]) for block in blocks}
+        self.assertIn(("LayerNorm", "aten::layer_norm"), made)
+
     def test_before_cuda_is_initialised(self):
         job = self.start(TRAINING.replace("    trainer.step()", "    is_paused = True", 1), "cpu")
         path = self.attach(job)
