@@ -54,7 +54,8 @@ gboolean wo_site_options_parse_by(const WoCommand *command, const char *name, gb
                                   WoAttributeId *attribute)
 {
   if (!wo_attribute_parse(g_str_equal(name, "site") ? "line" : name, WO_USE_GROUP, attribute)) {
-    wo_command_usage_error(command, _("--by takes %s, not “%s”"), WO_BY_CHOICES, name);
+    wo_command_usage_error(command, _("--by takes %s, not “%s”"),
+                           WO_BY_CHOICES "|" WO_BY_RARER_CHOICES, name);
     return FALSE;
   }
   if (*attribute == WO_BY_MODULE_PATTERN && unfolds)

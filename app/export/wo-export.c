@@ -120,29 +120,30 @@ static gboolean write_image(const WoImage *image, WoFormat format, WoOutput *out
                                  : write_svg(image, output, error);
 }
 
-/* Everything is worked out again from a redacted copy, so no label can keep what was removed. The
- * copy numbers its allocations as the original does, and its paths need no rules. */
-static gboolean write_redacted_image(const WoImage *image, WoFormat format, WoOutput *output,
-                                     GError **error)
+/* Everything is worked out again from a copy, so no label can keep what was removed. The copy
+ * numbers its allocations as the original does, and once redacted its paths need no rules. */
+static gboolean write_image_of_copy(const WoImage *image, WoFormat format, gboolean redact,
+                                    WoOutput *output, GError **error)
 {
   const WoSnapshot *snapshot = wo_scene_get_snapshot(image->scene);
+  const WoFrameRules *rules = wo_scene_get_rules(image->scene);
   if (!require_memory_for_copy(snapshot, error))
     return FALSE;
-  g_autoptr(WoRedactor) redactor =
-      wo_redactor_new(&snapshot->symbols, wo_scene_get_rules(image->scene));
-  g_autoptr(WoSnapshot) copy = wo_excerpt_new(snapshot, &(WoCut){0}, redactor);
+  g_autoptr(WoRedactor) redactor = redact ? wo_redactor_new(&snapshot->symbols, rules) : NULL;
+  g_autoptr(WoSnapshot) copy = wo_excerpt_new(snapshot, &(WoCut){.without_source = TRUE}, redactor);
   if (!wo_snapshot_finish(copy, error))
     return FALSE;
 
   const WoDevice *device = wo_scene_get_device(image->scene);
-  g_autoptr(WoScene) scene =
-      wo_scene_new(copy, wo_snapshot_ensure_device(copy, device->kind, device->index), NULL);
-  g_autofree char *name = wo_redactor_text(redactor, image->source_name, WO_TEXT_PROSE);
-  WoImage redacted = *image;
-  redacted.scene = scene;
-  redacted.source_name = name;
-  redacted.flame = NULL;
-  return write_image(&redacted, format, output, error);
+  g_autoptr(WoScene) scene = wo_scene_new(
+      copy, wo_snapshot_ensure_device(copy, device->kind, device->index), redact ? NULL : rules);
+  g_autofree char *name = redact ? wo_redactor_text(redactor, image->source_name, WO_TEXT_PROSE)
+                                 : g_strdup(image->source_name);
+  WoImage of_copy = *image;
+  of_copy.scene = scene;
+  of_copy.source_name = name;
+  of_copy.flame = NULL;
+  return write_image(&of_copy, format, output, error);
 }
 
 static gboolean write_contents(const WoImage *image, WoFormat format,
@@ -150,8 +151,8 @@ static gboolean write_contents(const WoImage *image, WoFormat format,
 {
   if (format == WO_FORMAT_PICKLE)
     return write_pickle(image->scene, options, output, error);
-  if (options->redact)
-    return write_redacted_image(image, format, output, error);
+  if (options->redact || (options->cut.without_source && format == WO_FORMAT_HTML))
+    return write_image_of_copy(image, format, options->redact, output, error);
   return write_image(image, format, output, error);
 }
 

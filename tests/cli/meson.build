@@ -2,6 +2,7 @@ cli_tests = [
   'amplification',
   'commands',
   'errors',
+  'facts',
   'figures',
   'forms',
   'json',

@@ -320,13 +320,19 @@ static void append_cells(GString *csv, const WoFacts *facts, const WoGroups *gro
   wo_csv_append_text(csv, value);
 }
 
+/* A site has a column `label` of its own. */
+static const char *columns_of(WoAttributeId attribute)
+{
+  if (attribute == WO_BY_LABEL)
+    return "range_or_metadata";
+  return attribute == WO_BY_SITE ? WO_TOP_SITE_COLUMNS : wo_attributes[attribute].name;
+}
+
 char *wo_top_to_csv(const WoFacts *facts, const WoQuery *query, const WoGroups *groups)
 {
   GString *csv = g_string_new("bytes,count");
   for (guint i = 0; i < query->n_attributes; i++)
-    g_string_append_printf(csv, ",%s",
-                           query->by[i] == WO_BY_SITE ? WO_TOP_SITE_COLUMNS
-                                                      : wo_attributes[query->by[i]].name);
+    g_string_append_printf(csv, ",%s", columns_of(query->by[i]));
   g_string_append(csv, "\r\n");
   for (gsize i = 0; i < groups->groups.len; i++) {
     const WoGroup *group = &groups->groups.data[i];
