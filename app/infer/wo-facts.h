@@ -35,7 +35,7 @@ WoSubject wo_facts_of_allocation(const WoFacts *self, guint32 allocation);
 /* Those of the allocation that it was reserved for, but its own stack, stream and pool. */
 WoSubject wo_facts_of_segment(const WoFacts *self, guint32 segment);
 /* An allocation's event has that allocation's. */
-WoSubject wo_facts_of_event(const WoFacts *self, guint32 event);
+WoSubject wo_facts_of_event(const WoFacts *self, guint32 number);
 
 static inline const WoContext *wo_subject_get_context(const WoSubject *self)
 {

@@ -1,7 +1,7 @@
 #include "hooks/wc-census.h"
 
 #include "format/wc-clock.h"
-#include "hooks/wc-torch-facts.h"
+#include "hooks/wc-torch-autograd.h"
 #include "wc-private-api.h"
 
 #include <dlfcn.h>

@@ -341,7 +341,7 @@ bool wc_python_holds_gil(void)
 bool wc_python_reads_locals(const void *object, const char *type_name)
 {
   Walk walk = wc_observe(python.is_enabled) ? begin_walk(&python.layout) : (Walk){&python.layout};
-  return next_frame(&walk) && wc_python_get_local(walk.current, 0) == object &&
+  return object != NULL && next_frame(&walk) && wc_python_get_local(walk.current, 0) == object &&
          strcmp(describe_object(object).class_name, type_name) == 0;
 }
 

@@ -16,3 +16,12 @@ int wc_find_method(void *const *vtable, const char *method);
 /* Makes the library's calls of `symbol` go to `replacement`, by its global offset table. Returns
  * whether it calls that symbol in such a way. */
 bool wc_redirect(const char *library, const char *symbol, void *replacement);
+
+/* A C++ function that returns an object takes the result's address as a hidden argument. Only on
+ * x86-64 can C declare that, as an ordinary first one. */
+#if defined(__x86_64__)
+#define WC_CAN_CALL_CPP true
+#else
+#define WC_CAN_CALL_CPP false
+#endif
+#define WC_CANNOT_CALL_CPP "they can be read only on x86-64"

@@ -1,7 +1,9 @@
-/* Grad mode, the node that a backward pass is running, and where each node was made. */
+#include "hooks/wc-torch-autograd.h"
+
 #include "hooks/wc-symbol-hooks.h"
-#include "hooks/wc-torch-facts.h"
 #include "wc-private-api.h"
+#include "writer/wc-recorder.h"
+#include "writer/wc-thread.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -40,6 +42,7 @@ static struct {
   size_t sequence_word;
   bool knows_grad_mode; /* atomic */
   bool knows_nodes;     /* atomic */
+  void (*on_node)(WcNodeId node);
 } autograd;
 
 static _Thread_local struct {
@@ -117,7 +120,7 @@ static uint64_t on_next_sequence(void)
   WcNodeId node = {autograd.thread_id(), autograd.next_sequence()};
   this_thread.last_made = node;
   if (wc_recorder_is_on() && wc_observe(autograd.knows_nodes))
-    wc_torch_note_node(node);
+    autograd.on_node(node);
   return node.sequence;
 }
 
@@ -130,8 +133,9 @@ const char *whyoom_private_hook_grad_mode(bool is_enabled_now)
   return NULL;
 }
 
-const char *whyoom_private_hook_nodes(void)
+const char *wc_torch_hook_nodes(void (*on_node)(WcNodeId node))
 {
+  autograd.on_node = on_node;
   if (!WC_CAN_CALL_CPP)
     return WC_CANNOT_CALL_CPP;
   const char *library = "libtorch_cpu.so";

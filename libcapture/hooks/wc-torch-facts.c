@@ -2,6 +2,9 @@
 
 #include "hooks/wc-census.h"
 #include "hooks/wc-python.h"
+#include "hooks/wc-torch-autograd.h"
+#include "hooks/wc-torch-ranges.h"
+#include "hooks/wc-torch-shapes.h"
 #include "wc-private-api.h"
 
 /* Some of so many allocations depend on the inputs' shapes, though the first may be a cast weight.
@@ -136,7 +139,7 @@ void wc_torch_add(const bool *is_on, WcEvent *event)
   wc_census_request(wanted);
 }
 
-void wc_torch_note_node(WcNodeId node)
+static void note_node(WcNodeId node)
 {
   WcFacts facts;
   WcPythonCalls calls = {&facts.modules};
@@ -153,4 +156,9 @@ void wc_torch_note_node(WcNodeId node)
   wc_fact_writer_add_node(writer, node, wc_symbols_add_stack(writer->symbols, &stack),
                           calls.modules);
   wc_recorder_leave_facts(NULL);
+}
+
+const char *whyoom_private_hook_nodes(void)
+{
+  return wc_torch_hook_nodes(note_node);
 }

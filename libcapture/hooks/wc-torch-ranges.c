@@ -1,7 +1,9 @@
-/* `record_function` ranges and operators, through the callbacks that PyTorch's profiler uses. */
+#include "hooks/wc-torch-ranges.h"
+
 #include "hooks/wc-symbol-hooks.h"
-#include "hooks/wc-torch-facts.h"
 #include "wc-private-api.h"
+#include "writer/wc-recorder.h"
+#include "writer/wc-thread.h"
 
 #include <string.h>
 

@@ -1,7 +1,9 @@
-/* The shape and dtype of a tensor, from the three functions that allocate for one. */
+#include "hooks/wc-torch-shapes.h"
+
 #include "hooks/wc-symbol-hooks.h"
-#include "hooks/wc-torch-facts.h"
 #include "wc-private-api.h"
+#include "writer/wc-recorder.h"
+#include "writer/wc-thread.h"
 
 #include <string.h>
 

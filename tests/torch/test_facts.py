@@ -114,7 +114,8 @@ class Shapes(FactsCase):
             """
             whyoom.start()
             model = Net().cuda()
-            model.layers[1].up.register_forward_hook(lambda *_: torch.empty(1 << 20, 1 << 20, 3, device="cuda"))
+            huge = (1 << 20, 1 << 20, 3)
+            model.layers[1].up.register_forward_hook(lambda *_: torch.empty(huge, device="cuda"))
             model(batch(13))
             """,
             status=1,
@@ -645,7 +646,8 @@ class Harmless(FactsCase):
                 train(model, optimizer, 3)
                 del model, optimizer
             trace = torch.cuda.memory._snapshot()["device_traces"][0]
-            report(trace=[(event["action"], event["size"]) for event in trace if event["action"] != "snapshot"])
+            events = [event for event in trace if event["action"] != "snapshot"]
+            report(trace=[(event["action"], event["size"]) for event in events])
             """
         plain = reported(self.run_lines(job.format("pass")))
         self.assertEqual(reported(self.run_lines(job.format("whyoom.start()"))), plain)
@@ -706,7 +708,8 @@ class Harmless(FactsCase):
             model.layers[1].forward = torch.compiler.disable(model.layers[1].forward)
             compiled = torch.compile(model, backend="aot_eager")
             train(compiled, torch.optim.Adam(model.parameters()), 4)
-            report(**{{key: dict(counters[key]) for key in ("frames", "stats")}}, breaks=len(counters["graph_break"]))
+            counts = {{key: dict(counters[key]) for key in ("frames", "stats")}}
+            report(**counts, breaks=len(counters["graph_break"]))
             """
         plain = reported(self.run_lines(job.format("pass")))
         self.assertEqual(

@@ -15,7 +15,7 @@ char *wo_top_to_json(const WoAnalysis *analysis, const WoQuery *query, const WoG
 char *wo_top_to_csv(const WoFacts *facts, const WoQuery *query, const WoGroups *groups);
 
 /* "GPU 0 after event 12: 4 MiB requested" */
-void wo_top_append_heading(GString *text, const WoDevice *device, WoMoment moment, gint64 total);
+void wo_top_append_heading(GString *text, const WoDevice *device, WoMoment moment, gint64 bytes);
 void wo_top_append_groups(GString *text, const WoFacts *facts, const WoGroups *groups,
                           gsize max_rows);
 /* Appends nothing when no role is known. */

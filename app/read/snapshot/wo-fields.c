@@ -1,6 +1,6 @@
 #include "read/snapshot/wo-fields.h"
 
-#include "read/snapshot/wo-exported-facts.h"
+#include "model/wo-attributes.h"
 
 #include <string.h>
 
@@ -119,10 +119,38 @@ static inline gboolean context_equal(const WoContext *a, const WoContext *b)
   return differing == 0;
 }
 
+static void read_facts(WoParsed *parsed, WoValue dict, WoContext *facts)
+{
+  for (const WoAttribute *row = wo_attributes; row < wo_attributes + WO_N_ATTRIBUTES; row++) {
+    if (row->uses & WO_USE_FACT)
+      wo_context_set_text(facts, row, wo_value_get_string(wo_parsed_find(parsed, dict, row->name)));
+  }
+  facts->forward_stack = wo_value_to_stack(parsed, wo_parsed_find(parsed, dict, "forward_stack"));
+}
+
+/* What `whyoom export` puts under the key "whyoom". */
+static void add_exported_facts(WoParsed *parsed, WoValue dict, WoContext *context)
+{
+  if (dict.kind != WO_VALUE_DICT)
+    return;
+  if (wo_parsed_container(parsed, dict)->as_facts == WO_NONE) {
+    WoContext facts = {0};
+    read_facts(parsed, dict, &facts);
+    wo_parsed_container(parsed, dict)->as_facts = wo_symbols_add_context(parsed->symbols, &facts);
+  }
+  const WoContext *facts =
+      wo_symbols_context(parsed->symbols, wo_parsed_container(parsed, dict)->as_facts);
+  for (const WoAttribute *row = wo_attributes; row < wo_attributes + WO_N_ATTRIBUTES; row++) {
+    if (row->uses & WO_USE_FACT)
+      wo_context_set_text(context, row, wo_context_get_text(facts, row));
+  }
+  context->forward_stack = facts->forward_stack;
+}
+
 static inline WoContextId add_context(WoParsed *parsed, const WoFields *fields, WoContext *context)
 {
   if (G_UNLIKELY(wo_fields_has(fields, WO_KEY_WHYOOM))) {
-    wo_exported_facts_read(parsed, wo_fields_get(fields, WO_KEY_WHYOOM), context);
+    add_exported_facts(parsed, wo_fields_get(fields, WO_KEY_WHYOOM), context);
     return wo_symbols_add_context(parsed->symbols, context);
   }
   if (G_UNLIKELY(!context_equal(context, &parsed->last_context))) {

@@ -116,3 +116,15 @@ gboolean wo_parsed_check_limits(WoParsed *self, const WoSource *source, gsize pa
                       wo_format_count(WO_MAX_OBJECTS / 2).text);
   return wo_budget_hold(self->budget, wo_parsed_footprint(self) + parser_bytes, error);
 }
+
+WoValue wo_parsed_find(const WoParsed *self, WoValue dict, const char *key)
+{
+  /* One dict can be referred to by any number of events. */
+  const gsize max_items = 128;
+  const WoContainer *pairs = dict.kind == WO_VALUE_DICT ? wo_parsed_container(self, dict) : NULL;
+  for (gsize i = 0; pairs != NULL && i + 1 < MIN(pairs->items.len, max_items); i += 2) {
+    if (g_str_equal(wo_symbols_text(self->symbols, wo_value_get_string(pairs->items.data[i])), key))
+      return pairs->items.data[i + 1];
+  }
+  return wo_value(WO_VALUE_NONE, 0);
+}

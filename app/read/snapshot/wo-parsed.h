@@ -180,3 +180,12 @@ static inline WoValue wo_fields_get(const WoFields *self, WoKey key)
 
 /* Reading a dict again takes constant time, so that many references to a long one cost little. */
 void wo_parsed_read_fields(const WoParsed *self, WoValue dict, WoFields *fields);
+
+/* 0 for any other value. */
+static inline WoStringId wo_value_get_string(WoValue value)
+{
+  return value.kind == WO_VALUE_STRING ? (WoStringId)value.id : 0;
+}
+
+/* Among a small dict's keys. Gives None if it is not there, or for any other value. */
+WoValue wo_parsed_find(const WoParsed *self, WoValue dict, const char *key);

@@ -58,7 +58,8 @@ _census: Census | None = None
 
 def _is_from_signal_handler(error: Exception) -> bool:
     """A handler can interrupt a census like any other code, and its exception is for the job."""
-    folders = [os.path.dirname(path) + os.sep for path in (__file__, sys.modules["torch"].__file__)]
+    files = (__file__, str(sys.modules["torch"].__file__))
+    folders = [os.path.dirname(path) + os.sep for path in files]
     return any(
         not frame.f_code.co_filename.startswith(tuple(folders))
         for frame, _ in traceback.walk_tb(error.__traceback__)

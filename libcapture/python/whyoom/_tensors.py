@@ -69,7 +69,8 @@ def _find_tensors(thing: object, name: str, depth: int = 0) -> Iterator[tuple[An
     elif depth == MAX_NESTING:
         return
     elif issubclass(type(thing), dict):
-        for key, value in list(itertools.islice(dict.items(thing), MAX_ITEMS)):  # type: ignore[arg-type]
+        table: Any = thing
+        for key, value in list(itertools.islice(dict.items(table), MAX_ITEMS)):
             if type(key) is str:
                 yield from _find_tensors(value, f"{name}.{key}" if name else key, depth + 1)
     elif issubclass(type(thing), (list, tuple)):
@@ -108,7 +109,7 @@ class _Namer:
 
 
 class _PlainGradients:
-    """Every step has new gradients, so the usual case is made fast: ordinary parameters of modules."""
+    """Every step has new gradients, so the usual case is made fast: modules' plain parameters."""
 
     def __init__(self, modules: list[Known]) -> None:
         self._places = []
@@ -129,7 +130,8 @@ class _PlainGradients:
         found: list[int] = []
         try:
             for index, (reference, name) in enumerate(self._places):
-                parameter = dict.get(get_attribute(reference(), "__dict__")["_parameters"], name)
+                table = get_attribute(reference(), "__dict__")["_parameters"]
+                parameter: Any = dict.get(table, name)
                 if type(parameter) is not parameter_type:
                     return False
                 if (gradient := parameter.grad) is None:
