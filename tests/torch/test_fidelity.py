@@ -89,13 +89,20 @@ def threads_by_size(path):
     symbols_link, events_link = struct.unpack_from("<32xQ16xQ", data)
     symbols = b"".join(payloads(data, symbols_link))
     names = [None]
+    threads_of_origins = [None]
     while symbols:
         kind, size = struct.unpack_from("<II", symbols)
         if kind == recordings.THREAD:
             names.append(symbols[8 : 8 + size].decode())
+        if kind == recordings.ORIGIN:
+            threads_of_origins += struct.unpack_from("<H", symbols, 8 + 34)
         symbols = symbols[8 + size + -size % 8 :]
-    records = struct.iter_unpack("<B15xI2xH8x", b"".join(payloads(data, events_link)))
-    return {size: names[thread] for kind, size, thread in records if kind == recordings.ALLOC}
+    records = struct.iter_unpack("<B3xI8xI12x", b"".join(payloads(data, events_link)))
+    return {
+        size: names[threads_of_origins[origin]]
+        for kind, origin, size in records
+        if kind == recordings.ALLOC | recordings.DESCRIBED
+    }
 
 
 class BesideHistory(RecordingCase):

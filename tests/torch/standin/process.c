@@ -43,6 +43,14 @@ static unsigned long read_setting(const char *name, unsigned long fallback, unsi
   return value;
 }
 
+static int count_listed(const char *list)
+{
+  int count = list[0] != '\0';
+  for (const char *at = list; *at != '\0'; at++)
+    count += *at == ',';
+  return count;
+}
+
 static void set_up(void)
 {
   const unsigned long tebibyte_in_mib = 1UL << 20;
@@ -53,8 +61,8 @@ static void set_up(void)
       .event_lag = read_setting("STANDIN_EVENT_LAG", 16, 1000000000),
   };
   const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-  if (visible != NULL && visible[0] == '\0')
-    the_settings.n_devices = 0;
+  if (visible != NULL && count_listed(visible) < the_settings.n_devices)
+    the_settings.n_devices = count_listed(visible);
   pthread_atfork(lock, unlock, resume_in_child);
 }
 
