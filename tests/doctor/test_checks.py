@@ -34,7 +34,7 @@ def find_records(data, kind):
     (link,) = struct.unpack_from("<Q", data, 56)
     start = link % (1 << 24) * reader.CHUNK_SIZE
     (used,) = struct.unpack_from("<Q", data, start + 16)
-    return [at for at in range(start + 32, start + 32 + used, 32) if data[at] == kind]
+    return [at for at in range(start + 32, start + 32 + used, 32) if data[at] % 64 == kind]
 
 def lose_last(*kinds):
     def change(data):

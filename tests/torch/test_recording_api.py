@@ -33,8 +33,9 @@ class Steps(RecordingCase):
     def test_one_optimizer(self):
         recording = self.assert_steps_recorded("trainer = Trainer()", "trainer.step()")
         self.assertEqual(recording.steps, 3)
-        name = "Optimizer.step#Adam.step"
-        self.assertEqual(recording.ranges, [("START", name), ("END", name)] * 3)
+        names = ("Optimizer.zero_grad#Adam.zero_grad", "Optimizer.step#Adam.step")
+        step = [(stage, name) for name in names for stage in ("START", "END")]
+        self.assertEqual(recording.ranges, step * 3)
 
     def test_two_optimizers(self):
         self.assert_steps_recorded(
