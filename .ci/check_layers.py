@@ -14,7 +14,7 @@ from pathlib import Path
 LIBRARY = ["base", "model", "read", "infer", "query", "predict", "diagnose", "explain", "jobs"]
 LIBRARY += ["plot", "export"]
 PROGRAMS = ["cli", "ui"]
-CAPTURE = ["format", "writer", "hooks", "runner"]
+CAPTURE = ["format", "writer", "hooks", "holders", "runner"]
 WITHOUT_WORDS = ["infer", "query", "predict", "diagnose"]
 
 INCLUDE = re.compile(r'^#include (?:"([^"]+)"|<([^>]+)>)', re.MULTILINE)

@@ -21,8 +21,14 @@ capture_runner_sources = files(
 )
 
 capture_sources = capture_format_sources + files(
+  'holders/wc-heap.c',
+  'holders/wc-holders.c',
+  'holders/wc-objects.c',
+  'holders/wc-schedule.c',
+  'holders/wc-search.c',
   'hooks/wc-census-results.c',
   'hooks/wc-census.c',
+  'hooks/wc-python-api.c',
   'hooks/wc-python.c',
   'hooks/wc-symbol-hooks.c',
   'hooks/wc-torch-autograd.c',
@@ -37,9 +43,11 @@ capture_sources = capture_format_sources + files(
   'writer/wc-driver.c',
   'writer/wc-facts.c',
   'writer/wc-file.c',
+  'writer/wc-growth.c',
   'writer/wc-message.c',
   'writer/wc-output-path.c',
   'writer/wc-recorder.c',
+  'writer/wc-searches.c',
   'writer/wc-spool.c',
   'writer/wc-store.c',
   'writer/wc-symbols.c',

@@ -2,8 +2,10 @@
  * whyoom.h this may change. A function that returns text returns NULL, or what is wrong. */
 #pragma once
 
+#include "holders/wc-objects.h"
 #include "hooks/wc-python.h"
 #include "whyoom.h"
+#include "writer/wc-searches.h"
 
 /* Returns an errno value. See WcOptions. */
 WHYOOM_API int whyoom_private_start(const char *folder, uint64_t max_size, uint64_t n_steps,
@@ -98,3 +100,33 @@ WHYOOM_API void whyoom_private_set_inputs(const WcNamedShape *inputs, size_t cou
 WHYOOM_API size_t whyoom_private_take_new_lines(char *buffer, size_t size);
 WHYOOM_API void whyoom_private_add_source(const char *file, uint32_t first_line, const char *text,
                                           size_t size);
+
+/* The search for holders; see wc-holders.h. It needs stacks to be switched on. */
+typedef struct {
+  WcTorchLayout layout;
+  /* These four are lists. A root is (object, its number of locals or -1, rank, is_in_step). */
+  void *roots;
+  void *ignored;
+  void *kinds;
+  void *wrappers;
+  void *get_objects;
+  uint64_t max_us;
+  uint64_t max_bytes;
+  bool reads_graphs;
+  bool wants_cpu;
+  bool wants_gpus;
+} WcSearchRequest;
+
+WHYOOM_API const char *whyoom_private_load_python_api(void);
+/* Appends (holders, groups, is_partial, time) to `results`, unless memory runs out. A holder is
+ * (hold, path, the path on to a tensor), each step being (object, kind, slot). A group is (device,
+ * owners, bytes, used bytes, addresses). */
+WHYOOM_API void whyoom_private_search_holders(const WcSearchRequest *request, void *results);
+/* The index of the frame's first local that is the object, or -1. */
+WHYOOM_API int whyoom_private_find_local(const void *frame, int n_locals, const void *object);
+/* `search` gets a WcSearchReason, returns whether it could search, and must stay alive for good. */
+WHYOOM_API void whyoom_private_start_searches(void *search);
+WHYOOM_API void whyoom_private_stop_searches(void);
+/* For these two, see wc-recorder.h. */
+WHYOOM_API void whyoom_private_add_search(const WcSearchHead *head, const WcHolderText *holders);
+WHYOOM_API void whyoom_private_list_requested(int64_t bytes[WC_N_DEVICES]);

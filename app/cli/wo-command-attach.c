@@ -109,6 +109,8 @@ static int attach(const WoCommand *self, char **arguments)
        N_("Record each allocation's operator too, which slows the host")},
       {"no-source", 0, 0, G_OPTION_ARG_NONE, &options.without_source,
        N_("Keep source code out of the recording")},
+      {"no-holders", 0, 0, G_OPTION_ARG_NONE, &options.without_holders,
+       N_("Never search the job's objects for who holds the memory")},
       TIMEOUT_ENTRY(&options.timeout_seconds),
       G_OPTION_ENTRY_NULL,
   };

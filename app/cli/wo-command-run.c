@@ -90,6 +90,7 @@ static int run(const WoCommand *self, char **arguments)
   gboolean cpu = FALSE;
   gboolean operators = FALSE;
   gboolean without_source = FALSE;
+  gboolean without_holders = FALSE;
   gboolean views = FALSE;
   const GOptionEntry entries[] = {
       {"output", 'o', 0, G_OPTION_ARG_FILENAME, &folder,
@@ -104,6 +105,8 @@ static int run(const WoCommand *self, char **arguments)
        N_("Record each allocation's operator too, which slows the host")},
       {"no-source", 0, 0, G_OPTION_ARG_NONE, &without_source,
        N_("Keep source code out of the recording")},
+      {"no-holders", 0, 0, G_OPTION_ARG_NONE, &without_holders,
+       N_("Never search the job's objects for who holds the memory")},
       {"view", 0, 0, G_OPTION_ARG_NONE, &views, N_("Follow the job in the viewer")},
       G_OPTION_ENTRY_NULL,
   };
@@ -128,6 +131,7 @@ static int run(const WoCommand *self, char **arguments)
       .cpu = cpu,
       .operators = operators,
       .without_source = without_source,
+      .without_holders = without_holders,
       .on_recording = views ? view : NULL,
   };
   return run_job(command, options);

@@ -164,6 +164,10 @@ typedef struct {
   uint64_t n_gaps; /* how often events were lost and recording resumed */
   uint64_t n_lost_in_gaps;
   WcOoms ooms[WC_N_DEVICES];
+  /* Another process raises the first to ask for a search for holders. The job copies it to the
+   * second once that search is in the file. */
+  uint64_t n_search_requests;
+  uint64_t n_search_answers;
 } WcHeader;
 
 /* Each kind is numbered from 1 in the order written; 0 stands for "not known". */
@@ -179,6 +183,8 @@ typedef enum {
   WC_SYMBOL_MODULE,     /* WcModuleName */
   WC_SYMBOL_INPUTS,     /* a WcInput for each tensor */
   WC_SYMBOL_SOURCE,     /* WcSourceHead, then whole lines of text */
+  WC_SYMBOL_SEARCH,     /* WcSearchHead, then a WcHolder for each */
+  WC_SYMBOL_HELD,       /* WcHeldHead, then the addresses of blocks; it comes before its search */
   WC_N_SYMBOL_KINDS,
 } WcSymbolKind;
 
@@ -268,11 +274,88 @@ typedef struct {
   uint32_t first_line;
 } WcSourceHead;
 
+typedef enum {
+  WC_SEARCH_AT_OOM = 1,
+  WC_SEARCH_AT_END,
+  WC_SEARCH_ON_GROWTH,
+  WC_SEARCH_ON_REQUEST,
+} WcSearchReason;
+
+enum {
+  WC_SEARCH_IS_PARTIAL = 1 << 0,   /* it reached its limit of time or memory */
+  WC_SEARCH_LACKS_GRAPHS = 1 << 1, /* another thread was in a backward pass */
+  WC_SEARCH_LACKS_BLOCKS = 1 << 2, /* the file had no room for all of it */
+  WC_SEARCH_AT_FATAL_OOM = 1 << 3, /* at the end, with the frames of an OOM's traceback */
+};
+
+/* Who holds one device's memory at one time. */
+typedef struct {
+  uint64_t time_us;
+  uint64_t total_bytes;
+  uint32_t n_holders;
+  uint8_t device;
+  uint8_t reason;
+  uint8_t flags;
+  uint8_t unused;
+} WcSearchHead;
+
+#define WC_MAX_HOLDERS 40
+
+typedef enum {
+  WC_HOLDER_OTHER, /* several small ones */
+  WC_HOLDER_VARIABLE,
+  WC_HOLDER_CONTAINER,
+  WC_HOLDER_GRAPH,
+  WC_HOLDER_EXCEPTION,
+  WC_HOLDER_VIEW,
+  WC_HOLDER_GARBAGE,
+  WC_HOLDER_MODEL,
+  WC_HOLDER_OPTIMIZER,
+  WC_HOLDER_STEP,
+  WC_HOLDER_NATIVE, /* no Python object */
+  WC_N_HOLDER_KINDS,
+} WcHolderKind;
+
+/* What a holder's path begins with. */
+typedef enum {
+  WC_SCOPE_NONE,
+  WC_SCOPE_GLOBAL,
+  WC_SCOPE_LOCAL,
+  WC_SCOPE_CLASS,
+  WC_SCOPE_INSTANCE, /* of the user's class, which only a library has a name for */
+  WC_SCOPE_HANDLED,  /* the exception that is being handled */
+  WC_SCOPE_OUTSIDE,  /* an object that C code or a running expression holds */
+  WC_N_SCOPES,
+} WcScope;
+
+typedef struct {
+  /* These four are strings. The last has a line for each other holder of some of its blocks. */
+  uint32_t path;
+  uint32_t file;
+  uint32_t function;
+  uint32_t shared_with;
+  uint32_t line;
+  uint8_t kind;
+  uint8_t scope;
+  uint16_t unused;
+  uint64_t count;
+  uint64_t bytes;          /* each block counts for one holder */
+  uint64_t retained_bytes; /* of the blocks that no other keeps */
+  uint64_t used_bytes;     /* that its tensors cover, which is less than `bytes` for views */
+  uint32_t length;         /* of a container */
+  uint32_t max_length;     /* 0 unless it has a bound */
+} WcHolder;
+
+typedef struct {
+  uint32_t search;
+  uint32_t holder; /* from 0 */
+} WcHeldHead;
+
 static inline uint64_t wc_symbol_span(uint32_t size)
 {
   return sizeof(WcSymbol) + (((uint64_t)size + 7) & ~(uint64_t)7);
 }
 
-static_assert(sizeof(WcHeader) == 30872 && sizeof(WcChunk) == 32 && sizeof(WcRecord) == 32 &&
-                  sizeof(WcOrigin) == 40,
+static_assert(sizeof(WcHeader) == 30888 && sizeof(WcChunk) == 32 && sizeof(WcRecord) == 32 &&
+                  sizeof(WcOrigin) == 40 && sizeof(WcSearchHead) == 24 && sizeof(WcHolder) == 64,
               "the layout has no padding");

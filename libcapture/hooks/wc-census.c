@@ -1,12 +1,10 @@
 #include "hooks/wc-census.h"
 
 #include "format/wc-clock.h"
+#include "hooks/wc-python-api.h"
 #include "hooks/wc-torch-autograd.h"
 #include "wc-private-api.h"
-
-#include <dlfcn.h>
-#include <string.h>
-#include <sys/types.h>
+#include "writer/wc-recorder.h"
 
 /* Early on everything is new, so this many runs of each part are followed by no pause. */
 #define N_FREE_RUNS 12
@@ -21,17 +19,6 @@ typedef struct {
   uint64_t due_us; /* atomic */
   unsigned n_runs;
 } Schedule;
-
-static struct {
-  int (*add_pending_call)(int (*function)(void *), void *argument);
-  void *(*call)(void *callable, const char *format, ...);
-  int (*is_true)(void *object);
-  void (*release)(void *object);
-  ssize_t (*list_size)(void *list);
-  void *(*list_item)(void *list, ssize_t index);
-  int (*list_append)(void *list, void *item);
-  int (*is_subtype)(const void *type, const void *base);
-} python;
 
 /* The GIL guards what is not atomic. */
 static struct {
@@ -60,11 +47,11 @@ static int run_part(int index)
 {
   __atomic_fetch_and(&census.wanted, ~(1U << index), __ATOMIC_RELAXED);
   uint64_t start_us = wc_clock_us(CLOCK_THREAD_CPUTIME_ID);
-  void *result = python.call(census.take, "(I)", 1U << index);
+  void *result = wc_py.call(census.take, "(I)", 1U << index);
   if (result == NULL)
     return -1;
-  unsigned factor = python.is_true(result) ? pauses[index].after_news : pauses[index].otherwise;
-  python.release(result);
+  unsigned factor = wc_py.is_true(result) ? pauses[index].after_news : pauses[index].otherwise;
+  wc_py.release(result);
 
   Schedule *schedule = &census.schedules[index];
   uint64_t cost_us = wc_clock_us(CLOCK_THREAD_CPUTIME_ID) - start_us;
@@ -119,7 +106,7 @@ void wc_census_request(unsigned parts)
   if (wanted == 0 || wc_observe(census.is_pending) || find_due(wanted) == 0 ||
       __atomic_exchange_n(&census.is_pending, true, __ATOMIC_ACQ_REL))
     return;
-  if (python.add_pending_call(run_pending, NULL) != 0)
+  if (wc_py.add_pending_call(run_pending, NULL) != 0)
     wc_publish(census.is_pending, false);
 }
 
@@ -129,24 +116,11 @@ int whyoom_private_census_after_step(bool has_new_state)
   return run_parts(tensors | (wc_observe(census.wanted) & WC_CENSUS_GRADIENTS));
 }
 
-static bool find_function(void *slot, const char *name)
-{
-  void *function = dlsym(RTLD_DEFAULT, name);
-  memcpy(slot, &function, sizeof function);
-  return function != NULL;
-}
-
 const char *whyoom_private_start_census(void *take)
 {
-  if (census.take == NULL && !(find_function(&python.add_pending_call, "Py_AddPendingCall") &&
-                               find_function(&python.call, "PyObject_CallFunction") &&
-                               find_function(&python.is_true, "PyObject_IsTrue") &&
-                               find_function(&python.release, "Py_DecRef") &&
-                               find_function(&python.list_size, "PyList_Size") &&
-                               find_function(&python.list_item, "PyList_GetItem") &&
-                               find_function(&python.list_append, "PyList_Append") &&
-                               find_function(&python.is_subtype, "PyType_IsSubtype")))
-    return "this Python lacks a function of the C API";
+  const char *fault = wc_python_api_load();
+  if (fault != NULL)
+    return fault;
   census.take = take;
   census.is_running = false;
   for (int i = 0; i < WC_N_CENSUS_PARTS; i++) {
@@ -170,21 +144,21 @@ void whyoom_private_stop_census(void)
  * is filling a tuple would fail on finding a second reference to it. */
 void whyoom_private_find_instances(void *get_objects, void *types, void *found)
 {
-  void *objects = python.call(get_objects, NULL);
+  void *objects = wc_py.call(get_objects, NULL);
   if (objects == NULL)
     return;
-  ssize_t count = python.list_size(objects);
-  ssize_t n_types = python.list_size(types);
+  ssize_t count = wc_py.list_size(objects);
+  ssize_t n_types = wc_py.list_size(types);
   for (ssize_t i = 0; i < count; i++) {
-    void *object = python.list_item(objects, i);
+    void *object = wc_py.list_item(objects, i);
     for (ssize_t j = 0; j < n_types; j++) {
-      if (python.is_subtype(wc_python_type_of(object), python.list_item(types, j))) {
-        python.list_append(found, object);
+      if (wc_py.is_subtype(wc_python_type_of(object), wc_py.list_item(types, j))) {
+        wc_py.list_append(found, object);
         break;
       }
     }
   }
-  python.release(objects);
+  wc_py.release(objects);
 }
 
 void whyoom_private_list_model_call(void *found)
@@ -195,7 +169,7 @@ void whyoom_private_list_model_call(void *found)
   for (int i = 0; calls.model_frame != NULL && i < WC_N_MODULE_CALL_LOCALS; i++) {
     const void *local = wc_python_get_local(calls.model_frame, i);
     if (local != NULL)
-      python.list_append(found, (void *)local);
+      wc_py.list_append(found, (void *)local);
   }
 }
 

@@ -42,6 +42,7 @@ static const WcPythonLayout wc_python_layouts[] = {
 enum {
   WC_OBJECT_TYPE = 8,
   WC_TYPE_NAME = 24,
+  WC_FRAME_DATA = 24, /* from 3.11 on, where a frame object only points to the frame */
 
   WC_STRING_LENGTH = 16,
   WC_STRING_HASH = 24,

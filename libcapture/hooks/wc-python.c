@@ -236,6 +236,12 @@ const void *wc_python_get_local(const void *frame, int index)
   return untag(FIELD(const char *, frame, python.layout.frame.locals + index * sizeof(void *)));
 }
 
+const void *wc_python_get_local_of_object(const void *frame, int index)
+{
+  bool is_apart = python.layout.frame.owner != WC_NO_FIELD;
+  return wc_python_get_local(is_apart ? FIELD(const void *, frame, WC_FRAME_DATA) : frame, index);
+}
+
 const void *wc_python_type_of(const void *object)
 {
   return FIELD(const void *, object, WC_OBJECT_TYPE);

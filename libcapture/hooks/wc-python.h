@@ -48,5 +48,7 @@ void wc_python_watch_code(const void *code, WcCallKind kind);
 WcStack wc_python_stack_and_calls(WcPythonCalls *calls);
 /* Of a frame that is watched. */
 const void *wc_python_get_local(const void *frame, int index);
+/* Of any frame object. Unless the frame is running, the result may be compared but not used. */
+const void *wc_python_get_local_of_object(const void *frame, int index);
 bool wc_python_holds_gil(void);
 const void *wc_python_type_of(const void *object);

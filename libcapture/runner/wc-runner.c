@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 #define POLL_INTERVAL_NS 200000000
-#define N_OWN_VARIABLES 9
+#define N_OWN_VARIABLES 10
 
 /* As in a shell. */
 #define EXIT_NOT_RUNNABLE 126
@@ -117,6 +117,7 @@ static int start_job(Job *self, char *const *command, const WcRunOptions *option
       format_text("WHYOOM_RUN_CPU=%d", options->cpu),
       format_text("WHYOOM_RUN_OPERATORS=%d", options->operators),
       format_text("WHYOOM_RUN_SOURCE=%d", !options->without_source),
+      format_text("WHYOOM_RUN_HOLDERS=%d", !options->without_holders),
   };
   char **environment = add_to_environment(own);
   block_signals(self);

@@ -15,6 +15,7 @@ typedef struct {
   bool cpu;           /* record CPU tensors even beside a GPU's */
   bool operators;
   bool without_source;
+  bool without_holders;
   /* Called while the job runs, soon after a process of it has begun a recording; or NULL. */
   void (*on_recording)(const char *path);
 } WcRunOptions;

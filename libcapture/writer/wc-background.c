@@ -106,6 +106,7 @@ static void fold_and_copy(Background *self)
 {
   pthread_mutex_lock(&self->store_lock);
   if (!wc_observe(self->must_stop)) {
+    self->work.on_tick();
     wc_store_fold_ahead(self->work.store);
     copy_if_due(self);
   }

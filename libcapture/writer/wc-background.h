@@ -14,6 +14,8 @@ typedef struct {
   const uint32_t *changes;
   /* Called under `lock`. If it returns false, the device is measured again at the next tick. */
   bool (*add_sample)(uint8_t device, uint64_t used, uint64_t total);
+  /* Called about ten times a second, while the store is open. */
+  void (*on_tick)(void);
 } WcBackgroundWork;
 
 typedef enum {

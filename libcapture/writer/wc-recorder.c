@@ -4,6 +4,7 @@
 #include "format/wc-exit.h"
 #include "whyoom.h"
 #include "writer/wc-background.h"
+#include "writer/wc-growth.h"
 #include "writer/wc-message.h"
 #include "writer/wc-output-path.h"
 #include "writer/wc-spool.h"
@@ -49,6 +50,7 @@ typedef struct {
   WcStore store;
   WcSymbols symbols;
   WcFactWriter facts;
+  WcGrowth growth;
   uint64_t start_us; /* on the monotonic clock */
 
   WcMap sizes;
@@ -65,6 +67,7 @@ typedef struct {
 static Recorder recorder = {.control = PTHREAD_MUTEX_INITIALIZER,
                             .lock = PTHREAD_MUTEX_INITIALIZER};
 bool wc_recorder_on;
+static void (*on_cues)(WcSearchCues cues); /* atomic */
 
 static _Thread_local struct {
   uint32_t recording;
@@ -113,14 +116,15 @@ static void count_event(Recorder *self, const WcEntry *entry)
   WcHeader *header = self->store.file.header;
   WcTotals *totals = &header->totals[entry->device];
   int sign = wc_type_reserve_sign(entry->type);
-  if (entry->type == WC_ALLOC)
-    add_to(totals->requested, entry->size);
-  else if (wc_type_ends_allocation(entry->type))
-    add_to(totals->requested, -entry->size);
-  else if (sign != 0)
+  if (entry->type == WC_ALLOC || wc_type_ends_allocation(entry->type)) {
+    int64_t change = entry->type == WC_ALLOC ? (int64_t)entry->size : -(int64_t)entry->size;
+    add_to(totals->requested, change);
+    wc_growth_add(&self->growth, change, entry->time_us);
+  } else if (sign != 0) {
     add_to(totals->reserved, sign * entry->size);
-  else if (entry->type == WC_OOM)
+  } else if (entry->type == WC_OOM) {
     note_oom(header, entry);
+  }
 
   add_to(header->n_events, !entry->is_older);
   if (entry->device == WC_PINNED && self->has_pinned)
@@ -259,6 +263,14 @@ static bool add_sample(uint8_t device, uint64_t used, uint64_t total)
   return true;
 }
 
+static void pass_on_cues(void)
+{
+  void (*callback)(WcSearchCues) = wc_observe(on_cues);
+  if (callback != NULL)
+    callback((WcSearchCues){wc_observe(recorder.store.file.header->n_search_requests),
+                            wc_observe(recorder.growth.n_alarms)});
+}
+
 /* Call it under `lock`. Returns an errno value. */
 static int open_file(Recorder *self)
 {
@@ -280,6 +292,7 @@ static int open_file(Recorder *self)
       .lock = &self->lock,
       .changes = self->changes,
       .add_sample = add_sample,
+      .on_tick = pass_on_cues,
   });
   return 0;
 }
@@ -349,6 +362,7 @@ static void withdraw_cpu(Recorder *self)
   self->cpu_yields = false;
   wc_publish(self->without_cpu, true);
   wc_store_withdraw_cpu(&self->store);
+  self->growth.total = self->growth.least = 0;
 }
 
 static void hold(Recorder *self, const WcEntry *entry)
@@ -418,7 +432,9 @@ void wc_recorder_step(void)
     return;
   self->n_steps++;
   if (self->state != STATE_ARMED) {
-    append(self, &(WcEntry){.type = WC_STEP, .address = self->n_steps});
+    WcEntry entry = {.type = WC_STEP, .address = self->n_steps};
+    append(self, &entry);
+    wc_growth_end_step(&self->growth, entry.time_us);
     add_to(self->store.file.header->n_steps, 1);
   }
   leave(self);
@@ -461,6 +477,39 @@ bool wc_recorder_follows(uint8_t device, uint64_t address)
   if (device != WC_CPU)
     return !recorder.is_holding;
   return !recorder.without_cpu && wc_map_get(&recorder.sizes, wc_address_key(device, address)) != 0;
+}
+
+void wc_recorder_watch_cues(void (*callback)(WcSearchCues cues))
+{
+  wc_publish(on_cues, callback);
+}
+
+void wc_recorder_add_search(WcSearchHead head, const WcHolderText *holders)
+{
+  if (wc_recorder_enter_facts() == NULL)
+    return;
+  head.time_us -= recorder.start_us;
+  wc_searches_add(&recorder.symbols, head, holders);
+  leave(&recorder);
+}
+
+void wc_recorder_note_answer(uint64_t n_requests)
+{
+  if (wc_recorder_enter_facts() == NULL)
+    return;
+  wc_publish(recorder.store.file.header->n_search_answers, n_requests);
+  leave(&recorder);
+}
+
+void wc_recorder_list_requested(int64_t bytes[WC_N_DEVICES])
+{
+  Recorder *self = wc_recorder_enter_facts() != NULL ? &recorder : NULL;
+  for (int i = 0; i < WC_N_DEVICES; i++) {
+    bool is_there = self != NULL && self->changes[i] > 0 && !(i == WC_CPU && self->without_cpu);
+    bytes[i] = is_there ? self->store.file.header->totals[i].requested : -1;
+  }
+  if (self != NULL)
+    leave(self);
 }
 
 static void keep_property(Recorder *self, const char *text)
@@ -589,6 +638,7 @@ static int arm(Recorder *self, const WcOptions *options)
   self->is_holding = false;
   self->has_pinned = false;
   self->facts.symbols = &self->symbols;
+  self->growth = (WcGrowth){0};
   self->output.path[0] = '\0';
   memset(self->changes, 0, sizeof self->changes);
   memset(self->samples, 0, sizeof self->samples);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "writer/wc-facts.h"
+#include "writer/wc-searches.h"
 
 typedef struct {
   const char *folder;
@@ -66,6 +67,20 @@ WcFactWriter *wc_recorder_enter_facts(void);
 void wc_recorder_leave_facts(WcEntry *entry);
 /* Between those two: whether the recording can have a block there. */
 bool wc_recorder_follows(uint8_t device, uint64_t address);
+
+/* Each reason for a search for holders raises one of these. */
+typedef struct {
+  uint64_t n_requests;
+  uint32_t n_alarms; /* of growth */
+} WcSearchCues;
+
+/* For good. The background thread calls it about ten times a second. */
+void wc_recorder_watch_cues(void (*callback)(WcSearchCues cues));
+/* The head's time is on the monotonic clock. */
+void wc_recorder_add_search(WcSearchHead head, const WcHolderText *holders);
+void wc_recorder_note_answer(uint64_t n_requests);
+/* By device: the bytes in use, or -1 if the recording has nothing of it. */
+void wc_recorder_list_requested(int64_t bytes[WC_N_DEVICES]);
 
 /* For a start in mid-run. While the state to start from is fetched and added as older entries, the
  * GPUs' events are held back. Those that the state already includes are dropped. */

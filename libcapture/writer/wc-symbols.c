@@ -17,6 +17,7 @@ void wc_symbols_init(WcSymbols *self, WcStore *store, uint64_t max_size)
   *self = (WcSymbols){.store = store, .bytes_left = budget};
   self->share_bytes_left[WC_SHARE_NAMES] = budget / 8;
   self->share_bytes_left[WC_SHARE_FACTS] = budget / 2;
+  self->share_bytes_left[WC_SHARE_HOLDERS] = budget / 8;
   self->share_bytes_left[WC_SHARE_SOURCE] =
       budget / 8 < WC_MAX_SOURCE_SIZE ? budget / 8 : WC_MAX_SOURCE_SIZE;
 }

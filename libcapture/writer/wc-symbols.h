@@ -14,6 +14,7 @@ typedef enum {
   WC_SHARE_NAMES, /* ranges may be named after each step, and threads started for each request */
   WC_SHARE_FACTS,
   WC_SHARE_SOURCE,
+  WC_SHARE_HOLDERS,
   WC_N_SHARES,
 } WcShare;
 

@@ -9,5 +9,6 @@ typedef struct {
   gboolean cpu; /* record CPU tensors even beside a GPU's */
   gboolean operators;
   gboolean without_source;
+  gboolean without_holders;
   double timeout_seconds;
 } WoAttachOptions;

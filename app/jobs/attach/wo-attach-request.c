@@ -55,6 +55,7 @@ static GString *describe(const char *package, const WoAttachOptions *options)
     g_string_append_printf(text, "cpu=%d%c", options->cpu != FALSE, '\0');
     g_string_append_printf(text, "operators=%d%c", options->operators != FALSE, '\0');
     g_string_append_printf(text, "source=%d%c", !options->without_source, '\0');
+    g_string_append_printf(text, "holders=%d%c", !options->without_holders, '\0');
   }
   return text;
 }

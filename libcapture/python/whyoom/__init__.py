@@ -1,13 +1,16 @@
 """Record why a PyTorch job runs out of GPU memory. Importing this does not import PyTorch."""
 
+from ._holders import Holder, holders
 from ._profile import check_profiler, save_profile
 from ._recording import annotate, start, step, stop
 from ._snapshot_profiler import SnapshotProfiler
 
 __all__ = [
+    "Holder",
     "SnapshotProfiler",
     "annotate",
     "check_profiler",
+    "holders",
     "save_profile",
     "start",
     "step",

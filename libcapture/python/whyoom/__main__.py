@@ -23,6 +23,7 @@ def _make_parser() -> argparse.ArgumentParser:
     add("--cpu", action="store_true", help="record CPU tensors even if the job uses a GPU")
     add("--operators", action="store_true", help="record each allocation's operator too")
     add("--no-source", action="store_true", help="keep source code out of the recording")
+    add("--no-holders", action="store_true", help="never search for who holds the memory")
     add("command", nargs=argparse.REMAINDER, metavar="-- COMMAND...")
 
     add = commands.add_parser("doctor", help="check that recording works here").add_argument
@@ -60,6 +61,7 @@ def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace, command
             arguments.cpu or None,
             arguments.operators,
             not arguments.no_source,
+            not arguments.no_holders,
         )
         options.check()
     except ValueError as error:

@@ -105,11 +105,12 @@ def _start(request: Request, recording: Any) -> None:
         int(request.fields["max_size"]),
         cpu=request.fields["cpu"] == "1" or None,
     )
-    # The first release records neither.
+    # The first release records none of these.
     if "operators" in options._fields:
         options = options._replace(
             operators=request.fields.get("operators") == "1",
             source=request.fields.get("source") != "0",
+            holders=request.fields.get("holders") != "0",
         )
     with importlib.import_module("whyoom._library").overhearing() as messages:
         recording.begin(options, is_lazy=False)

@@ -5,15 +5,13 @@ A census runs none of the job's code, allocates no tensor, and keeps only weak r
 
 from __future__ import annotations
 
-import os
 import sys
-import traceback
 
 from . import _library
 from ._modules import Modules
 from ._source import Source
 from ._tensors import Tensors
-from ._torch_hooks import untraced
+from ._torch_hooks import is_from_signal_handler, untraced
 
 # WcCensusPart
 MODULES = 1 << 0
@@ -56,16 +54,6 @@ class Census:
 _census: Census | None = None
 
 
-def _is_from_signal_handler(error: Exception) -> bool:
-    """A handler can interrupt a census like any other code, and its exception is for the job."""
-    files = (__file__, str(sys.modules["torch"].__file__))
-    folders = [os.path.dirname(path) + os.sep for path in files]
-    return any(
-        not frame.f_code.co_filename.startswith(tuple(folders))
-        for frame, _ in traceback.walk_tb(error.__traceback__)
-    )
-
-
 @untraced
 def _take(part: int) -> bool:
     census = _census
@@ -77,7 +65,7 @@ def _take(part: int) -> bool:
     except (RecursionError, MemoryError):
         return False
     except Exception as error:
-        if _is_from_signal_handler(error):
+        if is_from_signal_handler(error):
             raise
         if not census.has_complained:
             census.has_complained = True

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from types import TracebackType
 from typing import Any, NamedTuple
 
-from . import _library
+from . import _holder_watch, _library
 from ._options import parse_size
 from ._torch_hooks import hide_frames, untraced
 
@@ -139,6 +139,12 @@ def _record(error: BaseException) -> None:
     text += _encode_frames(error, MAX_TEXT_BYTES - len(text))
     kind, device = (OTHER_EXCEPTION, 0) if oom is None else (oom.kind, oom.device)
     _library.load().whyoom_private_set_exception(kind, device, text, len(text))
+
+    errors = list(_chain(error))
+    n_errors = next((i for i, each in enumerate(errors) if oom and each is oom.error), 0) + 1
+    _holder_watch.search_at_end(
+        errors[:n_errors], is_oom=oom is not None, is_traced=kind == TRACED_OOM
+    )
 
 
 def note(error: BaseException | None) -> None:

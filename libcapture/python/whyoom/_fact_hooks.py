@@ -2,28 +2,19 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 import functools
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
-from . import _census, _library, _modules
+from . import _census, _holder_watch, _library, _modules
 from ._library import UnsupportedError, check, say
 from ._options import Options
+from ._torch_hooks import unseen
 
 SEQUENCE_TO_FIND = 0x5EC0DE
 RANGE_TO_FIND = b"whyoom self-check"
 # In the Python object of a node, after its reference count and type.
 NODE_POINTER_OFFSET = 16
-
-
-@contextlib.contextmanager
-def _unseen() -> Iterator[None]:
-    """The checks use empty CPU tensors, which allocate nothing, out of sight of the job's modes."""
-    torch = sys.modules["torch"]
-    with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():
-        yield
 
 
 @functools.cache
@@ -32,7 +23,7 @@ def _hook_shapes() -> None:
 
     library = _library.load()
     check(library.whyoom_private_hook_shapes())
-    with _unseen():
+    with unseen():
         tensor = torch.empty(0, 3, 5, dtype=torch.bfloat16, device="cpu")
         check(library.whyoom_private_check_shapes(tensor._cdata, 3, b"bfloat16"))
 
@@ -49,7 +40,7 @@ def _hook_nodes() -> None:
 
     library = _library.load()
     check(library.whyoom_private_hook_nodes())
-    with _unseen(), torch.inference_mode(False), torch.enable_grad():
+    with unseen(), torch.inference_mode(False), torch.enable_grad():
         node = torch.empty(0, dtype=torch.float32, device="cpu", requires_grad=True).t().grad_fn
     node._set_sequence_nr(SEQUENCE_TO_FIND)
     pointer = ctypes.c_void_p.from_address(id(node) + NODE_POINTER_OFFSET)
@@ -64,7 +55,7 @@ def _hook_ranges() -> None:
     leave = torch.autograd._record_function_with_args_exit
     check(library.whyoom_private_hook_ranges(RANGE_TO_FIND))
     try:
-        with _unseen():
+        with unseen():
             leave(enter(RANGE_TO_FIND.decode()))
     finally:
         check(library.whyoom_private_check_ranges())
@@ -75,7 +66,7 @@ def _hook_operators() -> None:
 
     library = _library.load()
     check(library.whyoom_private_hook_operators())
-    with _unseen():
+    with unseen():
         torch.zeros(0, device="cpu")
     check(library.whyoom_private_check_operators(b"aten::zeros"))
 
@@ -108,6 +99,8 @@ def connect(options: Options) -> None:
         _try("operators", _hook_operators)
     _try("modules", _hook_modules)
     _try("names of tensors", lambda: _census.start(options.source))
+    if options.holders:
+        _try("holders", _holder_watch.start)
 
 
 def connect_cuda() -> None:
@@ -119,4 +112,5 @@ def connect_cuda() -> None:
 def disconnect() -> None:
     """The other hooks stay, and cost next to nothing while there is no recording."""
     _census.stop()
+    _holder_watch.stop()
     _library.load().whyoom_private_unhook_ranges()

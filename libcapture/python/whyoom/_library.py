@@ -111,6 +111,13 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "whyoom_private_set_inputs": (None, POINTER(NamedShape), c_size_t),
     "whyoom_private_take_new_lines": (c_size_t, c_char_p, c_size_t),
     "whyoom_private_add_source": (None, c_char_p, ctypes.c_uint32, c_char_p, c_size_t),
+    "whyoom_private_load_python_api": (c_char_p,),
+    "whyoom_private_search_holders": (None, c_void_p, py_object),
+    "whyoom_private_find_local": (c_int, c_void_p, c_int, c_void_p),
+    "whyoom_private_start_searches": (None, py_object),
+    "whyoom_private_stop_searches": (None,),
+    "whyoom_private_add_search": (None, c_void_p, c_void_p),
+    "whyoom_private_list_requested": (None, c_void_p),
 }
 
 

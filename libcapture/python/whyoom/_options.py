@@ -33,6 +33,7 @@ class Options(NamedTuple):
     cpu: bool | None = None  # None: until the job allocates on a GPU
     operators: bool = False
     source: bool = True
+    holders: bool = True
 
     def check(self) -> None:
         if not MIN_MAX_SIZE <= self.max_size <= MAX_NUMBER:
@@ -53,4 +54,5 @@ class Options(NamedTuple):
             variables["WHYOOM_RUN_CPU"] == "1" or None,
             variables.get("WHYOOM_RUN_OPERATORS") == "1",
             variables.get("WHYOOM_RUN_SOURCE") != "0",
+            variables.get("WHYOOM_RUN_HOLDERS") != "0",
         )

@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Iterator
 
-from . import _allocators, _census, _ending, _fact_hooks, _library, _torch_hooks
+from . import _allocators, _census, _ending, _fact_hooks, _holder_watch, _library, _torch_hooks
 from ._fallback import History
 from ._library import UnsupportedError, say
 from ._options import Options
@@ -175,6 +175,7 @@ class Recorder:
             with reporting("this child process is not recorded"):
                 self.open()
                 _census.restart()
+                _holder_watch.restart()
 
     def finish(self) -> None:
         """Stops at the job's own wish, which may be on the way out from an exception."""
@@ -190,6 +191,7 @@ class Recorder:
             return
         library = _library.load()
         if keeps_file:
+            _holder_watch.search_at_end()
             _census.take_now()
         _fact_hooks.disconnect()
         _allocators.stop()

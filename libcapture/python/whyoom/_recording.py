@@ -116,13 +116,15 @@ def start(
     cpu: bool | None = None,
     operators: bool = False,
     source: bool = True,
+    holders: bool = True,
 ) -> Path | None:
     """Record this process into a new `.whyoom` file in `output_dir`, until `stop()` or its exit.
 
     `max_size` bounds the file, in bytes or as in "512MiB". Recording begins once `start_step` steps
     have ended, and stops once `stop_step` have. CPU tensors are recorded if `cpu` is true, and by
     default only if the job allocates nothing on a GPU. `operators` adds each allocation's operator,
-    which slows the host. `source=False` keeps source code out of the recording.
+    which slows the host. `source=False` keeps source code out of the recording, and
+    `holders=False` turns off the searches for who holds the memory.
 
     Returns the file's path, or None if there is none yet. A bad argument is a ValueError. Any other
     failure, and a call during a recording, is reported on standard error and changes nothing.
@@ -135,6 +137,7 @@ def start(
         cpu,
         bool(operators),
         bool(source),
+        bool(holders),
     )
     options.check()
     if is_active():

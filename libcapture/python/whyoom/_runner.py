@@ -33,6 +33,7 @@ class _RunOptions(ctypes.Structure):
         ("cpu", c_bool),
         ("operators", c_bool),
         ("without_source", c_bool),
+        ("without_holders", c_bool),
         ("on_recording", ctypes.c_void_p),
     )
 
@@ -98,6 +99,7 @@ def _convert(options: Options) -> _RunOptions:
         cpu=bool(options.cpu),
         operators=options.operators,
         without_source=not options.source,
+        without_holders=not options.holders,
     )
 
 

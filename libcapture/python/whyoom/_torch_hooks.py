@@ -6,9 +6,11 @@ import contextlib
 import functools
 import importlib
 import importlib.util
+import os
 import sys
+import traceback
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, TypeVar, cast
@@ -47,6 +49,24 @@ def untraced(callback: _Callback) -> _Callback:
             swap(previous)
 
     return cast(_Callback, call_untraced)
+
+
+@contextlib.contextmanager
+def unseen() -> Iterator[None]:
+    """For self-checks, whose CPU tensors allocate nothing: out of sight of the job's modes."""
+    torch = sys.modules["torch"]
+    with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():
+        yield
+
+
+def is_from_signal_handler(error: Exception) -> bool:
+    """A handler can interrupt a callback like any other code, and its exception is for the job."""
+    files = (__file__, str(sys.modules["torch"].__file__))
+    folders = [os.path.dirname(path) + os.sep for path in files]
+    return any(
+        not frame.f_code.co_filename.startswith((*folders, contextlib.__file__))
+        for frame, _ in traceback.walk_tb(error.__traceback__)
+    )
 
 
 def hide_frames(function: Callable[..., object], *, and_callees: bool = False) -> None:

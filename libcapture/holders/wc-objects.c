@@ -1,0 +1,432 @@
+#include "holders/wc-objects.h"
+
+#include "hooks/wc-python-api.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define FIELD(Type, object, offset) (*(Type const *)((const char *)(object) + (offset)))
+#define SAVED_PREFIX "_raw_saved_"
+#define MAX_SAVED 24
+/* A list of losses keeps millions of nodes that a backward pass has emptied. Past so many, the
+ * search does not look behind such a node, where all is empty too. */
+#define N_NODES_IN_FULL 5000
+
+/* These are the same in every CPython 3 with the GIL. */
+enum {
+  OBJECT_TYPE = 8,
+  DICT_KEYS = 32,
+  TYPE_FLAGS = 168,
+  TYPE_TRAVERSE = 184,
+  TYPE_MEMBERS = 240,
+  TYPE_GETTERS = 248,
+  TYPE_BASE = 256,
+
+  IS_HEAP_TYPE = 1 << 9,
+  HAS_GC = 1 << 14,
+  IS_TUPLE = 1 << 26,
+  IS_TEXT = 1 << 28,
+
+  MEMBER_IS_SLOT = 16,
+};
+
+/* c10::DeviceType */
+enum {
+  DEVICE_CPU,
+  DEVICE_CUDA,
+};
+
+/* PyMemberDef */
+typedef struct {
+  const char *name;
+  int type;
+  ssize_t offset;
+  int flags;
+  const char *doc;
+} Member;
+
+/* PyGetSetDef */
+typedef struct {
+  const char *name;
+  void *(*get)(void *object, void *closure);
+  void *set;
+  const char *doc;
+  void *closure;
+} Getter;
+
+typedef struct {
+  const Getter *requires_grad;
+  const Getter *is_leaf;
+  const Getter *retains_grad;
+  const Getter *grad;
+  const Getter *grad_fn;
+  const Getter *base;
+  const Getter *version;
+  const Getter *n_bytes; /* NULL for a subclass, which might answer with code of its own */
+} TensorGetters;
+
+typedef struct {
+  const Getter *next;
+  const Getter *leaf;
+  const Getter *saved[MAX_SAVED];
+  size_t n_saved;
+} NodeGetters;
+
+struct WcTypeInfo {
+  WcObjectKind kind;
+  union {
+    TensorGetters tensor;
+    NodeGetters node;
+  };
+};
+
+/* Any object */
+
+const void *wc_object_get_type(const void *object)
+{
+  return FIELD(const void *, object, OBJECT_TYPE);
+}
+
+static unsigned long flags_of(const void *type)
+{
+  return FIELD(unsigned long, type, TYPE_FLAGS);
+}
+
+uint32_t wc_object_count_references(const void *object)
+{
+  return FIELD(uint32_t, object, 0);
+}
+
+bool wc_object_has_heap_type(const void *object)
+{
+  return (flags_of(wc_object_get_type(object)) & IS_HEAP_TYPE) != 0;
+}
+
+bool wc_object_is_text(const void *object)
+{
+  return (flags_of(wc_object_get_type(object)) & IS_TEXT) != 0;
+}
+
+static bool is_tuple(const void *object)
+{
+  return object != NULL && (flags_of(wc_object_get_type(object)) & IS_TUPLE) != 0;
+}
+
+void *wc_object_get_fields(void *object)
+{
+  void **fields = wc_py.find_dict(object);
+  return fields != NULL ? *fields : NULL;
+}
+
+bool wc_object_is_tracked(void *object, WcObjectKind kind)
+{
+  bool has_head = kind >= WC_OBJECT_TUPLE && kind <= WC_OBJECT_CELL;
+  return has_head ? FIELD(uintptr_t, object, -WC_GC_HEAD_SIZE) != 0 : wc_py.is_tracked(object);
+}
+
+void wc_object_prefetch_items(const void *object, WcObjectKind kind)
+{
+  if (kind != WC_OBJECT_DICT)
+    return;
+  const char *keys = FIELD(const char *, object, DICT_KEYS);
+  wc_object_prefetch(keys);
+  __builtin_prefetch(keys + 128);
+}
+
+void wc_object_traverse(void *object, WcVisit visit, void *data)
+{
+  typedef int (*Traverse)(void *object, WcVisit visit, void *data);
+  Traverse traverse = FIELD(Traverse, wc_object_get_type(object), TYPE_TRAVERSE);
+  if (traverse != NULL)
+    traverse(object, visit, data);
+}
+
+/* Types */
+
+/* Only a type that is written in C has these, so no override in Python is ever found. */
+static const Getter *find_getter(const void *type, const char *name)
+{
+  for (; type != NULL; type = FIELD(const void *, type, TYPE_BASE)) {
+    const Getter *getter = FIELD(const Getter *, type, TYPE_GETTERS);
+    for (; getter != NULL && getter->name != NULL; getter++) {
+      if (strcmp(getter->name, name) == 0)
+        return getter;
+    }
+  }
+  return NULL;
+}
+
+static NodeGetters list_node_getters(const void *type)
+{
+  NodeGetters getters = {find_getter(type, "next_functions"), find_getter(type, "variable")};
+  for (; type != NULL; type = FIELD(const void *, type, TYPE_BASE)) {
+    const Getter *getter = FIELD(const Getter *, type, TYPE_GETTERS);
+    for (; getter != NULL && getter->name != NULL && getters.n_saved < MAX_SAVED; getter++) {
+      if (strncmp(getter->name, SAVED_PREFIX, strlen(SAVED_PREFIX)) == 0)
+        getters.saved[getters.n_saved++] = getter;
+    }
+  }
+  return getters;
+}
+
+static TensorGetters list_tensor_getters(const void *type, const void *tensor_type)
+{
+  return (TensorGetters){
+      find_getter(type, "requires_grad"), find_getter(type, "is_leaf"),
+      find_getter(type, "retains_grad"),  find_getter(type, "grad"),
+      find_getter(type, "grad_fn"),       find_getter(type, "_base"),
+      find_getter(type, "_version"),      type == tensor_type ? find_getter(type, "nbytes") : NULL,
+  };
+}
+
+static bool is_dataclass(const void *type)
+{
+  void *name = wc_py.build("s", "__dataclass_fields__");
+  bool is_found = name != NULL && wc_py.find_in_type(type, name) != NULL;
+  wc_py.release(name);
+  return is_found;
+}
+
+static WcTypeInfo describe_type(const WcObjects *self, const void *type)
+{
+  for (ssize_t i = 0; i < wc_py.list_size(self->kinds); i++) {
+    void *pair = wc_py.list_item(self->kinds, i);
+    const void *base = wc_py.tuple_item(pair, 0);
+    if (!wc_py.is_subtype(type, base))
+      continue;
+    WcObjectKind kind = (WcObjectKind)wc_py.to_integer(wc_py.tuple_item(pair, 1));
+    if (kind == WC_OBJECT_TENSOR)
+      return (WcTypeInfo){kind, .tensor = list_tensor_getters(type, base)};
+    return (WcTypeInfo){kind == WC_OBJECT_DICT && is_dataclass(type) ? WC_OBJECT_RECORD : kind};
+  }
+  if (find_getter(type, "next_functions") != NULL)
+    return (WcTypeInfo){WC_OBJECT_AUTOGRAD_NODE, .node = list_node_getters(type)};
+  return (WcTypeInfo){flags_of(type) & HAS_GC ? WC_OBJECT_OTHER : WC_OBJECT_LEAF};
+}
+
+static const WcTypeInfo *add_type(WcObjects *self, const void *type)
+{
+  static const WcTypeInfo leaf = {WC_OBJECT_LEAF};
+  WcTypeInfo *info = (WcTypeInfo *)(uintptr_t)wc_map_get(&self->types, (uintptr_t)type);
+  if (info != NULL)
+    return info;
+  info = malloc(sizeof *info);
+  if (info == NULL || !wc_map_put(&self->types, (uintptr_t)type, (uintptr_t)info)) {
+    free(info);
+    return &leaf;
+  }
+  *info = describe_type(self, type);
+  return info;
+}
+
+static inline const WcTypeInfo *find_type(WcObjects *self, const void *object)
+{
+  const void *type = wc_object_get_type(object);
+  __typeof__(&self->recent[0]) recent = &self->recent[((uintptr_t)type >> 4) % WC_N_RECENT_TYPES];
+  if (recent->type != type) {
+    recent->info = add_type(self, type);
+    recent->type = type;
+  }
+  return recent->info;
+}
+
+WcObjectKind wc_objects_get_kind(WcObjects *self, void *object)
+{
+  return find_type(self, object)->kind;
+}
+
+void wc_objects_clear(WcObjects *self)
+{
+  for (size_t i = 0; i < self->types.n_slots; i++)
+    free((void *)(uintptr_t)self->types.slots[i].value);
+  wc_map_clear(&self->types);
+}
+
+/* PyTorch's getters */
+
+/* Takes a call's result. Gives NULL for None and for an error, as of a graph that was freed. */
+static void *unless_none(void *object)
+{
+  if (object == NULL)
+    wc_py.clear_error();
+  if (object != wc_py.none)
+    return object;
+  wc_py.release(object);
+  return NULL;
+}
+
+static void *get(const Getter *getter, void *object)
+{
+  return getter != NULL ? unless_none(getter->get(object, getter->closure)) : NULL;
+}
+
+static long long get_number(const Getter *getter, void *object)
+{
+  void *result = get(getter, object);
+  long long number = result != NULL ? wc_py.to_integer(result) : 0;
+  wc_py.release(result);
+  return number;
+}
+
+/* PyTorch may have made the object just now, so it is kept until the search ends. */
+static bool keep(WcObjects *self, void *object)
+{
+  if (wc_py.list_append(self->wrappers, object) == 0)
+    return true;
+  wc_py.clear_error();
+  return false;
+}
+
+/* Takes the reference. Returns whether there was one. */
+static bool visit_result(WcObjects *self, void *object)
+{
+  if (object != NULL && keep(self, object))
+    self->visit(object, self->data);
+  wc_py.release(object);
+  return object != NULL;
+}
+
+/* Tensors and storages */
+
+/* Asking PyTorch would make a Python object for the storage, and could copy a lazy clone. */
+static bool visit_storage(WcObjects *self, const void *storage, uint64_t n_used)
+{
+  const WcTorchLayout *layout = self->layout;
+  if (storage == NULL || FIELD(uint64_t, storage, layout->data) == 0)
+    return false;
+  int64_t size = FIELD(int64_t, storage, layout->size);
+  const int8_t *device = &FIELD(int8_t, storage, layout->device);
+  if (size > 0 && (device[0] == DEVICE_CPU || device[0] == DEVICE_CUDA))
+    self->visit_memory(&(WcMemory){storage, FIELD(uint64_t, storage, layout->data), (uint64_t)size,
+                                   n_used, device[0] == DEVICE_CUDA ? device[1] : -1},
+                       self->data);
+  return true;
+}
+
+static bool visit_implementation(WcObjects *self, const void *implementation, uint64_t n_used)
+{
+  return implementation != NULL &&
+         visit_storage(self, FIELD(const void *, implementation, self->layout->storage), n_used);
+}
+
+/* Older versions of PyTorch show the collector nothing of an object that C++ holds too. */
+static void visit_fields(WcObjects *self, void *object)
+{
+  void *fields = wc_object_get_fields(object);
+  if (fields != NULL)
+    self->visit(fields, self->data);
+  const void *type = wc_object_get_type(object);
+  for (; type != NULL; type = FIELD(const void *, type, TYPE_BASE)) {
+    const Member *member = FIELD(const Member *, type, TYPE_MEMBERS);
+    for (; member != NULL && member->name != NULL; member++) {
+      if (member->type == MEMBER_IS_SLOT && FIELD(void *, object, member->offset) != NULL)
+        self->visit(FIELD(void *, object, member->offset), self->data);
+    }
+  }
+}
+
+/* Asking a view that was changed in place for its node would run operators to make a new one. */
+static void visit_graph_of(WcObjects *self, void *tensor, const TensorGetters *getters)
+{
+  void *base = get(getters->base, tensor);
+  if (base != NULL && keep(self, base))
+    visit_result(self, get(getters->grad_fn, base));
+  if (base == NULL || get_number(getters->version, tensor) == 0)
+    visit_result(self, get(getters->grad_fn, tensor));
+  wc_py.release(base);
+}
+
+static void visit_tensor(WcObjects *self, void *tensor, const TensorGetters *getters)
+{
+  const void *implementation = FIELD(const void *, tensor, self->layout->tensor_implementation);
+  uint64_t n_used = (uint64_t)get_number(getters->n_bytes, tensor);
+  visit_implementation(self, implementation, n_used > 0 ? n_used : UINT64_MAX);
+  visit_fields(self, tensor);
+  if (!self->reads_graphs)
+    return;
+  bool is_leaf =
+      !get_number(getters->requires_grad, tensor) || get_number(getters->is_leaf, tensor);
+  if (!is_leaf)
+    visit_graph_of(self, tensor, getters);
+  /* For any other tensor, the getter warns. */
+  if (is_leaf || get_number(getters->retains_grad, tensor))
+    visit_result(self, get(getters->grad, tensor));
+}
+
+/* Autograd's graph */
+
+/* Returns whether it holds anything. `data` is what a hook has packed, and runs no hook. */
+static bool visit_saved(WcObjects *self, void *saved)
+{
+  int offset = self->layout->saved_variable;
+  if (offset != 0 &&
+      visit_implementation(self, *FIELD(const void *const *, saved, offset), UINT64_MAX))
+    return true;
+  bool has_data = visit_result(self, unless_none(wc_py.get_attribute(saved, "data")));
+  return visit_result(self, unless_none(wc_py.get_attribute(saved, "unpack_hook"))) || has_data;
+}
+
+/* Returns whether a backward pass has emptied it, as far as that shows. */
+static bool visit_all_saved(WcObjects *self, void *node, const NodeGetters *getters)
+{
+  bool has_room = false;
+  bool holds_any = false;
+  for (size_t i = 0; i < getters->n_saved; i++) {
+    void *saved = get(getters->saved[i], node);
+    ssize_t count = is_tuple(saved) ? wc_py.tuple_size(saved) : saved != NULL;
+    has_room |= saved == NULL || count > 0;
+    for (ssize_t j = 0; j < count; j++)
+      holds_any |= visit_saved(self, is_tuple(saved) ? wc_py.tuple_item(saved, j) : saved);
+    wc_py.release(saved);
+  }
+  return has_room && !holds_any;
+}
+
+static void visit_node(WcObjects *self, void *node, const NodeGetters *getters)
+{
+  visit_fields(self, node);
+  if (!self->reads_graphs)
+    return;
+  visit_result(self, get(getters->leaf, node));
+  bool is_emptied = visit_all_saved(self, node, getters);
+  if (++self->n_autograd_nodes > N_NODES_IN_FULL && is_emptied)
+    return;
+  void *edges = get(getters->next, node);
+  for (ssize_t i = 0; is_tuple(edges) && i < wc_py.tuple_size(edges); i++) {
+    void *next = wc_py.tuple_item(wc_py.tuple_item(edges, i), 0);
+    if (next != wc_py.none && keep(self, next))
+      self->visit(next, self->data);
+  }
+  wc_py.release(edges);
+}
+
+/* Functions are a quarter of all objects, and their names and code need not be fetched. */
+static void visit_function(WcObjects *self, void *function)
+{
+  void *fields[] = {wc_py.get_closure(function), wc_py.get_defaults(function),
+                    wc_py.get_keyword_defaults(function), wc_object_get_fields(function)};
+  for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) {
+    if (fields[i] != NULL)
+      self->visit(fields[i], self->data);
+  }
+  self->visit(wc_py.get_globals(function), self->data);
+}
+
+void wc_objects_visit_references(WcObjects *self, void *object, WcObjectKind kind)
+{
+  if (kind == WC_OBJECT_FUNCTION) {
+    visit_function(self, object);
+    return;
+  }
+  if (kind == WC_OBJECT_TENSOR)
+    visit_tensor(self, object, &find_type(self, object)->tensor);
+  else if (kind == WC_OBJECT_AUTOGRAD_NODE)
+    visit_node(self, object, &find_type(self, object)->node);
+  else if (kind == WC_OBJECT_STORAGE)
+    visit_storage(self, FIELD(const void *, object, self->layout->storage_implementation),
+                  UINT64_MAX);
+  else if (kind == WC_OBJECT_SAVED_TENSOR)
+    visit_saved(self, object);
+  if (kind != WC_OBJECT_SAVED_TENSOR)
+    wc_object_traverse(object, self->visit, self->data);
+}

@@ -1,0 +1,162 @@
+"""whyoom.holders(): who holds the tensors of this process now."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any, NamedTuple
+
+from . import _holder_search, _holder_watch, _torch_hooks
+from ._holder_search import CPU, Held
+from ._library import UnsupportedError
+
+MAX_SHOWN = 12
+UNITS = ("B", "KiB", "MiB", "GiB", "TiB")
+UNNAMED = {
+    "step": "The running step",
+    "native": "No Python object",
+    "other": "Smaller holders",
+}
+SHARERS = {"(step)": "the running step", "(handled)": "the exception being handled"}
+
+
+def _format_size(size: float) -> str:
+    unit = 0
+    while size >= 1024 and unit + 1 < len(UNITS):
+        size /= 1024
+        unit += 1
+    return f"{size:.3g} {UNITS[unit]}" if size < 999.5 else f"{size:.0f} {UNITS[unit]}"
+
+
+class Holder(NamedTuple):
+    """Something that keeps tensors alive. docs/reference/holders.md describes the fields."""
+
+    path: str
+    kind: str
+    retained_bytes: int
+    bytes: int
+    count: int  # type: ignore[assignment]
+    used_bytes: int
+    shared_with: list[str]
+    device: str
+    scope: str | None
+    file: str | None
+    function: str | None
+    line: int | None
+
+    def _name(self) -> str:
+        file = os.path.basename(self.file or "")
+        if self.kind == "garbage":
+            return f"Garbage in a cycle, {self.path}"
+        if self.scope == "local":
+            return f"{self.path} ({self.function}, {file}:{self.line})"
+        scopes = {"handled": "being handled", "outside": "held by C code or a running expression"}
+        place = ", ".join(filter(None, (file, scopes.get(self.scope or "", self.scope))))
+        return f"{self.path} ({place})" if self.path else UNNAMED[self.kind]
+
+    def _amount(self) -> str:
+        size = _format_size(self.bytes)
+        if self.kind == "garbage":
+            return f"gc.collect() would free {size}"
+        if self.kind == "view":
+            used, whole = (_format_size(n / self.count) for n in (self.used_bytes, self.bytes))
+            return f"views of {used} that each keep {whole}, {size} in all"
+        if self.kind == "container":
+            return f"{self.count:,} tensor{'s' * (self.count != 1)}, {size}"
+        return size
+
+    def __str__(self) -> str:
+        through = " through its autograd graph" if self.kind == "graph" else ""
+        text = f"{self._name()}{through}: {self._amount()}"
+        if not self.shared_with or self.kind in _holder_search.LAST_KINDS:
+            return text
+        others = ", ".join(SHARERS.get(each, each) for each in self.shared_with)
+        freed = _format_size(self.retained_bytes) if self.retained_bytes > 0 else "nothing"
+        return f"{text}. Shared with {others}, so letting go frees {freed}"
+
+
+class Holders(list[Holder]):
+    """A list that prints as a line for each."""
+
+    is_partial = False
+
+    def __repr__(self) -> str:
+        has_devices = len({holder.device for holder in self}) > 1
+        lines = [
+            f"{each.device}: {each}" if has_devices else str(each) for each in self[:MAX_SHOWN]
+        ]
+        if rest := self[MAX_SHOWN:]:
+            lines.append(f"{len(rest)} more: {_format_size(sum(each.bytes for each in rest))}")
+        if self.is_partial:
+            lines.append("The search could not see everything, so some memory has no holder here.")
+        return "\n".join(lines) or "No tensor holds any memory."
+
+
+def _to_holder(held: Held, device: int) -> Holder:
+    return Holder(
+        held.path,
+        held.kind,
+        held.retained_bytes,
+        held.bytes,
+        held.count,
+        held.used_bytes,
+        held.shared_with,
+        "cpu" if device == CPU else f"cuda:{device}",
+        held.origin.scope or None,
+        held.origin.file or None,
+        held.origin.function or None,
+        held.origin.line or None,
+    )
+
+
+def _measure_gpus(torch: Any) -> dict[int, int]:
+    count = torch.cuda.device_count() if torch.cuda.is_initialized() else 0
+    totals = {
+        index: torch.cuda.memory_stats(index).get("requested_bytes.all.current", 0)
+        for index in range(count)
+    }
+    return {index: size for index, size in totals.items() if size > 0}
+
+
+def _choose_devices(torch: Any, device: object, gpus: dict[int, int]) -> list[int]:
+    if device is None:
+        return list(gpus) or [CPU]
+    chosen = torch.device(f"cuda:{device}" if isinstance(device, int) else device)
+    if chosen.type not in ("cpu", "cuda"):
+        raise ValueError(f"device must be the CPU or a CUDA device, but is {device!r}")
+    if chosen.type == "cpu":
+        return [CPU]
+    return list(gpus) if chosen.index is None else [chosen.index]
+
+
+def _find(device: object) -> Holders:
+    torch = sys.modules["torch"]
+    gpus = _measure_gpus(torch)
+    devices = _choose_devices(torch, device, gpus)
+    search = _holder_search.search(gpus, CPU in devices)
+    if _holder_watch.is_on():
+        recorded = _holder_watch.list_totals()
+        found = {index: held for index, held in search.devices.items() if index in recorded}
+        _holder_watch.write(search._replace(devices=found), _holder_watch.ON_REQUEST)
+
+    holders = Holders(_to_holder(held, i) for i in devices for held in search.devices.get(i, ()))
+    holders.is_partial = search.is_partial or search.lacks_graphs
+    return holders
+
+
+def holders(device: object = None) -> list[Holder]:
+    """Find what keeps this process's tensors alive, the largest first and the model last.
+
+    `device` is as for `torch.device`. By default it is every GPU that has tensors, or else the CPU.
+    This needs no recording, and adds the result to one that is running. It raises RuntimeError on
+    a build of Python or PyTorch whose objects it cannot read.
+    """
+    if "torch" not in sys.modules or _torch_hooks.is_compiling():
+        return Holders()
+    _torch_hooks.hide_callbacks()
+    try:
+        with _holder_search.without_collection():
+            found: Holders = _torch_hooks.untraced(_find)(device)
+    except UnsupportedError as fault:
+        raise RuntimeError(f"whyoom cannot search for holders: {fault}") from None
+    return found
