@@ -6,7 +6,7 @@
 #include <string.h>
 
 static const WoCommand *const commands[] = {
-    &wo_command_explain, &wo_command_summary,
+    &wo_command_explain, &wo_command_holders, &wo_command_summary,
     &wo_command_top,     &wo_command_blocks,
     &wo_command_diff,    &wo_command_whatif,
     &wo_command_export,  &wo_command_run,

@@ -23,7 +23,7 @@ WoFrameRules wo_site_options_rules(const WoSiteOptions *self);
 const WoDevice *wo_site_options_device(const WoSiteOptions *self, const WoSnapshot *snapshot,
                                        const char *path);
 
-#define WO_BY_CHOICES "site|module|operator|role|phase|shape|dtype|stream|pool|label"
+#define WO_BY_CHOICES "site|module|operator|role|phase|shape|dtype|stream|pool|label|holder"
 #define WO_BY_RARER_CHOICES "name|module_class|autograd_node|grad_mode|thread|category"
 /* The value of a --by. Returns FALSE after printing a usage error. */
 gboolean wo_site_options_parse_by(const WoCommand *command, const char *name, gboolean unfolds,

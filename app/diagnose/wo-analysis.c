@@ -1,6 +1,7 @@
 #include "diagnose/wo-analysis.h"
 
 #include "diagnose/wo-leak-detector.h"
+#include "diagnose/wo-leak-holders.h"
 
 #define STEPS_TO_SEE_A_LEAK 4
 /* Fewer older blocks of a leak's size than so many steps add may well be a batch or weights. */
@@ -63,26 +64,34 @@ gboolean wo_analysis_has_enough_steps(const WoAnalysis *self)
   return self->facts.steps.starts.len >= STEPS_TO_SEE_A_LEAK;
 }
 
+static gint64 find_capacity(const WoAnalysis *self)
+{
+  const WoOom *oom = self->ooms.len > 0 ? wo_vector_last(&self->ooms) : NULL;
+  gint64 capacity = oom != NULL && !oom->is_limited ? wo_oom_capacity(oom) : 0;
+  /* What crowded the device at an OOM that the job survived may be gone. */
+  gboolean is_outdated = oom != NULL && oom->was_survived && self->device->samples.len > 0;
+  return capacity == 0 || is_outdated ? (gint64)wo_device_get_sampled_capacity(self->device)
+                                      : capacity;
+}
+
 WoAnalysis *wo_analysis_new_with_capacity(const WoDevice *device, const WoFrameRules *rules,
                                           gint64 capacity)
 {
   WoAnalysis *self = g_new0(WoAnalysis, 1);
   self->device = device;
   wo_facts_init(&self->facts, device, rules);
-  wo_leaks_find(&self->leaks, &self->leak_exemptions, self->facts.sites, &self->facts.steps);
   wo_ooms_measure(&self->ooms, device);
-  self->causes = wo_causes_find(&self->ooms, device, &self->facts.steps, &self->leaks);
-
   self->main_oom = wo_ooms_choose_main(&self->ooms);
-  self->capacity = capacity;
-  if (capacity == 0 && self->ooms.len > 0 && !wo_vector_last(&self->ooms)->is_limited)
-    self->capacity = wo_oom_capacity(wo_vector_last(&self->ooms));
-  /* What crowded the device at an OOM that the job survived may be gone. */
-  gboolean is_outdated = capacity == 0 && self->ooms.len > 0 &&
-                         wo_vector_last(&self->ooms)->was_survived && device->samples.len > 0;
-  if (self->capacity == 0 || is_outdated)
-    self->capacity = (gint64)wo_device_get_sampled_capacity(device);
+  self->capacity = capacity != 0 ? capacity : find_capacity(self);
+
+  gint64 headroom = MAX(self->capacity - device->figures.peak_allocated, 0);
+  wo_leaks_find(&self->leaks, &self->leak_exemptions, self->facts.sites, &self->facts.steps);
+  wo_leaks_consult_holders(&self->leaks, &self->leak_exemptions, device,
+                           self->capacity > 0 ? headroom : -1);
+  self->causes = wo_causes_find(&self->ooms, device, &self->facts.steps, &self->leaks);
   complete_leaks(self);
+  wo_holder_ranking_init(&self->holders, device, wo_holder_search_choose(device, &self->leaks),
+                         &self->leaks);
   return self;
 }
 
@@ -96,6 +105,7 @@ void wo_analysis_free(WoAnalysis *self)
   wo_facts_clear(&self->facts);
   wo_leaks_clear(&self->leaks);
   wo_vector_clear(&self->leak_exemptions);
+  wo_holder_ranking_clear(&self->holders);
   wo_vector_clear(&self->ooms);
   g_free(self->causes);
   g_free(self);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "diagnose/wo-causes.h"
+#include "diagnose/wo-holder-ranking.h"
 #include "infer/wo-facts.h"
 
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
   WoFacts facts;
   WoLeakVector leaks; /* largest first */
   WoLeakExemptionVector leak_exemptions;
+  WoHolderRanking holders;
   WoOomVector ooms; /* one for each `oom` event; wo_diagnosis_new() explains one */
   WoCause *causes;  /* likewise */
   guint32 main_oom; /* the one that ended the job, else the first; WO_NONE without any */

@@ -23,6 +23,9 @@ typedef struct {
   /* The analysis fills these in. */
   gint64 steps_until_oom; /* at the rate of all leaks together; -1 when the capacity is unknown */
   gint64 older_bytes;     /* in stackless blocks from before the trace that look like its own */
+  /* What holds its blocks, and the latest search that shows so. Both may be NULL. */
+  const WoHolder *holder;
+  const WoHolderSearch *search;
 } WoLeak;
 
 typedef WO_VECTOR(WoLeak) WoLeakVector;

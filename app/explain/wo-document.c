@@ -1,6 +1,7 @@
 #include "explain/wo-document.h"
 
 #include "explain/wo-advice.h"
+#include "explain/wo-holder-account.h"
 #include "explain/wo-labels.h"
 #include "explain/wo-leak-account.h"
 #include "explain/wo-sentences.h"
@@ -67,13 +68,26 @@ static void add_notices(const Builder *self)
               (WoSection){WO_SECTION_NOTICES, WO_SECTION_AS_PARAGRAPHS, .texts = notices});
 }
 
-static void add_holders(const Builder *self, const char *heading, const WoGroups *sites,
+static void add_in_use(const Builder *self, const char *heading, const WoGroups *sites,
                         const WoGroups *modules, WoRoleTotals roles, gboolean is_detail)
 {
   add_section(self, heading,
-              (WoSection){WO_SECTION_HOLDERS, WO_SECTION_AS_SITES, .is_detail = is_detail,
+              (WoSection){WO_SECTION_IN_USE, WO_SECTION_AS_SITES, .is_detail = is_detail,
                           .sites = sites, .modules = modules, .max_sites = MAX_LISTED,
                           .roles = roles, .moment = sites->moment});
+}
+
+static void add_holders(const Builder *self)
+{
+  const WoHolderRanking *ranking = &self->analysis->holders;
+  if (ranking->search == NULL)
+    return;
+  g_autofree char *heading = wo_holders_heading(ranking->search);
+  GPtrArray *lines = wo_holders_list(ranking, self->analysis->device->symbols, MAX_LISTED);
+  add_section(self, heading,
+              (WoSection){WO_SECTION_HOLDERS, WO_SECTION_AS_LIST, .texts = lines,
+                          .moment = ranking->search->moment,
+                          .n_holders = lines->len - (lines->len < ranking->holders.len)});
 }
 
 static void add_stranded(const Builder *self, const WoDiagnosis *diagnosis)
@@ -112,7 +126,8 @@ static void add_main_oom(const Builder *self, WoOomAccount *account)
                           .moment = diagnosis->moment});
   account->arithmetic = (WoRowVector){0};
 
-  add_holders(self, _("In use at that moment"), diagnosis->blame, diagnosis->modules,
+  add_holders(self);
+  add_in_use(self, _("In use at that moment"), diagnosis->blame, diagnosis->modules,
               diagnosis->roles, diagnosis->cause->kind != WO_CAUSE_WORKING_SET);
   add_section(self, _("Live blocks that pin the free memory"),
               (WoSection){WO_SECTION_PINS, WO_SECTION_AS_SITES, .sites = diagnosis->pin_blame,
@@ -132,22 +147,32 @@ static void add_leak(const Builder *self, const WoLeak *leak)
 }
 
 /* Leaks come in groups when a graph is kept, and the advice for the first serves for them all. So a
- * short account only names the others. */
+ * short account only names the others, and those with the same holder are only counted. */
 static void add_leaks(const Builder *self)
 {
   const WoLeakVector *leaks = &self->analysis->leaks;
   GPtrArray *others = wo_sentences_new();
-  for (gsize i = 0; i < MIN(leaks->len, MAX_LISTED); i++) {
-    if (i == 0 || self->has_details)
-      add_leak(self, &leaks->data[i]);
+  gulong n_listed = 0;
+  gulong n_alike = 0;
+  for (gsize i = 0; i < leaks->len; i++) {
+    const WoLeak *leak = &leaks->data[i];
+    if (i > 0 && leak->holder != NULL && leak->holder == leaks->data[0].holder)
+      n_alike++;
+    else if (n_listed++ >= MAX_LISTED)
+      continue;
+    else if (i == 0 || self->has_details)
+      add_leak(self, leak);
     else
-      g_ptr_array_add(others, wo_leak_headline(self->analysis, &leaks->data[i]));
+      g_ptr_array_add(others, wo_leak_headline(self->analysis, leak));
   }
-  if (leaks->len > MAX_LISTED) {
-    gulong n_more = leaks->len - MAX_LISTED;
-    wo_sentences_add(others, ngettext("%s smaller leak", "%s smaller leaks", n_more),
-                     wo_format_count((gint64)n_more).text);
-  }
+  if (n_alike > 0)
+    wo_sentences_add(others,
+                     ngettext("The same holder keeps tensors from %s more line",
+                              "The same holder keeps tensors from %s more lines", n_alike),
+                     wo_format_count((gint64)n_alike).text);
+  if (n_listed > MAX_LISTED)
+    wo_sentences_add(others, ngettext("%s smaller leak", "%s smaller leaks", n_listed - MAX_LISTED),
+                     wo_format_count((gint64)(n_listed - MAX_LISTED)).text);
   add_section(self, _("Other leaks"),
               (WoSection){WO_SECTION_OTHER_LEAKS, WO_SECTION_AS_LIST, .texts = others});
 }
@@ -188,7 +213,7 @@ static void add_peak(const Builder *self)
   g_autofree char *heading = analysis->device->events.len > 0
                                  ? g_strdup_printf(_("At the peak of %s (%s)"), total.text, steps)
                                  : g_strdup_printf(_("In use, %s in all"), total.text);
-  add_holders(self, heading, document->peak, document->peak_modules, document->peak_roles,
+  add_in_use(self, heading, document->peak, document->peak_modules, document->peak_roles,
               is_detail);
 }
 
@@ -262,6 +287,8 @@ static void add_caveats(const Builder *self)
   else if (analysis->leaks.len > 0 && analysis->leaks.data[0].n_steps < STEPS_TO_TRUST_A_LEAK)
     wo_sentences_add(of_device, _("The growth was seen over only a few steps, so it could be a "
                                   "cache that is still filling."));
+  if (analysis->holders.search != NULL && wo_holders_caveat(analysis->holders.search) != NULL)
+    wo_sentences_add(of_device, "%s", wo_holders_caveat(analysis->holders.search));
   add_warnings(self, FALSE, of_device);
   wo_sentences_extend(self->document->caveats, of_device);
 
@@ -279,6 +306,8 @@ static void add_sections(const Builder *self)
   if (self->document->main_oom != NULL)
     add_main_oom(self, self->document->main_oom);
   add_leaks(self);
+  if (self->document->main_oom == NULL)
+    add_holders(self);
   add_peak(self);
   add_peaks(self,
             wo_facts_are_inferred(&self->analysis->facts, WO_BY_PHASE)
@@ -337,4 +366,14 @@ const WoSection *wo_document_find(const WoDocument *self, WoSectionTopic topic)
       return &self->sections.data[i];
   }
   return NULL;
+}
+
+static int compare_most_urgent_first(gconstpointer a, gconstpointer b)
+{
+  return (int)(*(WoDocument *const *)b)->outcome - (int)(*(WoDocument *const *)a)->outcome;
+}
+
+void wo_documents_sort(GPtrArray *documents)
+{
+  g_ptr_array_sort(documents, compare_most_urgent_first);
 }

@@ -13,7 +13,8 @@ typedef enum {
   WO_SECTION_OOM,
   WO_SECTION_REQUEST,
   WO_SECTION_ARITHMETIC,
-  WO_SECTION_HOLDERS, /* what is in use at the OOM or at the peak */
+  WO_SECTION_HOLDERS,
+  WO_SECTION_IN_USE, /* at the OOM or at the peak */
   WO_SECTION_PINS,
   WO_SECTION_STRANDED,
   WO_SECTION_LEAK,
@@ -50,6 +51,7 @@ typedef struct {
 
   WoMoment moment;    /* that it tells of, where there is one */
   const WoLeak *leak; /* of WO_SECTION_LEAK */
+  gsize n_holders; /* the first so many texts of WO_SECTION_HOLDERS are on the analysis's holders */
 } WoSection;
 
 typedef enum {
@@ -82,3 +84,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoDocument, wo_document_free)
 
 /* The first section on the topic, or NULL. */
 const WoSection *wo_document_find(const WoDocument *self, WoSectionTopic topic);
+/* Puts the most urgent device first. */
+void wo_documents_sort(GPtrArray *documents);

@@ -212,6 +212,8 @@ char *wo_describe_key(const WoFacts *facts, WoAttributeId attribute, guint32 key
     return describe_module(text, wo_texts_get_class(&facts->texts, key));
   if (text != NULL)
     return wo_text_printable(text);
+  if (attribute == WO_BY_HOLDER)
+    return g_strdup(_("Not seen by a search"));
   g_autofree char *name = g_utf8_strdown(_(wo_attributes[attribute].label), -1);
   return g_strdup_printf(C_("an attribute's name follows", "No %s"), name);
 }

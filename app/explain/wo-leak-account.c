@@ -1,5 +1,6 @@
 #include "explain/wo-leak-account.h"
 
+#include "explain/wo-holder-account.h"
 #include "explain/wo-labels.h"
 #include "explain/wo-sentences.h"
 #include "explain/wo-subject-account.h"
@@ -81,11 +82,41 @@ static const char *leak_advice(const WoAnalysis *analysis, const WoLeak *leak)
            ".item() or .detach().cpu() instead, and run inference under torch.no_grad().");
 }
 
+static void add_leak_advice(const WoAnalysis *analysis, const WoLeak *leak, GPtrArray *details)
+{
+  const WoHolder *holder = leak->holder;
+  gboolean is_pile = holder != NULL && leak->kind == WO_LEAK_KEPT;
+  g_autofree char *advice = is_pile ? wo_holder_advice(holder, analysis->device->symbols) : NULL;
+  if (is_pile && holder->kind == WO_HOLDER_NATIVE)
+    wo_sentences_add(details, "%s",
+                     _("No Python object holds these tensors, so look at C++ code, such as an "
+                       "extension or a pending collective."));
+  else
+    wo_sentences_add(details, "%s", advice != NULL ? advice : leak_advice(analysis, leak));
+  if (!analysis->device->is_recorded)
+    wo_sentences_add(details, "%s",
+                     _("A recording with “whyoom run” would name what holds them."));
+}
+
+char *wo_leak_name_holder(const WoAnalysis *analysis, const WoLeak *leak)
+{
+  if (leak->holder == NULL || leak->holder->kind >= WO_HOLDER_STEP)
+    return NULL;
+  if (leak->holder->kind != WO_HOLDER_GARBAGE)
+    return wo_holder_describe(leak->holder, analysis->device->symbols);
+  g_autofree char *path =
+      wo_text_printable(wo_symbols_text(analysis->device->symbols, leak->holder->path));
+  return g_strdup_printf(_("the cycle %s"), path);
+}
+
 char *wo_leak_headline(const WoAnalysis *analysis, const WoLeak *leak)
 {
-  return g_strdup_printf(_("%s leaks %s per step"),
-                         wo_site_label(wo_sites_get(analysis->facts.sites, leak->site)),
-                         wo_format_bytes(leak->bytes_per_step).text);
+  const char *site = wo_site_label(wo_sites_get(analysis->facts.sites, leak->site));
+  WoLabel rate = wo_format_bytes(leak->bytes_per_step);
+  g_autofree char *holder = wo_leak_name_holder(analysis, leak);
+  if (holder != NULL)
+    return g_strdup_printf(_("A leak in %s keeps %s per step from %s"), holder, rate.text, site);
+  return g_strdup_printf(_("%s leaks %s per step"), site, rate.text);
 }
 
 GPtrArray *wo_leak_details(const WoAnalysis *analysis, const WoLeak *leak)
@@ -96,6 +127,6 @@ GPtrArray *wo_leak_details(const WoAnalysis *analysis, const WoLeak *leak)
   if (tensors != NULL)
     wo_sentences_add(details, "%s", tensors);
   add_leak_callers(analysis, leak, details);
-  wo_sentences_add(details, "%s", leak_advice(analysis, leak));
+  add_leak_advice(analysis, leak, details);
   return details;
 }

@@ -3,7 +3,9 @@
 
 #include "diagnose/wo-analysis.h"
 
-/* "model.py:31 forward leaks 64 MiB per step" */
+/* To stand inside a sentence. NULL unless a search has found one with a name. */
+char *wo_leak_name_holder(const WoAnalysis *analysis, const WoLeak *leak);
+/* "model.py:31 forward leaks 64 MiB per step", or "A leak in outputs (train.py, global) keeps..." */
 char *wo_leak_headline(const WoAnalysis *analysis, const WoLeak *leak);
 /* Sentences on its size, its outlook, its callers and what to do. */
 GPtrArray *wo_leak_details(const WoAnalysis *analysis, const WoLeak *leak);

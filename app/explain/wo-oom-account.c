@@ -3,6 +3,7 @@
 #include "explain/wo-advice.h"
 #include "explain/wo-job-end.h"
 #include "explain/wo-labels.h"
+#include "explain/wo-leak-account.h"
 #include "explain/wo-sentences.h"
 
 #include <glib/gi18n.h>
@@ -19,6 +20,15 @@ const char *wo_cause_label(WoCauseKind kind)
   return _(labels[kind]);
 }
 
+static char *tell_leak(const WoAnalysis *analysis, const WoLeak *leak)
+{
+  g_autofree char *holder = wo_leak_name_holder(analysis, leak);
+  if (holder != NULL)
+    return g_strdup_printf(_("Out of memory because a leak in %s filled the device"), holder);
+  return g_strdup_printf(_("Out of memory because a leak at %s filled the device"),
+                         wo_site_label(wo_sites_get(analysis->facts.sites, leak->site)));
+}
+
 char *wo_oom_headline(const WoAnalysis *analysis, guint32 index)
 {
   const WoOom *oom = &analysis->ooms.data[index];
@@ -27,9 +37,7 @@ char *wo_oom_headline(const WoAnalysis *analysis, guint32 index)
     return g_strdup_printf(_("Out of memory because one request of %s can never fit"),
                            wo_format_bytes(oom->request).text);
   case WO_CAUSE_LEAK:
-    return g_strdup_printf(
-        _("Out of memory because a leak at %s filled the device"),
-        wo_site_label(wo_sites_get(analysis->facts.sites, analysis->leaks.data[0].site)));
+    return tell_leak(analysis, &analysis->leaks.data[0]);
   case WO_CAUSE_PRIVATE_POOL:
     return g_strdup_printf(_("Out of memory because a private pool holds %s that is not in use"),
                            wo_format_bytes(oom->pool_free).text);

@@ -204,12 +204,52 @@ static void copy_device_facts(const WoDevice *from, WoDevice *to)
     wo_vector_push(&to->samples, from->samples.data[i]);
 }
 
+static WoStringId copy_holder_path(Copier *self, WoStringId id)
+{
+  if (self->redactor == NULL)
+    return copy_string(self, id, WO_TEXT_CODE);
+  g_autofree char *path = wo_redactor_holder_path(self->redactor, wo_symbols_text(self->from, id));
+  return wo_symbols_add_string(self->to, path, strlen(path));
+}
+
+static WoHolder copy_holder(Copier *self, const WoHolder *from)
+{
+  WoHolder holder = *from;
+  holder.path = copy_holder_path(self, from->path);
+  holder.shared_with = copy_holder_path(self, from->shared_with);
+  if (from->file != 0)
+    holder.file = copy_filename(self, &(WoFrame){from->function, from->file});
+  holder.function = copy_string(self, from->function, WO_TEXT_CODE);
+  holder.addresses.data =
+      g_memdup2(from->addresses.data, from->addresses.len * sizeof *from->addresses.data);
+  holder.addresses.capacity = from->addresses.len;
+  holder.allocations = (WoIndexVector){0};
+  return holder;
+}
+
+static void copy_searches(Copier *self, const WoDevice *from, WoDevice *to, WoMoment first,
+                          WoMoment last)
+{
+  for (gsize i = 0; i < from->searches.len; i++) {
+    const WoHolderSearch *search = &from->searches.data[i];
+    if (search->moment < first || search->moment > last)
+      continue;
+    WoHolderSearch copy = *search;
+    memset(&copy.holders, 0, sizeof copy.holders);
+    for (gsize j = 0; j < search->holders.len; j++)
+      wo_vector_push(&copy.holders, copy_holder(self, &search->holders.data[j]));
+    wo_vector_push(&to->searches, copy);
+  }
+}
+
 static void copy_device(Copier *self, const WoDevice *from, const WoCut *cut, WoSnapshot *copy)
 {
   WoDevice *to = wo_snapshot_ensure_device(copy, from->kind, from->index);
   WoMoment end = wo_device_last_moment(from);
   WoMoment last = cut->has_range ? MIN(cut->last, end) : end;
-  copy_events(self, from, to, cut->has_range ? MIN(cut->first, last) : 0, last);
+  WoMoment first = cut->has_range ? MIN(cut->first, last) : 0;
+  copy_events(self, from, to, first, last);
+  copy_searches(self, from, to, first, last);
   if (!cut->has_range)
     copy_device_facts(from, to);
   if (last == end)

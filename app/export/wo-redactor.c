@@ -231,3 +231,11 @@ char *wo_redactor_text(WoRedactor *self, const char *text, WoTextKind kind)
     return g_strdup(ELIDED);
   return wo_user_names_replace(self->user_names, without_paths, kind);
 }
+
+/* A key has no bracket in it, but the end of a long path may have been cut off. */
+char *wo_redactor_holder_path(WoRedactor *self, const char *path)
+{
+  g_auto(GStrv) parts = g_regex_split_simple("\\[[^]\\n]*+]?", path, 0, 0);
+  g_autofree char *without_keys = g_strjoinv("[*]", parts);
+  return wo_redactor_text(self, without_keys, WO_TEXT_CODE);
+}

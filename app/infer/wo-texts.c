@@ -163,6 +163,32 @@ static void read_ranges(WoTexts *self)
   }
 }
 
+/* Holders. The latest search that has seen a block names its holder, unless it knows less. */
+
+static void read_holder(WoTexts *self, const WoHolderSearch *search, const WoHolder *holder)
+{
+  g_autofree char *name = wo_holder_describe(holder, self->device->symbols);
+  WoTextId text = add_text(self, name);
+  gboolean is_telling = holder->kind < WO_HOLDER_STEP && !wo_holder_is_left_over(holder, search);
+  for (gsize i = 0; i < holder->allocations.len; i++) {
+    WoTextId *known = &self->holder_of_allocation[holder->allocations.data[i]];
+    if (is_telling || *known == 0)
+      *known = text;
+  }
+}
+
+static void read_holders(WoTexts *self)
+{
+  const WoDevice *device = self->device;
+  if (device->searches.len > 0)
+    self->holder_of_allocation = g_new0(WoTextId, device->allocations.extents.len + 1);
+  for (gsize i = 0; i < device->searches.len; i++) {
+    const WoHolderSearch *search = &device->searches.data[i];
+    for (gsize j = 0; j < search->holders.len; j++)
+      read_holder(self, search, &search->holders.data[j]);
+  }
+}
+
 void wo_texts_init(WoTexts *self, const WoSites *sites)
 {
   *self = (WoTexts){sites->device};
@@ -170,6 +196,7 @@ void wo_texts_init(WoTexts *self, const WoSites *sites)
   read_contexts(self);
   read_stacks(self, sites);
   read_ranges(self);
+  read_holders(self);
 }
 
 void wo_texts_clear(WoTexts *self)
@@ -181,7 +208,13 @@ void wo_texts_clear(WoTexts *self)
   g_free(self->operators);
   g_free(self->compiled_regions);
   g_free(self->range_of_allocation);
+  g_free(self->holder_of_allocation);
   *self = (WoTexts){0};
+}
+
+static WoTextId look_up(const WoTextId *of_allocation, guint32 allocation)
+{
+  return of_allocation != NULL && allocation != WO_NONE ? of_allocation[allocation] : 0;
 }
 
 static WoTextId find_in_field(const WoTexts *self, WoAttributeId attribute, WoStackId stack,
@@ -199,9 +232,7 @@ static WoTextId find_in_field(const WoTexts *self, WoAttributeId attribute, WoSt
     return self
         ->compiled_regions[self->compiled_regions[stack] != 0 ? stack : context->forward_stack];
   case WO_BY_RANGE:
-    return self->range_of_allocation != NULL && allocation != WO_NONE
-               ? self->range_of_allocation[allocation]
-               : 0;
+    return look_up(self->range_of_allocation, allocation);
   default:
     return 0;
   }
@@ -214,6 +245,8 @@ WoTextId wo_texts_find(const WoTexts *self, WoAttributeId attribute, WoStackId s
   const WoContext *context = wo_symbols_context(self->device->symbols, context_id);
   if (attribute == WO_BY_MODULE_PATTERN)
     return self->pattern_of_context[context_id];
+  if (attribute == WO_BY_HOLDER)
+    return look_up(self->holder_of_allocation, allocation);
   if (attribute != WO_BY_LABEL)
     return find_in_field(self, attribute, stack, context, allocation);
 

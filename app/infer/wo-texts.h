@@ -16,7 +16,9 @@ typedef struct {
   WoTextId *nodes;
   WoTextId *operators;
   WoTextId *compiled_regions;
-  WoTextId *range_of_allocation; /* or NULL */
+  /* Either may be NULL. */
+  WoTextId *range_of_allocation;
+  WoTextId *holder_of_allocation;
 } WoTexts;
 
 void wo_texts_init(WoTexts *self, const WoSites *sites);

@@ -11,4 +11,5 @@ core_sources += capture_runner_sources + files(
   'attach/wo-attach.c',
   'follow/wo-feed.c',
   'follow/wo-job-status.c',
+  'follow/wo-search-request.c',
 )

@@ -31,3 +31,5 @@ void wo_derive_footprints(WoDevice *device, WoSymbols *symbols);
 void wo_derive_ooms(WoDevice *device, const WoRecordingInfo *recording);
 /* `record_function` ranges, from their marks. */
 void wo_derive_ranges(WoDevice *device, const WoMark *marks, gsize n_marks);
+/* Each search's moment, and its holders' allocations. */
+void wo_derive_holders(WoDevice *device);

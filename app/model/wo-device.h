@@ -2,6 +2,7 @@
  * may read it. */
 #pragma once
 
+#include "model/wo-holder.h"
 #include "model/wo-settings.h"
 #include "model/wo-timeline.h"
 
@@ -80,6 +81,7 @@ typedef struct {
   guint64 first_step; /* how many steps had ended when the recording began */
   WO_VECTOR(WoSample) samples;
   guint64 n_missing_ooms; /* those whose events were thinned away or lost */
+  WO_VECTOR(WoHolderSearch) searches; /* oldest first */
 
   /* What wo_snapshot_finish() derives from that. */
   WoTimeline allocations; /* its total is the requested bytes */

@@ -175,6 +175,7 @@ static gboolean finish_device(WoSnapshot *self, WoDevice *device, GError **error
     return fail_too_large(device, error);
   wo_derive_ooms(device, &self->recording);
   wo_derive_ranges(device, self->marks.data, self->marks.len);
+  wo_derive_holders(device);
   if (device->is_cut)
     raise_peaks_to_final(&device->figures);
   return MAX(device->figures.peak_allocated, device->figures.peak_requested) <= WO_MAX_BYTES ||

@@ -109,7 +109,7 @@ static guint8 *match_keys(const Query *query, const WoFacts *facts, WoAttributeI
   return matches;
 }
 
-/* Those that are read from a stack or a range. */
+/* Those that are read from a stack, a range or a search for holders. */
 static void match_inferred(const WoTexts *texts, const guint8 *matching_texts, guint8 *stacks,
                            guint8 *mask)
 {
@@ -119,6 +119,8 @@ static void match_inferred(const WoTexts *texts, const guint8 *matching_texts, g
         matching_texts[texts->operators[id]] | matching_texts[texts->compiled_regions[id]];
   for (gsize i = 0; texts->range_of_allocation != NULL && i < device->allocations.extents.len; i++)
     mask[i] |= matching_texts[texts->range_of_allocation[i]];
+  for (gsize i = 0; texts->holder_of_allocation != NULL && i < device->allocations.extents.len; i++)
+    mask[i] |= matching_texts[texts->holder_of_allocation[i]];
 }
 
 static void parse_address(Query *query)

@@ -19,6 +19,7 @@ core_sources += files(
   'profiler/wo-profile.c',
   'recording/wo-recording-ending.c',
   'recording/wo-recording-facts.c',
+  'recording/wo-recording-holders.c',
   'recording/wo-recording-import.c',
   'recording/wo-recording-salvage.c',
   'recording/wo-recording-state.c',

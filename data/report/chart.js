@@ -22,7 +22,7 @@ import { drawLine, drawMarks, drawOutline, fillUnderLine } from "./marks.js";
 import { paintPicture } from "./paint.js";
 import { contains } from "./pen.js";
 import { Picture } from "./picture.js";
-import { shadeOf, theme } from "./theme.js";
+import { hasHighlight, shadeOf, theme } from "./theme.js";
 
 const MARGIN = { left: 84, right: 16, top: 26 };
 const MIN_MOMENTS = 8;
@@ -132,9 +132,7 @@ export class Chart {
   }
 
   colorOf(row) {
-    const { coloring, highlightedSite } = this.state;
-    const { kind, extents } = this.plot;
-    return shadeOf(coloring[kind].slot[row], extents.site[row], highlightedSite);
+    return shadeOf(this.state, this.plot.kind, row);
   }
 
   fittingBytes() {
@@ -156,7 +154,7 @@ export class Chart {
     this.picture = new Picture(this.plot, this.range, this.area.width, this.state.detail, colorOf);
     this.bytes = this.zoomedBytes ?? this.fittingBytes();
 
-    const summary = this.state.highlightedSite === null ? theme.summary : theme.fadedSummary;
+    const summary = hasHighlight(this.state) ? theme.fadedSummary : theme.summary;
     const height = Math.ceil(this.area.height * pen.ratio);
     this.image = paintPicture(this.picture, this.bytes, height, colorOf, summary);
   }

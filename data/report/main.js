@@ -6,7 +6,7 @@ import { button, byId, fill, fillSelect, pressOnly } from "./dom.js";
 import { formatCount, say } from "./format.js";
 import { ZOOM_STEP } from "./gestures.js";
 import { showLegend } from "./legend.js";
-import { showOverview } from "./overview.js";
+import { markHolder, showOverview } from "./overview.js";
 import { PlotArea } from "./plot.js";
 import { applyTheme, theme } from "./theme.js";
 
@@ -22,6 +22,8 @@ function stateFor(device, coloringName) {
     selected: null,
     hovered: null,
     highlightedSite: null,
+    highlightedHolder: null,
+    highlightedRows: null,
     showsAllSites: false,
   };
 }
@@ -75,12 +77,20 @@ function showControls() {
 
 function toggleSite(site) {
   const highlightedSite = site === pageState.highlightedSite ? null : site;
-  update({ highlightedSite, selected: null });
+  update({ highlightedSite, highlightedHolder: null, highlightedRows: null, selected: null });
   if (highlightedSite !== null) byId("plots").scrollIntoView({ block: "nearest" });
+}
+
+function toggleHolder(holder) {
+  const highlightedHolder = holder === pageState.highlightedHolder ? null : holder;
+  const highlightedRows = highlightedHolder && new Set(highlightedHolder.row);
+  update({ highlightedHolder, highlightedRows, highlightedSite: null, selected: null });
+  if (highlightedHolder !== null) byId("plots").scrollIntoView({ block: "nearest" });
 }
 
 function update(changes) {
   Object.assign(pageState, changes);
+  markHolder(pageState);
   showControls();
   showPlot();
   showDetails(pageState);
@@ -88,7 +98,7 @@ function update(changes) {
 }
 
 function chooseDevice(device) {
-  showOverview(device);
+  showOverview(device, toggleHolder);
   update(stateFor(device, pageState.coloring.name));
 }
 
@@ -147,7 +157,7 @@ function start() {
   translatePage();
   buildTabs();
   watchControls();
-  showOverview(pageState.device);
+  showOverview(pageState.device, toggleHolder);
   plotArea.showMoments(opening.start, opening.end);
   byId("page").hidden = false;
   chooseTheme(opening.isDark || darkPreference.matches);

@@ -48,10 +48,10 @@ function isPending({ device, inspected }, row) {
 }
 
 function drawBlock(pen, state, strip, start, row) {
-  const { size, rounding, site } = state.device.allocations;
+  const { size, rounding } = state.device.allocations;
   const box = spanIn(strip, start, start + size[row] + rounding[row]);
   const waste = spanIn(strip, start + size[row], start + size[row] + rounding[row]);
-  const color = shadeOf(state.coloring.allocations.slot[row], site[row], state.highlightedSite);
+  const color = shadeOf(state, "allocations", row);
   fillBox(pen, color, box);
   if (isPending(state, row)) {
     hatch(pen, box);

@@ -1,6 +1,6 @@
 // The page's prose: the explanation, the headline figures and the closing notes.
 import { report, rowsOf } from "./data.js";
-import { byId, element, factList, fill, titledList } from "./dom.js";
+import { button, byId, element, factList, fill, titledList } from "./dom.js";
 import { formatExactBytes, say } from "./format.js";
 
 function arithmeticTable(rows) {
@@ -13,17 +13,35 @@ function arithmeticTable(rows) {
   return rows.length > 0 && element("table", rows.map(line));
 }
 
-function showSection({ heading, isList, items }) {
+// A holder whose blocks are in the report is a button that highlights them.
+function holderItem(text, { blocks } = {}, toggleHolder) {
+  if (!blocks?.length) return text;
+  const node = button(text, () => toggleHolder(blocks));
+  node.classList.add("holder");
+  node.blocks = blocks;
+  return node;
+}
+
+export function markHolder({ highlightedHolder }) {
+  for (const node of byId("overview").querySelectorAll(".holder")) {
+    node.setAttribute("aria-pressed", String(node.blocks === highlightedHolder));
+  }
+}
+
+function showSection({ heading, isList, items, holders }, toggleHolder) {
+  if (holders) {
+    return titledList(heading, items.map((text, i) => holderItem(text, holders[i], toggleHolder)));
+  }
   if (isList) return titledList(heading, items);
   const paragraphs = items.map((item) => element("p", item));
   return element("div", heading !== null && element("h3", heading), paragraphs);
 }
 
-function showExplanation(device) {
+function showExplanation(device, toggleHolder) {
   const prose = element(
     "div",
     element("h2", device.verdict),
-    device.sections.map(showSection),
+    device.sections.map((section) => showSection(section, toggleHolder)),
   );
   byId("overview").className = `card ${device.finding}`;
   fill(byId("overview"), prose, arithmeticTable(device.arithmetic));
@@ -57,8 +75,8 @@ function showNotes(device) {
   );
 }
 
-export function showOverview(device) {
-  showExplanation(device);
+export function showOverview(device, toggleHolder) {
+  showExplanation(device, toggleHolder);
   fill(byId("figures"), device.figures.map(tile));
   showNotes(device);
 }

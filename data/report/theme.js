@@ -21,10 +21,18 @@ export function contrasting(background) {
   return 299 * red + 587 * green + 114 * blue > 140000 ? "#1b1d21" : "#ffffff";
 }
 
-// An extent's colour. While a site is highlighted the others fade, and its own tint gets stronger.
-export function shadeOf(slot, site, highlightedSite) {
-  if (highlightedSite === null) return theme.slots[slot];
-  if (site !== highlightedSite) return theme.fadedSlots[slot];
+export function hasHighlight({ highlightedSite, highlightedRows }) {
+  return highlightedSite !== null || highlightedRows !== null;
+}
+
+// The colour of a row of "allocations" or "segments". While some are highlighted the others fade,
+// and their own tint gets stronger.
+export function shadeOf(state, kind, row) {
+  const slot = state.coloring[kind].slot[row];
+  if (!hasHighlight(state)) return theme.slots[slot];
+  const isHighlighted = state.device[kind].site[row] === state.highlightedSite ||
+    (kind === "allocations" && state.highlightedRows?.has(row));
+  if (!isHighlighted) return theme.fadedSlots[slot];
   return theme.slots[slot < 2 * theme.hueCount ? slot % theme.hueCount : slot];
 }
 

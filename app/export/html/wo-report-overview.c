@@ -3,6 +3,7 @@
 #include "explain/wo-document.h"
 #include "explain/wo-labels.h"
 #include "explain/wo-sentences.h"
+#include "export/html/wo-packed-table.h"
 
 #include <glib/gi18n.h>
 
@@ -62,13 +63,33 @@ static void list_groups(const WoSection *section, const WoFacts *facts, GPtrArra
   }
 }
 
-static void add_section(JsonBuilder *builder, const WoSection *section, const WoFacts *facts)
+static void add_holders(WoReportDevice *self, const WoSection *section)
 {
+  const WoHolderRanking *ranking = &wo_scene_get_analysis(self->scene)->holders;
+  wo_json_begin_array(self->builder, "holders");
+  for (gsize i = 0; i < section->n_holders; i++) {
+    const WoIndexVector *allocations = &ranking->holders.data[i].holder->allocations;
+    g_autoptr(WoPackedTable) table = wo_packed_table_new("row");
+    for (gsize j = 0; j < allocations->len; j++) {
+      guint32 row = self->row_of_allocation[allocations->data[j]];
+      if (row != WO_NONE)
+        wo_packed_table_add_row(table, &(gint64){row});
+    }
+    json_builder_begin_object(self->builder);
+    wo_packed_table_finish(table, self->builder, "blocks");
+    json_builder_end_object(self->builder);
+  }
+  json_builder_end_array(self->builder);
+}
+
+static void add_section(WoReportDevice *self, const WoSection *section)
+{
+  JsonBuilder *builder = self->builder;
   g_autoptr(GPtrArray) items = wo_sentences_new();
   if (section->texts != NULL)
     wo_sentences_extend(items, section->texts);
   else if (section->form == WO_SECTION_AS_SITES)
-    list_groups(section, facts, items);
+    list_groups(section, wo_scene_get_facts(self->scene), items);
   else
     list_rows(section, items);
 
@@ -76,28 +97,31 @@ static void add_section(JsonBuilder *builder, const WoSection *section, const Wo
   wo_json_add_string(builder, "heading", section->heading);
   wo_json_add_bool(builder, "isList", section->form != WO_SECTION_AS_PARAGRAPHS);
   wo_report_add_sentences(builder, "items", items);
+  if (section->topic == WO_SECTION_HOLDERS)
+    add_holders(self, section);
   json_builder_end_object(builder);
 }
 
-static void add_modules(JsonBuilder *builder, const WoSection *holders, const WoFacts *facts)
+static void add_modules(WoReportDevice *self, const WoSection *in_use)
 {
-  g_autofree char *heading = g_strdup_printf(_("%s, by module"), holders->heading);
-  WoSection section = *holders;
+  g_autofree char *heading = g_strdup_printf(_("%s, by module"), in_use->heading);
+  WoSection section = *in_use;
   section.heading = heading;
-  section.sites = holders->modules;
-  add_section(builder, &section, facts);
+  section.sites = in_use->modules;
+  add_section(self, &section);
 }
 
-/* The page has the arithmetic beside the prose, and the holders in its own table of blame. */
-static void add_sections(JsonBuilder *builder, const WoDocument *document)
+/* The page has the arithmetic beside the prose, and what is in use in its own table of blame. */
+static void add_sections(WoReportDevice *self, const WoDocument *document)
 {
+  JsonBuilder *builder = self->builder;
   wo_json_begin_array(builder, "sections");
   for (gsize i = 0; i < document->sections.len; i++) {
     const WoSection *section = &document->sections.data[i];
-    if (section->topic != WO_SECTION_ARITHMETIC && section->topic != WO_SECTION_HOLDERS)
-      add_section(builder, section, &document->analysis->facts);
+    if (section->topic != WO_SECTION_ARITHMETIC && section->topic != WO_SECTION_IN_USE)
+      add_section(self, section);
     else if (section->modules != NULL)
-      add_modules(builder, section, &document->analysis->facts);
+      add_modules(self, section);
   }
   json_builder_end_array(builder);
 }
@@ -132,6 +156,6 @@ void wo_report_add_overview(WoReportDevice *self)
   wo_json_add_string(builder, "verdict", document->headline);
   wo_json_add_string(builder, "roleLabel", wo_attribute_label(&analysis->facts, WO_BY_ROLE));
   add_figures(builder, self->device);
-  add_sections(builder, document);
+  add_sections(self, document);
   add_arithmetic(builder, wo_document_find(document, WO_SECTION_ARITHMETIC));
 }

@@ -169,6 +169,7 @@ guint32 wo_report_symbols_context(WoReportSymbols *self, const WoSubject *subjec
       (guintptr)wo_subject_get_text(subject, WO_BY_AUTOGRAD_NODE),
       (guintptr)wo_subject_get_text(subject, WO_BY_OPERATOR),
       (guintptr)wo_subject_get_text(subject, WO_BY_RANGE),
+      (guintptr)wo_subject_get_text(subject, WO_BY_HOLDER),
       (guintptr)wo_subject_get_text(subject, WO_BY_COMPILE_CONTEXT),
   };
   guint32 row = wo_interner_add(&self->subjects, key, sizeof key);

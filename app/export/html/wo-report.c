@@ -78,7 +78,7 @@ static gboolean add_device(Report *self, JsonBuilder *builder, WoReportSymbols *
                            guint index, guint32 budget)
 {
   static void (*const parts[])(WoReportDevice *) = {
-      wo_report_choose_moments, wo_report_add_overview, wo_report_add_extents,
+      wo_report_choose_moments, wo_report_add_extents, wo_report_add_overview,
       wo_report_add_series,     wo_report_add_moments,
   };
   const WoDevice *device = self->snapshot->devices.data[index];

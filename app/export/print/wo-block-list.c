@@ -13,7 +13,7 @@
 static const WoAttributeId csv_columns[] = {
     WO_BY_SHAPE, WO_BY_DTYPE,         WO_BY_MODULE,          WO_BY_MODULE_CLASS, WO_BY_NAME,
     WO_BY_ROLE,  WO_BY_PHASE,         WO_BY_AUTOGRAD_NODE,   WO_BY_OPERATOR,     WO_BY_GRAD_MODE,
-    WO_BY_RANGE, WO_BY_USER_METADATA, WO_BY_COMPILE_CONTEXT,
+    WO_BY_RANGE, WO_BY_USER_METADATA, WO_BY_COMPILE_CONTEXT, WO_BY_HOLDER,
 };
 
 static WoGroups *list_blocks(const WoFacts *facts, WoMoment moment)

@@ -6,6 +6,7 @@
 #include "explain/wo-document.h"
 #include "explain/wo-leak-account.h"
 #include "export/print/wo-fact-json.h"
+#include "export/print/wo-holder-list.h"
 #include "export/print/wo-rank-list.h"
 #include "export/print/wo-summary.h"
 #include "export/print/wo-top.h"
@@ -120,6 +121,10 @@ static void add_leak(JsonBuilder *builder, const WoAnalysis *analysis, const WoL
   wo_top_add_device(builder, analysis->device);
   wo_top_add_site(builder, wo_sites_get(analysis->facts.sites, leak->site));
   wo_json_add_string(builder, "rule", leak->rule);
+  wo_json_add_string(builder, "holder",
+                     leak->holder != NULL && leak->holder->path != 0
+                         ? wo_symbols_text(analysis->device->symbols, leak->holder->path)
+                         : NULL);
   wo_json_add_int(builder, "bytes_per_step", leak->bytes_per_step);
   wo_json_add_int(builder, "allocated_bytes_per_step", leak->footprint_per_step);
   wo_json_add_int(builder, "leaked_bytes", leak->bytes);
@@ -151,6 +156,19 @@ static void add_leaks(JsonBuilder *builder, const GPtrArray *analyses)
   for (guint i = 0; i < leaks->len; i++) {
     const DeviceLeak *entry = &g_array_index(leaks, DeviceLeak, i);
     add_leak(builder, entry->analysis, entry->leak);
+  }
+  json_builder_end_array(builder);
+}
+
+static void add_holders(JsonBuilder *builder, const GPtrArray *documents)
+{
+  g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+  g_ptr_array_extend(sorted, (GPtrArray *)documents, NULL, NULL);
+  wo_documents_sort(sorted);
+  wo_json_begin_array(builder, "holders");
+  for (guint i = 0; i < sorted->len; i++) {
+    const WoAnalysis *analysis = ((const WoDocument *)sorted->pdata[i])->analysis;
+    wo_holder_list_add(builder, analysis->device, &analysis->holders);
   }
   json_builder_end_array(builder);
 }
@@ -241,6 +259,7 @@ char *wo_explanation_to_json(const WoExplanation *self)
 
   add_ooms(builder, documents);
   add_leaks(builder, self->analyses);
+  add_holders(builder, documents);
   wo_json_begin_array(builder, "devices");
   for (guint i = 0; i < documents->len; i++)
     add_device(builder, documents->pdata[i]);

@@ -73,7 +73,7 @@ static void append_rows(GString *text, const WoSection *section)
   wo_columns_append(table, text, "  ");
 }
 
-static void append_holders(GString *text, const WoAnalysis *analysis, const WoSection *section)
+static void append_in_use(GString *text, const WoAnalysis *analysis, const WoSection *section)
 {
   wo_top_append_groups(text, &analysis->facts, section->sites, section->max_sites);
   if (section->modules != NULL) {
@@ -95,16 +95,11 @@ static void append_document(GString *text, const WoDocument *document, GHashTabl
       append_texts(text, section, said);
     } else if (section->form == WO_SECTION_AS_SITES) {
       append_heading(text, section);
-      append_holders(text, analysis, section);
+      append_in_use(text, analysis, section);
     } else {
       append_rows(text, section);
     }
   }
-}
-
-static int compare_most_urgent_first(gconstpointer a, gconstpointer b)
-{
-  return (int)(*(WoDocument *const *)b)->outcome - (int)(*(WoDocument *const *)a)->outcome;
 }
 
 char *wo_explanation_to_text(const WoExplanation *self)
@@ -118,7 +113,7 @@ char *wo_explanation_to_text(const WoExplanation *self)
   g_autoptr(GPtrArray) documents = g_ptr_array_new_with_free_func((GDestroyNotify)wo_document_free);
   for (guint i = 0; i < self->analyses->len; i++)
     g_ptr_array_add(documents, wo_document_new(self->analyses->pdata[i], WO_DOCUMENT_REPLAYS));
-  g_ptr_array_sort(documents, compare_most_urgent_first);
+  wo_documents_sort(documents);
 
   g_autoptr(GHashTable) said = g_hash_table_new(g_str_hash, g_str_equal);
   for (guint i = 0; i < documents->len; i++)

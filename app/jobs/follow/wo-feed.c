@@ -110,6 +110,10 @@ static void update_status(WoFeed *self, WoEnding ending)
   const WcHeader *header = &self->recording->header;
   self->status.revision += ending != self->status.ending || header->n_lost != self->status.n_lost ||
                            header->n_ooms != self->status.n_ooms;
+  self->status.revision += wo_recording_count_searches(self->recording) != self->status.n_searches;
+  self->status.n_searches = wo_recording_count_searches(self->recording);
+  self->status.can_search = ending == WO_ENDING_RUNNING && wo_recording_can_search(self->recording);
+  self->status.is_searching = header->n_search_answers < header->n_search_requests;
   self->status.ending = ending;
   self->status.n_events = header->n_events;
   self->status.n_lost = header->n_lost;

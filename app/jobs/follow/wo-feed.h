@@ -21,6 +21,9 @@ typedef struct {
   guint64 n_ooms;
   guint64 n_steps;
   double events_per_second;
+  gboolean can_search; /* for holders, on request */
+  gboolean is_searching;
+  guint32 n_searches;
   guint64 revision; /* rises whenever a snapshot would differ from the last */
 } WoFeedStatus;
 

@@ -4,6 +4,7 @@
 #include "base/wo-memory.h"
 #include "read/recording/wo-recording-ending.h"
 #include "read/recording/wo-recording-facts.h"
+#include "read/recording/wo-recording-holders.h"
 #include "read/recording/wo-recording-state.h"
 #include "read/recording/wo-recording-symbols.h"
 
@@ -288,14 +289,23 @@ static void describe_recording(WoRecordingImport *self)
       recording->is_users_copy && self->symbols.lacks_stacks;
 }
 
+/* CPU tensors from before an attach have no events, but a search finds them. */
+static void add_searched_cpu(WoRecordingImport *self)
+{
+  if (self->snapshot->devices.len == 0 && wo_holder_import_has_device(self->recording, WC_CPU))
+    ensure_state(self, WC_CPU);
+}
+
 WoSnapshot *wo_recording_import_end(WoRecordingImport *self)
 {
+  add_searched_cpu(self);
   describe_recording(self);
   for (gsize i = 0; i < WC_N_DEVICES; i++) {
     if (self->states[i] == NULL)
       continue;
     self->states[i]->device->first_step = self->first_step;
     wo_recorded_state_list(self->states[i]);
+    wo_holder_import(&self->symbols, (guint8)i, self->states[i]->device);
   }
   wo_fact_import_source(&self->facts);
   wo_symbol_import_settings(&self->symbols, &self->snapshot->settings);

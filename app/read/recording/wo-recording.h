@@ -73,3 +73,15 @@ const char *wo_recording_get_property(const WoRecording *self, const char *key);
 /* NULL for a number that the file has not defined. */
 const void *wo_recording_get_symbol(const WoRecording *self, WcSymbolKind kind, guint32 number,
                                     guint32 *size);
+
+/* Of those for holders that have been read so far; each device's counts on its own. */
+static inline guint32 wo_recording_count_searches(const WoRecording *self)
+{
+  return (guint32)self->symbols.of_kind[WC_SYMBOL_SEARCH].len;
+}
+
+/* Whether the job answers a request for one. */
+static inline gboolean wo_recording_can_search(const WoRecording *self)
+{
+  return wo_recording_get_property(self, "holders") != NULL;
+}

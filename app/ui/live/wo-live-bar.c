@@ -18,6 +18,7 @@ struct _WoLiveBar {
   GtkLabel *state;
   GtkLabel *command;
   GtkLabel *figures;
+  GtkWidget *holders_button;
   GtkButton *load_button;
   GtkButton *pause_button;
 };
@@ -25,6 +26,7 @@ struct _WoLiveBar {
 G_DEFINE_FINAL_TYPE(WoLiveBar, wo_live_bar, GTK_TYPE_BOX)
 
 static guint explain_signal;
+static guint searching_signal;
 
 /* Setting a label to the text that it has would still lay out the window again. */
 static void set_text(GtkLabel *label, const char *text)
@@ -61,6 +63,10 @@ static void update_figures(WoLiveBar *self)
 
 static void update_buttons(WoLiveBar *self, gboolean is_following)
 {
+  const WoFeedStatus *status = wo_live_get_status(self->live);
+  gtk_widget_set_visible(self->holders_button, status->can_search);
+  gtk_widget_set_sensitive(self->holders_button, !status->is_searching);
+
   gboolean is_loading = wo_live_is_loading_all(self->live);
   gboolean offers_more = !is_following && wo_live_has_more(self->live);
   gtk_widget_set_visible(GTK_WIDGET(self->load_button), offers_more || is_loading);
@@ -100,6 +106,15 @@ static void toggle_pause(WoLiveBar *self)
 static void load_all(WoLiveBar *self)
 {
   wo_live_load_all(self->live);
+}
+
+static void find_holders(WoLiveBar *self)
+{
+  g_autoptr(GError) error = NULL;
+  if (wo_live_find_holders(self->live, &error))
+    g_signal_emit(self, searching_signal, 0);
+  else
+    wo_widget_toast(GTK_WIDGET(self), error->message);
 }
 
 static void on_banner_response(WoLiveBar *self, int response, GtkInfoBar *bar)
@@ -144,16 +159,20 @@ static void wo_live_bar_class_init(WoLiveBarClass *klass)
   G_OBJECT_CLASS(klass)->finalize = wo_live_bar_finalize;
   explain_signal = g_signal_new("explain", WO_TYPE_LIVE_BAR, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL,
                                 G_TYPE_NONE, 1, G_TYPE_UINT);
+  searching_signal = g_signal_new("searching", WO_TYPE_LIVE_BAR, G_SIGNAL_RUN_LAST, 0, NULL, NULL,
+                                  NULL, G_TYPE_NONE, 0);
 
   gtk_widget_class_set_template_from_resource(widget_class, WO_RESOURCE("wo-live-bar.ui"));
   gtk_widget_class_bind_template_child(widget_class, WoLiveBar, dot);
   gtk_widget_class_bind_template_child(widget_class, WoLiveBar, state);
   gtk_widget_class_bind_template_child(widget_class, WoLiveBar, command);
   gtk_widget_class_bind_template_child(widget_class, WoLiveBar, figures);
+  gtk_widget_class_bind_template_child(widget_class, WoLiveBar, holders_button);
   gtk_widget_class_bind_template_child(widget_class, WoLiveBar, load_button);
   gtk_widget_class_bind_template_child(widget_class, WoLiveBar, pause_button);
   gtk_widget_class_bind_template_callback(widget_class, toggle_pause);
   gtk_widget_class_bind_template_callback(widget_class, load_all);
+  gtk_widget_class_bind_template_callback(widget_class, find_holders);
 }
 
 static void wo_live_bar_init(WoLiveBar *self)

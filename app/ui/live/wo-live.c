@@ -1,5 +1,6 @@
 #include "ui/live/wo-live.h"
 
+#include "jobs/follow/wo-search-request.h"
 #include "ui/live/wo-live-update.h"
 #include "ui/state/wo-worker.h"
 
@@ -257,6 +258,13 @@ void wo_live_load_all(WoLive *self)
   wo_session_set_following(self->session, FALSE);
   schedule(self, 0);
   g_signal_emit(self, changed_signal, 0);
+}
+
+gboolean wo_live_find_holders(WoLive *self, GError **error)
+{
+  guint64 ticket = 0;
+  wo_session_set_following(self->session, TRUE);
+  return wo_search_request_send(self->source->path, &ticket, error);
 }
 
 WoSession *wo_live_get_session(WoLive *self)

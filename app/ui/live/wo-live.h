@@ -27,6 +27,8 @@ void wo_live_set_pace(WoLive *self, WoPace pace);
 void wo_live_show_device(WoLive *self, WoDeviceKind kind, int index);
 /* Pauses, and replaces the scene with one of every event that the file has. */
 void wo_live_load_all(WoLive *self);
+/* Asks the job for a search, and resumes, so that a scene will have the answer. */
+gboolean wo_live_find_holders(WoLive *self, GError **error);
 
 /* NULL until the job has allocated. */
 WoSession *wo_live_get_session(WoLive *self);

@@ -4,6 +4,7 @@
 #include "explain/wo-labels.h"
 #include "ui/pages/wo-setting-card.h"
 #include "ui/plots/wo-chart-view.h"
+#include "ui/widgets/wo-bar.h"
 #include "ui/widgets/wo-card.h"
 #include "ui/widgets/wo-source-window.h"
 
@@ -27,21 +28,28 @@ typedef struct {
   WoMoment moment;
   guint32 example;                  /* an allocation to select, or WO_NONE */
   const WoIndexVector *allocations; /* to highlight; NULL for all of the example's site */
+  const WoHolder *holder;           /* of those, where it is to name the highlight */
 } Link;
+
+static void highlight(const Link *link)
+{
+  const WoSites *sites = wo_scene_get_sites(wo_session_state(link->session)->scene);
+  WoSiteId site = sites->of_allocation[link->example];
+  if (link->allocations == NULL) {
+    wo_session_highlight_site(link->session, site);
+    return;
+  }
+  g_autofree char *name = link->holder != NULL
+                              ? wo_holder_describe(link->holder, sites->device->symbols)
+                              : g_strdup(wo_site_label(wo_sites_get(sites, site)));
+  wo_session_highlight_allocations(link->session, link->allocations, name);
+}
 
 static void follow_link(GtkWidget *button, const Link *link)
 {
-  WoSession *session = link->session;
-  wo_session_select(session, (WoSelection){link->example, WO_NONE}, link->moment);
-  if (link->example != WO_NONE) {
-    const WoSites *sites = wo_scene_get_sites(wo_session_state(session)->scene);
-    WoSiteId site = sites->of_allocation[link->example];
-    if (link->allocations != NULL)
-      wo_session_highlight_allocations(session, link->allocations,
-                                       wo_site_label(wo_sites_get(sites, site)));
-    else
-      wo_session_highlight_site(session, site);
-  }
+  wo_session_select(link->session, (WoSelection){link->example, WO_NONE}, link->moment);
+  if (link->example != WO_NONE)
+    highlight(link);
   gtk_widget_activate_action(button, "view.page", "s", link->page);
 }
 
@@ -151,7 +159,7 @@ static GtkBox *make_modules_card(const Overview *self, const WoGroups *modules)
   return card;
 }
 
-static void add_holders(const Overview *self, const WoSection *section)
+static void add_in_use(const Overview *self, const WoSection *section)
 {
   GtkBox *sites =
       make_blame_card(self, _("By source line"), section->sites, section->moment, "trace");
@@ -208,6 +216,40 @@ static GtkBox *make_oom_list_card(const Overview *self, const WoSection *section
                                       (Link){self->session, "segments", row->moment, WO_NONE}));
   }
   return card;
+}
+
+static GtkWidget *make_holder_row(const Overview *self, const WoSection *section, guint index)
+{
+  const WoHolderRanking *ranking = &self->analysis->holders;
+  const WoRankedHolder *entry = index < section->n_holders ? &ranking->holders.data[index] : NULL;
+  GtkWidget *text =
+      wo_paragraph_new(section->texts->pdata[index], entry != NULL ? NULL : "dim-label");
+  g_object_set(text, "selectable", FALSE, "hexpand", TRUE, NULL);
+  GtkBox *row = GTK_BOX(gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 12));
+  gtk_box_append(row, text);
+  if (entry == NULL)
+    return GTK_WIDGET(row);
+
+  const WoHolder *holder = entry->holder;
+  const WoViewState *state = wo_session_state(self->session);
+  double share = (double)holder->bytes / (double)MAX(ranking->search->total_bytes, 1);
+  gtk_box_append(row, wo_bar_new(share, entry->is_suspect ? state->style.theme->alarm
+                                                          : state->style.theme->summary));
+  if (holder->allocations.len == 0)
+    return GTK_WIDGET(row);
+  GtkWidget *link = link_row_new(GTK_WIDGET(row), (Link){self->session, "trace", section->moment,
+                                                         *wo_vector_last(&holder->allocations),
+                                                         &holder->allocations, holder});
+  g_object_set(link, "name", "show-holder", "tooltip-text", _("Show Its Blocks"), NULL);
+  return link;
+}
+
+static void add_holders(const Overview *self, const WoSection *section)
+{
+  GtkBox *card = wo_card_new(section->heading);
+  for (guint i = 0; i < section->texts->len; i++)
+    gtk_box_append(card, make_holder_row(self, section, i));
+  gtk_box_append(self->column, GTK_WIDGET(card));
 }
 
 static GtkBox *make_leak_card(const Overview *self, const WoSection *section)
@@ -282,9 +324,10 @@ static void add_card(const Overview *self, const WoSection *section)
 typedef enum {
   PLACE_ABOVE_PLOT,
   PLACE_BELOW_PLOT,
-  PLACE_CARDS,
   PLACE_HOLDERS,
-  PLACE_BELOW_HOLDERS,
+  PLACE_CARDS,
+  PLACE_IN_USE,
+  PLACE_BELOW_IN_USE,
   PLACE_BESIDE_ANOTHER,
 } Place;
 
@@ -298,8 +341,10 @@ static Place place_of(const WoSection *section)
     return PLACE_BELOW_PLOT;
   case WO_SECTION_HOLDERS:
     return PLACE_HOLDERS;
+  case WO_SECTION_IN_USE:
+    return PLACE_IN_USE;
   case WO_SECTION_PEAKS:
-    return PLACE_BELOW_HOLDERS;
+    return PLACE_BELOW_IN_USE;
   case WO_SECTION_ARITHMETIC:
   case WO_SECTION_CAVEATS:
     return PLACE_BESIDE_ANOTHER;
@@ -329,9 +374,10 @@ static void fill(GtkBox *column, WoSession *session)
   add_thumbnail(&self);
   gtk_box_append(column, wo_setting_card_new(session));
   add_sections(&self, PLACE_BELOW_PLOT, add_advice);
-  add_sections(&self, PLACE_CARDS, add_card);
   add_sections(&self, PLACE_HOLDERS, add_holders);
-  add_sections(&self, PLACE_BELOW_HOLDERS, add_card);
+  add_sections(&self, PLACE_CARDS, add_card);
+  add_sections(&self, PLACE_IN_USE, add_in_use);
+  add_sections(&self, PLACE_BELOW_IN_USE, add_card);
 
   const WoSection *caveats = wo_document_find(document, WO_SECTION_CAVEATS);
   gtk_box_append(column, wo_paragraph_new(_("This snapshot"), "title-4 section"));

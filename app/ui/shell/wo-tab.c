@@ -114,6 +114,12 @@ static void update_pace(WoTab *self)
   wo_live_set_pace(self->live, gtk_widget_get_mapped(GTK_WIDGET(self)) ? pace : WO_PACE_HIDDEN);
 }
 
+static void show_overview(WoTab *self)
+{
+  g_action_group_activate_action(wo_workspace_get_actions(wo_tab_get_workspace(self)), "page",
+                                 g_variant_new_string("overview"));
+}
+
 static void explain(WoTab *self, WoAlertKind kind)
 {
   const WoAlert *alert = &wo_live_get_alerts(self->live)->of[kind];
@@ -122,8 +128,7 @@ static void explain(WoTab *self, WoAlertKind kind)
     wo_live_show_device(self->live, alert->device_kind, alert->device_index);
   else
     wo_workspace_pick_device(workspace, alert->device_kind, alert->device_index);
-  g_action_group_activate_action(wo_workspace_get_actions(workspace), "page",
-                                 g_variant_new_string("overview"));
+  show_overview(self);
 }
 
 static void on_first_scene(WoTab *self, WoScene *scene)
@@ -135,6 +140,7 @@ static void on_first_scene(WoTab *self, WoScene *scene)
 
   GtkWidget *bar = wo_live_bar_new(self->live);
   g_signal_connect_object(bar, "explain", G_CALLBACK(explain), self, G_CONNECT_SWAPPED);
+  g_signal_connect_object(bar, "searching", G_CALLBACK(show_overview), self, G_CONNECT_SWAPPED);
   adw_bin_set_child(self->live_slot, bar);
   show_content(self, workspace);
   finish_loading(self, NULL);
