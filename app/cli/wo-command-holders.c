@@ -35,7 +35,7 @@ static void add_device(const Request *request, const WoDevice *device, gboolean 
   WoFrameRules rules = wo_site_options_rules(request->options);
   g_autoptr(WoAnalysis) analysis = wo_analysis_new(device, &rules);
   g_auto(WoHolderRanking) ranking;
-  wo_holder_ranking_init(&ranking, device,
+  wo_holder_ranking_init(&ranking, &analysis->facts,
                          has_asked ? find_answer(analysis) : analysis->holders.search,
                          &analysis->leaks);
   if (request->json != NULL)

@@ -59,6 +59,20 @@ static void complete_leaks(WoAnalysis *self)
     add_older_lookalikes(self->device, &self->leaks.data[0]);
 }
 
+const WoRankedHolder *wo_analysis_find_holder_in_the_way(const WoAnalysis *self, const WoOom *oom)
+{
+  const WoHolderRanking *ranking = &self->holders;
+  if (ranking->holders.len == 0 || ranking->search->reason != WO_SEARCH_AT_OOM)
+    return NULL;
+  gsize n_before = wo_ooms_first_from(self->device, ranking->search->moment);
+  const WoRankedHolder *first = &ranking->holders.data[0];
+  gint64 shortfall = oom->allocated + oom->request - wo_oom_capacity(oom);
+  gboolean is_in_the_way = first->rank <= WO_HOLDER_RANK_KEPT &&
+                           wo_holder_can_let_go(first->holder) &&
+                           first->holder->retained_bytes >= MAX(shortfall, first->holder->bytes / 2);
+  return is_in_the_way && n_before > 0 && oom == &self->ooms.data[n_before - 1] ? first : NULL;
+}
+
 gboolean wo_analysis_has_enough_steps(const WoAnalysis *self)
 {
   return self->facts.steps.starts.len >= STEPS_TO_SEE_A_LEAK;
@@ -90,7 +104,7 @@ WoAnalysis *wo_analysis_new_with_capacity(const WoDevice *device, const WoFrameR
                            self->capacity > 0 ? headroom : -1);
   self->causes = wo_causes_find(&self->ooms, device, &self->facts.steps, &self->leaks);
   complete_leaks(self);
-  wo_holder_ranking_init(&self->holders, device, wo_holder_search_choose(device, &self->leaks),
+  wo_holder_ranking_init(&self->holders, &self->facts, wo_holder_search_choose(device, &self->leaks),
                          &self->leaks);
   return self;
 }

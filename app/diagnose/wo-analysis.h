@@ -28,3 +28,6 @@ void wo_analysis_free(WoAnalysis *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoAnalysis, wo_analysis_free)
 
 gboolean wo_analysis_has_enough_steps(const WoAnalysis *self);
+/* The first holder of a search at that OOM, if the request would have had room without it and it is
+ * no part of the model or its step. */
+const WoRankedHolder *wo_analysis_find_holder_in_the_way(const WoAnalysis *self, const WoOom *oom);

@@ -7,16 +7,8 @@
 
 /* A holder with less than one part in so many of the memory is hardly worth a change. */
 #define SMALL_DIVISOR 20
-
-typedef enum {
-  RANK_GROWING,
-  RANK_KEPT_BY_MISTAKE,
-  RANK_KEPT,
-  RANK_GROWING_BUT_SMALL,
-  RANK_RIGHTFUL,
-  RANK_SMALL,
-  RANK_OTHERS,
-} Rank;
+/* One step may well have two passes through a model, or two slices. */
+#define MIN_PILE 3
 
 static const WoHolderSearch *find_latest(const WoDevice *device, WoSearchReason reason)
 {
@@ -64,30 +56,69 @@ static void add_growth(WoHolderRanking *self, const WoDevice *device, const WoLe
         llround((double)leak->bytes_per_step * (double)held[i] / (double)total);
 }
 
-static Rank rank_of(const WoRankedHolder *entry, const WoHolderSearch *search)
+/* A single pass makes about one block for each stack, module and shape. */
+static gboolean is_from_several_passes(const WoHolder *holder, const WoDevice *device)
+{
+  g_auto(WoAddressTable) origins = {0};
+  for (gsize i = 0; i < holder->allocations.len; i++) {
+    const WoExtent *extent = &device->allocations.extents.data[holder->allocations.data[i]];
+    wo_address_table_put(&origins, (guint64)extent->stack << 32 | extent->context, 0);
+  }
+  return holder->allocations.len >= MIN_PILE * MAX(origins.count, 1);
+}
+
+/* As a loop's variables have the batch and the model's output. */
+static gboolean is_steps_own(const WoHolder *holder, const WoFacts *facts)
+{
+  const WoDevice *device = facts->sites->device;
+  gint64 bytes = 0;
+  for (gsize i = 0; i < holder->allocations.len; i++) {
+    guint32 allocation = holder->allocations.data[i];
+    WoPhase phase = facts->phases[allocation];
+    if (facts->roles[allocation] == WO_ROLE_INPUT || phase == WO_PHASE_FORWARD ||
+        phase == WO_PHASE_BACKWARD)
+      bytes += device->allocations.extents.data[allocation].size;
+  }
+  return 2 * bytes > holder->bytes;
+}
+
+static WoHolderRank rank_by_kind(const WoHolder *holder, const WoFacts *facts)
+{
+  if (holder->kind == WO_HOLDER_GARBAGE || holder->kind == WO_HOLDER_EXCEPTION)
+    return WO_HOLDER_RANK_MISTAKE;
+  if (is_from_several_passes(holder, facts->sites->device))
+    return holder->kind >= WO_HOLDER_GRAPH ? WO_HOLDER_RANK_MISTAKE : WO_HOLDER_RANK_KEPT;
+  return holder->kind == WO_HOLDER_GRAPH || is_steps_own(holder, facts) ? WO_HOLDER_RANK_RIGHTFUL
+                                                                        : WO_HOLDER_RANK_KEPT;
+}
+
+static WoHolderRank find_rank(const WoRankedHolder *entry, const WoHolderSearch *search,
+                              const WoFacts *facts)
 {
   const WoHolder *holder = entry->holder;
   gboolean is_small = holder->bytes < search->total_bytes / SMALL_DIVISOR;
   if (holder->kind == WO_HOLDER_OTHER)
-    return RANK_OTHERS;
+    return WO_HOLDER_RANK_OTHERS;
   if (entry->bytes_per_step > 0)
-    return is_small && search->reason == WO_SEARCH_AT_OOM ? RANK_GROWING_BUT_SMALL : RANK_GROWING;
+    return is_small && search->reason == WO_SEARCH_AT_OOM ? WO_HOLDER_RANK_GROWING_BUT_SMALL
+                                                          : WO_HOLDER_RANK_GROWING;
   if (is_small)
-    return RANK_SMALL;
+    return WO_HOLDER_RANK_SMALL;
   if (!wo_holder_can_let_go(holder) || wo_holder_is_left_over(holder, search))
-    return RANK_RIGHTFUL;
-  return holder->kind >= WO_HOLDER_GRAPH ? RANK_KEPT_BY_MISTAKE : RANK_KEPT;
+    return WO_HOLDER_RANK_RIGHTFUL;
+  return rank_by_kind(holder, facts);
 }
 
-static int compare_holders(gconstpointer a, gconstpointer b, gpointer search)
+static int compare_holders(gconstpointer a, gconstpointer b, gpointer unused)
 {
   const WoRankedHolder *first = a;
   const WoRankedHolder *second = b;
-  int order = WO_COMPARE(rank_of(first, search), rank_of(second, search));
-  return order != 0 ? order : WO_COMPARE(second->holder->bytes, first->holder->bytes);
+  if (first->rank != second->rank)
+    return WO_COMPARE(first->rank, second->rank);
+  return WO_COMPARE(second->holder->bytes, first->holder->bytes);
 }
 
-void wo_holder_ranking_init(WoHolderRanking *self, const WoDevice *device,
+void wo_holder_ranking_init(WoHolderRanking *self, const WoFacts *facts,
                             const WoHolderSearch *search, const WoLeakVector *leaks)
 {
   *self = (WoHolderRanking){search};
@@ -96,14 +127,11 @@ void wo_holder_ranking_init(WoHolderRanking *self, const WoDevice *device,
   for (gsize i = 0; i < search->holders.len; i++)
     wo_vector_push(&self->holders, (WoRankedHolder){&search->holders.data[i]});
   for (gsize i = 0; i < leaks->len; i++)
-    add_growth(self, device, &leaks->data[i]);
-  for (gsize i = 0; i < self->holders.len; i++) {
-    WoRankedHolder *entry = &self->holders.data[i];
-    entry->is_suspect =
-        wo_holder_can_let_go(entry->holder) && rank_of(entry, search) < RANK_RIGHTFUL;
-  }
+    add_growth(self, facts->sites->device, &leaks->data[i]);
+  for (gsize i = 0; i < self->holders.len; i++)
+    self->holders.data[i].rank = find_rank(&self->holders.data[i], search, facts);
   g_qsort_with_data(self->holders.data, (int)self->holders.len, sizeof(WoRankedHolder),
-                    compare_holders, (gpointer)search);
+                    compare_holders, NULL);
 }
 
 void wo_holder_ranking_clear(WoHolderRanking *self)

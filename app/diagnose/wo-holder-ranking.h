@@ -2,12 +2,23 @@
 #pragma once
 
 #include "diagnose/wo-leak.h"
+#include "infer/wo-facts.h"
+
+/* In the order of the list. */
+typedef enum {
+  WO_HOLDER_RANK_GROWING,
+  WO_HOLDER_RANK_MISTAKE, /* garbage, an exception, or a pile of views or graphs */
+  WO_HOLDER_RANK_KEPT,    /* the job may or may not need it */
+  WO_HOLDER_RANK_GROWING_BUT_SMALL,
+  WO_HOLDER_RANK_RIGHTFUL,
+  WO_HOLDER_RANK_SMALL,
+  WO_HOLDER_RANK_OTHERS,
+} WoHolderRank;
 
 typedef struct {
   const WoHolder *holder;
   gint64 bytes_per_step; /* its part of the leaks, or 0 */
-  /* It can be let go of, and grows or has a fair part of the memory. These come first. */
-  gboolean is_suspect;
+  WoHolderRank rank;
 } WoRankedHolder;
 
 typedef struct {
@@ -19,7 +30,7 @@ typedef struct {
 const WoHolderSearch *wo_holder_search_choose(const WoDevice *device, const WoLeakVector *leaks);
 
 /* `search` may be NULL. */
-void wo_holder_ranking_init(WoHolderRanking *self, const WoDevice *device,
+void wo_holder_ranking_init(WoHolderRanking *self, const WoFacts *facts,
                             const WoHolderSearch *search, const WoLeakVector *leaks);
 void wo_holder_ranking_clear(WoHolderRanking *self);
 

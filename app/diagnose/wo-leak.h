@@ -30,6 +30,12 @@ typedef struct {
 
 typedef WO_VECTOR(WoLeak) WoLeakVector;
 
+/* For the other kinds, the fix is on the line that allocates. */
+static inline gboolean wo_leak_has_holder_to_fix(const WoLeak *self)
+{
+  return self->kind == WO_LEAK_KEPT && self->holder != NULL && wo_holder_can_let_go(self->holder);
+}
+
 /* A site that grows like a leak, for a reason that is none. */
 typedef struct {
   WoSiteId site;

@@ -31,7 +31,7 @@ static void advise_on_request(GPtrArray *advice, const WoDiagnosis *diagnosis)
 static void advise_on_leak(GPtrArray *advice, const WoAnalysis *analysis)
 {
   const WoLeak *leak = &analysis->leaks.data[0];
-  if (leak->holder != NULL && wo_holder_can_let_go(leak->holder)) {
+  if (wo_leak_has_holder_to_fix(leak)) {
     g_ptr_array_add(advice, wo_holder_advice(leak->holder, analysis->device->symbols));
     wo_sentences_add(advice, "%s",
                      _("A smaller batch or an allocator setting would only put the failure off."));
@@ -149,37 +149,29 @@ static void advise_on_pile(GPtrArray *advice, const WoDiagnosis *diagnosis,
                      label);
 }
 
-/* What a search at this OOM found outside the model and its step, if that is enough to matter. */
-static void advise_on_holder(GPtrArray *advice, const WoDiagnosis *diagnosis,
-                             const WoAnalysis *analysis)
+static void advise_on_kept(GPtrArray *advice, const WoHolder *holder, const WoSymbols *symbols)
 {
-  const WoHolderRanking *ranking = &analysis->holders;
-  const WoOom *oom = diagnosis->oom;
-  if (ranking->holders.len == 0 || !ranking->holders.data[0].is_suspect ||
-      ranking->search->reason != WO_SEARCH_AT_OOM)
-    return;
-  gsize n_before = wo_ooms_first_from(analysis->device, ranking->search->moment);
-  if (n_before == 0 || oom != &analysis->ooms.data[n_before - 1])
-    return;
-  const WoHolder *holder = ranking->holders.data[0].holder;
-  if (holder->retained_bytes < oom->allocated + oom->request - wo_oom_capacity(oom))
-    return;
-  g_autofree char *name = wo_holder_describe(holder, analysis->device->symbols);
-  if (holder->kind >= WO_HOLDER_GRAPH)
-    g_ptr_array_add(advice, wo_holder_advice(holder, analysis->device->symbols));
-  else
-    wo_sentences_add(advice, _("If the job no longer needs %s by then, delete it or keep it on the "
-                               "CPU. That frees %s."),
-                     name, wo_format_bytes(holder->retained_bytes).text);
+  g_autofree char *name = wo_holder_describe(holder, symbols);
+  wo_sentences_add(advice,
+                   _("If the job no longer needs %s by then, delete it or keep it on the CPU. That "
+                     "frees %s."),
+                   name, wo_format_bytes(holder->retained_bytes).text);
 }
 
 static void advise_on_working_set(GPtrArray *advice, const WoDiagnosis *diagnosis,
                                   const WoAnalysis *analysis)
 {
   const WoOom *oom = diagnosis->oom;
-  advise_on_holder(advice, diagnosis, analysis);
-  if (advice->len == 0)
+  const WoRankedHolder *first = wo_analysis_find_holder_in_the_way(analysis, oom);
+  if (first != NULL && first->rank != WO_HOLDER_RANK_KEPT) {
+    g_ptr_array_add(advice, wo_holder_advice(first->holder, analysis->device->symbols));
+    if (first->rank == WO_HOLDER_RANK_MISTAKE)
+      return;
+  } else if (first != NULL) {
+    advise_on_kept(advice, first->holder, analysis->device->symbols);
+  } else {
     advise_on_pile(advice, diagnosis, analysis);
+  }
   if (oom->request > oom->allocated)
     wo_sentences_add(
         advice,

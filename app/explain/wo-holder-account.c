@@ -4,6 +4,14 @@
 
 #include <glib/gi18n.h>
 
+char *wo_holder_name_in_sentence(const WoHolder *holder, const WoSymbols *symbols)
+{
+  if (holder->kind != WO_HOLDER_GARBAGE)
+    return wo_holder_describe(holder, symbols);
+  g_autofree char *path = wo_text_printable(wo_symbols_text(symbols, holder->path));
+  return g_strdup_printf(_("garbage in the cycle %s"), path);
+}
+
 char *wo_holders_heading(const WoHolderSearch *search)
 {
   if (search->reason == WO_SEARCH_AT_OOM)
@@ -160,7 +168,7 @@ static void advise_by_kind(GPtrArray *advice, const WoHolder *holder, const WoSy
   case WO_HOLDER_GRAPH:
     wo_sentences_add(advice,
                      _("%s keeps its autograd graph, and with it what was saved for a backward "
-                       "pass. Give it .item() or .detach() of the result instead."),
+                       "pass. Unless one follows, give it the result's .item() or .detach()."),
                      name);
     break;
   case WO_HOLDER_EXCEPTION:

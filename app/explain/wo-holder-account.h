@@ -4,7 +4,9 @@
 
 #include "diagnose/wo-holder-ranking.h"
 
-/* "Who held the memory at the failure" */
+/* As wo_holder_describe(), for one that has a path. */
+char *wo_holder_name_in_sentence(const WoHolder *holder, const WoSymbols *symbols);
+/* "Who held the memory when it ran out" */
 char *wo_holders_heading(const WoHolderSearch *search);
 /* "statistics (train.py, global): 160 tensors, 640 MiB, growing by 16 MiB a step" */
 char *wo_holder_line(const WoRankedHolder *entry, const WoSymbols *symbols);

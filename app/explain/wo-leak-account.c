@@ -85,9 +85,14 @@ static const char *leak_advice(const WoAnalysis *analysis, const WoLeak *leak)
 static void add_leak_advice(const WoAnalysis *analysis, const WoLeak *leak, GPtrArray *details)
 {
   const WoHolder *holder = leak->holder;
-  gboolean is_pile = holder != NULL && leak->kind == WO_LEAK_KEPT;
-  g_autofree char *advice = is_pile ? wo_holder_advice(holder, analysis->device->symbols) : NULL;
-  if (is_pile && holder->kind == WO_HOLDER_NATIVE)
+  gboolean is_cause = leak == analysis->leaks.data && analysis->main_oom != WO_NONE &&
+                      analysis->causes[analysis->main_oom].kind == WO_CAUSE_LEAK;
+  /* The OOM's advice then says it. */
+  if (is_cause && wo_leak_has_holder_to_fix(leak))
+    return;
+  g_autofree char *advice =
+      wo_leak_has_holder_to_fix(leak) ? wo_holder_advice(holder, analysis->device->symbols) : NULL;
+  if (holder != NULL && holder->kind == WO_HOLDER_NATIVE)
     wo_sentences_add(details, "%s",
                      _("No Python object holds these tensors, so look at C++ code, such as an "
                        "extension or a pending collective."));
@@ -102,11 +107,7 @@ char *wo_leak_name_holder(const WoAnalysis *analysis, const WoLeak *leak)
 {
   if (leak->holder == NULL || leak->holder->kind >= WO_HOLDER_STEP)
     return NULL;
-  if (leak->holder->kind != WO_HOLDER_GARBAGE)
-    return wo_holder_describe(leak->holder, analysis->device->symbols);
-  g_autofree char *path =
-      wo_text_printable(wo_symbols_text(analysis->device->symbols, leak->holder->path));
-  return g_strdup_printf(_("the cycle %s"), path);
+  return wo_holder_name_in_sentence(leak->holder, analysis->device->symbols);
 }
 
 char *wo_leak_headline(const WoAnalysis *analysis, const WoLeak *leak)

@@ -1,6 +1,7 @@
 #include "explain/wo-oom-account.h"
 
 #include "explain/wo-advice.h"
+#include "explain/wo-holder-account.h"
 #include "explain/wo-job-end.h"
 #include "explain/wo-labels.h"
 #include "explain/wo-leak-account.h"
@@ -29,6 +30,16 @@ static char *tell_leak(const WoAnalysis *analysis, const WoLeak *leak)
                          wo_site_label(wo_sites_get(analysis->facts.sites, leak->site)));
 }
 
+static char *tell_in_use(const WoAnalysis *analysis, const WoOom *oom)
+{
+  const WoRankedHolder *first = wo_analysis_find_holder_in_the_way(analysis, oom);
+  if (first == NULL || first->rank != WO_HOLDER_RANK_MISTAKE)
+    return g_strdup(_("Out of memory because the working set is too large"));
+  g_autofree char *name = wo_holder_name_in_sentence(first->holder, analysis->device->symbols);
+  return g_strdup_printf(_("Out of memory because %s is held by %s"),
+                         wo_format_bytes(first->holder->bytes).text, name);
+}
+
 char *wo_oom_headline(const WoAnalysis *analysis, guint32 index)
 {
   const WoOom *oom = &analysis->ooms.data[index];
@@ -53,7 +64,7 @@ char *wo_oom_headline(const WoAnalysis *analysis, guint32 index)
   case WO_CAUSE_UNKNOWN:
     return g_strdup(_("Out of memory, but the recording lacks the events that led there"));
   default:
-    return g_strdup(_("Out of memory because the working set is too large"));
+    return tell_in_use(analysis, oom);
   }
 }
 
