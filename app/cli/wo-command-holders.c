@@ -194,7 +194,8 @@ static int run(const WoCommand *self, char **arguments)
   json_builder_end_array(builder);
   g_autofree char *json = wo_json_end(builder);
   /* The ranks that did answer are still worth reading. */
-  int printing = status != WO_EXIT_OK && as_json ? status : wo_command_print(as_json ? json : text->str);
+  int printing =
+      status != WO_EXIT_OK && as_json ? status : wo_command_print(as_json ? json : text->str);
   return MAX(status, printing);
 }
 

@@ -66,10 +66,12 @@ const WoRankedHolder *wo_analysis_find_holder_in_the_way(const WoAnalysis *self,
     return NULL;
   gsize n_before = wo_ooms_first_from(self->device, ranking->search->moment);
   const WoRankedHolder *first = &ranking->holders.data[0];
-  gint64 shortfall = oom->allocated + oom->request - wo_oom_capacity(oom);
-  gboolean is_in_the_way = first->rank <= WO_HOLDER_RANK_KEPT &&
-                           wo_holder_can_let_go(first->holder) &&
-                           first->holder->retained_bytes >= MAX(shortfall, first->holder->bytes / 2);
+  /* A limit lies somewhere between what was reserved and what was asked to be. */
+  gint64 shortfall =
+      oom->is_limited ? oom->request / 2 : oom->allocated + oom->request - wo_oom_capacity(oom);
+  gboolean is_in_the_way =
+      first->rank <= WO_HOLDER_RANK_KEPT && wo_holder_can_let_go(first->holder) &&
+      first->holder->retained_bytes >= MAX(shortfall, first->holder->bytes / 2);
   return is_in_the_way && n_before > 0 && oom == &self->ooms.data[n_before - 1] ? first : NULL;
 }
 
@@ -104,8 +106,8 @@ WoAnalysis *wo_analysis_new_with_capacity(const WoDevice *device, const WoFrameR
                            self->capacity > 0 ? headroom : -1);
   self->causes = wo_causes_find(&self->ooms, device, &self->facts.steps, &self->leaks);
   complete_leaks(self);
-  wo_holder_ranking_init(&self->holders, &self->facts, wo_holder_search_choose(device, &self->leaks),
-                         &self->leaks);
+  wo_holder_ranking_init(&self->holders, &self->facts,
+                         wo_holder_search_choose(device, &self->leaks), &self->leaks);
   return self;
 }
 

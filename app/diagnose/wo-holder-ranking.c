@@ -48,7 +48,8 @@ static void add_growth(WoHolderRanking *self, const WoDevice *device, const WoLe
   for (gsize i = 0; i < self->holders.len; i++) {
     gint64 bytes = wo_leak_sum_held(leak, self->holders.data[i].holder, device);
     /* A loop's variable has only the latest. */
-    held[i] = bytes > leak->bytes_per_step || self->holders.data[i].holder == leak->holder ? bytes : 0;
+    held[i] =
+        bytes > leak->bytes_per_step || self->holders.data[i].holder == leak->holder ? bytes : 0;
     total += held[i];
   }
   for (gsize i = 0; total > 0 && i < self->holders.len; i++)

@@ -119,7 +119,7 @@ static gboolean was_returned(const WoLeak *leak, const WoDevice *device)
 {
   for (const WoHolderSearch *search = device->searches.data; search <= leak->search; search++) {
     const WoHolder *local = find_holder_in(search, leak, device);
-    if (local != NULL && local->scope == WO_SCOPE_LOCAL && local->kind == WO_HOLDER_CONTAINER &&
+    if (local != NULL && local->scope == WO_SCOPE_LOCAL && local->kind != WO_HOLDER_GRAPH &&
         has_handed_over(leak, device, local) && grew_in_one_call(leak, device, local))
       return TRUE;
   }

@@ -69,7 +69,7 @@ static void add_notices(const Builder *self)
 }
 
 static void add_in_use(const Builder *self, const char *heading, const WoGroups *sites,
-                        const WoGroups *modules, WoRoleTotals roles, gboolean is_detail)
+                       const WoGroups *modules, WoRoleTotals roles, gboolean is_detail)
 {
   add_section(self, heading,
               (WoSection){WO_SECTION_IN_USE, WO_SECTION_AS_SITES, .is_detail = is_detail,
@@ -128,7 +128,7 @@ static void add_main_oom(const Builder *self, WoOomAccount *account)
 
   add_holders(self);
   add_in_use(self, _("In use at that moment"), diagnosis->blame, diagnosis->modules,
-              diagnosis->roles, diagnosis->cause->kind != WO_CAUSE_WORKING_SET);
+             diagnosis->roles, diagnosis->cause->kind != WO_CAUSE_WORKING_SET);
   add_section(self, _("Live blocks that pin the free memory"),
               (WoSection){WO_SECTION_PINS, WO_SECTION_AS_SITES, .sites = diagnosis->pin_blame,
                           .max_sites = MAX_PIN_SITES, .moment = diagnosis->moment});
@@ -214,7 +214,7 @@ static void add_peak(const Builder *self)
                                  ? g_strdup_printf(_("At the peak of %s (%s)"), total.text, steps)
                                  : g_strdup_printf(_("In use, %s in all"), total.text);
   add_in_use(self, heading, document->peak, document->peak_modules, document->peak_roles,
-              is_detail);
+             is_detail);
 }
 
 static void add_peaks(const Builder *self, const char *heading, WoAttributeId attribute,

@@ -135,12 +135,14 @@ const char *wo_holders_caveat(const WoHolderSearch *search)
 static void advise_on_container(GPtrArray *advice, const WoHolder *holder, const char *name)
 {
   if (holder->max_length > 0)
-    wo_sentences_add(advice, _("%s may grow to %s items, which is more than fits. Lower its bound, "
-                               "or keep its tensors on the CPU."),
+    wo_sentences_add(advice,
+                     _("%s may grow to %s items, which is more than fits. Lower its bound, "
+                       "or keep its tensors on the CPU."),
                      name, wo_format_count(holder->max_length).text);
   else
-    wo_sentences_add(advice, _("Store .item() or .detach().cpu() in %s in place of the GPU's "
-                               "tensor, or clear it once it has been used."),
+    wo_sentences_add(advice,
+                     _("Store .item() or .detach().cpu() in %s in place of the GPU's "
+                       "tensor, or clear it once it has been used."),
                      name);
 }
 

@@ -99,8 +99,7 @@ static void add_leak_advice(const WoAnalysis *analysis, const WoLeak *leak, GPtr
   else
     wo_sentences_add(details, "%s", advice != NULL ? advice : leak_advice(analysis, leak));
   if (!analysis->device->is_recorded)
-    wo_sentences_add(details, "%s",
-                     _("A recording with “whyoom run” would name what holds them."));
+    wo_sentences_add(details, "%s", _("A recording with “whyoom run” would name what holds them."));
 }
 
 char *wo_leak_name_holder(const WoAnalysis *analysis, const WoLeak *leak)
@@ -116,7 +115,7 @@ char *wo_leak_headline(const WoAnalysis *analysis, const WoLeak *leak)
   WoLabel rate = wo_format_bytes(leak->bytes_per_step);
   g_autofree char *holder = wo_leak_name_holder(analysis, leak);
   if (holder != NULL)
-    return g_strdup_printf(_("A leak in %s keeps %s per step from %s"), holder, rate.text, site);
+    return g_strdup_printf(_("%s leaks %s per step into %s"), site, rate.text, holder);
   return g_strdup_printf(_("%s leaks %s per step"), site, rate.text);
 }
 

@@ -5,7 +5,7 @@
 
 /* To stand inside a sentence. NULL unless a search has found one with a name. */
 char *wo_leak_name_holder(const WoAnalysis *analysis, const WoLeak *leak);
-/* "model.py:31 forward leaks 64 MiB per step", or "A leak in outputs (train.py, global) keeps..." */
+/* "model.py:31 forward leaks 64 MiB per step", and where known "into outputs (train.py, global)" */
 char *wo_leak_headline(const WoAnalysis *analysis, const WoLeak *leak);
 /* Sentences on its size, its outlook, its callers and what to do. */
 GPtrArray *wo_leak_details(const WoAnalysis *analysis, const WoLeak *leak);

@@ -43,8 +43,7 @@ static char *tell_recovery(const WoAnalysis *analysis)
   if (analysis->leaks.len == 0)
     return g_steal_pointer(&recovery);
   g_autofree char *leak = wo_leak_headline(analysis, &analysis->leaks.data[0]);
-  g_autofree char *holder = wo_leak_name_holder(analysis, &analysis->leaks.data[0]);
-  return g_strdup_printf(holder != NULL ? "%s. %s" : _("%s, but %s"), recovery, leak);
+  return g_strdup_printf(_("%s, but %s"), recovery, leak);
 }
 
 char *wo_verdict_tell(const WoAnalysis *analysis, const GPtrArray *warnings)

@@ -21,5 +21,6 @@ const char *wo_redactor_path(WoRedactor *self, const char *path, const char *fun
 /* Any other text, which may mention paths and URLs. An exception's message is WO_TEXT_PROSE. Takes
  * any bytes. */
 char *wo_redactor_text(WoRedactor *self, const char *text, WoTextKind kind);
-/* The path of a holder, or several, which also lose their keys: `cache['ada']` becomes `cache[*]`. */
+/* The path of a holder, or several, which also lose their keys: `cache['ada']` becomes `cache[*]`.
+ */
 char *wo_redactor_holder_path(WoRedactor *self, const char *path);

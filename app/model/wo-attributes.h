@@ -62,7 +62,7 @@ enum {
   X(GRAD_MODE, "grad_mode", N_("Grad mode"), TEXT, WO_USE_SHOW | WO_USE_FACT | WO_USE_GROUP,       \
     WO_TEXT_FIELD(grad_mode, KEYWORD))                                                             \
   X(LABEL, "label", N_("Label"), DERIVED, WO_USE_KEY, 0)                                           \
-  X(HOLDER, "holder", N_("Held by"), DERIVED, WO_USE_KEY | WO_USE_SHOW | WO_USE_SEARCH, 0) \
+  X(HOLDER, "holder", N_("Held by"), DERIVED, WO_USE_KEY | WO_USE_SHOW | WO_USE_SEARCH, 0)         \
   X(RANGE, "range", N_("Range"), TEXT, WO_USE_SHOWN_FACT, WO_TEXT_FIELD(range, CODE))              \
   X(STATED_ROLE, "role", N_("Role"), TEXT, WO_USE_FACT, WO_TEXT_FIELD(role, KEYWORD))              \
   X(STATED_PHASE, "phase", N_("Phase"), TEXT, WO_USE_FACT, WO_TEXT_FIELD(phase, KEYWORD))          \

@@ -80,7 +80,7 @@ typedef struct {
   WO_VECTOR(WoStepMark) step_marks;
   guint64 first_step; /* how many steps had ended when the recording began */
   WO_VECTOR(WoSample) samples;
-  guint64 n_missing_ooms; /* those whose events were thinned away or lost */
+  guint64 n_missing_ooms;             /* those whose events were thinned away or lost */
   WO_VECTOR(WoHolderSearch) searches; /* oldest first */
 
   /* What wo_snapshot_finish() derives from that. */

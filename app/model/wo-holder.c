@@ -16,9 +16,9 @@ void wo_holder_search_clear(WoHolderSearch *self)
 
 const char *wo_holder_kind_name(WoHolderKind kind)
 {
-  static const char *const names[] = {"variable",  "container", "graph",  "exception",
-                                      "view",      "garbage",   "model",  "optimizer",
-                                      "step",      "native",    "other"};
+  static const char *const names[] = {"variable", "container", "graph", "exception",
+                                      "view",     "garbage",   "model", "optimizer",
+                                      "step",     "native",    "other"};
   return names[kind];
 }
 

@@ -117,6 +117,8 @@ static unsigned follow_inputs(ModelCall *call, const WcEvent *event)
 
 void wc_torch_add(const bool *is_on, WcEvent *event)
 {
+  ModelCall *call = wc_thread_local(this_call);
+  event->begins_model_call = event->facts != NULL && call->is_new;
   wc_recorder_add_if(is_on, event);
   if (event->facts == NULL)
     return;
@@ -129,7 +131,6 @@ void wc_torch_add(const bool *is_on, WcEvent *event)
     wanted |= WC_CENSUS_EVERYTHING;
   if (event->facts->phase == WC_PHASE_BACKWARD)
     wanted |= WC_CENSUS_GRADIENTS;
-  ModelCall *call = wc_thread_local(this_call);
   if (call->identity != 0 && call->n_allocations < N_TELLING_SIZES &&
       event->facts->phase != WC_PHASE_BACKWARD)
     wanted |= follow_inputs(call, event);

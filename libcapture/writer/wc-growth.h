@@ -1,7 +1,9 @@
 /* Tells when memory has kept growing, so that its holders are worth a search. It watches the least
- * that is in use in each step, or without steps in each tenth of a second. */
+ * that is in use in each window: a step, a call of a model, or without those a tenth of a second.
+ */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* All zeros is a new one. */
@@ -11,12 +13,15 @@ typedef struct {
   int64_t former_least; /* the highest of the earlier windows' */
   uint64_t end_us;      /* of this window */
   uint64_t step_us;     /* when the last step ended */
+  bool is_in_pass;      /* forward or backward, where memory rises as a matter of course */
+  bool has_seen_call;
   unsigned n_rises;
   unsigned n_earlier_rises;
   uint32_t n_alarms; /* atomic */
 } WcGrowth;
 
-void wc_growth_end_window(WcGrowth *self, uint64_t time_us);
+void wc_growth_pass_time(WcGrowth *self, uint64_t time_us);
+void wc_growth_begin_call(WcGrowth *self, uint64_t time_us);
 void wc_growth_end_step(WcGrowth *self, uint64_t time_us);
 
 static inline void wc_growth_add(WcGrowth *self, int64_t bytes, uint64_t time_us)
@@ -25,5 +30,5 @@ static inline void wc_growth_add(WcGrowth *self, int64_t bytes, uint64_t time_us
   if (self->total < self->least)
     self->least = self->total;
   if (time_us > self->end_us)
-    wc_growth_end_window(self, time_us);
+    wc_growth_pass_time(self, time_us);
 }

@@ -373,6 +373,14 @@ static void hold(Recorder *self, const WcEntry *entry)
     add_to(self->store.file.header->n_lost, 1);
 }
 
+static void follow_passes(Recorder *self, const WcEvent *event)
+{
+  const WcFacts *facts = event->facts;
+  self->growth.is_in_pass = facts->modules.count > 0 || facts->phase == WC_PHASE_BACKWARD;
+  if (event->begins_model_call)
+    wc_growth_begin_call(&self->growth, wc_monotonic_us() - self->start_us);
+}
+
 static void add_event(Recorder *self, WcEvent *event)
 {
   WcEntry *entry = &event->entry;
@@ -387,8 +395,10 @@ static void add_event(Recorder *self, WcEvent *event)
     wc_store_add_flag(&self->store, WC_FLAG_PINNED);
   }
   add_symbols(self, event);
-  if (event->facts != NULL)
+  if (event->facts != NULL) {
     add_facts(self, event);
+    follow_passes(self, event);
+  }
 
   bool is_held = self->is_holding && !entry->is_older && !is_of_host;
   if (is_held)

@@ -42,6 +42,7 @@ typedef struct {
   bool remembers_size;
   bool completes_at_once; /* a WC_FREE_REQUESTED, to be followed by its WC_FREE_COMPLETED */
   bool is_pinned;         /* its device is WC_PINNED */
+  bool begins_model_call;
   /* Set for an event with facts: what a census has to look into. */
   bool has_new_module;
   bool has_new_lines;

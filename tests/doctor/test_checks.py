@@ -8,7 +8,8 @@ import tap
 from harness import PYTHON
 from recording_case import RecordingCase
 
-NAMES = ["pytorch", "recorder", "totals", "stacks", "sampling", "graph_capture", "oom", "cost"]
+NAMES = ["pytorch", "recorder", "totals", "stacks", "shapes", "holders"]
+NAMES += ["sampling", "graph_capture", "oom", "cost"]
 GPU_ONLY = ["sampling", "graph_capture", "oom"]
 
 # The checks run in forks of this job, so what it breaks stays broken for them.
@@ -75,7 +76,7 @@ class Whole(RecordingCase):
         self.assertNotIn("not found", versions)
         found = [line.split()[:2] for line in lines.splitlines()]
         self.assertEqual(found, [["ok", name] for name in NAMES])
-        self.assertEqual((conclusion, done.stderr), ("All 8 checks passed.\n", ""))
+        self.assertEqual((conclusion, done.stderr), ("All 10 checks passed.\n", ""))
         self.assertEqual(list(self.folder.iterdir()), [])
 
     def test_the_package_alone_passes_on_the_cpu_and_skips_the_rest(self):
@@ -136,6 +137,13 @@ class Broken(DoctorCase):
     def test_a_wrong_frame_on_the_cpu(self):
         lines = "rename(b'at_depth', b'at_width')"
         self.assert_fails("stacks", lines, "frame 0 of event 0", CUDA_VISIBLE_DEVICES="")
+
+    def test_a_wrong_dtype(self):
+        message = r"\[3, 5, 7\] bfloat61 in the recording, but PyTorch says .* bfloat16"
+        self.assert_fails("shapes", "rename(b'bfloat16', b'bfloat61')", message)
+
+    def test_a_wrong_holder(self):
+        self.assert_fails("holders", """rename(b"['graph']", b"['giraf']")""", "graph holds is 0.0")
 
     def test_a_sample_that_counts_the_allocator(self):
         self.assert_fails("sampling", "add_to(SAMPLE, 8, 64 * MIB)", "the memory outside PyTorch")

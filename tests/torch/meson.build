@@ -10,6 +10,7 @@ foreach name : [
   'forms',
   'frameworks',
   'harmless',
+  'holders',
   'packaging',
   'paths',
   'profile',

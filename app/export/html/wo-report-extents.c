@@ -113,8 +113,8 @@ static gboolean is_worth_offering(const WoReportDevice *self, WoAttributeId mode
   if (mode == WO_BY_SITE || mode == self->image->style.color_by)
     return TRUE;
   /* Each costs a pass over the trace, and only a recording has these. */
-  if (!self->device->has_facts &&
-      (mode == WO_BY_MODULE_PATTERN || mode == WO_BY_SHAPE || mode == WO_BY_DTYPE || mode == WO_BY_HOLDER))
+  if (!self->device->has_facts && (mode == WO_BY_MODULE_PATTERN || mode == WO_BY_SHAPE ||
+                                   mode == WO_BY_DTYPE || mode == WO_BY_HOLDER))
     return FALSE;
   const WoColoring *coloring = wo_scene_get_coloring(self->scene, mode);
   guint n_keys = 0;

@@ -234,8 +234,8 @@ static GtkWidget *make_holder_row(const Overview *self, const WoSection *section
   const WoViewState *state = wo_session_state(self->session);
   double share = (double)holder->bytes / (double)MAX(ranking->search->total_bytes, 1);
   const WoTheme *theme = state->style.theme;
-  gtk_box_append(
-      row, wo_bar_new(share, entry->rank <= WO_HOLDER_RANK_MISTAKE ? theme->alarm : theme->summary));
+  gtk_box_append(row, wo_bar_new(share, entry->rank <= WO_HOLDER_RANK_MISTAKE ? theme->alarm
+                                                                              : theme->summary));
   if (holder->allocations.len == 0)
     return GTK_WIDGET(row);
   GtkWidget *link = link_row_new(GTK_WIDGET(row), (Link){self->session, "trace", section->moment,

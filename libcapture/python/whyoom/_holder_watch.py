@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ctypes
+import sys
 import threading
 import time
+import traceback
 from collections.abc import Sequence
 from ctypes import c_char_p, c_uint8, c_uint16, c_uint32, c_uint64
 
@@ -15,6 +17,7 @@ from ._torch_hooks import is_from_signal_handler, untraced
 # From wc-format.h.
 AT_OOM = 1
 AT_END = 2
+ON_GROWTH = 3
 ON_REQUEST = 4
 IS_PARTIAL = 1 << 0
 LACKS_GRAPHS = 1 << 1
@@ -28,6 +31,7 @@ SCOPES = ["", "global", "local", "class", "instance", "handled", "outside"]
 # After a search at an OOM comes a pause of so many times its cost. wc-schedule.c has the same for
 # growth, which makes 1% in all.
 PAUSE_FACTOR = 200
+LOADING_FUNCTIONS = ("_apply", "from_pretrained", "load", "load_state_dict")
 MAX_WAIT_SECONDS = 10
 MAX_LENGTH = (1 << 32) - 1
 
@@ -144,8 +148,16 @@ class _Watch:
 _watch: _Watch | None = None
 
 
+def _is_loading() -> bool:
+    """A search now would show nothing, and put off the one that is needed."""
+    frames = traceback.walk_stack(sys._getframe(1))
+    return any(frame.f_code.co_name in LOADING_FUNCTIONS for frame, _ in frames)
+
+
 @untraced
 def _search_on_cue(reason: int) -> bool:
+    if reason == ON_GROWTH and _is_loading():
+        return True
     return _watch is None or _watch.search(reason)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from . import cost, events, machine, sampling
+from . import blocks, cost, events, machine, sampling
 from .job import Check
 
 CHECKS = [
@@ -10,6 +10,8 @@ CHECKS = [
     Check("recorder", machine.check_recorder, needs_new_process=True, is_essential=True),
     Check("totals", events.check_totals),
     Check("stacks", events.check_stacks),
+    Check("shapes", blocks.check_shapes),
+    Check("holders", blocks.check_holders),
     Check("sampling", sampling.check_sampling, needs_gpu=True),
     Check("graph_capture", sampling.check_graph_capture, needs_gpu=True),
     Check("oom", events.check_oom, needs_gpu=True),

@@ -1,5 +1,6 @@
 foreach name : [
   '__init__.py',
+  'blocks.py',
   'checks.py',
   'command.py',
   'cost.py',

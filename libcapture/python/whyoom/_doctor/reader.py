@@ -12,9 +12,11 @@ CHUNK_SIZE = 1 << 16
 HEADER = struct.Struct("<32xQ16xQ32xQQQQ")
 CHUNK_HEAD = struct.Struct("<QQQ8x")
 SYMBOL_HEAD = struct.Struct("<II")
-RECORD = struct.Struct("<BB2xIQIH6xI")
+RECORD = struct.Struct("<BBHIQIHH4xI")
+SEARCH_HEAD_SIZE = 24
+HOLDER = struct.Struct("<I36xQ16x")
 
-STRING, FRAME, STACK, PROPERTY, ORIGIN = 1, 2, 3, 6, 7
+STRING, FRAME, STACK, PROPERTY, ORIGIN, SHAPE, SEARCH = 1, 2, 3, 6, 7, 8, 12
 CPU = 255
 DESCRIBED = 64
 OLDER = 128
@@ -57,6 +59,7 @@ class Record(NamedTuple):
     address: int
     size: int
     slack: int  # of an allocation: by how much its block is larger
+    shape: int
 
 
 class Recording:
@@ -82,14 +85,16 @@ class Recording:
 
     def _read_records(self, link: int) -> Iterator[Record]:
         for payload in self._payloads(link):
-            for kind, device, stack, address, low, high, extra in RECORD.iter_unpack(payload):
+            for fields in RECORD.iter_unpack(payload):
+                kind, device, queue, stack, address, low, high, thread, extra = fields
                 action = ACTIONS.get(kind % DESCRIBED)
+                shape = 0
                 if kind & DESCRIBED:
-                    stack = self._stack_of_origin(stack)
+                    stack, shape = self._stack_of_origin(stack), queue | thread << 16
                 size = low | high << 32 | (extra << 48 if action == "oom" else 0)
                 slack = max(extra - 1, 0) if action == "alloc" else 0
                 if action is not None:
-                    yield Record(action, kind >= OLDER, device, stack, address, size, slack)
+                    yield Record(action, kind >= OLDER, device, stack, address, size, slack, shape)
 
     def _stack_of_origin(self, number: int) -> int:
         """A running job may have written the origin after its chunk of symbols was read."""
@@ -117,6 +122,19 @@ class Recording:
             file, function, line = struct.unpack("<IIi", self._symbols[FRAME][number])
             frames.append(Frame(self._string(file), self._string(function), line))
         return tuple(frames)
+
+    def describe_shape(self, number: int) -> str:
+        """As "[2, 3] float32"."""
+        if number == 0:
+            return "unknown"
+        data = self._symbols[SHAPE][number]
+        dimensions = [size for (size,) in struct.iter_unpack("<q", data[8:])]
+        return f"{dimensions} {self._string(int.from_bytes(data[:4], 'little'))}"
+
+    def retained_bytes(self) -> dict[str, int]:
+        """By path, in the last search for holders."""
+        holders = HOLDER.iter_unpack(self._symbols[SEARCH][-1][SEARCH_HEAD_SIZE:])
+        return {self._string(path): size for path, size in holders}
 
     def spool(self) -> Path | None:
         """The file that the job writes, if this one is a copy."""
