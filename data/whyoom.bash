@@ -4,9 +4,10 @@
 # _whyoom_options COMMAND: its options. One that takes a value ends in "=".
 _whyoom_options() {
   local sites='--device= --user-path= --library-path='
-  local recording='-o= --output= --max-size= --cpu --operators --no-source'
+  local recording='-o= --output= --max-size= --cpu --operators --no-source --no-holders'
   case $1 in
     explain) echo "--json --fail-on= --max-peak= --capacity= $sites" ;;
+    holders) echo "--json --timeout= $sites" ;;
     summary | jobs) echo "--json" ;;
     top) echo "--by= --unfold --at= --all --json --csv $sites" ;;
     blocks) echo "--at= --all --json --csv $sites" ;;
@@ -35,9 +36,10 @@ _whyoom_values() {
   case $2 in
     --at) [[ $1 == diff ]] && echo "peak end" || echo "peak oom end" ;;
     --axis) echo "events time" ;;
-    --by) echo "site module operator role phase shape dtype stream pool label" ;;
+    --by) echo "site module operator role phase shape dtype stream pool label holder" ;;
     --color)
-      echo "line module role phase shape dtype operator label allocation stream pool category"
+      echo "line module role phase shape dtype operator label holder"
+      echo "allocation stream pool category"
       ;;
     --detail) echo "all" ;;
     --device | -d) [[ $1 == whatif ]] || echo "pinned cpu" ;;
@@ -74,7 +76,8 @@ _whyoom_offer_value() {
 
 _whyoom() {
   local program=${1##*/} word=$2 previous=$3 command='' options
-  local commands='explain summary top blocks diff whatif export run jobs attach detach watch doctor'
+  local commands='explain holders summary top blocks diff whatif export'
+  commands+=' run jobs attach detach watch doctor'
   local aliases='stats trace segments memory compare trace_plot segment_plot'
   COMPREPLY=()
 
@@ -94,6 +97,8 @@ _whyoom() {
   else
     if [[ $program != whyoom-gtk ]] && ((COMP_CWORD == 1)); then
       _whyoom_offer -W "$commands $aliases" -- "$word"
+    elif [[ $command == holders ]]; then
+      _whyoom_offer -W "$(_whyoom_pids "$1")" -- "$word"
     fi
     _whyoom_offer_files "$word"
   fi
