@@ -74,8 +74,9 @@ static int add_snapshot(const Request *request, const WoSnapshot *snapshot, cons
       has_any = TRUE;
     }
   }
+  has_asked |= has_one_device && wo_snapshot_default_device(snapshot)->searches.len > 0;
   if (!has_any && has_asked)
-    g_string_append_printf(request->text, "%s\n", _("No tensor holds any memory."));
+    g_string_append_printf(request->text, "%s\n", _("The search found no tensor."));
   return has_any || has_asked ? WO_EXIT_OK : refuse_without_searches(snapshot, path);
 }
 

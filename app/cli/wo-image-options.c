@@ -29,7 +29,7 @@ void wo_image_options_add_entries(WoImageOptions *self, GArray *entries)
       {"detail", 0, 0, G_OPTION_ARG_STRING, &self->detail,
        N_("How many of the largest allocations to draw one by one (default: 15000)"), "N|all"},
       {"color", 0, 0, G_OPTION_ARG_STRING, &self->color,
-       N_("Color by line (default), module, role, phase, shape, dtype, operator, label, "
+       N_("Color by line (default), module, role, phase, shape, dtype, operator, label, holder, "
           "allocation, stream, pool or category"),
        "BY"},
       {"hide-freed", 0, 0, G_OPTION_ARG_NONE, &self->hide_freed,
@@ -119,8 +119,9 @@ static int apply_style(const WoImageOptions *self, const WoCommand *command, WoP
     return wo_command_usage_error(command, _("--detail takes a number or “all”"));
   if (self->color != NULL && !wo_attribute_parse(self->color, WO_USE_COLOR, &style->color_by))
     return wo_command_usage_error(
-        command, _("--color takes line, module, role, phase, shape, dtype, operator, label, "
-                   "allocation, stream, pool or category"));
+        command,
+        _("--color takes line, module, role, phase, shape, dtype, operator, label, holder, "
+          "allocation, stream, pool or category"));
   if (!is_absent_or(self->theme, "light", "dark"))
     return wo_command_usage_error(command, _("--theme takes light or dark"));
   style->theme = wo_theme_get(g_strcmp0(self->theme, "dark") == 0);

@@ -14,7 +14,7 @@ GStrv wo_site_options_parse(WoSiteOptions *self, const WoCommand *command, char 
 {
   const GOptionEntry shared[] = {
       {"device", 0, 0, G_OPTION_ARG_STRING, &self->device, N_("Look only at this device"),
-       "N|pinned"},
+       "N|pinned|cpu"},
       {"user-path", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &self->user_paths,
        N_("Count files whose path contains TEXT as your own code"), "TEXT"},
       {"library-path", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &self->library_paths,

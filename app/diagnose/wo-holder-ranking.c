@@ -7,6 +7,7 @@
 
 /* A holder with less than one part in so many of the memory is hardly worth a change. */
 #define SMALL_DIVISOR 20
+#define EMPTIED_DIVISOR 10
 /* One step may well have two passes through a model, or two slices. */
 #define MIN_PILE 3
 
@@ -36,7 +37,7 @@ const WoHolderSearch *wo_holder_search_choose(const WoDevice *device, const WoLe
     return at_oom;
   /* A job that has returned from main() has let go of nearly everything. */
   gboolean is_emptied = latest->reason == WO_SEARCH_AT_END && device->searches.len > 1 &&
-                        2 * latest->total_bytes < latest[-1].total_bytes;
+                        latest->total_bytes < latest[-1].total_bytes / EMPTIED_DIVISOR;
   return is_emptied ? latest - 1 : latest;
 }
 

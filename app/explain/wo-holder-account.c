@@ -26,14 +26,14 @@ char *wo_holders_heading(const WoHolderSearch *search)
                          clock);
 }
 
-GPtrArray *wo_holder_list_sharers(const WoHolder *holder, const WoSymbols *symbols)
+static char *join_sharers(const WoHolder *holder, const WoSymbols *symbols)
 {
   static const char *const nameless[][2] = {
       {"(step)", N_("the running step")},
       {"(handled)", N_("the exception being handled")},
       {"(other)", N_("smaller holders")},
   };
-  GPtrArray *sharers = wo_sentences_new();
+  g_autoptr(GPtrArray) sharers = wo_sentences_new();
   g_auto(GStrv) paths = g_strsplit(wo_symbols_text(symbols, holder->shared_with), "\n", -1);
   for (gsize i = 0; paths[i] != NULL; i++) {
     const char *name = paths[i];
@@ -41,12 +41,6 @@ GPtrArray *wo_holder_list_sharers(const WoHolder *holder, const WoSymbols *symbo
       name = g_str_equal(paths[i], nameless[j][0]) ? _(nameless[j][1]) : name;
     g_ptr_array_add(sharers, wo_text_printable(name));
   }
-  return sharers;
-}
-
-static char *join_sharers(const WoHolder *holder, const WoSymbols *symbols)
-{
-  g_autoptr(GPtrArray) sharers = wo_holder_list_sharers(holder, symbols);
   g_ptr_array_add(sharers, NULL);
   return g_strjoinv("; ", (char **)sharers->pdata);
 }

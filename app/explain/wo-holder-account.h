@@ -17,5 +17,3 @@ const char *wo_holders_caveat(const WoHolderSearch *search);
 
 /* How to make it let go; NULL for one that holds its memory rightly. */
 char *wo_holder_advice(const WoHolder *holder, const WoSymbols *symbols);
-/* The paths in `shared_with`, or the words for those that have none. */
-GPtrArray *wo_holder_list_sharers(const WoHolder *holder, const WoSymbols *symbols);

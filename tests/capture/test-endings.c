@@ -161,8 +161,9 @@ static void test_killed_at_each_step_of_folding(void)
 {
   g_auto(WcEntries) trace = wo_test_trace_new(3, N_ENTRIES);
   guint n_in_a_fold = 0;
-  for (gint n_evictions = 1; n_evictions <= 50; n_evictions++) {
-    pid_t pid = fork_job(n_evictions);
+  /* Where a kill lands depends on the background thread, so a busy machine may need more rounds. */
+  for (gint i = 0; i < 50 || (n_in_a_fold < 10 && i < 500); i++) {
+    pid_t pid = fork_job(1 + i % 50);
     if (pid == 0) {
       record_trace(&trace);
       kill(getpid(), SIGKILL);

@@ -5,6 +5,7 @@ cli_tests = [
   'facts',
   'figures',
   'forms',
+  'holders',
   'json',
   'limits',
   'near_misses',

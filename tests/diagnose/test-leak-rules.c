@@ -248,6 +248,42 @@ static void fill_device_with_weights(WoTestJob *job, int width)
   wo_test_job_run_out(job, width, 0, LEAK);
 }
 
+/* The device has room for 30 more blocks than it has had. */
+static void fill_queue_of(WoTestJob *job, int bound)
+{
+  run_leaking_steps(job, 20);
+  wo_test_job_search(job, NULL, SIZE)->max_length = bound;
+  job->capacity = 21 * wo_settings_round(job->device->settings, SIZE) + 30 * SIZE - 512;
+}
+
+/* With no optimizer's step. */
+static void run_batches(WoTestJob *job, int count)
+{
+  for (int batch = 0; batch < count; batch++) {
+    wo_test_job_keep(job, 1, SIZE, "train.py:11:predict;" WORK);
+    wo_test_job_scratch(job, 8, 2 * SIZE, "train.py:12:predict;" WORK);
+  }
+}
+
+static void return_in_items(WoTestJob *job, int n_items)
+{
+  run_batches(job, 15);
+  wo_test_job_search(job, "predict", SIZE);
+  run_batches(job, 15);
+  wo_test_job_search(job, NULL, SIZE)->length = n_items;
+}
+
+static void return_from_calls(WoTestJob *job, int n_calls)
+{
+  for (int call = 0; call < n_calls; call++) {
+    wo_test_job_scratch(job, 1, 1, WORK);
+    run_batches(job, 15);
+    if (call == 0)
+      wo_test_job_search(job, "predict", SIZE);
+  }
+  wo_test_job_search(job, NULL, SIZE);
+}
+
 static const WoTestRule exemptions[] = {
     {"frees_long_lived_blocks", "given-back", give_back, 53, 52},
     {"frees_long_lived_blocks", "first-half", give_back_from_step, 34, 35},
@@ -258,6 +294,9 @@ static const WoTestRule exemptions[] = {
     {"replaces_older_blocks", "share", replace_older_blocks, 10, 9},
     {"joined_and_freed", "slack", join_outputs, 21 * SIZE, 21 * SIZE + 1},
     {"optimizer_state", "states", make_state_for_four_weights, 12, 13},
+    {"bounded_holder", "room", fill_queue_of, 50, 51},
+    {"returned_to_caller", "items", return_in_items, 20, 19},
+    {"returned_to_caller", "calls", return_from_calls, 1, 2},
     {"bounded_loop", "constructor", fill_device_in_constructor, TRUE, FALSE},
     {"weight_sizes", "width", fill_device_with_weights, 256, 255},
     {0},

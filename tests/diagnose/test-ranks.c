@@ -59,8 +59,8 @@ static void test_progress(void)
   g_autoptr(WoRanks) ranks = scan_fixtures(&watch, &error);
   g_auto(GStrv) fixtures = wo_test_list_fixtures();
   g_assert_no_error(error);
-  /* The pickles, and a recording of each version. */
-  g_assert_cmpuint(ranks->n_readable, ==, g_strv_length(fixtures) + 2);
+  /* The pickles, a recording of each version, and one with holders. */
+  g_assert_cmpuint(ranks->n_readable, ==, g_strv_length(fixtures) + 3);
   g_assert_cmpfloat(watch.fraction, ==, 1);
 }
 

@@ -6,7 +6,7 @@ import re
 
 import tap
 from browser import Page, shared_browser
-from command import summarise, whyoom
+from command import FIXTURES, summarise, whyoom
 from exporting import MARKUP, ExportCase, fixture, frame, load, snapshot_of
 from pickles import BASE, MIB, block, event, segment
 
@@ -147,6 +147,20 @@ class Report(ExportCase):
         self.assertIn(page.text("#details h2"), page.text("#sites .chosen"))
         page.click(page.point("#sites .chosen"))
         self.assertEqual(self.pixels(), plain)
+
+    def test_a_holder_is_named_as_text_and_highlighted_in_the_plot(self):
+        page = self.open(FIXTURES / "holders.whyoom")
+        self.assertIn("results['<b>lovelace, a?']", page.text("#overview .holder"))
+        plain = self.pixels()
+        page.click(page.point("#overview .holder"))
+        self.assertNotEqual(self.pixels(), plain)
+        page.click(page.point("#overview .holder[aria-pressed=true]"))
+        self.assertEqual(self.pixels(), plain)
+
+    def test_redaction_takes_the_keys_out_of_holders(self):
+        page = self.open(FIXTURES / "holders.whyoom", "--redact")
+        self.assertIn("results[*] (train.py, global): 18 tensors", page.text("#overview .holder"))
+        self.assertNotIn("lovelace", self.path.read_text())
 
     def test_segments_are_there_at_the_peak_each_oom_and_the_end(self):
         oom = {"action": "oom", "size": 64 * MIB, "device_free": MIB, "stream": 0}

@@ -54,7 +54,8 @@ static void explain(WoScene *scene, guint variety)
 static void blame_and_compare(WoScene *scene, guint variety)
 {
   static const WoAttributeId attributes[] = {WO_BY_SITE,  WO_BY_MODULE_PATTERN, WO_BY_PHASE,
-                                             WO_BY_SHAPE, WO_BY_LABEL,          WO_BY_STREAM};
+                                             WO_BY_SHAPE, WO_BY_LABEL,          WO_BY_STREAM,
+                                             WO_BY_HOLDER};
   const WoFacts *facts = wo_scene_get_facts(scene);
   WoMoment moment = pick_moment(scene, variety);
   WoAttributeId attribute = attributes[variety % G_N_ELEMENTS(attributes)];

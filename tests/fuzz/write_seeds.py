@@ -135,6 +135,8 @@ def recording_seeds():
         rec.record(rec.OOM, MIB, 50 * MIB, slack=0),
     ]
     layouts = {"leak": rec.chunks(history, steps, ending), "short": rec.chunks([], ending)}
+    search = rec.search_symbols(2**32 + 9, [BASE + step * 4 * MIB for step in range(6)], 4 * MIB)
+    layouts["held"] = rec.chunks(history, steps, ending, more_symbols=search)
     layouts["torn"] = tear(rec.chunks(history, steps, ending))
     return {name: b"<pad>".join(parts) for name, parts in layouts.items()}
 

@@ -103,6 +103,30 @@ void wo_test_job_end_step(WoTestJob *self)
   wo_vector_push(&device->step_marks, mark);
 }
 
+static WoStringId add_text(WoTestJob *self, const char *text)
+{
+  return text != NULL ? wo_symbols_add_string(&self->snapshot->symbols, text, strlen(text)) : 0;
+}
+
+WoHolder *wo_test_job_search(WoTestJob *self, const char *function, gint64 size)
+{
+  WoHolder holder = {WO_HOLDER_CONTAINER, function != NULL ? WO_SCOPE_LOCAL : WO_SCOPE_GLOBAL};
+  holder.path = add_text(self, "outputs");
+  holder.file = add_text(self, "train.py");
+  holder.function = add_text(self, function);
+  for (gsize i = 0; i < self->blocks.len; i++) {
+    if (self->blocks.data[i].size > 0 && self->blocks.data[i].requested == size)
+      wo_vector_push(&holder.addresses, self->blocks.data[i].address);
+  }
+  holder.count = holder.length = (gint64)holder.addresses.len;
+  holder.bytes = holder.count * size;
+  WoHolderSearch search = {WO_SEARCH_ON_GROWTH, wo_vector_last(&self->device->events)->time_us,
+                           holder.bytes};
+  wo_vector_push(&search.holders, holder);
+  wo_vector_push(&self->device->searches, search);
+  return search.holders.data;
+}
+
 void wo_test_job_wrap(WoTestJob *self)
 {
   self->device->events.len = 0;

@@ -35,6 +35,9 @@ void wo_test_job_run_out(WoTestJob *self, gint64 request, gint64 device_free, co
 void wo_test_job_annotate(WoTestJob *self, const char *name);
 /* Marks the end of a step, as the recorder does. */
 void wo_test_job_end_step(WoTestJob *self);
+/* Notes a search that finds the live blocks of that size in a container. It is a local of
+ * `function` in train.py, or a global if that is NULL. */
+WoHolder *wo_test_job_search(WoTestJob *self, const char *function, gint64 size);
 /* Drops the events so far, as a ring buffer does. */
 void wo_test_job_wrap(WoTestJob *self);
 /* Declares the events so far to be thinned history. */

@@ -9,7 +9,7 @@ STEP, RANGE_BEGIN, RANGE_END, SAMPLE, CLOCK, TENSOR, INPUTS = 32, 33, 34, 35, 36
 DESCRIBED, OLDER = 64, 128
 CPU = 255
 STRING, FRAME, STACK, QUEUE, THREAD, PROPERTY = range(1, 7)
-ORIGIN, SHAPE, MODULE, INPUT_LIST, SOURCE = range(7, 12)
+ORIGIN, SHAPE, MODULE, INPUT_LIST, SOURCE, SEARCH, HELD = range(7, 14)
 
 SYMBOLS = [
     (STRING, b"train.py"),
@@ -53,12 +53,23 @@ def chunk(index, payload, next_index=0):
     return struct.pack("<4Q", link(index), link(next_index), len(payload), 0) + payload
 
 
-def chunks(history, *event_runs):
+def search_symbols(time, addresses, size):
+    """A search at an OOM, which finds the blocks in a local container."""
+    count, total = len(addresses), len(addresses) * size
+    holder = struct.pack("<5I2BH4Q2I", 5, 1, 2, 4, 10, 2, 2, 0, count, total, total, total, count, 0)
+    return [
+        (HELD, struct.pack(f"<II{count}Q", 1, 0, *addresses)),
+        (SEARCH, struct.pack("<QQI4B", time, total, 1, 0, 1, 0, 0) + holder),
+    ]
+
+
+def chunks(history, *event_runs, more_symbols=()):
     """The header, the symbols, the thinned history and a chunk for each run of events, unpadded."""
     start = struct.pack("<8sIIqQQQ", b"\x89WHYOOM\n", 2, 1, 1_700_000_000_000_000, 42, link(1), 0)
     header = start + struct.pack("<10Q", link(2) if history else 0, link(3), *[0] * 8)
     symbols = b"".join(
-        struct.pack("<II", kind, len(data)) + data + bytes(-len(data) % 8) for kind, data in SYMBOLS
+        struct.pack("<II", kind, len(data)) + data + bytes(-len(data) % 8)
+        for kind, data in (*SYMBOLS, *more_symbols)
     )
     parts = [header, chunk(1, symbols), chunk(2, b"".join(history))]
     for index, run in enumerate(event_runs, start=3):

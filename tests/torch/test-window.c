@@ -67,6 +67,10 @@ static void test_leaking_job(Fixture *fixture, gconstpointer data)
   WAIT_UNTIL(wo_test_find_text(uses_cuda ? "runs out of memory in about" : "a minute") != NULL);
   g_assert_true(!uses_cuda || wo_test_find_text("headroom of 7.71 GiB") != NULL);
 
+  wo_test_click(fixture, wo_test_find_named("find-holders"));
+  WAIT_UNTIL(wo_test_find_text("Who held the memory") != NULL);
+  WAIT_UNTIL(wo_test_find_text(LEAK_HEADLINE " into kept (leaking.py, global)") != NULL);
+
   g_assert_cmpint(kill((pid_t)job->pid, SIGKILL), ==, 0);
   g_assert_true(g_subprocess_wait(runner->process, NULL, NULL));
   g_assert_cmpint(g_subprocess_get_term_sig(runner->process), ==, SIGKILL);

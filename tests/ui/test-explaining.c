@@ -67,6 +67,17 @@ static void test_show_leak(Fixture *fixture, gconstpointer data)
                   wo_scene_get_analysis(state->scene)->leaks.data[0].bytes);
 }
 
+static void test_show_holder(Fixture *fixture, gconstpointer data)
+{
+  wo_test_open(fixture, "holders.whyoom");
+  g_assert_nonnull(wo_test_find_text("results['<b>lovelace, a?'] (train.py, global): 18 tensors"));
+  wo_test_click(fixture, wo_test_find_named("show-holder"));
+  g_assert_true(wo_test_is_showing(fixture, "trace"));
+  const WoViewState *state = wo_test_state(fixture);
+  g_assert_cmpint(highlighted_bytes_at(state, state->cursor), ==, 18 * 16 * WO_MIB);
+  WAIT_UNTIL(wo_test_find_text("Held by"));
+}
+
 static gboolean is_site_label(GtkWidget *widget, gconstpointer unused)
 {
   return GTK_IS_LABEL(widget) && gtk_widget_get_ancestor(widget, GTK_TYPE_LIST_VIEW) != NULL;
@@ -261,6 +272,7 @@ int main(int argc, char **argv)
     wo_test_window_add("/explaining/first-page", test_first_page, NULL);
     wo_test_window_add("/explaining/cut-off-file", test_cut_off_file, NULL);
     wo_test_window_add("/explaining/show-leak", test_show_leak, NULL);
+    wo_test_window_add("/explaining/show-holder", test_show_holder, NULL);
     wo_test_window_add("/explaining/blame-table", test_blame_table, NULL);
     wo_test_window_add("/explaining/flame-graph", test_flame_graph, NULL);
     wo_test_window_add("/explaining/library-paths", test_library_paths, NULL);

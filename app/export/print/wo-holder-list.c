@@ -14,6 +14,15 @@ static void add_text(JsonBuilder *builder, const char *key, const WoSymbols *sym
   wo_json_add_string(builder, key, id != 0 ? wo_symbols_text(symbols, id) : NULL);
 }
 
+static void add_sharers(JsonBuilder *builder, const char *lines)
+{
+  g_auto(GStrv) paths = g_strsplit(lines, "\n", -1);
+  wo_json_begin_array(builder, "shared_with");
+  for (gsize i = 0; paths[i] != NULL; i++)
+    json_builder_add_string_value(builder, paths[i]);
+  json_builder_end_array(builder);
+}
+
 static void add_figures(JsonBuilder *builder, const WoRankedHolder *entry)
 {
   const WoHolder *holder = entry->holder;
@@ -29,12 +38,11 @@ static void add_figures(JsonBuilder *builder, const WoRankedHolder *entry)
 static void add_holder(JsonBuilder *builder, const WoSymbols *symbols, const WoRankedHolder *entry)
 {
   const WoHolder *holder = entry->holder;
-  g_autoptr(GPtrArray) sharers = wo_holder_list_sharers(holder, symbols);
   g_autofree char *line = wo_holder_line(entry, symbols);
   wo_json_add_string(builder, "path", wo_symbols_text(symbols, holder->path));
   wo_json_add_string(builder, "kind", wo_holder_kind_name(holder->kind));
   add_figures(builder, entry);
-  wo_json_add_strings(builder, "shared_with", sharers);
+  add_sharers(builder, wo_symbols_text(symbols, holder->shared_with));
   wo_json_add_string(builder, "scope", wo_scope_name(holder->scope));
   add_text(builder, "file", symbols, holder->file);
   add_text(builder, "function", symbols, holder->function);
@@ -68,7 +76,7 @@ void wo_holder_list_append(GString *text, const WoDevice *device, const WoHolder
   for (guint i = 0; i < lines->len; i++)
     wo_append_wrapped(text, lines->pdata[i], "  - ", "    ");
   if (lines->len == 0)
-    wo_append_wrapped(text, _("No tensor holds any memory."), "  ", "  ");
+    wo_append_wrapped(text, _("The search found no tensor."), "  ", "  ");
   if (wo_holders_caveat(ranking->search) != NULL)
     wo_append_wrapped(g_string_append_c(text, '\n'), wo_holders_caveat(ranking->search), "", "");
 }
