@@ -4,6 +4,8 @@
 read -ra TORCH_VERSIONS <<<"${WHYOOM_TORCH_VERSIONS:-2.16.0 2.11.0 2.5.1}"
 FRAMEWORKS=(transformers==5.27.1 accelerate==1.16.0 peft==0.22.0 lightning==2.6.6 timm==1.0.32)
 OLDEST_FOR_FRAMEWORKS=2.11
+# The oldest and the newest Python, each with a PyTorch that conda-forge has built for it.
+CPU_TORCHES=(3.9:2.7.1 3.14:2.10.0)
 
 # require_torch VERSION: installs it into $CACHE/torch-VERSION, once.
 require_torch() {
@@ -62,12 +64,32 @@ use_torch() {
   build_standin "$1" "${WHYOOM_STANDIN%/*}"
 }
 
+# Without micromamba, the tests on other Pythons report a skip.
+use_cpu_torches() {
+  local pair prefix pythons=()
+  [[ -z ${WHYOOM_CPU_TORCH_PYTHONS+set} ]] && command -v micromamba >/dev/null || return 0
+  for pair in "${CPU_TORCHES[@]}"; do
+    prefix=$CACHE/python-${pair%:*}-torch-${pair#*:}
+    if [[ ! -e $prefix/complete ]]; then
+      say "installing Python ${pair%:*} and PyTorch from conda-forge into $prefix (about 1 GB)"
+      rm -rf "$prefix"
+      micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge \
+        "python=${pair%:*}" "pytorch=${pair#*:}=cpu_generic*" >&2
+      env -u PYTHONDONTWRITEBYTECODE "$prefix/bin/python" -c 'import torch._dynamo.testing'
+      touch "$prefix/complete"
+    fi
+    pythons+=("$prefix/bin/python")
+  done
+  export WHYOOM_CPU_TORCH_PYTHONS=${pythons[*]}
+}
+
 # test_torch [ARG...]: runs the torch suite on the first version and its part `torch-releases` on
 # the others, and keeps a log for each. With arguments, each version gets the same.
 test_torch() {
   local version suite=torch status=0
   require tests torch
   build_release
+  use_cpu_torches
   for version in "${TORCH_VERSIONS[@]}"; do
     use_torch "$version"
     say "testing with PyTorch $version"

@@ -315,14 +315,8 @@ static void find_garbage(Rest *self)
     wc_object_traverse(nodes[self->alive.data[i]].object, mark_alive, self);
 }
 
-static void add_rest(WcHeap *self, void *get_objects)
+static void add_rest(WcHeap *self, void *objects)
 {
-  void *objects = wc_py.call(get_objects, NULL);
-  if (objects == NULL) {
-    wc_py.clear_error();
-    self->is_partial = true;
-    return;
-  }
   for (ssize_t i = 0, count = wc_py.list_size(objects); i < count && !self->is_partial; i++) {
     void *object = wc_py.list_item(objects, i);
     if (wc_heap_find(self, object) == WC_NO_NODE)
@@ -330,15 +324,16 @@ static void add_rest(WcHeap *self, void *get_objects)
     if (i % VISITS_PER_CHECK == 0)
       check_limits(self);
   }
-  wc_py.release(objects);
 }
 
-void wc_heap_scan(WcHeap *self, void *get_objects)
+void wc_heap_scan(WcHeap *self, void *objects)
 {
   expand_all(self);
   self->n_named = self->nodes.len;
+  self->is_partial |= objects == NULL;
   if (!self->is_partial)
-    add_rest(self, get_objects);
+    add_rest(self, objects);
+  wc_py.release(objects);
   Rest rest = {self, calloc(self->nodes.len - self->n_named + 1, sizeof(int64_t))};
   if (rest.counts != NULL && !self->is_partial)
     find_garbage(&rest);

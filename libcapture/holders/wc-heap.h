@@ -95,8 +95,8 @@ WcNode wc_heap_add_root(WcHeap *self, void *object, bool is_frame);
 void wc_heap_ignore(WcHeap *self, void *object);
 /* For each root in turn. */
 void wc_heap_expand_root(WcHeap *self, int n_locals);
-/* `get_objects` is gc's. */
-void wc_heap_scan(WcHeap *self, void *get_objects);
+/* Takes `objects`, which is from gc.get_objects(), or NULL. */
+void wc_heap_scan(WcHeap *self, void *objects);
 
 WcNode wc_heap_find(WcHeap *self, const void *object);
 

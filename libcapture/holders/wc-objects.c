@@ -54,9 +54,15 @@ typedef struct {
   void *closure;
 } Getter;
 
+/* torch::autograd::PySavedVariableHooks */
+typedef struct {
+  const void *virtual_table;
+  void *objects[3]; /* the hooks to pack and to unpack, and what was packed */
+} PythonHooks;
+
 typedef struct {
   const Getter *requires_grad;
-  const Getter *is_leaf;
+  const Getter *is_sparse;
   const Getter *retains_grad;
   const Getter *grad;
   const Getter *grad_fn;
@@ -172,7 +178,7 @@ static NodeGetters list_node_getters(const void *type)
 static TensorGetters list_tensor_getters(const void *type, const void *tensor_type)
 {
   return (TensorGetters){
-      find_getter(type, "requires_grad"), find_getter(type, "is_leaf"),
+      find_getter(type, "requires_grad"), find_getter(type, "is_sparse"),
       find_getter(type, "retains_grad"),  find_getter(type, "grad"),
       find_getter(type, "grad_fn"),       find_getter(type, "_base"),
       find_getter(type, "_version"),      type == tensor_type ? find_getter(type, "nbytes") : NULL,
@@ -325,29 +331,46 @@ static void visit_fields(WcObjects *self, void *object)
   }
 }
 
-/* Asking a view that was changed in place for its node would run operators to make a new one. */
-static void visit_graph_of(WcObjects *self, void *tensor, const TensorGetters *getters)
+/* Returns whether it has one. Asking a view that was changed in place for its node, or whether it
+ * is a leaf, would run operators to make a new node. */
+static bool visit_graph_of(WcObjects *self, void *tensor, const TensorGetters *getters)
 {
+  if (!get_number(getters->requires_grad, tensor))
+    return false;
   void *base = get(getters->base, tensor);
-  if (base != NULL && keep(self, base))
+  bool follows_base = base != NULL && keep(self, base) && get_number(getters->requires_grad, base);
+  if (follows_base)
     visit_result(self, get(getters->grad_fn, base));
-  if (base == NULL || get_number(getters->version, tensor) == 0)
-    visit_result(self, get(getters->grad_fn, tensor));
   wc_py.release(base);
+  if (follows_base && get_number(getters->version, tensor) != 0)
+    return true;
+  return visit_result(self, get(getters->grad_fn, tensor));
+}
+
+static void visit_sparse(WcObjects *self, const void *implementation)
+{
+  int offset = self->layout->sparse_values;
+  if (offset == 0)
+    return;
+  const void *const *values = &FIELD(const void *, implementation, offset);
+  visit_implementation(self, values[-1], UINT64_MAX);
+  visit_implementation(self, values[0], UINT64_MAX);
 }
 
 static void visit_tensor(WcObjects *self, void *tensor, const TensorGetters *getters)
 {
   const void *implementation = FIELD(const void *, tensor, self->layout->tensor_implementation);
+  if (implementation == NULL)
+    return;
   uint64_t n_used = (uint64_t)get_number(getters->n_bytes, tensor);
-  visit_implementation(self, implementation, n_used > 0 ? n_used : UINT64_MAX);
+  if (!visit_implementation(self, implementation, n_used > 0 ? n_used : UINT64_MAX) &&
+      FIELD(const void *, implementation, self->layout->storage) == NULL &&
+      get_number(getters->is_sparse, tensor))
+    visit_sparse(self, implementation);
   visit_fields(self, tensor);
   if (!self->reads_graphs)
     return;
-  bool is_leaf =
-      !get_number(getters->requires_grad, tensor) || get_number(getters->is_leaf, tensor);
-  if (!is_leaf)
-    visit_graph_of(self, tensor, getters);
+  bool is_leaf = !visit_graph_of(self, tensor, getters);
   /* For any other tensor, the getter warns. */
   if (is_leaf || get_number(getters->retains_grad, tensor))
     visit_result(self, get(getters->grad, tensor));
@@ -355,12 +378,29 @@ static void visit_tensor(WcObjects *self, void *tensor, const TensorGetters *get
 
 /* Autograd's graph */
 
-/* Returns whether it holds anything. `data` is what a hook has packed, and runs no hook. */
+/* Returns whether there are any. */
+static bool visit_hooks(WcObjects *self, const void *variable)
+{
+  const PythonHooks *hooks = FIELD(const PythonHooks *, variable, self->layout->saved_hooks);
+  if (hooks == NULL || hooks->virtual_table != self->layout->hook_class)
+    return false;
+  for (size_t i = 0; i < sizeof hooks->objects / sizeof *hooks->objects; i++) {
+    if (hooks->objects[i] != NULL)
+      self->visit(hooks->objects[i], self->data);
+  }
+  return true;
+}
+
+/* Returns whether it holds anything. Older versions of PyTorch lack the two attributes. `data` is
+ * what a hook has packed, and runs no hook. */
 static bool visit_saved(WcObjects *self, void *saved)
 {
-  int offset = self->layout->saved_variable;
-  if (offset != 0 &&
-      visit_implementation(self, *FIELD(const void *const *, saved, offset), UINT64_MAX))
+  const WcTorchLayout *layout = self->layout;
+  const void *const *variable =
+      layout->saved_variable != 0 ? FIELD(const void *const *, saved, layout->saved_variable) : NULL;
+  if (variable != NULL && visit_implementation(self, *variable, UINT64_MAX))
+    return true;
+  if (variable != NULL && layout->saved_hooks != 0 && visit_hooks(self, variable))
     return true;
   bool has_data = visit_result(self, unless_none(wc_py.get_attribute(saved, "data")));
   return visit_result(self, unless_none(wc_py.get_attribute(saved, "unpack_hook"))) || has_data;

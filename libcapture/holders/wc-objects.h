@@ -36,7 +36,11 @@ typedef struct {
   int data;                   /* these three in a StorageImpl */
   int size;
   int device;
-  int saved_variable; /* in a Python SavedTensor; 0 if it is not known */
+  /* The rest are 0 if they are not known. */
+  int sparse_values;      /* in a SparseTensorImpl, after its indices */
+  int saved_variable;     /* in a Python SavedTensor */
+  int saved_hooks;        /* in a SavedVariable */
+  const void *hook_class; /* the virtual table of the hooks that are written in Python */
 } WcTorchLayout;
 
 typedef struct {
@@ -56,8 +60,8 @@ typedef struct WcTypeInfo WcTypeInfo;
 /* Set the fields up to `data` and zero the rest. */
 typedef struct {
   const WcTorchLayout *layout;
-  void *
-      kinds; /* a list of (type, WcObjectKind). The first that an object is an instance of counts */
+  /* A list of (type, WcObjectKind). The first that an object is an instance of counts. */
+  void *kinds;
   void *wrappers; /* a list, which keeps the objects that PyTorch makes on being asked */
   bool reads_graphs;
   /* Also gets objects that the collector does not track. Returns nonzero to end the visits. */

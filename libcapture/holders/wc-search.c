@@ -59,6 +59,9 @@ static size_t add_roots(WcHeap *heap, void *roots, WcRootInfo *infos, int *n_loc
 static bool find_holders(Search *self, const WcSearchRequest *request)
 {
   WcHeap *heap = self->heap;
+  /* This comes first, since it runs the job's audit hooks, during which any object may go. */
+  void *objects = wc_py.call(request->get_objects, NULL);
+  wc_py.clear_error();
   size_t room = (size_t)wc_py.list_size(request->roots) + 1;
   WcRootInfo *infos = calloc(room, sizeof *infos);
   int *n_locals = calloc(room, sizeof *n_locals);
@@ -73,7 +76,7 @@ static bool find_holders(Search *self, const WcSearchRequest *request)
   }
   for (size_t i = 0; i < count; i++)
     wc_heap_expand_root(heap, n_locals[i]);
-  wc_heap_scan(heap, request->get_objects);
+  wc_heap_scan(heap, objects);
   bool is_found = count > 0 && wc_holders_find(&self->found, heap, infos, count);
   free(infos);
   free(n_locals);
@@ -107,7 +110,12 @@ static long find_first_slot(const WcHeap *heap, WcNode from, WcNode to)
 static void append_step(const WcHeap *heap, void *steps, WcNode node, long slot)
 {
   const WcHeapNode *found = &heap->nodes.data[node];
-  append(steps, wc_py.build("(Oil)", found->object, (int)found->kind, slot));
+  /* Another thread may still be filling it, which fails if it has a second reference. */
+  if (found->kind == WC_OBJECT_TUPLE && (found->flags & WC_NODE_IS_HELD_OUTSIDE) &&
+      !wc_object_has_heap_type(found->object))
+    append(steps, wc_py.build("(()il)", (int)found->kind, slot));
+  else
+    append(steps, wc_py.build("(Oil)", found->object, (int)found->kind, slot));
 }
 
 /* `nodes` is backwards. A long path loses its end. */

@@ -38,16 +38,20 @@ class CaptureCosts:
         return max(self.values(way, "events_per_second")) / 1e6
 
 
-def measure_capture(script: Path, build: Path, rounds: int) -> CaptureCosts:
+def run_on_standin(script: Path, build: Path, *arguments: str) -> str:
     """`./dev bench` names PyTorch's Python and the stand-in CUDA runtime in the environment."""
-    progress(f"measuring capture with {script.name}")
     environment = [
         "OMP_NUM_THREADS=1",
         f"LD_PRELOAD={os.environ['WHYOOM_STANDIN']}",
         f"PYTHONPATH={build / 'libcapture' / 'python'}",
     ]
     job = [os.environ["WHYOOM_TORCH_PYTHON"], "-B", str(script)]
-    output = run(["env", *environment, *job, str(rounds), str(build / "app" / "cli" / "whyoom")])
+    return run(["env", *environment, *job, *arguments])
+
+
+def measure_capture(script: Path, build: Path, rounds: int) -> CaptureCosts:
+    progress(f"measuring capture with {script.name}")
+    output = run_on_standin(script, build, str(rounds), str(build / "app" / "cli" / "whyoom"))
 
     lines = [json.loads(line) for line in output.splitlines()]
     by_way: dict[str, list[Figures]] = {}

@@ -1,6 +1,7 @@
 # Only `./dev test --torch` runs this suite; it names the PyTorch to use in the environment.
 # Older releases run only these, which cover every way of capturing and what differs by release.
 on_each_release = ['endings', 'facts', 'fidelity', 'frameworks', 'paths', 'standin', 'whatif']
+on_each_release += ['holder_harmless', 'holder_search']
 foreach name : [
   'attach',
   'endings',
@@ -10,6 +11,9 @@ foreach name : [
   'forms',
   'frameworks',
   'harmless',
+  'holder_harmless',
+  'holder_pythons',
+  'holder_search',
   'holders',
   'packaging',
   'paths',

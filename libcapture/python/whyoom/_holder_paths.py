@@ -16,6 +16,7 @@ import re
 import sys
 import types
 from collections.abc import Iterator, Sequence
+from queue import Queue, SimpleQueue
 from typing import Any, NamedTuple
 
 from . import _library
@@ -133,8 +134,7 @@ def measure_container(steps: Sequence[Step]) -> tuple[int, int]:
 
 
 def _find_queues_bound(steps: Sequence[Step]) -> int:
-    queue = getattr(sys.modules.get("queue"), "Queue", ())
-    owners = (step.thing for step in steps[-3:-1] if issubclass(type(step.thing), queue))
+    owners = (step.thing for step in steps[-3:-1] if issubclass(type(step.thing), Queue))
     bound = next((dict.get(_fields_of(owner) or {}, "maxsize") for owner in owners), 0)
     return max(bound, 0) if type(bound) is int else 0
 
@@ -205,7 +205,8 @@ def _name_field(owner: object, value: object, slot: int | None) -> str:
         return ""
     names = [*_find_keys(_fields_of(owner) or {}, value), *_find_members(owner, value)]
     name = _choose(names, slot)
-    return "" if name is None or name == "__closure__" else _name_attribute(name)
+    is_unsaid = name is None or (type(name) is str and name == "__closure__")
+    return "" if is_unsaid else _name_attribute(name)
 
 
 def _name_edge(steps: Sequence[Step], index: int, slot: int | None) -> str:
@@ -216,6 +217,8 @@ def _name_edge(steps: Sequence[Step], index: int, slot: int | None) -> str:
         return ""
     if type(owner) is LRU_CACHE:
         return ", its cache"
+    if type(owner) is SimpleQueue and sys.version_info < (3, 13):
+        return ""  # it has its items in a list
     if kind in (Kind.DICT, Kind.RECORD):
         key = _choose(_find_keys(owner, value), slot)
         is_attribute = kind == Kind.RECORD or _is_attribute_table(steps, index)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from types import CodeType, FrameType, ModuleType, TracebackType
 from typing import Any, NamedTuple
 
@@ -24,6 +24,9 @@ AUTOGRAD_FOLDER = "/torch/autograd/"
 TRACEBACK_OF = vars(BaseException)["__traceback__"].__get__
 CONTEXT_OF = vars(BaseException)["__context__"].__get__
 _GLOBALS_OF = vars(ModuleType)["__dict__"].__get__
+
+# Each frame with its line, the outermost first.
+Stack = list[tuple[FrameType, int]]
 
 
 class Root(NamedTuple):
@@ -103,8 +106,8 @@ class Roots:
         for error in fatal:
             traces = list(_list_tracebacks(error))
             self.ignored += traces
-            stacks.append([(trace.tb_frame, trace.tb_lineno or 0) for trace in traces])
-        running = [list(_walk_outwards(top))[::-1] for top in sys._current_frames().values()]
+            stacks.append(self._sift((each.tb_frame, each.tb_lineno or 0) for each in traces))
+        running = [self._sift(_walk_outwards(top))[::-1] for top in sys._current_frames().values()]
         self.n_backward_passes = sum(map(_is_in_backward, running))
 
         handled = [*_list_handled(), *(CONTEXT_OF(error) for error in fatal)]
@@ -114,6 +117,16 @@ class Roots:
         self._add_globals(stacks + running)
         for stack in stacks + running:
             self._add_frames(stack)
+
+    def _sift(self, frames: Iterable[tuple[FrameType, int]]) -> Stack:
+        """Sets Whyoom's frames aside. One in its own locals would keep all its callers' alive."""
+        stack = []
+        for frame, line in frames:
+            if frame.f_code.co_filename.startswith(OWN_FOLDER):
+                self.ignored.append(frame)
+            else:
+                stack.append((frame, line))
+        return stack
 
     def _add(self, root: Root) -> None:
         if self._by_id.setdefault(id(root.thing), root) is root:
@@ -125,7 +138,7 @@ class Roots:
         is_globals = type(thing) is dict and "__spec__" in thing
         return _describe_globals(thing) if root is None and is_globals else root
 
-    def _add_globals(self, stacks: list[list[tuple[FrameType, int]]]) -> None:
+    def _add_globals(self, stacks: list[Stack]) -> None:
         """Those of running code come first. Under runpy, they are no module's."""
         tables = [frame.f_globals for stack in stacks for frame, _ in stack]
         modules = list(sys.modules.values())
@@ -139,14 +152,11 @@ class Roots:
                 if root.rank == USERS:
                     self.users_modules.setdefault(root.name, root.file)
 
-    def _add_frames(self, stack: list[tuple[FrameType, int]]) -> None:
+    def _add_frames(self, stack: Stack) -> None:
         is_in_step = False
         for frame, line in stack:
             code = frame.f_code
             file = code.co_filename
-            if file.startswith(OWN_FOLDER):
-                self.ignored.append(frame)
-                continue
             is_in_step = is_in_step or file.endswith(STEP_FILES) or AUTOGRAD_FOLDER in file
             rank = USERS if _is_users(file) else LIBRARY_FRAME
             n_locals = len(list_locals(code))
@@ -160,7 +170,7 @@ class Roots:
         self.handled.clear()
 
 
-def _is_in_backward(stack: list[tuple[FrameType, int]]) -> bool:
+def _is_in_backward(stack: Stack) -> bool:
     return any(
         frame.f_code.co_name in ("backward", "grad") and AUTOGRAD_FOLDER in frame.f_code.co_filename
         for frame, _ in stack

@@ -10,9 +10,11 @@ import enum
 import functools
 import gc
 import os
+import struct
 import sys
 import types
 from collections.abc import Iterator, Mapping, Sequence
+from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 from . import _library
@@ -32,6 +34,9 @@ VALUE_POINTER_OFFSET = 16
 # A c10::DataPtr has its deleter and context between the address and the device.
 DEVICE_AFTER_DATA = 24
 CPU_DEVICE_BYTES = b"\x00\xff"
+# At most.
+SAVED_VARIABLE_SIZE = 128
+SPARSE_TENSOR_SIZE = 320
 
 # They refer only to their class.
 DESCRIPTORS = [types.GetSetDescriptorType, types.MemberDescriptorType]
@@ -53,9 +58,12 @@ class Hold(enum.IntEnum):
 
 
 class _Layout(ctypes.Structure):
-    _fields_ = tuple(
-        (name, ctypes.c_int)
-        for name in ("tensor", "storage_object", "storage", "data", "size", "device", "saved")
+    """WcTorchLayout."""
+
+    _fields_ = (
+        *((name, ctypes.c_int) for name in ("tensor", "storage_object", "storage", "data", "size")),
+        *((name, ctypes.c_int) for name in ("device", "sparse", "saved", "saved_hooks")),
+        ("hook_class", ctypes.c_void_p),
     )
 
 
@@ -110,11 +118,23 @@ def _read(address: int, size: int) -> bytes:
     try:
         os.write(sink, (ctypes.c_char * size).from_address(address))
         return os.read(source, size)
-    except OSError:
+    except (OSError, OverflowError):
         return b""
     finally:
         os.close(source)
         os.close(sink)
+
+
+def _read_word(address: int) -> int:
+    return int.from_bytes(_read(address, 8), sys.byteorder)
+
+
+def _find_pointer(address: int, size: int, inner_offset: int, content: bytes) -> int:
+    """The offset of a pointer to something with that content at `inner_offset`, or 0."""
+    for offset in range(8, size, 8):
+        if _read(_read_word(address + offset) + inner_offset, len(content)) == content:
+            return offset
+    return 0
 
 
 def _find_word(address: int, size: int, value: int) -> int:
@@ -124,15 +144,42 @@ def _find_word(address: int, size: int, value: int) -> int:
     return offset
 
 
-def _find_saved_variable(torch: Any) -> int:
-    """Where this fails, as under a hook for saved tensors, PyTorch is asked for each."""
-    with torch.inference_mode(False), torch.enable_grad():
+@contextlib.contextmanager
+def _without_saving_hooks(torch: Any) -> Iterator[None]:
+    """A checkpoint's hook counts the tensors that are saved, and one more would fail the job."""
+    set_aside = getattr(torch._C._autograd, "_saved_tensors_hooks_set_tracing", bool)
+    was_set_aside = set_aside(True)
+    try:
+        yield
+    finally:
+        set_aside(bool(was_set_aside))
+
+
+def _find_saved_fields(torch: Any) -> tuple[int, int, int]:
+    """Where this fails, PyTorch is asked for each saved tensor."""
+    with torch.inference_mode(False), torch.enable_grad(), _without_saving_hooks(torch):
         leaf = torch.empty(0, dtype=torch.float32, device="cpu", requires_grad=True)
         node = leaf.sin().grad_fn
     saved = node._raw_saved_self
-    pointer = int.from_bytes(_read(id(saved) + VALUE_POINTER_OFFSET, 8), sys.byteorder)
-    is_first = _read(pointer, 8) == leaf._cdata.to_bytes(8, sys.byteorder)
-    return VALUE_POINTER_OFFSET if is_first else 0
+    variable = _read_word(id(saved) + VALUE_POINTER_OFFSET)
+    if _read_word(variable) != leaf._cdata:
+        return 0, 0, 0
+
+    saved.register_hooks(type, bool)
+    objects = struct.pack("3P", id(type), id(bool), id(torch.Tensor))
+    offset = _find_pointer(variable, SAVED_VARIABLE_SIZE, 8, objects)
+    return VALUE_POINTER_OFFSET, offset, _read_word(_read_word(variable + offset))
+
+
+def _find_sparse_values(torch: Any, storage_offset: int) -> int:
+    sparse = torch.empty(0, dtype=torch.float32, device="cpu", layout=torch.sparse_coo)
+
+    def find(part: Any) -> int:
+        storage = struct.pack("P", part.untyped_storage()._cdata)
+        return _find_pointer(sparse._cdata, SPARSE_TENSOR_SIZE, storage_offset, storage)
+
+    values = find(sparse._values())
+    return values if values == find(sparse._indices()) + 8 else 0
 
 
 @functools.cache
@@ -153,20 +200,21 @@ def check_layout() -> _Layout:
         data = _find_word(storage._cdata, 64, storage.data_ptr())
         if _read(storage._cdata + data + DEVICE_AFTER_DATA, 2) != CPU_DEVICE_BYTES:
             raise UnsupportedError("this version of PyTorch keeps a device in an unknown way")
+        storage_offset = _find_word(tensor._cdata, 48, storage._cdata)
         return _Layout(
             _find_word(id(tensor), 40, tensor._cdata),
             _find_word(id(storage), 32, storage._cdata),
-            _find_word(tensor._cdata, 48, storage._cdata),
+            storage_offset,
             data,
             _find_word(storage._cdata, 80, PROBE_BYTES),
             data + DEVICE_AFTER_DATA,
-            _find_saved_variable(torch),
+            _find_sparse_values(torch, storage_offset),
+            *_find_saved_fields(torch),
         )
 
 
 def _list_kinds() -> list[tuple[type, int]]:
     torch = sys.modules["torch"]
-    queue = getattr(sys.modules.get("_queue"), "SimpleQueue", list)
     kinds: dict[Kind, Sequence[type]] = {
         Kind.TENSOR: [torch.Tensor],
         Kind.STORAGE: [torch._C.StorageBase],
@@ -175,7 +223,7 @@ def _list_kinds() -> list[tuple[type, int]]:
         Kind.OPTIMIZER: [torch.optim.Optimizer],
         Kind.DICT: [dict],
         Kind.TUPLE: [tuple],
-        Kind.SEQUENCE: [list, set, frozenset, collections.deque, LRU_CACHE, queue],
+        Kind.SEQUENCE: [list, set, frozenset, collections.deque, LRU_CACHE, SimpleQueue],
         Kind.FUNCTION: [types.FunctionType],
         Kind.CELL: [types.CellType],
         Kind.TYPE: [type],
@@ -201,6 +249,11 @@ OTHERS = _Name(("other", "", Origin()))
 NATIVE = _Name(("native", "", Origin()))
 
 
+def _is_of_exception(step: Step) -> bool:
+    """Before Python 3.11, a generator has a frame too."""
+    return step.kind == Kind.EXCEPTION and type(step.thing) is not types.FrameType
+
+
 def _name(namer: Namer, hold: int, path: Sequence[Any], sample: Sequence[Any]) -> _Name:
     steps = [Step(*step) for step in path]
     if hold == Hold.STEP:
@@ -214,7 +267,7 @@ def _name(namer: Namer, hold: int, path: Sequence[Any], sample: Sequence[Any]) -
     is_container = hold == Hold.CONTAINER
     whole = [*steps, *(Step(*step) for step in sample)]
     kind = "container" if is_container else "variable"
-    if any(step.kind == Kind.EXCEPTION for step in whole):
+    if any(map(_is_of_exception, whole)):
         kind = "exception"
     rest = namer.name_rest(whole, len(steps) - 1, is_container)
     lengths = measure_container(steps) if is_container else (0, 0)
@@ -325,13 +378,12 @@ def _can_read_graphs(roots: Roots, n_devices: int) -> bool:
 
 
 def _search(roots: Roots, totals: Mapping[int, int], wants_cpu: bool) -> Search:
-    torch = sys.modules["torch"]
     reads_graphs = _can_read_graphs(roots, sum(size > 0 for size in totals.values()))
     objects = [roots.all, roots.ignored, _list_kinds(), [], gc.get_objects]
     limits = int(MAX_SECONDS * 1e6), MAX_BYTES
     request = _Request(check_layout(), *map(id, objects), *limits, reads_graphs, wants_cpu, True)
     results: list[Any] = []
-    with torch._C.DisableTorchFunction():
+    with unseen():
         _library.load().whyoom_private_search_holders(ctypes.byref(request), results)
     if not results:
         raise MemoryError

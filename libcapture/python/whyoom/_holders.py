@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from typing import Any, NamedTuple
 
@@ -17,7 +18,10 @@ UNNAMED = {
     "native": "No Python object",
     "other": "Smaller holders",
 }
+SCOPES = {"handled": "being handled", "outside": "held by C code or a running expression"}
 SHARERS = {"(step)": "the running step", "(handled)": "the exception being handled"}
+# No key has a bracket in it, and the last may have been cut short.
+FIRST_PART = re.compile(r"(?:\[[^\]]*\]?|[^,])*")
 
 
 def _format_size(size: float) -> str:
@@ -44,15 +48,18 @@ class Holder(NamedTuple):
     function: str | None
     line: int | None
 
-    def _name(self) -> str:
+    def _place(self) -> str:
         file = os.path.basename(self.file or "")
+        if self.scope == "local":
+            return f"{self.function}, {file}:{self.line}"
+        return ", ".join(filter(None, (file, SCOPES.get(self.scope or "", self.scope))))
+
+    def _name(self) -> str:
         if self.kind == "garbage":
             return f"Garbage in a cycle, {self.path}"
-        if self.scope == "local":
-            return f"{self.path} ({self.function}, {file}:{self.line})"
-        scopes = {"handled": "being handled", "outside": "held by C code or a running expression"}
-        place = ", ".join(filter(None, (file, scopes.get(self.scope or "", self.scope))))
-        return f"{self.path} ({place})" if self.path else UNNAMED[self.kind]
+        if not self.path:
+            return UNNAMED[self.kind]
+        return FIRST_PART.sub(lambda part: f"{part[0]} ({self._place()})", self.path, count=1)
 
     def _amount(self) -> str:
         size = _format_size(self.bytes)
@@ -129,10 +136,13 @@ def _choose_devices(torch: Any, device: object, gpus: dict[int, int]) -> list[in
     return list(gpus) if chosen.index is None else [chosen.index]
 
 
+@_torch_hooks.untraced
+@_holder_search.without_collection()
 def _find(device: object) -> Holders:
     torch = sys.modules["torch"]
     gpus = _measure_gpus(torch)
-    devices = _choose_devices(torch, device, gpus)
+    with _torch_hooks.unseen():
+        devices = _choose_devices(torch, device, gpus)
     search = _holder_search.search(gpus, CPU in devices)
     if _holder_watch.is_on():
         recorded = _holder_watch.list_totals()
@@ -155,8 +165,6 @@ def holders(device: object = None) -> list[Holder]:
         return Holders()
     _torch_hooks.hide_callbacks()
     try:
-        with _holder_search.without_collection():
-            found: Holders = _torch_hooks.untraced(_find)(device)
+        return _find(device)
     except UnsupportedError as fault:
         raise RuntimeError(f"whyoom cannot search for holders: {fault}") from None
-    return found
