@@ -20,6 +20,8 @@
 /* So much of the memory is kept for tensors, which are taken when other objects no longer are. */
 #define TENSOR_SHARE 4
 #define VISITS_PER_CHECK 16384
+/* Added to the address of a node of autograd's graph while it waits. */
+#define NATIVE_TAG 2
 
 bool wc_array_grow(void *data, size_t *capacity, size_t item_size)
 {
@@ -121,6 +123,15 @@ static inline WcNode find_target(WcHeap *self, void *object)
   return node;
 }
 
+static WcNode find_native(WcHeap *self, void *node)
+{
+  uint32_t *slot = find_slot(self, node);
+  if (slot != NULL && *slot != 0)
+    return *slot - 1;
+  return add_node(self, slot,
+                  (WcHeapNode){{node}, .flags = WC_NODE_IS_NATIVE, WC_OBJECT_AUTOGRAD_NODE});
+}
+
 static WcNode unless_root(const WcHeap *self, WcNode node)
 {
   bool is_root = node != WC_NO_NODE && (self->nodes.data[node].flags & WC_NODE_IS_ROOT);
@@ -136,7 +147,8 @@ static void take_waiting(WcHeap *self)
     self->nodes.data[entry / 2].first_edge = (uint32_t)self->edges.len;
     return;
   }
-  WcNode target = unless_root(self, find_target(self, (void *)entry));
+  WcNode target = entry & NATIVE_TAG ? find_native(self, (void *)(entry - NATIVE_TAG))
+                                     : unless_root(self, find_target(self, (void *)entry));
   if (target != WC_NO_NODE)
     add_edge(self, target);
 }
@@ -163,6 +175,11 @@ static int visit(void *object, void *data)
   __builtin_prefetch((const char *)object + sizeof(void *));
   queue_entry(self, (uintptr_t)object);
   return self->is_late;
+}
+
+static void visit_node(const void *node, void *data)
+{
+  queue_entry(data, (uintptr_t)node + NATIVE_TAG);
 }
 
 static WcNode add_block(WcHeap *self, uint32_t *slot, const WcMemory *memory)
@@ -203,7 +220,11 @@ static WcHeapNode begin_next(WcHeap *self)
 static void expand_next(WcHeap *self)
 {
   WcHeapNode node = begin_next(self);
-  if (node.kind < WC_OBJECT_FRAME && !self->is_late)
+  if (self->is_late)
+    return;
+  if (node.flags & WC_NODE_IS_NATIVE)
+    wc_objects_visit_node(&self->objects, node.object);
+  else if (node.kind < WC_OBJECT_FRAME)
     wc_objects_visit_references(&self->objects, node.object, node.kind);
 }
 
@@ -350,7 +371,8 @@ WcHeap *wc_heap_new(const WcTorchLayout *layout, void *kinds, void *wrappers, bo
   WcHeap *self = calloc(1, sizeof *self);
   if (self == NULL)
     return NULL;
-  self->objects = (WcObjects){layout, kinds, wrappers, reads_graphs, visit, visit_memory, self};
+  self->objects =
+      (WcObjects){layout, kinds, wrappers, reads_graphs, visit, visit_node, visit_memory, self};
   self->limits = limits;
   return self;
 }

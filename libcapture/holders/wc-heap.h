@@ -15,7 +15,8 @@ enum {
   /* These two are for what no root leads to. */
   WC_NODE_IS_HELD_OUTSIDE = 1 << 1, /* by C code or a running expression */
   WC_NODE_IS_GARBAGE = 1 << 2,      /* gc.collect() would free it */
-  WC_NODE_FIRST_FREE_FLAG = 1 << 3,
+  WC_NODE_IS_NATIVE = 1 << 3,       /* a node of autograd's graph, and no Python object */
+  WC_NODE_FIRST_FREE_FLAG = 1 << 4,
 };
 
 typedef struct {

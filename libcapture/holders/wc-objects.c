@@ -2,12 +2,15 @@
 
 #include "hooks/wc-python-api.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define FIELD(Type, object, offset) (*(Type const *)((const char *)(object) + (offset)))
 #define SAVED_PREFIX "_raw_saved_"
 #define MAX_SAVED 24
+#define MAX_CLASS_NAME 127
+#define CLASS_NAME_FORMAT "%127s"
 /* A list of losses keeps millions of nodes that a backward pass has emptied. Past so many, the
  * search does not look behind such a node, where all is empty too. */
 #define N_NODES_IN_FULL 5000
@@ -54,6 +57,14 @@ typedef struct {
   void *closure;
 } Getter;
 
+/* THPCppFunction */
+typedef struct {
+  ssize_t n_references;
+  const void *type;
+  const void *node;
+  const void *shared_counts;
+} NodeObject;
+
 /* torch::autograd::PySavedVariableHooks */
 typedef struct {
   const void *virtual_table;
@@ -65,14 +76,13 @@ typedef struct {
   const Getter *is_sparse;
   const Getter *retains_grad;
   const Getter *grad;
-  const Getter *grad_fn;
   const Getter *base;
-  const Getter *version;
   const Getter *n_bytes; /* NULL for a subclass, which might answer with code of its own */
 } TensorGetters;
 
 typedef struct {
-  const Getter *next;
+  const void *type;
+  bool is_custom; /* of an autograd.Function */
   const Getter *leaf;
   const Getter *saved[MAX_SAVED];
   size_t n_saved;
@@ -164,7 +174,8 @@ static const Getter *find_getter(const void *type, const char *name)
 
 static NodeGetters list_node_getters(const void *type)
 {
-  NodeGetters getters = {find_getter(type, "next_functions"), find_getter(type, "variable")};
+  NodeGetters getters = {type, find_getter(type, "saved_tensors") != NULL,
+                         find_getter(type, "variable")};
   for (; type != NULL; type = FIELD(const void *, type, TYPE_BASE)) {
     const Getter *getter = FIELD(const Getter *, type, TYPE_GETTERS);
     for (; getter != NULL && getter->name != NULL && getters.n_saved < MAX_SAVED; getter++) {
@@ -178,10 +189,12 @@ static NodeGetters list_node_getters(const void *type)
 static TensorGetters list_tensor_getters(const void *type, const void *tensor_type)
 {
   return (TensorGetters){
-      find_getter(type, "requires_grad"), find_getter(type, "is_sparse"),
-      find_getter(type, "retains_grad"),  find_getter(type, "grad"),
-      find_getter(type, "grad_fn"),       find_getter(type, "_base"),
-      find_getter(type, "_version"),      type == tensor_type ? find_getter(type, "nbytes") : NULL,
+      .requires_grad = find_getter(type, "requires_grad"),
+      .is_sparse = find_getter(type, "is_sparse"),
+      .retains_grad = find_getter(type, "retains_grad"),
+      .grad = find_getter(type, "grad"),
+      .base = find_getter(type, "_base"),
+      .n_bytes = type == tensor_type ? find_getter(type, "nbytes") : NULL,
   };
 }
 
@@ -210,9 +223,26 @@ static WcTypeInfo describe_type(const WcObjects *self, const void *type)
   return (WcTypeInfo){flags_of(type) & HAS_GC ? WC_OBJECT_OTHER : WC_OBJECT_LEAF};
 }
 
-static const WcTypeInfo *add_type(WcObjects *self, const void *type)
+/* A name is mangled, as in N5torch8autograd9generated12ExpBackward0E. */
+static WcTypeInfo describe_node_class(const WcObjects *self, const void *virtual_table)
 {
-  static const WcTypeInfo leaf = {WC_OBJECT_LEAF};
+  const void *type_info = ((const void *const *)virtual_table)[-1];
+  const char *mangled = FIELD(const char *, type_info, sizeof(void *));
+  char name[MAX_CLASS_NAME + 1] = "";
+  if (sscanf(mangled, "N5torch8autograd9generated%*[0-9]" CLASS_NAME_FORMAT, name) == 1 ||
+      sscanf(mangled, "N5torch8autograd%*[0-9]" CLASS_NAME_FORMAT, name) == 1)
+    name[strlen(name) - 1] = '\0';
+  const void *type = wc_py.dict_item(self->layout->node_classes, name);
+  WcTypeInfo info = {WC_OBJECT_AUTOGRAD_NODE, .node = list_node_getters(type)};
+  info.node.is_custom = strcmp(name, "PyNode") == 0;
+  return info;
+}
+
+typedef WcTypeInfo (*Describe)(const WcObjects *self, const void *type);
+
+static const WcTypeInfo *add_type(WcObjects *self, const void *type, Describe describe)
+{
+  static const WcTypeInfo leaf = {WC_OBJECT_LEAF, .node = {0}};
   WcTypeInfo *info = (WcTypeInfo *)(uintptr_t)wc_map_get(&self->types, (uintptr_t)type);
   if (info != NULL)
     return info;
@@ -221,7 +251,7 @@ static const WcTypeInfo *add_type(WcObjects *self, const void *type)
     free(info);
     return &leaf;
   }
-  *info = describe_type(self, type);
+  *info = describe(self, type);
   return info;
 }
 
@@ -230,7 +260,7 @@ static inline const WcTypeInfo *find_type(WcObjects *self, const void *object)
   const void *type = wc_object_get_type(object);
   __typeof__(&self->recent[0]) recent = &self->recent[((uintptr_t)type >> 4) % WC_N_RECENT_TYPES];
   if (recent->type != type) {
-    recent->info = add_type(self, type);
+    recent->info = add_type(self, type, describe_type);
     recent->type = type;
   }
   return recent->info;
@@ -331,20 +361,38 @@ static void visit_fields(WcObjects *self, void *object)
   }
 }
 
-/* Returns whether it has one. Asking a view that was changed in place for its node, or whether it
- * is a leaf, would run operators to make a new node. */
-static bool visit_graph_of(WcObjects *self, void *tensor, const TensorGetters *getters)
+static const void *implementation_of(const WcObjects *self, const void *tensor)
 {
-  if (!get_number(getters->requires_grad, tensor))
-    return false;
-  void *base = get(getters->base, tensor);
-  bool follows_base = base != NULL && keep(self, base) && get_number(getters->requires_grad, base);
-  if (follows_base)
-    visit_result(self, get(getters->grad_fn, base));
+  return FIELD(const void *, tensor, self->layout->tensor_implementation);
+}
+
+static const void *autograd_meta_of(const WcObjects *self, const void *tensor)
+{
+  return FIELD(const void *, implementation_of(self, tensor), self->layout->autograd_meta);
+}
+
+/* Returns whether it has one. */
+static bool visit_grad_fn(WcObjects *self, const void *tensor)
+{
+  const void *meta = autograd_meta_of(self, tensor);
+  const void *node = meta != NULL ? FIELD(const void *, meta, self->layout->grad_fn) : NULL;
+  if (node != NULL)
+    self->visit_node(node, self->data);
+  return node != NULL;
+}
+
+static void visit_graph_of(WcObjects *self, void *tensor, const TensorGetters *getters)
+{
+  bool is_leaf = !visit_grad_fn(self, tensor);
+  void *base = get_number(getters->requires_grad, tensor) ? get(getters->base, tensor) : NULL;
+  if (base != NULL && keep(self, base)) {
+    visit_grad_fn(self, base);
+    is_leaf = is_leaf && !get_number(getters->requires_grad, base);
+  }
   wc_py.release(base);
-  if (follows_base && get_number(getters->version, tensor) != 0)
-    return true;
-  return visit_result(self, get(getters->grad_fn, tensor));
+  /* For any other tensor the getter warns, and for a view it may run operators. */
+  if (is_leaf || get_number(getters->retains_grad, tensor))
+    visit_result(self, get(getters->grad, tensor));
 }
 
 static void visit_sparse(WcObjects *self, const void *implementation)
@@ -359,24 +407,23 @@ static void visit_sparse(WcObjects *self, const void *implementation)
 
 static void visit_tensor(WcObjects *self, void *tensor, const TensorGetters *getters)
 {
-  const void *implementation = FIELD(const void *, tensor, self->layout->tensor_implementation);
+  const void *implementation = implementation_of(self, tensor);
   if (implementation == NULL)
     return;
-  uint64_t n_used = (uint64_t)get_number(getters->n_bytes, tensor);
-  if (!visit_implementation(self, implementation, n_used > 0 ? n_used : UINT64_MAX) &&
-      FIELD(const void *, implementation, self->layout->storage) == NULL &&
-      get_number(getters->is_sparse, tensor))
+  const void *storage = FIELD(const void *, implementation, self->layout->storage);
+  if (storage != NULL) {
+    uint64_t n_used = (uint64_t)get_number(getters->n_bytes, tensor);
+    visit_storage(self, storage, n_used > 0 ? n_used : UINT64_MAX);
+  } else if (get_number(getters->is_sparse, tensor)) {
     visit_sparse(self, implementation);
+  }
   visit_fields(self, tensor);
-  if (!self->reads_graphs)
-    return;
-  bool is_leaf = !visit_graph_of(self, tensor, getters);
-  /* For any other tensor, the getter warns. */
-  if (is_leaf || get_number(getters->retains_grad, tensor))
-    visit_result(self, get(getters->grad, tensor));
+  if (self->reads_graphs && autograd_meta_of(self, tensor) != NULL)
+    visit_graph_of(self, tensor, getters);
 }
 
-/* Autograd's graph */
+/* Autograd's graph. It is read in C++, since in newer versions of PyTorch a Node keeps a Python
+ * object for good once it has one, and freeing a long chain of such Nodes overflows the stack. */
 
 /* Returns whether there are any. */
 static bool visit_hooks(WcObjects *self, const void *variable)
@@ -391,19 +438,27 @@ static bool visit_hooks(WcObjects *self, const void *variable)
   return true;
 }
 
-/* Returns whether it holds anything. Older versions of PyTorch lack the two attributes. `data` is
- * what a hook has packed, and runs no hook. */
+/* Older versions of PyTorch lack these. `data` is what a hook has packed, and runs no hook. */
+static bool ask_for_saved(WcObjects *self, void *saved)
+{
+  bool has_data = visit_result(self, unless_none(wc_py.get_attribute(saved, "data")));
+  return visit_result(self, unless_none(wc_py.get_attribute(saved, "unpack_hook"))) || has_data;
+}
+
+/* Returns whether it holds anything. */
 static bool visit_saved(WcObjects *self, void *saved)
 {
   const WcTorchLayout *layout = self->layout;
-  const void *const *variable =
-      layout->saved_variable != 0 ? FIELD(const void *const *, saved, layout->saved_variable) : NULL;
-  if (variable != NULL && visit_implementation(self, *variable, UINT64_MAX))
-    return true;
-  if (variable != NULL && layout->saved_hooks != 0 && visit_hooks(self, variable))
-    return true;
-  bool has_data = visit_result(self, unless_none(wc_py.get_attribute(saved, "data")));
-  return visit_result(self, unless_none(wc_py.get_attribute(saved, "unpack_hook"))) || has_data;
+  if (layout->saved_hooks == 0)
+    return ask_for_saved(self, saved);
+  const void *variable = FIELD(const void *, saved, layout->saved_variable);
+  if (variable == NULL)
+    return false;
+  const void *storage = FIELD(const void *, FIELD(const void *, variable, 0), layout->storage);
+  if (storage == NULL)
+    return visit_hooks(self, variable);
+  /* A subclass may wrap other tensors. */
+  return visit_storage(self, storage, UINT64_MAX) || ask_for_saved(self, saved);
 }
 
 /* Returns whether a backward pass has emptied it, as far as that shows. */
@@ -422,22 +477,44 @@ static bool visit_all_saved(WcObjects *self, void *node, const NodeGetters *gett
   return has_room && !holds_any;
 }
 
-static void visit_node(WcObjects *self, void *node, const NodeGetters *getters)
+static void visit_python_node(WcObjects *self, void *object, const NodeGetters *getters)
 {
-  visit_fields(self, node);
+  visit_fields(self, object);
   if (!self->reads_graphs)
     return;
-  visit_result(self, get(getters->leaf, node));
-  bool is_emptied = visit_all_saved(self, node, getters);
+  if (getters->is_custom)
+    visit_all_saved(self, object, getters);
+  else if (((const NodeObject *)object)->node != NULL)
+    self->visit_node(((const NodeObject *)object)->node, self->data);
+}
+
+/* Returns whether a backward pass has emptied it. */
+static bool visit_contents(WcObjects *self, const void *node, const NodeGetters *getters)
+{
+  if (getters->is_custom) {
+    void *context = FIELD(void *, node, self->layout->context);
+    if (context != NULL)
+      self->visit(context, self->data);
+    return false;
+  }
+  /* The getters take only the Node from their object. */
+  NodeObject object = {INT32_MAX / 2, getters->type, node};
+  visit_result(self, get(getters->leaf, &object));
+  return visit_all_saved(self, &object, getters);
+}
+
+void wc_objects_visit_node(WcObjects *self, const void *node)
+{
+  const WcTorchLayout *layout = self->layout;
+  const WcTypeInfo *info = add_type(self, FIELD(const void *, node, 0), describe_node_class);
+  bool is_emptied = visit_contents(self, node, &info->node);
   if (++self->n_autograd_nodes > N_NODES_IN_FULL && is_emptied)
     return;
-  void *edges = get(getters->next, node);
-  for (ssize_t i = 0; is_tuple(edges) && i < wc_py.tuple_size(edges); i++) {
-    void *next = wc_py.tuple_item(wc_py.tuple_item(edges, i), 0);
-    if (next != wc_py.none && keep(self, next))
-      self->visit(next, self->data);
+  const char *const *edges = &FIELD(const char *, node, layout->edges);
+  for (const char *edge = edges[0]; edge < edges[1]; edge += layout->edge_size) {
+    if (FIELD(const void *, edge, 0) != NULL)
+      self->visit_node(FIELD(const void *, edge, 0), self->data);
   }
-  wc_py.release(edges);
 }
 
 /* Functions are a quarter of all objects, and their names and code need not be fetched. */
@@ -461,7 +538,7 @@ void wc_objects_visit_references(WcObjects *self, void *object, WcObjectKind kin
   if (kind == WC_OBJECT_TENSOR)
     visit_tensor(self, object, &find_type(self, object)->tensor);
   else if (kind == WC_OBJECT_AUTOGRAD_NODE)
-    visit_node(self, object, &find_type(self, object)->node);
+    visit_python_node(self, object, &find_type(self, object)->node);
   else if (kind == WC_OBJECT_STORAGE)
     visit_storage(self, FIELD(const void *, object, self->layout->storage_implementation),
                   UINT64_MAX);

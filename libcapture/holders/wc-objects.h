@@ -21,7 +21,7 @@ typedef enum {
   WC_OBJECT_TENSOR,
   WC_OBJECT_STORAGE,
   WC_OBJECT_SAVED_TENSOR,
-  WC_OBJECT_AUTOGRAD_NODE,
+  WC_OBJECT_AUTOGRAD_NODE, /* in Python or in C++ */
   /* These are not told by the type. */
   WC_OBJECT_FRAME, /* a running one */
   WC_OBJECT_IGNORED,
@@ -36,11 +36,17 @@ typedef struct {
   int data;                   /* these three in a StorageImpl */
   int size;
   int device;
-  /* The rest are 0 if they are not known. */
+  int autograd_meta; /* in a TensorImpl */
+  int grad_fn;       /* in an AutogradMeta */
+  int edges;         /* in a Node: a vector, whose items begin with the next Node */
+  int edge_size;
+  int context; /* in the Node of an autograd.Function */
+  /* These are 0 if they are not known. */
   int sparse_values;      /* in a SparseTensorImpl, after its indices */
   int saved_variable;     /* in a Python SavedTensor */
   int saved_hooks;        /* in a SavedVariable */
   const void *hook_class; /* the virtual table of the hooks that are written in Python */
+  void *node_classes;     /* a dict of the Python classes of Nodes, by name */
 } WcTorchLayout;
 
 typedef struct {
@@ -66,10 +72,12 @@ typedef struct {
   bool reads_graphs;
   /* Also gets objects that the collector does not track. Returns nonzero to end the visits. */
   WcVisit visit;
+  /* Gets a torch::autograd::Node, which is no Python object. */
+  void (*visit_node)(const void *node, void *data);
   void (*visit_memory)(const WcMemory *memory, void *data);
   void *data;
 
-  WcMap types;
+  WcMap types; /* also those of Nodes, by their virtual tables */
   struct {
     const void *type;
     const WcTypeInfo *info;
@@ -84,6 +92,8 @@ WcObjectKind wc_objects_get_kind(WcObjects *self, void *object);
 void wc_object_traverse(void *object, WcVisit visit, void *data);
 /* Those, and what PyTorch keeps in C++. */
 void wc_objects_visit_references(WcObjects *self, void *object, WcObjectKind kind);
+/* For what `visit_node` got. */
+void wc_objects_visit_node(WcObjects *self, const void *node);
 
 const void *wc_object_get_type(const void *object);
 uint32_t wc_object_count_references(const void *object);

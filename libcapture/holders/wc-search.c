@@ -107,15 +107,19 @@ static long find_first_slot(const WcHeap *heap, WcNode from, WcNode to)
   return find_slot(heap, from, edge);
 }
 
+/* Another thread may still be filling it, which fails if it has a second reference. */
+static bool may_be_unfinished(const WcHeapNode *node)
+{
+  return node->kind == WC_OBJECT_TUPLE && (node->flags & WC_NODE_IS_HELD_OUTSIDE) &&
+         !wc_object_has_heap_type(node->object);
+}
+
 static void append_step(const WcHeap *heap, void *steps, WcNode node, long slot)
 {
   const WcHeapNode *found = &heap->nodes.data[node];
-  /* Another thread may still be filling it, which fails if it has a second reference. */
-  if (found->kind == WC_OBJECT_TUPLE && (found->flags & WC_NODE_IS_HELD_OUTSIDE) &&
-      !wc_object_has_heap_type(found->object))
-    append(steps, wc_py.build("(()il)", (int)found->kind, slot));
-  else
-    append(steps, wc_py.build("(Oil)", found->object, (int)found->kind, slot));
+  void *object = found->flags & WC_NODE_IS_NATIVE ? wc_py.none : found->object;
+  append(steps, may_be_unfinished(found) ? wc_py.build("(()il)", (int)found->kind, slot)
+                                         : wc_py.build("(Oil)", object, (int)found->kind, slot));
 }
 
 /* `nodes` is backwards. A long path loses its end. */

@@ -29,14 +29,18 @@ CPU = -1
 OWNER_BITS = 16
 MAX_SHARERS = 3
 PROBE_BYTES = 4321
-# In an object of pybind11, after its reference count and type.
+# In an object of pybind11 or of a Node, after its reference count and type.
 VALUE_POINTER_OFFSET = 16
 # A c10::DataPtr has its deleter and context between the address and the device.
 DEVICE_AFTER_DATA = 24
 CPU_DEVICE_BYTES = b"\x00\xff"
-# At most.
+# How far into each a field is looked for.
 SAVED_VARIABLE_SIZE = 128
 SPARSE_TENSOR_SIZE = 320
+TENSOR_SIZE = 64
+META_SIZE = 80
+NODE_SIZE = 1024
+UNKNOWN_GRAPH = "this version of PyTorch lays out autograd's graph in an unknown way"
 
 # They refer only to their class.
 DESCRIPTORS = [types.GetSetDescriptorType, types.MemberDescriptorType]
@@ -62,8 +66,9 @@ class _Layout(ctypes.Structure):
 
     _fields_ = (
         *((name, ctypes.c_int) for name in ("tensor", "storage_object", "storage", "data", "size")),
-        *((name, ctypes.c_int) for name in ("device", "sparse", "saved", "saved_hooks")),
-        ("hook_class", ctypes.c_void_p),
+        *((name, ctypes.c_int) for name in ("device", "meta", "grad_fn", "edges", "edge_size")),
+        *((name, ctypes.c_int) for name in ("context", "sparse", "saved", "saved_hooks")),
+        *((name, ctypes.c_void_p) for name in ("hook_class", "node_classes")),
     )
 
 
@@ -155,11 +160,49 @@ def _without_saving_hooks(torch: Any) -> Iterator[None]:
         set_aside(bool(was_set_aside))
 
 
+def _make_leaf(torch: Any) -> Any:
+    return torch.empty(0, dtype=torch.float32, device="cpu", requires_grad=True)
+
+
+def _address_of(node: Any) -> int:
+    return _read_word(id(node) + VALUE_POINTER_OFFSET)
+
+
+def _find_grad_fn(torch: Any) -> tuple[int, int]:
+    result = _make_leaf(torch).sin()
+    node = struct.pack("P", _address_of(result.grad_fn))
+    for meta in range(8, TENSOR_SIZE, 8):
+        if (offset := _read(_read_word(result._cdata + meta), META_SIZE).find(node)) > 0:
+            return meta, offset
+    raise UnsupportedError(UNKNOWN_GRAPH)
+
+
+def _find_edges(torch: Any) -> tuple[int, int]:
+    product = (_make_leaf(torch) * _make_leaf(torch)).grad_fn
+    node = _address_of(product)
+    first, second = (_address_of(each) for each, _ in product.next_functions)
+    offset = _find_pointer(node, NODE_SIZE, 0, struct.pack("P", first))
+    begin, end = _read_word(node + offset), _read_word(node + offset + 8)
+    if offset == 0 or _read_word((begin + end) // 2) != second:
+        raise UnsupportedError(UNKNOWN_GRAPH)
+    return offset, (end - begin) // 2
+
+
+def _find_context(torch: Any, meta: int, grad_fn: int) -> int:
+    forward = staticmethod(lambda _, tensor: tensor.sin())
+    function: Any = type("Probe", (torch.autograd.Function,), {"forward": forward})
+    result = function.apply(_make_leaf(torch))
+    node = _read_word(_read_word(result._cdata + meta) + grad_fn)
+    for offset in range(8, NODE_SIZE, 8):
+        if _read_word(node + offset) == id(result.grad_fn):
+            return offset
+    raise UnsupportedError(UNKNOWN_GRAPH)
+
+
 def _find_saved_fields(torch: Any) -> tuple[int, int, int]:
     """Where this fails, PyTorch is asked for each saved tensor."""
-    with torch.inference_mode(False), torch.enable_grad(), _without_saving_hooks(torch):
-        leaf = torch.empty(0, dtype=torch.float32, device="cpu", requires_grad=True)
-        node = leaf.sin().grad_fn
+    leaf = _make_leaf(torch)
+    node = leaf.sin().grad_fn
     saved = node._raw_saved_self
     variable = _read_word(id(saved) + VALUE_POINTER_OFFSET)
     if _read_word(variable) != leaf._cdata:
@@ -194,13 +237,14 @@ def check_layout() -> _Layout:
     if index != 0:
         raise UnsupportedError("this build of Python keeps a frame's locals in an unknown way")
 
-    with unseen():
+    with unseen(), torch.inference_mode(False), torch.enable_grad(), _without_saving_hooks(torch):
         tensor = torch.frombuffer(bytearray(PROBE_BYTES), dtype=torch.uint8)
         storage = tensor.untyped_storage()
         data = _find_word(storage._cdata, 64, storage.data_ptr())
         if _read(storage._cdata + data + DEVICE_AFTER_DATA, 2) != CPU_DEVICE_BYTES:
             raise UnsupportedError("this version of PyTorch keeps a device in an unknown way")
         storage_offset = _find_word(tensor._cdata, 48, storage._cdata)
+        grad_fn = _find_grad_fn(torch)
         return _Layout(
             _find_word(id(tensor), 40, tensor._cdata),
             _find_word(id(storage), 32, storage._cdata),
@@ -208,8 +252,12 @@ def check_layout() -> _Layout:
             data,
             _find_word(storage._cdata, 80, PROBE_BYTES),
             data + DEVICE_AFTER_DATA,
+            *grad_fn,
+            *_find_edges(torch),
+            _find_context(torch, *grad_fn),
             _find_sparse_values(torch, storage_offset),
             *_find_saved_fields(torch),
+            id(vars(torch._C._functions)),
         )
 
 

@@ -104,3 +104,4 @@ def main():
     # Listing the objects of the imports would have each fork copy all their pages.
     gc.freeze()
     print(json.dumps({name: run_forked(checks[name]) for name in names}))
+    gc.unfreeze()

@@ -254,6 +254,18 @@ def check_allocates_nothing():
     del loss
 
 
+def check_long_graph_can_still_be_freed():
+    """PyTorch frees nodes that have Python objects by recursion, which overflows the stack."""
+    totals = [torch.ones(1, requires_grad=True)]
+    for _ in range(100_000):
+        totals.append(totals[-1] + 1)
+    total = totals[-1]
+    search()
+    totals.clear()
+    assert not any(type(each).__name__ == "AddBackward0" for each in gc.get_objects())
+    del total
+
+
 def check_starts_no_gpu():
     assert search() == []
     assert not torch.cuda.is_initialized()

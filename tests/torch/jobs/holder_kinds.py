@@ -395,6 +395,33 @@ def check_custom_function():
         del loss
 
 
+def check_graph_behind_a_custom_function():
+    model = Layer()
+    loss = Saving.apply(make_loss(model.weight)) + 1
+    with freeing("loss", "graph", 4):
+        del loss
+
+
+def check_list_of_saved_tensors():
+    model = Layer()
+    loss = model.weight[torch.zeros(SIZE // 8, dtype=torch.int64, device=DEVICE)].sum()
+    with freeing("loss", "graph", 1):
+        del loss
+
+
+def check_node_of_a_graph():
+    model = Layer()
+    node = make_loss(model.weight).grad_fn
+    with freeing("node", "graph", 1):
+        del node
+
+
+def check_leaf_that_only_a_graph_holds():
+    loss = make(2, requires_grad=True).sum()
+    with freeing("loss", "graph", 2):
+        del loss
+
+
 def check_what_a_hook_has_packed():
     model = Layer()
     with torch.autograd.graph.saved_tensors_hooks(lambda _: [make(2)], lambda each: each[0]):
