@@ -1,35 +1,55 @@
 #include "holders/wc-heap.h"
 
 #include "format/wc-clock.h"
-#include "hooks/wc-python-api.h"
 #include "hooks/wc-python.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 /* Nodes are found by address in tables for each page, since objects that refer to each other mostly
  * lie together. No two that matter are closer than a slot. */
 #define PAGE_BITS 13
 #define SLOT_BITS 5
 #define N_PAGE_SLOTS (1 << (PAGE_BITS - SLOT_BITS))
+/* A slot has one more than the node, or 0. This bit saves fetching the node for each edge. */
+#define SLOT_IS_ROOT (1U << 31)
+#define N_BATCH_PAGES 1024
+#define BATCH_SIZE (sizeof(uint32_t) * N_PAGE_SLOTS * N_BATCH_PAGES)
+#define FIRST_CAPACITY 1024
 
 /* With what wc-holders.c adds to each. */
-#define BYTES_PER_NODE 48
+#define BYTES_PER_NODE 32
 #define BYTES_PER_EDGE 8
-#define BYTES_PER_BLOCK 56
+#define BYTES_PER_BLOCK 40
 /* So much of the memory is kept for tensors, which are taken when other objects no longer are. */
 #define TENSOR_SHARE 4
 #define VISITS_PER_CHECK 16384
 /* Added to the address of a node of autograd's graph while it waits. */
 #define NATIVE_TAG 2
 
+/* Large memory is mapped, since malloc() would copy it to grow it, and keep it once it is freed. */
+
+void *wc_table_new(size_t size)
+{
+  void *data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return data != MAP_FAILED ? data : NULL;
+}
+
+void wc_table_free(void *data, size_t size)
+{
+  if (data != NULL)
+    munmap(data, size);
+}
+
 bool wc_array_grow(void *data, size_t *capacity, size_t item_size)
 {
-  size_t larger = *capacity > 0 ? 2 * *capacity : 256;
+  size_t larger = *capacity > 0 ? 2 * *capacity : FIRST_CAPACITY;
   void *items;
   memcpy(&items, data, sizeof items);
-  items = realloc(items, larger * item_size);
-  if (items == NULL)
+  items = items != NULL ? mremap(items, *capacity * item_size, larger * item_size, MREMAP_MAYMOVE)
+                        : wc_table_new(larger * item_size);
+  if (items == NULL || items == MAP_FAILED)
     return false;
   memcpy(data, &items, sizeof items);
   *capacity = larger;
@@ -38,36 +58,60 @@ bool wc_array_grow(void *data, size_t *capacity, size_t item_size)
 
 /* Nodes by address */
 
-static uint32_t *find_page(WcHeap *self, uintptr_t number)
+static uint32_t *add_page(WcHeap *self, uintptr_t number)
 {
-  uint32_t *nodes = (uint32_t *)(uintptr_t)wc_map_get(&self->pages, number);
-  if (nodes != NULL)
-    return nodes;
-  nodes = calloc(N_PAGE_SLOTS, sizeof *nodes);
-  if (nodes != NULL && wc_map_put(&self->pages, number, (uintptr_t)nodes))
-    return nodes;
-  free(nodes);
-  return NULL;
+  size_t index = self->pages.count % N_BATCH_PAGES;
+  if (self->pages.count == self->batches.len * N_BATCH_PAGES) {
+    uint32_t *batch = wc_table_new(BATCH_SIZE);
+    if (batch == NULL || !wc_array_push(&self->batches, batch)) {
+      wc_table_free(batch, BATCH_SIZE);
+      return NULL;
+    }
+  }
+  uint32_t *nodes = self->batches.data[self->batches.len - 1] + index * N_PAGE_SLOTS;
+  return wc_map_put(&self->pages, number, (uintptr_t)nodes) ? nodes : NULL;
 }
 
-/* It has one more than the node, or 0. NULL when memory runs out. */
-static inline uint32_t *find_slot(WcHeap *self, const void *address)
+/* NULL if no node lies near the address. */
+static inline uint32_t *look_up_slot(WcHeap *self, const void *address)
 {
   uintptr_t number = (uintptr_t)address >> PAGE_BITS;
   __typeof__(&self->recent[0]) recent = &self->recent[number % WC_N_RECENT_PAGES];
   if (recent->number != number || recent->nodes == NULL) {
     recent->number = number;
-    recent->nodes = find_page(self, number);
+    recent->nodes = (uint32_t *)(uintptr_t)wc_map_get(&self->pages, number);
   }
   size_t index = ((uintptr_t)address >> SLOT_BITS) % N_PAGE_SLOTS;
   return recent->nodes != NULL ? &recent->nodes[index] : NULL;
 }
 
+/* NULL when memory runs out. */
+static inline uint32_t *find_slot(WcHeap *self, const void *address)
+{
+  uint32_t *slot = look_up_slot(self, address);
+  if (slot != NULL || add_page(self, (uintptr_t)address >> PAGE_BITS) == NULL)
+    return slot;
+  return look_up_slot(self, address);
+}
+
+static WcNode node_in(const uint32_t *slot)
+{
+  return slot != NULL ? (*slot & ~SLOT_IS_ROOT) - 1 : WC_NO_NODE;
+}
+
 WcNode wc_heap_find(WcHeap *self, const void *object)
 {
-  const uint32_t *slot = object != NULL ? find_slot(self, object) : NULL;
-  WcNode node = slot != NULL ? *slot - 1 : WC_NO_NODE;
+  WcNode node = object != NULL ? node_in(look_up_slot(self, object)) : WC_NO_NODE;
   return node != WC_NO_NODE && self->nodes.data[node].object == object ? node : WC_NO_NODE;
+}
+
+void wc_heap_forget_addresses(WcHeap *self)
+{
+  for (size_t i = 0; i < self->batches.len; i++)
+    wc_table_free(self->batches.data[i], BATCH_SIZE);
+  wc_array_clear(&self->batches);
+  wc_map_clear(&self->pages);
+  memset(self->recent, 0, sizeof self->recent);
 }
 
 static WcNode add_node(WcHeap *self, uint32_t *slot, WcHeapNode node)
@@ -76,8 +120,8 @@ static WcNode add_node(WcHeap *self, uint32_t *slot, WcHeapNode node)
     self->is_partial = true;
     return WC_NO_NODE;
   }
-  *slot = (uint32_t)self->nodes.len;
-  return *slot - 1;
+  *slot = (uint32_t)self->nodes.len | (node.flags & WC_NODE_IS_ROOT ? SLOT_IS_ROOT : 0);
+  return node_in(slot);
 }
 
 static void add_edge(WcHeap *self, WcNode target)
@@ -105,37 +149,29 @@ static bool belongs_to_torch(WcObjectKind kind)
   return kind >= WC_OBJECT_TENSOR && kind <= WC_OBJECT_AUTOGRAD_NODE;
 }
 
-/* Gives WC_NO_NODE for an object that no edge leads to. What the collector does not track holds no
- * tensor, since it tracks those. */
+/* Gives WC_NO_NODE for an object that no edge leads to, such as a root. What the collector does not
+ * track holds no tensor, since it tracks those. */
 static inline WcNode find_target(WcHeap *self, void *object)
 {
   WcObjectKind kind = wc_objects_get_kind(&self->objects, object);
   if (kind == WC_OBJECT_LEAF || (!belongs_to_torch(kind) && !wc_object_is_tracked(object, kind)))
     return WC_NO_NODE;
-  if (self->is_full && !belongs_to_torch(kind))
-    return wc_heap_find(self, object);
-  uint32_t *slot = find_slot(self, object);
-  WcNode node = slot != NULL ? *slot - 1 : WC_NO_NODE;
-  if (node == WC_NO_NODE) {
+  bool may_add = !self->is_full || belongs_to_torch(kind);
+  uint32_t *slot = may_add ? find_slot(self, object) : look_up_slot(self, object);
+  if (may_add && node_in(slot) == WC_NO_NODE) {
     uint16_t flags = kind == WC_OBJECT_TYPE && self->n_named == 0 ? WC_NODE_IS_ROOT : 0;
-    node = add_node(self, slot, (WcHeapNode){{object}, .flags = flags, kind});
+    add_node(self, slot, (WcHeapNode){{object}, .flags = flags, kind});
   }
-  return node;
+  return slot != NULL && !(*slot & SLOT_IS_ROOT) ? node_in(slot) : WC_NO_NODE;
 }
 
 static WcNode find_native(WcHeap *self, void *node)
 {
   uint32_t *slot = find_slot(self, node);
-  if (slot != NULL && *slot != 0)
-    return *slot - 1;
+  if (node_in(slot) != WC_NO_NODE)
+    return node_in(slot);
   return add_node(self, slot,
                   (WcHeapNode){{node}, .flags = WC_NODE_IS_NATIVE, WC_OBJECT_AUTOGRAD_NODE});
-}
-
-static WcNode unless_root(const WcHeap *self, WcNode node)
-{
-  bool is_root = node != WC_NO_NODE && (self->nodes.data[node].flags & WC_NODE_IS_ROOT);
-  return is_root ? WC_NO_NODE : node;
 }
 
 /* Nearly all the time goes on waiting for objects to come from memory. So each reference waits in a
@@ -148,7 +184,7 @@ static void take_waiting(WcHeap *self)
     return;
   }
   WcNode target = entry & NATIVE_TAG ? find_native(self, (void *)(entry - NATIVE_TAG))
-                                     : unless_root(self, find_target(self, (void *)entry));
+                                     : find_target(self, (void *)entry);
   if (target != WC_NO_NODE)
     add_edge(self, target);
 }
@@ -199,8 +235,9 @@ static void visit_memory(const WcMemory *memory, void *data)
   if (!(memory->device < 0 ? self->limits.wants_cpu : self->limits.wants_gpus))
     return;
   take_all_waiting(self);
-  uint32_t *slot = find_slot(self, memory->storage);
-  WcNode node = slot != NULL && *slot != 0 ? *slot - 1 : add_block(self, slot, memory);
+  uint32_t unlisted = 0;
+  uint32_t *slot = memory->is_unshared ? &unlisted : find_slot(self, memory->storage);
+  WcNode node = node_in(slot) != WC_NO_NODE ? node_in(slot) : add_block(self, slot, memory);
   if (node == WC_NO_NODE || self->nodes.data[node].kind != WC_OBJECT_BLOCK)
     return;
   add_edge(self, node);
@@ -275,7 +312,7 @@ void wc_heap_expand_root(WcHeap *self, int n_locals)
   take_all_waiting(self);
   for (int i = 0; i < n_locals; i++) {
     void *local = (void *)wc_python_get_local_of_object(frame, i);
-    add_edge(self, local != NULL ? unless_root(self, find_target(self, local)) : WC_NO_NODE);
+    add_edge(self, local != NULL ? find_target(self, local) : WC_NO_NODE);
   }
 }
 
@@ -290,10 +327,9 @@ typedef struct {
 static WcNode find_in_rest(Rest *self, const void *object)
 {
   WcHeap *heap = self->heap;
-  if (wc_objects_get_kind(&heap->objects, (void *)object) == WC_OBJECT_LEAF)
-    return WC_NO_NODE;
-  WcNode node = wc_heap_find(heap, object);
-  return node >= heap->n_named ? node : WC_NO_NODE;
+  WcNode node = node_in(look_up_slot(heap, object));
+  bool is_in_rest = node >= heap->n_named && node != WC_NO_NODE;
+  return is_in_rest && heap->nodes.data[node].object == object ? node : WC_NO_NODE;
 }
 
 static int discount(void *object, void *data)
@@ -336,32 +372,32 @@ static void find_garbage(Rest *self)
     wc_object_traverse(nodes[self->alive.data[i]].object, mark_alive, self);
 }
 
-static void add_rest(WcHeap *self, void *objects)
+static int add_to_rest(void *object, void *data)
 {
-  for (ssize_t i = 0, count = wc_py.list_size(objects); i < count && !self->is_partial; i++) {
-    void *object = wc_py.list_item(objects, i);
-    if (wc_heap_find(self, object) == WC_NO_NODE)
-      find_target(self, object);
-    if (i % VISITS_PER_CHECK == 0)
-      check_limits(self);
-  }
+  WcHeap *self = data;
+  if (node_in(look_up_slot(self, object)) == WC_NO_NODE)
+    find_target(self, object);
+  if (++self->n_listed % VISITS_PER_CHECK == 0)
+    check_limits(self);
+  return self->is_partial;
 }
 
-void wc_heap_scan(WcHeap *self, void *objects)
+void wc_heap_scan_named(WcHeap *self)
 {
   expand_all(self);
   self->n_named = self->nodes.len;
-  self->is_partial |= objects == NULL;
-  if (!self->is_partial)
-    add_rest(self, objects);
-  wc_py.release(objects);
+}
+
+void wc_heap_scan_rest(WcHeap *self)
+{
+  self->is_partial |= !wc_objects_visit_tracked(add_to_rest, self);
   Rest rest = {self, calloc(self->nodes.len - self->n_named + 1, sizeof(int64_t))};
   if (rest.counts != NULL && !self->is_partial)
     find_garbage(&rest);
   else
     self->is_partial = self->is_late = true;
   free(rest.counts);
-  free(rest.alive.data);
+  wc_array_clear(&rest.alive);
   expand_all(self);
 }
 
@@ -380,11 +416,9 @@ WcHeap *wc_heap_new(const WcTorchLayout *layout, void *kinds, void *wrappers, bo
 void wc_heap_free(WcHeap *self)
 {
   wc_objects_clear(&self->objects);
-  for (size_t i = 0; i < self->pages.n_slots; i++)
-    free((void *)(uintptr_t)self->pages.slots[i].value);
-  wc_map_clear(&self->pages);
-  free(self->nodes.data);
-  free(self->edges.data);
-  free(self->blocks.data);
+  wc_heap_forget_addresses(self);
+  wc_array_clear(&self->nodes);
+  wc_array_clear(&self->edges);
+  wc_array_clear(&self->blocks);
   free(self);
 }

@@ -5,6 +5,8 @@
 
 #include "holders/wc-objects.h"
 
+#include <string.h>
+
 typedef uint32_t WcNode;
 #define WC_NO_NODE UINT32_MAX
 
@@ -50,6 +52,13 @@ typedef struct {
     wc_array_grow(&(array)->data, &(array)->capacity, sizeof *(array)->data)) &&                   \
    ((array)->data[(array)->len++] = __VA_ARGS__, true))
 
+#define wc_array_clear(array)                                                                      \
+  (wc_table_free((void *)(array)->data, (array)->capacity * sizeof *(array)->data),                \
+   memset((array), 0, sizeof *(array)))
+
+/* It is zeroed. NULL when memory runs out. */
+void *wc_table_new(size_t size);
+void wc_table_free(void *data, size_t size);
 bool wc_array_grow(void *data, size_t *capacity, size_t item_size);
 
 typedef WC_ARRAY(WcNode) WcNodes;
@@ -74,12 +83,14 @@ typedef struct {
   bool is_partial; /* a limit was reached */
 
   size_t n_expanded;
+  size_t n_listed;
   bool is_full;
   bool is_late;
   uintptr_t waiting[WC_N_WAITING];
   size_t n_queued;
   size_t n_taken;
   WcMap pages;
+  WC_ARRAY(uint32_t *) batches; /* which the pages are cut from */
   struct {
     uintptr_t number;
     uint32_t *nodes;
@@ -96,10 +107,14 @@ WcNode wc_heap_add_root(WcHeap *self, void *object, bool is_frame);
 void wc_heap_ignore(WcHeap *self, void *object);
 /* For each root in turn. */
 void wc_heap_expand_root(WcHeap *self, int n_locals);
-/* Takes `objects`, which is from gc.get_objects(), or NULL. */
-void wc_heap_scan(WcHeap *self, void *objects);
+/* What the roots lead to. */
+void wc_heap_scan_named(WcHeap *self);
+/* Garbage, and what C code holds. This may be left out. */
+void wc_heap_scan_rest(WcHeap *self);
 
 WcNode wc_heap_find(WcHeap *self, const void *object);
+/* Saves memory. Nothing is found after it. */
+void wc_heap_forget_addresses(WcHeap *self);
 
 static inline const WcNode *wc_heap_first_edge(const WcHeap *self, WcNode node)
 {

@@ -2,8 +2,6 @@
 
 #include "hooks/wc-python-api.h"
 
-#include <stdlib.h>
-
 /* A dict with text for keys is a record, whose items have names, unless more are alike. */
 #define MAX_ALIKE_FIELDS 16
 /* So many objects of one class, each referring to the next, are a linked list. */
@@ -57,6 +55,17 @@ static const void *type_of(const Finder *self, WcNode node)
                                                    : NULL;
 }
 
+/* It has room for one more. */
+static uint32_t *new_numbers(size_t count)
+{
+  return wc_table_new((count + 1) * sizeof(uint32_t));
+}
+
+static void free_numbers(uint32_t *numbers, size_t count)
+{
+  wc_table_free(numbers, (count + 1) * sizeof *numbers);
+}
+
 /* Which nodes matter */
 
 /* `ends` is by node, and gets where its sources end. */
@@ -76,18 +85,10 @@ static void list_sources(const WcHeap *heap, uint32_t *ends, WcNode *sources)
   }
 }
 
-static void mark_what_leads_to_blocks(Finder *self)
+static void mark_sources(Finder *self, WcNode block, const uint32_t *ends, const WcNode *sources)
 {
-  const WcHeap *heap = self->heap;
-  uint32_t *ends = calloc(heap->nodes.len + 1, sizeof *ends);
-  WcNode *sources = calloc(heap->edges.len + 1, sizeof *sources);
-  self->has_failed |= ends == NULL || sources == NULL;
-  if (!self->has_failed)
-    list_sources(heap, ends, sources);
-  for (size_t i = 0; i < heap->blocks.len; i++) {
-    set_flag(self, heap->blocks.data[i].node, LEADS_TO_BLOCK);
-    push(self, &self->queue, heap->blocks.data[i].node);
-  }
+  set_flag(self, block, LEADS_TO_BLOCK);
+  push(self, &self->queue, block);
   while (self->queue.len > 0 && !self->has_failed) {
     WcNode node = self->queue.data[--self->queue.len];
     for (uint32_t i = node > 0 ? ends[node - 1] : 0; i < ends[node]; i++) {
@@ -96,8 +97,20 @@ static void mark_what_leads_to_blocks(Finder *self)
       set_flag(self, sources[i], LEADS_TO_BLOCK);
     }
   }
-  free(ends);
-  free(sources);
+}
+
+static void mark_what_leads_to_blocks(Finder *self)
+{
+  const WcHeap *heap = self->heap;
+  uint32_t *ends = new_numbers(heap->nodes.len);
+  WcNode *sources = new_numbers(heap->edges.len);
+  self->has_failed |= ends == NULL || sources == NULL;
+  if (!self->has_failed)
+    list_sources(heap, ends, sources);
+  for (size_t i = 0; i < heap->blocks.len; i++)
+    mark_sources(self, heap->blocks.data[i].node, ends, sources);
+  free_numbers(ends, heap->nodes.len);
+  free_numbers(sources, heap->edges.len);
 }
 
 static void mark_module(Finder *self, void *module)
@@ -288,7 +301,7 @@ static void add_structure(Finder *self, WcNode from, WcNode node)
 static void follow_edge(Finder *self, WcNode from, const WcNode *edge)
 {
   if (!has_flag(self, *edge, LEADS_TO_BLOCK) || has_flag(self, *edge, IS_STRUCTURE) ||
-      self->result->owners[*edge][0] != 0)
+      self->result->owners[*edge] != 0)
     return;
   if (has_flag(self, *edge, IS_SUBMODULE) && !has_flag(self, from, IS_MODULE_TABLE))
     push(self, &self->put_off, (Start){0, from, *edge});
@@ -346,7 +359,7 @@ static void follow_roots(Finder *self, const WcRootInfo *roots, size_t n_roots)
 static void follow_what_is_held_outside(Finder *self)
 {
   for (WcNode node = (WcNode)self->heap->n_named; node < self->heap->nodes.len; node++) {
-    if (has_flag(self, node, WC_NODE_IS_HELD_OUTSIDE) && self->result->owners[node][0] == 0)
+    if (has_flag(self, node, WC_NODE_IS_HELD_OUTSIDE) && self->result->owners[node] == 0)
       add_root(self, node);
   }
   follow_queue(self);
@@ -365,25 +378,53 @@ static void count_block(Finder *self, WcFoundHolder *holder, WcNode node, bool i
     holder->sample = node;
 }
 
+/* Puts it after the `count` that the node has. */
+static bool add_owner(Finder *self, WcNode node, size_t count, WcOwner owner)
+{
+  WcHolders *result = self->result;
+  uint32_t old = result->owners[node];
+  WcOwnerSet set = result->sets.data[old];
+  if (result->sets.data[set.extended[owner % 2]].owners[count] != owner) {
+    set.owners[count] = owner;
+    set.extended[0] = set.extended[1] = 0;
+    push(self, &result->sets, set);
+    if (self->has_failed)
+      return false;
+    result->sets.data[old].extended[owner % 2] = (uint32_t)result->sets.len - 1;
+  }
+  result->owners[node] = result->sets.data[old].extended[owner % 2];
+  return true;
+}
+
 /* All behind a node that has no room for another owner is known to be shared already. */
 static void own(Finder *self, WcOwner owner, WcNode from, WcNode node)
 {
   if (!has_flag(self, node, LEADS_TO_BLOCK) || has_flag(self, node, IS_STRUCTURE))
     return;
-  WcOwner *owners = self->result->owners[node];
+  const WcOwner *owners = wc_holders_get_owners(self->result, node);
   size_t count = 0;
   while (count < WC_MAX_OWNERS && owners[count] != 0 && owners[count] / 2 != owner / 2)
     count++;
   if (count == WC_MAX_OWNERS || owners[count] != 0 ||
       (count > 0 && wc_owner_get_holder(owners[0]) < self->first_holder))
     return;
-  owners[count] = owner | (self->nodes[node].kind == WC_OBJECT_AUTOGRAD_NODE);
+  if (!add_owner(self, node, count, owner | (self->nodes[node].kind == WC_OBJECT_AUTOGRAD_NODE)))
+    return;
   if (count == 0)
     self->result->parents[node] = from + 1;
   if (self->nodes[node].kind == WC_OBJECT_BLOCK)
     count_block(self, &self->result->holders.data[wc_owner_get_holder(owner)], node, count == 0);
   else
     push(self, &self->queue, node);
+}
+
+static WcOwner find_newest_owner(const Finder *self, WcNode node)
+{
+  const WcOwner *owners = wc_holders_get_owners(self->result, node);
+  size_t last = WC_MAX_OWNERS - 1;
+  while (owners[last] == 0)
+    last--;
+  return owners[last];
 }
 
 static void own_all_behind(Finder *self, Start start)
@@ -397,11 +438,9 @@ static void own_all_behind(Finder *self, Start start)
   }
   for (size_t i = 0; i < self->queue.len; i++) {
     WcNode node = self->queue.data[i];
-    const WcOwner *owner = self->result->owners[node];
-    while (*owner / 2 != plain / 2)
-      owner++;
+    WcOwner owner = find_newest_owner(self, node);
     WC_FOR_EACH_EDGE (edge, self->heap, node)
-      own(self, *owner, node, *edge);
+      own(self, owner, node, *edge);
   }
   self->queue.len = 0;
 }
@@ -424,7 +463,7 @@ static void assign_owners(Finder *self)
 static bool is_unowned_garbage(const Finder *self, WcNode node)
 {
   return has_flag(self, node, WC_NODE_IS_GARBAGE) && has_flag(self, node, LEADS_TO_BLOCK) &&
-         self->result->owners[node][0] == 0;
+         self->result->owners[node] == 0;
 }
 
 /* Appends each node once all that it leads to is there. `stack` has pairs of a node and an edge. */
@@ -476,8 +515,8 @@ static void assign_garbage(Finder *self)
     if (!self->has_failed)
       own_all_behind(self, (Start){holder, WC_NO_NODE, node});
   }
-  free(stack.data);
-  free(order.data);
+  wc_array_clear(&stack);
+  wc_array_clear(&order);
 }
 
 /* Returns the node that leads back to `start`, or WC_NO_NODE. */
@@ -505,37 +544,41 @@ void wc_holders_list_cycle(const WcHolders *self, WcNode start, WcNodes *cycle)
   for (node = node != WC_NO_NODE ? node : start; node != WC_NO_NODE && wc_array_push(cycle, node);)
     node = (WcNode)wc_map_get(&parents, node) - 1;
   wc_map_clear(&parents);
-  free(queue.data);
+  wc_array_clear(&queue);
 }
 
 bool wc_holders_find(WcHolders *self, WcHeap *heap, const WcRootInfo *roots, size_t n_roots)
 {
-  *self = (WcHolders){heap};
+  *self = (WcHolders){heap, .n_nodes = heap->nodes.len};
   Finder finder = {self, heap, heap->nodes.data};
+  for (WcNode node = 0; node < heap->nodes.len; node++) {
+    if (finder.nodes[node].kind == WC_OBJECT_MODULE)
+      mark_module(&finder, finder.nodes[node].object);
+  }
+  wc_heap_forget_addresses(heap);
   mark_what_leads_to_blocks(&finder);
-  self->parents = calloc(heap->nodes.len + 1, sizeof *self->parents);
-  self->owners = calloc(heap->nodes.len + 1, sizeof *self->owners);
-  if (self->parents != NULL && self->owners != NULL && !finder.has_failed) {
-    for (WcNode node = 0; node < heap->nodes.len; node++) {
-      if (finder.nodes[node].kind == WC_OBJECT_MODULE && has_flag(&finder, node, LEADS_TO_BLOCK))
-        mark_module(&finder, finder.nodes[node].object);
-    }
+  self->parents = new_numbers(self->n_nodes);
+  self->owners = new_numbers(self->n_nodes);
+  finder.has_failed |= self->parents == NULL || self->owners == NULL;
+  push(&finder, &self->sets, (WcOwnerSet){0});
+  if (!finder.has_failed) {
     follow_roots(&finder, roots, n_roots);
     assign_owners(&finder);
     follow_what_is_held_outside(&finder);
     assign_owners(&finder);
     assign_garbage(&finder);
   }
-  free(finder.queue.data);
-  free(finder.starts.data);
-  free(finder.put_off.data);
+  wc_array_clear(&finder.queue);
+  wc_array_clear(&finder.starts);
+  wc_array_clear(&finder.put_off);
   wc_map_clear(&finder.merged);
-  return self->parents != NULL && self->owners != NULL && !finder.has_failed;
+  return !finder.has_failed;
 }
 
 void wc_holders_clear(WcHolders *self)
 {
-  free(self->holders.data);
-  free(self->parents);
-  free(self->owners);
+  wc_array_clear(&self->holders);
+  wc_array_clear(&self->sets);
+  free_numbers(self->parents, self->n_nodes);
+  free_numbers(self->owners, self->n_nodes);
 }

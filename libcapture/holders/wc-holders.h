@@ -37,6 +37,12 @@ static inline uint32_t wc_owner_get_holder(WcOwner owner)
   return owner / 2 - 1;
 }
 
+/* Most nodes have the same owners as many others. */
+typedef struct {
+  WcOwner owners[WC_MAX_OWNERS];
+  uint32_t extended[2]; /* the set last made of this and one more owner, by its lowest bit */
+} WcOwnerSet;
+
 typedef struct {
   uint8_t rank; /* paths from the roots of a lower rank are preferred, however long */
   bool is_in_step;
@@ -47,8 +53,15 @@ typedef struct {
   WC_ARRAY(WcFoundHolder) holders;
   /* By node. A parent is one more than the node that the preferred path comes from, or 0. */
   uint32_t *parents;
-  WcOwner (*owners)[WC_MAX_OWNERS];
+  uint32_t *owners; /* each is an index in `sets`, whose first is empty */
+  size_t n_nodes;
+  WC_ARRAY(WcOwnerSet) sets;
 } WcHolders;
+
+static inline const WcOwner *wc_holders_get_owners(const WcHolders *self, WcNode node)
+{
+  return self->sets.data[self->owners[node]].owners;
+}
 
 /* `roots` has one for each of the heap's first nodes. Returns false when memory runs out. */
 bool wc_holders_find(WcHolders *self, WcHeap *heap, const WcRootInfo *roots, size_t n_roots);

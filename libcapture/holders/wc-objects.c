@@ -31,6 +31,9 @@ enum {
   IS_TEXT = 1 << 28,
 
   MEMBER_IS_SLOT = 16,
+
+  N_GENERATIONS = 3,
+  LINK_FLAGS = 3,
 };
 
 /* c10::DeviceType */
@@ -38,6 +41,19 @@ enum {
   DEVICE_CPU,
   DEVICE_CUDA,
 };
+
+/* PyGC_Head */
+typedef struct {
+  uintptr_t next;
+  uintptr_t previous;
+} Link;
+
+/* struct gc_generation */
+typedef struct {
+  Link head;
+  int threshold;
+  int count;
+} Generation;
 
 /* PyMemberDef */
 typedef struct {
@@ -65,7 +81,7 @@ typedef struct {
   const void *shared_counts;
 } NodeObject;
 
-/* torch::autograd::PySavedVariableHooks */
+/* torch::autograd::PySavedVariableHooks, in older versions */
 typedef struct {
   const void *virtual_table;
   void *objects[3]; /* the hooks to pack and to unpack, and what was packed */
@@ -155,6 +171,43 @@ void wc_object_traverse(void *object, WcVisit visit, void *data)
   Traverse traverse = FIELD(Traverse, wc_object_get_type(object), TYPE_TRAVERSE);
   if (traverse != NULL)
     traverse(object, visit, data);
+}
+
+/* The collector's lists. gc.get_objects() would run the job's audit hooks, such as filelock's, and
+ * with them other threads, which could free what has been scanned. */
+
+static const Link *follow(const Link *link)
+{
+  return (const Link *)(link->next & ~(uintptr_t)LINK_FLAGS);
+}
+
+/* A new object is the last in the youngest's list, which is a ring. */
+static const Generation *find_generations(void)
+{
+  void *newest = wc_py.build("[]");
+  if (newest == NULL) {
+    wc_py.clear_error();
+    return NULL;
+  }
+  const Link *head = follow((const Link *)newest - 1);
+  wc_py.release(newest);
+  return (const Generation *)head;
+}
+
+bool wc_objects_visit_tracked(WcVisit visit, void *data)
+{
+  const Generation *generations = find_generations();
+  for (size_t i = 0; generations != NULL && i < N_GENERATIONS; i++) {
+    const Link *head = &generations[i].head;
+    for (const Link *link = follow(head); link != head; link = follow(link)) {
+      if (link == NULL)
+        return false;
+      __builtin_prefetch(follow(link));
+      if (visit((void *)(link + 1), data) != 0)
+        return false;
+    }
+  }
+  return generations != NULL;
 }
 
 /* Types */
@@ -325,7 +378,7 @@ static bool visit_result(WcObjects *self, void *object)
 /* Tensors and storages */
 
 /* Asking PyTorch would make a Python object for the storage, and could copy a lazy clone. */
-static bool visit_storage(WcObjects *self, const void *storage, uint64_t n_used)
+static bool visit_storage(WcObjects *self, const void *storage, uint64_t n_used, bool is_unshared)
 {
   const WcTorchLayout *layout = self->layout;
   if (storage == NULL || FIELD(uint64_t, storage, layout->data) == 0)
@@ -334,15 +387,25 @@ static bool visit_storage(WcObjects *self, const void *storage, uint64_t n_used)
   const int8_t *device = &FIELD(int8_t, storage, layout->device);
   if (size > 0 && (device[0] == DEVICE_CPU || device[0] == DEVICE_CUDA))
     self->visit_memory(&(WcMemory){storage, FIELD(uint64_t, storage, layout->data), (uint64_t)size,
-                                   n_used, device[0] == DEVICE_CUDA ? device[1] : -1},
+                                   n_used, device[0] == DEVICE_CUDA ? device[1] : -1, is_unshared},
                        self->data);
   return true;
 }
 
-static bool visit_implementation(WcObjects *self, const void *implementation, uint64_t n_used)
+static bool visit_whole_storage(WcObjects *self, const void *storage)
 {
-  return implementation != NULL &&
-         visit_storage(self, FIELD(const void *, implementation, self->layout->storage), n_used);
+  return visit_storage(self, storage, UINT64_MAX, false);
+}
+
+static const void *storage_of(const WcObjects *self, const void *implementation)
+{
+  return FIELD(const void *, implementation, self->layout->storage);
+}
+
+/* Of a c10::intrusive_ptr_target. */
+static bool has_one_owner(const void *target)
+{
+  return FIELD(uint32_t, target, sizeof(void *)) == 1;
 }
 
 /* Older versions of PyTorch show the collector nothing of an object that C++ holds too. */
@@ -401,8 +464,8 @@ static void visit_sparse(WcObjects *self, const void *implementation)
   if (offset == 0)
     return;
   const void *const *values = &FIELD(const void *, implementation, offset);
-  visit_implementation(self, values[-1], UINT64_MAX);
-  visit_implementation(self, values[0], UINT64_MAX);
+  visit_whole_storage(self, storage_of(self, values[-1]));
+  visit_whole_storage(self, storage_of(self, values[0]));
 }
 
 static void visit_tensor(WcObjects *self, void *tensor, const TensorGetters *getters)
@@ -410,10 +473,11 @@ static void visit_tensor(WcObjects *self, void *tensor, const TensorGetters *get
   const void *implementation = implementation_of(self, tensor);
   if (implementation == NULL)
     return;
-  const void *storage = FIELD(const void *, implementation, self->layout->storage);
+  const void *storage = storage_of(self, implementation);
   if (storage != NULL) {
     uint64_t n_used = (uint64_t)get_number(getters->n_bytes, tensor);
-    visit_storage(self, storage, n_used > 0 ? n_used : UINT64_MAX);
+    visit_storage(self, storage, n_used > 0 ? n_used : UINT64_MAX,
+                  has_one_owner(implementation) && has_one_owner(storage));
   } else if (get_number(getters->is_sparse, tensor)) {
     visit_sparse(self, implementation);
   }
@@ -425,24 +489,25 @@ static void visit_tensor(WcObjects *self, void *tensor, const TensorGetters *get
 /* Autograd's graph. It is read in C++, since in newer versions of PyTorch a Node keeps a Python
  * object for good once it has one, and freeing a long chain of such Nodes overflows the stack. */
 
-/* Returns whether there are any. */
-static bool visit_hooks(WcObjects *self, const void *variable)
-{
-  const PythonHooks *hooks = FIELD(const PythonHooks *, variable, self->layout->saved_hooks);
-  if (hooks == NULL || hooks->virtual_table != self->layout->hook_class)
-    return false;
-  for (size_t i = 0; i < sizeof hooks->objects / sizeof *hooks->objects; i++) {
-    if (hooks->objects[i] != NULL)
-      self->visit(hooks->objects[i], self->data);
-  }
-  return true;
-}
-
 /* Older versions of PyTorch lack these. `data` is what a hook has packed, and runs no hook. */
 static bool ask_for_saved(WcObjects *self, void *saved)
 {
   bool has_data = visit_result(self, unless_none(wc_py.get_attribute(saved, "data")));
   return visit_result(self, unless_none(wc_py.get_attribute(saved, "unpack_hook"))) || has_data;
+}
+
+/* Returns whether there are any. */
+static bool visit_hooks(WcObjects *self, void *saved, const PythonHooks *hooks)
+{
+  if (hooks == NULL)
+    return false;
+  if (hooks->virtual_table != self->layout->hook_class)
+    return ask_for_saved(self, saved);
+  for (size_t i = 0; i < sizeof hooks->objects / sizeof *hooks->objects; i++) {
+    if (hooks->objects[i] != NULL)
+      self->visit(hooks->objects[i], self->data);
+  }
+  return true;
 }
 
 /* Returns whether it holds anything. */
@@ -454,11 +519,11 @@ static bool visit_saved(WcObjects *self, void *saved)
   const void *variable = FIELD(const void *, saved, layout->saved_variable);
   if (variable == NULL)
     return false;
-  const void *storage = FIELD(const void *, FIELD(const void *, variable, 0), layout->storage);
+  const void *storage = storage_of(self, FIELD(const void *, variable, 0));
   if (storage == NULL)
-    return visit_hooks(self, variable);
+    return visit_hooks(self, saved, FIELD(const PythonHooks *, variable, layout->saved_hooks));
   /* A subclass may wrap other tensors. */
-  return visit_storage(self, storage, UINT64_MAX) || ask_for_saved(self, saved);
+  return visit_whole_storage(self, storage) || ask_for_saved(self, saved);
 }
 
 /* Returns whether a backward pass has emptied it, as far as that shows. */
@@ -540,8 +605,7 @@ void wc_objects_visit_references(WcObjects *self, void *object, WcObjectKind kin
   else if (kind == WC_OBJECT_AUTOGRAD_NODE)
     visit_python_node(self, object, &find_type(self, object)->node);
   else if (kind == WC_OBJECT_STORAGE)
-    visit_storage(self, FIELD(const void *, object, self->layout->storage_implementation),
-                  UINT64_MAX);
+    visit_whole_storage(self, FIELD(const void *, object, self->layout->storage_implementation));
   else if (kind == WC_OBJECT_SAVED_TENSOR)
     visit_saved(self, object);
   if (kind != WC_OBJECT_SAVED_TENSOR)

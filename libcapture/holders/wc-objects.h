@@ -28,7 +28,7 @@ typedef enum {
   WC_OBJECT_BLOCK,
 } WcObjectKind;
 
-/* Offsets that _holder_search.py has found in objects of its own. */
+/* What _holder_search.py has found out about PyTorch: mostly offsets, from objects of its own. */
 typedef struct {
   int tensor_implementation;  /* in a Python tensor */
   int storage_implementation; /* in a Python storage */
@@ -45,16 +45,18 @@ typedef struct {
   int sparse_values;      /* in a SparseTensorImpl, after its indices */
   int saved_variable;     /* in a Python SavedTensor */
   int saved_hooks;        /* in a SavedVariable */
-  const void *hook_class; /* the virtual table of the hooks that are written in Python */
+  const void *hook_class; /* the virtual table of hooks in Python, if they are plain pointers */
   void *node_classes;     /* a dict of the Python classes of Nodes, by name */
+  uint64_t bytes_in_use;  /* on all the devices that are searched */
 } WcTorchLayout;
 
 typedef struct {
   const void *storage;
   uint64_t address;
   uint64_t size;
-  uint64_t n_used; /* the bytes of it that the tensor covers */
-  int device;      /* -1 is the CPU */
+  uint64_t n_used;  /* the bytes of it that the tensor covers */
+  int device;       /* -1 is the CPU */
+  bool is_unshared; /* nothing else leads to it */
 } WcMemory;
 
 typedef int (*WcVisit)(void *object, void *data);
@@ -94,6 +96,8 @@ void wc_object_traverse(void *object, WcVisit visit, void *data);
 void wc_objects_visit_references(WcObjects *self, void *object, WcObjectKind kind);
 /* For what `visit_node` got. */
 void wc_objects_visit_node(WcObjects *self, const void *node);
+/* All that the collector tracks. Returns false if it did not get to the end. */
+bool wc_objects_visit_tracked(WcVisit visit, void *data);
 
 const void *wc_object_get_type(const void *object);
 uint32_t wc_object_count_references(const void *object);

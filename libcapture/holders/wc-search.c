@@ -56,17 +56,9 @@ static size_t add_roots(WcHeap *heap, void *roots, WcRootInfo *infos, int *n_loc
   return heap->nodes.len;
 }
 
-static bool find_holders(Search *self, const WcSearchRequest *request)
+static void expand_roots(WcHeap *heap, const WcSearchRequest *request, const int *n_locals,
+                         size_t count)
 {
-  WcHeap *heap = self->heap;
-  /* This comes first, since it runs the job's audit hooks, during which any object may go. */
-  void *objects = wc_py.call(request->get_objects, NULL);
-  wc_py.clear_error();
-  size_t room = (size_t)wc_py.list_size(request->roots) + 1;
-  WcRootInfo *infos = calloc(room, sizeof *infos);
-  int *n_locals = calloc(room, sizeof *n_locals);
-  size_t count =
-      infos != NULL && n_locals != NULL ? add_roots(heap, request->roots, infos, n_locals) : 0;
   for (ssize_t i = 0; i < wc_py.list_size(request->ignored); i++)
     wc_heap_ignore(heap, wc_py.list_item(request->ignored, i));
   wc_heap_ignore(heap, request->wrappers);
@@ -76,8 +68,36 @@ static bool find_holders(Search *self, const WcSearchRequest *request)
   }
   for (size_t i = 0; i < count; i++)
     wc_heap_expand_root(heap, n_locals[i]);
-  wc_heap_scan(heap, objects);
-  bool is_found = count > 0 && wc_holders_find(&self->found, heap, infos, count);
+}
+
+/* Scanning */
+
+static bool has_all_blocks(const WcHeap *heap, uint64_t bytes_in_use)
+{
+  uint64_t bytes = 0;
+  for (size_t i = 0; i < heap->blocks.len; i++)
+    bytes += heap->blocks.data[i].size;
+  return bytes == bytes_in_use && bytes_in_use != 0;
+}
+
+/* Returns the number of roots. The rest takes a third of the time, and is often not needed. */
+static size_t scan(WcHeap *heap, const WcSearchRequest *request, WcRootInfo *infos, int *n_locals)
+{
+  size_t count = add_roots(heap, request->roots, infos, n_locals);
+  expand_roots(heap, request, n_locals, count);
+  wc_heap_scan_named(heap);
+  if (!heap->is_partial && !has_all_blocks(heap, request->layout.bytes_in_use))
+    wc_heap_scan_rest(heap);
+  return count;
+}
+
+static bool find_holders(Search *self, const WcSearchRequest *request)
+{
+  size_t room = (size_t)wc_py.list_size(request->roots) + 1;
+  WcRootInfo *infos = calloc(room, sizeof *infos);
+  int *n_locals = calloc(room, sizeof *n_locals);
+  size_t count = infos != NULL && n_locals != NULL ? scan(self->heap, request, infos, n_locals) : 0;
+  bool is_found = count > 0 && wc_holders_find(&self->found, self->heap, infos, count);
   free(infos);
   free(n_locals);
   return is_found;
@@ -132,7 +152,7 @@ static void *build_steps(const WcHeap *heap, WcNodes *nodes)
     append_step(heap, steps, node, find_first_slot(heap, from, node));
     from = node;
   }
-  free(nodes->data);
+  wc_array_clear(nodes);
   return steps;
 }
 
@@ -206,7 +226,7 @@ typedef struct {
 
 static uint64_t pack_owners(const Search *self, const WcHeapBlock *block)
 {
-  const WcOwner *owners = self->found.owners[block->node];
+  const WcOwner *owners = wc_holders_get_owners(&self->found, block->node);
   uint64_t packed = 0;
   for (size_t i = 0; i < WC_MAX_OWNERS && owners[i] != 0; i++) {
     uint64_t number = self->numbers[wc_owner_get_holder(owners[i])];
@@ -267,6 +287,9 @@ static void *build_groups(const Search *self)
 static void *build_result(Search *self)
 {
   void *holders = build_holders(self);
+  /* This makes room to sort the blocks in. */
+  wc_array_clear(&self->heap->nodes);
+  wc_array_clear(&self->heap->edges);
   void *groups = holders != NULL ? build_groups(self) : NULL;
   if (groups != NULL)
     return wc_py.build("(NNiK)", holders, groups, (int)self->heap->is_partial, wc_monotonic_us());

@@ -42,8 +42,9 @@ def holders_table(figures: Figures) -> tuple[list[str], list[list[str]]]:
 
 def holders_limits(figures: Figures) -> Iterator[tuple[str, float, float]]:
     """Each target's name, figure and upper limit."""
-    yield "holders of a usual leak, s", figures[USUAL]["seconds"], MAX_USUAL_SECONDS
     for shape, each in figures.items():
-        if shape != USUAL:
+        if shape.startswith(USUAL):
+            yield f"holders, {shape}: s", each["seconds"], MAX_USUAL_SECONDS
+        else:
             yield f"holders, {shape}: s", each["seconds"], MAX_SECONDS
             yield f"holders, {shape}: MiB", each["mebibytes"], MAX_MEBIBYTES

@@ -50,8 +50,15 @@ def leak_in_training() -> object:
     return Record({"model": model, "optimizer": optimizer, "outputs": outputs})
 
 
+def leak_beside_workspace() -> object:
+    """Memory that no root leads to, like a library's workspace, has all objects searched."""
+    torch.cuda.caching_allocator_alloc(1 << 20)
+    return leak_in_training()
+
+
 def make_data_set() -> object:
     """Shuffled, so that each object misses the processor's cache."""
+    torch.cuda.caching_allocator_alloc(1 << 20)
     rows = [Record([index]) for index in range(N_OBJECTS // 2)]
     random.Random(0).shuffle(rows)
     return Record([rows, make_tensor()])
@@ -78,6 +85,7 @@ def make_graph() -> object:
 
 SHAPES: dict[str, Callable[[], object]] = {
     "usual leak": leak_in_training,
+    "usual leak, with a workspace": leak_beside_workspace,
     "data set": make_data_set,
     "tensors": make_tensors,
     "garbage": make_garbage,

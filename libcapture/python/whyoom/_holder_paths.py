@@ -1,7 +1,7 @@
 """Puts a chain of objects into words, as in `errors[*].__traceback__, frame handle, local out`.
 
-None of the job's code may run. So this asks no object for an attribute, its class, its length or its
-text, and compares only by identity.
+None of the job's code may run. So this asks no object for an attribute, its class, its length or
+its text, and compares only by identity.
 """
 
 from __future__ import annotations
@@ -288,7 +288,7 @@ class Namer:
         """From that step on to a tensor, or to a local, which says enough."""
         if steps[start].kind == Kind.OTHER and not is_container:
             return ""  # a linked list
-        parts = []
+        parts: list[str] = []
         for index in range(start, len(steps) - 1):
             if steps[index].kind >= Kind.TENSOR or (parts and ", local " in parts[-1]):
                 break
@@ -310,7 +310,7 @@ class Namer:
         start = min(range(len(steps)), key=rank)
         cycle = [*steps[start:], *steps[: start + 1]]
         first = cycle[0].thing
-        parts = []
+        parts: list[str] = []
         for index in range(len(steps)):
             if _is_function(cycle[index].thing) and parts:
                 break

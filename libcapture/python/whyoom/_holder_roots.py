@@ -1,4 +1,4 @@
-"""Where a search for holders starts: each thread's frames, each module's globals, and exceptions."""
+"""Where a search starts: each thread's frames, each module's globals, and exceptions."""
 
 from __future__ import annotations
 

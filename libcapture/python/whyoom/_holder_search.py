@@ -69,6 +69,7 @@ class _Layout(ctypes.Structure):
         *((name, ctypes.c_int) for name in ("device", "meta", "grad_fn", "edges", "edge_size")),
         *((name, ctypes.c_int) for name in ("context", "sparse", "saved", "saved_hooks")),
         *((name, ctypes.c_void_p) for name in ("hook_class", "node_classes")),
+        ("bytes_in_use", ctypes.c_uint64),
     )
 
 
@@ -210,8 +211,10 @@ def _find_saved_fields(torch: Any) -> tuple[int, int, int]:
 
     saved.register_hooks(type, bool)
     objects = struct.pack("3P", id(type), id(bool), id(torch.Tensor))
-    offset = _find_pointer(variable, SAVED_VARIABLE_SIZE, 8, objects)
-    return VALUE_POINTER_OFFSET, offset, _read_word(_read_word(variable + offset))
+    offset = _find_pointer(variable, SAVED_VARIABLE_SIZE, 8, objects[:8])
+    hooks = _read_word(variable + offset)
+    is_plain = _read(hooks + 8, len(objects)) == objects
+    return VALUE_POINTER_OFFSET, offset, _read_word(hooks) if is_plain else 0
 
 
 def _find_sparse_values(torch: Any, storage_offset: int) -> int:
@@ -342,13 +345,13 @@ class _Tally:
         self._held: dict[object, Held] = {}
         self._rests: dict[object, str] = {}
         self._reach: collections.Counter[object] = collections.Counter()
-        owned = [(list(_unpack_owners(packed, names)), *rest) for _, packed, *rest in groups]
-        for owners, size, *_ in owned:
+        owned = [(list(_unpack_owners(packed, names)), rest) for _, packed, *rest in groups]
+        for owners, (size, *_) in owned:
             self._reach.update(dict.fromkeys((name.key for name, _ in owners), size))
         for name in reversed(names):
             self._rests[name.key] = name.rest or self._rests.get(name.key, "")
-        for group in owned:
-            self._add(*group)
+        for owners, rest in owned:
+            self._add(owners, *rest)
 
     def _rank(self, owner: tuple[_Name, bool]) -> tuple[object, ...]:
         name, is_through_graph = owner
@@ -359,7 +362,9 @@ class _Tally:
 
     def _add(self, owners: list[Any], size: int, n_used: int, addresses: bytes) -> None:
         name, is_through_graph = min(owners, key=self._rank) if owners else (NATIVE, False)
-        held = self._held.setdefault(name.key, Held(*name.key, name.length, name.max_length))
+        kind, path, origin = name.key
+        empty = Held(kind, path, origin, name.length, name.max_length)
+        held = self._held.setdefault(name.key, empty)
         others = {other.key: other for other, _ in owners if other.key != name.key}
         held.bytes += size
         held.retained_bytes += 0 if others else size
@@ -427,11 +432,14 @@ def _can_read_graphs(roots: Roots, n_devices: int) -> bool:
 
 def _search(roots: Roots, totals: Mapping[int, int], wants_cpu: bool) -> Search:
     reads_graphs = _can_read_graphs(roots, sum(size > 0 for size in totals.values()))
-    objects = [roots.all, roots.ignored, _list_kinds(), [], gc.get_objects]
+    objects = [roots.all, roots.ignored, _list_kinds(), [], None]
     limits = int(MAX_SECONDS * 1e6), MAX_BYTES
     request = _Request(check_layout(), *map(id, objects), *limits, reads_graphs, wants_cpu, True)
+    if CPU in totals or not wants_cpu:
+        request.layout.bytes_in_use = sum(totals.values())
     results: list[Any] = []
-    with unseen():
+    # Another thread may have turned the collector on again.
+    with unseen(), without_collection():
         _library.load().whyoom_private_search_holders(ctypes.byref(request), results)
     if not results:
         raise MemoryError

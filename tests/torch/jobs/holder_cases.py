@@ -101,7 +101,7 @@ def main():
     # No collection may free what a search has wrongly kept, or what a check has planted.
     gc.collect()
     gc.disable()
-    # Listing the objects of the imports would have each fork copy all their pages.
+    # The imports' objects would make each collection slow, and copy their pages in each fork.
     gc.freeze()
     print(json.dumps({name: run_forked(checks[name]) for name in names}))
     gc.unfreeze()

@@ -184,19 +184,13 @@ def check_first_search_inside_a_checkpoint():
     assert leaf.grad is not None
 
 
-def check_audit_hook_that_frees_objects():
-    """Python runs such a hook inside gc.get_objects(), and other threads may run then too."""
-    rows = [[[make()]] for _ in range(3)]
-    kept = make()
-
-    def hook(event, arguments):
-        if event == "gc.get_objects":
-            rows.clear()
-
-    sys.addaudithook(hook)
-    assert search_unnoticed()["kept"] == SIZE
-    assert rows == []
-    del kept
+def check_audit_hook():
+    """gc.get_objects() would run it in the middle of the scan."""
+    cycle = [make()]
+    cycle.append(cycle)
+    del cycle
+    sys.addaudithook(lambda event, _: calls.append(event) if event.startswith("gc.") else None)
+    assert search_unnoticed() == {"list[*] -> list": SIZE}
 
 
 # It changes nothing
@@ -350,7 +344,7 @@ def check_call_in_a_compiled_function():
 
 
 def check_call_in_an_eager_stretch_of_a_compiled_function():
-    """There Dynamo takes up each new frame, and must see only those that ask whether it is there."""
+    """There Dynamo takes up each new frame. It may see only the two that look for it."""
     kept = make()
 
     functions = [whyoom.holders, len]

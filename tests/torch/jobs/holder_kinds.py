@@ -513,6 +513,17 @@ def check_garbage():
     assert str(holder).endswith("Record: gc.collect() would free 12 MiB"), holder
 
 
+def check_garbage_of_each_age():
+    records = []
+    for generation in (2, 1, 0):
+        records.append(Record())
+        gc.collect(generation)
+    records.append(Record())
+    records.clear()
+    with freeing("Record.describe -> Record", "garbage", 4):
+        gc.collect()
+
+
 def check_cycle_that_is_still_held():
     record = Record()
     assert "garbage" not in [holder.kind for holder in search()], search()
@@ -560,7 +571,8 @@ def check_bare_storages():
 def check_sparse_tensor():
     indices = torch.empty(1, SIZE // 8, dtype=torch.int64, device=DEVICE)
     values = torch.empty(SIZE // 8, 2, device=DEVICE)
-    sparse = torch.sparse_coo_tensor(indices, values, (10, 2), check_invariants=False)
+    with torch.sparse.check_sparse_tensor_invariants(False):
+        sparse = torch.sparse_coo_tensor(indices, values, (10, 2))
     del indices, values
     with freeing("sparse", "variable", 2):
         del sparse
