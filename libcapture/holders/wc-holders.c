@@ -104,11 +104,13 @@ static void mark_what_leads_to_blocks(Finder *self)
   const WcHeap *heap = self->heap;
   uint32_t *ends = new_numbers(heap->nodes.len);
   WcNode *sources = new_numbers(heap->edges.len);
-  self->has_failed |= ends == NULL || sources == NULL;
-  if (!self->has_failed)
+  if (ends != NULL && sources != NULL) {
     list_sources(heap, ends, sources);
-  for (size_t i = 0; i < heap->blocks.len; i++)
-    mark_sources(self, heap->blocks.data[i].node, ends, sources);
+    for (size_t i = 0; i < heap->blocks.len; i++)
+      mark_sources(self, heap->blocks.data[i].node, ends, sources);
+  } else {
+    self->has_failed = true;
+  }
   free_numbers(ends, heap->nodes.len);
   free_numbers(sources, heap->edges.len);
 }

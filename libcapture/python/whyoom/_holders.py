@@ -116,12 +116,15 @@ def _to_holder(held: Held, device: int) -> Holder:
     )
 
 
+def _measure_gpu(torch: Any, index: int) -> int:
+    """In older versions, memory_stats() leaves garbage."""
+    requested = torch.cuda.memory_stats_as_nested_dict(index).get("requested_bytes")
+    return requested["all"]["current"] if requested else 0
+
+
 def _measure_gpus(torch: Any) -> dict[int, int]:
     count = torch.cuda.device_count() if torch.cuda.is_initialized() else 0
-    totals = {
-        index: torch.cuda.memory_stats(index).get("requested_bytes.all.current", 0)
-        for index in range(count)
-    }
+    totals = {index: _measure_gpu(torch, index) for index in range(count)}
     return {index: size for index, size in totals.items() if size > 0}
 
 

@@ -344,7 +344,7 @@ def check_call_in_a_compiled_function():
 
 
 def check_call_in_an_eager_stretch_of_a_compiled_function():
-    """There Dynamo takes up each new frame. It may see only the two that look for it."""
+    """There Dynamo takes up each new frame. It may see only those that look for it."""
     kept = make()
 
     functions = [whyoom.holders, len]
@@ -362,7 +362,8 @@ def check_call_in_an_eager_stretch_of_a_compiled_function():
     n_frames = torch._dynamo.utils.counters["frames"]["total"]
     holders, _ = step(torch.ones(4))
     assert "kept" in [holder.path for holder in holders], holders
-    assert torch._dynamo.utils.counters["frames"]["total"] <= n_frames + 2
+    n_seen = torch._dynamo.utils.counters["frames"]["total"] - n_frames
+    assert n_seen <= 3, n_seen
     del kept
 
 

@@ -438,6 +438,31 @@ def check_checkpoints():
             del loss
 
 
+def check_graph_of_a_compiled_function():
+    model = Layer()
+    loss = torch.compile(make_loss, backend="aot_eager")(model.weight + 1)
+    gc.collect()
+    with freeing("loss", "graph", 1):
+        del loss
+
+
+def check_graph_behind_a_view_that_was_changed():
+    model = Layer()
+    hidden = (model.weight + 1).sin()
+    row = hidden[:4]
+    hidden.mul_(make())
+    del hidden
+    with freeing("row", "graph", 3):
+        del row
+
+
+def check_graph_of_a_gradient():
+    model = Layer()
+    (gradient,) = torch.autograd.grad(model.weight.exp().sum(), model.weight, create_graph=True)
+    with freeing("gradient", "graph", 2):
+        del gradient
+
+
 def check_gradient_of_a_leaf():
     image = make(requires_grad=True)
     image.grad = make()
