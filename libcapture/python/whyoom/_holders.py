@@ -164,8 +164,10 @@ def holders(device: object = None) -> list[Holder]:
     This needs no recording, and adds the result to one that is running. It raises RuntimeError on
     a build of Python or PyTorch whose objects it cannot read.
     """
-    if "torch" not in sys.modules or _torch_hooks.is_compiling():
+    if "torch" not in sys.modules:
         return Holders()
+    if _torch_hooks.is_compiling():
+        return []  # older versions cannot trace a subclass of list
     _torch_hooks.hide_callbacks()
     try:
         return _find(device)
