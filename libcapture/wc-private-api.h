@@ -109,7 +109,7 @@ typedef struct {
   void *ignored;
   void *kinds;
   void *wrappers;
-  void *get_objects;
+  uint64_t bytes_in_use; /* on all the devices that are searched, or 0 if that is not known */
   uint64_t max_us;
   uint64_t max_bytes;
   bool reads_graphs;

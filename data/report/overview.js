@@ -14,7 +14,7 @@ function arithmeticTable(rows) {
 }
 
 // A holder whose blocks are in the report is a button that highlights them.
-function holderItem(text, { blocks } = {}, toggleHolder) {
+function holderItem(text, blocks, toggleHolder) {
   if (!blocks?.length) return text;
   const node = button(text, () => toggleHolder(blocks));
   node.classList.add("holder");
@@ -30,7 +30,8 @@ export function markHolder({ highlightedHolder }) {
 
 function showSection({ heading, isList, items, holders }, toggleHolder) {
   if (holders) {
-    return titledList(heading, items.map((text, i) => holderItem(text, holders[i], toggleHolder)));
+    const item = (text, i) => holderItem(text, holders[i]?.blocks, toggleHolder);
+    return titledList(heading, items.map(item));
   }
   if (isList) return titledList(heading, items);
   const paragraphs = items.map((item) => element("p", item));

@@ -47,7 +47,6 @@ typedef struct {
   int saved_hooks;        /* in a SavedVariable */
   const void *hook_class; /* the virtual table of hooks in Python, if they are plain pointers */
   void *node_classes;     /* a dict of the Python classes of Nodes, by name */
-  uint64_t bytes_in_use;  /* on all the devices that are searched */
 } WcTorchLayout;
 
 typedef struct {

@@ -86,7 +86,7 @@ static size_t scan(WcHeap *heap, const WcSearchRequest *request, WcRootInfo *inf
   size_t count = add_roots(heap, request->roots, infos, n_locals);
   expand_roots(heap, request, n_locals, count);
   wc_heap_scan_named(heap);
-  if (!heap->is_partial && !has_all_blocks(heap, request->layout.bytes_in_use))
+  if (!heap->is_partial && !has_all_blocks(heap, request->bytes_in_use))
     wc_heap_scan_rest(heap);
   return count;
 }

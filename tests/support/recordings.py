@@ -56,7 +56,9 @@ def chunk(index, payload, next_index=0):
 def search_symbols(time, addresses, size):
     """A search at an OOM, which finds the blocks in a local container."""
     count, total = len(addresses), len(addresses) * size
-    holder = struct.pack("<5I2BH4Q2I", 5, 1, 2, 4, 10, 2, 2, 0, count, total, total, total, count, 0)
+    holder = struct.pack(
+        "<5I2BH4Q2I", 5, 1, 2, 4, 10, 2, 2, 0, count, total, total, total, count, 0
+    )
     return [
         (HELD, struct.pack(f"<II{count}Q", 1, 0, *addresses)),
         (SEARCH, struct.pack("<QQI4B", time, total, 1, 0, 1, 0, 0) + holder),

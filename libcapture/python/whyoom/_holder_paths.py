@@ -273,6 +273,9 @@ class Namer:
         prefix = "" if root.rank == USERS else f"{_clean(root.name)}."
         return prefix + name, Origin("global", root.file), 1
 
+    def find_depth(self, first: Step) -> int:
+        return self._roots.depths.get(id(first.thing), 0)
+
     def name_path(self, steps: Sequence[Step], is_reference: bool) -> tuple[str, Origin]:
         """A reference is one of perhaps several from its owner to the last step."""
         if id(steps[-1].thing) in self._roots.handled:

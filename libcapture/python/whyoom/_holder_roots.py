@@ -6,6 +6,7 @@ import functools
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from importlib.machinery import SourceFileLoader
 from types import CodeType, FrameType, ModuleType, TracebackType
 from typing import Any, NamedTuple
 
@@ -51,7 +52,7 @@ def list_locals(code: CodeType) -> tuple[str, ...]:
 
 
 @functools.lru_cache(maxsize=16384)
-def _is_users(file: str) -> bool:
+def is_users(file: str) -> bool:
     if file.startswith(("<frozen ", OWN_FOLDER)):
         return False
     return file != "" and not any(folder in file for folder in LIBRARY_FOLDERS)
@@ -64,13 +65,16 @@ def _text_in(names: dict[str, Any], key: str) -> str:
 
 def _describe_globals(names: dict[str, Any]) -> Root:
     name, file = _text_in(names, "__name__"), _text_in(names, "__file__")
-    rank = USERS if name == "__main__" or _is_users(file) else LIBRARY_GLOBAL
+    # Python takes a script's __file__ away when the script ends.
+    if not file and type(loader := dict.get(names, "__loader__")) is SourceFileLoader:
+        file = _text_in(vars(loader), "path")
+    rank = USERS if name == "__main__" or is_users(file) else LIBRARY_GLOBAL
     return Root(names, -1, rank, False, "global", name, file)
 
 
 def _is_librarys(names: dict[str, Any]) -> bool:
     file = dict.get(names, "__file__")
-    return type(file) is str and not _is_users(file) and _text_in(names, "__name__") != "__main__"
+    return type(file) is str and not is_users(file) and _text_in(names, "__name__") != "__main__"
 
 
 def _walk_outwards(frame: FrameType | None) -> Iterator[tuple[FrameType, int]]:
@@ -101,6 +105,7 @@ class Roots:
         self.ignored: list[Any] = [*fatal]
         self.n_backward_passes = 0
         self.users_modules: dict[str, str] = {}
+        self.depths: dict[int, int] = {}  # by a frame's id, from 1 for the outermost
 
         stacks = []
         for error in fatal:
@@ -154,11 +159,12 @@ class Roots:
 
     def _add_frames(self, stack: Stack) -> None:
         is_in_step = False
-        for frame, line in stack:
+        for depth, (frame, line) in enumerate(stack, start=1):
+            self.depths[id(frame)] = depth
             code = frame.f_code
             file = code.co_filename
             is_in_step = is_in_step or file.endswith(STEP_FILES) or AUTOGRAD_FOLDER in file
-            rank = USERS if _is_users(file) else LIBRARY_FRAME
+            rank = USERS if is_users(file) else LIBRARY_FRAME
             n_locals = len(list_locals(code))
             self._add(Root(frame, n_locals, rank, is_in_step, "local", code.co_name, file, line))
 

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 from . import _library
 from ._holder_paths import ANY_ITEM, LRU_CACHE, Kind, Namer, Origin, Step, measure_container
-from ._holder_roots import Roots
+from ._holder_roots import Roots, is_users
 from ._library import UnsupportedError
 from ._torch_hooks import unseen
 
@@ -69,16 +69,14 @@ class _Layout(ctypes.Structure):
         *((name, ctypes.c_int) for name in ("device", "meta", "grad_fn", "edges", "edge_size")),
         *((name, ctypes.c_int) for name in ("context", "sparse", "saved", "saved_hooks")),
         *((name, ctypes.c_void_p) for name in ("hook_class", "node_classes")),
-        ("bytes_in_use", ctypes.c_uint64),
     )
 
 
 class _Request(ctypes.Structure):
     _fields_ = (
         ("layout", _Layout),
-        *((name, ctypes.c_void_p) for name in ("roots", "ignored", "kinds", "wrappers", "get")),
-        ("max_us", ctypes.c_uint64),
-        ("max_bytes", ctypes.c_uint64),
+        *((name, ctypes.c_void_p) for name in ("roots", "ignored", "kinds", "wrappers")),
+        *((name, ctypes.c_uint64) for name in ("bytes_in_use", "max_us", "max_bytes")),
         *((name, ctypes.c_bool) for name in ("reads_graphs", "wants_cpu", "wants_gpus")),
     )
 
@@ -95,6 +93,7 @@ class Held:
     bytes: int = 0
     retained_bytes: int = 0
     used_bytes: int = 0
+    retained_used_bytes: int = 0
     graph_bytes: int = 0
     addresses: bytearray = dataclasses.field(default_factory=bytearray)
     sharers: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
@@ -294,6 +293,7 @@ class _Name(NamedTuple):
     rest: str = ""
     length: int = 0
     max_length: int = 0
+    depth: int = 0  # of a local's frame
 
 
 OTHERS = _Name(("other", "", Origin()))
@@ -321,8 +321,11 @@ def _name(namer: Namer, hold: int, path: Sequence[Any], sample: Sequence[Any]) -
     if any(map(_is_of_exception, whole)):
         kind = "exception"
     rest = namer.name_rest(whole, len(steps) - 1, is_container)
+    frames = (step.thing for step in whole[len(steps) :] if type(step.thing) is types.FrameType)
+    if kind == "exception" and not all(is_users(each.f_code.co_filename) for each in frames):
+        rest = rest.partition(", frame ")[0]
     lengths = measure_container(steps) if is_container else (0, 0)
-    return _Name((kind, text, origin), rest, *lengths)
+    return _Name((kind, text, origin), rest, *lengths, namer.find_depth(steps[0]))
 
 
 def _unpack_owners(packed: int, names: Sequence[_Name]) -> Iterator[tuple[_Name, bool]]:
@@ -333,8 +336,10 @@ def _unpack_owners(packed: int, names: Sequence[_Name]) -> Iterator[tuple[_Name,
         yield (names[number - 1] if number <= len(names) else OTHERS), bool(is_through_graph)
 
 
-def _describe_sharer(name: _Name) -> str:
+def _describe_sharer(name: _Name, holder: _Name) -> str:
     kind, path, origin = name.key
+    if path == holder.key[1] and origin.function:
+        return f"{path} ({origin.function})"
     return f"({origin.scope if path else kind})" if not path or origin.scope == "handled" else path
 
 
@@ -357,8 +362,10 @@ class _Tally:
         name, is_through_graph = owner
         kind, path, _ = name.key
         is_obscure = path.startswith("_") or path in ("sys.last_value", "sys.last_exc")
-        first = (kind != "model", kind != "optimizer", is_through_graph, kind in LAST_KINDS)
-        return *first, -self._reach[name.key], is_obscure
+        # A graph that a backward pass is working on is the step's, whoever else has its result.
+        is_last = kind != "step" if is_through_graph else kind in LAST_KINDS
+        first = (kind != "model", kind != "optimizer", is_through_graph, is_last)
+        return *first, -self._reach[name.key], is_obscure, name.depth
 
     def _add(self, owners: list[Any], size: int, n_used: int, addresses: bytes) -> None:
         name, is_through_graph = min(owners, key=self._rank) if owners else (NATIVE, False)
@@ -371,7 +378,8 @@ class _Tally:
         held.used_bytes += n_used
         held.graph_bytes += size if is_through_graph else 0
         held.addresses += addresses
-        held.sharers.update(dict.fromkeys(map(_describe_sharer, others.values()), size))
+        held.retained_used_bytes += 0 if others else n_used
+        held.sharers.update({_describe_sharer(other, name): size for other in others.values()})
 
     def _merge_garbage(self) -> None:
         """One call frees it all. The largest cycle gives the name."""
@@ -396,6 +404,9 @@ class _Tally:
         self._merge_garbage()
         self._add_unseen(total)
         for key, held in self._held.items():
+            # Another name for the whole of a block says nothing of how much this holder uses.
+            if held.retained_used_bytes > 0 and held.kind != "garbage":
+                held.used_bytes = held.bytes * held.retained_used_bytes // held.retained_bytes
             if held.kind in ("container", "variable") and 2 * held.graph_bytes > held.bytes:
                 held.kind = "graph"
             elif held.kind in ("container", "variable") and 2 * held.used_bytes <= held.bytes:
@@ -432,11 +443,10 @@ def _can_read_graphs(roots: Roots, n_devices: int) -> bool:
 
 def _search(roots: Roots, totals: Mapping[int, int], wants_cpu: bool) -> Search:
     reads_graphs = _can_read_graphs(roots, sum(size > 0 for size in totals.values()))
-    objects = [roots.all, roots.ignored, _list_kinds(), [], None]
-    limits = int(MAX_SECONDS * 1e6), MAX_BYTES
+    objects = [roots.all, roots.ignored, _list_kinds(), []]
+    in_use = sum(totals.values()) if CPU in totals or not wants_cpu else 0
+    limits = in_use, int(MAX_SECONDS * 1e6), MAX_BYTES
     request = _Request(check_layout(), *map(id, objects), *limits, reads_graphs, wants_cpu, True)
-    if CPU in totals or not wants_cpu:
-        request.layout.bytes_in_use = sum(totals.values())
     results: list[Any] = []
     # Another thread may have turned the collector on again.
     with unseen(), without_collection():

@@ -77,7 +77,7 @@ class Holder(NamedTuple):
         text = f"{self._name()}{through}: {self._amount()}"
         if not self.shared_with or self.kind in _holder_search.LAST_KINDS:
             return text
-        others = ", ".join(SHARERS.get(each, each) for each in self.shared_with)
+        others = "; ".join(SHARERS.get(each, each) for each in self.shared_with)
         freed = _format_size(self.retained_bytes) if self.retained_bytes > 0 else "nothing"
         return f"{text}. Shared with {others}, so letting go frees {freed}"
 

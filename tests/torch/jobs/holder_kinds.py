@@ -578,6 +578,23 @@ def check_views():
     assert "views of 1 KiB that each keep 4 MiB" in str(holder), holder
 
 
+def check_views_beside_the_whole_of_the_latest():
+    features = []
+    for _ in range(3):
+        hidden = make()
+        features.append(hidden[:256])
+    with freeing("features[*]", "view", 2, used_bytes=3 * 1024):
+        features.clear()
+
+
+def check_an_argument_goes_by_its_callers_name():
+    def look(argument):
+        return find("outputs", "container")
+
+    outputs = make_many(3)
+    assert look(outputs).bytes == 3 * SIZE
+
+
 def check_views_that_cover_their_base():
     parts = list(make(4).chunk(4))
     with freeing("parts", "container", 4):
