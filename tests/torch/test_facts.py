@@ -588,7 +588,7 @@ class Survival(FactsCase):
         copy = Recording(self.folder / "copy.pickle")
         succeed("export", recording.path, "-o", copy.path)
         for at in ("peak", "end"):
-            expected = [{**block, "thread": None} for block in recording.blocks(at)]
+            expected = [{**block, "thread": None, "holder": None} for block in recording.blocks(at)]
             self.assertEqual(copy.blocks(at), expected)
         inputs = [
             each.explanation["devices"][0]["inputs"][0]["tensors"] for each in (recording, copy)

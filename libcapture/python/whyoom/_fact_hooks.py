@@ -107,6 +107,7 @@ def connect_cuda() -> None:
     library = _library.load()
     _try("allocator metadata", lambda: check(library.whyoom_private_check_cuda_labels()))
     _try("pinned memory", lambda: check(library.whyoom_private_record_pinned(True)))
+    _holder_watch.observe_ooms()
 
 
 def disconnect() -> None:

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import functools
-import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.machinery import SourceFileLoader
 from types import CodeType, FrameType, ModuleType, TracebackType
 from typing import Any, NamedTuple
 
-from ._source import LIBRARY_FOLDERS
+from ._source import LIBRARY_FOLDERS, OWN_FOLDER
 
 # Paths from a lower rank are preferred, however long.
 USERS = 0
 LIBRARY_FRAME = 1
 LIBRARY_GLOBAL = 2
 
-OWN_FOLDER = os.path.dirname(os.path.abspath(__file__)) + os.sep
 # From a frame in one of these inwards, a thread is in a model's pass or in an optimizer's step.
 STEP_FILES = ("/torch/nn/modules/module.py", "/torch/_tensor.py", "/torch/optim/optimizer.py")
 AUTOGRAD_FOLDER = "/torch/autograd/"

@@ -192,7 +192,12 @@ def start() -> None:
     _watch = _Watch()
     _library.add_property("holders", 1)
     _library.load().whyoom_private_start_searches(_search_on_cue)
-    _oom_observer.add(_Watch, _search_at_oom)
+
+
+def observe_ooms() -> None:
+    """Call once CUDA's allocator is known to be one that can be recorded."""
+    if _watch is not None:
+        _oom_observer.add(_Watch, _search_at_oom)
 
 
 def restart() -> None:

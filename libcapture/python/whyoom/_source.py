@@ -20,6 +20,8 @@ MAX_LINE_LENGTH = 1000
 # The kernel counts a process's start in ticks, and a file server has its own clock.
 CLOCK_SLACK_SECONDS = 2
 
+# The self-checks make autograd nodes, and so stacks, of their own.
+OWN_FOLDER = os.path.dirname(os.path.abspath(__file__)) + os.sep
 LIBRARY_FOLDERS = ("/site-packages/", "/dist-packages/", os.path.dirname(os.__file__) + "/")
 
 
@@ -91,7 +93,7 @@ class Source:
 
     def _add_file(self, file: bytes, numbers: list[int]) -> None:
         path = os.fsdecode(file)
-        lines = self._read(path)
+        lines = [] if path.startswith(OWN_FOLDER) else self._read(path)
         is_library = any(folder in path for folder in LIBRARY_FOLDERS)
         if not lines or (not is_library and sum(map(len, lines)) <= MAX_WHOLE_BYTES):
             self._done.add(file)
