@@ -30,7 +30,8 @@ class OneProcess(RecordingCase):
                     LEAKS_UNTIL_OOM, launcher=launcher, status=1, PATH=PATH_WITH_COMMAND
                 )
                 line = self.line_of("kept.append")
-                self.assertRegex(done.stderr, rf"(?s)OutOfMemoryError.*a leak at job.py:{line} ")
+                self.assertRegex(done.stderr, r"(?s)OutOfMemoryError.*a leak in kept \(job.py,")
+                self.assertIn(f"job.py:{line} <module> leaks", done.stderr)
                 self.assertIn(str(self.only_recording(name).path), said(done)[-1])
 
     def test_cuda_is_left_for_the_job_to_initialise(self):
