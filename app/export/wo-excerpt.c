@@ -334,6 +334,8 @@ static void copy_recording_info(Copier *self, const WoRecordingInfo *from, WoRec
   to->command = withhold_string(self, from->command);
   to->host = withhold_string(self, from->host);
   to->missing_facts = copy_string(self, from->missing_facts, WO_TEXT_KEYWORD);
+  to->model_class = copy_string(self, from->model_class, WO_TEXT_CODE);
+  to->optimizer = copy_string(self, from->optimizer, WO_TEXT_CODE);
   to->spool = copy_string(self, from->spool, WO_TEXT_PROSE);
   to->job_end.type = copy_string(self, from->job_end.type, WO_TEXT_CODE);
   to->job_end.message = copy_string(self, from->job_end.message, WO_TEXT_PROSE);

@@ -36,6 +36,10 @@ typedef struct {
   WoStringId host;
   WoStringId rank;  /* in digits, if the job learnt it after naming the file */
   WoStringId spool; /* the path on that host's local disk, if the recording was copied from there */
+  /* As they were at an OOM. The optimizer is as in "AdamW fused", and 0 if there was none. */
+  WoStringId model_class; /* only that of a language model with its head */
+  WoStringId optimizer;
+  gint64 trainable_bytes;
   guint64 n_events; /* all that the job has had, folded and lost ones included */
   guint64 n_ooms;   /* likewise */
 

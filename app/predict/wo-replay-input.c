@@ -17,7 +17,6 @@ typedef struct {
   WoReplayInput *input;
   const WoDevice *device;
   gint64 capacity;
-  WoInterner pools;
   WoInterner arenas;
   guint32 *context_arenas; /* two for each context, large and small: 1 + the arena, or 0 */
   guint32 *slots;          /* for each allocation */
@@ -30,7 +29,7 @@ typedef struct {
 
 static guint32 number_pool(Builder *self, WoPool pool)
 {
-  return wo_interner_add(&self->pools, &pool, sizeof pool);
+  return wo_interner_add(&self->input->pools, &pool, sizeof pool);
 }
 
 static guint32 number_arena(Builder *self, guint64 stream, WoPool pool, gboolean is_small)
@@ -521,7 +520,7 @@ static void add_attempt(Builder *self, guint32 event)
   if (!context->has_pool && context->stream != 0 && self->last_arena != WO_NONE) {
     const WoArenaKey *last = &self->input->arenas.data[self->last_arena];
     if (last->stream == context->stream)
-      pool = *(const WoPool *)wo_interner_get(&self->pools, last->pool);
+      pool = *(const WoPool *)wo_interner_get(&self->input->pools, last->pool);
   }
   guint32 arena = number_arena(self, context->stream, pool, oom->size <= WO_SMALL_REQUEST_LIMIT);
   self->input->n_attempts++;
@@ -580,7 +579,7 @@ static gboolean mostly_ascends(const WoReplayInput *input)
 
 static void mark_mem_pools(Builder *self)
 {
-  g_autofree guint8 *is_mem_pool = g_new0(guint8, wo_interner_count(&self->pools));
+  g_autofree guint8 *is_mem_pool = g_new0(guint8, wo_interner_count(&self->input->pools));
   for (gsize i = 0; i < self->mem_pools.len; i++)
     is_mem_pool[self->mem_pools.data[i]] = TRUE;
   for (gsize i = 0; i < self->input->arenas.len; i++) {
@@ -591,7 +590,6 @@ static void mark_mem_pools(Builder *self)
 
 static void clear_builder(Builder *self)
 {
-  wo_interner_clear(&self->pools);
   wo_interner_clear(&self->arenas);
   g_free(self->context_arenas);
   g_free(self->slots);
@@ -623,11 +621,23 @@ WoReplayInput *wo_replay_input_new(const WoDevice *device, gint64 capacity)
   add_start_blocks(&builder);
   mark_mem_pools(&builder);
   clear_builder(&builder);
+  for (gsize i = 0; i < self->calls.len; i++)
+    self->n_releases += self->calls.data[i].kind >= WO_CALL_EMPTY_CACHE;
   return self;
+}
+
+guint32 wo_replay_input_find_pool(const WoReplayInput *self, WoPool pool)
+{
+  for (guint32 i = 0; wo_pool_is_private(pool) && i < wo_interner_count(&self->pools); i++) {
+    if (wo_pool_equal(*(const WoPool *)wo_interner_get(&self->pools, i), pool))
+      return i;
+  }
+  return 0;
 }
 
 void wo_replay_input_free(WoReplayInput *self)
 {
+  wo_interner_clear(&self->pools);
   wo_vector_clear(&self->arenas);
   wo_vector_clear(&self->start_allocations);
   wo_vector_clear(&self->start_blocks);

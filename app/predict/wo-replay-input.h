@@ -48,6 +48,7 @@ typedef struct {
   WoAllocConf conf; /* as recorded */
   WoMoment start;   /* after any thinned part of a recording */
   WO_VECTOR(WoArenaKey) arenas;
+  WoInterner pools; /* numbers each WoPool as the arenas do */
   WO_VECTOR(WoStartAllocation) start_allocations;
   WO_VECTOR(WoStartBlock) start_blocks;
   WO_VECTOR(WoCall) calls;
@@ -58,6 +59,7 @@ typedef struct {
   gint64 largest_request;
   gint64 most_in_use; /* requested bytes, without pending frees: no smaller device can do */
   guint32 n_attempts;
+  guint32 n_releases; /* calls from WO_CALL_EMPTY_CACHE on */
   guint32 n_empty_caches;
   guint32 n_guessed_empty_caches; /* of those, how many could also have been a full device */
   guint32 n_retries;              /* releases because the device was full */
@@ -66,6 +68,8 @@ typedef struct {
 /* `capacity` is what the recorded job could use, or WO_UNLIMITED if that is unknown. It helps to
  * tell empty_cache() from a release on a full device. */
 WoReplayInput *wo_replay_input_new(const WoDevice *device, gint64 capacity);
+/* 0, as for the default pool, if the input has nothing in it. */
+guint32 wo_replay_input_find_pool(const WoReplayInput *self, WoPool pool);
 void wo_replay_input_free(WoReplayInput *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoReplayInput, wo_replay_input_free)

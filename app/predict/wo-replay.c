@@ -10,8 +10,10 @@ typedef struct {
   const WoReplayPlan *plan;
   WoAllocator allocator;
   WoAllocatorBlock **blocks; /* for each slot */
+  guint8 *is_waiting;        /* likewise */
   WoOutcome outcome;
   WoSeries *series;
+  gint64 allocated;
   gint64 recorded_reserved;
   /* The recorded changes of the call at hand. */
   gsize first_recorded;
@@ -30,6 +32,19 @@ static void note_reserved(Replay *self, WoMoment moment, gint64 reserved)
     return;
   WoMoment latest = self->series->moments.len > 0 ? *wo_vector_last(&self->series->moments) : 0;
   wo_series_set(self->series, MAX(moment, latest), reserved);
+}
+
+static void note_taken(Replay *self, const WoAllocatorBlock *block)
+{
+  self->allocated += block->size;
+  self->outcome.peak_allocated = MAX(self->outcome.peak_allocated, self->allocated);
+}
+
+/* PyTorch no longer counts a block that waits for another stream. */
+static void note_released(Replay *self, guint32 slot)
+{
+  if (self->blocks[slot] != NULL && !self->is_waiting[slot])
+    self->allocated -= self->blocks[slot]->size;
 }
 
 static void note_failure(Replay *self, guint32 event, gint64 size)
@@ -82,8 +97,11 @@ static gboolean restore_start(Replay *self)
       self->blocks[slot] = wo_allocator_allocate(allocator, start->arena, start->size);
     if (self->blocks[slot] == NULL)
       return FALSE;
+    self->is_waiting[slot] = (guint8)start->is_pending;
     if (start->is_pending)
       wo_allocator_free_later(allocator, &self->blocks[slot]);
+    else
+      note_taken(self, self->blocks[slot]);
   }
   if (allocator->changes.len > 0)
     self->outcome.match.departure = self->input->start;
@@ -142,7 +160,10 @@ static void allocate(Replay *self, const WoCall *call)
   self->blocks[call->slot] = block;
   if (block == NULL) {
     self->outcome.end = call->event + 1;
-  } else if (self->plan->is_check) {
+    return;
+  }
+  note_taken(self, block);
+  if (self->plan->is_check) {
     WoMatch *match = &self->outcome.match;
     match->n_allocations++;
     match->n_in_place += block->address == self->input->device->events.data[call->event].address;
@@ -168,9 +189,12 @@ static void perform(Replay *self, const WoCall *call)
     attempt(self, call);
     break;
   case WO_CALL_FREE:
+    note_released(self, call->slot);
     wo_allocator_free(allocator, &self->blocks[call->slot]);
     break;
   case WO_CALL_FREE_LATER:
+    note_released(self, call->slot);
+    self->is_waiting[call->slot] = TRUE;
     wo_allocator_free_later(allocator, &self->blocks[call->slot]);
     break;
   case WO_CALL_EMPTY_CACHE:
@@ -242,10 +266,12 @@ static void perform_calls(Replay *self)
 WoOutcome wo_replay(const WoReplayInput *input, const WoReplayPlan *plan, WoSeries *reserved)
 {
   g_autofree WoAllocatorBlock **blocks = g_new0(WoAllocatorBlock *, input->n_slots);
+  g_autofree guint8 *is_waiting = g_new0(guint8, input->n_slots);
   Replay replay = {
       .input = input,
       .plan = plan,
       .blocks = blocks,
+      .is_waiting = is_waiting,
       .outcome = {.first_failure = WO_NONE, .last_failure = WO_NONE, .end = WO_NEVER},
       .series = reserved,
   };

@@ -37,6 +37,7 @@ typedef struct {
 
 /* A replay goes on after a request that failed in the recording too, and ends at any other. */
 typedef struct {
+  gint64 peak_allocated;
   gint64 peak_reserved;
   gint64 final_reserved;
   guint32 n_retries;

@@ -262,6 +262,7 @@ static void count_ooms(WoRecordingImport *self)
 static void describe_recording(WoRecordingImport *self)
 {
   const WoRecording *recording = self->recording;
+  const char *trainable = wo_recording_get_property(recording, "trainable_bytes");
   self->snapshot->recording = (WoRecordingInfo){
       .ending = wo_recording_get_ending(recording),
       .job_end = wo_recording_read_job_end(&recording->header.ending, &self->snapshot->symbols),
@@ -270,6 +271,9 @@ static void describe_recording(WoRecordingImport *self)
       .host = wo_symbol_import_property(&self->symbols, "host"),
       .rank = wo_symbol_import_property(&self->symbols, "rank"),
       .spool = wo_symbol_import_property(&self->symbols, "spool"),
+      .model_class = wo_symbol_import_property(&self->symbols, "model_class"),
+      .optimizer = wo_symbol_import_property(&self->symbols, "optimizer"),
+      .trainable_bytes = trainable != NULL ? MAX(g_ascii_strtoll(trainable, NULL, 10), 0) : 0,
       .n_events = recording->header.n_events,
       .n_lost = recording->header.n_lost,
       .n_gaps = recording->header.n_gaps,

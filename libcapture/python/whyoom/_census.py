@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import sys
 
-from . import _library
+from . import _library, _training_setup
 from ._modules import Modules
 from ._source import Source
 from ._tensors import Tensors
@@ -21,6 +21,8 @@ INPUTS = 1 << 3
 SOURCE = 1 << 4
 EVERYTHING = 1 << 5
 
+MAX_DESCRIPTIONS = 16
+
 
 class Census:
     """Of one recording."""
@@ -31,6 +33,13 @@ class Census:
         self.tensors = Tensors(self.modules)
         self.has_complained = False
         self._source = Source()
+        self._n_descriptions = 0
+
+    def _describe_training(self) -> None:
+        """A search for a batch size may come before the optimizer is made."""
+        if self._n_descriptions < MAX_DESCRIPTIONS:
+            self._n_descriptions += 1
+            _training_setup.record(self.modules)
 
     def take(self, part: int) -> bool:
         """Returns whether it has found anything new."""
@@ -46,6 +55,7 @@ class Census:
             self.tensors.name_lasting(with_shapes=True)
         if part == EVERYTHING:
             self.tensors.name_gradients(with_shapes=True)
+            self._describe_training()
         if part in (SOURCE, EVERYTHING):
             self._source.take_new_lines(keeps_them=self.has_source)
         return is_news

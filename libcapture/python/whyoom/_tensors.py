@@ -37,7 +37,7 @@ def _is_tensor(thing: object) -> bool:
     return issubclass(type(thing), sys.modules["torch"].Tensor)
 
 
-def _list_plain(tensor: Any, depth: int = 0) -> list[Any]:
+def list_plain_tensors(tensor: Any, depth: int = 0) -> list[Any]:
     """A DTensor or a quantised tensor has no memory of its own, but holds other tensors."""
     if not hasattr(type(tensor), "__tensor_flatten__") or depth == MAX_NESTING:
         return [tensor]
@@ -46,7 +46,7 @@ def _list_plain(tensor: Any, depth: int = 0) -> list[Any]:
     }
     fields.pop(id(_gradient_of(tensor)), None)
     inner = [field for field in fields.values() if _is_tensor(field)]
-    return [plain for field in inner for plain in _list_plain(field, depth + 1)]
+    return [plain for field in inner for plain in list_plain_tensors(field, depth + 1)]
 
 
 def _gradient_of(tensor: Any) -> Any:
@@ -94,7 +94,7 @@ class _Namer:
         self._tell = _library.load().whyoom_private_name_tensor
 
     def add(self, tensor: Any, role: int, owner: Owner) -> None:
-        for plain in (tensor,) if type(tensor) in self._plain_types else _list_plain(tensor):
+        for plain in (tensor,) if type(tensor) in self._plain_types else list_plain_tensors(tensor):
             try:
                 address = self._address_of(plain)
             except RuntimeError:

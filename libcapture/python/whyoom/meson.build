@@ -32,6 +32,7 @@ foreach name : [
   '_source.py',
   '_tensors.py',
   '_torch_hooks.py',
+  '_training_setup.py',
   'py.typed',
 ]
   python_package += fs.copyfile(name, install: true, install_dir: package_dir)

@@ -1,0 +1,321 @@
+#include "predict/wo-remedies.h"
+
+#include "base/wo-sort.h"
+#include "predict/wo-shapes.h"
+
+#include <string.h>
+
+/* A classifier with fewer classes has no logits worth chunking. */
+#define MIN_CLASSES 1000
+
+static const char *dtype_of(const WoEditedTrace *trace, const WoEditedBlock *block)
+{
+  return wo_edited_trace_text(trace, wo_edited_trace_context_of(trace, block)->dtype);
+}
+
+static gboolean is_in_pass(const WoEditedBlock *block)
+{
+  return (wo_edited_block_is_forward(block) || block->phase == WO_PHASE_BACKWARD) &&
+         !wo_edited_block_is_lasting(block) && !block->rule.is_like_weight &&
+         block->role != WO_ROLE_GRADIENT;
+}
+
+/* The optimizer */
+
+static int compare_latest_first(gconstpointer a, gconstpointer b)
+{
+  return WO_COMPARE(((const WoEditedBlock *)b)->birth, ((const WoEditedBlock *)a)->birth);
+}
+
+/* A step comes after a backward pass, before the first of its gradients is freed. The backward pass
+ * makes them in the opposite order to the parameters'. */
+static void add_step_for(WoEditedTrace *trace, WoOptimizer optimizer, GArray *gradients,
+                         WoPlace pass_end, gboolean *has_state)
+{
+  if (gradients->len == 0)
+    return;
+  g_array_sort(gradients, compare_latest_first);
+  wo_optimizer_add_step(optimizer, trace, gradients, pass_end, !*has_state);
+  *has_state = TRUE;
+}
+
+/* The place of the first block of each of the optimizer's steps. */
+static GArray *list_optimizer_steps(const WoEditedTrace *trace)
+{
+  GArray *places = g_array_new(FALSE, FALSE, sizeof(WoPlace));
+  gboolean has_gradients = FALSE;
+  WO_FOR_EACH_BLOCK (block, trace) {
+    if (block->phase == WO_PHASE_OPTIMIZER && has_gradients)
+      g_array_append_val(places, block->birth);
+    if (block->phase == WO_PHASE_OPTIMIZER || block->phase == WO_PHASE_BACKWARD)
+      has_gradients = block->phase == WO_PHASE_BACKWARD;
+  }
+  return places;
+}
+
+/* A fused step allocates nothing after its first, and shows only by its mark. */
+static void add_marked_steps(const WoEditedTrace *trace, GArray *places)
+{
+  const WoDevice *device = trace->facts->sites->device;
+  WoPlace last = places->len > 0 ? g_array_index(places, WoPlace, places->len - 1) : trace->start;
+  gboolean has_passed_own = places->len == 0;
+  for (gsize i = 1; i < device->step_marks.len; i++) {
+    WoPlace place = device->step_marks.data[i].moment + 0.25;
+    if (place > last && place <= trace->end + 1 && has_passed_own)
+      g_array_append_val(places, place);
+    has_passed_own |= place > last;
+  }
+}
+
+gboolean wo_remedy_use_optimizer(WoEditedTrace *trace, WoOptimizer optimizer)
+{
+  g_autoptr(GArray) places = list_optimizer_steps(trace);
+  add_marked_steps(trace, places);
+  gboolean keeps_state = optimizer == WO_OPTIMIZER_NO_FOREACH;
+  gboolean had_state = FALSE;
+  WO_FOR_EACH_BLOCK (block, trace) {
+    gboolean is_state = block->role == WO_ROLE_OPTIMIZER_STATE;
+    had_state |= is_state;
+    if (is_state ? !keeps_state : block->phase == WO_PHASE_OPTIMIZER)
+      block->size = 0;
+  }
+
+  gboolean has_state = keeps_state && had_state;
+  gsize n_blocks = trace->blocks.len;
+  g_autoptr(GArray) gradients = g_array_new(FALSE, FALSE, sizeof(WoEditedBlock));
+  gsize next = 0;
+  for (guint step = 0; step < places->len; step++) {
+    WoPlace place = g_array_index(places, WoPlace, step);
+    for (guint i = gradients->len; i-- > 0;) {
+      if (g_array_index(gradients, WoEditedBlock, i).release < place)
+        g_array_remove_index_fast(gradients, i);
+    }
+    for (; next < n_blocks && trace->blocks.data[next].birth < place; next++) {
+      if (trace->blocks.data[next].role == WO_ROLE_GRADIENT &&
+          trace->blocks.data[next].release >= place)
+        g_array_append_val(gradients, trace->blocks.data[next]);
+    }
+    add_step_for(trace, optimizer, gradients, place, &has_state);
+  }
+  wo_edited_trace_tidy(trace);
+  return gradients->len > 0;
+}
+
+/* Precision */
+
+/* transformers computes its norms and losses in float32 whatever the model's dtype. */
+static gboolean is_upcast(const WoEditedTrace *trace, const WoEditedBlock *block)
+{
+  const WoSymbols *symbols = wo_edited_trace_get_symbols(trace);
+  const WoContext *context = wo_edited_trace_context_of(trace, block);
+  WoStack stack = wo_symbols_stack(
+      symbols, context->forward_stack > WO_STACK_EMPTY ? context->forward_stack : block->stack);
+  for (guint32 i = 0; i < MIN(stack.depth, 3); i++) {
+    const char *file =
+        wo_symbols_text(symbols, wo_symbols_frame(symbols, stack.frames[i])->filename);
+    if (g_str_has_suffix(file, "/loss_utils.py"))
+      return TRUE;
+  }
+  const char *class_name = wo_symbols_text(symbols, context->module_class);
+  return g_str_has_suffix(class_name, "RMSNorm") && !g_str_equal(class_name, "RMSNorm") &&
+         block->role == WO_ROLE_ACTIVATION;
+}
+
+gboolean wo_remedy_use_bf16(WoEditedTrace *trace)
+{
+  gint64 balance = 0;
+  WO_FOR_EACH_BLOCK (block, trace) {
+    gboolean is_single = g_str_equal(dtype_of(trace, block), "float32");
+    if (block->role == WO_ROLE_PARAMETER)
+      balance += is_single ? block->size / WO_KIB : -block->size / WO_KIB;
+    /* Autocast's casts of the weights. */
+    if (block->rule.is_like_weight && !is_single && block->role != WO_ROLE_GRADIENT &&
+        wo_edited_block_is_forward(block))
+      block->size = 0;
+    gboolean is_made_up = block->context == 0 && block->phase == WO_PHASE_OPTIMIZER;
+    if ((is_single || is_made_up) && !(is_in_pass(block) && is_upcast(trace, block)))
+      block->size = (block->size + 1) / 2;
+  }
+  wo_edited_trace_tidy(trace);
+  return balance > 0;
+}
+
+/* Attention */
+
+static gboolean is_square(const WoEditedBlock *block, const WoShape *shape)
+{
+  gboolean has_one_length = block->rule.lengths[0] != 0 && block->rule.lengths[1] == 0;
+  return is_in_pass(block) && shape->rank >= 3 && !has_one_length &&
+         wo_shape_last(shape, 0) == wo_shape_last(shape, 1);
+}
+
+/* Their gradients and dropout have as many elements, though another module may make them. */
+gboolean wo_remedy_use_sdpa(WoEditedTrace *trace)
+{
+  g_auto(WoShapes) shapes = {wo_edited_trace_get_symbols(trace)};
+  g_auto(WoAddressTable) scores = {0};
+  WO_FOR_EACH_BLOCK (block, trace) {
+    const WoContext *context = wo_edited_trace_context_of(trace, block);
+    const char *class_name = wo_edited_trace_text(trace, context->module_class);
+    WoShape shape = wo_shapes_get(&shapes, context->shape);
+    if (is_square(block, &shape) && shape.rank == 4 && shape.of[1] > 1 &&
+        (strstr(class_name, "Attention") != NULL || strstr(class_name, "Attn") != NULL ||
+         g_str_has_prefix(wo_edited_trace_text(trace, context->autograd_node), "Softmax")))
+      wo_address_table_put(&scores, (guint64)MIN(wo_shape_count_elements(&shape), 1e18), 0);
+  }
+  WO_FOR_EACH_BLOCK (block, trace) {
+    WoShape shape = wo_shapes_get(&shapes, wo_edited_trace_context_of(trace, block)->shape);
+    guint64 count = (guint64)MIN(wo_shape_count_elements(&shape), 1e18);
+    if (is_square(block, &shape) && wo_address_table_get(&scores, count) != WO_NONE)
+      block->size = 0;
+  }
+  wo_edited_trace_tidy(trace);
+  return scores.count > 0;
+}
+
+/* The loss */
+
+gboolean wo_remedy_chunk_loss(WoEditedTrace *trace, gint64 n_chunks)
+{
+  g_auto(WoShapes) shapes = {wo_edited_trace_get_symbols(trace)};
+  gint64 n_classes = 0;
+  WO_FOR_EACH_BLOCK (block, trace) {
+    const WoContext *context = wo_edited_trace_context_of(trace, block);
+    WoShape shape = wo_shapes_get(&shapes, context->shape);
+    if (g_str_has_prefix(wo_edited_trace_text(trace, context->autograd_node), "LogSoftmax") &&
+        block->rule.lengths[0] != 0)
+      n_classes = MAX(n_classes, wo_shape_last(&shape, 0));
+  }
+  gboolean has_changed = FALSE;
+  WO_FOR_EACH_BLOCK (block, trace) {
+    WoShape shape = wo_shapes_get(&shapes, wo_edited_trace_context_of(trace, block)->shape);
+    /* The logits of a step that never got to them have no context. */
+    gboolean are_logits =
+        block->context == 0 || (n_classes >= MIN_CLASSES && wo_shape_last(&shape, 0) == n_classes);
+    if (!are_logits || !is_in_pass(block) || !block->rule.has_batch)
+      continue;
+    block->size = (block->size + n_chunks - 1) / n_chunks;
+    has_changed = TRUE;
+  }
+  return has_changed;
+}
+
+/* No graph */
+
+/* What the model returns is kept until its next call. */
+static void drop_graph_of_pass(WoEditedTrace *trace, gsize first, gsize end)
+{
+  WoEditedBlock *blocks = trace->blocks.data;
+  WoPlace pass_end = blocks[end - 1].birth + 0.5;
+  for (gsize i = first; i < end; i++) {
+    if (blocks[i].role != WO_ROLE_ACTIVATION || blocks[i].release <= pass_end)
+      continue;
+    blocks[i].release = blocks[i].rule.is_like_weight
+                            ? pass_end
+                            : wo_edited_trace_guess_release(trace, i, end, pass_end);
+  }
+}
+
+gboolean wo_remedy_use_no_grad(WoEditedTrace *trace)
+{
+  WoEditedBlock *blocks = trace->blocks.data;
+  gboolean has_graph = FALSE;
+  for (gsize first = 0, end = 0; first < trace->blocks.len; first = end) {
+    while (end < trace->blocks.len && blocks[end].phase == blocks[first].phase)
+      end++;
+    has_graph |= blocks[first].phase == WO_PHASE_FORWARD;
+    if (blocks[first].phase == WO_PHASE_FORWARD)
+      drop_graph_of_pass(trace, first, end);
+  }
+  WO_FOR_EACH_BLOCK (block, trace) {
+    if (block->phase == WO_PHASE_BACKWARD || block->phase == WO_PHASE_OPTIMIZER ||
+        block->role == WO_ROLE_GRADIENT || block->role == WO_ROLE_OPTIMIZER_STATE)
+      block->size = 0;
+  }
+  wo_edited_trace_tidy(trace);
+  return has_graph;
+}
+
+/* Sharding */
+
+typedef struct {
+  gint64 outside_layers;
+  gint64 largest_layer;
+} Weights;
+
+static Weights weigh_units(const WoEditedTrace *trace)
+{
+  g_auto(WoInterner) layers = {0};
+  g_autoptr(GArray) sums = g_array_new(FALSE, TRUE, sizeof(gint64));
+  Weights weights = {0};
+  WO_FOR_EACH_BLOCK (block, trace) {
+    const char *path =
+        wo_edited_trace_text(trace, wo_edited_trace_context_of(trace, block)->module);
+    if (block->role != WO_ROLE_PARAMETER || block->release != WO_PLACE_NEVER)
+      continue;
+    gsize length = wo_module_path_measure_layer(path);
+    guint32 layer = wo_interner_add(&layers, path, length);
+    g_array_set_size(sums, MAX(sums->len, layer + 1));
+    gint64 sum = g_array_index(sums, gint64, layer) += block->size;
+    weights.outside_layers = length == 0 ? sum : weights.outside_layers;
+    weights.largest_layer = length > 0 ? MAX(weights.largest_layer, sum) : weights.largest_layer;
+  }
+  return weights;
+}
+
+/* The outermost unit stays gathered from the forward pass to the end of the backward pass. Beside a
+ * layer, the next one is fetched ahead, and the whole gradients of the one before are reduced. */
+static void add_gathered(WoEditedTrace *trace, Weights weights, WoPlace start, WoPlace end)
+{
+  const gint64 sizes[] = {weights.outside_layers, weights.largest_layer, weights.largest_layer};
+  for (gsize i = 0; i < G_N_ELEMENTS(sizes); i++)
+    wo_edited_trace_add(trace, sizes[i], start, end, WO_ROLE_GATHERED_PARAMETER, WO_PHASE_FORWARD);
+}
+
+gboolean wo_remedy_shard(WoEditedTrace *trace, gint64 n_ranks)
+{
+  Weights weights = weigh_units(trace);
+  gsize n_blocks = trace->blocks.len;
+  WoPlace pass_start = WO_PLACE_NEVER;
+  gboolean is_sharded = FALSE;
+  for (gsize i = 0; i < n_blocks; i++) {
+    WoEditedBlock *block = &trace->blocks.data[i];
+    is_sharded |= block->role == WO_ROLE_GATHERED_PARAMETER;
+    if (block->role == WO_ROLE_PARAMETER || block->role == WO_ROLE_GRADIENT ||
+        block->role == WO_ROLE_OPTIMIZER_STATE || block->phase == WO_PHASE_OPTIMIZER)
+      block->size = (block->size + n_ranks - 1) / n_ranks;
+    gboolean is_busy = wo_edited_block_is_forward(block) || block->phase == WO_PHASE_BACKWARD;
+    pass_start = is_busy ? MIN(pass_start, block->birth) : pass_start;
+    if (pass_start != WO_PLACE_NEVER && (block->phase == WO_PHASE_OPTIMIZER || i + 1 == n_blocks)) {
+      add_gathered(trace, weights, pass_start, block->birth + (is_busy ? 0.1 : -0.1));
+      pass_start = WO_PLACE_NEVER;
+    }
+  }
+  wo_edited_trace_tidy(trace);
+  return !is_sharded && weights.largest_layer > 0;
+}
+
+/* A holder */
+
+/* By the next step or the model's next call, a loop has let go of the last one's tensors. */
+gboolean wo_remedy_drop(WoEditedTrace *trace, const WoIndexVector *allocations)
+{
+  const WoIndexVector *starts = &trace->facts->steps.starts;
+  gboolean has_changed = FALSE;
+  WoPlace next_pass = WO_PLACE_NEVER;
+  for (gsize i = trace->blocks.len; i-- > 0;) {
+    WoEditedBlock *block = &trace->blocks.data[i];
+    if (wo_edited_block_is_forward(block) && i > 0 && !wo_edited_block_is_forward(block - 1))
+      next_pass = block->birth - 0.01;
+    gsize place = wo_count_at_most(allocations->data, allocations->len, block->allocation);
+    if (place == 0 || allocations->data[place - 1] != block->allocation)
+      continue;
+    gsize step =
+        wo_count_at_most(starts->data, starts->len, (guint32)MIN(block->birth - 1, G_MAXINT32));
+    WoPlace step_end = step < starts->len ? starts->data[step] + 0.5 : WO_PLACE_NEVER;
+    WoPlace release = next_pass > block->birth ? MIN(next_pass, step_end) : step_end;
+    block->release = MIN(block->release, MAX(release, block->birth));
+    has_changed = TRUE;
+  }
+  return has_changed;
+}

@@ -1,0 +1,114 @@
+#include "predict/wo-remedy-ranking.h"
+
+#include "base/wo-sort.h"
+#include "predict/wo-checkpointing.h"
+
+#define USUAL_LOSS_CHUNKS 8
+/* A remedy must lower the peak by one part in so many, or let a larger batch fit by as much. */
+#define SAVING_DIVISOR 50
+
+gint64 wo_forecaster_find_largest_batch(const WoForecaster *self, const WoJobChanges *changes)
+{
+  if (wo_scaling_get_recorded(&self->scaling).batch == 0 ||
+      self->whatif->capacity.source == WO_CAPACITY_UNLIMITED ||
+      self->completion == WO_STEP_INCOMPLETE)
+    return -1;
+  return wo_forecaster_find_largest(self, changes, WO_KNOB_BATCH);
+}
+
+void wo_remedy_add_to(const WoRemedy *self, WoJobChanges *changes)
+{
+  const WoJobChanges *own = &self->changes;
+  changes->checkpoint = own->checkpoint != NULL ? own->checkpoint : changes->checkpoint;
+  changes->drop = own->drop != NULL ? own->drop : changes->drop;
+  changes->optimizer = self->kind == WO_CHANGE_OPTIMIZER ? own->optimizer : changes->optimizer;
+  changes->uses_bf16 |= own->uses_bf16;
+  changes->uses_sdpa |= own->uses_sdpa;
+  changes->has_no_grad |= own->has_no_grad;
+  changes->n_loss_chunks = MAX(changes->n_loss_chunks, own->n_loss_chunks);
+}
+
+static void run_remedy(gpointer data, gpointer forecaster)
+{
+  WoRemedy *remedy = data;
+  remedy->forecast = wo_forecaster_run(forecaster, &remedy->changes, NULL);
+  if (remedy->forecast.without_effect == 0)
+    remedy->largest_batch = wo_forecaster_find_largest_batch(forecaster, &remedy->changes);
+}
+
+static gboolean has_phase(const WoEditedTrace *trace, WoPhase phase)
+{
+  WO_FOR_EACH_BLOCK (block, trace) {
+    if (block->phase == phase)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+static void list_candidates(WoRemedyRanking *self, const WoForecaster *forecaster,
+                            const char *holder)
+{
+  const WoRemedy all[] = {
+      {WO_CHANGE_DROP, {.drop = holder}},
+      {WO_CHANGE_NO_GRAD, {.has_no_grad = !has_phase(&forecaster->trace, WO_PHASE_BACKWARD)}},
+      {WO_CHANGE_SDPA, {.uses_sdpa = TRUE}},
+      {WO_CHANGE_OPTIMIZER, {.optimizer = WO_OPTIMIZER_NO_FOREACH}},
+      {WO_CHANGE_CHECKPOINT, {.checkpoint = self->layers}},
+      {WO_CHANGE_LOSS_CHUNKS, {.n_loss_chunks = USUAL_LOSS_CHUNKS}},
+      {WO_CHANGE_BF16, {.uses_bf16 = TRUE}},
+      {WO_CHANGE_OPTIMIZER, {.optimizer = WO_OPTIMIZER_8BIT}},
+      {WO_CHANGE_OPTIMIZER, {.optimizer = WO_OPTIMIZER_ADAFACTOR}},
+      {WO_CHANGE_OPTIMIZER, {.optimizer = WO_OPTIMIZER_SGD}},
+  };
+  for (gsize i = 0; i < G_N_ELEMENTS(all); i++) {
+    if (wo_job_changes_have(&all[i].changes, all[i].kind))
+      wo_vector_push(&self->remedies, all[i]);
+  }
+}
+
+static gboolean helps(const WoRemedy *self, const WoRemedy *before)
+{
+  gint64 peak = before->forecast.peak_allocated;
+  gint64 batch = before->largest_batch;
+  return self->forecast.without_effect == 0 &&
+         (self->forecast.peak_allocated <= peak - peak / SAVING_DIVISOR ||
+          (batch >= 0 && self->largest_batch > batch + batch / SAVING_DIVISOR &&
+           self->forecast.peak_allocated <= peak));
+}
+
+static int compare_best_first(gconstpointer a, gconstpointer b, gpointer unused)
+{
+  return WO_COMPARE(((const WoRemedy *)a)->forecast.peak_allocated,
+                    ((const WoRemedy *)b)->forecast.peak_allocated);
+}
+
+WoRemedyRanking *wo_remedy_ranking_new(const WoForecaster *forecaster, const char *holder)
+{
+  WoRemedyRanking *self = g_new0(WoRemedyRanking, 1);
+  self->as_recorded.kind = WO_N_CHANGES;
+  self->layers = wo_checkpointing_suggest(&forecaster->trace);
+  list_candidates(self, forecaster, holder);
+
+  GThreadPool *workers =
+      g_thread_pool_new(run_remedy, (gpointer)forecaster, (int)g_get_num_processors(), FALSE, NULL);
+  g_thread_pool_push(workers, &self->as_recorded, NULL);
+  for (gsize i = 0; i < self->remedies.len; i++)
+    g_thread_pool_push(workers, &self->remedies.data[i], NULL);
+  g_thread_pool_free(workers, FALSE, TRUE);
+
+  gsize n_kept = 0;
+  for (gsize i = 0; i < self->remedies.len; i++) {
+    if (helps(&self->remedies.data[i], &self->as_recorded))
+      self->remedies.data[n_kept++] = self->remedies.data[i];
+  }
+  self->remedies.len = n_kept;
+  g_qsort_with_data(self->remedies.data, (int)n_kept, sizeof(WoRemedy), compare_best_first, NULL);
+  return self;
+}
+
+void wo_remedy_ranking_free(WoRemedyRanking *self)
+{
+  wo_vector_clear(&self->remedies);
+  g_free(self->layers);
+  g_free(self);
+}
