@@ -27,7 +27,7 @@ const char *wo_whatif_obstacle(const WoDevice *device)
   return wo_whatif_describe_obstacle(device);
 }
 
-static char *format_range(gint64 low, gint64 high)
+char *wo_format_byte_range(gint64 low, gint64 high)
 {
   WoLabel from = wo_format_bytes(low);
   WoLabel to = wo_format_bytes(high);
@@ -41,14 +41,15 @@ static char *format_range(gint64 low, gint64 high)
 
 char *wo_trial_format_peak(const WoTrial *self)
 {
-  return format_range(wo_trial_lowest_peak(self), wo_trial_highest_peak(self));
+  return wo_format_byte_range(wo_trial_lowest_peak(self), wo_trial_highest_peak(self));
 }
 
 char *wo_trial_format_least_capacity(const WoTrial *self)
 {
   if (self->least_capacity < 0)
     return g_strdup("–");
-  return format_range(self->least_capacity, MAX(self->opposite_capacity, self->least_capacity));
+  return wo_format_byte_range(self->least_capacity,
+                              MAX(self->opposite_capacity, self->least_capacity));
 }
 
 static gboolean is_undecided(const WoTrial *self)
@@ -56,11 +57,13 @@ static gboolean is_undecided(const WoTrial *self)
   return wo_outcome_fits(&self->outcome) != wo_outcome_fits(&self->opposite);
 }
 
-const char *wo_trial_result_label(const WoTrial *self)
+const char *wo_trial_result_label(const WoWhatIf *whatif, const WoTrial *self)
 {
   if (is_undecided(self))
     return _("May not fit");
-  return wo_outcome_fits(&self->outcome) ? _("Fits") : _("Out of memory");
+  if (!wo_outcome_fits(&self->outcome))
+    return _("Out of memory");
+  return wo_device_ends_in_oom(whatif->device) ? _("Gets further") : _("Fits");
 }
 
 char *wo_whatif_name(const WoWhatIf *self, const WoTrial *trial)

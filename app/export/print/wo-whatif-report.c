@@ -17,21 +17,34 @@ static GArray *run_trials(const WoWhatIf *whatif, const WoAllocConf *conf)
   return g_array_append_val(g_array_new(FALSE, FALSE, sizeof trial), trial);
 }
 
-void wo_whatif_report_add(WoWhatIfReport *self, const WoDevice *device, const WoAllocConf *conf,
-                          gint64 capacity)
+WoDeviceTrials *wo_whatif_report_add(WoWhatIfReport *self, const WoDevice *device, gint64 capacity)
 {
   WoDeviceTrials entry = {device};
   if (wo_whatif_can_replay(device)) {
     entry.whatif = wo_whatif_new(device, capacity, NULL);
-    entry.trials = run_trials(entry.whatif, conf);
+    entry.step = wo_forecast_report_new(entry.whatif);
   }
-  self->has_candidates = conf == NULL;
   wo_vector_push(&self->devices, entry);
+  return wo_vector_last(&self->devices);
+}
+
+void wo_whatif_report_run(WoWhatIfReport *self, const WoJobChanges *changes)
+{
+  self->has_candidates = changes == NULL;
+  for (gsize i = 0; i < self->devices.len; i++) {
+    WoDeviceTrials *entry = &self->devices.data[i];
+    if (entry->whatif == NULL)
+      continue;
+    wo_forecast_report_run(entry->step, changes);
+    if (changes == NULL || !wo_job_changes_edit_trace(changes))
+      entry->trials = run_trials(entry->whatif, changes != NULL ? changes->conf : NULL);
+  }
 }
 
 void wo_whatif_report_clear(WoWhatIfReport *self)
 {
   for (gsize i = 0; i < self->devices.len; i++) {
+    g_clear_pointer(&self->devices.data[i].step, wo_forecast_report_free);
     g_clear_pointer(&self->devices.data[i].whatif, wo_whatif_free);
     g_clear_pointer(&self->devices.data[i].trials, g_array_unref);
   }
@@ -63,8 +76,27 @@ static gboolean all_fit(const GArray *trials)
   return TRUE;
 }
 
-static void append_table(GString *text, const WoWhatIf *whatif, const GArray *trials)
+static WoForecast forecast_step(const WoDeviceTrials *entry, const WoTrial *trial)
 {
+  return wo_forecaster_run(entry->step->forecaster, &(WoJobChanges){.conf = &trial->conf}, NULL);
+}
+
+/* A request that fits is no use if a later one of the same step does not. */
+static const char *label_result(const WoDeviceTrials *entry, const WoTrial *trial)
+{
+  if (!wo_device_ends_in_oom(entry->device) || !wo_outcome_fits(&trial->outcome) ||
+      !wo_outcome_fits(&trial->opposite))
+    return wo_trial_result_label(entry->whatif, trial);
+  WoForecast step = forecast_step(entry, trial);
+  if (step.fit == WO_FIT_UNKNOWN)
+    return wo_trial_result_label(entry->whatif, trial);
+  return step.fit == WO_FIT_YES ? _("Fits") : _("Runs out later");
+}
+
+static void append_table(GString *text, const WoDeviceTrials *entry)
+{
+  const WoWhatIf *whatif = entry->whatif;
+  const GArray *trials = entry->trials;
   gboolean shows_result = !all_fit(trials);
   g_autoptr(WoColumns) table = wo_columns_new("lrrr");
   wo_columns_add_row(table, _("Setting"), _("Peak reserved"), _("Least capacity"),
@@ -76,7 +108,7 @@ static void append_table(GString *text, const WoWhatIf *whatif, const GArray *tr
     g_autofree char *need = wo_trial_format_least_capacity(trial);
     WoLabel change = wo_format_change(trial->outcome.peak_reserved - wo_whatif_baseline(whatif));
     wo_columns_add_row(table, name, peak, need,
-                       shows_result ? wo_trial_result_label(trial) : change.text, NULL);
+                       shows_result ? label_result(entry, trial) : change.text, NULL);
   }
   g_string_append_c(text, '\n');
   wo_columns_append(table, text, "  ");
@@ -85,13 +117,17 @@ static void append_table(GString *text, const WoWhatIf *whatif, const GArray *tr
 static void append_candidates(GString *text, const WoDeviceTrials *entry)
 {
   g_autofree char *conclusion = wo_whatif_conclude(entry->whatif, entry->trials);
-  append_heading(text, entry->device, conclusion);
   const WoTrial *best = wo_whatif_choose(entry->whatif, entry->trials);
-  if (best != NULL) {
+  gboolean is_in_vain = best != NULL && wo_device_ends_in_oom(entry->device) &&
+                        forecast_step(entry, best).fit == WO_FIT_NO;
+  g_autofree char *heading =
+      g_strdup_printf(is_in_vain ? _("%s, but the rest of the step would not") : "%s", conclusion);
+  append_heading(text, entry->device, heading);
+  if (best != NULL && !is_in_vain) {
     g_autofree char *line = wo_alloc_conf_to_line(&best->conf);
     g_string_append_printf(text, "\n  %s\n", line);
   }
-  append_table(text, entry->whatif, entry->trials);
+  append_table(text, entry);
 }
 
 static void append_trial(GString *text, const WoDeviceTrials *entry)
@@ -117,6 +153,24 @@ static void append_footing(GString *text, const WoDeviceTrials *entry)
     wo_append_wrapped(text, caveats->pdata[i], "  - ", "    ");
 }
 
+/* What a snapshot shows best is the allocator's part, so there that comes first. */
+static void append_device(GString *text, const WoDeviceTrials *entry, gboolean has_candidates)
+{
+  gboolean has_step = has_candidates || wo_device_ends_in_oom(entry->device);
+  gboolean leads_with_step = entry->trials == NULL || (has_candidates && entry->device->has_facts);
+  if (leads_with_step)
+    wo_forecast_report_append(entry->step, text);
+  if (entry->trials == NULL)
+    return;
+  if (has_candidates)
+    append_candidates(text, entry);
+  else
+    append_trial(text, entry);
+  append_footing(text, entry);
+  if (has_step && !leads_with_step)
+    wo_forecast_report_append(entry->step, text);
+}
+
 char *wo_whatif_report_to_text(const WoWhatIfReport *self)
 {
   GString *text = g_string_new(NULL);
@@ -126,11 +180,7 @@ char *wo_whatif_report_to_text(const WoWhatIfReport *self)
       append_heading(text, entry->device, wo_whatif_describe_obstacle(entry->device));
       continue;
     }
-    if (self->has_candidates)
-      append_candidates(text, entry);
-    else
-      append_trial(text, entry);
-    append_footing(text, entry);
+    append_device(text, entry, self->has_candidates);
   }
   /* The caveats above say what the lesser ones mean for a replay. */
   const WoDevice *only = self->devices.len == 1 ? self->devices.data[0].device : NULL;
@@ -154,6 +204,7 @@ static void add_conf(JsonBuilder *builder, const char *key, const WoAllocConf *c
 
 static void add_outcome(JsonBuilder *builder, const WoOutcome *outcome)
 {
+  wo_json_add_int(builder, "peak_allocated_bytes", outcome->peak_allocated);
   wo_json_add_int(builder, "peak_reserved_bytes", outcome->peak_reserved);
   wo_json_add_bool(builder, "oom", !wo_outcome_fits(outcome));
   add_event(builder, "oom_event", outcome->first_failure);
@@ -162,8 +213,9 @@ static void add_outcome(JsonBuilder *builder, const WoOutcome *outcome)
   wo_json_add_int(builder, "retries", outcome->n_retries);
 }
 
-static void add_trial(JsonBuilder *builder, const WoWhatIf *whatif, const WoTrial *trial)
+static void add_trial(JsonBuilder *builder, const WoDeviceTrials *entry, const WoTrial *trial)
 {
+  const WoWhatIf *whatif = entry->whatif;
   g_autofree char *account = wo_whatif_describe(whatif, trial);
   add_conf(builder, "conf", &trial->conf);
   add_outcome(builder, &trial->outcome);
@@ -176,17 +228,25 @@ static void add_trial(JsonBuilder *builder, const WoWhatIf *whatif, const WoTria
   json_builder_end_object(builder);
   wo_json_add_bool(builder, "helps", wo_whatif_helps(whatif, trial));
   wo_json_add_string(builder, "account", account);
+  if (wo_device_ends_in_oom(entry->device)) {
+    WoForecast step = forecast_step(entry, trial);
+    wo_json_begin_object(builder, "whole_step");
+    wo_forecast_add_figures(builder, entry->step->forecaster, &step);
+    json_builder_end_object(builder);
+  }
 }
 
-static void add_candidates(JsonBuilder *builder, const WoWhatIf *whatif, const GArray *trials)
+static void add_candidates(JsonBuilder *builder, const WoDeviceTrials *entry)
 {
+  const WoWhatIf *whatif = entry->whatif;
+  const GArray *trials = entry->trials;
   const WoTrial *best = wo_whatif_choose(whatif, trials);
   add_conf(builder, "recommended_conf", best != NULL ? &best->conf : NULL);
   wo_json_begin_array(builder, "settings");
   for (guint i = 0; i < trials->len; i++) {
     const WoTrial *trial = &g_array_index(trials, WoTrial, i);
     json_builder_begin_object(builder);
-    add_trial(builder, whatif, trial);
+    add_trial(builder, entry, trial);
     wo_json_add_int_or_null(builder, "least_capacity_bytes", trial->least_capacity);
     wo_json_add_int_or_null(builder, "opposite_order_capacity_bytes", trial->opposite_capacity);
     json_builder_end_object(builder);
@@ -226,14 +286,17 @@ static void add_basis(JsonBuilder *builder, const WoWhatIf *whatif)
 
 static void add_device(JsonBuilder *builder, const WoDeviceTrials *entry, gboolean has_candidates)
 {
-  const WoTrial *first = &g_array_index(entry->trials, WoTrial, 0);
-  g_autoptr(GPtrArray) caveats = wo_whatif_list_caveats(entry->whatif, first, entry->trials->len);
+  const WoTrial *first = entry->trials != NULL ? &g_array_index(entry->trials, WoTrial, 0) : NULL;
+  g_autoptr(GPtrArray) caveats =
+      wo_whatif_list_caveats(entry->whatif, first, first != NULL ? entry->trials->len : 0);
   json_builder_begin_object(builder);
   wo_top_add_device(builder, entry->device);
+  if (has_candidates || first == NULL)
+    wo_forecast_report_add(entry->step, builder);
   if (has_candidates)
-    add_candidates(builder, entry->whatif, entry->trials);
-  else
-    add_trial(builder, entry->whatif, first);
+    add_candidates(builder, entry);
+  else if (first != NULL)
+    add_trial(builder, entry, first);
   add_basis(builder, entry->whatif);
   add_check(builder, entry->whatif);
   wo_json_add_strings(builder, "caveats", caveats);

@@ -1,13 +1,15 @@
 /* The output of `whyoom whatif`. */
 #pragma once
 
-#include "model/wo-snapshot.h"
-#include "predict/wo-whatif.h"
+#include "export/print/wo-forecast-report.h"
 
 typedef struct {
   const WoDevice *device;
   WoWhatIf *whatif; /* NULL for a device that cannot be replayed */
-  GArray *trials;   /* WoTrial: the one that was asked for, or all candidates, best first */
+  /* WoTrial: the one that was asked for, or all candidates, best first. NULL where the job itself
+   * is changed. */
+  GArray *trials;
+  WoForecastReport *step;
 } WoDeviceTrials;
 
 typedef struct {
@@ -16,9 +18,11 @@ typedef struct {
   gboolean has_candidates;
 } WoWhatIfReport;
 
-/* Tries `conf` on the device, or the usual settings if that is NULL. */
-void wo_whatif_report_add(WoWhatIfReport *self, const WoDevice *device, const WoAllocConf *conf,
-                          gint64 capacity);
+/* Returns the device's entry, which lasts until the next call. */
+WoDeviceTrials *wo_whatif_report_add(WoWhatIfReport *self, const WoDevice *device, gint64 capacity);
+/* Tries the changes on every device, or with NULL the usual remedies and settings. What the changes
+ * point to must outlive the report. */
+void wo_whatif_report_run(WoWhatIfReport *self, const WoJobChanges *changes);
 void wo_whatif_report_clear(WoWhatIfReport *self);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WoWhatIfReport, wo_whatif_report_clear)
