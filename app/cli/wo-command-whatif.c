@@ -68,7 +68,7 @@ static int align(WoWhatIfReport *report, const char *path)
   g_autoptr(WoSnapshot) snapshot = wo_command_load(path);
   int status = snapshot != NULL ? WO_EXIT_OK : WO_EXIT_FAILURE;
   for (gsize i = 0; status == WO_EXIT_OK && i < report->devices.len; i++) {
-    if (report->devices.data[i].whatif != NULL)
+    if (report->devices.data[i].step != NULL)
       status = align_with(&report->devices.data[i], snapshot, path);
   }
   return status;
@@ -84,7 +84,7 @@ static int check_effects(const WoWhatIfReport *report, const WoDevice *chosen, c
     if (entry->whatif == NULL)
       continue;
     replayed = entry;
-    without_effect &= entry->step->forecast.without_effect;
+    without_effect &= entry->step != NULL ? entry->step->forecast.without_effect : 0;
   }
   if (replayed == NULL)
     return refuse(path, chosen, wo_whatif_describe_obstacle(chosen));
@@ -105,7 +105,9 @@ static int examine_file(const Request *request, const char *path)
   if (chosen == NULL)
     return wo_command_fail(path, error);
 
-  g_auto(WoWhatIfReport) report = {snapshot};
+  const WoJobChanges *changes = &request->changes;
+  gboolean ranks = changes->conf == NULL && !wo_job_changes_edit_trace(changes);
+  g_auto(WoWhatIfReport) report = {snapshot, ranks ? NULL : changes};
   for (gsize i = 0; i < snapshot->devices.len; i++) {
     const WoDevice *device = snapshot->devices.data[i];
     if (request->device == NULL || device == chosen)
@@ -113,9 +115,7 @@ static int examine_file(const Request *request, const char *path)
   }
   if (request->also != NULL && align(&report, request->also) != WO_EXIT_OK)
     return WO_EXIT_FAILURE;
-  const WoJobChanges *changes = &request->changes;
-  wo_whatif_report_run(
-      &report, changes->conf != NULL || wo_job_changes_edit_trace(changes) ? changes : NULL);
+  wo_whatif_report_run(&report);
   if (check_effects(&report, chosen, path) != WO_EXIT_OK)
     return WO_EXIT_FAILURE;
   g_autofree char *text =

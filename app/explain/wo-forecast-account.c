@@ -6,6 +6,14 @@
 
 #include <glib/gi18n.h>
 
+WoForecaster *wo_analysis_make_forecaster(const WoAnalysis *analysis, const WoWhatIf *whatif)
+{
+  WoForecaster *forecaster = wo_forecaster_new(&analysis->facts, whatif);
+  forecaster->has_fatal_leak =
+      analysis->main_oom != WO_NONE && analysis->causes[analysis->main_oom].kind == WO_CAUSE_LEAK;
+  return forecaster;
+}
+
 const char *wo_analysis_suggest_drop(const WoAnalysis *analysis)
 {
   const WoRankedHolder *first = analysis->holders.holders.data;
@@ -151,6 +159,8 @@ const char *wo_forecast_fit_label(const WoForecaster *forecaster, const WoForeca
 {
   if (!has_capacity(forecaster))
     return "–";
+  if (forecast->fit == WO_FIT_FOR_NOW)
+    return _("Leaks on");
   if (forecast->fit == WO_FIT_UNKNOWN)
     return _("May not fit");
   return forecast->fit == WO_FIT_YES ? _("Fits") : _("Out of memory");
@@ -165,11 +175,11 @@ const char *wo_forecast_basis_label(const WoForecast *forecast)
 
 static char *describe_need(const WoForecaster *forecaster, const WoForecast *forecast, gint64 need)
 {
+  gint64 least =
+      forecast->low_allocated < forecast->peak_allocated ? forecast->low_allocated : need;
   if (forecaster->completion == WO_STEP_INCOMPLETE)
-    return g_strdup_printf(_("A whole step needs at least %s"),
-                           wo_format_bytes(forecast->low_allocated).text);
-  g_autofree char *amount = wo_format_byte_range(
-      forecast->low_allocated < forecast->peak_allocated ? forecast->low_allocated : need, need);
+    return g_strdup_printf(_("A whole step needs at least %s"), wo_format_bytes(least).text);
+  g_autofree char *amount = wo_format_byte_range(least, need);
   return g_strdup_printf(_("A whole step needs about %s"), amount);
 }
 
@@ -178,6 +188,7 @@ char *wo_forecast_conclude(const WoForecaster *forecaster, const WoForecast *for
   static const char *const formats[] = {
       [WO_FIT_YES] = N_("%s, and fits in the %s available"),
       [WO_FIT_NO] = N_("%s, and does not fit in the %s available"),
+      [WO_FIT_FOR_NOW] = N_("%s, and fits in the %s available only until the leak has grown"),
       [WO_FIT_UNKNOWN] = N_("%s, and may not fit in the %s available"),
   };
   g_autofree char *words = describe_need(forecaster, forecast, need);
@@ -233,6 +244,10 @@ GPtrArray *wo_forecast_list_caveats(const WoForecaster *forecaster, const WoJobC
                                     const WoForecast *forecast)
 {
   GPtrArray *caveats = wo_sentences_new();
+  if (wo_forecaster_keeps_leaking(forecaster, changes))
+    wo_sentences_add(caveats, "%s",
+                     _("A leak filled the device, so any remedy that leaves it only puts the "
+                       "failure off. “whyoom explain” says where it is."));
   add_completion_caveat(forecaster, caveats);
   if (forecaster->scaling.calls.len > 0)
     add_input_caveat(forecaster, caveats);

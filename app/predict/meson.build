@@ -8,6 +8,7 @@ core_sources += files(
   'wo-edited-trace.c',
   'wo-forecast.c',
   'wo-optimizer-model.c',
+  'wo-reduction-workspaces.c',
   'wo-remedies.c',
   'wo-remedy-ranking.c',
   'wo-repetition.c',

@@ -120,18 +120,35 @@ static Call measure_call(const Editor *self, gsize first)
   return call;
 }
 
+/* Among the blocks that are still in order. */
+static gsize count_before(const Editor *self, WoPlace place)
+{
+  WoEditedTrace sorted = *self->trace;
+  sorted.blocks.len = self->n_blocks;
+  return wo_edited_trace_count_before(&sorted, place);
+}
+
 static WoPlace find_backward_pass(const Editor *self, const Call *call)
 {
   const WoEditedBlock *blocks = self->trace->blocks.data;
-  WoEditedTrace sorted = *self->trace;
-  sorted.blocks.len = self->n_blocks;
   WoPlace start = call->first_release;
-  gsize next = wo_edited_trace_count_before(&sorted, start);
+  gsize next = count_before(self, start);
   for (gsize i = next; i-- > call->end && blocks[i].phase == WO_PHASE_BACKWARD &&
                        unit_of(self, i) == unit_of(self, call->first) &&
                        is_in_same_call(self, i, next - 1);)
     start = blocks[i].birth;
   return start;
+}
+
+/* A recomputed tensor is freed once it has been used, and so before its node sums a bias's
+ * gradient.
+ */
+static WoPlace find_last_use(const Editor *self, WoPlace release)
+{
+  const WoEditedBlock *blocks = self->trace->blocks.data;
+  for (gsize i = count_before(self, release); i-- > 0 && blocks[i].role == WO_ROLE_WORKSPACE;)
+    release = blocks[i].birth - 0.05;
+  return release;
 }
 
 /* The recomputation stops once it has the last saved tensor. */
@@ -147,7 +164,7 @@ static void recompute(Editor *self, const Call *call)
       continue;
     copy.birth = start + (copy.birth - origin) * scale;
     copy.release = is_saved(self, call, i)
-                       ? MIN(copy.release, call->last_release)
+                       ? find_last_use(self, MIN(copy.release, call->last_release))
                        : start + (MIN(copy.release, call->end_place) - origin) * scale;
     copy.phase = WO_PHASE_BACKWARD;
     wo_vector_push(&trace->blocks, copy);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define MAX_LOOK_AHEAD 16
+#define MAX_LAYER_LENGTH 64
 
 static void add_allocation(WoEditedTrace *self, guint32 allocation, WoMoment end)
 {
@@ -100,17 +101,27 @@ gsize wo_edited_trace_count_before(const WoEditedTrace *self, WoPlace place)
   return low;
 }
 
+static gboolean is_made_by_layer_itself(const WoEditedTrace *self, const WoEditedBlock *block)
+{
+  const char *path = wo_edited_trace_text(self, wo_edited_trace_context_of(self, block)->module);
+  return *path != '\0' && path[wo_module_path_measure_layer(path)] == '\0';
+}
+
+/* A layer's own sums are its residual stream, which its variables keep while its parts run. */
 WoPlace wo_edited_trace_guess_release(const WoEditedTrace *self, gsize index, gsize end,
                                       WoPlace otherwise)
 {
   const WoEditedBlock *blocks = self->blocks.data;
+  gboolean is_residual = is_made_by_layer_itself(self, &blocks[index]);
+  gsize limit = index + (is_residual ? MAX_LAYER_LENGTH : MAX_LOOK_AHEAD);
   int n_later = 0;
-  for (gsize i = index + 1; i < MIN(end, index + MAX_LOOK_AHEAD); i++) {
-    n_later += blocks[i].size >= blocks[index].size / 4 && !blocks[i].rule.is_like_weight;
+  for (gsize i = index + 1; i < MIN(end, limit); i++) {
+    n_later += blocks[i].size >= blocks[index].size / 4 && !blocks[i].rule.is_like_weight &&
+               (!is_residual || is_made_by_layer_itself(self, &blocks[i]));
     if (n_later == 2)
       return blocks[i].birth + 0.001;
   }
-  return index + MAX_LOOK_AHEAD < end ? blocks[index + MAX_LOOK_AHEAD].birth : otherwise;
+  return limit < end ? blocks[limit].birth : otherwise;
 }
 
 void wo_edited_trace_add(WoEditedTrace *self, gint64 size, WoPlace birth, WoPlace release,
@@ -154,7 +165,8 @@ static void add_call(Builder *self, WoPlace place, WoCall call)
 static void add_block(Builder *self, const WoReplayInput *recorded, const WoEditedBlock *block)
 {
   const WoContext *context = wo_edited_trace_context_of(self->trace, block);
-  WoArenaKey key = {context->stream, wo_replay_input_find_pool(recorded, context->pool),
+  WoArenaKey key = {context->stream + block->side_stream,
+                    wo_replay_input_find_pool(recorded, context->pool),
                     block->size <= WO_SMALL_REQUEST_LIMIT};
   guint32 slot = self->input->n_slots++;
   add_call(self, block->birth,

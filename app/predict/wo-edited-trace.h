@@ -32,6 +32,7 @@ typedef struct {
   WoSizeRule rule;
   guint8 role;
   guint8 phase;
+  guint8 side_stream; /* from 1, one that the recorded job does not have */
 } WoEditedBlock;
 
 typedef struct {

@@ -3,6 +3,7 @@
 #include "base/wo-sort.h"
 #include "model/wo-snapshot.h"
 #include "predict/wo-checkpointing.h"
+#include "predict/wo-reduction-workspaces.h"
 #include "predict/wo-remedies.h"
 
 #include <string.h>
@@ -140,6 +141,9 @@ static void resize(const WoForecaster *self, WoEditedTrace *trace, const WoJobCh
     *aligned = 0;
   }
   wo_scaling_apply(&self->scaling, trace, wanted, counts_unsure);
+  if (changes->batch > 0 || changes->length > 0 || changes->knob > 0 ||
+      self->completion == WO_STEP_FROM_EARLIER)
+    wo_reduction_workspaces_update(trace);
 }
 
 static int compare_indices(gconstpointer a, gconstpointer b, gpointer unused)
@@ -270,6 +274,8 @@ WoForecast wo_forecaster_run(const WoForecaster *self, const WoJobChanges *chang
   }
   if (forecast.fit == WO_FIT_YES && self->completion == WO_STEP_INCOMPLETE)
     forecast.fit = WO_FIT_UNKNOWN;
+  if (forecast.fit == WO_FIT_YES && wo_forecaster_keeps_leaking(self, changes))
+    forecast.fit = WO_FIT_FOR_NOW;
   return forecast;
 }
 

@@ -46,6 +46,7 @@ gboolean wo_job_changes_edit_trace(const WoJobChanges *self);
 typedef enum {
   WO_FIT_YES, /* the whole step does */
   WO_FIT_NO,
+  WO_FIT_FOR_NOW, /* it does, but a leak goes on */
   WO_FIT_UNKNOWN, /* what is known of the step does, or it depends on what cannot be told */
 } WoFit;
 
@@ -67,6 +68,7 @@ typedef struct {
   WoEditedTrace trace;
   WoScaling scaling;
   WoCompletion completion;
+  gboolean has_fatal_leak;   /* for the caller to set: a leak has filled the device */
   WoAlignment *alignment;    /* or NULL */
   WoChangeKind aligned_kind; /* the batch or the length; WO_N_CHANGES for any other knob */
 } WoForecaster;
@@ -89,6 +91,12 @@ WoForecast wo_forecaster_run(const WoForecaster *self, const WoJobChanges *chang
                              WoSeries *reserved);
 /* The least memory in which the step runs. This takes dozens of replays. */
 gint64 wo_forecaster_find_need(const WoForecaster *self, const WoJobChanges *changes);
+
+static inline gboolean wo_forecaster_keeps_leaking(const WoForecaster *self,
+                                                   const WoJobChanges *changes)
+{
+  return self->has_fatal_leak && changes->drop == NULL;
+}
 
 typedef enum {
   WO_KNOB_BATCH,

@@ -1,6 +1,7 @@
 #include "predict/wo-remedies.h"
 
 #include "base/wo-sort.h"
+#include "model/wo-shape.h"
 #include "predict/wo-shapes.h"
 
 #include <string.h>
@@ -8,10 +9,10 @@
 /* A classifier with fewer classes has no logits worth chunking. */
 #define MIN_CLASSES 1000
 
-static const char *dtype_of(const WoEditedTrace *trace, const WoEditedBlock *block)
-{
-  return wo_edited_trace_text(trace, wo_edited_trace_context_of(trace, block)->dtype);
-}
+enum {
+  GATHERING_STREAM = 1,
+  REDUCING_STREAM
+};
 
 static gboolean is_in_pass(const WoEditedBlock *block)
 {
@@ -121,11 +122,24 @@ static gboolean is_upcast(const WoEditedTrace *trace, const WoEditedBlock *block
          block->role == WO_ROLE_ACTIVATION;
 }
 
+/* A tensor that an operator resizes has a shape but no dtype. Scratch space keeps its size. */
+static gboolean is_float32(const WoEditedTrace *trace, const WoEditedBlock *block)
+{
+  const WoContext *context = wo_edited_trace_context_of(trace, block);
+  if (block->role == WO_ROLE_WORKSPACE)
+    return FALSE;
+  if (context->dtype != 0 || block->allocation == WO_NONE)
+    return g_str_equal(wo_edited_trace_text(trace, context->dtype), "float32");
+  const WoExtent *extents = trace->facts->sites->device->allocations.extents.data;
+  return wo_shape_has_size(wo_edited_trace_text(trace, context->shape), "float32",
+                           extents[block->allocation].size);
+}
+
 gboolean wo_remedy_use_bf16(WoEditedTrace *trace)
 {
   gint64 balance = 0;
   WO_FOR_EACH_BLOCK (block, trace) {
-    gboolean is_single = g_str_equal(dtype_of(trace, block), "float32");
+    gboolean is_single = is_float32(trace, block);
     if (block->role == WO_ROLE_PARAMETER)
       balance += is_single ? block->size / WO_KIB : -block->size / WO_KIB;
     /* Autocast's casts of the weights. */
@@ -248,10 +262,13 @@ static Weights weigh_units(const WoEditedTrace *trace)
   g_auto(WoInterner) layers = {0};
   g_autoptr(GArray) sums = g_array_new(FALSE, TRUE, sizeof(gint64));
   Weights weights = {0};
+  WoPlace last_pass = 0;
+  WO_FOR_EACH_BLOCK (block, trace)
+    last_pass = wo_edited_block_is_forward(block) ? block->birth : last_pass;
   WO_FOR_EACH_BLOCK (block, trace) {
     const char *path =
         wo_edited_trace_text(trace, wo_edited_trace_context_of(trace, block)->module);
-    if (block->role != WO_ROLE_PARAMETER || block->release != WO_PLACE_NEVER)
+    if (block->role != WO_ROLE_PARAMETER || block->release < last_pass)
       continue;
     gsize length = wo_module_path_measure_layer(path);
     guint32 layer = wo_interner_add(&layers, path, length);
@@ -263,34 +280,60 @@ static Weights weigh_units(const WoEditedTrace *trace)
   return weights;
 }
 
-/* The outermost unit stays gathered from the forward pass to the end of the backward pass. Beside a
- * layer, the next one is fetched ahead, and the whole gradients of the one before are reduced. */
-static void add_gathered(WoEditedTrace *trace, Weights weights, WoPlace start, WoPlace end)
+/* The outermost unit stays gathered through both passes, and so does a layer that runs or is
+ * fetched ahead. In the layers' backward pass there are also the next layer, and one's whole
+ * gradients. */
+static void add_gathered(WoEditedTrace *trace, Weights weights, const WoPlace starts[2],
+                         WoPlace end)
 {
-  const gint64 sizes[] = {weights.outside_layers, weights.largest_layer, weights.largest_layer};
-  for (gsize i = 0; i < G_N_ELEMENTS(sizes); i++)
-    wo_edited_trace_add(trace, sizes[i], start, end, WO_ROLE_GATHERED_PARAMETER, WO_PHASE_FORWARD);
+  wo_edited_trace_add(trace, weights.outside_layers, starts[0], end, WO_ROLE_GATHERED_PARAMETER,
+                      WO_PHASE_FORWARD);
+  for (int i = 0; i < 3 && starts[i > 0] != WO_PLACE_NEVER; i++)
+    wo_edited_trace_add(trace, weights.largest_layer, starts[i > 0], end,
+                        WO_ROLE_GATHERED_PARAMETER, WO_PHASE_FORWARD);
+
+  /* They arrive in buffers on a stream of their own, whose cache no other can use. */
+  const gint64 buffers[] = {weights.outside_layers, weights.largest_layer, weights.largest_layer};
+  for (gsize i = 0; i < G_N_ELEMENTS(buffers); i++) {
+    wo_edited_trace_add(trace, buffers[i], starts[0] - 0.2, starts[0] - 0.1, WO_ROLE_COMMUNICATION,
+                        WO_PHASE_FORWARD);
+    wo_vector_last(&trace->blocks)->side_stream = GATHERING_STREAM;
+  }
+}
+
+static void add_all_gathered(WoEditedTrace *trace, Weights weights)
+{
+  gsize n_blocks = trace->blocks.len;
+  WoPlace starts[2] = {WO_PLACE_NEVER, WO_PLACE_NEVER};
+  for (gsize i = 0; i < n_blocks; i++) {
+    WoEditedBlock block = trace->blocks.data[i];
+    const char *path =
+        wo_edited_trace_text(trace, wo_edited_trace_context_of(trace, &block)->module);
+    gboolean is_over = wo_edited_block_is_forward(&block) ? starts[1] != WO_PLACE_NEVER
+                                                          : block.phase == WO_PHASE_OPTIMIZER;
+    if (starts[0] != WO_PLACE_NEVER && (is_over || i + 1 == n_blocks)) {
+      add_gathered(trace, weights, starts, block.birth + (is_over ? -0.1 : 0.1));
+      starts[0] = starts[1] = WO_PLACE_NEVER;
+    }
+    if (wo_edited_block_is_forward(&block))
+      starts[0] = MIN(starts[0], block.birth);
+    else if (block.phase == WO_PHASE_BACKWARD && wo_module_path_measure_layer(path) > 0)
+      starts[1] = MIN(starts[1], block.birth);
+  }
 }
 
 gboolean wo_remedy_shard(WoEditedTrace *trace, gint64 n_ranks)
 {
   Weights weights = weigh_units(trace);
-  gsize n_blocks = trace->blocks.len;
-  WoPlace pass_start = WO_PLACE_NEVER;
   gboolean is_sharded = FALSE;
-  for (gsize i = 0; i < n_blocks; i++) {
-    WoEditedBlock *block = &trace->blocks.data[i];
+  WO_FOR_EACH_BLOCK (block, trace) {
     is_sharded |= block->role == WO_ROLE_GATHERED_PARAMETER;
+    block->side_stream = block->role == WO_ROLE_GRADIENT ? REDUCING_STREAM : 0;
     if (block->role == WO_ROLE_PARAMETER || block->role == WO_ROLE_GRADIENT ||
         block->role == WO_ROLE_OPTIMIZER_STATE || block->phase == WO_PHASE_OPTIMIZER)
       block->size = (block->size + n_ranks - 1) / n_ranks;
-    gboolean is_busy = wo_edited_block_is_forward(block) || block->phase == WO_PHASE_BACKWARD;
-    pass_start = is_busy ? MIN(pass_start, block->birth) : pass_start;
-    if (pass_start != WO_PLACE_NEVER && (block->phase == WO_PHASE_OPTIMIZER || i + 1 == n_blocks)) {
-      add_gathered(trace, weights, pass_start, block->birth + (is_busy ? 0.1 : -0.1));
-      pass_start = WO_PLACE_NEVER;
-    }
   }
+  add_all_gathered(trace, weights);
   wo_edited_trace_tidy(trace);
   return !is_sharded && weights.largest_layer > 0;
 }

@@ -11,7 +11,7 @@ gint64 wo_forecaster_find_largest_batch(const WoForecaster *self, const WoJobCha
 {
   if (wo_scaling_get_recorded(&self->scaling).batch == 0 ||
       self->whatif->capacity.source == WO_CAPACITY_UNLIMITED ||
-      self->completion == WO_STEP_INCOMPLETE)
+      self->completion == WO_STEP_INCOMPLETE || wo_forecaster_keeps_leaking(self, changes))
     return -1;
   return wo_forecaster_find_largest(self, changes, WO_KNOB_BATCH);
 }
@@ -78,8 +78,11 @@ static gboolean helps(const WoRemedy *self, const WoRemedy *before)
 
 static int compare_best_first(gconstpointer a, gconstpointer b, gpointer unused)
 {
-  return WO_COMPARE(((const WoRemedy *)a)->forecast.peak_allocated,
-                    ((const WoRemedy *)b)->forecast.peak_allocated);
+  const WoForecast *first = &((const WoRemedy *)a)->forecast;
+  const WoForecast *second = &((const WoRemedy *)b)->forecast;
+  if ((first->fit == WO_FIT_YES) != (second->fit == WO_FIT_YES))
+    return first->fit == WO_FIT_YES ? -1 : 1;
+  return WO_COMPARE(first->peak_allocated, second->peak_allocated);
 }
 
 WoRemedyRanking *wo_remedy_ranking_new(const WoForecaster *forecaster, const char *holder)

@@ -73,6 +73,13 @@ static WoPlace find_backward_pass(const Repetition *self)
   return self->start;
 }
 
+/* A first layer's or step's result, which the next one's replaces. */
+static gboolean is_output_without_graph(const WoEditedBlock *block)
+{
+  return wo_edited_block_is_forward(block) && block->phase != WO_PHASE_FORWARD &&
+         block->role != WO_ROLE_KV_CACHE && !wo_edited_block_is_lasting(block);
+}
+
 /* What the whole stretch left behind goes where the like of it from the stretch before went. After
  * a first step there is no such like, and its gradients are taken to last until the backward pass.
  */
@@ -93,6 +100,8 @@ static void release_left_overs(const Repetition *self)
       blocks[i].release = shift_release(self, blocks[like].release);
     else if (blocks[i].role == WO_ROLE_GRADIENT && backward_pass > self->resume_at)
       blocks[i].release = shift_release(self, backward_pass);
+    else if (is_output_without_graph(&blocks[i]))
+      blocks[i].release = shift_release(self, self->end - 0.25);
   }
 }
 

@@ -180,6 +180,8 @@ static gboolean is_like_weight(Finder *self, const WoEditedBlock *block, const W
   guint64 place = pair(context->module, context->autograd_node) + 1;
   if (self->weight_taken_in != place)
     self->weight_taken_in = 0;
+  if (weight != NULL && shape->rank < 2)
+    return TRUE;
   if (weight == NULL || self->weight_taken_in != 0)
     return block->role == WO_ROLE_GRADIENT;
   if (block->phase != WO_PHASE_BACKWARD &&
@@ -217,8 +219,10 @@ static gboolean has_batch(const Finder *self, const WoShape *shape, WoInputSize 
   gboolean is_second = shape->rank >= 3 && first > 1 && shape->of[1] == size.batch;
   if (is_second || first == size.length)
     return is_second;
+  /* A matrix is more likely than a stack of them to have such a first dimension by chance. */
   return first % size.batch == 0 &&
-         has(&self->multiples, pair((guint64)size.batch, (guint64)(first / size.batch)));
+         (shape->rank >= 3 ||
+          has(&self->multiples, pair((guint64)size.batch, (guint64)(first / size.batch))));
 }
 
 /* While decoding, the cache's length is the dimension that is past the prompt's and keeps rising.
@@ -284,6 +288,14 @@ static gboolean is_attention_scratch(Finder *self, const WoEditedBlock *block, c
   return shape->rank <= 1 && strstr(wo_edited_trace_text(self->trace, node), "Attention") != NULL;
 }
 
+/* Without cuDNN, a convolution unfolds one sample at a time into a matrix. */
+static gboolean are_columns(Finder *self, const WoEditedBlock *block, const WoShape *shape)
+{
+  WoStringId class_name = wo_edited_trace_context_of(self->trace, block)->module_class;
+  return shape->rank == 2 && g_str_has_suffix(wo_edited_trace_text(self->trace, class_name), "d") &&
+         g_str_has_prefix(wo_edited_trace_text(self->trace, class_name), "Conv");
+}
+
 static void find_rule(Finder *self, WoEditedBlock *block)
 {
   const WoModelCall *call = &self->scaling->calls.data[block->rule.call];
@@ -300,7 +312,7 @@ static void find_rule(Finder *self, WoEditedBlock *block)
   block->rule.is_like_weight = is_like_weight(self, block, &shape);
   /* A data set that is kept on the device has a first dimension of its own. */
   gboolean is_apart = block->phase == WO_PHASE_OTHER && shape.of[0] != call->size.batch;
-  if (shape.rank == 0 || block->rule.is_like_weight || is_apart)
+  if (shape.rank == 0 || block->rule.is_like_weight || is_apart || are_columns(self, block, &shape))
     return;
   block->rule.has_batch = has_batch(self, &shape, call->size);
   if (call->is_decode)

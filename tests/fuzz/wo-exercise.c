@@ -98,14 +98,14 @@ static void stand_in_for_memory_viz(WoScene *scene, guint variety)
 
 static void replay(WoScene *scene, guint variety)
 {
-  g_auto(WoWhatIfReport) report = {wo_scene_get_snapshot(scene)};
   const WoJobChanges changes = {.batch = 1 + variety % 9,
                                 .length = variety,
                                 .checkpoint = "layers.*",
                                 .has_no_grad = variety % 3 == 0,
                                 .n_shards = variety % 5};
+  g_auto(WoWhatIfReport) report = {wo_scene_get_snapshot(scene), variety % 8 < 4 ? NULL : &changes};
   wo_whatif_report_add(&report, wo_scene_get_device(scene), variety % 4 * 16 * WO_MIB);
-  wo_whatif_report_run(&report, variety % 8 < 4 ? NULL : &changes);
+  wo_whatif_report_run(&report);
   take_text(wo_whatif_report_to_text(&report));
 }
 

@@ -9,7 +9,7 @@ WoForecastReport *wo_forecast_report_new(const WoWhatIf *whatif)
 {
   WoForecastReport *self = g_new0(WoForecastReport, 1);
   self->analysis = wo_analysis_new(whatif->device, NULL);
-  self->forecaster = wo_forecaster_new(&self->analysis->facts, whatif);
+  self->forecaster = wo_analysis_make_forecaster(self->analysis, whatif);
   return self;
 }
 
@@ -123,7 +123,7 @@ void wo_forecast_add_figures(JsonBuilder *builder, const WoForecaster *forecaste
   add_range(builder, "peak_allocated_range_bytes", forecast->low_allocated,
             forecast->peak_allocated);
   add_range(builder, "peak_reserved_range_bytes", forecast->low_reserved, forecast->peak_reserved);
-  if (forecast->fit == WO_FIT_UNKNOWN ||
+  if (forecast->fit >= WO_FIT_FOR_NOW ||
       forecaster->whatif->capacity.source == WO_CAPACITY_UNLIMITED)
     wo_json_add_string(builder, "fits", NULL);
   else

@@ -17,26 +17,25 @@ static GArray *run_trials(const WoWhatIf *whatif, const WoAllocConf *conf)
   return g_array_append_val(g_array_new(FALSE, FALSE, sizeof trial), trial);
 }
 
-WoDeviceTrials *wo_whatif_report_add(WoWhatIfReport *self, const WoDevice *device, gint64 capacity)
+void wo_whatif_report_add(WoWhatIfReport *self, const WoDevice *device, gint64 capacity)
 {
   WoDeviceTrials entry = {device};
-  if (wo_whatif_can_replay(device)) {
+  if (wo_whatif_can_replay(device))
     entry.whatif = wo_whatif_new(device, capacity, NULL);
+  if (entry.whatif != NULL && (self->changes == NULL || wo_job_changes_edit_trace(self->changes) ||
+                               wo_device_ends_in_oom(device)))
     entry.step = wo_forecast_report_new(entry.whatif);
-  }
   wo_vector_push(&self->devices, entry);
-  return wo_vector_last(&self->devices);
 }
 
-void wo_whatif_report_run(WoWhatIfReport *self, const WoJobChanges *changes)
+void wo_whatif_report_run(WoWhatIfReport *self)
 {
-  self->has_candidates = changes == NULL;
+  const WoJobChanges *changes = self->changes;
   for (gsize i = 0; i < self->devices.len; i++) {
     WoDeviceTrials *entry = &self->devices.data[i];
-    if (entry->whatif == NULL)
-      continue;
-    wo_forecast_report_run(entry->step, changes);
-    if (changes == NULL || !wo_job_changes_edit_trace(changes))
+    if (entry->step != NULL)
+      wo_forecast_report_run(entry->step, changes);
+    if (entry->whatif != NULL && (changes == NULL || !wo_job_changes_edit_trace(changes)))
       entry->trials = run_trials(entry->whatif, changes != NULL ? changes->conf : NULL);
   }
 }
@@ -90,7 +89,8 @@ static const char *label_result(const WoDeviceTrials *entry, const WoTrial *tria
   WoForecast step = forecast_step(entry, trial);
   if (step.fit == WO_FIT_UNKNOWN)
     return wo_trial_result_label(entry->whatif, trial);
-  return step.fit == WO_FIT_YES ? _("Fits") : _("Runs out later");
+  return step.fit == WO_FIT_NO ? _("Runs out later")
+                               : wo_forecast_fit_label(entry->step->forecaster, &step);
 }
 
 static void append_table(GString *text, const WoDeviceTrials *entry)
@@ -118,10 +118,11 @@ static void append_candidates(GString *text, const WoDeviceTrials *entry)
 {
   g_autofree char *conclusion = wo_whatif_conclude(entry->whatif, entry->trials);
   const WoTrial *best = wo_whatif_choose(entry->whatif, entry->trials);
-  gboolean is_in_vain = best != NULL && wo_device_ends_in_oom(entry->device) &&
-                        forecast_step(entry, best).fit == WO_FIT_NO;
+  gboolean is_in_vain =
+      best != NULL && wo_device_ends_in_oom(entry->device) &&
+      (forecast_step(entry, best).fit == WO_FIT_NO || entry->step->forecaster->has_fatal_leak);
   g_autofree char *heading =
-      g_strdup_printf(is_in_vain ? _("%s, but the rest of the step would not") : "%s", conclusion);
+      g_strdup_printf(is_in_vain ? _("%s, but a later one would not") : "%s", conclusion);
   append_heading(text, entry->device, heading);
   if (best != NULL && !is_in_vain) {
     g_autofree char *line = wo_alloc_conf_to_line(&best->conf);
@@ -156,7 +157,6 @@ static void append_footing(GString *text, const WoDeviceTrials *entry)
 /* What a snapshot shows best is the allocator's part, so there that comes first. */
 static void append_device(GString *text, const WoDeviceTrials *entry, gboolean has_candidates)
 {
-  gboolean has_step = has_candidates || wo_device_ends_in_oom(entry->device);
   gboolean leads_with_step = entry->trials == NULL || (has_candidates && entry->device->has_facts);
   if (leads_with_step)
     wo_forecast_report_append(entry->step, text);
@@ -167,7 +167,7 @@ static void append_device(GString *text, const WoDeviceTrials *entry, gboolean h
   else
     append_trial(text, entry);
   append_footing(text, entry);
-  if (has_step && !leads_with_step)
+  if (entry->step != NULL && !leads_with_step)
     wo_forecast_report_append(entry->step, text);
 }
 
@@ -180,7 +180,7 @@ char *wo_whatif_report_to_text(const WoWhatIfReport *self)
       append_heading(text, entry->device, wo_whatif_describe_obstacle(entry->device));
       continue;
     }
-    append_device(text, entry, self->has_candidates);
+    append_device(text, entry, self->changes == NULL);
   }
   /* The caveats above say what the lesser ones mean for a replay. */
   const WoDevice *only = self->devices.len == 1 ? self->devices.data[0].device : NULL;
@@ -317,7 +317,7 @@ char *wo_whatif_report_to_json(const WoWhatIfReport *self)
   wo_json_begin_array(builder, "devices");
   for (gsize i = 0; i < self->devices.len; i++) {
     if (self->devices.data[i].whatif != NULL)
-      add_device(builder, &self->devices.data[i], self->has_candidates);
+      add_device(builder, &self->devices.data[i], self->changes == NULL);
   }
   json_builder_end_array(builder);
   wo_json_begin_array(builder, "skipped_devices");

@@ -9,20 +9,18 @@ typedef struct {
   /* WoTrial: the one that was asked for, or all candidates, best first. NULL where the job itself
    * is changed. */
   GArray *trials;
-  WoForecastReport *step;
+  WoForecastReport *step; /* NULL for a setting alone, unless the trace ends in mid-step */
 } WoDeviceTrials;
 
 typedef struct {
   const WoSnapshot *snapshot;
+  const WoJobChanges *changes; /* NULL to rank the usual remedies and settings */
   WO_VECTOR(WoDeviceTrials) devices;
-  gboolean has_candidates;
 } WoWhatIfReport;
 
-/* Returns the device's entry, which lasts until the next call. */
-WoDeviceTrials *wo_whatif_report_add(WoWhatIfReport *self, const WoDevice *device, gint64 capacity);
-/* Tries the changes on every device, or with NULL the usual remedies and settings. What the changes
- * point to must outlive the report. */
-void wo_whatif_report_run(WoWhatIfReport *self, const WoJobChanges *changes);
+void wo_whatif_report_add(WoWhatIfReport *self, const WoDevice *device, gint64 capacity);
+/* Makes the predictions for the devices that were added. */
+void wo_whatif_report_run(WoWhatIfReport *self);
 void wo_whatif_report_clear(WoWhatIfReport *self);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WoWhatIfReport, wo_whatif_report_clear)

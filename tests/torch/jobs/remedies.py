@@ -182,6 +182,8 @@ def train(model, compute_loss, run):
             loss.backward()
             optimizer.step()
             optimizer.zero_grad()
+        if run.keeps == "for a step":
+            kept.clear()
     if run.keeps:
         whyoom.holders()
 
@@ -205,7 +207,7 @@ def work(run):
 def record(folder, settings):
     run = SimpleNamespace(**{**DEFAULTS, **settings})
     os.environ["STANDIN_CAPACITY_MIB"] = str(run.capacity_mib or 200_000)
-    whyoom.start(folder, source=False, holders=run.keeps)
+    whyoom.start(folder, source=False, holders=bool(run.keeps))
     ran_out = False
     try:
         work(run)
