@@ -12,7 +12,10 @@ _whyoom_options() {
     top) echo "--by= --unfold --at= --all --json --csv $sites" ;;
     blocks) echo "--at= --all --json --csv $sites" ;;
     diff) echo "--by= --unfold --at= --all --json $sites" ;;
-    whatif) echo "--conf= --capacity= --device= --json" ;;
+    whatif)
+      echo "--batch= --length= --also= --checkpoint= --optimizer= --precision= --attention="
+      echo "--loss-chunks= --no-grad --shard= --drop= --conf= --capacity= --device= --json"
+      ;;
     export)
       echo "-o= --output= --format= --redact --view= --at= --range= --axis= --detail= --color="
       echo "--no-source --hide-freed --pools --theme= --size= --scale= $sites"
@@ -35,6 +38,7 @@ _whyoom_options() {
 _whyoom_values() {
   case $2 in
     --at) [[ $1 == diff ]] && echo "peak end" || echo "peak oom end" ;;
+    --attention) echo "sdpa" ;;
     --axis) echo "events time" ;;
     --by) echo "site module operator role phase shape dtype stream pool label holder" ;;
     --color)
@@ -45,6 +49,8 @@ _whyoom_values() {
     --device | -d) [[ $1 == whatif ]] || echo "pinned cpu" ;;
     --fail-on) echo "oom leak oom,leak" ;;
     --format) echo "png svg html pickle" ;;
+    --optimizer) echo "sgd adafactor 8bit no-foreach" ;;
+    --precision) echo "bf16" ;;
     --theme) echo "light dark" ;;
     --view) echo "trace segments cache flame" ;;
   esac

@@ -12,7 +12,7 @@
  */
 #define DEVICE_THREADS (132 * 2048)
 
-#define MAX_LOOK_BACK 4
+#define MAX_LOOK_BACK 8
 
 static gint64 divide_up(gint64 a, gint64 b)
 {
@@ -48,18 +48,21 @@ static gboolean is_of_same_node(const WoEditedTrace *trace, const WoEditedBlock 
   return first->autograd_node == second->autograd_node && first->module == second->module;
 }
 
-/* The node has made another gradient with as many rows just before. Returns 0 if it has not. */
-static gint64 count_rows(const WoEditedTrace *trace, WoShapes *shapes, gsize index)
+/* Just before, the node has made another gradient with as many rows, or was given the one that it
+ * sums. Returns 0 if neither shows. */
+static gint64 count_rows(const WoEditedTrace *trace, WoShapes *shapes, gsize index, gint64 columns)
 {
   const WoExtent *extents = trace->facts->sites->device->allocations.extents.data;
   const WoEditedBlock *sum = &trace->blocks.data[index];
   for (gsize back = 1; back <= MIN(index, MAX_LOOK_BACK); back++) {
     const WoEditedBlock *block = sum - back;
     WoShape shape = wo_shapes_get(shapes, wo_edited_trace_context_of(trace, block)->shape);
-    if (!is_of_same_node(trace, block, sum) || block->allocation == WO_NONE)
+    if (block->phase != WO_PHASE_BACKWARD || block->allocation == WO_NONE)
       return 0;
-    if (!block->rule.has_batch || wo_shape_last(&shape, 0) == 0)
+    if (!block->rule.has_batch || shape.rank < 2 || wo_shape_last(&shape, 0) == 0)
       continue;
+    if (!is_of_same_node(trace, block, sum) && wo_shape_last(&shape, 0) != columns)
+      return 0;
     double growth = (double)block->size / (double)MAX(extents[block->allocation].size, 1);
     double rows = growth * wo_shape_count_elements(&shape) / (double)wo_shape_last(&shape, 0);
     return llround(MIN(rows, (double)G_MAXINT32));
@@ -87,7 +90,7 @@ void wo_reduction_workspaces_update(WoEditedTrace *trace)
     gint64 columns = wo_shape_last(&shape, 0);
     gboolean is_sum = block.phase == WO_PHASE_BACKWARD && shape.rank >= 2 && columns > 1 &&
                       wo_shape_count_elements(&shape) == (double)columns;
-    gint64 rows = is_sum ? count_rows(trace, &shapes, i) : 0;
+    gint64 rows = is_sum ? count_rows(trace, &shapes, i, columns) : 0;
     if (rows == 0)
       continue;
     remove_workspaces_after(trace, i, n_blocks);

@@ -118,7 +118,8 @@ static gboolean is_upcast(const WoEditedTrace *trace, const WoEditedBlock *block
       return TRUE;
   }
   const char *class_name = wo_symbols_text(symbols, context->module_class);
-  return g_str_has_suffix(class_name, "RMSNorm") && !g_str_equal(class_name, "RMSNorm") &&
+  const char *const own_kernels[] = {"LayerNorm", "RMSNorm", "GroupNorm", NULL};
+  return g_str_has_suffix(class_name, "Norm") && !g_strv_contains(own_kernels, class_name) &&
          block->role == WO_ROLE_ACTIVATION;
 }
 

@@ -45,6 +45,20 @@ static gboolean has_phase(const WoEditedTrace *trace, WoPhase phase)
   return FALSE;
 }
 
+/* A backward pass then has a loss for each chunk. */
+static gboolean has_chunked_loss(const WoEditedTrace *trace)
+{
+  guint count = 0;
+  WO_FOR_EACH_BLOCK (block, trace) {
+    WoStringId node = wo_edited_trace_context_of(trace, block)->autograd_node;
+    count += g_str_has_prefix(wo_edited_trace_text(trace, node), "LogSoftmax");
+    if (count > 2)
+      return TRUE;
+    count *= block->phase == WO_PHASE_BACKWARD;
+  }
+  return FALSE;
+}
+
 static void list_candidates(WoRemedyRanking *self, const WoForecaster *forecaster,
                             const char *holder)
 {
@@ -54,7 +68,8 @@ static void list_candidates(WoRemedyRanking *self, const WoForecaster *forecaste
       {WO_CHANGE_SDPA, {.uses_sdpa = TRUE}},
       {WO_CHANGE_OPTIMIZER, {.optimizer = WO_OPTIMIZER_NO_FOREACH}},
       {WO_CHANGE_CHECKPOINT, {.checkpoint = self->layers}},
-      {WO_CHANGE_LOSS_CHUNKS, {.n_loss_chunks = USUAL_LOSS_CHUNKS}},
+      {WO_CHANGE_LOSS_CHUNKS,
+       {.n_loss_chunks = has_chunked_loss(&forecaster->trace) ? 0 : USUAL_LOSS_CHUNKS}},
       {WO_CHANGE_BF16, {.uses_bf16 = TRUE}},
       {WO_CHANGE_OPTIMIZER, {.optimizer = WO_OPTIMIZER_8BIT}},
       {WO_CHANGE_OPTIMIZER, {.optimizer = WO_OPTIMIZER_ADAFACTOR}},

@@ -14,11 +14,22 @@ typedef struct {
   WoPlace shift;
 } Repetition;
 
-/* It leaves the module out, so that one layer is like the next. */
+static guint64 find_innermost(const WoSymbols *symbols, WoStackId id)
+{
+  WoStack stack = wo_symbols_stack(symbols, id);
+  return stack.depth > 0 ? stack.frames[0] + 1 : 0;
+}
+
+/* Without the module's path one layer is like the next, and without the outer frames a step is like
+ * one that another line has called. A snapshot has nothing but its stacks to go by. */
 static guint64 origin_of(const WoEditedTrace *trace, const WoEditedBlock *block)
 {
+  const WoSymbols *symbols = wo_edited_trace_get_symbols(trace);
   const WoContext *context = wo_edited_trace_context_of(trace, block);
-  guint64 code = wo_hash_mix((guint64)block->stack << 32 | context->forward_stack);
+  guint64 code = block->stack;
+  if (trace->facts->sites->device->has_facts)
+    code = find_innermost(symbols, block->stack) << 32 | find_innermost(symbols, context->forward_stack);
+  code = wo_hash_mix(wo_hash_mix(code) + context->module_class);
   return wo_hash_mix(code + ((guint64)context->autograd_node << 32 | context->dtype));
 }
 

@@ -18,6 +18,7 @@ typedef struct {
   WoAddressTable widths;    /* the dimensions of parameters */
   WoAddressTable multiples; /* a batch, and what it is multiplied by when dimensions are joined */
   WoAddressTable with_softmax; /* the modules that have one in their backward pass */
+  WoAddressTable head_sizes;   /* numbers of heads that show with a size unlike the length */
   WoAddressTable first_decode; /* by stack and module: a shape */
   WoAddressTable last_decode;
   gboolean has_backward;
@@ -135,6 +136,17 @@ static void note_multiples(Finder *self, const WoShape *shape, gint64 batch)
   }
 }
 
+/* [batch, heads, length, size] or [batch, length, heads, size]. Rotary embeddings halve the size.
+ */
+static void note_head_size(Finder *self, const WoShape *shape, gint64 length)
+{
+  gint64 heads = shape->of[1] == length ? shape->of[2] : shape->of[1];
+  gint64 size = shape->of[3];
+  if (shape->rank == 4 && size != length && 2 * size != length && size != 2 * length &&
+      has(&self->widths, (guint64)(heads * size)))
+    wo_address_table_put(&self->head_sizes, (guint64)heads, 0);
+}
+
 static void survey(Finder *self)
 {
   WO_FOR_EACH_BLOCK (block, self->trace) {
@@ -146,6 +158,7 @@ static void survey(Finder *self)
     else if (shape.rank > 0 && shape.of[0] == call->size.batch)
       note_multiples(self, &shape, call->size.batch);
 
+    note_head_size(self, &shape, call->size.length);
     self->has_backward |= block->phase == WO_PHASE_BACKWARD;
     if (g_str_has_prefix(wo_edited_trace_text(self->trace, context->autograd_node), "Softmax"))
       wo_address_table_put(&self->with_softmax, context->module, 0);
@@ -216,9 +229,11 @@ static gboolean has_batch(const Finder *self, const WoShape *shape, WoInputSize 
   gint64 first = shape->of[0];
   if (first == size.batch || match_joined_length(first, size) != 0)
     return TRUE;
-  gboolean is_second = shape->rank >= 3 && first > 1 && shape->of[1] == size.batch;
-  if (is_second || first == size.length)
-    return is_second;
+  gboolean is_later = FALSE;
+  for (guint i = 1; first > 1 && i + 1 < shape->rank; i++)
+    is_later |= shape->of[i] == size.batch;
+  if (is_later || first == size.length)
+    return is_later;
   /* A matrix is more likely than a stack of them to have such a first dimension by chance. */
   return first % size.batch == 0 &&
          (shape->rank >= 3 ||
@@ -244,11 +259,9 @@ static void find_decoded_length(Finder *self, WoEditedBlock *block, const WoShap
 static void judge_second_length(Finder *self, WoEditedBlock *block, const WoShape *shape,
                                 WoInputSize size)
 {
-  const WoContext *context = wo_edited_trace_context_of(self->trace, block);
   gint64 last = wo_shape_last(shape, 0);
   gboolean is_square = wo_shape_last(shape, 1) == last;
-  gboolean is_mask = g_str_equal(wo_edited_trace_text(self->trace, context->dtype), "bool") ||
-                     (shape->rank == 4 && shape->of[1] == 1);
+  gboolean is_mask = shape->rank == 4 && (shape->of[1] == 1 || !block->rule.has_batch);
   gboolean has_heads = shape->rank == 4 || (shape->rank == 3 && shape->of[0] > size.batch);
   if (is_square && is_mask)
     return;
@@ -257,8 +270,9 @@ static void judge_second_length(Finder *self, WoEditedBlock *block, const WoShap
     return;
   }
   gint64 heads = shape->rank == 4 ? shape->of[1] : shape->of[0] / size.batch;
-  gboolean may_be_head = last <= MAX_HEAD_SIZE && (has(&self->widths, (guint64)(heads * last)) ||
-                                                   has(&self->widths, (guint64)(heads * last * 2)));
+  gboolean may_be_head = last <= MAX_HEAD_SIZE && !has(&self->head_sizes, (guint64)heads) &&
+                         (has(&self->widths, (guint64)(heads * last)) ||
+                          has(&self->widths, (guint64)(heads * last * 2)));
   if (may_be_head && self->has_backward && self->with_softmax.count == 0)
     block->rule.lengths[1] = 0;
   else
@@ -361,8 +375,9 @@ void wo_scaling_init(WoScaling *self, WoEditedTrace *trace)
       find_rule(&finder, block);
     settle_by_other_calls(&finder);
   }
-  WoAddressTable *tables[] = {&finder.weights,      &finder.widths,       &finder.multiples,
-                              &finder.with_softmax, &finder.first_decode, &finder.last_decode};
+  WoAddressTable *tables[] = {&finder.weights,      &finder.widths,     &finder.multiples,
+                              &finder.with_softmax, &finder.head_sizes, &finder.first_decode,
+                              &finder.last_decode};
   for (gsize i = 0; i < G_N_ELEMENTS(tables); i++)
     wo_address_table_clear(tables[i]);
   wo_shapes_clear(&finder.shapes);

@@ -30,3 +30,13 @@ test(
   protocol: 'tap',
   suite: 'predict',
 )
+
+test(
+  'whatif-remedies',
+  test_python,
+  args: files('test_remedies.py'),
+  depends: whyoom_cli,
+  env: test_env,
+  protocol: 'tap',
+  suite: 'predict',
+)

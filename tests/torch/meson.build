@@ -19,6 +19,7 @@ foreach name : [
   'paths',
   'profile',
   'recording_api',
+  'remedies',
   'run',
   'snapshot_profiler',
   'standin',
