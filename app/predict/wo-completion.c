@@ -1,5 +1,6 @@
 #include "predict/wo-completion.h"
 
+#include "base/wo-sort.h"
 #include "model/wo-snapshot.h"
 #include "predict/wo-optimizer-model.h"
 #include "predict/wo-repetition.h"
@@ -24,7 +25,7 @@ static gboolean repeat_earlier_step(WoEditedTrace *trace, const WoScaling *scali
     }
   }
   return bounds[0] != WO_NEVER &&
-         wo_repetition_finish(trace, scaling, bounds[0] + 0.5, bounds[1] + 0.5);
+         wo_repetition_finish(trace, scaling, bounds[0] + 0.5, bounds[1] + 0.5, 1);
 }
 
 /* From the model's structure */
@@ -83,7 +84,27 @@ static gboolean list_layer_runs(const FirstStep *self, GHashTable *layers, GArra
   return is_inside;
 }
 
-/* Each layer that is still to run goes as the last whole one did, if it has the same weights. */
+/* In a model of images, a layer with twice the channels has four times the weights and a quarter of
+ * the pixels. That does not hold for whole stages, which have numbered parts of their own. */
+static gboolean follows_its_weights(const FirstStep *self)
+{
+  WoInputSize size = wo_scaling_get_recorded(self->scaling);
+  for (guint i = 0; i < self->parameters->len; i++) {
+    const char *path = module_of(self, &g_array_index(self->parameters, WoEditedBlock, i));
+    const char *rest = path + wo_module_path_measure_layer(path);
+    gsize length = wo_module_path_measure_layer(rest);
+    if (length > 0 && rest[length] != '\0')
+      return FALSE;
+  }
+  return size.batch > 0 && size.length == 0;
+}
+
+static int compare_lightest_first(gconstpointer a, gconstpointer b)
+{
+  return WO_COMPARE(GPOINTER_TO_SIZE(a), GPOINTER_TO_SIZE(b));
+}
+
+/* Each layer that is still to run goes as the one before it did. */
 static void finish_layers(FirstStep *self)
 {
   g_autoptr(GHashTable) layers = weigh_layers(self);
@@ -92,20 +113,19 @@ static void finish_layers(FirstStep *self)
     self->is_whole = runs->len >= 2 && g_hash_table_size(layers) == 0;
     return;
   }
+  gboolean may_differ = follows_its_weights(self);
   LayerRun whole = g_array_index(runs, LayerRun, runs->len - 2);
-  LayerRun last = g_array_index(runs, LayerRun, runs->len - 1);
-  self->is_whole = whole.weight == last.weight &&
-                   wo_repetition_finish(self->trace, self->scaling, whole.start, last.start);
-
-  GHashTableIter iterator;
-  gpointer weight = NULL;
-  g_hash_table_iter_init(&iterator, layers);
-  for (WoPlace start = last.start; g_hash_table_iter_next(&iterator, NULL, &weight);) {
-    WoPlace end = self->trace->end + 0.5;
-    gboolean is_alike = GPOINTER_TO_SIZE(weight) == whole.weight && whole.weight == last.weight &&
-                        self->trace->blocks.len < MAX_ADDED_BLOCKS;
-    self->is_whole &= is_alike && wo_repetition_finish(self->trace, self->scaling, start, end);
-    start = is_alike ? end : start;
+  LayerRun next = g_array_index(runs, LayerRun, runs->len - 1);
+  g_autoptr(GList) weights = g_list_sort(g_hash_table_get_values(layers), compare_lightest_first);
+  for (const GList *later = weights; self->is_whole; later = later->next) {
+    double growth = sqrt((double)whole.weight / (double)next.weight);
+    self->is_whole =
+        (growth == 1 || may_differ) && self->trace->blocks.len < MAX_ADDED_BLOCKS &&
+        wo_repetition_finish(self->trace, self->scaling, whole.start, next.start, growth);
+    if (later == NULL)
+      break;
+    whole = next;
+    next = (LayerRun){self->trace->end + 0.5, GPOINTER_TO_SIZE(later->data)};
   }
 }
 

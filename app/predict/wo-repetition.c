@@ -28,7 +28,8 @@ static guint64 origin_of(const WoEditedTrace *trace, const WoEditedBlock *block)
   const WoContext *context = wo_edited_trace_context_of(trace, block);
   guint64 code = block->stack;
   if (trace->facts->sites->device->has_facts)
-    code = find_innermost(symbols, block->stack) << 32 | find_innermost(symbols, context->forward_stack);
+    code = find_innermost(symbols, block->stack) << 32 |
+           find_innermost(symbols, context->forward_stack);
   code = wo_hash_mix(wo_hash_mix(code) + context->module_class);
   return wo_hash_mix(code + ((guint64)context->autograd_node << 32 | context->dtype));
 }
@@ -116,7 +117,7 @@ static void release_left_overs(const Repetition *self)
   }
 }
 
-static void copy_rest(const Repetition *self, const WoScaling *scaling)
+static void copy_rest(const Repetition *self, const WoScaling *scaling, double growth)
 {
   WoEditedTrace *trace = self->trace;
   guint32 call = wo_vector_last(&trace->blocks)->rule.call;
@@ -134,13 +135,14 @@ static void copy_rest(const Repetition *self, const WoScaling *scaling)
     block.birth += self->shift;
     block.release = shift_release(self, block.release);
     block.repeat = trace->n_repeats;
+    block.size = llround(CLAMP((double)block.size * growth, 1, (double)WO_MAX_BYTES));
     wo_scaling_move_block(scaling, &block, call);
     wo_vector_push(&trace->blocks, block);
   }
 }
 
 gboolean wo_repetition_finish(WoEditedTrace *trace, const WoScaling *scaling, WoPlace start,
-                              WoPlace end)
+                              WoPlace end, double growth)
 {
   gsize first = wo_edited_trace_count_before(trace, start);
   gsize n_whole = wo_edited_trace_count_before(trace, end) - first;
@@ -150,7 +152,7 @@ gboolean wo_repetition_finish(WoEditedTrace *trace, const WoScaling *scaling, Wo
     return FALSE;
   self.shift = trace->end - self.resume_at;
   release_left_overs(&self);
-  copy_rest(&self, scaling);
+  copy_rest(&self, scaling, growth);
   trace->end = end + self.shift - 0.5;
   wo_edited_trace_tidy(trace);
   return TRUE;

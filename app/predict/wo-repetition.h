@@ -4,6 +4,7 @@
 #include "predict/wo-scaling.h"
 
 /* The whole stretch runs from `start` up to `end`, and the unfinished one from there to the trace's
- * end. Returns FALSE, and changes nothing, if the two are not alike. */
+ * end. The blocks that are added are `growth` times as large. Returns FALSE, and changes nothing,
+ * if the two are not alike. */
 gboolean wo_repetition_finish(WoEditedTrace *trace, const WoScaling *scaling, WoPlace start,
-                              WoPlace end);
+                              WoPlace end, double growth);

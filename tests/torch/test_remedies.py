@@ -91,6 +91,7 @@ def list_oom_cases():
         ("decoder", 4, 800),
         ("encoder", 32, 1200),
         ("vit", 32, 900),
+        ("convolutional", 32, 1000),
     ):
         before = (("batch", batch), ("capacity_mib", capacity))
         yield Case(model, "", whole, ESTIMATED, before)
@@ -103,7 +104,7 @@ HEAD_SIZED = Case(
     "decoder", "--length 1600", {"length": 1600}, before=(("length", 64), ("attention", "eager"))
 )
 ANOTHER_LENGTH = {"model": "decoder", "attention": "eager"}
-UNEVEN_LAYERS = Case(
+IN_FIRST_LAYER = Case(
     "convolutional", "", {"capacity_mib": 0}, before=(("batch", 32), ("capacity_mib", 700))
 )
 CASES = [*list_size_cases(), *list_remedy_cases(), *list_oom_cases()]
@@ -124,7 +125,7 @@ def run_jobs(folder, runs):
 @functools.cache
 def run_all():
     folder = tempfile.TemporaryDirectory()
-    cases = [*CASES, HEAD_SIZED, UNEVEN_LAYERS]
+    cases = [*CASES, HEAD_SIZED, IN_FIRST_LAYER]
     run_jobs(Path(folder.name), [run for case in cases for run in (case.recorded, case.rerun)])
     return folder
 
@@ -172,11 +173,11 @@ class Predictions(unittest.TestCase):
         for case in list_oom_cases():
             self.assertIs(predict(case.recorded)["fits"], False)
 
-    def test_unlike_layers_give_only_a_lower_bound(self):
-        prediction = predict(UNEVEN_LAYERS.recorded)
+    def test_a_failure_in_the_first_layer_gives_only_a_lower_bound(self):
+        prediction = predict(IN_FIRST_LAYER.recorded)
         self.assertTrue(prediction["at_least"])
         self.assertLess(
-            prediction["peak_allocated_bytes"], peaks_of(UNEVEN_LAYERS.rerun)["allocated"]
+            prediction["peak_allocated_bytes"], peaks_of(IN_FIRST_LAYER.rerun)["allocated"]
         )
 
     def test_an_ambiguous_length_gives_a_range_until_a_second_recording_settles_it(self):
