@@ -9,8 +9,12 @@
 WoForecaster *wo_analysis_make_forecaster(const WoAnalysis *analysis, const WoWhatIf *whatif)
 {
   WoForecaster *forecaster = wo_forecaster_new(&analysis->facts, whatif);
-  forecaster->has_fatal_leak =
-      analysis->main_oom != WO_NONE && analysis->causes[analysis->main_oom].kind == WO_CAUSE_LEAK;
+  if (analysis->main_oom == WO_NONE)
+    return forecaster;
+  const WoRankedHolder *holder =
+      wo_analysis_find_holder_in_the_way(analysis, &analysis->ooms.data[analysis->main_oom]);
+  forecaster->has_fatal_leak = analysis->causes[analysis->main_oom].kind == WO_CAUSE_LEAK ||
+                               (holder != NULL && holder->rank <= WO_HOLDER_RANK_MISTAKE);
   return forecaster;
 }
 

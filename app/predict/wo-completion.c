@@ -25,7 +25,42 @@ static gboolean repeat_earlier_step(WoEditedTrace *trace, const WoScaling *scali
     }
   }
   return bounds[0] != WO_NEVER &&
-         wo_repetition_finish(trace, scaling, bounds[0] + 0.5, bounds[1] + 0.5, 1);
+         wo_repetition_finish(trace, scaling,
+                              (WoStretches){bounds[0] + 0.5, bounds[1] + 0.5, bounds[1] + 0.5, 1});
+}
+
+/* Where the model begins a pass: at each block like its first, after others have come between. */
+static GArray *list_pass_starts(const WoEditedTrace *trace)
+{
+  GArray *starts = g_array_new(FALSE, FALSE, sizeof(WoEditedBlock));
+  WoStringId first = 0;
+  WoStringId latest = 0;
+  WO_FOR_EACH_BLOCK (block, trace) {
+    WoStringId module = wo_edited_trace_context_of(trace, block)->module;
+    gboolean is_forward = wo_edited_block_is_forward(block);
+    if (module == 0 || block->birth <= trace->start || (first == 0 && !is_forward))
+      continue;
+    first = first != 0 ? first : module;
+    if (module == first && is_forward && latest != first)
+      g_array_append_val(starts, *block);
+    latest = is_forward ? module : 0;
+  }
+  return starts;
+}
+
+/* A step can be unlike the one before, as after a validation. Its last pass is then like an earlier
+ * one of the same kind. */
+static gboolean repeat_earlier_pass(WoEditedTrace *trace, const WoScaling *scaling)
+{
+  g_autoptr(GArray) starts = list_pass_starts(trace);
+  const WoEditedBlock *all = (const WoEditedBlock *)starts->data;
+  for (guint i = starts->len; i-- > 1;) {
+    const WoEditedBlock *last = &all[starts->len - 1];
+    if (all[i - 1].phase == last->phase)
+      return wo_repetition_finish(trace, scaling,
+                                  (WoStretches){all[i - 1].birth, all[i].birth, last->birth, 1});
+  }
+  return FALSE;
 }
 
 /* From the model's structure */
@@ -118,10 +153,11 @@ static void finish_layers(FirstStep *self)
   LayerRun next = g_array_index(runs, LayerRun, runs->len - 1);
   g_autoptr(GList) weights = g_list_sort(g_hash_table_get_values(layers), compare_lightest_first);
   for (const GList *later = weights; self->is_whole; later = later->next) {
-    double growth = sqrt((double)whole.weight / (double)next.weight);
+    double growth = sqrt((double)MAX(whole.weight, 1) / (double)MAX(next.weight, 1));
     self->is_whole =
         (growth == 1 || may_differ) && self->trace->blocks.len < MAX_ADDED_BLOCKS &&
-        wo_repetition_finish(self->trace, self->scaling, whole.start, next.start, growth);
+        wo_repetition_finish(self->trace, self->scaling,
+                             (WoStretches){whole.start, next.start, next.start, growth});
     if (later == NULL)
       break;
     whole = next;
@@ -294,8 +330,7 @@ static WoCompletion build_first_step(WoEditedTrace *trace, const WoScaling *scal
   g_autoptr(GArray) parameters = g_array_new(FALSE, FALSE, sizeof(WoEditedBlock));
   FirstStep self = {trace, scaling, parameters, WO_PLACE_NEVER, failed->phase, TRUE};
   survey(&self);
-  gboolean is_first = device->step_marks.len <= 1 && device->first_step == 0;
-  if (!device->has_facts || !is_first || self.step_start == WO_PLACE_NEVER || parameters->len == 0)
+  if (!device->has_facts || self.step_start == WO_PLACE_NEVER || parameters->len == 0)
     return WO_STEP_INCOMPLETE;
 
   gboolean trains = failed->phase >= WO_PHASE_FORWARD && failed->phase <= WO_PHASE_OPTIMIZER;
@@ -313,7 +348,10 @@ WoCompletion wo_completion_run(WoEditedTrace *trace, const WoScaling *scaling)
 {
   /* Nothing tells how many tokens were still to come. */
   gboolean is_decoding = wo_vector_last(&trace->blocks)->phase == WO_PHASE_DECODE;
-  if (repeat_earlier_step(trace, scaling))
+  const WoDevice *device = trace->facts->sites->device;
+  gboolean is_first = device->step_marks.len <= 1 && device->first_step == 0;
+  gboolean will_train = is_first && device->snapshot->recording.optimizer != 0;
+  if (repeat_earlier_step(trace, scaling) || (!will_train && repeat_earlier_pass(trace, scaling)))
     return is_decoding ? WO_STEP_INCOMPLETE : WO_STEP_FROM_EARLIER;
-  return build_first_step(trace, scaling);
+  return is_first ? build_first_step(trace, scaling) : WO_STEP_INCOMPLETE;
 }

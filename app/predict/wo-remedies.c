@@ -207,7 +207,8 @@ gboolean wo_remedy_chunk_loss(WoEditedTrace *trace, gint64 n_chunks)
     /* The logits of a step that never got to them have no context. */
     gboolean are_logits =
         block->context == 0 || (n_classes >= MIN_CLASSES && wo_shape_last(&shape, 0) == n_classes);
-    if (!are_logits || !is_in_pass(block) || !block->rule.has_batch)
+    gboolean trains = block->phase == WO_PHASE_FORWARD || block->phase == WO_PHASE_BACKWARD;
+    if (!are_logits || !trains || !is_in_pass(block) || !block->rule.has_batch)
       continue;
     block->size = (block->size + n_chunks - 1) / n_chunks;
     has_changed = TRUE;

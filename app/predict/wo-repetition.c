@@ -44,7 +44,7 @@ static guint64 take_turn(const WoEditedTrace *trace, const WoEditedBlock *block,
   return wo_hash_mix(origin + count);
 }
 
-static gboolean match_blocks(Repetition *self)
+static gboolean match_blocks(Repetition *self, gsize first_later)
 {
   const WoEditedBlock *blocks = self->trace->blocks.data;
   g_auto(WoAddressTable) places = {0};
@@ -56,7 +56,6 @@ static gboolean match_blocks(Repetition *self)
   }
 
   g_auto(WoAddressTable) later_counts = {0};
-  gsize first_later = self->first + self->n_whole;
   gsize n_matched = 0;
   for (gsize i = first_later; i < self->trace->blocks.len; i++) {
     guint32 like = wo_address_table_get(&places, take_turn(self->trace, &blocks[i], &later_counts));
@@ -141,19 +140,20 @@ static void copy_rest(const Repetition *self, const WoScaling *scaling, double g
   }
 }
 
-gboolean wo_repetition_finish(WoEditedTrace *trace, const WoScaling *scaling, WoPlace start,
-                              WoPlace end, double growth)
+gboolean wo_repetition_finish(WoEditedTrace *trace, const WoScaling *scaling, WoStretches stretches)
 {
-  gsize first = wo_edited_trace_count_before(trace, start);
-  gsize n_whole = wo_edited_trace_count_before(trace, end) - first;
+  gsize first = wo_edited_trace_count_before(trace, stretches.start);
+  gsize n_whole = wo_edited_trace_count_before(trace, stretches.end) - first;
   g_autofree guint32 *matches = g_new(guint32, n_whole + 1);
-  Repetition self = {trace, start, end, first, n_whole, matches, start - 0.5};
-  if (n_whole == 0 || !match_blocks(&self))
+  Repetition self = {trace,   stretches.start, stretches.end,        first,
+                     n_whole, matches,         stretches.start - 0.5};
+  if (n_whole == 0 ||
+      !match_blocks(&self, wo_edited_trace_count_before(trace, stretches.later_start)))
     return FALSE;
   self.shift = trace->end - self.resume_at;
   release_left_overs(&self);
-  copy_rest(&self, scaling, growth);
-  trace->end = end + self.shift - 0.5;
+  copy_rest(&self, scaling, stretches.growth);
+  trace->end = stretches.end + self.shift - 0.5;
   wo_edited_trace_tidy(trace);
   return TRUE;
 }

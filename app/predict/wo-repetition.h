@@ -3,8 +3,13 @@
 
 #include "predict/wo-scaling.h"
 
-/* The whole stretch runs from `start` up to `end`, and the unfinished one from there to the trace's
- * end. The blocks that are added are `growth` times as large. Returns FALSE, and changes nothing,
- * if the two are not alike. */
-gboolean wo_repetition_finish(WoEditedTrace *trace, const WoScaling *scaling, WoPlace start,
-                              WoPlace end, double growth);
+typedef struct {
+  WoPlace start; /* of the whole stretch */
+  WoPlace end;
+  WoPlace later_start; /* of the unfinished one, which runs to the trace's end */
+  double growth;       /* of the blocks that are added */
+} WoStretches;
+
+/* Returns FALSE, and changes nothing, if the two are not alike. */
+gboolean wo_repetition_finish(WoEditedTrace *trace, const WoScaling *scaling,
+                              WoStretches stretches);

@@ -1,3 +1,4 @@
+executable('bench-forecast', 'bench-forecast.c', dependencies: core_dep)
 executable('bench-redraw', 'bench-redraw.c', dependencies: core_dep)
 executable('bench-replay', 'bench-replay.c', dependencies: core_dep)
 if build_gui

@@ -7,6 +7,7 @@ sections (default: all):
   redraw    pan, zoom, slider and seek inside one process
   capture   what recording costs a job, beside PyTorch's own history; installs PyTorch
   holders   a search for who holds the tensors, beside gc.collect(); installs PyTorch
+  forecast  a prediction for another batch, and the ranking of remedies; installs PyTorch
   live      following a running job in the window
 """
 
@@ -22,6 +23,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from capture import LLAMA_JOB, LOOP_JOB, CaptureCosts, measure_capture
+from forecast import forecast_limits, forecast_table, measure_forecast
 from holders import holders_limits, holders_table, measure_holders
 from live import following_limits, following_table, measure_following
 from measure import Cost, Workload, fill_page_cache, measure_side_by_side, progress, run
@@ -44,7 +46,7 @@ snapshot = pickle.load(open(sys.argv[1], "rb"))
 os._exit(0)
 """
 
-SECTIONS = ("load", "shapes", "redraw", "capture", "holders", "live")
+SECTIONS = ("load", "shapes", "redraw", "capture", "holders", "forecast", "live")
 SMALL, MEDIUM, LARGE = (Workload("training", count) for count in (10**5, 10**6, 10**7))
 OTHER_SHAPES = ("all-alive", "fifo")
 
@@ -330,6 +332,10 @@ def main() -> None:
         searches = measure_holders(build, rounds)
         print_table(*holders_table(searches))
         targets += [Target(*limit) for limit in holders_limits(searches)]
+    if "forecast" in sections:
+        predictions = measure_forecast(build)
+        print_table(*forecast_table(predictions))
+        targets += [Target(*limit) for limit in forecast_limits(predictions)]
     if "live" in sections:
         figures = measure_following(build, 10**7 if arguments.quick else 5 * 10**7)
         print_table(*following_table(figures))

@@ -1,0 +1,25 @@
+"""Records ten steps of a deep Llama, with about 20,000 events in each, into the given folder."""
+
+import sys
+
+import torch
+import whyoom
+from transformers import LlamaConfig, LlamaForCausalLM
+
+config = LlamaConfig(
+    vocab_size=8000,
+    hidden_size=256,
+    intermediate_size=704,
+    num_hidden_layers=49,
+    num_attention_heads=4,
+    use_cache=False,
+)
+whyoom.start(sys.argv[1], holders=False)
+with torch.device("cuda"):
+    model = LlamaForCausalLM(config)
+optimizer = torch.optim.AdamW(model.parameters())
+for _ in range(10):
+    tokens = torch.ones(2, 200, dtype=torch.long, device="cuda")
+    model(tokens, labels=tokens).loss.backward()
+    optimizer.step()
+    optimizer.zero_grad()
