@@ -16,6 +16,7 @@ _whyoom_options() {
       echo "--batch= --length= --also= --checkpoint= --optimizer= --precision= --attention="
       echo "--loss-chunks= --no-grad --shard= --drop= --conf= --capacity= --device= --json"
       ;;
+    fit) echo "--capacity= --from= --max= --multiple-of= --steps= --timeout= --json" ;;
     export)
       echo "-o= --output= --format= --redact --view= --at= --range= --axis= --detail= --color="
       echo "--no-source --hide-freed --pools --theme= --size= --scale= $sites"
@@ -83,7 +84,7 @@ _whyoom_offer_value() {
 _whyoom() {
   local program=${1##*/} word=$2 previous=$3 command='' options
   local commands='explain holders summary top blocks diff whatif export'
-  commands+=' run jobs attach detach watch doctor'
+  commands+=' fit run jobs attach detach watch doctor'
   local aliases='stats trace segments memory compare trace_plot segment_plot'
   COMPREPLY=()
 

@@ -6,11 +6,10 @@
 #include <string.h>
 
 static const WoCommand *const commands[] = {
-    &wo_command_explain, &wo_command_holders, &wo_command_summary,
-    &wo_command_top,     &wo_command_blocks,  &wo_command_diff,
-    &wo_command_whatif,  &wo_command_export,  &wo_command_run,
-    &wo_command_jobs,    &wo_command_attach,  &wo_command_detach,
-    &wo_command_watch,   &wo_command_doctor,  NULL,
+    &wo_command_explain, &wo_command_holders, &wo_command_summary, &wo_command_top,
+    &wo_command_blocks,  &wo_command_diff,    &wo_command_whatif,  &wo_command_fit,
+    &wo_command_export,  &wo_command_run,     &wo_command_jobs,    &wo_command_attach,
+    &wo_command_detach,  &wo_command_watch,   &wo_command_doctor,  NULL,
 };
 
 static const WoCommand *const aliases[] = {

@@ -6,6 +6,7 @@ cli_sources = files(
   'wo-command-doctor.c',
   'wo-command-explain.c',
   'wo-command-export.c',
+  'wo-command-fit.c',
   'wo-command-holders.c',
   'wo-command-jobs.c',
   'wo-command-memory-viz.c',

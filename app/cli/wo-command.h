@@ -26,6 +26,7 @@ extern const WoCommand wo_command_detach;
 extern const WoCommand wo_command_diff;
 extern const WoCommand wo_command_doctor;
 extern const WoCommand wo_command_explain;
+extern const WoCommand wo_command_fit;
 extern const WoCommand wo_command_holders;
 extern const WoCommand wo_command_jobs;
 extern const WoCommand wo_command_run;

@@ -21,6 +21,7 @@ core_sources += files(
   'print/wo-explain-json.c',
   'print/wo-explain-text.c',
   'print/wo-fact-json.c',
+  'print/wo-fit-report.c',
   'print/wo-forecast-report.c',
   'print/wo-holder-list.c',
   'print/wo-job-list.c',

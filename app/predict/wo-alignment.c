@@ -5,8 +5,7 @@
 #define MAX_FACTORS 4
 #define MAX_POWER 3
 #define MIN_SHARE_MATCHED 0.7
-/* A class token adds one to a number of patches, and a convolution rounds a side. */
-#define POWER_SLACK 1.01
+#define MAX_SHORT_SIDE 3
 
 /* A dimension that is `scale * value ^ power + offset`. */
 typedef struct {
@@ -26,6 +25,7 @@ struct WoAlignment {
   WO_VECTOR(Law) laws; /* the first changes nothing */
   WoIndexVector law_of_block;
   double share_matched;
+  double coarseness;
 };
 
 /* Pairing. The two files number their symbols differently, so blocks are known by their texts. */
@@ -99,17 +99,28 @@ static Factor fit_power(const WoAlignment *self, double own, double other, int p
   return (Factor){scale, own - scale * at_own, power};
 }
 
-/* The lowest power that leaves next to no offset, or else a line. */
+static gboolean is_near(double value, double wanted)
+{
+  return fabs(value - wanted) < 1e-6;
+}
+
+/* Shifted labels lose one token, and an unpadded convolution two pixels. */
+static gboolean is_shifted(const Factor *line)
+{
+  double lost = -line->offset / line->scale;
+  return is_near(lost, 1) || is_near(lost, 2);
+}
+
+/* The power is the nearest to the growth that was seen, since a class token or a rounded side
+ * bends that only a little. But a short side grows faster than its knob without being a square. */
 static Factor fit_factor(const WoAlignment *self, double own, double other)
 {
-  for (int power = 1; power <= MAX_POWER; power++) {
-    Factor factor = fit_power(self, own, other, power);
-    if (fabs(factor.offset) <= POWER_SLACK || factor.offset > 0)
-      return power == 1 || fabs(factor.offset) <= MIN(own, other) / 4
-                 ? factor
-                 : fit_power(self, own, other, 1);
-  }
-  return fit_power(self, own, other, 1);
+  double growth = log(own / MAX(other, 1)) / log((double)self->value / (double)self->other_value);
+  Factor line = fit_power(self, own, other, 1);
+  Factor curve = fit_power(self, own, other, (int)CLAMP(round(growth), 1, MAX_POWER));
+  gboolean is_bent_line = is_shifted(&line) || (MIN(own, other) <= MAX_SHORT_SIDE &&
+                                                MAX(own, other) <= MAX_SHORT_SIDE * MAX_SHORT_SIDE);
+  return is_bent_line && !is_near(curve.offset, 0) ? line : curve;
 }
 
 static Law fit_law(const WoAlignment *self, const WoShape *own, gint64 own_size,
@@ -149,6 +160,34 @@ static const WoEditedBlock *find_counterpart(Side *own, const WoEditedBlock *blo
   return &other->trace->blocks.data[wo_address_table_get(places, mix(origin, turn % n_there))];
 }
 
+/* A dimension that grows by less than one for each unit of the knob has been divided and rounded.
+ */
+static double measure_stride(const Law *law)
+{
+  double stride = 0;
+  for (guint i = 0; i < law->count; i++) {
+    const Factor *factor = &law->factors[i];
+    if (factor->scale > 0 && factor->scale < 1 && !is_near(factor->scale, 1))
+      stride = MAX(stride, pow(factor->scale, -1.0 / factor->power));
+  }
+  return stride;
+}
+
+static double measure_coarseness(const WoAlignment *self, const WoEditedTrace *trace)
+{
+  double strides = 0;
+  double total = 1;
+  for (gsize i = 0; i < self->law_of_block.len; i++) {
+    guint32 law = self->law_of_block.data[i];
+    if (law == 0 || law == WO_NONE)
+      continue;
+    double size = (double)trace->blocks.data[i].size;
+    strides += size * MIN(measure_stride(&self->laws.data[law]), (double)self->value);
+    total += size;
+  }
+  return strides / total / (double)self->value;
+}
+
 WoAlignment *wo_alignment_new(const WoEditedTrace *trace, gint64 value, const WoEditedTrace *other,
                               gint64 other_value)
 {
@@ -176,6 +215,7 @@ WoAlignment *wo_alignment_new(const WoEditedTrace *trace, gint64 value, const Wo
     total += (double)block->size;
   }
   self->share_matched = matched / total;
+  self->coarseness = measure_coarseness(self, trace);
   return self;
 }
 
@@ -194,6 +234,11 @@ gboolean wo_alignment_is_sound(const WoAlignment *self)
 gboolean wo_alignment_has_effect(const WoAlignment *self)
 {
   return self->laws.len > 1;
+}
+
+double wo_alignment_get_coarseness(const WoAlignment *self)
+{
+  return self->coarseness;
 }
 
 static double evaluate(const Factor *factor, gint64 value)

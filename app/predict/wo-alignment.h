@@ -17,5 +17,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoAlignment, wo_alignment_free)
 gboolean wo_alignment_is_sound(const WoAlignment *self);
 /* Whether any block differs in size from its counterpart. */
 gboolean wo_alignment_has_effect(const WoAlignment *self);
+/* Strides and patches make sizes rise in stairs, which the laws smooth over. This is a typical
+ * stair's width as a share of the recorded value, and 0 where nothing is rounded. */
+double wo_alignment_get_coarseness(const WoAlignment *self);
 /* For a copy of the trace that it was made from, whose blocks are still in their places. */
 void wo_alignment_apply(const WoAlignment *self, WoEditedTrace *trace, gint64 value);

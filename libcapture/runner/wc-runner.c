@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 #define POLL_INTERVAL_NS 200000000
-#define N_OWN_VARIABLES 10
+#define N_OWN_VARIABLES 11
 
 /* As in a shell. */
 #define EXIT_NOT_RUNNABLE 126
@@ -114,6 +114,7 @@ static int start_job(Job *self, char *const *command, const WcRunOptions *option
       format_text("WHYOOM_RUN_MAX_SIZE=%" PRIu64, options->max_size),
       format_text("WHYOOM_RUN_START_STEP=%" PRIu64, options->start_step),
       format_text("WHYOOM_RUN_STOP_STEP=%" PRIu64, options->stop_step),
+      format_text("WHYOOM_RUN_EXIT=%d", options->exits_at_stop),
       format_text("WHYOOM_RUN_CPU=%d", options->cpu),
       format_text("WHYOOM_RUN_OPERATORS=%d", options->operators),
       format_text("WHYOOM_RUN_SOURCE=%d", !options->without_source),

@@ -12,6 +12,7 @@ typedef struct {
   uint64_t max_size;
   uint64_t start_step;
   uint64_t stop_step; /* 0: none */
+  bool exits_at_stop; /* each process then raises SystemExit */
   bool cpu;           /* record CPU tensors even beside a GPU's */
   bool operators;
   bool without_source;

@@ -7,6 +7,7 @@ foreach name : [
   'endings',
   'facts',
   'fidelity',
+  'fit',
   'fixtures',
   'forms',
   'frameworks',

@@ -34,6 +34,7 @@ class Options(NamedTuple):
     operators: bool = False
     source: bool = True
     holders: bool = True
+    exits_at_stop: bool = False  # for `whyoom fit`
 
     def check(self) -> None:
         if not MIN_MAX_SIZE <= self.max_size <= MAX_NUMBER:
@@ -55,4 +56,5 @@ class Options(NamedTuple):
             variables.get("WHYOOM_RUN_OPERATORS") == "1",
             variables.get("WHYOOM_RUN_SOURCE") != "0",
             variables.get("WHYOOM_RUN_HOLDERS") != "0",
+            variables.get("WHYOOM_RUN_EXIT") == "1",
         )

@@ -149,6 +149,8 @@ class Recorder:
             _library.load().whyoom_step()
         if self._n_steps == self.options.stop_step:
             self.stop()
+            if self.options.exits_at_stop:
+                raise SystemExit(0)
         elif self._n_steps == self.options.start_step:
             with reporting("nothing is recorded"):
                 self.open()

@@ -30,6 +30,7 @@ class _RunOptions(ctypes.Structure):
         ("max_size", c_uint64),
         ("start_step", c_uint64),
         ("stop_step", c_uint64),
+        ("exits_at_stop", c_bool),
         ("cpu", c_bool),
         ("operators", c_bool),
         ("without_source", c_bool),

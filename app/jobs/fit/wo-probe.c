@@ -1,0 +1,201 @@
+#include "jobs/fit/wo-probe.h"
+
+#include "model/wo-snapshot.h"
+
+/* How far an alignment may miss the smaller run's peak, and exceed its number of allocations. */
+#define MAX_PEAK_ERROR 0.03
+#define MAX_COUNT_GROWTH 1.1
+/* Fragmentation lets some values fit above one that does not. */
+#define LOOK_AHEAD 1.03
+
+/* The context and the libraries are taken to need as much of any card. */
+static gint64 find_room(const WoDevice *device, gint64 card)
+{
+  const WoSample *sample = wo_device_sample_at(device, WO_NEVER);
+  return MAX(card - (sample != NULL ? sample->outside : 0), 1);
+}
+
+static void keep_tighter(WoUsage *self, WoUsage other)
+{
+  if (self->capacity == 0 ||
+      other.capacity - other.peak_allocated < self->capacity - self->peak_allocated)
+    *self = other;
+}
+
+/* One run */
+
+static void measure_part(WoProbe *self, const WoProbePart *part)
+{
+  const WoWhatIf *whatif = part->whatif;
+  const WoFigures *figures = &whatif->device->figures;
+  WoUsage usage = {figures->peak_allocated, figures->peak_reserved, whatif->capacity.bytes};
+  if (usage.peak_reserved > usage.capacity && wo_outcome_fits(&whatif->own.outcome))
+    usage.peak_reserved = whatif->own.outcome.peak_reserved;
+  if (usage.peak_reserved > usage.capacity)
+    self->result = WO_PROBE_TOO_LARGE;
+  keep_tighter(&self->usage, usage);
+
+  gint64 need = wo_forecaster_find_need(part->forecaster, &(WoJobChanges){0});
+  self->load = MAX(self->load, (double)need / (double)usage.capacity);
+  self->is_lower_bound |= part->forecaster->completion == WO_STEP_INCOMPLETE;
+  self->all_allocated += figures->peak_allocated;
+  self->n_allocations += figures->n_allocations;
+}
+
+static void add_part(WoProbe *self, const WoDevice *device, gint64 card, GCancellable *cancellable)
+{
+  gint64 at_hand = wo_capacity_recorded(device).bytes;
+  gint64 wanted = card > 0 ? find_room(device, card) : at_hand;
+  self->card_is_larger |= wanted > at_hand;
+  WoProbePart part = {
+      wo_analysis_new(device, NULL),
+      wo_whatif_new(device, wanted < at_hand ? wanted : 0, cancellable),
+  };
+  part.forecaster = wo_forecaster_new(&part.analysis->facts, part.whatif);
+  wo_vector_push(&self->parts, part);
+  measure_part(self, &part);
+}
+
+static gboolean has_gpu_oom(const WoSnapshot *snapshot)
+{
+  gboolean has_any = snapshot->recording.job_end.is_oom && snapshot->recording.job_end.gpu >= 0;
+  for (gsize i = 0; i < snapshot->devices.len; i++) {
+    const WoDevice *device = snapshot->devices.data[i];
+    has_any |= device->kind == WO_DEVICE_GPU && wo_device_count_ooms(device) > 0;
+  }
+  return has_any;
+}
+
+WoProbe *wo_probe_new(gint64 value, WoShortRun *run, gint64 card, GCancellable *cancellable)
+{
+  WoProbe *self = g_new0(WoProbe, 1);
+  *self = (WoProbe){value, *run};
+  *run = (WoShortRun){0};
+  gboolean has_oom = FALSE;
+  for (guint i = 0; i < self->run.snapshots->len; i++) {
+    const WoSnapshot *snapshot = self->run.snapshots->pdata[i];
+    has_oom |= has_gpu_oom(snapshot);
+    for (gsize j = 0; j < snapshot->devices.len; j++) {
+      if (wo_whatif_can_replay(snapshot->devices.data[j]))
+        add_part(self, snapshot->devices.data[j], card, cancellable);
+    }
+  }
+
+  g_autofree char *exception = wo_probe_describe_exception(self);
+  gboolean has_failed = self->run.end == WO_SHORT_RUN_FINISHED
+                            ? self->run.status != 0
+                            : self->run.end == WO_SHORT_RUN_STEPPED && exception != NULL;
+  if (has_oom)
+    self->result = WO_PROBE_OOM;
+  else if (has_failed)
+    self->result = WO_PROBE_FAILED;
+  else if (self->parts.len == 0)
+    self->result = WO_PROBE_NO_GPU;
+  return self;
+}
+
+void wo_probe_free(WoProbe *self)
+{
+  for (gsize i = 0; i < self->parts.len; i++) {
+    wo_forecaster_free(self->parts.data[i].forecaster);
+    wo_whatif_free(self->parts.data[i].whatif);
+    wo_analysis_free(self->parts.data[i].analysis);
+  }
+  wo_vector_clear(&self->parts);
+  wo_short_run_clear(&self->run);
+  g_free(self);
+}
+
+char *wo_probe_describe_exception(const WoProbe *self)
+{
+  for (guint i = 0; i < self->run.snapshots->len; i++) {
+    const WoSnapshot *snapshot = self->run.snapshots->pdata[i];
+    const WoJobEnd *end = &snapshot->recording.job_end;
+    if (end->has_exception)
+      return g_strdup_printf("%s: %s", wo_symbols_text(&snapshot->symbols, end->type),
+                             wo_symbols_text(&snapshot->symbols, end->message));
+  }
+  return NULL;
+}
+
+gint64 wo_probe_get_room(const WoProbe *self, gint64 card)
+{
+  return find_room(self->parts.data[0].whatif->device, card);
+}
+
+/* Two runs */
+
+/* A part's forecaster in another capacity. It borrows all, and must stay where it is. */
+typedef struct {
+  WoWhatIf whatif;
+  WoForecaster forecaster;
+} View;
+
+static void init_view(View *self, const WoProbePart *part, gint64 card)
+{
+  *self = (View){*part->whatif, *part->forecaster};
+  self->forecaster.whatif = &self->whatif;
+  if (card > 0)
+    self->whatif.capacity = (WoCapacity){find_room(self->whatif.device, card), WO_CAPACITY_GIVEN};
+}
+
+static WoForecast predict(const WoForecaster *forecaster, gint64 value)
+{
+  return wo_forecaster_run(forecaster, &(WoJobChanges){.knob = value}, NULL);
+}
+
+/* The alignment must lead back to the run that it was learnt from. */
+static gboolean align(WoForecaster *self, gint64 value, const WoForecaster *other,
+                      gint64 other_value)
+{
+  wo_forecaster_align(self, value, other, other_value);
+  gint64 expected = other->whatif->device->figures.peak_allocated;
+  gint64 error = ABS(predict(self, other_value).peak_allocated - expected);
+  return wo_alignment_is_sound(self->alignment) &&
+         (double)error <= MAX_PEAK_ERROR * (double)self->whatif->device->figures.peak_allocated;
+}
+
+static gint64 find_largest(const WoForecaster *forecaster)
+{
+  gint64 value = wo_forecaster_find_largest(forecaster, &(WoJobChanges){0}, WO_KNOB_ALIGNED);
+  while (value > 0 && value < WO_MAX_KNOB) {
+    gint64 next = (gint64)ceil((double)value * LOOK_AHEAD);
+    if (predict(forecaster, next).fit != WO_FIT_YES)
+      break;
+    value = next;
+  }
+  return value;
+}
+
+gboolean wo_probe_forecast(const WoProbe *self, const WoProbe *smaller, gint64 card,
+                           WoProbeForecast *forecast)
+{
+  if (self->parts.len != smaller->parts.len ||
+      (double)self->n_allocations > MAX_COUNT_GROWTH * (double)smaller->n_allocations)
+    return FALSE;
+  *forecast = (WoProbeForecast){WO_MAX_KNOB};
+  for (gsize i = 0; i < self->parts.len; i++) {
+    const WoProbePart *part = &self->parts.data[i];
+    if (!align(part->forecaster, self->value, smaller->parts.data[i].forecaster, smaller->value))
+      return FALSE;
+    View view;
+    init_view(&view, part, card);
+    gint64 value = find_largest(&view.forecaster);
+    if (value < forecast->value)
+      *forecast = (WoProbeForecast){value, wo_alignment_get_coarseness(view.forecaster.alignment)};
+  }
+  return forecast->value < WO_MAX_KNOB;
+}
+
+WoUsage wo_probe_predict_usage(const WoProbe *self, gint64 value, gint64 card)
+{
+  WoUsage usage = {0};
+  for (gsize i = 0; i < self->parts.len; i++) {
+    View view;
+    init_view(&view, &self->parts.data[i], card);
+    WoForecast forecast = predict(&view.forecaster, value);
+    keep_tighter(&usage, (WoUsage){forecast.peak_allocated, forecast.peak_reserved,
+                                   view.whatif.capacity.bytes});
+  }
+  return usage;
+}
