@@ -43,11 +43,20 @@ char *wo_fit_describe_probe(const WoProbe *probe)
   }
 }
 
+static gboolean has_always_failed(const WoKnobSearch *search)
+{
+  for (guint i = 0; i < search->probes->len; i++) {
+    if (((const WoProbe *)search->probes->pdata[i])->result != WO_PROBE_FAILED)
+      return FALSE;
+  }
+  return TRUE;
+}
+
 static char *describe_job_failure(const WoKnobSearch *search)
 {
   const WoProbe *probe = search->witness;
   g_autofree char *error = describe_error(probe);
-  const char *hint = probe == search->probes->pdata[0]
+  const char *hint = has_always_failed(search)
                          ? _("If it needs other values to start with, give them with --from.")
                          : _("If it takes only some values, use --max or --multiple-of.");
   return g_strdup_printf(_("the job failed at %s, but not for lack of GPU memory (%s). %s"),
@@ -60,6 +69,10 @@ char *wo_fit_describe_failure(const WoKnobSearch *search)
   WoLabel value = format_value(probe->value);
   switch (search->outcome) {
   case WO_KNOB_NOTHING_FITS:
+    if (probe->card_is_larger)
+      return g_strdup_printf(_("the card at hand runs out of memory even at %s, so there is no run "
+                               "to predict the larger card from"),
+                             value.text);
     return g_strdup_printf(_("nothing fits: the job runs out of memory even at %s. Record it with "
                              "“whyoom run”, and “whyoom whatif” will rank the remedies."),
                            value.text);
@@ -94,7 +107,7 @@ static char *quote_command(const WoKnobSearch *search)
 
 static gint64 get_headroom(const WoKnobSearch *search)
 {
-  return MAX(search->usage.capacity - search->usage.peak_reserved, 0);
+  return MAX(search->usage.capacity - MIN(search->usage.need, search->usage.peak_reserved), 0);
 }
 
 static void add_coverage(GPtrArray *notes, const WoKnobSearch *search)
@@ -168,7 +181,9 @@ static char *tell(const WoKnobSearch *search)
                        : _("The largest value that fits is about %s, unconfirmed."),
                    format_value(search->largest).text);
   wo_sentences_add(
-      sentences, _("It allocates %s and reserves %s of %s, which leaves %s of headroom."),
+      sentences,
+      _("It allocates %s and reserves %s of %s. It would still run with %s less, which is its "
+        "headroom."),
       wo_format_bytes(usage->peak_allocated).text, wo_format_bytes(usage->peak_reserved).text,
       wo_format_bytes(usage->capacity).text, wo_format_bytes(get_headroom(search)).text);
   return wo_sentences_join(sentences);

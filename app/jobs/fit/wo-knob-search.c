@@ -3,6 +3,8 @@
 #define MAX_RUNS 24
 /* The search ends once no value that is larger by this factor can fit. */
 #define TOLERANCE 1.025
+/* Between the values of two runs that are compared. */
+#define MIN_RATIO 1.25
 /* How far a line through two peaks is followed, and how far a flat one is. */
 #define MAX_LEAP 16
 #define FLAT_LEAP 64
@@ -41,13 +43,26 @@ typedef struct {
   const WoProbe *fitting; /* the largest that fits */
   const WoProbe *failing; /* the smallest that does not */
   const WoProbe *whole;   /* the latest that ran to its end, to predict from */
-  const WoProbe *smaller; /* the nearest such run below it */
+  const WoProbe *smaller; /* one below it that fits, to compare it with */
   guint n_misses;         /* since the last one that fitted */
 } Evidence;
 
 static gboolean is_whole(const WoProbe *probe)
 {
   return probe->result == WO_PROBE_FITS || probe->result == WO_PROBE_TOO_LARGE;
+}
+
+/* The nearest, but not so near that rounding hides the difference. Those that fit come in order. */
+static const WoProbe *find_smaller(const WoKnobSearch *self, gint64 value)
+{
+  const WoProbe *found = NULL;
+  for (guint i = 0; i < self->probes->len; i++) {
+    const WoProbe *probe = self->probes->pdata[i];
+    double least_ratio = found != NULL ? MIN_RATIO : 1;
+    if (probe->result == WO_PROBE_FITS && (double)probe->value * least_ratio < (double)value)
+      found = probe;
+  }
+  return found;
 }
 
 static Evidence gather(const WoKnobSearch *self)
@@ -65,11 +80,8 @@ static Evidence gather(const WoKnobSearch *self)
     if (is_whole(probe))
       seen.whole = probe;
   }
-  for (guint i = 0; seen.whole != NULL && i < self->probes->len; i++) {
-    const WoProbe *probe = self->probes->pdata[i];
-    if (probe->result == WO_PROBE_FITS && probe->value < seen.whole->value)
-      seen.smaller = probe;
-  }
+  if (seen.whole != NULL)
+    seen.smaller = find_smaller(self, seen.whole->value);
   return seen;
 }
 
@@ -113,7 +125,7 @@ static gint64 choose_start(WoKnobSearch *self)
     if (n_failed == 0 || value > ((WoProbe *)self->probes->pdata[n_failed - 1])->value)
       return value;
   }
-  return conclude(self, WO_KNOB_JOB_FAILED, self->probes->pdata[0]);
+  return conclude(self, WO_KNOB_JOB_FAILED, self->probes->pdata[n_failed - 1]);
 }
 
 /* For when the prediction is known to be too high. A near miss needs only a little less. */
@@ -149,7 +161,7 @@ static double guess(const WoKnobSearch *self, const Evidence *seen)
 {
   double best = (double)seen->fitting->value;
   if (seen->smaller == NULL)
-    return MAX(2 * best, (double)self->request->first[1] * (self->probes->len == 1));
+    return 2 * best;
   if (is_flat(seen))
     return best * FLAT_LEAP;
   WoProbeForecast forecast;
@@ -222,7 +234,7 @@ static void extrapolate_by_line(WoKnobSearch *self, const Evidence *seen, gint64
   double growth =
       (double)(self->largest - whole->value) / (double)(whole->value - seen->smaller->value);
   gint64 more = whole->usage.peak_allocated - seen->smaller->usage.peak_allocated;
-  self->usage = (WoUsage){whole->usage.peak_allocated + llround(growth * (double)more), room,
+  self->usage = (WoUsage){whole->usage.peak_allocated + llround(growth * (double)more), room, room,
                           wo_probe_get_room(whole, self->request->card)};
   self->is_rough = TRUE;
 }

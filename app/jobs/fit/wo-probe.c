@@ -2,9 +2,10 @@
 
 #include "model/wo-snapshot.h"
 
-/* How far an alignment may miss the smaller run's peak, and exceed its number of allocations. */
+/* How far an alignment may miss the smaller run's peak. */
 #define MAX_PEAK_ERROR 0.03
-#define MAX_COUNT_GROWTH 1.1
+/* Some kernels take another path for large inputs, with a few more allocations. */
+#define MAX_COUNT_GROWTH 0.3
 /* Fragmentation lets some values fit above one that does not. */
 #define LOOK_AHEAD 1.03
 
@@ -17,8 +18,7 @@ static gint64 find_room(const WoDevice *device, gint64 card)
 
 static void keep_tighter(WoUsage *self, WoUsage other)
 {
-  if (self->capacity == 0 ||
-      other.capacity - other.peak_allocated < self->capacity - self->peak_allocated)
+  if (self->capacity == 0 || other.capacity - other.need < self->capacity - self->need)
     *self = other;
 }
 
@@ -28,14 +28,14 @@ static void measure_part(WoProbe *self, const WoProbePart *part)
 {
   const WoWhatIf *whatif = part->whatif;
   const WoFigures *figures = &whatif->device->figures;
-  WoUsage usage = {figures->peak_allocated, figures->peak_reserved, whatif->capacity.bytes};
+  gint64 need = wo_forecaster_find_need(part->forecaster, &(WoJobChanges){0});
+  WoUsage usage = {figures->peak_allocated, figures->peak_reserved, need, whatif->capacity.bytes};
   if (usage.peak_reserved > usage.capacity && wo_outcome_fits(&whatif->own.outcome))
     usage.peak_reserved = whatif->own.outcome.peak_reserved;
   if (usage.peak_reserved > usage.capacity)
     self->result = WO_PROBE_TOO_LARGE;
   keep_tighter(&self->usage, usage);
 
-  gint64 need = wo_forecaster_find_need(part->forecaster, &(WoJobChanges){0});
   self->load = MAX(self->load, (double)need / (double)usage.capacity);
   self->is_lower_bound |= part->forecaster->completion == WO_STEP_INCOMPLETE;
   self->all_allocated += figures->peak_allocated;
@@ -167,11 +167,18 @@ static gint64 find_largest(const WoForecaster *forecaster)
   return value;
 }
 
+/* As the number of new tokens or of layers does. The new blocks have no counterparts to scale. */
+static gboolean adds_allocations(const WoProbe *self, const WoProbe *smaller)
+{
+  double rise = MIN((double)self->value / (double)smaller->value - 1, 1);
+  return (double)self->n_allocations >
+         (double)smaller->n_allocations * (1 + MAX_COUNT_GROWTH * rise);
+}
+
 gboolean wo_probe_forecast(const WoProbe *self, const WoProbe *smaller, gint64 card,
                            WoProbeForecast *forecast)
 {
-  if (self->parts.len != smaller->parts.len ||
-      (double)self->n_allocations > MAX_COUNT_GROWTH * (double)smaller->n_allocations)
+  if (self->parts.len != smaller->parts.len || adds_allocations(self, smaller))
     return FALSE;
   *forecast = (WoProbeForecast){WO_MAX_KNOB};
   for (gsize i = 0; i < self->parts.len; i++) {
@@ -194,7 +201,8 @@ WoUsage wo_probe_predict_usage(const WoProbe *self, gint64 value, gint64 card)
     View view;
     init_view(&view, &self->parts.data[i], card);
     WoForecast forecast = predict(&view.forecaster, value);
-    keep_tighter(&usage, (WoUsage){forecast.peak_allocated, forecast.peak_reserved,
+    gint64 need = wo_forecaster_find_need(&view.forecaster, &(WoJobChanges){.knob = value});
+    keep_tighter(&usage, (WoUsage){forecast.peak_allocated, forecast.peak_reserved, need,
                                    view.whatif.capacity.bytes});
   }
   return usage;

@@ -17,6 +17,7 @@ typedef enum {
 typedef struct {
   gint64 peak_allocated;
   gint64 peak_reserved;
+  gint64 need;     /* the least memory that it would run in; the cache takes more if it can */
   gint64 capacity; /* what PyTorch can use */
 } WoUsage;
 

@@ -16,7 +16,9 @@ class Attention(nn.Module):
     def __init__(self):
         super().__init__()
         self.project = nn.Linear(WIDTH, 3 * WIDTH)
-        self.feed = nn.Sequential(nn.Linear(WIDTH, 4 * WIDTH), nn.GELU(), nn.Linear(4 * WIDTH, WIDTH))
+        self.feed = nn.Sequential(
+            nn.Linear(WIDTH, 4 * WIDTH), nn.GELU(), nn.Linear(4 * WIDTH, WIDTH)
+        )
 
     def forward(self, tokens, cache=None):
         query, key, value = self.project(tokens).unflatten(-1, (12, -1)).transpose(1, 2).chunk(3, 1)
@@ -48,7 +50,7 @@ class Decoder(nn.Module):
         caches = [{} for _ in self.layers]
         for _ in range(n_new):
             tokens = self.embed(words)
-            for layer, cache in zip(self.layers, caches):
+            for layer, cache in zip(self.layers, caches, strict=True):
                 tokens = layer(tokens, cache)
             words = self.head(tokens[:, -1:]).argmax(-1)
 
@@ -114,10 +116,16 @@ JOBS = {
     "ranks": train_rank,
 }
 
+
+def run(job, size, steps):
+    torch.backends.cudnn.enabled = False  # The stand-in has none.
+    JOBS[job](size, steps)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("job", choices=JOBS)
     parser.add_argument("--size", type=int, required=True)
     parser.add_argument("--steps", type=int, default=10**9)
     arguments = parser.parse_args()
-    JOBS[arguments.job](arguments.size, arguments.steps)
+    run(arguments.job, arguments.size, arguments.steps)
