@@ -141,7 +141,8 @@ class Corners(FitCase):
 
     def test_failure_at_the_predicted_value(self):
         done = self.run_fit(self.write("20 * n if n < 50 else 1 // 0"), "--from=1,2", status=1)
-        self.assertRegex(said(done)[-1], r"ZeroDivisionError.*--max")
+        self.assertIn("\n  ZeroDivisionError: ", done.stderr)
+        self.assertRegex(said(done)[-1], r"not for lack of GPU memory.*--max")
 
     def test_corrects_a_prediction_that_is_too_high(self):
         found = self.fit(self.write("20 * n + (200 if n > 50 else 0)"))

@@ -153,7 +153,18 @@ static gboolean has_no_effect(const Evidence *seen)
   if (seen->smaller == NULL || seen->failing != NULL || !is_flat(seen))
     return FALSE;
   gboolean is_busier = seen->whole->n_allocations > seen->smaller->n_allocations;
-  return seen->whole->value >= seen->least->value * (is_busier ? BUSY_FLAT_RANGE : FLAT_RANGE);
+  if (seen->whole->value < seen->least->value * (is_busier ? BUSY_FLAT_RANGE : FLAT_RANGE))
+    return FALSE;
+  /* Blocks may be growing below a peak that is in another phase. */
+  return !wo_probe_forecast(seen->whole, seen->smaller, 0, &(WoProbeForecast){0});
+}
+
+static double guess_by_line(const Evidence *seen)
+{
+  double best = (double)seen->fitting->value;
+  if (is_flat(seen))
+    return best * FLAT_LEAP;
+  return CLAMP(follow_line(seen->smaller, seen->whole, 1), best, best * MAX_LEAP);
 }
 
 /* Returns 0 if the prediction is that nothing much larger fits. */
@@ -162,11 +173,9 @@ static double guess(const WoKnobSearch *self, const Evidence *seen)
   double best = (double)seen->fitting->value;
   if (seen->smaller == NULL)
     return 2 * best;
-  if (is_flat(seen))
-    return best * FLAT_LEAP;
   WoProbeForecast forecast;
   if (!wo_probe_forecast(seen->whole, seen->smaller, 0, &forecast))
-    return CLAMP(follow_line(seen->smaller, seen->whole, 1), best, best * MAX_LEAP);
+    return guess_by_line(seen);
 
   double value = (double)forecast.value;
   if (best < MIN_TELLING_SIDE && forecast.coarseness > MAX_TELLING_COARSENESS)
@@ -212,7 +221,7 @@ static gint64 choose(WoKnobSearch *self)
   Evidence seen = gather(self);
   if (seen.last != NULL && seen.last->result == WO_PROBE_NO_GPU)
     return conclude(self, WO_KNOB_NO_GPU, seen.last);
-  if (seen.least == NULL)
+  if (seen.last == NULL || seen.least == NULL)
     return choose_start(self);
   if (seen.last->result == WO_PROBE_FAILED && !learn_multiple(self, &seen))
     return conclude(self, WO_KNOB_JOB_FAILED, seen.last);
@@ -236,7 +245,6 @@ static void extrapolate_by_line(WoKnobSearch *self, const Evidence *seen, gint64
   gint64 more = whole->usage.peak_allocated - seen->smaller->usage.peak_allocated;
   self->usage = (WoUsage){whole->usage.peak_allocated + llround(growth * (double)more), room, room,
                           wo_probe_get_room(whole, self->request->card)};
-  self->is_rough = TRUE;
 }
 
 static void extrapolate(WoKnobSearch *self, const Evidence *seen)
@@ -247,7 +255,9 @@ static void extrapolate(WoKnobSearch *self, const Evidence *seen)
     self->largest = round_down(self, (double)forecast.value / (1 + forecast.coarseness));
     self->usage = wo_probe_predict_usage(seen->whole, MAX(self->largest, 1), self->request->card);
   } else {
-    extrapolate_by_line(self, seen, card);
+    self->is_rough = TRUE;
+    if (seen->whole->load > seen->smaller->load)
+      extrapolate_by_line(self, seen, card);
   }
 }
 
@@ -255,7 +265,7 @@ static void settle(WoKnobSearch *self)
 {
   Evidence seen = gather(self);
   const WoProbe *witness = self->witness;
-  if (witness->card_is_larger && seen.smaller != NULL && !is_flat(&seen))
+  if (witness->card_is_larger && seen.smaller != NULL)
     extrapolate(self, &seen);
   else
     self->is_rough |= witness->card_is_larger;
@@ -296,7 +306,7 @@ WoKnobSearch *wo_knob_search_run(const WoKnobRequest *request, GError **error)
         !try_value(self, value, error))
       return NULL;
   }
-  if (self->outcome == WO_KNOB_FOUND)
+  if (self->witness != NULL && self->outcome == WO_KNOB_FOUND)
     settle(self);
   if (g_cancellable_set_error_if_cancelled(request->run.cancellable, error))
     return NULL;
