@@ -17,7 +17,7 @@ TORCHRUN = [
     *("--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"),
 ]
 CARD_MIB = 4096
-RERUN_STEPS = 6
+RERUN_STEPS = 36  # More than `fit` runs, since a nearly full card may fail later.
 
 
 class FitCase(TorchCase):
@@ -93,7 +93,7 @@ class Models(FitCase):
         found = self.fit([*TORCHRUN, MODELS, "ranks", "--size={}"])
         self.assertEqual((found["runs"], found["confirmed"]), (3, True))
         for size, status in [(found["largest"], 0), (math.ceil(found["largest"] * 1.03), 1)]:
-            command = [PYTHON, *TORCHRUN, MODELS, "ranks", f"--size={size}", "--steps=6"]
+            command = [PYTHON, *TORCHRUN, MODELS, "ranks", f"--size={size}", f"--steps={RERUN_STEPS}"]
             done = self.run_command(command, status=status, STANDIN_CAPACITY_MIB=CARD_MIB)
         self.assertIn("OutOfMemoryError", done.stderr)
 
@@ -143,6 +143,11 @@ class Corners(FitCase):
         done = self.run_fit(self.write("20 * n if n < 50 else 1 // 0"), "--from=1,2", status=1)
         self.assertIn("\n  ZeroDivisionError: ", done.stderr)
         self.assertRegex(said(done)[-1], r"not for lack of GPU memory.*--max")
+
+    def test_job_that_takes_only_multiples(self):
+        found = self.fit(self.write("20 * n if n % 8 == 0 else 1 // 0"), "--from=32,64")
+        self.assertEqual(found["largest"], found["capacity_bytes"] // (20 * MIB) // 8 * 8)
+        self.assertIn("only multiples of 8", found["notes"][-1])
 
     def test_corrects_a_prediction_that_is_too_high(self):
         found = self.fit(self.write("20 * n + (200 if n > 50 else 0)"))

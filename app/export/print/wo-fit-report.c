@@ -33,7 +33,7 @@ char *wo_fit_describe_probe(const WoProbe *probe)
   case WO_PROBE_FITS:
     return g_strdup_printf(_("fits, with %s of %s allocated"), allocated.text, capacity.text);
   case WO_PROBE_TOO_LARGE:
-    return g_strdup_printf(_("ran here, but would not fit in %s"), capacity.text);
+    return g_strdup_printf(_("ran, but a replay of more steps does not fit in %s"), capacity.text);
   case WO_PROBE_OOM:
     return g_strdup(_("ran out of memory"));
   case WO_PROBE_FAILED:

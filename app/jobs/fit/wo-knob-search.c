@@ -3,6 +3,8 @@
 #define MAX_RUNS 24
 /* The search ends once no value that is larger by this factor can fit. */
 #define TOLERANCE 1.025
+/* The same where only a prediction says so. */
+#define FORECAST_TOLERANCE 1.015
 /* Between the values of two runs that are compared. */
 #define MIN_RATIO 1.25
 /* How far a line through two peaks is followed, and how far a flat one is. */
@@ -183,7 +185,7 @@ static double guess(const WoKnobSearch *self, const Evidence *seen)
   if (seen->whole->card_is_larger)
     return value > 2 * best ? value * REHEARSAL_SHARE : 0;
   gint64 at_most = round_down(self, value * (1 + forecast.coarseness));
-  return (double)at_most > best * TOLERANCE ? value : 0;
+  return (double)at_most > best * FORECAST_TOLERANCE ? value : 0;
 }
 
 static gint64 choose_larger(WoKnobSearch *self, const Evidence *seen)
@@ -203,17 +205,22 @@ static gint64 choose_larger(WoKnobSearch *self, const Evidence *seen)
     return self->request->first[1];
   if (seen->failing != NULL && value >= (double)limit)
     value = retreat(seen);
-  return MAX(round_down(self, MIN(value, (double)(limit - 1))), least);
+  gint64 chosen = round_down(self, MIN(value, (double)(limit - 1)));
+  return (double)chosen > (double)seen->fitting->value * FORECAST_TOLERANCE ? chosen : least;
 }
 
 /* A job may take only multiples, as of a patch's side. The first value that worked is one. */
 static gboolean learn_multiple(WoKnobSearch *self, const Evidence *seen)
 {
-  gint64 multiple = seen->least->value;
-  if (self->multiple > 1 || seen->last->value % multiple == 0)
-    return FALSE;
-  self->multiple = multiple;
-  return TRUE;
+  const gint64 usual[] = {8, 14, 16, seen->least->value};
+  for (gsize i = 0; self->request->multiple == 1 && i < G_N_ELEMENTS(usual); i++) {
+    if (usual[i] > self->multiple && seen->least->value % usual[i] == 0 &&
+        seen->last->value % usual[i] != 0) {
+      self->multiple = usual[i];
+      return TRUE;
+    }
+  }
+  return FALSE;
 }
 
 static gint64 choose(WoKnobSearch *self)

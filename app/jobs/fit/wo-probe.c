@@ -1,5 +1,6 @@
 #include "jobs/fit/wo-probe.h"
 
+#include "jobs/fit/wo-more-steps.h"
 #include "model/wo-snapshot.h"
 
 /* How far an alignment may miss the smaller run's peak. */
@@ -7,7 +8,7 @@
 /* Some kernels take another path for large inputs, with a few more allocations. */
 #define MAX_COUNT_GROWTH 0.3
 /* Fragmentation lets some values fit above one that does not. */
-#define LOOK_AHEAD 1.03
+#define LOOK_AHEAD_PERCENT 3
 
 /* The context and the libraries are taken to need as much of any card. */
 static gint64 find_room(const WoDevice *device, gint64 card)
@@ -22,21 +23,66 @@ static void keep_tighter(WoUsage *self, WoUsage other)
     *self = other;
 }
 
+/* Replays */
+
+/* A `value` of 0 leaves the sizes as they are. */
+static WoReplayInput *make_input(const WoProbe *self, const WoProbePart *part, gint64 value)
+{
+  g_auto(WoEditedTrace) trace;
+  wo_edited_trace_init_copy(&trace, &part->forecaster->trace);
+  if (value > 0)
+    wo_alignment_apply(part->forecaster->alignment, &trace, value);
+  WoReplayInput *input = wo_edited_trace_to_input(&trace, part->whatif->input);
+  if (self->run.end == WO_SHORT_RUN_STEPPED || self->run.end == WO_SHORT_RUN_SETTLED)
+    wo_more_steps_append(input, &trace);
+  return input;
+}
+
+static WoReplayPlan make_plan(const WoProbePart *part, gint64 card)
+{
+  WoReplayPlan plan = wo_whatif_plan(part->whatif, &part->whatif->own.conf);
+  if (card > 0)
+    plan.capacity = find_room(part->whatif->device, card);
+  return plan;
+}
+
+static gboolean fits_at(const WoProbe *self, const WoProbePart *part, gint64 value, gint64 card)
+{
+  g_autoptr(WoReplayInput) input = make_input(self, part, value);
+  WoReplayPlan plan = make_plan(part, card);
+  if (input->most_in_use > plan.capacity)
+    return FALSE;
+  WoOutcome outcome = wo_replay(input, &plan, NULL);
+  return wo_outcome_fits(&outcome);
+}
+
+static WoUsage replay_at(const WoProbe *self, const WoProbePart *part, gint64 value, gint64 card)
+{
+  g_autoptr(WoReplayInput) input = make_input(self, part, value);
+  WoReplayPlan plan = make_plan(part, card);
+  WoOutcome outcome = wo_replay(input, &plan, NULL);
+  gint64 need = MAX(wo_replay_find_least_capacity(input, &plan, 0), input->most_in_use);
+  return (WoUsage){outcome.peak_allocated, outcome.peak_reserved, need, plan.capacity};
+}
+
 /* One run */
 
 static void measure_part(WoProbe *self, const WoProbePart *part)
 {
-  const WoWhatIf *whatif = part->whatif;
-  const WoFigures *figures = &whatif->device->figures;
-  gint64 need = wo_forecaster_find_need(part->forecaster, &(WoJobChanges){0});
-  WoUsage usage = {figures->peak_allocated, figures->peak_reserved, need, whatif->capacity.bytes};
-  if (usage.peak_reserved > usage.capacity && wo_outcome_fits(&whatif->own.outcome))
-    usage.peak_reserved = whatif->own.outcome.peak_reserved;
-  if (usage.peak_reserved > usage.capacity)
+  const WoFigures *figures = &part->whatif->device->figures;
+  WoUsage usage = replay_at(self, part, 0, 0);
+  gboolean ran_in_capacity = figures->peak_reserved <= usage.capacity;
+  if (ran_in_capacity) {
+    usage.peak_allocated = figures->peak_allocated;
+    usage.peak_reserved = figures->peak_reserved;
+  }
+  /* A job that was seen to its end needs no replay to vouch for it. */
+  gboolean is_proven = ran_in_capacity && self->run.end == WO_SHORT_RUN_FINISHED;
+  if (!is_proven && !fits_at(self, part, 0, 0))
     self->result = WO_PROBE_TOO_LARGE;
   keep_tighter(&self->usage, usage);
 
-  self->load = MAX(self->load, (double)need / (double)usage.capacity);
+  self->load = MAX(self->load, (double)usage.need / (double)usage.capacity);
   self->is_lower_bound |= part->forecaster->completion == WO_STEP_INCOMPLETE;
   self->all_allocated += figures->peak_allocated;
   self->n_allocations += figures->n_allocations;
@@ -125,44 +171,37 @@ gint64 wo_probe_get_room(const WoProbe *self, gint64 card)
 
 /* Two runs */
 
-/* A part's forecaster in another capacity. It borrows all, and must stay where it is. */
-typedef struct {
-  WoWhatIf whatif;
-  WoForecaster forecaster;
-} View;
-
-static void init_view(View *self, const WoProbePart *part, gint64 card)
-{
-  *self = (View){*part->whatif, *part->forecaster};
-  self->forecaster.whatif = &self->whatif;
-  if (card > 0)
-    self->whatif.capacity = (WoCapacity){find_room(self->whatif.device, card), WO_CAPACITY_GIVEN};
-}
-
-static WoForecast predict(const WoForecaster *forecaster, gint64 value)
-{
-  return wo_forecaster_run(forecaster, &(WoJobChanges){.knob = value}, NULL);
-}
-
 /* The alignment must lead back to the run that it was learnt from. */
 static gboolean align(WoForecaster *self, gint64 value, const WoForecaster *other,
                       gint64 other_value)
 {
   wo_forecaster_align(self, value, other, other_value);
   gint64 expected = other->whatif->device->figures.peak_allocated;
-  gint64 error = ABS(predict(self, other_value).peak_allocated - expected);
+  WoForecast forecast = wo_forecaster_run(self, &(WoJobChanges){.knob = other_value}, NULL);
+  gint64 error = ABS(forecast.peak_allocated - expected);
   return wo_alignment_is_sound(self->alignment) &&
          (double)error <= MAX_PEAK_ERROR * (double)self->whatif->device->figures.peak_allocated;
 }
 
-static gint64 find_largest(const WoForecaster *forecaster)
+static gint64 bisect(const WoProbe *self, const WoProbePart *part, gint64 card, gint64 fitting,
+                     gint64 failing)
 {
-  gint64 value = wo_forecaster_find_largest(forecaster, &(WoJobChanges){0}, WO_KNOB_ALIGNED);
-  while (value > 0 && value < WO_MAX_KNOB) {
-    gint64 next = (gint64)ceil((double)value * LOOK_AHEAD);
-    if (predict(forecaster, next).fit != WO_FIT_YES)
-      break;
-    value = next;
+  while (fitting + 1 < failing) {
+    gint64 middle = fitting + (failing - fitting) / 2;
+    *(fits_at(self, part, middle, card) ? &fitting : &failing) = middle;
+  }
+  return fitting;
+}
+
+static gint64 find_largest(const WoProbe *self, const WoProbePart *part, gint64 card)
+{
+  gint64 value = bisect(self, part, card, 0, WO_MAX_KNOB + 1);
+  int percent = 1;
+  while (percent <= LOOK_AHEAD_PERCENT && value < WO_MAX_KNOB) {
+    gint64 next = value + value * percent / 100 + 1;
+    gboolean fits = fits_at(self, part, next, card);
+    value = fits ? next : value;
+    percent = fits ? 1 : percent + 1;
   }
   return value;
 }
@@ -185,11 +224,10 @@ gboolean wo_probe_forecast(const WoProbe *self, const WoProbe *smaller, gint64 c
     const WoProbePart *part = &self->parts.data[i];
     if (!align(part->forecaster, self->value, smaller->parts.data[i].forecaster, smaller->value))
       return FALSE;
-    View view;
-    init_view(&view, part, card);
-    gint64 value = find_largest(&view.forecaster);
+    gint64 value = find_largest(self, part, card);
     if (value < forecast->value)
-      *forecast = (WoProbeForecast){value, wo_alignment_get_coarseness(view.forecaster.alignment)};
+      *forecast =
+          (WoProbeForecast){value, wo_alignment_get_coarseness(part->forecaster->alignment)};
   }
   return forecast->value < WO_MAX_KNOB;
 }
@@ -197,13 +235,7 @@ gboolean wo_probe_forecast(const WoProbe *self, const WoProbe *smaller, gint64 c
 WoUsage wo_probe_predict_usage(const WoProbe *self, gint64 value, gint64 card)
 {
   WoUsage usage = {0};
-  for (gsize i = 0; i < self->parts.len; i++) {
-    View view;
-    init_view(&view, &self->parts.data[i], card);
-    WoForecast forecast = predict(&view.forecaster, value);
-    gint64 need = wo_forecaster_find_need(&view.forecaster, &(WoJobChanges){.knob = value});
-    keep_tighter(&usage, (WoUsage){forecast.peak_allocated, forecast.peak_reserved, need,
-                                   view.whatif.capacity.bytes});
-  }
+  for (gsize i = 0; i < self->parts.len; i++)
+    keep_tighter(&usage, replay_at(self, &self->parts.data[i], value, card));
   return usage;
 }

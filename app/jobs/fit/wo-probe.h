@@ -7,7 +7,7 @@
 
 typedef enum {
   WO_PROBE_FITS,
-  WO_PROBE_TOO_LARGE, /* it ran on the card at hand, but would not on the one that was asked for */
+  WO_PROBE_TOO_LARGE, /* it ran, but a replay fails in later steps or in the smaller card */
   WO_PROBE_OOM,       /* also one that the job caught */
   WO_PROBE_FAILED,    /* for another reason */
   WO_PROBE_NO_GPU,
