@@ -93,7 +93,14 @@ class Models(FitCase):
         found = self.fit([*TORCHRUN, MODELS, "ranks", "--size={}"])
         self.assertEqual((found["runs"], found["confirmed"]), (3, True))
         for size, status in [(found["largest"], 0), (math.ceil(found["largest"] * 1.03), 1)]:
-            command = [PYTHON, *TORCHRUN, MODELS, "ranks", f"--size={size}", f"--steps={RERUN_STEPS}"]
+            command = [
+                PYTHON,
+                *TORCHRUN,
+                MODELS,
+                "ranks",
+                f"--size={size}",
+                f"--steps={RERUN_STEPS}",
+            ]
             done = self.run_command(command, status=status, STANDIN_CAPACITY_MIB=CARD_MIB)
         self.assertIn("OutOfMemoryError", done.stderr)
 

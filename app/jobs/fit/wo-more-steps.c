@@ -46,7 +46,7 @@ static void list_births(const WoReplayInput *input, WoIndexVector *births)
 static gboolean are_alike(const WoCall *calls, const guint32 *births, Pair pair)
 {
   gsize period = pair.end - pair.middle;
-  if (period == 0 || pair.middle - pair.start != period)
+  if (pair.middle - pair.start != period)
     return FALSE;
   for (gsize i = pair.middle; i < pair.end; i++) {
     if (calls[i].kind != calls[i - period].kind ||
@@ -61,10 +61,10 @@ void wo_more_steps_append(WoReplayInput *input, const WoEditedTrace *trace)
   Pair pair = find_last_steps(input, trace);
   g_auto(WoIndexVector) births = {0};
   list_births(input, &births);
-  if (births.len == 0 || !are_alike(input->calls.data, births.data, pair))
+  gsize period = pair.end - pair.middle;
+  if (period == 0 || births.len == 0 || !are_alike(input->calls.data, births.data, pair))
     return;
 
-  gsize period = pair.end - pair.middle;
   gsize count = period * MIN(MAX_MORE_STEPS, MAX_MORE_CALLS / period);
   input->calls.len = pair.end;
   for (gsize i = pair.end; i < pair.end + count; i++) {
