@@ -11,7 +11,6 @@ core_sources += capture_runner_sources + files(
   'attach/wo-attach.c',
   'fit/wo-job-tree.c',
   'fit/wo-knob-search.c',
-  'fit/wo-more-steps.c',
   'fit/wo-probe.c',
   'fit/wo-short-run.c',
   'follow/wo-feed.c',

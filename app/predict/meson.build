@@ -7,6 +7,7 @@ core_sources += files(
   'wo-completion.c',
   'wo-edited-trace.c',
   'wo-forecast.c',
+  'wo-more-steps.c',
   'wo-optimizer-model.c',
   'wo-reduction-workspaces.c',
   'wo-remedies.c',

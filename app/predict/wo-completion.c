@@ -10,6 +10,7 @@
 
 #define MIN_VOCABULARY 1000
 #define MAX_ADDED_BLOCKS 2000000
+#define MAX_LAYERS_IN_GROUP 6
 
 /* From the step before */
 
@@ -29,30 +30,11 @@ static gboolean repeat_earlier_step(WoEditedTrace *trace, const WoScaling *scali
                               (WoStretches){bounds[0] + 0.5, bounds[1] + 0.5, bounds[1] + 0.5, 1});
 }
 
-/* Where the model begins a pass: at each block like its first, after others have come between. */
-static GArray *list_pass_starts(const WoEditedTrace *trace)
-{
-  GArray *starts = g_array_new(FALSE, FALSE, sizeof(WoEditedBlock));
-  WoStringId first = 0;
-  WoStringId latest = 0;
-  WO_FOR_EACH_BLOCK (block, trace) {
-    WoStringId module = wo_edited_trace_context_of(trace, block)->module;
-    gboolean is_forward = wo_edited_block_is_forward(block);
-    if (module == 0 || block->birth <= trace->start || (first == 0 && !is_forward))
-      continue;
-    first = first != 0 ? first : module;
-    if (module == first && is_forward && latest != first)
-      g_array_append_val(starts, *block);
-    latest = is_forward ? module : 0;
-  }
-  return starts;
-}
-
 /* A step can be unlike the one before, as after a validation. Its last pass is then like an earlier
  * one of the same kind. */
 static gboolean repeat_earlier_pass(WoEditedTrace *trace, const WoScaling *scaling)
 {
-  g_autoptr(GArray) starts = list_pass_starts(trace);
+  g_autoptr(GArray) starts = wo_edited_trace_list_passes(trace);
   const WoEditedBlock *all = (const WoEditedBlock *)starts->data;
   for (guint i = starts->len; i-- > 1;) {
     const WoEditedBlock *last = &all[starts->len - 1];
@@ -100,7 +82,7 @@ static GHashTable *weigh_layers(const FirstStep *self)
 
 typedef struct {
   WoPlace start;
-  gsize weight; /* 0 for one without parameters, such as an activation in a Sequential */
+  gsize weight; /* the bytes of its parameters */
 } LayerRun;
 
 /* Takes those that have run out of `layers`. Returns whether the trace ends inside one. */
@@ -123,20 +105,47 @@ static gboolean list_layer_runs(const FirstStep *self, GHashTable *layers, GArra
  * the pixels. That does not hold for whole stages, which have numbered parts of their own. */
 static gboolean follows_its_weights(const FirstStep *self)
 {
+  g_auto(WoShapes) shapes = {wo_edited_trace_get_symbols(self->trace)};
   WoInputSize size = wo_scaling_get_recorded(self->scaling);
+  gboolean has_convolution = FALSE;
   for (guint i = 0; i < self->parameters->len; i++) {
-    const char *path = module_of(self, &g_array_index(self->parameters, WoEditedBlock, i));
+    const WoEditedBlock *parameter = &g_array_index(self->parameters, WoEditedBlock, i);
+    WoStringId shape = wo_edited_trace_context_of(self->trace, parameter)->shape;
+    has_convolution |= wo_shapes_get(&shapes, shape).rank == 4;
+    const char *path = module_of(self, parameter);
     const char *rest = path + wo_module_path_measure_layer(path);
     gsize length = wo_module_path_measure_layer(rest);
     if (length > 0 && rest[length] != '\0')
       return FALSE;
   }
-  return size.batch > 0 && size.length == 0;
+  return has_convolution && size.batch > 0 && size.length == 0;
 }
 
 static int compare_lightest_first(gconstpointer a, gconstpointer b)
 {
   return WO_COMPARE(GPOINTER_TO_SIZE(a), GPOINTER_TO_SIZE(b));
+}
+
+/* In a flat Sequential several layers take turns, as a Linear and a norm do. Returns FALSE if the
+ * last one to run has no like among the few before it, or is like its neighbour. */
+static gboolean finish_groups(FirstStep *self, const GArray *runs, const GList *later_weights)
+{
+  const LayerRun *last = &g_array_index(runs, LayerRun, runs->len - 1);
+  guint period = 1;
+  while (period < runs->len && (last - period)->weight != last->weight)
+    period++;
+  if (period == 1 || period >= MIN(runs->len, MAX_LAYERS_IN_GROUP + 1))
+    return FALSE;
+  guint n_groups = 1;
+  for (const GList *later = later_weights; later != NULL; later = later->next)
+    n_groups += GPOINTER_TO_SIZE(later->data) == last->weight;
+  WoStretches stretches = {(last - period)->start, last->start, last->start, 1};
+  for (guint i = 0; i < n_groups && self->is_whole; i++) {
+    self->is_whole = self->trace->blocks.len < MAX_ADDED_BLOCKS &&
+                     wo_repetition_finish(self->trace, self->scaling, stretches);
+    stretches = (WoStretches){stretches.end, self->trace->end + 0.5, self->trace->end + 0.5, 1};
+  }
+  return TRUE;
 }
 
 /* Each layer that is still to run goes as the one before it did. */
@@ -152,6 +161,8 @@ static void finish_layers(FirstStep *self)
   LayerRun whole = g_array_index(runs, LayerRun, runs->len - 2);
   LayerRun next = g_array_index(runs, LayerRun, runs->len - 1);
   g_autoptr(GList) weights = g_list_sort(g_hash_table_get_values(layers), compare_lightest_first);
+  if (!may_differ && finish_groups(self, runs, weights))
+    return;
   for (const GList *later = weights; self->is_whole; later = later->next) {
     double growth = sqrt((double)MAX(whole.weight, 1) / (double)MAX(next.weight, 1));
     self->is_whole =

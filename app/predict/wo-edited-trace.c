@@ -26,6 +26,9 @@ static void add_allocation(WoEditedTrace *self, guint32 allocation, WoMoment end
 static void add_failed_request(WoEditedTrace *self, guint32 event)
 {
   WoSubject request = wo_facts_of_event(self->facts, event);
+  /* It never lived, so no lifetime tells its role. */
+  if (request.role == WO_ROLE_UNKNOWN && request.phase == WO_PHASE_FORWARD)
+    request.role = WO_ROLE_ACTIVATION;
   wo_vector_push(&self->blocks, (WoEditedBlock){
                                     .birth = event + 1,
                                     .release = WO_PLACE_NEVER,
@@ -122,6 +125,24 @@ WoPlace wo_edited_trace_guess_release(const WoEditedTrace *self, gsize index, gs
       return blocks[i].birth + 0.001;
   }
   return limit < end ? blocks[limit].birth : otherwise;
+}
+
+GArray *wo_edited_trace_list_passes(const WoEditedTrace *self)
+{
+  GArray *starts = g_array_new(FALSE, FALSE, sizeof(WoEditedBlock));
+  WoStringId first = 0;
+  WoStringId latest = 0;
+  WO_FOR_EACH_BLOCK (block, self) {
+    WoStringId module = wo_edited_trace_context_of(self, block)->module;
+    gboolean is_forward = wo_edited_block_is_forward(block);
+    if (module == 0 || block->birth <= self->start || (first == 0 && !is_forward))
+      continue;
+    first = first != 0 ? first : module;
+    if (module == first && is_forward && latest != first)
+      g_array_append_val(starts, *block);
+    latest = is_forward ? module : 0;
+  }
+  return starts;
 }
 
 void wo_edited_trace_add(WoEditedTrace *self, gint64 size, WoPlace birth, WoPlace release,

@@ -59,6 +59,8 @@ gsize wo_edited_trace_count_before(const WoEditedTrace *self, WoPlace place);
  * not much smaller. If there are fewer before the block `end`, the answer is `otherwise`. */
 WoPlace wo_edited_trace_guess_release(const WoEditedTrace *self, gsize index, gsize end,
                                       WoPlace otherwise);
+/* The blocks with which the model begins a pass: each like its first, after others came between. */
+GArray *wo_edited_trace_list_passes(const WoEditedTrace *self);
 /* Adds a block that no allocation stands for, on the default stream. */
 void wo_edited_trace_add(WoEditedTrace *self, gint64 size, WoPlace birth, WoPlace release,
                          WoRole role, WoPhase phase);

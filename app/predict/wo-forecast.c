@@ -3,6 +3,7 @@
 #include "base/wo-sort.h"
 #include "model/wo-snapshot.h"
 #include "predict/wo-checkpointing.h"
+#include "predict/wo-more-steps.h"
 #include "predict/wo-reduction-workspaces.h"
 #include "predict/wo-remedies.h"
 
@@ -222,11 +223,17 @@ static WoReplayPlan make_plan(const WoForecaster *self, const WoJobChanges *chan
                         changes->conf != NULL ? changes->conf : &self->whatif->own.conf);
 }
 
-static gboolean fits(const WoReplayInput *input, const WoReplayPlan *plan, WoOutcome *outcome)
+/* Steps that needed the cache emptied do not show that later ones fit, so those are added. */
+static gboolean fits(const WoForecaster *self, WoReplayInput *input, const WoReplayPlan *plan,
+                     WoOutcome *outcome)
 {
   if (input->most_in_use > plan->capacity)
     return FALSE;
   *outcome = wo_replay(input, plan, NULL);
+  if (wo_outcome_fits(outcome) && outcome->n_retries > 0 && self->completion == WO_STEP_RECORDED) {
+    wo_more_steps_append(input, &self->trace);
+    *outcome = wo_replay(input, plan, NULL);
+  }
   return wo_outcome_fits(outcome);
 }
 
@@ -237,7 +244,7 @@ static WoForecast replay(const WoForecaster *self, const WoJobChanges *changes,
   g_autoptr(WoReplayInput) input = edit(self, changes, counts_unsure, &forecast.without_effect);
   WoReplayPlan plan = make_plan(self, changes);
   WoOutcome outcome;
-  forecast.fit = fits(input, &plan, &outcome) ? WO_FIT_YES : WO_FIT_NO;
+  forecast.fit = fits(self, input, &plan, &outcome) ? WO_FIT_YES : WO_FIT_NO;
   if (forecast.fit == WO_FIT_NO)
     plan.capacity = WO_UNLIMITED;
   if (forecast.fit == WO_FIT_NO || reserved != NULL)
@@ -291,7 +298,7 @@ static gboolean fits_at(const WoForecaster *self, WoJobChanges changes, WoKnob k
   *(knob == WO_KNOB_BATCH ? &changes.batch : &changes.knob) = value;
   g_autoptr(WoReplayInput) input = edit(self, &changes, TRUE, &(guint){0});
   WoReplayPlan plan = make_plan(self, &changes);
-  return fits(input, &plan, &(WoOutcome){0});
+  return fits(self, input, &plan, &(WoOutcome){0});
 }
 
 gint64 wo_forecaster_find_largest(const WoForecaster *self, const WoJobChanges *changes,

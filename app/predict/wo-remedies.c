@@ -347,19 +347,22 @@ gboolean wo_remedy_drop(WoEditedTrace *trace, const WoIndexVector *allocations)
 {
   const WoIndexVector *starts = &trace->facts->steps.starts;
   gboolean has_changed = FALSE;
-  WoPlace next_pass = WO_PLACE_NEVER;
-  for (gsize i = trace->blocks.len; i-- > 0;) {
-    WoEditedBlock *block = &trace->blocks.data[i];
-    if (wo_edited_block_is_forward(block) && i > 0 && !wo_edited_block_is_forward(block - 1))
-      next_pass = block->birth - 0.01;
+  g_autoptr(GArray) passes = wo_edited_trace_list_passes(trace);
+  guint n_begun = 0;
+  WO_FOR_EACH_BLOCK (block, trace) {
+    while (n_begun < passes->len &&
+           g_array_index(passes, WoEditedBlock, n_begun).birth <= block->birth)
+      n_begun++;
+    WoPlace next_pass = n_begun < passes->len
+                            ? g_array_index(passes, WoEditedBlock, n_begun).birth - 0.01
+                            : WO_PLACE_NEVER;
     gsize place = wo_count_at_most(allocations->data, allocations->len, block->allocation);
     if (place == 0 || allocations->data[place - 1] != block->allocation)
       continue;
     gsize step =
         wo_count_at_most(starts->data, starts->len, (guint32)MIN(block->birth - 1, G_MAXINT32));
     WoPlace step_end = step < starts->len ? starts->data[step] + 0.5 : WO_PLACE_NEVER;
-    WoPlace release = next_pass > block->birth ? MIN(next_pass, step_end) : step_end;
-    block->release = MIN(block->release, MAX(release, block->birth));
+    block->release = MIN(block->release, MAX(MIN(next_pass, step_end), block->birth));
     has_changed = TRUE;
   }
   return has_changed;

@@ -1,7 +1,7 @@
 #include "jobs/fit/wo-probe.h"
 
-#include "jobs/fit/wo-more-steps.h"
 #include "model/wo-snapshot.h"
+#include "predict/wo-more-steps.h"
 
 /* How far an alignment may miss the smaller run's peak. */
 #define MAX_PEAK_ERROR 0.03

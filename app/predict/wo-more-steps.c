@@ -1,4 +1,4 @@
-#include "jobs/fit/wo-more-steps.h"
+#include "predict/wo-more-steps.h"
 
 #define MAX_MORE_STEPS 32
 #define MAX_MORE_CALLS 400000
