@@ -11,6 +11,7 @@ core_sources += files(
   'wo-ranks.c',
   'wo-sentences.c',
   'wo-setting-notes.c',
+  'wo-step-verdict.c',
   'wo-subject-account.c',
   'wo-verdict.c',
   'wo-warnings.c',

@@ -24,4 +24,5 @@ core_sources += files(
   'trace/wo-picture.c',
   'trace/wo-prediction.c',
   'trace/wo-stacking.c',
+  'trace/wo-study.c',
 )

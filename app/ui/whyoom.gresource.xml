@@ -4,6 +4,7 @@
     <file>style.css</file>
     <file alias="gtk/help-overlay.ui">help-overlay.ui</file>
     <file alias="wo-attach-window.ui">live/wo-attach-window.ui</file>
+    <file alias="wo-batch-slider.ui">pages/wo-batch-slider.ui</file>
     <file alias="wo-chart-page.ui">pages/wo-chart-page.ui</file>
     <file alias="wo-compare-page.ui">pages/wo-compare-page.ui</file>
     <file alias="wo-export-window.ui">shell/wo-export-window.ui</file>

@@ -12,6 +12,7 @@ foreach name : [
   'labels',
   'painting',
   'palette',
+  'prediction',
   'largest',
   'segment-map',
   'stacking',

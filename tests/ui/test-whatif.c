@@ -3,6 +3,8 @@
 #include "ui/state/wo-predictor.h"
 #include "ui/wo-test-window.h"
 
+#include <string.h>
+
 static const WoPrediction *prediction_of(Fixture *fixture)
 {
   return wo_test_state(fixture)->prediction;
@@ -11,7 +13,7 @@ static const WoPrediction *prediction_of(Fixture *fixture)
 static gboolean predicts_peak(Fixture *fixture, gint64 mebibytes)
 {
   return prediction_of(fixture) != NULL &&
-         prediction_of(fixture)->trial.outcome.peak_reserved == mebibytes * WO_MIB;
+         prediction_of(fixture)->setting.trial.outcome.peak_reserved == mebibytes * WO_MIB;
 }
 
 static void enter(const char *name, const char *text)
@@ -26,7 +28,7 @@ static void open_panel(Fixture *fixture)
   wo_test_open(fixture, "healthy_varying.pickle");
   g_assert_null(prediction_of(fixture));
   wo_test_click(fixture, wo_test_find_named("whatif-button"));
-  WAIT_UNTIL(predicts_peak(fixture, 628));
+  WAIT_UNTIL(predicts_peak(fixture, 628) && wo_test_find_named("whatif-headline") != NULL);
   wo_test_settle(fixture);
 }
 
@@ -134,6 +136,92 @@ static void test_from_the_overview(Fixture *fixture, gconstpointer data)
   WAIT_UNTIL(wo_test_find_text("rest of the job") != NULL);
 }
 
+static gboolean headline_says(const char *part)
+{
+  GtkLabel *headline = wo_test_find_named("whatif-headline");
+  return headline != NULL && strstr(gtk_label_get_text(headline), part) != NULL;
+}
+
+static void open_recording(Fixture *fixture, const char *name)
+{
+  wo_test_open(fixture, name);
+  wo_test_activate(fixture, "whatif");
+  WAIT_UNTIL(headline_says("A whole step needs"));
+  wo_test_settle(fixture);
+}
+
+static void test_batch(Fixture *fixture, gconstpointer data)
+{
+  open_recording(fixture, "holders.whyoom");
+  g_assert_true(headline_says("does not fit in the 500 MiB"));
+  g_assert_nonnull(wo_test_find_text("The largest batch that fits is 3,584 (replayed)"));
+  GtkSpinButton *number = wo_test_find_named("whatif-batch");
+  g_assert_cmpint(gtk_spin_button_get_value_as_int(number), ==, 4096);
+
+  enter("whatif-batch", "3584");
+  gtk_spin_button_update(number);
+  WAIT_UNTIL(headline_says("and fits"));
+  g_assert_nonnull(wo_test_find_text("With batch 3,584"));
+  wo_test_settle(fixture);
+
+  GtkWidget *slider = wo_test_find_named("whatif-slider");
+  GdkRectangle trough;
+  gtk_range_get_range_rect(GTK_RANGE(slider), &trough);
+  double y = trough.y + trough.height / 2.0;
+  wo_test_drag(fixture, slider, (WoPoint){0.2 * trough.width, y}, (WoPoint){trough.width, y});
+  WAIT_UNTIL(gtk_spin_button_get_value_as_int(number) > 8 * 4096 &&
+             prediction_of(fixture)->changes.batch == gtk_spin_button_get_value_as_int(number));
+  WAIT_UNTIL(headline_says("does not fit"));
+}
+
+static void test_latest_batch_wins(Fixture *fixture, gconstpointer data)
+{
+  open_recording(fixture, "holders.whyoom");
+  for (int batch = 1; batch <= 200; batch++)
+    gtk_spin_button_set_value(wo_test_find_named("whatif-batch"), batch);
+  WAIT_UNTIL(wo_test_find_text("With batch 200") != NULL);
+  g_assert_cmpint(prediction_of(fixture)->changes.batch, ==, 200);
+}
+
+static void test_remedies_combine(Fixture *fixture, gconstpointer data)
+{
+  open_recording(fixture, "holders.whyoom");
+  g_assert_nonnull(wo_test_find_text("Saves 288 MiB (replayed)"));
+  GtkLabel *drop = wo_test_find_text("Letting go of results['<b>");
+  g_assert_false(gtk_label_get_use_markup(drop));
+  wo_test_click(fixture, drop);
+  WAIT_UNTIL(wo_test_find_text("fits is 48,128") != NULL);
+  g_assert_true(headline_says("and fits"));
+  gint64 with_one = prediction_of(fixture)->forecast.peak_allocated;
+
+  wo_test_settle(fixture);
+  wo_test_click(fixture, wo_test_find_text("The model in bfloat16"));
+  WAIT_UNTIL(prediction_of(fixture)->forecast.peak_allocated < with_one);
+  g_assert_true(prediction_of(fixture)->forecast.is_estimate);
+
+  enter("whatif-capacity", "40 MiB");
+  WAIT_UNTIL(headline_says("does not fit in the 40 MiB"));
+  g_assert_nonnull(prediction_of(fixture)->changes.drop);
+  g_assert_true(prediction_of(fixture)->changes.uses_bf16);
+}
+
+static void test_incomplete_step(Fixture *fixture, gconstpointer data)
+{
+  open_recording(fixture, "version2.whyoom");
+  enter("whatif-capacity", "80 GiB");
+  WAIT_UNTIL(headline_says("may not fit in the 80 GiB"));
+  g_assert_true(headline_says("at least"));
+  g_assert_null(wo_test_find_text("Fits"));
+  g_assert_nonnull(wo_test_find_text("the largest batch is not known"));
+}
+
+static void test_snapshot_has_no_batch(Fixture *fixture, gconstpointer data)
+{
+  open_panel(fixture);
+  g_assert_null(wo_test_find_named("whatif-slider"));
+  g_assert_nonnull(wo_test_find_text("would add the largest batch"));
+}
+
 /* The fixture checks that the replays under way leave nothing alive. */
 static void test_close_while_busy(Fixture *fixture, gconstpointer data)
 {
@@ -150,6 +238,11 @@ int main(int argc, char **argv)
     wo_test_window_add("/whatif/line-is-drawn", test_line_is_drawn, NULL);
     wo_test_window_add("/whatif/new-scenes-wait", test_new_scenes_wait, NULL);
     wo_test_window_add("/whatif/from-the-overview", test_from_the_overview, NULL);
+    wo_test_window_add("/whatif/batch", test_batch, NULL);
+    wo_test_window_add("/whatif/latest-batch-wins", test_latest_batch_wins, NULL);
+    wo_test_window_add("/whatif/remedies-combine", test_remedies_combine, NULL);
+    wo_test_window_add("/whatif/incomplete-step", test_incomplete_step, NULL);
+    wo_test_window_add("/whatif/snapshot-has-no-batch", test_snapshot_has_no_batch, NULL);
     wo_test_window_add("/whatif/close-while-busy", test_close_while_busy, NULL);
   }
   return g_test_run();

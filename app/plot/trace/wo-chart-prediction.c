@@ -1,17 +1,22 @@
 #include "plot/trace/wo-chart-prediction.h"
 
 #include "explain/wo-labels.h"
-#include "explain/wo-setting-notes.h"
+#include "explain/wo-step-verdict.h"
 
 #include <glib/gi18n.h>
 #include <math.h>
 
 #define HEADROOM 1.05
-/* A worse prediction leaves the plot, which it would otherwise flatten. */
+#define HEADROOM_FOR_TAG 1.12
+/* A worse setting or a roomier capacity leaves the plot, which it would otherwise flatten. */
 #define MAX_STRETCH 3
 #define LINE_WIDTH 2.0
 #define HALO_WIDTH 5.0
 #define CROSS_RADIUS 5.0
+#define DOT_RADIUS 3.0
+#define TAG_GAP 17.0
+#define DASH 6
+#define DASH_GAP 4
 
 static WoMomentRange replayed_part(const WoChart *self, WoInterval x)
 {
@@ -25,16 +30,30 @@ static gint64 highest_in(const WoChart *self, WoMomentRange moments)
   return wo_series_extremes(&self->prediction->reserved, moments.first, moments.last).high;
 }
 
+/* What the replay had, or 0 for no limit. */
+static double available_bytes(const WoChart *self)
+{
+  WoCapacity capacity = self->prediction->study->whatif->capacity;
+  return capacity.source != WO_CAPACITY_UNLIMITED ? (double)capacity.bytes : 0;
+}
+
 void wo_chart_set_prediction(WoChart *self, const WoPrediction *prediction, const WoViewport *asked)
 {
   self->prediction = prediction;
   if (prediction == NULL || wo_interval_length(asked->y) > 0)
     return;
   WoMomentRange moments = replayed_part(self, asked->x);
+  if (moments.first > moments.last)
+    return;
+  double highest = (double)highest_in(self, moments);
   double top = self->viewport.y.end;
-  if (moments.first <= moments.last)
-    self->viewport.y.end =
-        CLAMP(HEADROOM * (double)highest_in(self, moments), top, MAX_STRETCH * top);
+  if (prediction->draws_forecast)
+    top = MAX(top, HEADROOM_FOR_TAG * highest);
+  else
+    top = CLAMP(HEADROOM * highest, top, MAX_STRETCH * top);
+  if (available_bytes(self) <= MAX_STRETCH * top)
+    top = MAX(top, HEADROOM * available_bytes(self));
+  self->viewport.y.end = top;
 }
 
 /* Like the recorded line, it shows the highest value in each pixel column. */
@@ -84,12 +103,71 @@ static void stroke_with_halo(WoPen *pen, WoRgb color)
 
 static gboolean runs_out_in_view(const WoChart *self, WoMoment *moment)
 {
-  const WoOutcome *outcome = &self->prediction->trial.outcome;
+  const WoOutcome *outcome = &self->prediction->setting.trial.outcome;
   if (wo_outcome_fits(outcome))
     return FALSE;
   *moment = MIN(outcome->last_failure + 1, outcome->end);
   double x = wo_chart_x_of_moment(self, *moment);
   return x >= self->area.x && x <= self->area.x + self->area.width;
+}
+
+static void draw_failure(const WoChart *self, WoPen *pen)
+{
+  WoMoment moment;
+  if (!runs_out_in_view(self, &moment))
+    return;
+  trace_cross(self, pen->cr, moment);
+  stroke_with_halo(pen, pen->theme->prediction);
+}
+
+/* The rest of a failed step has no events to be drawn over, so its peak needs pointing out. */
+static void draw_peak(const WoChart *self, WoPen *pen)
+{
+  const WoPrediction *prediction = self->prediction;
+  WoExtremes peak =
+      wo_series_extremes(&prediction->reserved, wo_prediction_first_moment(prediction),
+                         wo_prediction_last_moment(prediction));
+  double x = wo_chart_x_of_moment(self, peak.high_at);
+  double y = round(wo_chart_y_of(self, (double)peak.high));
+  if (!wo_rect_contains(&self->area, x, y))
+    return;
+  cairo_new_sub_path(pen->cr);
+  cairo_arc(pen->cr, x, y, DOT_RADIUS, 0, 2 * G_PI);
+  stroke_with_halo(pen, pen->theme->prediction);
+
+  g_autofree char *bytes =
+      wo_forecast_format_reserved(prediction->study->forecaster, &prediction->forecast);
+  g_autofree char *text =
+      g_strdup_printf(_("%s reserved (%s)"), bytes, wo_forecast_basis_label(&prediction->forecast));
+  WoRect place = wo_pen_place_tag(pen, x, y - TAG_GAP, text, &self->area);
+  wo_pen_tag(pen, place, text, pen->theme->prediction);
+}
+
+/* A sampled capacity is on the chart already, as the lower edge of the outside memory. */
+static gboolean has_own_capacity(const WoChart *self)
+{
+  return available_bytes(self) > 0 &&
+         self->prediction->study->whatif->capacity.source != WO_CAPACITY_SAMPLED;
+}
+
+static void draw_available(const WoChart *self, WoPen *pen)
+{
+  double y = round(wo_chart_y_of(self, available_bytes(self)));
+  for (int x = 0; x < self->area.width; x += DASH + DASH_GAP)
+    cairo_rectangle(pen->cr, self->area.x + x, y - 1, DASH, 2);
+  wo_pen_color(pen, pen->theme->alarm, 1);
+  cairo_fill(pen->cr);
+}
+
+static void draw_available_tag(const WoChart *self, WoPen *pen)
+{
+  double y = round(wo_chart_y_of(self, available_bytes(self)));
+  if (!wo_rect_contains(&self->area, self->area.x, y))
+    return;
+  g_autofree char *text =
+      g_strdup_printf(_("%s available"), wo_format_bytes((gint64)available_bytes(self)).text);
+  WoRect place = wo_pen_place_tag(pen, self->area.x, y, text, &self->area);
+  wo_pen_tag(pen, place, text, pen->theme->alarm);
 }
 
 void wo_chart_draw_prediction(const WoChart *self, WoPen *pen)
@@ -99,16 +177,25 @@ void wo_chart_draw_prediction(const WoChart *self, WoPen *pen)
   cairo_save(pen->cr);
   wo_pen_clip(pen, self->area);
   cairo_new_path(pen->cr);
+  if (has_own_capacity(self))
+    draw_available(self, pen);
   trace_line(self, pen->cr);
   stroke_with_halo(pen, pen->theme->prediction);
   cairo_restore(pen->cr);
+}
 
-  WoMoment moment;
-  if (!runs_out_in_view(self, &moment))
+void wo_chart_draw_prediction_marks(const WoChart *self, WoPen *pen)
+{
+  if (self->prediction == NULL)
     return;
   cairo_save(pen->cr);
-  trace_cross(self, pen->cr, moment);
-  stroke_with_halo(pen, pen->theme->prediction);
+  if (has_own_capacity(self))
+    draw_available_tag(self, pen);
+  cairo_new_path(pen->cr);
+  if (self->prediction->draws_forecast)
+    draw_peak(self, pen);
+  else
+    draw_failure(self, pen);
   cairo_restore(pen->cr);
 }
 
@@ -116,8 +203,11 @@ void wo_chart_add_prediction_key(const WoChart *self, const WoTheme *theme, WoLe
 {
   if (self->prediction == NULL)
     return;
-  g_autofree char *name = wo_alloc_conf_describe(&self->prediction->trial.conf);
-  wo_legend_add(legend, WO_SWATCH_LINE, theme->prediction, _("With %s"), name);
+  const WoJobChanges *changes = &self->prediction->changes;
+  gboolean has_changes = wo_job_changes_edit_trace(changes) || changes->conf != NULL;
+  g_autofree char *name = wo_job_changes_title(changes);
+  wo_legend_add(legend, WO_SWATCH_LINE, theme->prediction, "%s",
+                has_changes ? name : _("Predicted"));
 }
 
 char *wo_chart_describe_totals(const WoChart *self, WoMoment moment)

@@ -100,6 +100,7 @@ void wo_chart_draw_foreground(const WoChart *self, WoPen *pen, const WoPicture *
     wo_chart_draw_marks(self, pen, picture);
     draw_legend(self, pen, picture);
   }
+  wo_chart_draw_prediction_marks(self, pen);
   wo_chart_draw_axes(self, pen);
   wo_chart_draw_rows(self, pen);
 }

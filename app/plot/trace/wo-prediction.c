@@ -1,59 +1,74 @@
 #include "plot/trace/wo-prediction.h"
 
-#include "explain/wo-whatif-sentences.h"
-
-WoStudy *wo_study_new(WoScene *scene, gint64 capacity, GCancellable *cancellable)
+gboolean wo_choice_has(const WoChoice *self, const WoRemedy *remedy)
 {
-  WoStudy *self = g_atomic_rc_box_new0(WoStudy);
-  self->scene = wo_scene_ref(scene);
-  self->whatif = wo_whatif_new(wo_scene_get_device(scene), capacity, cancellable);
-  self->trials = wo_whatif_try_candidates(self->whatif);
-  return self;
+  return (self->kinds & 1U << remedy->kind) != 0 &&
+         (remedy->kind != WO_CHANGE_OPTIMIZER || self->optimizer == remedy->changes.optimizer);
 }
 
-WoStudy *wo_study_ref(WoStudy *self)
+void wo_choice_switch(WoChoice *self, const WoRemedy *remedy, gboolean is_on)
 {
-  return g_atomic_rc_box_acquire(self);
+  if (is_on)
+    self->kinds |= 1U << remedy->kind;
+  else
+    self->kinds &= ~(1U << remedy->kind);
+  if (remedy->kind == WO_CHANGE_OPTIMIZER)
+    self->optimizer = remedy->changes.optimizer;
 }
 
-static void clear_study(gpointer data)
+static WoJobChanges list_changes(const WoPrediction *self, const WoChoice *choice)
 {
-  WoStudy *self = data;
-  g_array_unref(self->trials);
-  wo_whatif_free(self->whatif);
-  wo_scene_unref(self->scene);
-}
-
-void wo_study_unref(WoStudy *self)
-{
-  g_atomic_rc_box_release_full(self, clear_study);
-}
-
-static const WoTrial *find_trial(const WoStudy *study, const WoAllocConf *conf)
-{
-  for (guint i = 0; i < study->trials->len; i++) {
-    const WoTrial *trial = &g_array_index(study->trials, WoTrial, i);
-    if (wo_alloc_conf_equal(&trial->conf, conf))
-      return trial;
+  const WoStudy *study = self->study;
+  const WoAllocConf *conf = &self->setting.trial.conf;
+  WoJobChanges changes = {
+      .batch = wo_study_get_recorded_batch(study) > 0 ? choice->batch : 0,
+      .conf = wo_alloc_conf_equal(conf, &study->whatif->own.conf) ? NULL : conf,
+  };
+  for (gsize i = 0; i < study->ranking->remedies.len; i++) {
+    if (wo_choice_has(choice, &study->ranking->remedies.data[i]))
+      wo_remedy_add_to(&study->ranking->remedies.data[i], &changes);
   }
-  return NULL;
+  return changes;
 }
 
-WoPrediction *wo_prediction_new(WoStudy *study, const WoAllocConf *conf)
+WoJobChanges wo_prediction_vary(const WoPrediction *self, const WoRemedy *remedy, gboolean is_on)
 {
-  if (conf == NULL) {
-    const WoTrial *best = wo_whatif_choose(study->whatif, study->trials);
-    conf = best != NULL ? &best->conf : &study->whatif->own.conf;
-  }
+  WoChoice choice = self->choice;
+  wo_choice_switch(&choice, remedy, is_on);
+  return list_changes(self, &choice);
+}
+
+static const WoAllocConf *choose_conf(const WoStudy *study, const WoChoice *choice)
+{
+  if (choice->has_conf)
+    return &choice->conf;
+  /* A snapshot has little but its settings to try. */
+  const WoSettingResult *best = study->whatif->device->has_facts ? NULL : wo_study_get_best(study);
+  return best != NULL ? &best->trial.conf : &study->whatif->own.conf;
+}
+
+static gboolean has_completed_step(const WoForecaster *forecaster)
+{
+  return forecaster->completion == WO_STEP_FROM_EARLIER ||
+         forecaster->completion == WO_STEP_FROM_MODEL;
+}
+
+WoPrediction *wo_prediction_new(WoStudy *study, const WoChoice *choice, const WoPrediction *earlier)
+{
+  const WoAllocConf *conf = choose_conf(study, choice);
+  gboolean is_tried = earlier != NULL && earlier->study == study &&
+                      wo_alloc_conf_equal(&earlier->setting.trial.conf, conf);
   WoPrediction *self = g_atomic_rc_box_new0(WoPrediction);
   self->study = wo_study_ref(study);
-  self->trial = wo_whatif_try(study->whatif, conf, &self->reserved);
-
-  const WoTrial *known = find_trial(study, conf);
-  if (known != NULL)
-    self->trial = *known;
-  else
-    wo_whatif_find_least_capacity(study->whatif, &self->trial);
+  self->choice = *choice;
+  self->setting = is_tried ? earlier->setting : wo_study_try(study, conf);
+  self->changes = list_changes(self, choice);
+  self->draws_forecast =
+      wo_job_changes_edit_trace(&self->changes) || has_completed_step(study->forecaster);
+  self->forecast = wo_forecaster_run(study->forecaster, &self->changes,
+                                     self->draws_forecast ? &self->reserved : NULL);
+  if (!self->draws_forecast)
+    wo_whatif_try(study->whatif, conf, &self->reserved);
   return self;
 }
 
@@ -90,10 +105,14 @@ gboolean wo_prediction_applies_to(const WoPrediction *self, const WoDevice *devi
 
 WoMoment wo_prediction_first_moment(const WoPrediction *self)
 {
-  return self->study->whatif->input->start;
+  const WoStudy *study = self->study;
+  return self->draws_forecast ? study->forecaster->trace.start : study->whatif->input->start;
 }
 
 WoMoment wo_prediction_last_moment(const WoPrediction *self)
 {
-  return MIN(self->trial.outcome.end, wo_device_last_moment(self->study->whatif->device));
+  WoMoment last = wo_device_last_moment(self->study->whatif->device);
+  if (self->draws_forecast)
+    return (WoMoment)MIN(self->study->forecaster->trace.end, (WoPlace)last);
+  return MIN(self->setting.trial.outcome.end, last);
 }

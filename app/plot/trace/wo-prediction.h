@@ -1,39 +1,43 @@
-/* What If's results for one scene. Neither type changes once made, and both take long to make. */
+/* What If's answer to one choice of batch, remedies and allocator setting, with the line that it
+ * draws. It never changes once made. */
 #pragma once
 
-#include "plot/wo-scene.h"
-#include "predict/wo-whatif.h"
+#include "plot/trace/wo-study.h"
 
-/* The usual settings, tried in one capacity. */
+/* It points to nothing, so it outlasts a study. All zeros is where What If starts. */
 typedef struct {
-  WoScene *scene;
-  WoWhatIf *whatif;
-  union {
-    GArray *trials; /* WoTrial, best first */
-    GArray *ranking;
-  };
-} WoStudy;
+  gint64 batch;          /* 0 for the recorded one */
+  guint kinds;           /* a bit for each WoChangeKind that is on */
+  WoOptimizer optimizer; /* the one that its bit stands for */
+  WoAllocConf conf;
+  /* Without one, a recording has its own setting, and a snapshot the study's best. */
+  gboolean has_conf;
+} WoChoice;
 
-/* The device must pass wo_whatif_can_replay(). The arguments are those of wo_whatif_new(). */
-WoStudy *wo_study_new(WoScene *scene, gint64 capacity, GCancellable *cancellable);
-WoStudy *wo_study_ref(WoStudy *self);
-void wo_study_unref(WoStudy *self);
+gboolean wo_choice_has(const WoChoice *self, const WoRemedy *remedy);
+/* Turning on one optimizer turns off another. */
+void wo_choice_switch(WoChoice *self, const WoRemedy *remedy, gboolean is_on);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoStudy, wo_study_unref)
-
-/* One setting, with the line that it draws. */
 typedef struct {
   WoStudy *study;
-  WoTrial trial;
+  WoChoice choice;
+  WoSettingResult setting;
+  WoJobChanges changes; /* has no `conf` where that is the recorded one */
+  WoForecast forecast;
   WoSeries reserved;
+  gboolean draws_forecast; /* else the setting's trial, which covers all of a long trace */
 } WoPrediction;
 
-/* A NULL `conf` stands for the study's best setting, or the recorded one if none helps. */
-WoPrediction *wo_prediction_new(WoStudy *study, const WoAllocConf *conf);
+/* `earlier` may be NULL; it saves trying the same setting again. */
+WoPrediction *wo_prediction_new(WoStudy *study, const WoChoice *choice,
+                                const WoPrediction *earlier);
 WoPrediction *wo_prediction_ref(WoPrediction *self);
 void wo_prediction_unref(WoPrediction *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoPrediction, wo_prediction_unref)
+
+/* Its changes, had that remedy been switched so. They borrow from the prediction. */
+WoJobChanges wo_prediction_vary(const WoPrediction *self, const WoRemedy *remedy, gboolean is_on);
 
 /* Whether the device's trace is the one that was replayed, or goes on from it as a live job's does.
  */

@@ -1,4 +1,5 @@
-/* Ranks allocator settings beside the Trace and Cache plots. It works only while it is shown. */
+/* Tries batches, remedies and allocator settings beside the Trace and Cache plots. It works only
+ * while it is shown. */
 #pragma once
 
 #include "ui/state/wo-session.h"

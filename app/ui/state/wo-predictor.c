@@ -9,30 +9,45 @@ struct _WoPredictor {
   WoDeviceKind device_kind;
   int device_index;
   gint64 capacity;
-  WoAllocConf conf;
-  gboolean has_conf;
+  WoChoice choice;
 
   WoPrediction *prediction;
+  WoOutlook *outlook;
   gboolean wants_study; /* a new one, in place of the prediction's */
   gboolean wants_prediction;
   GCancellable *study_life; /* of the study under way, else of the prediction's */
   WoWorker worker;
+  WoWorker outlook_worker;
   guint settling;
 };
 
 typedef struct {
-  WoStudy *study; /* NULL to make one from the next three */
+  WoPrediction *earlier; /* has the study; NULL to make one from the next three */
   WoScene *scene;
   gint64 capacity;
   GCancellable *study_life;
-  WoAllocConf conf;
-  gboolean has_conf;
+  WoChoice choice;
   WoPrediction *prediction; /* the result */
 } Job;
+
+typedef struct {
+  WoPrediction *prediction;
+  WoOutlook *outlook; /* the result */
+} OutlookJob;
 
 G_DEFINE_FINAL_TYPE(WoPredictor, wo_predictor, G_TYPE_OBJECT)
 
 static guint changed_signal;
+
+const WoChoice *wo_predictor_get_choice(WoPredictor *self)
+{
+  return &self->choice;
+}
+
+const WoOutlook *wo_predictor_get_outlook(WoPredictor *self)
+{
+  return self->outlook;
+}
 
 WoPrediction *wo_predictor_get_prediction(WoPredictor *self)
 {
@@ -41,7 +56,7 @@ WoPrediction *wo_predictor_get_prediction(WoPredictor *self)
 
 gboolean wo_predictor_is_busy(WoPredictor *self)
 {
-  return wo_worker_is_busy(&self->worker);
+  return wo_worker_is_busy(&self->worker) || wo_worker_is_busy(&self->outlook_worker);
 }
 
 gboolean wo_predictor_is_outdated(WoPredictor *self)
@@ -54,7 +69,7 @@ static void free_job(gpointer data)
 {
   Job *job = data;
   g_clear_pointer(&job->prediction, wo_prediction_unref);
-  g_clear_pointer(&job->study, wo_study_unref);
+  g_clear_pointer(&job->earlier, wo_prediction_unref);
   wo_scene_unref(job->scene);
   g_object_unref(job->study_life);
   g_free(job);
@@ -63,9 +78,10 @@ static void free_job(gpointer data)
 static void run_job(gpointer data, GCancellable *cancellable, GError **error)
 {
   Job *job = data;
-  if (job->study == NULL)
-    job->study = wo_study_new(job->scene, job->capacity, job->study_life);
-  job->prediction = wo_prediction_new(job->study, job->has_conf ? &job->conf : NULL);
+  g_autoptr(WoStudy) study = job->earlier != NULL
+                                 ? wo_study_ref(job->earlier->study)
+                                 : wo_study_new(job->scene, job->capacity, job->study_life);
+  job->prediction = wo_prediction_new(study, &job->choice, job->earlier);
 }
 
 static void update(WoPredictor *self);
@@ -95,24 +111,64 @@ static void start_job(WoPredictor *self)
   }
   Job *job = g_new(Job, 1);
   *job = (Job){
-      .study = self->wants_study ? NULL : wo_study_ref(self->prediction->study),
+      .earlier = self->wants_study ? NULL : wo_prediction_ref(self->prediction),
       .scene = wo_scene_ref(wo_session_state(self->session)->scene),
       .capacity = self->capacity,
       .study_life = g_object_ref(self->study_life),
-      .conf = self->conf,
-      .has_conf = self->has_conf,
+      .choice = self->choice,
   };
   self->wants_study = FALSE;
   self->wants_prediction = FALSE;
   wo_worker_start(&self->worker, &funcs, job, self);
 }
 
+static void run_outlook_job(gpointer data, GCancellable *cancellable, GError **error)
+{
+  OutlookJob *job = data;
+  job->outlook = wo_outlook_new(job->prediction);
+}
+
+static void free_outlook_job(gpointer data)
+{
+  OutlookJob *job = data;
+  g_clear_pointer(&job->outlook, wo_outlook_free);
+  wo_prediction_unref(job->prediction);
+  g_free(job);
+}
+
+static void on_outlook_made(gpointer predictor, gpointer data, const GError *error)
+{
+  WoPredictor *self = predictor;
+  OutlookJob *job = data;
+  g_clear_pointer(&self->outlook, wo_outlook_free);
+  self->outlook = g_steal_pointer(&job->outlook);
+  update(self);
+}
+
+/* The replays of a cancelled study mean nothing. */
+static gboolean wants_outlook(const WoPredictor *self)
+{
+  return self->prediction != NULL &&
+         !g_cancellable_is_cancelled(self->prediction->study->whatif->cancellable) &&
+         (self->outlook == NULL || self->outlook->prediction != self->prediction);
+}
+
+static void start_outlook_job(WoPredictor *self)
+{
+  static const WoWorkerFuncs funcs = {run_outlook_job, on_outlook_made, free_outlook_job};
+  OutlookJob *job = g_new0(OutlookJob, 1);
+  job->prediction = wo_prediction_ref(self->prediction);
+  wo_worker_start(&self->outlook_worker, &funcs, job, self);
+}
+
 static void update(WoPredictor *self)
 {
   const WoDevice *device = wo_session_state(self->session)->device;
   if (self->is_active && !wo_worker_is_busy(&self->worker) &&
-      (self->wants_study || self->wants_prediction) && wo_whatif_obstacle(device) == NULL)
+      (self->wants_study || self->wants_prediction) && wo_whatif_can_replay(device))
     start_job(self);
+  if (self->is_active && !wo_worker_is_busy(&self->outlook_worker) && wants_outlook(self))
+    start_outlook_job(self);
 
   gboolean is_shown = self->is_active && self->prediction != NULL &&
                       wo_prediction_applies_to(self->prediction, device);
@@ -123,6 +179,7 @@ static void update(WoPredictor *self)
 static void drop_study(WoPredictor *self)
 {
   wo_worker_cancel(&self->worker);
+  wo_worker_cancel(&self->outlook_worker);
   cancel_study(self);
   self->wants_study = TRUE;
 }
@@ -148,17 +205,36 @@ static gboolean on_settled(gpointer predictor)
 void wo_predictor_set_active(WoPredictor *self, gboolean is_active)
 {
   self->is_active = is_active;
-  if (!is_active && wo_worker_is_busy(&self->worker))
+  if (!is_active && wo_predictor_is_busy(self))
     drop_study(self);
   wo_predictor_refresh(self);
 }
 
-void wo_predictor_set_conf(WoPredictor *self, const WoAllocConf *conf)
+static void predict_again(WoPredictor *self)
 {
-  self->conf = *conf;
-  self->has_conf = TRUE;
   self->wants_prediction = TRUE;
   update(self);
+}
+
+void wo_predictor_set_batch(WoPredictor *self, gint64 batch)
+{
+  if (batch == self->choice.batch)
+    return;
+  self->choice.batch = batch;
+  predict_again(self);
+}
+
+void wo_predictor_switch_remedy(WoPredictor *self, const WoRemedy *remedy, gboolean is_on)
+{
+  wo_choice_switch(&self->choice, remedy, is_on);
+  predict_again(self);
+}
+
+void wo_predictor_set_conf(WoPredictor *self, const WoAllocConf *conf)
+{
+  self->choice.conf = *conf;
+  self->choice.has_conf = TRUE;
+  predict_again(self);
 }
 
 void wo_predictor_set_capacity(WoPredictor *self, gint64 capacity)
@@ -168,6 +244,13 @@ void wo_predictor_set_capacity(WoPredictor *self, gint64 capacity)
   self->capacity = capacity;
   drop_study(self);
   update(self);
+}
+
+static void drop_results(WoPredictor *self)
+{
+  drop_study(self);
+  g_clear_pointer(&self->prediction, wo_prediction_unref);
+  g_clear_pointer(&self->outlook, wo_outlook_free);
 }
 
 static void on_changed(gpointer predictor, WoChanges changes)
@@ -182,21 +265,18 @@ static void on_changed(gpointer predictor, WoChanges changes)
   self->device_index = device->index;
 
   g_clear_handle_id(&self->settling, g_source_remove);
-  if (is_same_device && self->is_active && wo_whatif_obstacle(device) == NULL) {
+  if (is_same_device && self->is_active && wo_whatif_can_replay(device))
     self->settling = g_timeout_add(WO_SETTLING_MS, on_settled, self);
-  } else {
-    drop_study(self);
-    g_clear_pointer(&self->prediction, wo_prediction_unref);
-  }
+  else
+    drop_results(self);
   update(self);
 }
 
 static void wo_predictor_finalize(GObject *object)
 {
   WoPredictor *self = WO_PREDICTOR(object);
-  drop_study(self);
+  drop_results(self);
   g_clear_handle_id(&self->settling, g_source_remove);
-  g_clear_pointer(&self->prediction, wo_prediction_unref);
   g_clear_object(&self->session);
   G_OBJECT_CLASS(wo_predictor_parent_class)->finalize(object);
 }
