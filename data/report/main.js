@@ -8,6 +8,7 @@ import { ZOOM_STEP } from "./gestures.js";
 import { showLegend } from "./legend.js";
 import { markHolder, showOverview } from "./overview.js";
 import { PlotArea } from "./plot.js";
+import { showRemedies } from "./remedies.js";
 import { applyTheme, theme } from "./theme.js";
 
 const VIEWS = ["trace", "segments", "cache"];
@@ -99,11 +100,13 @@ function update(changes) {
 
 function chooseDevice(device) {
   showOverview(device, toggleHolder);
+  showRemedies(device);
   update(stateFor(device, pageState.coloring.name));
 }
 
 function chooseTheme(isDark) {
   applyTheme(isDark);
+  showRemedies(pageState.device);
   update({});
 }
 

@@ -2,6 +2,7 @@
 <gresources>
   <gresource prefix="/io/github/whyoom/Whyoom/report">
     <file>axes.js</file>
+    <file>batch-plot.js</file>
     <file>blame.css</file>
     <file>blame.js</file>
     <file>capacity.js</file>
@@ -24,6 +25,8 @@
     <file>picture.js</file>
     <file>plot.js</file>
     <file>plots.css</file>
+    <file>remedies.css</file>
+    <file>remedies.js</file>
     <file>report.html</file>
     <file>segment-map.js</file>
     <file>theme.js</file>

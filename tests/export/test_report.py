@@ -73,6 +73,41 @@ class Report(ExportCase):
             self.assertRegex(overview, f"expandable_segments:True.*{saving}")
         self.assertNotIn("ALLOC_CONF", self.open(fixture("working_set")).text("#overview"))
 
+    def test_the_remedies_are_those_of_whatif(self):
+        source = FIXTURES / "holders.whyoom"
+        page = self.open(source)
+        [job] = json.loads(self.succeed("whatif", source, "--json"))["devices"]
+        rows = [job, *job["remedies"]]
+        peaks = [row["peak_allocated_bytes"] for row in rows]
+        self.assertEqual(self.column_of_bytes("#remedies tbody tr"), peaks)
+        batches = [f"{row['largest_batch']:,}" for row in rows]
+        self.assertEqual(page.get_all("#remedies .largest", "textContent"), batches)
+        bases = [row["basis"] for row in rows]
+        self.assertEqual(page.get_all("#remedies td:last-child", "textContent"), bases)
+        self.assertIn("does not fit in the 500 MiB", page.text("#remedies strong"))
+        self.assertIn("results['<b>", page.text("#remedies table"))
+        self.assertEqual(page.get_all("#what-if b", "tagName"), [])
+
+    def test_each_largest_batch_lies_under_the_capacity_line(self):
+        page = self.open(FIXTURES / "holders.whyoom")
+        limit = page.get("#batch-plot line.limit", "y1.baseVal.value")
+        dots = page.get_all("#batch-plot circle", "cy.baseVal.value")
+        self.assertEqual(len(dots), 3)
+        self.assertGreater(min(dots), limit)
+        page.hover(page.point("#remedies tbody tr:last-child"))
+        picked = page.get_all("#batch-plot .picked title", "textContent")
+        self.assertEqual(picked, ["The model in bfloat16"])
+
+    def test_a_step_that_is_not_all_known_never_fits(self):
+        page = self.open(FIXTURES / "version2.whyoom")
+        self.assertIn("at least", page.text("#remedies strong"))
+        self.assertIn("May not fit", page.text("#remedies table"))
+        self.assertNotIn("Fits", page.text("#remedies table"))
+        self.assertEqual(page.get_all("#batch-plot circle", "tagName"), [])
+
+    def test_a_snapshot_has_no_table_of_remedies(self):
+        self.assertTrue(self.open(fixture("oom_leak")).get("#what-if", "hidden"))
+
     def test_zoom_slider_and_click_work_offline_and_the_peak_is_that_of_summary(self):
         page = self.open(fixture("oom_leak"))
         [expected] = summarise(fixture("oom_leak"))["devices"]

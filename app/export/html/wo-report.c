@@ -8,6 +8,7 @@
 #include "export/html/wo-report-moments.h"
 #include "export/html/wo-report-overview.h"
 #include "export/html/wo-report-page.h"
+#include "export/html/wo-report-remedies.h"
 #include "export/html/wo-report-series.h"
 #include "export/html/wo-report-theme.h"
 #include "export/html/wo-report-words.h"
@@ -79,7 +80,7 @@ static gboolean add_device(Report *self, JsonBuilder *builder, WoReportSymbols *
 {
   static void (*const parts[])(WoReportDevice *) = {
       wo_report_choose_moments, wo_report_add_extents, wo_report_add_overview,
-      wo_report_add_series,     wo_report_add_moments,
+      wo_report_add_series,     wo_report_add_moments, wo_report_add_remedies,
   };
   const WoDevice *device = self->snapshot->devices.data[index];
   g_auto(WoReportDevice) part = {
