@@ -23,6 +23,18 @@ static void enter(const char *name, const char *text)
   g_signal_emit_by_name(entry, "activate");
 }
 
+static void scroll_and_click(Fixture *fixture, GtkWidget *widget)
+{
+  wo_test_settle(fixture);
+  GtkWidget *viewport = gtk_widget_get_ancestor(widget, GTK_TYPE_VIEWPORT);
+  GtkAdjustment *scroll = gtk_scrollable_get_vadjustment(GTK_SCROLLABLE(viewport));
+  double top;
+  g_assert_true(gtk_widget_translate_coordinates(widget, viewport, 0, 0, NULL, &top));
+  gtk_adjustment_set_value(scroll, gtk_adjustment_get_value(scroll) + top);
+  wo_test_settle(fixture);
+  wo_test_click(fixture, widget);
+}
+
 static void open_panel(Fixture *fixture)
 {
   wo_test_open(fixture, "healthy_varying.pickle");
@@ -45,13 +57,12 @@ static void test_choose_and_copy(Fixture *fixture, gconstpointer data)
 {
   open_panel(fixture);
   g_assert_nonnull(wo_test_find_text("506 MiB less"));
-  wo_test_click(fixture, wo_test_find_text("max_split_size_mb:32"));
+  scroll_and_click(fixture, wo_test_find_text("max_split_size_mb:32"));
   WAIT_UNTIL(predicts_peak(fixture, 2158));
   WoChart chart = wo_chart_view_get_chart(wo_test_chart(fixture));
   g_assert_cmpfloat(chart.viewport.y.end, >, 2158.0 * WO_MIB);
 
-  wo_test_settle(fixture);
-  wo_test_click(fixture, wo_test_find_named("copy-setting"));
+  scroll_and_click(fixture, wo_test_find_named("copy-setting"));
   g_autofree char *copied = clipboard_text(fixture);
   g_assert_cmpstr(copied, ==, "PYTORCH_CUDA_ALLOC_CONF=max_split_size_mb:32");
 
@@ -158,7 +169,7 @@ static void test_batch(Fixture *fixture, gconstpointer data)
   GtkSpinButton *number = wo_test_find_named("whatif-batch");
   g_assert_cmpint(gtk_spin_button_get_value_as_int(number), ==, 4096);
 
-  enter("whatif-batch", "3584");
+  gtk_editable_set_text(GTK_EDITABLE(number), "3584");
   gtk_spin_button_update(number);
   WAIT_UNTIL(headline_says("and fits"));
   g_assert_nonnull(wo_test_find_text("With batch 3,584"));
@@ -189,13 +200,12 @@ static void test_remedies_combine(Fixture *fixture, gconstpointer data)
   g_assert_nonnull(wo_test_find_text("Saves 288 MiB (replayed)"));
   GtkLabel *drop = wo_test_find_text("Letting go of results['<b>");
   g_assert_false(gtk_label_get_use_markup(drop));
-  wo_test_click(fixture, drop);
+  scroll_and_click(fixture, GTK_WIDGET(drop));
   WAIT_UNTIL(wo_test_find_text("fits is 48,128") != NULL);
   g_assert_true(headline_says("and fits"));
   gint64 with_one = prediction_of(fixture)->forecast.peak_allocated;
 
-  wo_test_settle(fixture);
-  wo_test_click(fixture, wo_test_find_text("The model in bfloat16"));
+  scroll_and_click(fixture, wo_test_find_text("The model in bfloat16"));
   WAIT_UNTIL(prediction_of(fixture)->forecast.peak_allocated < with_one);
   g_assert_true(prediction_of(fixture)->forecast.is_estimate);
 

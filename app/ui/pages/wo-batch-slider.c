@@ -30,11 +30,12 @@ static gint64 batch_at(double position)
 /* A knob that already stands for the batch stays where the hand has put it. */
 static void show_batch(WoBatchSlider *self, gint64 batch)
 {
-  double position = MIN(log2((double)batch), gtk_adjustment_get_upper(self->position));
+  double position = gtk_adjustment_get_value(self->position);
   self->is_filling = TRUE;
   gtk_adjustment_set_value(self->number, (double)batch);
-  if (batch_at(gtk_adjustment_get_value(self->position)) != batch)
-    gtk_adjustment_set_value(self->position, position);
+  /* Setting it in any case keeps it within a range that has shrunk. */
+  gtk_adjustment_set_value(self->position,
+                           batch_at(position) == batch ? position : log2((double)batch));
   self->is_filling = FALSE;
 }
 

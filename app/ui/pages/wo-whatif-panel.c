@@ -138,6 +138,8 @@ static void show_details(WoWhatIfPanel *self, const WoPrediction *prediction)
     g_autofree char *account = wo_whatif_describe(prediction->study->whatif, trial);
     gtk_box_append(self->details, wo_paragraph_new(account, NULL));
   }
+  if (prediction->changes.conf == NULL)
+    return;
   GtkWidget *line = wo_setting_line_new(&trial->conf);
   gtk_widget_add_css_class(line, "card");
   gtk_box_append(self->details, line);
