@@ -237,10 +237,11 @@ static void add_input_caveat(const WoForecaster *forecaster, GPtrArray *caveats)
   g_autofree char *input =
       wo_describe_inputs(forecaster->whatif->device->symbols, (WoCallInputs){tensor, 1});
   if (size.length > 0)
-    wo_sentences_add(caveats, _("The batch is %s and the length %s, by the model's input %s."),
+    wo_sentences_add(caveats,
+                     _("The recorded batch is %s and the length %s, by the model's input %s."),
                      wo_format_count(size.batch).text, wo_format_count(size.length).text, input);
   else
-    wo_sentences_add(caveats, _("The batch is %s, by the model's input %s."),
+    wo_sentences_add(caveats, _("The recorded batch is %s, by the model's input %s."),
                      wo_format_count(size.batch).text, input);
 }
 

@@ -10,15 +10,21 @@ const char *wo_trial_judge(const WoWhatIf *whatif, const WoTrial *trial, WoFit s
   gboolean gets_past = wo_outcome_fits(&trial->outcome) && wo_outcome_fits(&trial->opposite);
   if (!wo_device_ends_in_oom(whatif->device) || !gets_past || step == WO_FIT_UNKNOWN)
     return wo_trial_result_label(whatif, trial);
+  if (step == WO_FIT_FOR_NOW)
+    return _("Leaks on");
   return step == WO_FIT_YES ? _("Fits") : _("Runs out later");
+}
+
+gboolean wo_setting_is_in_vain(const WoWhatIf *whatif, WoFit step)
+{
+  return wo_device_ends_in_oom(whatif->device) && (step == WO_FIT_NO || step == WO_FIT_FOR_NOW);
 }
 
 char *wo_trials_judge(const WoWhatIf *whatif, const GArray *trials, WoFit step)
 {
   g_autofree char *conclusion = wo_whatif_conclude(whatif, trials);
-  if (wo_whatif_choose(whatif, trials) != NULL && wo_device_ends_in_oom(whatif->device) &&
-      step == WO_FIT_NO)
-    return g_strdup_printf(_("%s, but the rest of the step would not"), conclusion);
+  if (wo_whatif_choose(whatif, trials) != NULL && wo_setting_is_in_vain(whatif, step))
+    return g_strdup_printf(_("%s, but a later one would not"), conclusion);
   return g_steal_pointer(&conclusion);
 }
 

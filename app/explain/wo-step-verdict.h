@@ -4,9 +4,10 @@
 
 #include "explain/wo-forecast-account.h"
 
-/* A request that fits is no use if a later one of the same step does not. So these two take the
+/* A request that fits is no use if a later one of the same step does not. So these three take the
  * whole step's fit under the same setting, which counts only after a fatal OOM. */
 const char *wo_trial_judge(const WoWhatIf *whatif, const WoTrial *trial, WoFit step);
+gboolean wo_setting_is_in_vain(const WoWhatIf *whatif, WoFit step);
 /* `step` is that of wo_whatif_choose(). */
 char *wo_trials_judge(const WoWhatIf *whatif, const GArray *trials, WoFit step);
 

@@ -63,7 +63,7 @@ static void test_only_a_whole_step_fits(void)
   g_assert_cmpstr(wo_trial_judge(study->whatif, &best->trial, best->fit), ==, "Gets further");
   g_assert_cmpstr(wo_trial_judge(study->whatif, &best->trial, WO_FIT_NO), ==, "Runs out later");
   g_autofree char *conclusion = wo_trials_judge(study->whatif, study->trials, WO_FIT_NO);
-  g_assert_true(g_str_has_suffix(conclusion, "but the rest of the step would not"));
+  g_assert_true(g_str_has_suffix(conclusion, "but a later one would not"));
 
   g_autoptr(WoStudy) completed = study_fixture("holders.whyoom", 0);
   best = wo_study_get_best(completed);

@@ -96,7 +96,7 @@ void wo_report_add_remedies(WoReportDevice *self)
   JsonBuilder *builder = self->builder;
   const WoAnalysis *analysis = wo_scene_get_analysis(self->scene);
   g_autoptr(WoWhatIf) whatif = wo_whatif_new(self->device, 0, NULL);
-  g_autoptr(WoForecaster) forecaster = wo_forecaster_new(&analysis->facts, whatif);
+  g_autoptr(WoForecaster) forecaster = wo_analysis_make_forecaster(analysis, whatif);
   g_autoptr(WoRemedyRanking) ranking =
       wo_remedy_ranking_new(forecaster, wo_analysis_suggest_drop(analysis));
   gboolean has_capacity = whatif->capacity.source != WO_CAPACITY_UNLIMITED;

@@ -78,8 +78,9 @@ static char *tell(const WoForecastReport *self)
       wo_forecast_describe_largest_batch(self->forecaster, self->largest_batch);
   g_autoptr(GPtrArray) sentences = wo_sentences_new();
   if (*options != '\0')
-    wo_sentences_add(sentences, _("With %s:"), changes);
-  wo_sentences_add(sentences, "%s.", conclusion);
+    wo_sentences_add(sentences, _("%s, with %s."), conclusion, changes);
+  else
+    wo_sentences_add(sentences, "%s.", conclusion);
   if (batch != NULL)
     wo_sentences_add(sentences, "%s", batch);
   return wo_sentences_join(sentences);

@@ -1,6 +1,7 @@
 #include "export/print/wo-whatif-report.h"
 
 #include "explain/wo-sentences.h"
+#include "explain/wo-step-verdict.h"
 #include "explain/wo-whatif-sentences.h"
 #include "export/print/wo-columns.h"
 #include "export/print/wo-summary.h"
@@ -80,17 +81,11 @@ static WoForecast forecast_step(const WoDeviceTrials *entry, const WoTrial *tria
   return wo_forecaster_run(entry->step->forecaster, &(WoJobChanges){.conf = &trial->conf}, NULL);
 }
 
-/* A request that fits is no use if a later one of the same step does not. */
-static const char *label_result(const WoDeviceTrials *entry, const WoTrial *trial)
+static WoFit find_step_fit(const WoDeviceTrials *entry, const WoTrial *trial)
 {
-  if (!wo_device_ends_in_oom(entry->device) || !wo_outcome_fits(&trial->outcome) ||
-      !wo_outcome_fits(&trial->opposite))
-    return wo_trial_result_label(entry->whatif, trial);
-  WoForecast step = forecast_step(entry, trial);
-  if (step.fit == WO_FIT_UNKNOWN)
-    return wo_trial_result_label(entry->whatif, trial);
-  return step.fit == WO_FIT_NO ? _("Runs out later")
-                               : wo_forecast_fit_label(entry->step->forecaster, &step);
+  if (trial == NULL || !wo_device_ends_in_oom(entry->device))
+    return WO_FIT_UNKNOWN;
+  return forecast_step(entry, trial).fit;
 }
 
 static void append_table(GString *text, const WoDeviceTrials *entry)
@@ -107,8 +102,9 @@ static void append_table(GString *text, const WoDeviceTrials *entry)
     g_autofree char *peak = wo_trial_format_peak(trial);
     g_autofree char *need = wo_trial_format_least_capacity(trial);
     WoLabel change = wo_format_change(trial->outcome.peak_reserved - wo_whatif_baseline(whatif));
-    wo_columns_add_row(table, name, peak, need,
-                       shows_result ? label_result(entry, trial) : change.text, NULL);
+    const char *last =
+        shows_result ? wo_trial_judge(whatif, trial, find_step_fit(entry, trial)) : change.text;
+    wo_columns_add_row(table, name, peak, need, last, NULL);
   }
   g_string_append_c(text, '\n');
   wo_columns_append(table, text, "  ");
@@ -116,15 +112,11 @@ static void append_table(GString *text, const WoDeviceTrials *entry)
 
 static void append_candidates(GString *text, const WoDeviceTrials *entry)
 {
-  g_autofree char *conclusion = wo_whatif_conclude(entry->whatif, entry->trials);
   const WoTrial *best = wo_whatif_choose(entry->whatif, entry->trials);
-  gboolean is_in_vain =
-      best != NULL && wo_device_ends_in_oom(entry->device) &&
-      (forecast_step(entry, best).fit == WO_FIT_NO || entry->step->forecaster->has_fatal_leak);
-  g_autofree char *heading =
-      g_strdup_printf(is_in_vain ? _("%s, but a later one would not") : "%s", conclusion);
+  WoFit step = find_step_fit(entry, best);
+  g_autofree char *heading = wo_trials_judge(entry->whatif, entry->trials, step);
   append_heading(text, entry->device, heading);
-  if (best != NULL && !is_in_vain) {
+  if (best != NULL && !wo_setting_is_in_vain(entry->whatif, step)) {
     g_autofree char *line = wo_alloc_conf_to_line(&best->conf);
     g_string_append_printf(text, "\n  %s\n", line);
   }

@@ -19,7 +19,7 @@ WoStudy *wo_study_new(WoScene *scene, gint64 capacity, GCancellable *cancellable
   WoStudy *self = g_atomic_rc_box_new0(WoStudy);
   self->scene = wo_scene_ref(scene);
   self->whatif = wo_whatif_new(wo_scene_get_device(scene), capacity, cancellable);
-  self->forecaster = wo_forecaster_new(wo_scene_get_facts(scene), self->whatif);
+  self->forecaster = wo_analysis_make_forecaster(wo_scene_get_analysis(scene), self->whatif);
   self->trials = wo_whatif_try_candidates(self->whatif);
   for (guint i = 0; i < self->trials->len; i++) {
     WoSettingResult result = complete(self, &g_array_index(self->trials, WoTrial, i));

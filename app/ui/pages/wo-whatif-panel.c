@@ -183,7 +183,11 @@ static void show_prediction(WoWhatIfPanel *self, WoPrediction *prediction)
 static const char *choose_verdict_class(const WoPrediction *prediction)
 {
   static const char *const classes[] = {
-      [WO_FIT_YES] = "fits", [WO_FIT_NO] = "runs-out", [WO_FIT_UNKNOWN] = "may-not-fit"};
+      [WO_FIT_YES] = "fits",
+      [WO_FIT_NO] = "runs-out",
+      [WO_FIT_FOR_NOW] = "may-not-fit",
+      [WO_FIT_UNKNOWN] = "may-not-fit",
+  };
   gboolean is_unlimited = prediction->study->whatif->capacity.source == WO_CAPACITY_UNLIMITED;
   return is_unlimited ? "unjudged" : classes[prediction->forecast.fit];
 }
