@@ -92,6 +92,7 @@ def list_oom_cases():
         ("encoder", 32, 1200),
         ("vit", 32, 900),
         ("convolutional", 32, 1000),
+        ("flat", 32768, 1200),
     ):
         before = (("batch", batch), ("capacity_mib", capacity))
         yield Case(model, "", whole, ESTIMATED, before)
@@ -151,7 +152,7 @@ class Predictions(unittest.TestCase):
             self.skipTest("needs transformers and timm")
 
     def assert_near(self, prediction, truth, bounds):
-        for kind, bound in zip(("allocated", "reserved"), bounds):
+        for kind, bound in zip(("allocated", "reserved"), bounds, strict=True):
             error = 100 * (prediction[f"peak_{kind}_bytes"] / truth[kind] - 1)
             self.assertLessEqual(abs(error), bound, f"{kind} is off by {error:+.2f}%")
 

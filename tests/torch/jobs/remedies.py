@@ -72,7 +72,7 @@ def sum_in_chunks(head, hidden, labels, count):
     def loss_of(part, targets):
         return nn.functional.cross_entropy(head(part).float(), targets, reduction="sum")
 
-    parts = zip(hidden.flatten(0, 1).chunk(count), labels.flatten().chunk(count))
+    parts = zip(hidden.flatten(0, 1).chunk(count), labels.flatten().chunk(count), strict=True)
     return sum(checkpoint(loss_of, *part, use_reentrant=False) for part in parts)
 
 
@@ -141,7 +141,15 @@ def build_convolutional(run):
     return model, list(itertools.chain(*stages)), classify(model, run, 224)
 
 
+def build_flat(run):
+    model = nn.Sequential()
+    for _ in range(12):
+        model.extend([nn.Linear(512, 512), nn.GroupNorm(8, 512), nn.SiLU()])
+    return model, [], lambda: model(torch.zeros(run.batch, 512, device="cuda")).sum()
+
+
 BUILDERS = {
+    "flat": build_flat,
     "decoder": build_decoder,
     "generate": build_decoder,
     "encoder": build_encoder,
@@ -173,9 +181,9 @@ def train(model, compute_loss, run):
     for step in range(N_STEPS):
         if step == N_STEPS - 1 and run.last_length:
             run.length = run.last_length
-        with torch.set_grad_enabled(not run.no_grad):
-            with torch.autocast("cuda", torch.bfloat16, enabled=run.autocast):
-                loss = compute_loss()
+        autocast = torch.autocast("cuda", torch.bfloat16, enabled=run.autocast)
+        with torch.set_grad_enabled(not run.no_grad), autocast:
+            loss = compute_loss()
         if run.keeps:
             kept.append(torch.empty(50 << 20, dtype=torch.uint8, device="cuda"))
         if not run.no_grad:
