@@ -202,7 +202,6 @@ static void show_verdict(WoWhatIfPanel *self, const WoOutlook *outlook)
       wo_forecast_conclude(forecaster, &prediction->forecast, outlook->need);
   g_autofree char *peaks = wo_forecast_describe_peaks(forecaster, &prediction->forecast);
   gtk_label_set_text(self->subject, subject);
-  gtk_widget_set_tooltip_text(GTK_WIDGET(self->subject), subject);
   gtk_label_set_text(self->basis, wo_forecast_basis_label(&prediction->forecast));
   /* It never shrinks, or the controls under it would jump about beneath the pointer. */
   gtk_widget_set_size_request(GTK_WIDGET(self->headline), -1,
