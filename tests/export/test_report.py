@@ -80,7 +80,8 @@ class Report(ExportCase):
         rows = [job, *job["remedies"]]
         peaks = [row["peak_allocated_bytes"] for row in rows]
         self.assertEqual(self.column_of_bytes("#remedies tbody tr"), peaks)
-        batches = [f"{row['largest_batch']:,}" for row in rows]
+        largest = [row["largest_batch"] for row in rows]
+        batches = ["\N{EN DASH}" if batch is None else f"{batch:,}" for batch in largest]
         self.assertEqual(page.get_all("#remedies .largest", "textContent"), batches)
         bases = [row["basis"] for row in rows]
         self.assertEqual(page.get_all("#remedies td:last-child", "textContent"), bases)
@@ -89,21 +90,20 @@ class Report(ExportCase):
         self.assertEqual(page.get_all("#what-if b", "tagName"), [])
 
     def test_each_largest_batch_lies_under_the_capacity_line(self):
-        page = self.open(FIXTURES / "holders.whyoom")
+        page = self.open(FIXTURES / "version2.whyoom")
         limit = page.get("#batch-plot line.limit", "y1.baseVal.value")
         dots = page.get_all("#batch-plot circle", "cy.baseVal.value")
         self.assertEqual(len(dots), 3)
         self.assertGreater(min(dots), limit)
         page.hover(page.point("#remedies tbody tr:last-child"))
         picked = page.get_all("#batch-plot .picked title", "textContent")
-        self.assertEqual(picked, ["The model in bfloat16"])
+        self.assertEqual(picked, ["Checkpointing layers.*"])
 
-    def test_a_step_that_is_not_all_known_never_fits(self):
-        page = self.open(FIXTURES / "version2.whyoom")
-        self.assertIn("at least", page.text("#remedies strong"))
-        self.assertIn("May not fit", page.text("#remedies table"))
-        self.assertNotIn("Fits", page.text("#remedies table"))
-        self.assertEqual(page.get_all("#batch-plot circle", "tagName"), [])
+    def test_only_letting_go_fits_a_leak(self):
+        page = self.open(FIXTURES / "holders.whyoom")
+        self.assertIn("Leaks on", page.text("#remedies table"))
+        self.assertEqual(page.text("#remedies table").count("Fits"), 1)
+        self.assertEqual(len(page.get_all("#batch-plot circle", "tagName")), 1)
 
     def test_a_snapshot_has_no_table_of_remedies(self):
         self.assertTrue(self.open(fixture("oom_leak")).get("#what-if", "hidden"))

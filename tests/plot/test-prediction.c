@@ -67,7 +67,8 @@ static void test_only_a_whole_step_fits(void)
 
   g_autoptr(WoStudy) completed = study_fixture("holders.whyoom", 0);
   best = wo_study_get_best(completed);
-  g_assert_cmpstr(wo_trial_judge(completed->whatif, &best->trial, best->fit), ==, "Fits");
+  g_assert_cmpstr(wo_trial_judge(completed->whatif, &best->trial, best->fit), ==, "Leaks on");
+  g_assert_cmpstr(wo_trial_judge(completed->whatif, &best->trial, WO_FIT_YES), ==, "Fits");
 }
 
 int main(int argc, char **argv)

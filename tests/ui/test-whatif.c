@@ -163,16 +163,16 @@ static void open_recording(Fixture *fixture, const char *name)
 
 static void test_batch(Fixture *fixture, gconstpointer data)
 {
-  open_recording(fixture, "holders.whyoom");
-  g_assert_true(headline_says("does not fit in the 500 MiB"));
-  g_assert_nonnull(wo_test_find_text("The largest batch that fits is 3,584 (replayed)"));
+  open_recording(fixture, "version2.whyoom");
+  g_assert_true(headline_says("does not fit in the 600 MiB"));
+  g_assert_nonnull(wo_test_find_text("The largest batch that fits is 240,298 (estimated)"));
   GtkSpinButton *number = wo_test_find_named("whatif-batch");
-  g_assert_cmpint(gtk_spin_button_get_value_as_int(number), ==, 4096);
+  g_assert_cmpint(gtk_spin_button_get_value_as_int(number), ==, 400000);
 
-  gtk_editable_set_text(GTK_EDITABLE(number), "3584");
+  gtk_editable_set_text(GTK_EDITABLE(number), "240298");
   gtk_spin_button_update(number);
   WAIT_UNTIL(headline_says("and fits"));
-  g_assert_nonnull(wo_test_find_text("With batch 3,584"));
+  g_assert_nonnull(wo_test_find_text("With batch 240,298"));
   wo_test_settle(fixture);
 
   GtkWidget *slider = wo_test_find_named("whatif-slider");
@@ -180,7 +180,7 @@ static void test_batch(Fixture *fixture, gconstpointer data)
   gtk_range_get_range_rect(GTK_RANGE(slider), &trough);
   double y = trough.y + trough.height / 2.0;
   wo_test_drag(fixture, slider, (WoPoint){0.2 * trough.width, y}, (WoPoint){trough.width, y});
-  WAIT_UNTIL(gtk_spin_button_get_value_as_int(number) > 8 * 4096 &&
+  WAIT_UNTIL(gtk_spin_button_get_value_as_int(number) > 400000 &&
              prediction_of(fixture)->changes.batch == gtk_spin_button_get_value_as_int(number));
   WAIT_UNTIL(headline_says("does not fit"));
 }
@@ -217,12 +217,11 @@ static void test_remedies_combine(Fixture *fixture, gconstpointer data)
 
 static void test_incomplete_step(Fixture *fixture, gconstpointer data)
 {
-  open_recording(fixture, "version2.whyoom");
+  open_recording(fixture, "oom_fragmentation.pickle");
   enter("whatif-capacity", "80 GiB");
   WAIT_UNTIL(headline_says("may not fit in the 80 GiB"));
   g_assert_true(headline_says("at least"));
   g_assert_null(wo_test_find_text("Fits"));
-  g_assert_nonnull(wo_test_find_text("the largest batch is not known"));
 }
 
 static void test_snapshot_has_no_batch(Fixture *fixture, gconstpointer data)

@@ -17,10 +17,10 @@ static gint64 recorded_batch(const WoForecaster *forecaster)
 static gint64 choose_last_batch(const WoForecaster *forecaster, const WoRemedyRanking *ranking)
 {
   gint64 highest = ranking->as_recorded.largest_batch;
-  if (highest < 0)
-    return MIN(PAST_RECORDED * recorded_batch(forecaster), WO_MAX_KNOB);
   for (gsize i = 0; i < ranking->remedies.len; i++)
     highest = MAX(highest, ranking->remedies.data[i].largest_batch);
+  if (highest < 0)
+    return MIN(PAST_RECORDED * recorded_batch(forecaster), WO_MAX_KNOB);
   highest = MAX(highest, recorded_batch(forecaster));
   return MIN(highest + highest / 10 + 1, WO_MAX_KNOB);
 }
