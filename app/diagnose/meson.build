@@ -2,6 +2,8 @@ core_sources += files(
   'wo-analysis.c',
   'wo-causes.c',
   'wo-diagnosis.c',
+  'wo-findings.c',
+  'wo-fixes.c',
   'wo-growth.c',
   'wo-holder-ranking.c',
   'wo-leak-evidence.c',
@@ -11,6 +13,7 @@ core_sources += files(
   'wo-leak-size.c',
   'wo-leak.c',
   'wo-leak-detector.c',
+  'wo-mistakes.c',
   'wo-rank-choice.c',
   'wo-recommended-setting.c',
 )

@@ -1,6 +1,7 @@
 core_sources += files(
   'wo-advice.c',
   'wo-document.c',
+  'wo-fix-account.c',
   'wo-forecast-account.c',
   'wo-holder-account.c',
   'wo-inspection.c',

@@ -1,6 +1,8 @@
 #include "explain/wo-document.h"
 
+#include "diagnose/wo-findings.h"
 #include "explain/wo-advice.h"
+#include "explain/wo-fix-account.h"
 #include "explain/wo-holder-account.h"
 #include "explain/wo-labels.h"
 #include "explain/wo-leak-account.h"
@@ -11,6 +13,7 @@
 
 #define MAX_LISTED 5
 #define MAX_PIN_SITES 3
+#define MAX_FIXES 4
 #define STEPS_TO_TRUST_A_LEAK 8
 
 typedef struct {
@@ -177,9 +180,33 @@ static void add_leaks(const Builder *self)
               (WoSection){WO_SECTION_OTHER_LEAKS, WO_SECTION_AS_LIST, .texts = others});
 }
 
+static void add_first_fix(const Builder *self)
+{
+  if (self->document->fixes != NULL)
+    add_section(self, NULL,
+                (WoSection){WO_SECTION_FIX, WO_SECTION_AS_PARAGRAPHS,
+                            .texts = wo_fixes_summarize(self->document->fixes)});
+}
+
+static void add_other_fixes(const Builder *self)
+{
+  const WoFixes *fixes = self->document->fixes;
+  GPtrArray *texts = wo_sentences_new();
+  for (gsize i = 1; i < MIN(fixes->all.len, MAX_FIXES); i++)
+    g_ptr_array_add(texts, wo_fix_describe(fixes, &fixes->all.data[i]));
+  add_section(self, _("What else would help"),
+              (WoSection){WO_SECTION_OTHER_FIXES, WO_SECTION_AS_LIST, .texts = texts});
+}
+
+/* For where there is no fix, as after an OOM that the job survived. */
 static void add_advice(const Builder *self)
 {
   const WoDocument *document = self->document;
+  gboolean has_fixes = document->fixes != NULL && document->fixes->all.len > 0;
+  if (has_fixes)
+    add_other_fixes(self);
+  if (has_fixes && (document->main_oom == NULL || document->findings->oom != NULL))
+    return;
   if (document->main_oom != NULL) {
     gboolean was_survived = document->main_oom->diagnosis->oom->was_survived;
     add_section(self, was_survived ? _("To avoid it") : _("What to do"),
@@ -303,6 +330,7 @@ static void add_caveats(const Builder *self)
 static void add_sections(const Builder *self)
 {
   add_notices(self);
+  add_first_fix(self);
   if (self->document->main_oom != NULL)
     add_main_oom(self, self->document->main_oom);
   add_leaks(self);
@@ -336,6 +364,8 @@ WoDocument *wo_document_new(const WoAnalysis *analysis, WoDocumentOptions option
     self->main_oom = wo_oom_account_new(analysis, analysis->main_oom);
   if (options & WO_DOCUMENT_REPLAYS) {
     self->recommendation = wo_recommendation_find(analysis, NULL);
+    self->findings = wo_findings_new(analysis);
+    self->fixes = wo_fixes_new(self->findings, self->recommendation, NULL);
     if (self->main_oom != NULL)
       wo_advice_add_setting(self->main_oom->advice, analysis, self->recommendation);
   }
@@ -351,6 +381,8 @@ void wo_document_free(WoDocument *self)
   g_free(self->headline);
   g_clear_pointer(&self->main_oom, wo_oom_account_free);
   g_free(self->recommendation);
+  g_clear_pointer(&self->fixes, wo_fixes_free);
+  g_clear_pointer(&self->findings, wo_findings_free);
   g_clear_pointer(&self->peak, wo_groups_free);
   g_clear_pointer(&self->peak_modules, wo_groups_free);
   wo_vector_clear(&self->phase_peaks);

@@ -2,7 +2,7 @@
  * The terminal, JSON, the HTML report and the Overview only render it. */
 #pragma once
 
-#include "diagnose/wo-recommended-setting.h"
+#include "diagnose/wo-fixes.h"
 #include "explain/wo-oom-account.h"
 #include "explain/wo-verdict.h"
 #include "query/wo-peaks.h"
@@ -10,6 +10,7 @@
 /* What a section is about, so that a renderer can place it or link it to a plot. */
 typedef enum {
   WO_SECTION_NOTICES,
+  WO_SECTION_FIX, /* why, and the first fix */
   WO_SECTION_OOM,
   WO_SECTION_REQUEST,
   WO_SECTION_ARITHMETIC,
@@ -20,6 +21,7 @@ typedef enum {
   WO_SECTION_LEAK,
   WO_SECTION_OTHER_LEAKS,
   WO_SECTION_PEAKS, /* by phase, or by stream */
+  WO_SECTION_OTHER_FIXES,
   WO_SECTION_ADVICE,
   WO_SECTION_SAVING,
   WO_SECTION_OOM_COUNTS,
@@ -55,7 +57,7 @@ typedef struct {
 } WoSection;
 
 typedef enum {
-  WO_DOCUMENT_REPLAYS = 1 << 0, /* looks for an allocator setting, which takes long */
+  WO_DOCUMENT_REPLAYS = 1 << 0, /* looks for fixes and an allocator setting, which takes long */
   WO_DOCUMENT_DETAILS = 1 << 1, /* has the sections that are details, and the peak */
 } WoDocumentOptions;
 
@@ -68,6 +70,8 @@ typedef struct {
   /* What the sections are made of. Each may be NULL. */
   WoOomAccount *main_oom;
   WoRecommendation *recommendation;
+  WoFindings *findings;
+  WoFixes *fixes;
   WoGroups *peak;
   WoGroups *peak_modules;
   WoRoleTotals peak_roles;

@@ -3,7 +3,6 @@
 #include "base/wo-sort.h"
 #include "predict/wo-checkpointing.h"
 
-#define USUAL_LOSS_CHUNKS 8
 /* A remedy must lower the peak by one part in so many, or let a larger batch fit by as much. */
 #define SAVING_DIVISOR 50
 
@@ -46,7 +45,7 @@ static gboolean has_phase(const WoEditedTrace *trace, WoPhase phase)
 }
 
 /* A backward pass then has a loss for each chunk. */
-static gboolean has_chunked_loss(const WoEditedTrace *trace)
+gboolean wo_edited_trace_has_chunked_loss(const WoEditedTrace *trace)
 {
   guint count = 0;
   WO_FOR_EACH_BLOCK (block, trace) {
@@ -69,7 +68,8 @@ static void list_candidates(WoRemedyRanking *self, const WoForecaster *forecaste
       {WO_CHANGE_OPTIMIZER, {.optimizer = WO_OPTIMIZER_NO_FOREACH}},
       {WO_CHANGE_CHECKPOINT, {.checkpoint = self->layers}},
       {WO_CHANGE_LOSS_CHUNKS,
-       {.n_loss_chunks = has_chunked_loss(&forecaster->trace) ? 0 : USUAL_LOSS_CHUNKS}},
+       {.n_loss_chunks =
+            wo_edited_trace_has_chunked_loss(&forecaster->trace) ? 0 : WO_USUAL_LOSS_CHUNKS}},
       {WO_CHANGE_BF16, {.uses_bf16 = TRUE}},
       {WO_CHANGE_OPTIMIZER, {.optimizer = WO_OPTIMIZER_8BIT}},
       {WO_CHANGE_OPTIMIZER, {.optimizer = WO_OPTIMIZER_ADAFACTOR}},

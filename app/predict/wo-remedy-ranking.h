@@ -3,6 +3,8 @@
 
 #include "predict/wo-forecast.h"
 
+#define WO_USUAL_LOSS_CHUNKS 8
+
 typedef struct {
   WoChangeKind kind; /* WO_N_CHANGES for the job as it is */
   WoJobChanges changes;
@@ -23,6 +25,7 @@ void wo_remedy_ranking_free(WoRemedyRanking *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoRemedyRanking, wo_remedy_ranking_free)
 
+gboolean wo_edited_trace_has_chunked_loss(const WoEditedTrace *trace);
 /* See WoRemedy. */
 gint64 wo_forecaster_find_largest_batch(const WoForecaster *self, const WoJobChanges *changes);
 /* Turns on in `changes` what the remedy has. */

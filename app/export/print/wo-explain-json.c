@@ -2,8 +2,11 @@
 #include "export/print/wo-explain.h"
 
 #include "base/wo-sort.h"
+#include "diagnose/wo-findings.h"
 #include "explain/wo-advice.h"
 #include "explain/wo-document.h"
+#include "explain/wo-fix-account.h"
+#include "explain/wo-forecast-account.h"
 #include "explain/wo-leak-account.h"
 #include "export/print/wo-fact-json.h"
 #include "export/print/wo-holder-list.h"
@@ -160,11 +163,72 @@ static void add_leaks(JsonBuilder *builder, const GPtrArray *analyses)
   json_builder_end_array(builder);
 }
 
-static void add_holders(JsonBuilder *builder, const GPtrArray *documents)
+static void add_finding(JsonBuilder *builder, const WoFindings *findings, const WoFinding *finding)
 {
-  g_autoptr(GPtrArray) sorted = g_ptr_array_new();
-  g_ptr_array_extend(sorted, (GPtrArray *)documents, NULL, NULL);
-  wo_documents_sort(sorted);
+  const WoDevice *device = findings->analysis->device;
+  const WoSite *site = finding->site != NULL ? finding->site : &(WoSite){0};
+  gboolean has_path = finding->holder != NULL && finding->holder->path != 0;
+  g_autofree char *text = wo_finding_describe(findings, finding);
+  json_builder_begin_object(builder);
+  wo_json_add_string(builder, "id", wo_finding_name(finding->kind));
+  wo_top_add_device(builder, device);
+  wo_json_add_int(builder, "bytes", finding->bytes);
+  wo_json_add_int(builder, "bytes_per_step", finding->bytes_per_step);
+  wo_json_add_string(builder, "holder",
+                     has_path ? wo_symbols_text(device->symbols, finding->holder->path) : NULL);
+  wo_json_add_string(builder, "file", site->file);
+  wo_json_add_int_or_null(builder, "line", site->file != NULL ? site->line : -1);
+  wo_json_add_string(builder, "text", text);
+  json_builder_end_object(builder);
+}
+
+static void add_fix(JsonBuilder *builder, const WoFixes *fixes, const WoFix *fix)
+{
+  g_autofree char *change = wo_fix_describe_change(fixes, fix);
+  g_autofree char *options = wo_job_changes_to_options(&fix->changes);
+  json_builder_begin_object(builder);
+  wo_json_add_string(builder, "id", wo_fix_name(fix->id));
+  wo_top_add_device(builder, fixes->findings->analysis->device);
+  wo_json_add_string(builder, "change", change);
+  wo_json_add_int_or_null(builder, "saving_bytes", fix->saving);
+  if (fix->fit == WO_FIT_YES || fix->fit == WO_FIT_NO)
+    wo_json_add_bool(builder, "fits", fix->fit == WO_FIT_YES);
+  else
+    wo_json_add_string(builder, "fits", NULL);
+  wo_json_add_int_or_null(builder, "peak_allocated_bytes", fix->peak);
+  wo_json_add_bool(builder, "estimate", fix->is_estimate);
+  wo_json_add_string(builder, "finding",
+                     fix->finding != NULL ? wo_finding_name(fix->finding->kind) : NULL);
+  wo_json_add_string(builder, "whatif_options", *options != '\0' ? options : NULL);
+  wo_json_begin_array(builder, "together_with");
+  for (WoFixId id = 0; id < WO_N_FIXES; id++) {
+    if (fix->together_with & (1U << id))
+      json_builder_add_string_value(builder, wo_fix_name(id));
+  }
+  json_builder_end_array(builder);
+  json_builder_end_object(builder);
+}
+
+static void add_findings_and_fixes(JsonBuilder *builder, const GPtrArray *sorted)
+{
+  wo_json_begin_array(builder, "findings");
+  for (guint i = 0; i < sorted->len; i++) {
+    const WoFindings *findings = ((const WoDocument *)sorted->pdata[i])->findings;
+    for (gsize j = 0; j < findings->all.len; j++)
+      add_finding(builder, findings, &findings->all.data[j]);
+  }
+  json_builder_end_array(builder);
+  wo_json_begin_array(builder, "fixes");
+  for (guint i = 0; i < sorted->len; i++) {
+    const WoFixes *fixes = ((const WoDocument *)sorted->pdata[i])->fixes;
+    for (gsize j = 0; j < fixes->all.len; j++)
+      add_fix(builder, fixes, &fixes->all.data[j]);
+  }
+  json_builder_end_array(builder);
+}
+
+static void add_holders(JsonBuilder *builder, const GPtrArray *sorted)
+{
   wo_json_begin_array(builder, "holders");
   for (guint i = 0; i < sorted->len; i++) {
     const WoAnalysis *analysis = ((const WoDocument *)sorted->pdata[i])->analysis;
@@ -257,9 +321,14 @@ char *wo_explanation_to_json(const WoExplanation *self)
     g_ptr_array_add(documents, wo_document_new(self->analyses->pdata[i],
                                                WO_DOCUMENT_REPLAYS | WO_DOCUMENT_DETAILS));
 
+  g_autoptr(GPtrArray) most_urgent_first = g_ptr_array_new();
+  g_ptr_array_extend(most_urgent_first, documents, NULL, NULL);
+  wo_documents_sort(most_urgent_first);
+
+  add_findings_and_fixes(builder, most_urgent_first);
   add_ooms(builder, documents);
   add_leaks(builder, self->analyses);
-  add_holders(builder, documents);
+  add_holders(builder, most_urgent_first);
   wo_json_begin_array(builder, "devices");
   for (guint i = 0; i < documents->len; i++)
     add_device(builder, documents->pdata[i]);

@@ -1,0 +1,365 @@
+#include "diagnose/wo-findings.h"
+
+#include "base/wo-sort.h"
+#include "diagnose/wo-mistakes.h"
+#include "model/wo-state.h"
+#include "predict/wo-shapes.h"
+
+#include <string.h>
+
+/* A kind of tensor is worth a word from one part in so many of the memory. */
+#define LARGE_DIVISOR 8
+#define MIN_CLASSES 1000
+#define MIN_LARGER_RATIO 1.5
+#define MAX_COMPARED_BLOCKS 200000
+/* Libraries load kernels and make handles in the first steps, which is less than this. */
+#define MIN_OUTSIDE_GROWTH (1024 * WO_MIB)
+#define MIN_OUTSIDE_RISES 5
+/* A job that overlaps copies or communication has a few streams by design. */
+#define MIN_STRANDED_STREAMS 4
+
+const char *wo_finding_name(WoFindingKind kind)
+{
+  static const char *const names[WO_N_FINDINGS] = {
+      [WO_FINDING_RETRY_IN_EXCEPT] = "retry_in_except",
+      [WO_FINDING_GARBAGE] = "garbage",
+      [WO_FINDING_EARLIER_MODELS] = "earlier_models",
+      [WO_FINDING_STORED_EXCEPTIONS] = "stored_exceptions",
+      [WO_FINDING_VIEWS] = "views",
+      [WO_FINDING_KEPT_GRAPH] = "kept_graph",
+      [WO_FINDING_LOADED_CHECKPOINT] = "loaded_checkpoint",
+      [WO_FINDING_GATHERED_EVALUATION] = "gathered_evaluation",
+      [WO_FINDING_KEPT_TENSORS] = "kept_tensors",
+      [WO_FINDING_NEEDLESS_GRAPH] = "needless_graph",
+      [WO_FINDING_OUTSIDE_GROWS] = "outside_grows",
+      [WO_FINDING_OUTSIDE_HOLDS] = "outside_holds",
+      [WO_FINDING_IDLE_CACHE] = "idle_cache",
+      [WO_FINDING_GRAPH_POOLS] = "graph_pools",
+      [WO_FINDING_STRANDED_ON_STREAMS] = "stranded_on_streams",
+      [WO_FINDING_PENDING_FREES] = "pending_frees",
+      [WO_FINDING_FRAGMENTATION] = "fragmentation",
+      [WO_FINDING_LARGER_INPUT] = "larger_input",
+      [WO_FINDING_ATTENTION_SCORES] = "attention_scores",
+      [WO_FINDING_OPTIMIZER_TEMPORARIES] = "optimizer_temporaries",
+      [WO_FINDING_LOGITS] = "logits",
+      [WO_FINDING_KV_CACHE] = "kv_cache",
+      [WO_FINDING_ACTIVATIONS] = "activations",
+      [WO_FINDING_OPTIMIZER_STATE] = "optimizer_state",
+      [WO_FINDING_WEIGHTS] = "weights",
+      [WO_FINDING_LARGE_VARIABLE] = "large_variable",
+  };
+  return names[kind];
+}
+
+static gboolean has_cause(const WoFindings *self, WoCauseKind kind)
+{
+  return self->oom != NULL && self->analysis->causes[self->analysis->main_oom].kind == kind;
+}
+
+/* Outside PyTorch */
+
+/* A neighbour that starts takes its memory at once, which is no steady growth. */
+static gint64 measure_outside_growth(const WoDevice *device)
+{
+  const WoSample *samples = device->samples.data;
+  gint64 growth = samples[device->samples.len - 1].outside - samples[0].outside;
+  guint n_rises = 0;
+  for (gsize i = 1; i < device->samples.len; i++) {
+    gint64 change = samples[i].outside - samples[i - 1].outside;
+    if (change > growth / 2 || change < -growth / 4)
+      return 0;
+    n_rises += change > 0;
+  }
+  return n_rises >= MIN_OUTSIDE_RISES && growth >= MIN_OUTSIDE_GROWTH ? growth : 0;
+}
+
+static void find_outside(WoFindings *self)
+{
+  const WoDevice *device = self->analysis->device;
+  const WoSample *sample = wo_device_sample_at(device, self->moment);
+  gint64 growth = sample != NULL ? measure_outside_growth(device) : 0;
+  gint64 held = sample != NULL && self->oom != NULL && !self->oom->is_limited
+                    ? sample->total - wo_oom_capacity(self->oom)
+                    : 0;
+  if (growth > 0)
+    wo_vector_push(&self->all, (WoFinding){WO_FINDING_OUTSIDE_GROWS, growth});
+  else if (held >= MIN_OUTSIDE_GROWTH && held >= sample->total / 3)
+    wo_vector_push(&self->all, (WoFinding){WO_FINDING_OUTSIDE_HOLDS, held});
+  if (has_cause(self, WO_CAUSE_OUTSIDE_ALLOCATOR) && wo_oom_cache_is_in_the_way(self->oom))
+    wo_vector_push(&self->all, (WoFinding){WO_FINDING_IDLE_CACHE, self->oom->cached});
+}
+
+/* The allocator */
+
+/* One stream's cache is needed, and so the largest does not count. */
+static void find_stranded(WoFindings *self)
+{
+  const WoDevice *device = self->analysis->device;
+  WoMoment moment =
+      self->oom != NULL ? self->moment : wo_series_extremes(&device->reserved, 0, WO_NEVER).high_at;
+  gint64 reserved = wo_series_at(&device->reserved, moment);
+  if (4 * (reserved - wo_series_at(&device->allocated, moment)) < reserved)
+    return;
+  g_autoptr(WoState) state = wo_state_new(device, moment);
+  g_auto(WoAddressTable) places = {0};
+  g_autoptr(GArray) sums = g_array_new(FALSE, TRUE, sizeof(gint64));
+  gint64 total = 0;
+  gint64 largest = 0;
+  for (gsize i = 0; i < state->segments.len; i++) {
+    const WoStateSegment *segment = &state->segments.data[i];
+    if (segment->free == 0 || wo_pool_is_private(segment->pool))
+      continue;
+    if (wo_address_table_get(&places, segment->stream) == WO_NONE) {
+      wo_address_table_put(&places, segment->stream, sums->len);
+      g_array_set_size(sums, sums->len + 1);
+    }
+    gint64 *sum = &g_array_index(sums, gint64, wo_address_table_get(&places, segment->stream));
+    *sum += segment->free;
+    total += segment->free;
+    largest = MAX(largest, *sum);
+  }
+  if (sums->len >= MIN_STRANDED_STREAMS && 4 * (total - largest) >= reserved)
+    wo_vector_push(&self->all, (WoFinding){WO_FINDING_STRANDED_ON_STREAMS, total - largest,
+                                           .count = sums->len});
+}
+
+static void find_allocator_troubles(WoFindings *self)
+{
+  if (has_cause(self, WO_CAUSE_PRIVATE_POOL))
+    wo_vector_push(&self->all, (WoFinding){WO_FINDING_GRAPH_POOLS, self->oom->pool_free});
+  find_stranded(self);
+  if (!has_cause(self, WO_CAUSE_FRAGMENTATION))
+    return;
+  if (self->oom->pending > self->oom->cached)
+    wo_vector_push(&self->all, (WoFinding){WO_FINDING_PENDING_FREES, self->oom->pending});
+  else
+    wo_vector_push(&self->all, (WoFinding){WO_FINDING_FRAGMENTATION, self->oom->cached});
+}
+
+/* Different this time */
+
+static guint64 origin_of(const WoSymbols *symbols, WoStackId stack, WoContextId context)
+{
+  return (guint64)stack << 32 | wo_symbols_context(symbols, context)->module;
+}
+
+/* By stack and module, the largest allocation before the moment. */
+static void list_largest_before(const WoFindings *self, WoMoment moment, WoAddressTable *largest)
+{
+  const WoDevice *device = self->analysis->device;
+  guint32 end = wo_timeline_count_born(&device->allocations, moment);
+  for (guint32 i = end - MIN(end, MAX_COMPARED_BLOCKS); i < end; i++) {
+    const WoExtent *block = wo_findings_get_block(self, i);
+    guint64 origin = origin_of(device->symbols, block->stack, block->context);
+    guint32 known = wo_address_table_get(largest, origin);
+    if (known == WO_NONE || wo_findings_get_block(self, known)->size < block->size)
+      wo_address_table_put(largest, origin, i);
+  }
+}
+
+/* Compares what the failed step had made with the most that the same code made in any other. */
+static void find_larger_input(WoFindings *self)
+{
+  const WoFacts *facts = &self->analysis->facts;
+  const WoDevice *device = self->analysis->device;
+  const WoSteps *steps = &facts->steps;
+  gsize n_begun = wo_count_at_most(steps->starts.data, steps->starts.len, self->moment - 1);
+  if (self->oom == NULL || n_begun == 0)
+    return;
+  gboolean is_past_end = steps->last_is_whole && steps->end < self->moment;
+  WoMoment start = is_past_end ? steps->end : steps->starts.data[n_begun - 1];
+  g_auto(WoAddressTable) largest = {0};
+  list_largest_before(self, start, &largest);
+
+  WoSubject request = wo_facts_of_event(facts, self->oom->event);
+  gint64 now = 0;
+  gint64 before = 0;
+  for (gsize i = 0; i <= self->alive.len; i++) {
+    WoExtent block = {.size = self->oom->request,
+                      .birth = self->moment,
+                      .stack = request.stack,
+                      .context = request.context};
+    if (i < self->alive.len)
+      block = *wo_findings_get_block(self, self->alive.data[i]);
+    guint32 like =
+        wo_address_table_get(&largest, origin_of(device->symbols, block.stack, block.context));
+    if (block.birth <= start || block.stack <= WO_STACK_EMPTY || like == WO_NONE)
+      continue;
+    now += block.size;
+    before += wo_findings_get_block(self, like)->size;
+  }
+  double ratio = (double)now / (double)MAX(before, 1);
+  if (ratio >= MIN_LARGER_RATIO && now - before >= self->total / LARGE_DIVISOR)
+    wo_vector_push(&self->all,
+                   (WoFinding){WO_FINDING_LARGER_INPUT, now - before, .ratio = ratio,
+                               .count = (gint64)(steps->first_number + n_begun) - !is_past_end});
+}
+
+/* Too large */
+
+/* Without shapes, the innermost function of PyTorch or of a library tells. */
+static WoFindingKind classify_by_function(const WoSubject *subject)
+{
+  const WoSymbols *symbols = subject->facts->sites->device->symbols;
+  WoStack stack = wo_symbols_stack(symbols, subject->stack);
+  for (guint32 i = 0; i < stack.depth; i++) {
+    const WoFrame *frame = wo_symbols_frame(symbols, stack.frames[i]);
+    const char *name = wo_symbols_text(symbols, frame->name);
+    const char *file = wo_symbols_text(symbols, frame->filename);
+    if (!g_str_has_suffix(file, ".py"))
+      continue;
+    if (g_str_has_suffix(file, "/loss_utils.py") || g_str_equal(name, "cross_entropy") ||
+        g_str_equal(name, "log_softmax"))
+      return WO_FINDING_LOGITS;
+    if (g_str_equal(name, "softmax") || g_str_equal(name, "eager_attention_forward"))
+      return WO_FINDING_ATTENTION_SCORES;
+    break;
+  }
+  return WO_FINDING_ACTIVATIONS;
+}
+
+typedef struct {
+  WoShapes shapes;
+  gint64 n_classes; /* the width of a loss's input, or of a language model's embedding */
+  WoFinding of_kind[WO_N_FINDINGS];
+  gint64 largest[WO_N_FINDINGS];
+} Census;
+
+static WoFindingKind classify_by_shape(Census *census, const WoSubject *subject)
+{
+  WoShape shape = wo_shapes_get(&census->shapes, wo_subject_get_context(subject)->shape);
+  if (shape.rank == 0)
+    return classify_by_function(subject);
+  if (census->n_classes >= MIN_CLASSES && wo_shape_last(&shape, 0) == census->n_classes)
+    return WO_FINDING_LOGITS;
+  /* An image's feature maps are square too, but come from a convolution and its like. */
+  const char *class_name =
+      wo_symbols_text(census->shapes.symbols, wo_subject_get_context(subject)->module_class);
+  gboolean is_attention = strstr(class_name, "Attention") != NULL ||
+                          strstr(class_name, "Attn") != NULL ||
+                          classify_by_function(subject) == WO_FINDING_ATTENTION_SCORES;
+  if (is_attention && shape.rank >= 3 && wo_shape_last(&shape, 0) == wo_shape_last(&shape, 1))
+    return WO_FINDING_ATTENTION_SCORES;
+  return WO_FINDING_ACTIVATIONS;
+}
+
+/* WO_N_FINDINGS for a block of none of the kinds. */
+static WoFindingKind classify(Census *census, const WoSubject *subject)
+{
+  switch (subject->role) {
+  case WO_ROLE_PARAMETER:
+  case WO_ROLE_GRADIENT:
+    return WO_FINDING_WEIGHTS;
+  case WO_ROLE_OPTIMIZER_STATE:
+    return WO_FINDING_OPTIMIZER_STATE;
+  case WO_ROLE_KV_CACHE:
+    return WO_FINDING_KV_CACHE;
+  case WO_ROLE_ACTIVATION:
+  case WO_ROLE_TEMPORARY:
+  case WO_ROLE_UNKNOWN:
+    break;
+  default:
+    return WO_N_FINDINGS;
+  }
+  if (subject->phase == WO_PHASE_OPTIMIZER)
+    return WO_FINDING_OPTIMIZER_TEMPORARIES;
+  gboolean is_in_pass = subject->phase >= WO_PHASE_FORWARD && subject->phase <= WO_PHASE_DECODE;
+  return is_in_pass ? classify_by_shape(census, subject) : WO_N_FINDINGS;
+}
+
+static void count_block(Census *census, const WoSubject *subject, gint64 size)
+{
+  WoFindingKind kind = classify(census, subject);
+  if (kind == WO_N_FINDINGS)
+    return;
+  census->of_kind[kind].bytes += size;
+  if (size > census->largest[kind]) {
+    census->largest[kind] = size;
+    census->of_kind[kind].site = wo_sites_get(subject->facts->sites, subject->site);
+  }
+}
+
+static void note_classes(Census *census, const WoSubject *subject)
+{
+  const WoContext *context = wo_subject_get_context(subject);
+  const WoSymbols *symbols = census->shapes.symbols;
+  WoShape shape = wo_shapes_get(&census->shapes, context->shape);
+  if (subject->role == WO_ROLE_PARAMETER &&
+      g_str_equal(wo_symbols_text(symbols, context->module_class), "Embedding"))
+    census->n_classes = MAX(census->n_classes, shape.of[0]);
+  else if (shape.rank >= 2 && classify_by_function(subject) == WO_FINDING_LOGITS)
+    census->n_classes = MAX(census->n_classes, wo_shape_last(&shape, 0));
+}
+
+static int compare_largest_first(gconstpointer a, gconstpointer b, gpointer unused)
+{
+  return WO_COMPARE(((const WoFinding *)b)->bytes, ((const WoFinding *)a)->bytes);
+}
+
+static void find_large_kinds(WoFindings *self)
+{
+  const WoFacts *facts = &self->analysis->facts;
+  gsize count = self->alive.len;
+  g_autofree WoSubject *subjects = g_new(WoSubject, count + 1);
+  for (gsize i = 0; i < self->alive.len; i++)
+    subjects[i] = wo_facts_of_allocation(facts, self->alive.data[i]);
+  if (self->oom != NULL && self->oom->request > 0)
+    subjects[count++] = wo_facts_of_event(facts, self->oom->event);
+
+  Census census = {{facts->sites->device->symbols}};
+  for (gsize i = 0; i < count; i++)
+    note_classes(&census, &subjects[i]);
+  for (gsize i = 0; i < self->alive.len; i++)
+    count_block(&census, &subjects[i], wo_findings_get_block(self, self->alive.data[i])->size);
+  if (self->oom != NULL && count > self->alive.len)
+    count_block(&census, &subjects[count - 1], self->oom->request);
+  wo_shapes_clear(&census.shapes);
+
+  for (WoFindingKind kind = 0; kind < WO_N_FINDINGS; kind++)
+    census.of_kind[kind].kind = kind;
+  g_qsort_with_data(census.of_kind, WO_N_FINDINGS, sizeof(WoFinding), compare_largest_first, NULL);
+  for (gsize i = 0; i < WO_N_FINDINGS; i++) {
+    if (census.of_kind[i].bytes > self->total / LARGE_DIVISOR)
+      wo_vector_push(&self->all, census.of_kind[i]);
+  }
+}
+
+static void list_alive(WoFindings *self)
+{
+  g_auto(WoIndexVector) alive = {0};
+  wo_timeline_list_alive(&self->analysis->device->allocations, self->moment, self->moment, &alive);
+  for (gsize i = 0; i < alive.len; i++) {
+    const WoExtent *block = wo_findings_get_block(self, alive.data[i]);
+    if (block->release <= self->moment)
+      continue;
+    wo_vector_push(&self->alive, alive.data[i]);
+    self->total += block->size;
+  }
+}
+
+WoFindings *wo_findings_new(const WoAnalysis *analysis)
+{
+  const WoDevice *device = analysis->device;
+  WoFindings *self = g_new0(WoFindings, 1);
+  self->analysis = analysis;
+  self->oom = wo_device_ends_in_oom(device) ? &analysis->ooms.data[analysis->main_oom] : NULL;
+  self->moment = self->oom != NULL ? self->oom->event + 1 : wo_device_peak_moment(device);
+  self->total = self->oom != NULL ? self->oom->request : 0;
+  if (device->kind != WO_DEVICE_GPU || has_cause(self, WO_CAUSE_UNKNOWN))
+    return self;
+  list_alive(self);
+  wo_findings_add_mistakes(self);
+  find_outside(self);
+  find_allocator_troubles(self);
+  find_larger_input(self);
+  find_large_kinds(self);
+  wo_findings_add_large_variable(self);
+  return self;
+}
+
+void wo_findings_free(WoFindings *self)
+{
+  wo_vector_clear(&self->alive);
+  wo_vector_clear(&self->all);
+  g_free(self);
+}

@@ -1,0 +1,383 @@
+#include "diagnose/wo-fixes.h"
+
+#include "base/wo-sort.h"
+#include "predict/wo-checkpointing.h"
+#include "predict/wo-remedy-ranking.h"
+
+/* A change that does not end an OOM must lower the peak by one part in so many. */
+#define SAVING_DIVISOR 10
+/* A job that fitted is not worth the replay of a longer trace. */
+#define MAX_EVENTS_WITHOUT_OOM 2000000
+#define MAX_COMBINED 3
+
+const char *wo_fix_name(WoFixId id)
+{
+  static const char *const names[WO_N_FIXES] = {
+      [WO_FIX_RELEASE_HOLDER] = "release_holder",
+      [WO_FIX_COLLECT_GARBAGE] = "collect_garbage",
+      [WO_FIX_CLONE_VIEW] = "clone_view",
+      [WO_FIX_RETRY_OUTSIDE_EXCEPT] = "retry_outside_except",
+      [WO_FIX_LOAD_TO_CPU] = "load_to_cpu",
+      [WO_FIX_NO_GRAD] = "no_grad",
+      [WO_FIX_OFFLOAD_EVALUATION] = "offload_evaluation",
+      [WO_FIX_FREE_DEVICE] = "free_device",
+      [WO_FIX_EMPTY_CACHE_FIRST] = "empty_cache_first",
+      [WO_FIX_SHARE_GRAPH_POOL] = "share_graph_pool",
+      [WO_FIX_REUSE_STREAM] = "reuse_stream",
+      [WO_FIX_SYNCHRONIZE_SOONER] = "synchronize_sooner",
+      [WO_FIX_ALLOCATOR_SETTING] = "allocator_setting",
+      [WO_FIX_CAP_INPUT_LENGTH] = "cap_input_length",
+      [WO_FIX_EFFICIENT_ATTENTION] = "efficient_attention",
+      [WO_FIX_OPTIMIZER_FOREACH_OFF] = "optimizer_foreach_off",
+      [WO_FIX_CHUNK_LOSS] = "chunk_loss",
+      [WO_FIX_LIMIT_KV_CACHE] = "limit_kv_cache",
+      [WO_FIX_CHECKPOINTING] = "checkpointing",
+      [WO_FIX_SMALLER_BATCH] = "smaller_batch",
+      [WO_FIX_SMALLER_OPTIMIZER] = "smaller_optimizer",
+      [WO_FIX_SMALLER_WEIGHTS] = "smaller_weights",
+  };
+  return names[id];
+}
+
+static const WoFixId fix_of_finding[WO_N_FINDINGS] = {
+    [WO_FINDING_RETRY_IN_EXCEPT] = WO_FIX_RETRY_OUTSIDE_EXCEPT,
+    [WO_FINDING_GARBAGE] = WO_FIX_COLLECT_GARBAGE,
+    [WO_FINDING_EARLIER_MODELS] = WO_FIX_COLLECT_GARBAGE,
+    [WO_FINDING_STORED_EXCEPTIONS] = WO_FIX_RELEASE_HOLDER,
+    [WO_FINDING_VIEWS] = WO_FIX_CLONE_VIEW,
+    [WO_FINDING_KEPT_GRAPH] = WO_FIX_RELEASE_HOLDER,
+    [WO_FINDING_LOADED_CHECKPOINT] = WO_FIX_LOAD_TO_CPU,
+    [WO_FINDING_GATHERED_EVALUATION] = WO_FIX_OFFLOAD_EVALUATION,
+    [WO_FINDING_KEPT_TENSORS] = WO_FIX_RELEASE_HOLDER,
+    [WO_FINDING_NEEDLESS_GRAPH] = WO_FIX_NO_GRAD,
+    [WO_FINDING_OUTSIDE_GROWS] = WO_FIX_FREE_DEVICE,
+    [WO_FINDING_OUTSIDE_HOLDS] = WO_FIX_FREE_DEVICE,
+    [WO_FINDING_IDLE_CACHE] = WO_FIX_EMPTY_CACHE_FIRST,
+    [WO_FINDING_GRAPH_POOLS] = WO_FIX_SHARE_GRAPH_POOL,
+    [WO_FINDING_STRANDED_ON_STREAMS] = WO_FIX_REUSE_STREAM,
+    [WO_FINDING_PENDING_FREES] = WO_FIX_SYNCHRONIZE_SOONER,
+    [WO_FINDING_FRAGMENTATION] = WO_FIX_ALLOCATOR_SETTING,
+    [WO_FINDING_LARGER_INPUT] = WO_FIX_CAP_INPUT_LENGTH,
+    [WO_FINDING_ATTENTION_SCORES] = WO_FIX_EFFICIENT_ATTENTION,
+    [WO_FINDING_OPTIMIZER_TEMPORARIES] = WO_FIX_OPTIMIZER_FOREACH_OFF,
+    [WO_FINDING_LOGITS] = WO_FIX_CHUNK_LOSS,
+    [WO_FINDING_KV_CACHE] = WO_FIX_LIMIT_KV_CACHE,
+    [WO_FINDING_ACTIVATIONS] = WO_FIX_CHECKPOINTING,
+    [WO_FINDING_OPTIMIZER_STATE] = WO_FIX_SMALLER_OPTIMIZER,
+    [WO_FINDING_WEIGHTS] = WO_FIX_SMALLER_WEIGHTS,
+    [WO_FINDING_LARGE_VARIABLE] = WO_FIX_RELEASE_HOLDER,
+};
+
+typedef struct {
+  WoFixes *fixes;
+  const WoFindings *findings;
+  const WoDevice *device;
+  const WoForecaster *forecaster; /* or NULL */
+  WoForecast as_recorded;
+} Search;
+
+static WoFix make_unpredicted(WoFixId id, const WoFinding *finding)
+{
+  return (WoFix){id, finding, .saving = -1, .peak = -1, .fit = WO_FIT_UNKNOWN, .is_estimate = TRUE};
+}
+
+/* Returns FALSE, and leaves the fix as it is, if the trace gives its changes nothing to act on. */
+static gboolean predict(const Search *self, WoFix *fix)
+{
+  if (self->forecaster == NULL)
+    return FALSE;
+  WoForecast forecast = wo_forecaster_run(self->forecaster, &fix->changes, NULL);
+  if (forecast.without_effect != 0)
+    return FALSE;
+  gboolean is_whole = self->forecaster->completion != WO_STEP_INCOMPLETE;
+  fix->saving = MAX(self->as_recorded.peak_allocated - forecast.peak_allocated, 0);
+  fix->peak = is_whole ? forecast.peak_allocated : -1;
+  fix->fit = self->fixes->capacity > 0 ? forecast.fit : WO_FIT_UNKNOWN;
+  fix->is_estimate = forecast.is_estimate;
+  return TRUE;
+}
+
+/* Bugs, and what lies outside the job's tensors */
+
+static void add_direct_fix(const Search *self, const WoFinding *finding)
+{
+  WoFix fix = make_unpredicted(fix_of_finding[finding->kind], finding);
+  const WoHolder *holder = finding->holder;
+  if (holder != NULL && holder->path != 0)
+    fix.changes.drop = wo_symbols_text(self->device->symbols, holder->path);
+  fix.changes.has_no_grad = fix.id == WO_FIX_NO_GRAD;
+  if (!wo_job_changes_edit_trace(&fix.changes) || !predict(self, &fix) || fix.saving == 0) {
+    fix = make_unpredicted(fix.id, finding);
+    fix.saving = finding->bytes;
+  }
+  wo_vector_push(&self->fixes->all, fix);
+}
+
+/* Trade-offs */
+
+static const WoFinding *find_reason(const Search *self, WoFixId id)
+{
+  for (gsize i = 0; i < self->findings->all.len; i++) {
+    WoFixId own = fix_of_finding[self->findings->all.data[i].kind];
+    if (own == (id == WO_FIX_SMALLER_BATCH ? WO_FIX_CHECKPOINTING : id))
+      return &self->findings->all.data[i];
+  }
+  return NULL;
+}
+
+static gboolean is_worth_it(const Search *self, const WoFix *fix)
+{
+  return (self->findings->oom != NULL && fix->fit == WO_FIT_YES) ||
+         fix->saving >= self->as_recorded.peak_allocated / SAVING_DIVISOR;
+}
+
+/* A recording shows whether a change applies. A snapshot has only its findings to go by. */
+static void add_trade_off(const Search *self, WoFixId id, WoJobChanges changes)
+{
+  WoFix fix = make_unpredicted(id, find_reason(self, id));
+  fix.changes = changes;
+  if (wo_job_changes_edit_trace(&changes) && predict(self, &fix)) {
+    if (is_worth_it(self, &fix))
+      wo_vector_push(&self->fixes->all, fix);
+    return;
+  }
+  gboolean needs_no_shapes = id == WO_FIX_CAP_INPUT_LENGTH || id == WO_FIX_LIMIT_KV_CACHE ||
+                             (id == WO_FIX_SMALLER_BATCH && self->fixes->recorded_batch == 0);
+  /* An OOM before any backward pass or optimizer's step leaves their remedies no trace to edit. */
+  gboolean is_cut_short =
+      self->forecaster == NULL || (self->forecaster->completion == WO_STEP_INCOMPLETE &&
+                                   id != WO_FIX_SMALLER_BATCH && id != WO_FIX_SMALLER_WEIGHTS);
+  if (fix.finding != NULL && (!self->device->has_facts || needs_no_shapes || is_cut_short))
+    wo_vector_push(&self->fixes->all, make_unpredicted(id, fix.finding));
+}
+
+/* The largest of the model's calls before the one that failed. */
+static WoJobChanges cap_input(const Search *self)
+{
+  if (self->forecaster == NULL || find_reason(self, WO_FIX_CAP_INPUT_LENGTH) == NULL)
+    return (WoJobChanges){0};
+  const WoScaling *scaling = &self->forecaster->scaling;
+  WoInputSize failed = wo_scaling_get_recorded(scaling);
+  WoInputSize most = {0};
+  for (guint32 i = 0; i < MIN(scaling->main_call, scaling->calls.len); i++) {
+    most.batch = MAX(most.batch, scaling->calls.data[i].size.batch);
+    most.length = MAX(most.length, scaling->calls.data[i].size.length);
+  }
+  return (WoJobChanges){.batch = most.batch < failed.batch ? most.batch : 0,
+                        .length = most.length < failed.length ? most.length : 0};
+}
+
+/* A twentieth under the largest, since a completed step is an estimate. */
+static WoJobChanges shrink_batch(const Search *self)
+{
+  gint64 recorded = self->fixes->recorded_batch;
+  if (recorded <= 1)
+    return (WoJobChanges){0};
+  gint64 largest = self->findings->oom != NULL
+                       ? wo_forecaster_find_largest_batch(self->forecaster, &(WoJobChanges){0})
+                       : -1;
+  gboolean is_found = largest > 0 && largest < recorded;
+  return (WoJobChanges){.batch = is_found ? largest - largest / 20 : recorded / 2};
+}
+
+static gboolean builds_graph(const Search *self)
+{
+  const WoFindings *findings = self->findings;
+  if (wo_findings_get(findings, WO_FINDING_NEEDLESS_GRAPH) != NULL)
+    return FALSE;
+  for (gsize i = 0; i < findings->alive.len; i++) {
+    guint32 allocation = findings->alive.data[i];
+    if (findings->analysis->facts.phases[allocation] == WO_PHASE_FORWARD &&
+        findings->analysis->facts.roles[allocation] == WO_ROLE_ACTIVATION)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+static void add_trade_offs(const Search *self)
+{
+  WoJobChanges smaller_batch = shrink_batch(self);
+  gboolean has_cache = wo_findings_get(self->findings, WO_FINDING_KV_CACHE) != NULL;
+  add_trade_off(self, WO_FIX_CAP_INPUT_LENGTH, cap_input(self));
+  add_trade_off(self, WO_FIX_EFFICIENT_ATTENTION, (WoJobChanges){.uses_sdpa = TRUE});
+  add_trade_off(self, WO_FIX_OPTIMIZER_FOREACH_OFF,
+                (WoJobChanges){.optimizer = WO_OPTIMIZER_NO_FOREACH});
+  if (self->forecaster == NULL || !wo_edited_trace_has_chunked_loss(&self->forecaster->trace))
+    add_trade_off(self, WO_FIX_CHUNK_LOSS, (WoJobChanges){.n_loss_chunks = WO_USUAL_LOSS_CHUNKS});
+  if (builds_graph(self) && (self->fixes->layers != NULL || !self->device->has_facts))
+    add_trade_off(self, WO_FIX_CHECKPOINTING, (WoJobChanges){.checkpoint = self->fixes->layers});
+  add_trade_off(self, has_cache ? WO_FIX_LIMIT_KV_CACHE : WO_FIX_SMALLER_BATCH, smaller_batch);
+  add_trade_off(self, WO_FIX_SMALLER_OPTIMIZER,
+                (WoJobChanges){.optimizer = WO_OPTIMIZER_ADAFACTOR});
+  add_trade_off(self, WO_FIX_SMALLER_WEIGHTS, (WoJobChanges){.uses_bf16 = TRUE});
+}
+
+/* The allocator's settings */
+
+static gboolean try_setting(const Search *self, const WoAllocConf *conf, WoFix *fix)
+{
+  self->fixes->conf = *conf;
+  fix->changes.conf = &self->fixes->conf;
+  return predict(self, fix) && fix->fit == WO_FIT_YES;
+}
+
+/* A setting moves no tensor, so its saving is in the memory that the step needs. */
+static void add_rescuing_setting(const Search *self, const WoRecommendation *recommendation)
+{
+  WoFix fix =
+      make_unpredicted(WO_FIX_ALLOCATOR_SETTING, find_reason(self, WO_FIX_ALLOCATOR_SETTING));
+  g_autoptr(GArray) confs = wo_whatif_list_candidates(self->forecaster->whatif);
+  if (recommendation != NULL)
+    g_array_prepend_val(confs, recommendation->conf);
+  gboolean fits = FALSE;
+  for (guint i = 0; i < confs->len && !fits && self->as_recorded.fit == WO_FIT_NO &&
+                    self->as_recorded.peak_allocated <= self->fixes->capacity;
+       i++)
+    fits = try_setting(self, &g_array_index(confs, WoAllocConf, i), &fix);
+  if (!fits && recommendation != NULL)
+    try_setting(self, &recommendation->conf, &fix);
+  if (!fits && (recommendation == NULL || fix.fit == WO_FIT_NO))
+    return;
+  gint64 need = wo_forecaster_find_need(self->forecaster, &(WoJobChanges){0});
+  fix.saving = MAX(need - wo_forecaster_find_need(self->forecaster, &fix.changes), 0);
+  wo_vector_push(&self->fixes->all, fix);
+}
+
+static void add_setting(const Search *self, const WoRecommendation *recommendation)
+{
+  if (self->findings->oom != NULL && self->forecaster != NULL) {
+    add_rescuing_setting(self, recommendation);
+  } else if (recommendation != NULL && !recommendation->avoids_oom) {
+    WoFix fix = make_unpredicted(WO_FIX_ALLOCATOR_SETTING, NULL);
+    self->fixes->conf = recommendation->conf;
+    fix.changes.conf = &self->fixes->conf;
+    fix.saving = recommendation->saving;
+    fix.is_estimate = recommendation->is_estimate;
+    wo_vector_push(&self->fixes->all, fix);
+  }
+}
+
+/* The order */
+
+/* Where nothing is predicted, what a fix is aimed at stands for its saving. A change that costs no
+ * accuracy and no time counts double. */
+static gint64 weigh(const WoFix *fix)
+{
+  gint64 bytes = fix->saving >= 0 ? fix->saving : fix->finding->bytes;
+  gboolean is_free = fix->id >= WO_FIX_ALLOCATOR_SETTING && fix->id <= WO_FIX_LIMIT_KV_CACHE;
+  return is_free ? 2 * bytes : bytes;
+}
+
+static int compare_best_first(gconstpointer a, gconstpointer b, gpointer findings)
+{
+  const WoFix *first = a;
+  const WoFix *second = b;
+  gboolean ran_out = ((const WoFindings *)findings)->oom != NULL;
+  if (ran_out && (first->fit == WO_FIT_YES) != (second->fit == WO_FIT_YES))
+    return first->fit == WO_FIT_YES ? -1 : 1;
+  /* Of those that fit, one that answers a finding is aimed at the cause. */
+  if (ran_out && first->fit == WO_FIT_YES) {
+    gboolean is_aimed = first->finding != NULL || first->id == WO_FIX_ALLOCATOR_SETTING;
+    if (is_aimed != (second->finding != NULL || second->id == WO_FIX_ALLOCATOR_SETTING))
+      return is_aimed ? -1 : 1;
+    return WO_COMPARE(first->id, second->id);
+  }
+  if ((first->fit == WO_FIT_NO) != (second->fit == WO_FIT_NO))
+    return first->fit == WO_FIT_NO ? 1 : -1;
+  return WO_COMPARE(weigh(second), weigh(first));
+}
+
+static void add_changes(WoJobChanges *changes, const WoFix *fix)
+{
+  WoRemedy remedy = {fix->changes.optimizer != WO_OPTIMIZER_AS_RECORDED ? WO_CHANGE_OPTIMIZER
+                                                                        : WO_N_CHANGES,
+                     fix->changes};
+  wo_remedy_add_to(&remedy, changes);
+  changes->batch = fix->changes.batch > 0 ? fix->changes.batch : changes->batch;
+  changes->length = fix->changes.length > 0 ? fix->changes.length : changes->length;
+}
+
+/* Adds to the first the one that then saves most, until the step fits. */
+static void combine(const Search *self, WoFix *fixes, gsize count)
+{
+  WoFix best = fixes[0];
+  for (guint n_parts = 1; n_parts < MAX_COMBINED && best.fit == WO_FIT_NO; n_parts++) {
+    const WoFix before = best;
+    for (gsize i = 1; i < count && best.fit != WO_FIT_YES; i++) {
+      WoFix both = before;
+      both.together_with |= 1U << fixes[i].id;
+      add_changes(&both.changes, &fixes[i]);
+      gboolean is_second_optimizer = before.changes.optimizer != WO_OPTIMIZER_AS_RECORDED &&
+                                     fixes[i].changes.optimizer != WO_OPTIMIZER_AS_RECORDED;
+      if (fixes[i].saving > 0 && !is_second_optimizer && predict(self, &both) &&
+          both.saving > best.saving)
+        best = both;
+    }
+  }
+  if (best.fit == WO_FIT_YES)
+    fixes[0] = best;
+}
+
+static void search(Search *self, const WoRecommendation *recommendation)
+{
+  WoFixes *fixes = self->fixes;
+  for (gsize i = 0; i < self->findings->all.len; i++) {
+    const WoFinding *finding = &self->findings->all.data[i];
+    if (finding->kind < WO_FINDING_FRAGMENTATION)
+      add_direct_fix(self, finding);
+  }
+  /* A trade-off would only put off what a bug or a neighbour brings about. */
+  if (fixes->all.len > 0 && fixes->all.data[0].fit != WO_FIT_NO)
+    return;
+
+  gsize first = fixes->all.len;
+  add_setting(self, recommendation);
+  add_trade_offs(self);
+  const WoFinding *variable = wo_findings_get(self->findings, WO_FINDING_LARGE_VARIABLE);
+  gsize count = fixes->all.len - first;
+  if (count > 0)
+    g_qsort_with_data(fixes->all.data + first, (int)count, sizeof(WoFix), compare_best_first,
+                      (gpointer)self->findings);
+  if (count > 1 && first == 0 && self->findings->oom != NULL)
+    combine(self, fixes->all.data, count);
+  if (variable != NULL)
+    add_direct_fix(self, variable);
+}
+
+static gboolean is_worth_replays(const WoFindings *findings)
+{
+  const WoDevice *device = findings->analysis->device;
+  if (!wo_whatif_can_replay(device) || findings->alive.len == 0)
+    return FALSE;
+  return findings->oom != NULL ? findings->oom->request > 0
+                               : device->has_facts && device->events.len <= MAX_EVENTS_WITHOUT_OOM;
+}
+
+WoFixes *wo_fixes_new(const WoFindings *findings, const WoRecommendation *recommendation,
+                      GCancellable *cancellable)
+{
+  const WoAnalysis *analysis = findings->analysis;
+  WoFixes *self = g_new0(WoFixes, 1);
+  Search state = {self, findings, analysis->device};
+  self->findings = findings;
+  g_autoptr(WoWhatIf) whatif =
+      is_worth_replays(findings) ? wo_whatif_new(analysis->device, 0, cancellable) : NULL;
+  g_autoptr(WoForecaster) forecaster =
+      whatif != NULL ? wo_forecaster_new(&analysis->facts, whatif) : NULL;
+  if (forecaster != NULL) {
+    state.forecaster = forecaster;
+    state.as_recorded = wo_forecaster_run(forecaster, &(WoJobChanges){0}, NULL);
+    self->capacity = whatif->capacity.source != WO_CAPACITY_UNLIMITED ? whatif->capacity.bytes : 0;
+    self->recorded_batch = wo_scaling_get_recorded(&forecaster->scaling).batch;
+    self->layers = wo_checkpointing_suggest(&forecaster->trace);
+  }
+  search(&state, recommendation);
+  return self;
+}
+
+void wo_fixes_free(WoFixes *self)
+{
+  wo_vector_clear(&self->all);
+  g_free(self->layers);
+  g_free(self);
+}

@@ -1,0 +1,302 @@
+#include "diagnose/wo-mistakes.h"
+
+#include "model/wo-snapshot.h"
+#include "query/wo-query.h"
+
+/* Without a holder to go by, a mistake must make up one part in so many of the memory. */
+#define MISTAKE_DIVISOR 8
+#define MIN_PILE 8
+
+static guint16 stack_phases_of(const WoFindings *self, guint32 allocation)
+{
+  return self->analysis->facts.sites->stack_phases[wo_findings_get_block(self, allocation)->stack];
+}
+
+static gboolean is_loaded(const WoFindings *self, guint32 allocation)
+{
+  return (stack_phases_of(self, allocation) & WO_STACK_IN_LOADING) != 0;
+}
+
+/* What the user's own code keeps of an evaluation is a holder like any other. */
+static gboolean is_gathered_by_framework(const WoFindings *self, guint32 allocation)
+{
+  const WoSites *sites = self->analysis->facts.sites;
+  WoStack stack =
+      wo_symbols_stack(sites->device->symbols, wo_findings_get_block(self, allocation)->stack);
+  gboolean is_in_trainer = FALSE;
+  for (guint32 i = 0; i < stack.depth && !is_in_trainer; i++) {
+    WoStringId file = wo_symbols_frame(sites->device->symbols, stack.frames[i])->filename;
+    is_in_trainer = g_str_has_suffix(wo_symbols_text(sites->device->symbols, file),
+                                     "/transformers/trainer_pt_utils.py");
+  }
+  return is_in_trainer && (stack_phases_of(self, allocation) & WO_STACK_IN_EVALUATION) != 0;
+}
+
+static guint32 find_largest(const WoFindings *self, const WoIndexVector *allocations)
+{
+  guint32 largest = WO_NONE;
+  for (gsize i = 0; i < allocations->len; i++) {
+    if (largest == WO_NONE || wo_findings_get_block(self, allocations->data[i])->size >=
+                                  wo_findings_get_block(self, largest)->size)
+      largest = allocations->data[i];
+  }
+  return largest;
+}
+
+static WoFindingKind classify_by_origin(const WoFindings *self, guint32 example)
+{
+  if (example != WO_NONE && is_loaded(self, example))
+    return WO_FINDING_LOADED_CHECKPOINT;
+  if (example != WO_NONE && is_gathered_by_framework(self, example))
+    return WO_FINDING_GATHERED_EVALUATION;
+  return WO_FINDING_KEPT_TENSORS;
+}
+
+/* By a holder */
+
+static WoFindingKind classify_holder(const WoFindings *self, const WoHolder *holder,
+                                     guint32 example)
+{
+  switch (holder->kind) {
+  case WO_HOLDER_GARBAGE:
+    return WO_FINDING_GARBAGE;
+  case WO_HOLDER_EXCEPTION:
+    return holder->scope == WO_SCOPE_HANDLED ? WO_FINDING_RETRY_IN_EXCEPT
+                                             : WO_FINDING_STORED_EXCEPTIONS;
+  case WO_HOLDER_VIEW:
+    return WO_FINDING_VIEWS;
+  case WO_HOLDER_GRAPH:
+    return WO_FINDING_KEPT_GRAPH;
+  default:
+    return classify_by_origin(self, example);
+  }
+}
+
+static WoFinding describe_holder(const WoFindings *self, const WoRankedHolder *entry)
+{
+  guint32 example = find_largest(self, &entry->holder->allocations);
+  return (WoFinding){classify_holder(self, entry->holder, example), entry->holder->bytes,
+                     entry->bytes_per_step, entry->holder,
+                     example != WO_NONE ? wo_findings_get_site(self, example) : NULL};
+}
+
+static WoCauseKind get_cause(const WoFindings *self)
+{
+  return self->analysis->causes[self->analysis->main_oom].kind;
+}
+
+static gboolean leak_matters(const WoFindings *self)
+{
+  return self->analysis->leaks.len > 0 && (self->oom == NULL || get_cause(self) == WO_CAUSE_LEAK);
+}
+
+static const WoRankedHolder *find_first_holder(const WoFindings *self)
+{
+  const WoRankedHolder *first = self->analysis->holders.holders.data;
+  if (first == NULL || !wo_holder_can_let_go(first->holder))
+    return NULL;
+  if (leak_matters(self) && first->bytes_per_step > 0)
+    return first;
+  if (self->oom != NULL)
+    return wo_analysis_find_holder_in_the_way(self->analysis, self->oom);
+  /* What a caught OOM's own exception held at that moment is gone. */
+  gboolean is_lasting = self->analysis->holders.search->reason != WO_SEARCH_AT_OOM;
+  return is_lasting && first->rank <= WO_HOLDER_RANK_MISTAKE ? first : NULL;
+}
+
+/* A variable with one tensor, or a container of inputs, may be meant. A long list seldom is, unless
+ * it has the static tensors of CUDA graphs. */
+static gboolean is_surely_mistake(const WoFindings *self, const WoRankedHolder *entry)
+{
+  if (entry->rank <= WO_HOLDER_RANK_MISTAKE)
+    return TRUE;
+  if (self->oom != NULL && get_cause(self) == WO_CAUSE_PRIVATE_POOL)
+    return FALSE;
+  guint32 example = find_largest(self, &entry->holder->allocations);
+  gboolean is_cache =
+      example != WO_NONE && self->analysis->facts.roles[example] == WO_ROLE_KV_CACHE;
+  return describe_holder(self, entry).kind != WO_FINDING_KEPT_TENSORS ||
+         (entry->holder->count >= MIN_PILE && !is_cache);
+}
+
+static gboolean find_by_holder(WoFindings *self)
+{
+  const WoRankedHolder *first = find_first_holder(self);
+  if (first == NULL || !is_surely_mistake(self, first))
+    return FALSE;
+  wo_vector_push(&self->all, describe_holder(self, first));
+  return TRUE;
+}
+
+void wo_findings_add_large_variable(WoFindings *self)
+{
+  const WoRankedHolder *first = find_first_holder(self);
+  if (first == NULL || is_surely_mistake(self, first))
+    return;
+  WoFinding finding = describe_holder(self, first);
+  finding.kind = WO_FINDING_LARGE_VARIABLE;
+  wo_vector_push(&self->all, finding);
+}
+
+/* By the trace */
+
+typedef gboolean (*BlockTest)(const WoFindings *self, guint32 allocation);
+
+/* Of the live blocks that were made after `after`, up to `until`, and pass the test. */
+static gboolean add_if_large(WoFindings *self, WoFindingKind kind, BlockTest test, WoMoment after,
+                             WoMoment until)
+{
+  g_auto(WoIndexVector) chosen = {0};
+  gint64 bytes = 0;
+  for (gsize i = 0; i < self->alive.len; i++) {
+    const WoExtent *block = wo_findings_get_block(self, self->alive.data[i]);
+    if (block->birth <= after || block->birth > until || !test(self, self->alive.data[i]))
+      continue;
+    wo_vector_push(&chosen, self->alive.data[i]);
+    bytes += block->size;
+  }
+  if (bytes <= self->total / MISTAKE_DIVISOR)
+    return FALSE;
+  const WoSite *site = wo_findings_get_site(self, find_largest(self, &chosen));
+  wo_vector_push(&self->all, (WoFinding){kind, bytes, .site = site});
+  return TRUE;
+}
+
+static gboolean is_from_forward_pass(const WoFindings *self, guint32 allocation)
+{
+  WoRole role = self->analysis->facts.roles[allocation];
+  return (stack_phases_of(self, allocation) & WO_STACK_IN_FORWARD) != 0 &&
+         role != WO_ROLE_WORKSPACE && role != WO_ROLE_KV_CACHE;
+}
+
+/* The pass that failed before is still whole, although another has begun. */
+static gboolean find_retry(WoFindings *self)
+{
+  const WoAnalysis *analysis = self->analysis;
+  gsize n_ooms = analysis->ooms.len;
+  if (n_ooms < 2 || analysis->holders.search != NULL)
+    return FALSE;
+  const WoOom *earlier = &analysis->ooms.data[n_ooms - 2];
+  const WoOom *later = &analysis->ooms.data[n_ooms - 1];
+  guint32 step = wo_steps_at(&analysis->facts.steps, earlier->event);
+  WoMoment start = step != WO_NONE ? analysis->facts.steps.starts.data[step] : 0;
+  gboolean has_begun_anew = later->request != earlier->request || later->event > earlier->event + 1;
+  return has_begun_anew && add_if_large(self, WO_FINDING_RETRY_IN_EXCEPT, is_from_forward_pass,
+                                        start, earlier->event);
+}
+
+static gboolean belongs_to_model(const WoFindings *self, guint32 allocation)
+{
+  WoRole role = self->analysis->facts.roles[allocation];
+  return role == WO_ROLE_GRADIENT || role == WO_ROLE_OPTIMIZER_STATE ||
+         (stack_phases_of(self, allocation) &
+          (WO_STACK_IN_MODULE_SETUP | WO_STACK_IN_OPTIMIZER_SETUP)) != 0;
+}
+
+/* The code that made the first model has made another since an optimizer's step. */
+static gboolean find_earlier_models(WoFindings *self)
+{
+  g_auto(WoAddressTable) setups = {0};
+  WoMoment trained = 0;
+  WoMoment replaced = 0;
+  for (gsize i = 0; i < self->alive.len; i++) {
+    const WoExtent *block = wo_findings_get_block(self, self->alive.data[i]);
+    guint16 phases = stack_phases_of(self, self->alive.data[i]);
+    if (phases & WO_STACK_IN_OPTIMIZER)
+      trained = block->birth;
+    if (!(phases & WO_STACK_IN_MODULE_SETUP) || (phases & WO_STACK_IN_FORWARD))
+      continue;
+    guint32 first = wo_address_table_get(&setups, block->stack);
+    if (first == WO_NONE)
+      wo_address_table_put(&setups, block->stack, block->birth);
+    else if (first < trained && replaced < trained)
+      replaced = block->birth;
+  }
+  return replaced > 0 &&
+         add_if_large(self, WO_FINDING_EARLIER_MODELS, belongs_to_model, 0, replaced - 1);
+}
+
+static gboolean find_leak(WoFindings *self)
+{
+  if (!leak_matters(self))
+    return FALSE;
+  const WoLeakVector *leaks = &self->analysis->leaks;
+  WoFinding finding = {classify_by_origin(self, find_largest(self, &leaks->data[0].allocations)),
+                       .site = wo_sites_get(self->analysis->facts.sites, leaks->data[0].site)};
+  for (gsize i = 0; i < leaks->len; i++) {
+    finding.bytes += leaks->data[i].bytes;
+    finding.bytes_per_step += leaks->data[i].bytes_per_step;
+  }
+  wo_vector_push(&self->all, finding);
+  return TRUE;
+}
+
+static gboolean is_spare_copy(const WoFindings *self, guint32 allocation)
+{
+  return is_loaded(self, allocation) &&
+         (stack_phases_of(self, allocation) & WO_STACK_IN_MODULE_SETUP) == 0;
+}
+
+/* Weights that were read straight into a model are no copy, so it takes a model made apart. */
+static gboolean find_loaded_checkpoint(WoFindings *self)
+{
+  gint64 made = 0;
+  gint64 loaded = 0;
+  for (gsize i = 0; i < self->alive.len; i++) {
+    guint32 allocation = self->alive.data[i];
+    gint64 size = wo_findings_get_block(self, allocation)->size;
+    if (is_spare_copy(self, allocation))
+      loaded += size;
+    else if (stack_phases_of(self, allocation) & WO_STACK_IN_MODULE_SETUP)
+      made += size;
+  }
+  return self->analysis->holders.search == NULL && made >= loaded / 4 &&
+         add_if_large(self, WO_FINDING_LOADED_CHECKPOINT, is_spare_copy, 0, WO_NEVER);
+}
+
+/* Without steps, a list that grows for ever is only a line with very many live tensors. */
+static gboolean find_pile(WoFindings *self)
+{
+  const WoFacts *facts = &self->analysis->facts;
+  g_autoptr(WoGroups) sites = wo_query_sites_at(facts->sites, self->moment);
+  const WoGroup *largest = sites->groups.data;
+  if (self->analysis->holders.search != NULL || largest == NULL || largest->count < MIN_PILE ||
+      2 * largest->bytes <= sites->total || facts->roles[largest->example] != WO_ROLE_UNKNOWN ||
+      wo_sites_get(facts->sites, largest->key)->kind != WO_SITE_LINE)
+    return FALSE;
+  wo_vector_push(&self->all, (WoFinding){WO_FINDING_KEPT_TENSORS, largest->bytes,
+                                         .site = wo_sites_get(facts->sites, largest->key)});
+  return TRUE;
+}
+
+static gboolean is_saved_for_backward(const WoFindings *self, guint32 allocation)
+{
+  return self->analysis->facts.phases[allocation] == WO_PHASE_FORWARD &&
+         self->analysis->facts.roles[allocation] == WO_ROLE_ACTIVATION;
+}
+
+/* Only a recording knows that grad mode was on, and that no optimizer exists. */
+static gboolean find_needless_graph(WoFindings *self)
+{
+  const WoDevice *device = self->analysis->device;
+  if (!device->has_facts || device->snapshot->recording.optimizer != 0 || device->starts_mid_run ||
+      device->step_marks.len > 1)
+    return FALSE;
+  for (gsize i = 0; i < device->allocations.extents.len; i++) {
+    if (self->analysis->facts.phases[i] == WO_PHASE_BACKWARD)
+      return FALSE;
+  }
+  return add_if_large(self, WO_FINDING_NEEDLESS_GRAPH, is_saved_for_backward, 0, WO_NEVER);
+}
+
+void wo_findings_add_mistakes(WoFindings *self)
+{
+  gboolean ran_out = self->oom != NULL;
+  if (find_by_holder(self) || (ran_out && find_retry(self)) || find_earlier_models(self) ||
+      find_leak(self) || find_loaded_checkpoint(self))
+    return;
+  if (add_if_large(self, WO_FINDING_GATHERED_EVALUATION, is_gathered_by_framework, 0, WO_NEVER))
+    return;
+  if (!find_needless_graph(self) && ran_out)
+    find_pile(self);
+}

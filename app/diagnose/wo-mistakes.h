@@ -1,0 +1,10 @@
+/* The findings on memory that is kept by mistake: by its holder, or else by what the trace shows.
+ */
+#pragma once
+
+#include "diagnose/wo-finding.h"
+
+/* Adds at most one. */
+void wo_findings_add_mistakes(WoFindings *self);
+/* A variable that was in the way, and that the job may well need. */
+void wo_findings_add_large_variable(WoFindings *self);

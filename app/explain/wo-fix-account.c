@@ -1,0 +1,317 @@
+#include "explain/wo-fix-account.h"
+
+#include "explain/wo-holder-account.h"
+#include "explain/wo-labels.h"
+#include "explain/wo-sentences.h"
+
+#include <glib/gi18n.h>
+#include <string.h>
+
+/* Findings */
+
+/* Each takes the bytes. */
+static const char *const finding_formats[WO_N_FINDINGS] = {
+    [WO_FINDING_RETRY_IN_EXCEPT] =
+        N_("The attempt that failed before still holds %s, as it does inside an except block"),
+    [WO_FINDING_GARBAGE] = N_("Garbage in cycles holds %s"),
+    [WO_FINDING_EARLIER_MODELS] = N_("Earlier models and their optimizers still hold %s"),
+    [WO_FINDING_STORED_EXCEPTIONS] = N_("Stored exceptions hold %s"),
+    [WO_FINDING_VIEWS] = N_("Small views keep %s"),
+    [WO_FINDING_KEPT_GRAPH] = N_("An autograd graph that is kept holds %s"),
+    [WO_FINDING_LOADED_CHECKPOINT] = N_("A loaded checkpoint is still on the GPU and holds %s"),
+    [WO_FINDING_GATHERED_EVALUATION] = N_("An evaluation has gathered %s of outputs on the GPU"),
+    [WO_FINDING_KEPT_TENSORS] = N_("Tensors that are kept hold %s"),
+    [WO_FINDING_NEEDLESS_GRAPH] = N_("The job has no optimizer, but saves %s for a backward pass"),
+    [WO_FINDING_OUTSIDE_GROWS] = N_("Memory outside PyTorch's allocator has grown steadily by %s"),
+    [WO_FINDING_OUTSIDE_HOLDS] = N_("%s of the device is held outside PyTorch's allocator"),
+    [WO_FINDING_IDLE_CACHE] = N_("PyTorch's cache holds %s idle, which libraries cannot use"),
+    [WO_FINDING_GRAPH_POOLS] = N_("The private pools of CUDA graphs or MemPools hold %s idle"),
+    [WO_FINDING_STRANDED_ON_STREAMS] = N_("%s is free, but only for the streams that used it"),
+    [WO_FINDING_PENDING_FREES] =
+        N_("%s is freed but waits for other streams, because of record_stream()"),
+    [WO_FINDING_FRAGMENTATION] = N_("%s is free, but in pieces that are too small"),
+    [WO_FINDING_ATTENTION_SCORES] = N_("Attention scores take %s"),
+    [WO_FINDING_OPTIMIZER_TEMPORARIES] = N_("The optimizer's temporaries take %s"),
+    [WO_FINDING_LOGITS] = N_("The logits and the loss take %s"),
+    [WO_FINDING_KV_CACHE] = N_("The KV cache takes %s"),
+    [WO_FINDING_ACTIVATIONS] = N_("Activations take %s"),
+    [WO_FINDING_OPTIMIZER_STATE] = N_("The optimizer's state takes %s"),
+    [WO_FINDING_WEIGHTS] = N_("The weights and any gradients take %s"),
+    [WO_FINDING_LARGE_VARIABLE] = N_("One variable holds %s"),
+};
+
+static char *describe_larger_input(const WoFinding *finding)
+{
+  return g_strdup_printf(
+      ngettext("This step's tensors are %.3g times as large as in the %s step that fitted.",
+               "This step's tensors are %.3g times as large as in the %s steps that fitted.",
+               (gulong)finding->count),
+      finding->ratio, wo_format_count(finding->count).text);
+}
+
+char *wo_finding_describe(const WoFindings *findings, const WoFinding *finding)
+{
+  if (finding->kind == WO_FINDING_LARGER_INPUT)
+    return describe_larger_input(finding);
+  GString *text = g_string_new(_(finding_formats[finding->kind]));
+  g_string_replace(text, "%s", wo_format_bytes(finding->bytes).text, 1);
+  if (wo_finding_is_about_size(finding))
+    g_string_append_printf(text, _(", %s of the memory"),
+                           wo_format_share(finding->bytes, findings->total).text);
+  if (finding->bytes_per_step > 0)
+    g_string_append_printf(text, _(", growing by %s a step"),
+                           wo_format_bytes(finding->bytes_per_step).text);
+  gboolean has_line = finding->site != NULL && finding->site->file != NULL &&
+                      finding->kind < WO_FINDING_ACTIVATIONS;
+  if (has_line)
+    g_string_append_printf(text, _("; the largest tensor is from %s"),
+                           wo_site_label(finding->site));
+  return g_string_free(g_string_append_c(text, '.'), FALSE);
+}
+
+static void add_when(const WoFindings *findings, GPtrArray *sentences)
+{
+  static const char *const phases[WO_N_PHASES] = {
+      [WO_PHASE_LOAD] = N_("while loading"),
+      [WO_PHASE_FORWARD] = N_("in the forward pass"),
+      [WO_PHASE_BACKWARD] = N_("in the backward pass"),
+      [WO_PHASE_OPTIMIZER] = N_("in the optimizer"),
+      [WO_PHASE_EVALUATION] = N_("in a pass without gradients"),
+      [WO_PHASE_PREFILL] = N_("while reading the prompt"),
+      [WO_PHASE_DECODE] = N_("while generating"),
+  };
+  const WoFacts *facts = &findings->analysis->facts;
+  const char *phase = phases[wo_facts_of_event(facts, findings->oom->event).phase];
+  guint32 step = wo_steps_at(&facts->steps, findings->moment);
+  WoLabel number = wo_format_count((gint64)(facts->steps.first_number + step + 1));
+  if (step != WO_NONE && phase != NULL)
+    wo_sentences_add(sentences, _("It ran out in step %s, %s."), number.text, _(phase));
+  else if (step != WO_NONE)
+    wo_sentences_add(sentences, _("It ran out in step %s."), number.text);
+  else if (phase != NULL)
+    wo_sentences_add(sentences, _("It ran out %s."), _(phase));
+}
+
+static void add_headroom(const WoFindings *findings, GPtrArray *sentences)
+{
+  const WoAnalysis *analysis = findings->analysis;
+  gint64 peak = analysis->device->figures.peak_allocated;
+  if (analysis->capacity > peak)
+    wo_sentences_add(sentences, _("The peak is %s, which leaves %s of the %s available."),
+                     wo_format_bytes(peak).text, wo_format_bytes(analysis->capacity - peak).text,
+                     wo_format_bytes(analysis->capacity).text);
+  else
+    wo_sentences_add(sentences, _("The peak is %s."), wo_format_bytes(peak).text);
+}
+
+static char *describe_reason(const WoFixes *fixes)
+{
+  const WoFindings *findings = fixes->findings;
+  const WoFinding *finding = fixes->all.len > 0 ? fixes->all.data[0].finding : NULL;
+  finding = finding != NULL ? finding : findings->all.data;
+  if (finding == NULL)
+    return NULL;
+  g_autoptr(GPtrArray) sentences = wo_sentences_new();
+  if (findings->oom != NULL)
+    add_when(findings, sentences);
+  else
+    add_headroom(findings, sentences);
+  g_ptr_array_add(sentences, wo_finding_describe(findings, finding));
+  return wo_sentences_join(sentences);
+}
+
+/* Fixes */
+
+/* The first row for a fix whose file is on some stack applies. tests/torch/test_cases.py checks
+ * each argument against the installed library. */
+static const struct {
+  WoFixId id;
+  const char *file;
+  const char *code;
+  const char *place;
+} framework_words[] = {
+    {WO_FIX_OFFLOAD_EVALUATION, "/transformers/trainer.py", "eval_accumulation_steps=1",
+     "TrainingArguments"},
+    {WO_FIX_EFFICIENT_ATTENTION, "/transformers/models/", "attn_implementation=\"sdpa\"",
+     "from_pretrained()"},
+    {WO_FIX_OPTIMIZER_FOREACH_OFF, "/transformers/trainer.py", "optim=\"adamw_torch_fused\"",
+     "TrainingArguments"},
+    {WO_FIX_CHUNK_LOSS, "/transformers/trainer.py", "use_liger_kernel=True", "TrainingArguments"},
+    {WO_FIX_LIMIT_KV_CACHE, "/transformers/generation/", "cache_implementation=\"offloaded\"",
+     "generate()"},
+    {WO_FIX_CHECKPOINTING, "/transformers/trainer.py", "gradient_checkpointing=True",
+     "TrainingArguments"},
+    {WO_FIX_SMALLER_BATCH, "/transformers/trainer.py",
+     "per_device_train_batch_size, gradient_accumulation_steps", "TrainingArguments"},
+    {WO_FIX_SMALLER_BATCH, "/lightning/pytorch/", "accumulate_grad_batches", "Trainer"},
+    {WO_FIX_SMALLER_OPTIMIZER, "/transformers/trainer.py", "optim=\"adafactor\"",
+     "TrainingArguments"},
+    {WO_FIX_SMALLER_WEIGHTS, "/lightning/pytorch/", "precision=\"bf16-true\"", "Trainer"},
+    {WO_FIX_SMALLER_WEIGHTS, "/transformers/models/", "dtype=torch.bfloat16", "from_pretrained()"},
+};
+
+static gboolean has_file(const WoSymbols *symbols, const char *part)
+{
+  for (WoFrameId i = 0; i < symbols->frames.entries.len; i++) {
+    if (strstr(wo_symbols_text(symbols, wo_symbols_frame(symbols, i)->filename), part) != NULL)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+static void add_framework_words(const WoSymbols *symbols, WoFixId id, GPtrArray *sentences)
+{
+  for (gsize i = 0; i < G_N_ELEMENTS(framework_words); i++) {
+    if (framework_words[i].id == id && has_file(symbols, framework_words[i].file)) {
+      wo_sentences_add(sentences, _("In %s: %s."), framework_words[i].place,
+                       framework_words[i].code);
+      return;
+    }
+  }
+}
+
+static const char *const plain_changes[WO_N_FIXES] = {
+    [WO_FIX_RELEASE_HOLDER] =
+        N_("Find what keeps these tensors, and store .item() or .detach().cpu() there, or clear "
+           "it. A recording with “whyoom run” names the holder."),
+    [WO_FIX_COLLECT_GARBAGE] = N_("Delete each model and its optimizer when it is done with, and "
+                                  "call gc.collect() before making the next."),
+    [WO_FIX_CLONE_VIEW] = N_("Keep a .clone() of the slice."),
+    [WO_FIX_RETRY_OUTSIDE_EXCEPT] = N_("Leave the except block before you try again."),
+    [WO_FIX_LOAD_TO_CPU] = N_("Load the checkpoint with map_location=\"cpu\", or delete it after "
+                              "load_state_dict()."),
+    [WO_FIX_NO_GRAD] = N_("Unless a backward pass follows, call the model under torch.no_grad()."),
+    [WO_FIX_OFFLOAD_EVALUATION] = N_("Move each batch's outputs to the CPU."),
+    [WO_FIX_FREE_DEVICE] = N_("Look in nvidia-smi for other processes on this GPU. If there are "
+                              "none, a library in the job takes it, as NCCL does for each "
+                              "process group."),
+    [WO_FIX_EMPTY_CACHE_FIRST] =
+        N_("Call torch.cuda.empty_cache() just before the line that failed."),
+    [WO_FIX_SHARE_GRAPH_POOL] =
+        N_("Let the graphs share one pool, with torch.cuda.graph(g, pool=…), or delete the graphs "
+           "and pools that you no longer need."),
+    [WO_FIX_REUSE_STREAM] = N_("Make one torch.cuda.Stream and use it for every call."),
+    [WO_FIX_SYNCHRONIZE_SOONER] =
+        N_("Synchronize the streams sooner, so that the CPU runs less far ahead."),
+    [WO_FIX_CAP_INPUT_LENGTH] = N_("Truncate, split or skip such large inputs."),
+    [WO_FIX_EFFICIENT_ATTENTION] =
+        N_("Use scaled_dot_product_attention(), which never makes the scores."),
+    [WO_FIX_OPTIMIZER_FOREACH_OFF] = N_("Pass the optimizer foreach=False or fused=True."),
+    [WO_FIX_CHUNK_LOSS] = N_("Compute the logits and the loss for an eighth of the tokens at a "
+                             "time, each under torch.utils.checkpoint."),
+    [WO_FIX_LIMIT_KV_CACHE] =
+        N_("Generate fewer sequences or tokens at once, or offload the KV cache."),
+    [WO_FIX_CHECKPOINTING] =
+        N_("Recompute the layers' activations with torch.utils.checkpoint, if the job trains and "
+           "does not yet. If it does not train, use torch.no_grad()."),
+    [WO_FIX_SMALLER_BATCH] = N_("Use a smaller batch."),
+    [WO_FIX_SMALLER_OPTIMIZER] = N_("Use an optimizer with less state, such as Adafactor."),
+    [WO_FIX_SMALLER_WEIGHTS] = N_("Keep the weights in bfloat16, or quantize or shard them."),
+};
+
+static char *describe_variable(const WoHolder *holder, const WoSymbols *symbols)
+{
+  g_autofree char *name = wo_holder_describe(holder, symbols);
+  return g_strdup_printf(
+      _("If the job no longer needs %s by then, delete it or keep it on the CPU."), name);
+}
+
+/* NULL where the plain words say it all. */
+static char *describe_particulars(const WoFixes *fixes, const WoFix *fix, WoFixId id)
+{
+  const WoSymbols *symbols = fixes->findings->analysis->device->symbols;
+  const WoJobChanges *changes = &fix->changes;
+  const WoHolder *holder = fix->finding != NULL ? fix->finding->holder : NULL;
+  if (holder != NULL && fix->finding->kind == WO_FINDING_LARGE_VARIABLE)
+    return describe_variable(holder, symbols);
+  if (holder != NULL && id <= WO_FIX_RETRY_OUTSIDE_EXCEPT)
+    return wo_holder_advice(holder, symbols);
+  if (id == WO_FIX_ALLOCATOR_SETTING) {
+    g_autofree char *line = wo_alloc_conf_to_line(changes->conf);
+    if (wo_alloc_conf_equal(changes->conf, &(WoAllocConf){0}))
+      return g_strdup_printf(_("Run without %s."), WO_ALLOC_CONF_VARIABLE);
+    return g_strdup_printf(_("Set %s."), line);
+  }
+  if (id == WO_FIX_CHECKPOINTING && changes->checkpoint != NULL) {
+    g_autofree char *layers = wo_text_printable(changes->checkpoint);
+    return g_strdup_printf(_("Recompute the activations of %s with torch.utils.checkpoint."),
+                           layers);
+  }
+  if (id == WO_FIX_CAP_INPUT_LENGTH && changes->length > 0)
+    return g_strdup_printf(_("Truncate the inputs to the length of %s that fitted."),
+                           wo_format_count(changes->length).text);
+  gboolean is_about_batch =
+      id == WO_FIX_SMALLER_BATCH || id == WO_FIX_LIMIT_KV_CACHE || id == WO_FIX_CAP_INPUT_LENGTH;
+  if (is_about_batch && changes->batch > 0)
+    return g_strdup_printf(_("Use a batch of %s in place of %s."),
+                           wo_format_count(changes->batch).text,
+                           wo_format_count(fixes->recorded_batch).text);
+  if (id == WO_FIX_SMALLER_WEIGHTS && changes->uses_bf16)
+    return g_strdup(_("Keep the weights in bfloat16."));
+  return NULL;
+}
+
+static void add_change(const WoFixes *fixes, const WoFix *fix, WoFixId id, GPtrArray *sentences)
+{
+  char *particulars = describe_particulars(fixes, fix, id);
+  g_ptr_array_add(sentences, particulars != NULL ? particulars : g_strdup(_(plain_changes[id])));
+  add_framework_words(fixes->findings->analysis->device->symbols, id, sentences);
+}
+
+char *wo_fix_describe_change(const WoFixes *fixes, const WoFix *fix)
+{
+  g_autoptr(GPtrArray) sentences = wo_sentences_new();
+  if (fix->together_with != 0)
+    wo_sentences_add(sentences, "%s", _("No change is enough alone, so make all of these."));
+  add_change(fixes, fix, fix->id, sentences);
+  for (WoFixId id = 0; id < WO_N_FIXES; id++) {
+    if (fix->together_with & (1U << id))
+      add_change(fixes, fix, id, sentences);
+  }
+  return wo_sentences_join(sentences);
+}
+
+static void add_effect(const WoFixes *fixes, const WoFix *fix, GPtrArray *sentences)
+{
+  WoLabel saving = wo_format_bytes(MAX(fix->saving, 0));
+  WoLabel peak = wo_format_bytes(MAX(fix->peak, 0));
+  WoLabel capacity = wo_format_bytes(fixes->capacity);
+  gboolean ran_out = fixes->findings->oom != NULL;
+  if (fix->saving > 0)
+    wo_sentences_add(sentences, fix->is_estimate ? _("That saves about %s.") : _("That saves %s."),
+                     saving.text);
+  if (ran_out && fix->fit == WO_FIT_YES)
+    wo_sentences_add(sentences, _("A whole step then takes %s, and fits in the %s available."),
+                     peak.text, capacity.text);
+  else if (ran_out && fix->fit == WO_FIT_NO)
+    wo_sentences_add(sentences, "%s", _("It is not enough alone."));
+  else if (ran_out && fix == fixes->all.data && fix->id >= WO_FIX_ALLOCATOR_SETTING)
+    wo_sentences_add(
+        sentences, "%s",
+        fixes->findings->analysis->device->has_facts
+            ? _("The recording cannot tell whether the job then fits.")
+            : _("A recording with “whyoom run” would tell whether the job then fits."));
+}
+
+char *wo_fix_describe(const WoFixes *fixes, const WoFix *fix)
+{
+  g_autoptr(GPtrArray) sentences = wo_sentences_new();
+  g_ptr_array_add(sentences, wo_fix_describe_change(fixes, fix));
+  add_effect(fixes, fix, sentences);
+  return wo_sentences_join(sentences);
+}
+
+GPtrArray *wo_fixes_summarize(const WoFixes *fixes)
+{
+  GPtrArray *paragraphs = wo_sentences_new();
+  char *reason = describe_reason(fixes);
+  if (reason != NULL)
+    g_ptr_array_add(paragraphs, reason);
+  if (fixes->all.len == 0)
+    return paragraphs;
+  const WoFix *first = fixes->all.data;
+  g_autofree char *text = wo_fix_describe(fixes, first);
+  gboolean is_needed = fixes->findings->oom != NULL || first->id < WO_FIX_ALLOCATOR_SETTING;
+  wo_sentences_add(paragraphs, is_needed ? _("Fix: %s") : _("To need less: %s"), text);
+  return paragraphs;
+}
