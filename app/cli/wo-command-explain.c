@@ -9,6 +9,8 @@ typedef struct {
   WoChecks checks;
   gint64 capacity;
   gboolean as_json;
+  gboolean as_markdown;
+  gboolean is_verbose;
 } Request;
 
 /* Returns NULL after printing the error. */
@@ -35,8 +37,13 @@ static GPtrArray *analyse(const Request *request, const WoSnapshot *snapshot, co
 
 static int print_explanation(const Request *request, const WoExplanation *explanation)
 {
-  g_autofree char *text =
-      request->as_json ? wo_explanation_to_json(explanation) : wo_explanation_to_text(explanation);
+  g_autofree char *text = NULL;
+  if (request->as_json)
+    text = wo_explanation_to_json(explanation);
+  else if (request->as_markdown)
+    text = wo_explanation_to_markdown(explanation);
+  else
+    text = wo_explanation_to_text(explanation);
   return wo_command_print(text);
 }
 
@@ -47,8 +54,9 @@ static int examine_file(const Request *request, const char *path, const WoRanks 
   g_autoptr(GPtrArray) analyses = snapshot != NULL ? analyse(request, snapshot, path) : NULL;
   if (analyses == NULL)
     return WO_EXIT_FAILURE;
-  if (prints &&
-      print_explanation(request, &(WoExplanation){snapshot, analyses, ranks}) != WO_EXIT_OK)
+  WoExplanation explanation = {snapshot, analyses, ranks, request->is_verbose,
+                               wo_command_may_use_color(stdout)};
+  if (prints && print_explanation(request, &explanation) != WO_EXIT_OK)
     return WO_EXIT_FAILURE;
 
   const WoDevice *only =
@@ -83,6 +91,10 @@ static int run(const WoCommand *self, char **arguments)
   g_autofree char *capacity = NULL;
   const GOptionEntry entries[] = {
       {"json", 0, 0, G_OPTION_ARG_NONE, &request.as_json, N_("Print JSON, with exact byte counts")},
+      {"verbose", 0, 0, G_OPTION_ARG_NONE, &request.is_verbose,
+       N_("Print the figures behind the answer too")},
+      {"markdown", 0, 0, G_OPTION_ARG_NONE, &request.as_markdown,
+       N_("Print Markdown, to paste into a bug report")},
       {"fail-on", 0, 0, G_OPTION_ARG_STRING_ARRAY, &conditions,
        N_("Exit with status 3 if one of these is found"), "oom,leak"},
       {"max-peak", 0, 0, G_OPTION_ARG_STRING, &max_peak,
@@ -95,6 +107,8 @@ static int run(const WoCommand *self, char **arguments)
   if (operands == NULL)
     return WO_EXIT_USAGE;
 
+  if (request.as_json && request.as_markdown)
+    return wo_command_usage_error(self, _("--json and --markdown cannot be combined"));
   for (gsize i = 0; conditions != NULL && conditions[i] != NULL; i++) {
     if (!wo_checks_parse_conditions(&request.checks, conditions[i]))
       return wo_command_usage_error(self, _("--fail-on takes oom, leak or oom,leak"));

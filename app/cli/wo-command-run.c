@@ -19,7 +19,8 @@ static void explain(const char *path)
     if (wo_device_count_ooms(snapshot->devices.data[i]) > 0)
       g_ptr_array_add(analyses, wo_analysis_new(snapshot->devices.data[i], NULL));
   }
-  g_autofree char *text = wo_explanation_to_text(&(WoExplanation){snapshot, analyses});
+  g_autofree char *text = wo_explanation_to_text(
+      &(WoExplanation){snapshot, analyses, .has_color = wo_command_may_use_color(stderr)});
   fprintf(stderr, "\n%s\n", text);
 }
 

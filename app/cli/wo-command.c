@@ -108,6 +108,13 @@ WoSnapshot *wo_command_load(const char *path)
   return snapshot;
 }
 
+gboolean wo_command_may_use_color(FILE *stream)
+{
+  const char *refusal = g_getenv("NO_COLOR");
+  return (refusal == NULL || *refusal == '\0') && g_strcmp0(g_getenv("TERM"), "dumb") != 0 &&
+         g_log_writer_supports_color(fileno(stream));
+}
+
 int wo_command_print(const char *text)
 {
   if (fputs(text, stdout) != EOF && fflush(stdout) == 0)

@@ -3,6 +3,8 @@
 
 #include "model/wo-snapshot.h"
 
+#include <stdio.h>
+
 enum {
   WO_EXIT_OK = 0,
   WO_EXIT_FAILURE = 1, /* bad input, or output that could not be written */
@@ -73,6 +75,8 @@ static inline gboolean wo_command_is_whole_snapshot(const WoSnapshot *snapshot)
 
 /* Writes UTF-8 to standard output. Returns the exit code. */
 int wo_command_print(const char *text);
+/* It is a terminal, and NO_COLOR is not set. */
+gboolean wo_command_may_use_color(FILE *stream);
 
 /* Replaces this process, and the first of the arguments, with the viewer. Returns on failure. */
 int wo_command_become_viewer(char **arguments);

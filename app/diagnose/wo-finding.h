@@ -27,6 +27,7 @@ typedef enum {
   WO_FINDING_FRAGMENTATION,
   /* Different this time. */
   WO_FINDING_LARGER_INPUT,
+  WO_FINDING_UNEVEN_DEVICES,
   /* Too large. */
   WO_FINDING_ATTENTION_SCORES,
   WO_FINDING_OPTIMIZER_TEMPORARIES,
@@ -42,11 +43,11 @@ typedef enum {
 typedef struct {
   WoFindingKind kind;
   gint64 bytes;
-  gint64 bytes_per_step;  /* or 0 */
-  const WoHolder *holder; /* or NULL */
-  const WoSite *site;     /* that made the most of it, or NULL */
-  gint64 count;           /* of streams; for a larger input, of the steps that fitted */
-  double ratio;           /* of a larger input's tensors to theirs */
+  gint64 bytes_per_step;       /* or 0 */
+  const WoHolder *holder;      /* or NULL */
+  const WoSite *site;          /* that made the most of it, or NULL */
+  double ratio;                /* of a larger input's tensors to those of the steps that fitted */
+  gboolean has_failed_request; /* in the optimizer: the request that failed is of this kind */
 } WoFinding;
 
 /* The findings on one device, at one moment. */
@@ -54,6 +55,11 @@ typedef struct {
   const WoAnalysis *analysis;
   const WoOom *oom; /* that ended the job, or NULL */
   WoMoment moment;  /* of that, else of the peak */
+  /* After an OOM: where its step began, how many steps had fitted, and the peak of those. All are 0
+   * if none had. */
+  WoMoment step_start;
+  gint64 n_fitting_steps;
+  WoMoment fitting_peak;
   WoIndexVector alive;
   gint64 total; /* of those, and of the request that failed */
   WO_VECTOR(WoFinding) all;

@@ -2,6 +2,7 @@
 
 #include "base/wo-sort.h"
 #include "diagnose/wo-mistakes.h"
+#include "model/wo-snapshot.h"
 #include "model/wo-state.h"
 #include "predict/wo-shapes.h"
 
@@ -11,12 +12,16 @@
 #define LARGE_DIVISOR 8
 #define MIN_CLASSES 1000
 #define MIN_LARGER_RATIO 1.5
+#define MAX_UNEVEN_RATIO 50
+#define MIN_UNEVEN_BYTES (1024 * WO_MIB)
 #define MAX_COMPARED_BLOCKS 200000
 /* Libraries load kernels and make handles in the first steps, which is less than this. */
 #define MIN_OUTSIDE_GROWTH (1024 * WO_MIB)
 #define MIN_OUTSIDE_RISES 5
 /* A job that overlaps copies or communication has a few streams by design. */
 #define MIN_STRANDED_STREAMS 4
+#define MIN_IDLE_RESERVE (1024 * WO_MIB)
+#define MIN_STEPS_FOR_IDLE 3
 
 const char *wo_finding_name(WoFindingKind kind)
 {
@@ -39,6 +44,7 @@ const char *wo_finding_name(WoFindingKind kind)
       [WO_FINDING_PENDING_FREES] = "pending_frees",
       [WO_FINDING_FRAGMENTATION] = "fragmentation",
       [WO_FINDING_LARGER_INPUT] = "larger_input",
+      [WO_FINDING_UNEVEN_DEVICES] = "uneven_devices",
       [WO_FINDING_ATTENTION_SCORES] = "attention_scores",
       [WO_FINDING_OPTIMIZER_TEMPORARIES] = "optimizer_temporaries",
       [WO_FINDING_LOGITS] = "logits",
@@ -119,8 +125,26 @@ static void find_stranded(WoFindings *self)
     largest = MAX(largest, *sum);
   }
   if (sums->len >= MIN_STRANDED_STREAMS && 4 * (total - largest) >= reserved)
-    wo_vector_push(&self->all, (WoFinding){WO_FINDING_STRANDED_ON_STREAMS, total - largest,
-                                           .count = sums->len});
+    wo_vector_push(&self->all, (WoFinding){WO_FINDING_STRANDED_ON_STREAMS, total - largest});
+}
+
+/* At the end, far more is reserved than a usual step needs. The last may have a one-off in it. */
+static void find_idle_reserve(WoFindings *self)
+{
+  const WoDevice *device = self->analysis->device;
+  const WoIndexVector *starts = &self->analysis->facts.steps.starts;
+  if (self->oom != NULL || device->has_private_pools ||
+      wo_findings_get(self, WO_FINDING_STRANDED_ON_STREAMS) != NULL ||
+      (starts->len < MIN_STEPS_FOR_IDLE && device->events.len > 0))
+    return;
+  gint64 needed = device->figures.final_allocated;
+  if (starts->len >= MIN_STEPS_FOR_IDLE) {
+    WoMoment end = starts->data[starts->len - 1];
+    needed = MAX(needed, wo_series_extremes(&device->allocated, starts->data[0], end).high);
+  }
+  gint64 idle = device->figures.final_reserved - needed;
+  if (idle >= MAX(needed, MIN_IDLE_RESERVE))
+    wo_vector_push(&self->all, (WoFinding){WO_FINDING_IDLE_CACHE, idle});
 }
 
 static void find_allocator_troubles(WoFindings *self)
@@ -128,6 +152,7 @@ static void find_allocator_troubles(WoFindings *self)
   if (has_cause(self, WO_CAUSE_PRIVATE_POOL))
     wo_vector_push(&self->all, (WoFinding){WO_FINDING_GRAPH_POOLS, self->oom->pool_free});
   find_stranded(self);
+  find_idle_reserve(self);
   if (!has_cause(self, WO_CAUSE_FRAGMENTATION))
     return;
   if (self->oom->pending > self->oom->cached)
@@ -162,12 +187,9 @@ static void find_larger_input(WoFindings *self)
 {
   const WoFacts *facts = &self->analysis->facts;
   const WoDevice *device = self->analysis->device;
-  const WoSteps *steps = &facts->steps;
-  gsize n_begun = wo_count_at_most(steps->starts.data, steps->starts.len, self->moment - 1);
-  if (self->oom == NULL || n_begun == 0)
+  WoMoment start = self->step_start;
+  if (self->oom == NULL || self->n_fitting_steps == 0)
     return;
-  gboolean is_past_end = steps->last_is_whole && steps->end < self->moment;
-  WoMoment start = is_past_end ? steps->end : steps->starts.data[n_begun - 1];
   g_auto(WoAddressTable) largest = {0};
   list_largest_before(self, start, &largest);
 
@@ -190,9 +212,22 @@ static void find_larger_input(WoFindings *self)
   }
   double ratio = (double)now / (double)MAX(before, 1);
   if (ratio >= MIN_LARGER_RATIO && now - before >= self->total / LARGE_DIVISOR)
-    wo_vector_push(&self->all,
-                   (WoFinding){WO_FINDING_LARGER_INPUT, now - before, .ratio = ratio,
-                               .count = (gint64)(steps->first_number + n_begun) - !is_past_end});
+    wo_vector_push(&self->all, (WoFinding){WO_FINDING_LARGER_INPUT, now - before, .ratio = ratio});
+}
+
+/* A GPU with hardly anything on it takes no part in the job. */
+static void find_uneven_devices(WoFindings *self)
+{
+  const WoDevice *device = self->analysis->device;
+  gint64 own = device->figures.peak_allocated;
+  gint64 most = 0;
+  for (gsize i = 0; i < device->snapshot->devices.len; i++) {
+    const WoDevice *other = device->snapshot->devices.data[i];
+    if (other != device && other->kind == WO_DEVICE_GPU)
+      most = MAX(most, other->figures.peak_allocated);
+  }
+  if (most >= own / MAX_UNEVEN_RATIO && most <= own / 2 && own - most >= MIN_UNEVEN_BYTES)
+    wo_vector_push(&self->all, (WoFinding){WO_FINDING_UNEVEN_DEVICES, own - most});
 }
 
 /* Too large */
@@ -223,13 +258,26 @@ typedef struct {
   gint64 n_classes; /* the width of a loss's input, or of a language model's embedding */
   WoFinding of_kind[WO_N_FINDINGS];
   gint64 largest[WO_N_FINDINGS];
+  /* Of blocks without a shape: the size of the largest that a loss or a softmax made. */
+  gint64 logits_size;
+  gint64 scores_size;
 } Census;
 
-static WoFindingKind classify_by_shape(Census *census, const WoSubject *subject)
+/* Their gradients and casts have the same size, or half. */
+static WoFindingKind classify_by_size(const Census *census, const WoSubject *subject, gint64 size)
+{
+  if (size == census->logits_size || 2 * size == census->logits_size)
+    return WO_FINDING_LOGITS;
+  if (size == census->scores_size || 2 * size == census->scores_size)
+    return WO_FINDING_ATTENTION_SCORES;
+  return classify_by_function(subject);
+}
+
+static WoFindingKind classify_by_shape(Census *census, const WoSubject *subject, gint64 size)
 {
   WoShape shape = wo_shapes_get(&census->shapes, wo_subject_get_context(subject)->shape);
   if (shape.rank == 0)
-    return classify_by_function(subject);
+    return classify_by_size(census, subject, size);
   if (census->n_classes >= MIN_CLASSES && wo_shape_last(&shape, 0) == census->n_classes)
     return WO_FINDING_LOGITS;
   /* An image's feature maps are square too, but come from a convolution and its like. */
@@ -244,7 +292,7 @@ static WoFindingKind classify_by_shape(Census *census, const WoSubject *subject)
 }
 
 /* WO_N_FINDINGS for a block of none of the kinds. */
-static WoFindingKind classify(Census *census, const WoSubject *subject)
+static WoFindingKind classify(Census *census, const WoSubject *subject, gint64 size)
 {
   switch (subject->role) {
   case WO_ROLE_PARAMETER:
@@ -261,17 +309,24 @@ static WoFindingKind classify(Census *census, const WoSubject *subject)
   default:
     return WO_N_FINDINGS;
   }
+  if (subject->facts->sites->stack_phases[subject->stack] & WO_STACK_IN_OPTIMIZER_SETUP)
+    return WO_FINDING_OPTIMIZER_STATE;
   if (subject->phase == WO_PHASE_OPTIMIZER)
     return WO_FINDING_OPTIMIZER_TEMPORARIES;
   gboolean is_in_pass = subject->phase >= WO_PHASE_FORWARD && subject->phase <= WO_PHASE_DECODE;
-  return is_in_pass ? classify_by_shape(census, subject) : WO_N_FINDINGS;
+  /* A snapshot's backward pass runs outside Python. */
+  if (is_in_pass || subject->stack == WO_STACK_EMPTY)
+    return classify_by_shape(census, subject, size);
+  return WO_N_FINDINGS;
 }
 
 static void count_block(Census *census, const WoSubject *subject, gint64 size)
 {
-  WoFindingKind kind = classify(census, subject);
+  WoFindingKind kind = classify(census, subject, size);
   if (kind == WO_N_FINDINGS)
     return;
+  census->of_kind[kind].has_failed_request |=
+      subject->allocation == WO_NONE && subject->phase == WO_PHASE_OPTIMIZER;
   census->of_kind[kind].bytes += size;
   if (size > census->largest[kind]) {
     census->largest[kind] = size;
@@ -279,7 +334,7 @@ static void count_block(Census *census, const WoSubject *subject, gint64 size)
   }
 }
 
-static void note_classes(Census *census, const WoSubject *subject)
+static void note_classes(Census *census, const WoSubject *subject, gint64 size)
 {
   const WoContext *context = wo_subject_get_context(subject);
   const WoSymbols *symbols = census->shapes.symbols;
@@ -289,6 +344,10 @@ static void note_classes(Census *census, const WoSubject *subject)
     census->n_classes = MAX(census->n_classes, shape.of[0]);
   else if (shape.rank >= 2 && classify_by_function(subject) == WO_FINDING_LOGITS)
     census->n_classes = MAX(census->n_classes, wo_shape_last(&shape, 0));
+  else if (shape.rank == 0 && classify_by_function(subject) == WO_FINDING_LOGITS)
+    census->logits_size = MAX(census->logits_size, size);
+  else if (shape.rank == 0 && classify_by_function(subject) == WO_FINDING_ATTENTION_SCORES)
+    census->scores_size = MAX(census->scores_size, size);
 }
 
 static int compare_largest_first(gconstpointer a, gconstpointer b, gpointer unused)
@@ -296,30 +355,34 @@ static int compare_largest_first(gconstpointer a, gconstpointer b, gpointer unus
   return WO_COMPARE(((const WoFinding *)b)->bytes, ((const WoFinding *)a)->bytes);
 }
 
-static void find_large_kinds(WoFindings *self)
+/* The live blocks, and the request that failed. */
+static void visit_blocks(const WoFindings *self, Census *census,
+                         void (*visit)(Census *census, const WoSubject *subject, gint64 size))
 {
   const WoFacts *facts = &self->analysis->facts;
-  gsize count = self->alive.len;
-  g_autofree WoSubject *subjects = g_new(WoSubject, count + 1);
-  for (gsize i = 0; i < self->alive.len; i++)
-    subjects[i] = wo_facts_of_allocation(facts, self->alive.data[i]);
-  if (self->oom != NULL && self->oom->request > 0)
-    subjects[count++] = wo_facts_of_event(facts, self->oom->event);
+  for (gsize i = 0; i < self->alive.len; i++) {
+    WoSubject block = wo_facts_of_allocation(facts, self->alive.data[i]);
+    visit(census, &block, wo_findings_get_block(self, self->alive.data[i])->size);
+  }
+  if (self->oom != NULL && self->oom->request > 0) {
+    WoSubject request = wo_facts_of_event(facts, self->oom->event);
+    visit(census, &request, self->oom->request);
+  }
+}
 
-  Census census = {{facts->sites->device->symbols}};
-  for (gsize i = 0; i < count; i++)
-    note_classes(&census, &subjects[i]);
-  for (gsize i = 0; i < self->alive.len; i++)
-    count_block(&census, &subjects[i], wo_findings_get_block(self, self->alive.data[i])->size);
-  if (self->oom != NULL && count > self->alive.len)
-    count_block(&census, &subjects[count - 1], self->oom->request);
+static void find_large_kinds(WoFindings *self)
+{
+  Census census = {{self->analysis->device->symbols}};
+  visit_blocks(self, &census, note_classes);
+  visit_blocks(self, &census, count_block);
   wo_shapes_clear(&census.shapes);
 
   for (WoFindingKind kind = 0; kind < WO_N_FINDINGS; kind++)
     census.of_kind[kind].kind = kind;
   g_qsort_with_data(census.of_kind, WO_N_FINDINGS, sizeof(WoFinding), compare_largest_first, NULL);
   for (gsize i = 0; i < WO_N_FINDINGS; i++) {
-    if (census.of_kind[i].bytes > self->total / LARGE_DIVISOR)
+    if (census.of_kind[i].bytes > self->total / LARGE_DIVISOR ||
+        census.of_kind[i].has_failed_request)
       wo_vector_push(&self->all, census.of_kind[i]);
   }
 }
@@ -337,6 +400,20 @@ static void list_alive(WoFindings *self)
   }
 }
 
+static void find_failed_step(WoFindings *self)
+{
+  const WoSteps *steps = &self->analysis->facts.steps;
+  gsize n_begun = wo_count_at_most(steps->starts.data, steps->starts.len, self->moment - 1);
+  gboolean is_past_end = steps->last_is_whole && steps->end < self->moment;
+  if (n_begun == 0 || (n_begun == 1 && !is_past_end))
+    return;
+  self->step_start = is_past_end ? steps->end : steps->starts.data[n_begun - 1];
+  self->n_fitting_steps = (gint64)(steps->first_number + n_begun) - !is_past_end;
+  self->fitting_peak = wo_series_extremes(&self->analysis->device->allocated, steps->starts.data[0],
+                                          self->step_start)
+                           .high_at;
+}
+
 WoFindings *wo_findings_new(const WoAnalysis *analysis)
 {
   const WoDevice *device = analysis->device;
@@ -348,10 +425,13 @@ WoFindings *wo_findings_new(const WoAnalysis *analysis)
   if (device->kind != WO_DEVICE_GPU || has_cause(self, WO_CAUSE_UNKNOWN))
     return self;
   list_alive(self);
+  if (self->oom != NULL)
+    find_failed_step(self);
   wo_findings_add_mistakes(self);
   find_outside(self);
   find_allocator_troubles(self);
   find_larger_input(self);
+  find_uneven_devices(self);
   find_large_kinds(self);
   wo_findings_add_large_variable(self);
   return self;

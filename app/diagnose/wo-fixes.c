@@ -27,6 +27,7 @@ const char *wo_fix_name(WoFixId id)
       [WO_FIX_SYNCHRONIZE_SOONER] = "synchronize_sooner",
       [WO_FIX_ALLOCATOR_SETTING] = "allocator_setting",
       [WO_FIX_CAP_INPUT_LENGTH] = "cap_input_length",
+      [WO_FIX_BALANCE_DEVICES] = "balance_devices",
       [WO_FIX_EFFICIENT_ATTENTION] = "efficient_attention",
       [WO_FIX_OPTIMIZER_FOREACH_OFF] = "optimizer_foreach_off",
       [WO_FIX_CHUNK_LOSS] = "chunk_loss",
@@ -58,6 +59,7 @@ static const WoFixId fix_of_finding[WO_N_FINDINGS] = {
     [WO_FINDING_PENDING_FREES] = WO_FIX_SYNCHRONIZE_SOONER,
     [WO_FINDING_FRAGMENTATION] = WO_FIX_ALLOCATOR_SETTING,
     [WO_FINDING_LARGER_INPUT] = WO_FIX_CAP_INPUT_LENGTH,
+    [WO_FINDING_UNEVEN_DEVICES] = WO_FIX_BALANCE_DEVICES,
     [WO_FINDING_ATTENTION_SCORES] = WO_FIX_EFFICIENT_ATTENTION,
     [WO_FINDING_OPTIMIZER_TEMPORARIES] = WO_FIX_OPTIMIZER_FOREACH_OFF,
     [WO_FINDING_LOGITS] = WO_FIX_CHUNK_LOSS,
@@ -99,6 +101,22 @@ static gboolean predict(const Search *self, WoFix *fix)
 
 /* Bugs, and what lies outside the job's tensors */
 
+/* Takes what a mistake holds off the step's peak, or adds what others hold to the capacity. */
+static WoFix estimate_from_bytes(const Search *self, const WoFinding *finding)
+{
+  WoFix fix = make_unpredicted(fix_of_finding[finding->kind], finding);
+  fix.saving = finding->bytes;
+  if (self->forecaster == NULL || self->forecaster->completion == WO_STEP_INCOMPLETE ||
+      !wo_finding_is_mistake(finding))
+    return fix;
+  fix.peak = MAX(self->as_recorded.peak_allocated - finding->bytes, 0);
+  gint64 capacity = self->fixes->capacity;
+  if (fix.peak < capacity - capacity / SAVING_DIVISOR)
+    fix.fit = WO_FIT_YES;
+  return fix;
+}
+
+/* Dropping a holder does little in a replay where others share its blocks, or copy them. */
 static void add_direct_fix(const Search *self, const WoFinding *finding)
 {
   WoFix fix = make_unpredicted(fix_of_finding[finding->kind], finding);
@@ -106,10 +124,9 @@ static void add_direct_fix(const Search *self, const WoFinding *finding)
   if (holder != NULL && holder->path != 0)
     fix.changes.drop = wo_symbols_text(self->device->symbols, holder->path);
   fix.changes.has_no_grad = fix.id == WO_FIX_NO_GRAD;
-  if (!wo_job_changes_edit_trace(&fix.changes) || !predict(self, &fix) || fix.saving == 0) {
-    fix = make_unpredicted(fix.id, finding);
-    fix.saving = finding->bytes;
-  }
+  if (!wo_job_changes_edit_trace(&fix.changes) || !predict(self, &fix) ||
+      fix.saving < finding->bytes / 2)
+    fix = estimate_from_bytes(self, finding);
   wo_vector_push(&self->fixes->all, fix);
 }
 
@@ -141,7 +158,7 @@ static void add_trade_off(const Search *self, WoFixId id, WoJobChanges changes)
       wo_vector_push(&self->fixes->all, fix);
     return;
   }
-  gboolean needs_no_shapes = id == WO_FIX_CAP_INPUT_LENGTH || id == WO_FIX_LIMIT_KV_CACHE ||
+  gboolean needs_no_shapes = id == WO_FIX_LIMIT_KV_CACHE || id == WO_FIX_BALANCE_DEVICES ||
                              (id == WO_FIX_SMALLER_BATCH && self->fixes->recorded_batch == 0);
   /* An OOM before any backward pass or optimizer's step leaves their remedies no trace to edit. */
   gboolean is_cut_short =
@@ -154,7 +171,7 @@ static void add_trade_off(const Search *self, WoFixId id, WoJobChanges changes)
 /* The largest of the model's calls before the one that failed. */
 static WoJobChanges cap_input(const Search *self)
 {
-  if (self->forecaster == NULL || find_reason(self, WO_FIX_CAP_INPUT_LENGTH) == NULL)
+  if (self->forecaster == NULL)
     return (WoJobChanges){0};
   const WoScaling *scaling = &self->forecaster->scaling;
   WoInputSize failed = wo_scaling_get_recorded(scaling);
@@ -165,6 +182,22 @@ static WoJobChanges cap_input(const Search *self)
   }
   return (WoJobChanges){.batch = most.batch < failed.batch ? most.batch : 0,
                         .length = most.length < failed.length ? most.length : 0};
+}
+
+/* Without the inputs' shapes, the steps that fitted show what smaller ones need. */
+static void add_input_cap(const Search *self)
+{
+  WoFix fix = make_unpredicted(WO_FIX_CAP_INPUT_LENGTH, find_reason(self, WO_FIX_CAP_INPUT_LENGTH));
+  if (fix.finding == NULL)
+    return;
+  fix.changes = cap_input(self);
+  if (!wo_job_changes_edit_trace(&fix.changes) || !predict(self, &fix)) {
+    fix.peak = wo_series_at(&self->device->allocated, self->findings->fitting_peak);
+    fix.saving = MAX(self->as_recorded.peak_allocated, self->findings->total) - fix.peak;
+    fix.fit = self->fixes->capacity > 0 ? WO_FIT_YES : WO_FIT_UNKNOWN;
+  }
+  if (fix.saving > 0)
+    wo_vector_push(&self->fixes->all, fix);
 }
 
 /* A twentieth under the largest, since a completed step is an estimate. */
@@ -198,7 +231,8 @@ static void add_trade_offs(const Search *self)
 {
   WoJobChanges smaller_batch = shrink_batch(self);
   gboolean has_cache = wo_findings_get(self->findings, WO_FINDING_KV_CACHE) != NULL;
-  add_trade_off(self, WO_FIX_CAP_INPUT_LENGTH, cap_input(self));
+  add_input_cap(self);
+  add_trade_off(self, WO_FIX_BALANCE_DEVICES, (WoJobChanges){0});
   add_trade_off(self, WO_FIX_EFFICIENT_ATTENTION, (WoJobChanges){.uses_sdpa = TRUE});
   add_trade_off(self, WO_FIX_OPTIMIZER_FOREACH_OFF,
                 (WoJobChanges){.optimizer = WO_OPTIMIZER_NO_FOREACH});
@@ -268,6 +302,12 @@ static gint64 weigh(const WoFix *fix)
   return is_free ? 2 * bytes : bytes;
 }
 
+/* Where the optimizer failed, both passes had fitted. */
+static gboolean answers_request(const WoFix *fix)
+{
+  return fix->finding != NULL && fix->finding->has_failed_request;
+}
+
 static int compare_best_first(gconstpointer a, gconstpointer b, gpointer findings)
 {
   const WoFix *first = a;
@@ -284,6 +324,8 @@ static int compare_best_first(gconstpointer a, gconstpointer b, gpointer finding
   }
   if ((first->fit == WO_FIT_NO) != (second->fit == WO_FIT_NO))
     return first->fit == WO_FIT_NO ? 1 : -1;
+  if (answers_request(first) != answers_request(second))
+    return answers_request(first) ? -1 : 1;
   return WO_COMPARE(weigh(second), weigh(first));
 }
 
@@ -327,8 +369,11 @@ static void search(Search *self, const WoRecommendation *recommendation)
       add_direct_fix(self, finding);
   }
   /* A trade-off would only put off what a bug or a neighbour brings about. */
-  if (fixes->all.len > 0 && fixes->all.data[0].fit != WO_FIT_NO)
+  if (fixes->all.len > 0 && fixes->all.data[0].fit != WO_FIT_NO) {
+    if (self->findings->oom == NULL)
+      add_setting(self, recommendation);
     return;
+  }
 
   gsize first = fixes->all.len;
   add_setting(self, recommendation);

@@ -14,6 +14,7 @@
 #define JOIN_SLACK_STEPS 2
 /* Adam with amsgrad keeps this many tensors like each weight. */
 #define MAX_STATES_PER_WEIGHT 3
+#define MAX_STATIC_TENSORS 256
 
 /* A thinned history keeps the blocks that survive it and few that died, so a queue or a cache that
  * is slow to replace its entries seems only to grow there. What it is seen to free tells. */
@@ -107,6 +108,43 @@ static gboolean is_state_of_weights(const WoLeakEvidence *self, const WoGrowingS
   return n_largest > 0 && n_largest <= MAX_STATES_PER_WEIGHT * count_weights(self, largest);
 }
 
+static gboolean is_in_private_pool(const WoLeakEvidence *self, guint32 allocation)
+{
+  const WoSymbols *symbols = self->sites->device->symbols;
+  return wo_pool_is_private(wo_symbols_context(symbols, self->extents[allocation].context)->pool);
+}
+
+/* Each CUDA graph keeps its inputs and outputs. A job captures one for each of a few sizes. */
+static gboolean is_static_for_graphs(const WoLeakEvidence *self, const WoGrowingSite *site)
+{
+  const WoIndexVector *kept = &site->leak->allocations;
+  if (!self->sites->device->has_private_pools || kept->len < 2 || kept->len > MAX_STATIC_TENSORS)
+    return FALSE;
+  for (gsize i = 1; i < kept->len; i++) {
+    guint32 next = kept->data[i - 1];
+    while (next < kept->data[i] && !is_in_private_pool(self, next))
+      next++;
+    if (next == kept->data[i] && next > kept->data[i - 1] + 1)
+      return FALSE;
+  }
+  return is_in_private_pool(self, kept->data[0]) || kept->data[1] > kept->data[0] + 1;
+}
+
+/* The scores or states that one call of generate() collects for its caller. */
+static gboolean is_result_of_generation(const WoLeakEvidence *self, const WoGrowingSite *site)
+{
+  const WoIndexVector *kept = &site->leak->allocations;
+  const guint16 *phases = self->sites->stack_phases;
+  if (kept->len == 0 || self->sites->device->ooms.len > 0 || self->sites->device->searches.len > 0)
+    return FALSE;
+  for (guint32 i = kept->data[0]; i <= *wo_vector_last(kept); i++) {
+    guint16 own = phases[self->extents[i].stack];
+    if (!(own & WO_STACK_IN_GENERATION) || (own & WO_STACK_IN_PREFILL))
+      return FALSE;
+  }
+  return (phases[self->extents[kept->data[0]].stack] & WO_STACK_IN_FORWARD) == 0;
+}
+
 const char *wo_leak_exemption_of_growth(const WoLeakEvidence *evidence, const WoGrowingSite *site)
 {
   static const struct {
@@ -117,6 +155,8 @@ const char *wo_leak_exemption_of_growth(const WoLeakEvidence *evidence, const Wo
       {"replaces_older_blocks", replaces_older_blocks},
       {"joined_and_freed", is_joined_and_freed},
       {"optimizer_state", is_state_of_weights},
+      {"static_for_graphs", is_static_for_graphs},
+      {"result_of_generation", is_result_of_generation},
   };
   for (gsize i = 0; i < G_N_ELEMENTS(exemptions); i++) {
     if (exemptions[i].holds(evidence, site))

@@ -6,6 +6,11 @@
 /* Without a holder to go by, a mistake must make up one part in so many of the memory. */
 #define MISTAKE_DIVISOR 8
 #define MIN_PILE 8
+/* A block that outlives so many steps is no part of one. */
+#define MIN_STEPS_OUTLIVED 3
+/* While the steps run, a list is cleared on one line. */
+#define MIN_FREEING_LINES 2
+#define MIN_KEPT_PASSES 3
 
 static guint16 stack_phases_of(const WoFindings *self, guint32 allocation)
 {
@@ -262,7 +267,8 @@ static gboolean find_pile(WoFindings *self)
   const WoGroup *largest = sites->groups.data;
   if (self->analysis->holders.search != NULL || largest == NULL || largest->count < MIN_PILE ||
       2 * largest->bytes <= sites->total || facts->roles[largest->example] != WO_ROLE_UNKNOWN ||
-      wo_sites_get(facts->sites, largest->key)->kind != WO_SITE_LINE)
+      wo_sites_get(facts->sites, largest->key)->kind != WO_SITE_LINE ||
+      2 * wo_query_roles_at(facts, self->moment).bytes[WO_ROLE_UNKNOWN] <= sites->total)
     return FALSE;
   wo_vector_push(&self->all, (WoFinding){WO_FINDING_KEPT_TENSORS, largest->bytes,
                                          .site = wo_sites_get(facts->sites, largest->key)});
@@ -273,6 +279,93 @@ static gboolean is_saved_for_backward(const WoFindings *self, guint32 allocation
 {
   return self->analysis->facts.phases[allocation] == WO_PHASE_FORWARD &&
          self->analysis->facts.roles[allocation] == WO_ROLE_ACTIVATION;
+}
+
+/* The step holds the activations of several passes, where those that fitted had one. */
+static gboolean find_kept_graphs(WoFindings *self)
+{
+  const WoDevice *device = self->analysis->device;
+  if (self->analysis->holders.search != NULL || self->fitting_peak == 0)
+    return FALSE;
+  g_auto(WoIndexVector) before = {0};
+  wo_timeline_list_alive(&device->allocations, self->fitting_peak, self->fitting_peak, &before);
+  gsize n_before = 0;
+  gsize n_now = 0;
+  for (gsize i = 0; i < before.len; i++)
+    n_before += is_saved_for_backward(self, before.data[i]);
+  for (gsize i = 0; i < self->alive.len; i++)
+    n_now += is_saved_for_backward(self, self->alive.data[i]);
+  return n_before >= MIN_PILE && n_now >= MIN_KEPT_PASSES * n_before &&
+         add_if_large(self, WO_FINDING_KEPT_GRAPH, is_saved_for_backward, 0, WO_NEVER);
+}
+
+static gboolean is_from_evaluation(const WoFindings *self, guint32 allocation)
+{
+  return (stack_phases_of(self, allocation) & WO_STACK_IN_EVALUATION) != 0 &&
+         self->analysis->facts.roles[allocation] != WO_ROLE_WORKSPACE;
+}
+
+/* An evaluation's outputs are still there when the job trains again. */
+static gboolean find_left_from_evaluation(WoFindings *self)
+{
+  return self->analysis->holders.search == NULL && self->alive.len > 0 &&
+         !is_from_evaluation(self, *wo_vector_last(&self->alive)) &&
+         add_if_large(self, WO_FINDING_KEPT_TENSORS, is_from_evaluation, 0, WO_NEVER);
+}
+
+/* Python's collector runs on whichever line is running when it is due. */
+static gboolean is_freed_on_many_lines(const WoFindings *self, WoStackId stack)
+{
+  const WoDevice *device = self->analysis->device;
+  WoMoment last_step = *wo_vector_last(&self->analysis->facts.steps.starts);
+  g_auto(WoAddressTable) lines = {0};
+  for (gsize i = 0; i < device->allocations.extents.len; i++) {
+    const WoExtent *block = wo_findings_get_block(self, (guint32)i);
+    if (block->stack == stack && block->release < last_step && block->release > 0)
+      wo_address_table_put(&lines, device->events.data[block->release - 1].stack, 0);
+  }
+  return lines.count >= MIN_FREEING_LINES;
+}
+
+static const WoHolder *find_garbage_from(const WoFindings *self, WoStackId stack)
+{
+  const WoHolderRanking *ranking = &self->analysis->holders;
+  for (gsize i = 0; i < ranking->holders.len; i++) {
+    const WoHolder *holder = ranking->holders.data[i].holder;
+    guint32 example = find_largest(self, &holder->allocations);
+    if (holder->kind == WO_HOLDER_GARBAGE && example != WO_NONE &&
+        wo_findings_get_block(self, example)->stack == stack)
+      return holder;
+  }
+  return NULL;
+}
+
+/* Tensors of many earlier steps pile up, and are let go of later by no line in particular. */
+static gboolean find_sawtooth(WoFindings *self)
+{
+  const WoSteps *steps = &self->analysis->facts.steps;
+  guint32 step = wo_steps_at(steps, self->moment);
+  if (step == WO_NONE || step <= MIN_STEPS_OUTLIVED)
+    return FALSE;
+  g_auto(WoIndexVector) old = {0};
+  gint64 bytes = 0;
+  for (gsize i = 0; i < self->alive.len; i++) {
+    const WoExtent *block = wo_findings_get_block(self, self->alive.data[i]);
+    if (block->birth > steps->starts.data[1] && block->birth <= steps->starts.data[step - 1]) {
+      wo_vector_push(&old, self->alive.data[i]);
+      bytes += block->size;
+    }
+  }
+  if (old.len < MIN_STEPS_OUTLIVED || bytes <= self->total / MISTAKE_DIVISOR)
+    return FALSE;
+  guint32 example = find_largest(self, &old);
+  WoStackId stack = wo_findings_get_block(self, example)->stack;
+  const WoHolder *holder = find_garbage_from(self, stack);
+  if (holder == NULL && !is_freed_on_many_lines(self, stack))
+    return FALSE;
+  wo_vector_push(&self->all, (WoFinding){WO_FINDING_GARBAGE, bytes, .holder = holder,
+                                         .site = wo_findings_get_site(self, example)});
+  return TRUE;
 }
 
 /* Only a recording knows that grad mode was on, and that no optimizer exists. */
@@ -289,14 +382,32 @@ static gboolean find_needless_graph(WoFindings *self)
   return add_if_large(self, WO_FINDING_NEEDLESS_GRAPH, is_saved_for_backward, 0, WO_NEVER);
 }
 
+static gboolean find_gathered_evaluation(WoFindings *self)
+{
+  return add_if_large(self, WO_FINDING_GATHERED_EVALUATION, is_gathered_by_framework, 0, WO_NEVER);
+}
+
 void wo_findings_add_mistakes(WoFindings *self)
 {
-  gboolean ran_out = self->oom != NULL;
-  if (find_by_holder(self) || (ran_out && find_retry(self)) || find_earlier_models(self) ||
-      find_leak(self) || find_loaded_checkpoint(self))
-    return;
-  if (add_if_large(self, WO_FINDING_GATHERED_EVALUATION, is_gathered_by_framework, 0, WO_NEVER))
-    return;
-  if (!find_needless_graph(self) && ran_out)
-    find_pile(self);
+  /* The surest evidence first. */
+  static const struct {
+    gboolean (*find)(WoFindings *self);
+    gboolean needs_oom;
+  } rules[] = {
+      {find_by_holder},
+      {find_retry, TRUE},
+      {find_earlier_models},
+      {find_sawtooth},
+      {find_leak},
+      {find_loaded_checkpoint},
+      {find_gathered_evaluation},
+      {find_left_from_evaluation, TRUE},
+      {find_kept_graphs, TRUE},
+      {find_needless_graph},
+      {find_pile, TRUE},
+  };
+  for (gsize i = 0; i < G_N_ELEMENTS(rules); i++) {
+    if ((self->oom != NULL || !rules[i].needs_oom) && rules[i].find(self))
+      return;
+  }
 }

@@ -13,7 +13,6 @@
 
 #define MAX_LISTED 5
 #define MAX_PIN_SITES 3
-#define MAX_FIXES 4
 #define STEPS_TO_TRUST_A_LEAK 8
 
 typedef struct {
@@ -180,22 +179,18 @@ static void add_leaks(const Builder *self)
               (WoSection){WO_SECTION_OTHER_LEAKS, WO_SECTION_AS_LIST, .texts = others});
 }
 
-static void add_first_fix(const Builder *self)
+static void add_paragraph(const Builder *self, WoSectionTopic topic, char *text)
 {
-  if (self->document->fixes != NULL)
-    add_section(self, NULL,
-                (WoSection){WO_SECTION_FIX, WO_SECTION_AS_PARAGRAPHS,
-                            .texts = wo_fixes_summarize(self->document->fixes)});
+  if (text != NULL)
+    add_section(self, NULL, (WoSection){topic, WO_SECTION_AS_PARAGRAPHS, .texts = one_text(text)});
 }
 
-static void add_other_fixes(const Builder *self)
+static void add_first_fix(const Builder *self)
 {
-  const WoFixes *fixes = self->document->fixes;
-  GPtrArray *texts = wo_sentences_new();
-  for (gsize i = 1; i < MIN(fixes->all.len, MAX_FIXES); i++)
-    g_ptr_array_add(texts, wo_fix_describe(fixes, &fixes->all.data[i]));
-  add_section(self, _("What else would help"),
-              (WoSection){WO_SECTION_OTHER_FIXES, WO_SECTION_AS_LIST, .texts = texts});
+  if (self->document->fixes == NULL)
+    return;
+  add_paragraph(self, WO_SECTION_REASON, wo_fixes_describe_reason(self->document->fixes));
+  add_paragraph(self, WO_SECTION_FIX, wo_fixes_describe_first(self->document->fixes));
 }
 
 /* For where there is no fix, as after an OOM that the job survived. */
@@ -204,7 +199,9 @@ static void add_advice(const Builder *self)
   const WoDocument *document = self->document;
   gboolean has_fixes = document->fixes != NULL && document->fixes->all.len > 0;
   if (has_fixes)
-    add_other_fixes(self);
+    add_section(self, _("What else would help"),
+                (WoSection){WO_SECTION_OTHER_FIXES, WO_SECTION_AS_LIST,
+                            .texts = wo_fixes_describe_others(document->fixes)});
   if (has_fixes && (document->main_oom == NULL || document->findings->oom != NULL))
     return;
   if (document->main_oom != NULL) {
@@ -351,6 +348,14 @@ static void add_sections(const Builder *self)
   add_caveats(self);
 }
 
+static char *make_headline(const WoFindings *findings, const GPtrArray *warnings)
+{
+  if (!wo_findings_replace_headline(findings))
+    return wo_verdict_tell(findings->analysis, warnings);
+  g_autofree char *when = wo_findings_describe_when(findings);
+  return when != NULL ? g_strdup_printf(_("Out of memory %s"), when) : g_strdup(_("Out of memory"));
+}
+
 WoDocument *wo_document_new(const WoAnalysis *analysis, WoDocumentOptions options)
 {
   g_autoptr(GPtrArray) warnings =
@@ -358,13 +363,13 @@ WoDocument *wo_document_new(const WoAnalysis *analysis, WoDocumentOptions option
   WoDocument *self = g_new0(WoDocument, 1);
   self->analysis = analysis;
   self->outcome = wo_run_outcome(analysis);
-  self->headline = wo_verdict_tell(analysis, warnings);
+  self->findings = wo_findings_new(analysis);
+  self->headline = make_headline(self->findings, warnings);
   self->caveats = wo_sentences_new();
   if (analysis->main_oom != WO_NONE)
     self->main_oom = wo_oom_account_new(analysis, analysis->main_oom);
   if (options & WO_DOCUMENT_REPLAYS) {
     self->recommendation = wo_recommendation_find(analysis, NULL);
-    self->findings = wo_findings_new(analysis);
     self->fixes = wo_fixes_new(self->findings, self->recommendation, NULL);
     if (self->main_oom != NULL)
       wo_advice_add_setting(self->main_oom->advice, analysis, self->recommendation);
@@ -382,7 +387,7 @@ void wo_document_free(WoDocument *self)
   g_clear_pointer(&self->main_oom, wo_oom_account_free);
   g_free(self->recommendation);
   g_clear_pointer(&self->fixes, wo_fixes_free);
-  g_clear_pointer(&self->findings, wo_findings_free);
+  wo_findings_free(self->findings);
   g_clear_pointer(&self->peak, wo_groups_free);
   g_clear_pointer(&self->peak_modules, wo_groups_free);
   wo_vector_clear(&self->phase_peaks);
@@ -398,6 +403,30 @@ const WoSection *wo_document_find(const WoDocument *self, WoSectionTopic topic)
       return &self->sections.data[i];
   }
   return NULL;
+}
+
+gboolean wo_document_needs_for_answer(const WoDocument *self, const WoSection *section)
+{
+  gboolean has_fix = wo_document_find(self, WO_SECTION_FIX) != NULL;
+  switch (section->topic) {
+  case WO_SECTION_NOTICES:
+  case WO_SECTION_REASON:
+  case WO_SECTION_FIX:
+  case WO_SECTION_OTHER_FIXES:
+  case WO_SECTION_ADVICE:
+  case WO_SECTION_SAVING:
+  case WO_SECTION_CAVEATS:
+    return TRUE;
+  case WO_SECTION_REQUEST:
+  case WO_SECTION_OOM:
+    return !has_fix || self->findings->oom == NULL;
+  case WO_SECTION_LEAK:
+    return self->findings->oom == NULL;
+  case WO_SECTION_IN_USE:
+    return !has_fix && self->findings->all.len == 0;
+  default:
+    return FALSE;
+  }
 }
 
 static int compare_most_urgent_first(gconstpointer a, gconstpointer b)

@@ -10,7 +10,8 @@
 /* What a section is about, so that a renderer can place it or link it to a plot. */
 typedef enum {
   WO_SECTION_NOTICES,
-  WO_SECTION_FIX, /* why, and the first fix */
+  WO_SECTION_REASON,
+  WO_SECTION_FIX, /* the first */
   WO_SECTION_OOM,
   WO_SECTION_REQUEST,
   WO_SECTION_ARITHMETIC,
@@ -65,12 +66,12 @@ typedef struct {
   const WoAnalysis *analysis;
   WoRunOutcome outcome;
   char *headline;
+  WoFindings *findings;
   WO_VECTOR(WoSection) sections; /* in the order to read them; none is empty */
 
   /* What the sections are made of. Each may be NULL. */
   WoOomAccount *main_oom;
   WoRecommendation *recommendation;
-  WoFindings *findings;
   WoFixes *fixes;
   WoGroups *peak;
   WoGroups *peak_modules;
@@ -88,5 +89,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoDocument, wo_document_free)
 
 /* The first section on the topic, or NULL. */
 const WoSection *wo_document_find(const WoDocument *self, WoSectionTopic topic);
+/* Whether a section belongs to the answer that fits on a screen, or only to its evidence. */
+gboolean wo_document_needs_for_answer(const WoDocument *self, const WoSection *section);
 /* Puts the most urgent device first. */
 void wo_documents_sort(GPtrArray *documents);

@@ -7,6 +7,8 @@
 #include <glib/gi18n.h>
 #include <string.h>
 
+#define MAX_FIXES 3
+
 /* Findings */
 
 /* Each takes the bytes. */
@@ -30,6 +32,7 @@ static const char *const finding_formats[WO_N_FINDINGS] = {
     [WO_FINDING_PENDING_FREES] =
         N_("%s is freed but waits for other streams, because of record_stream()"),
     [WO_FINDING_FRAGMENTATION] = N_("%s is free, but in pieces that are too small"),
+    [WO_FINDING_UNEVEN_DEVICES] = N_("This GPU peaks %s higher than any other of the job"),
     [WO_FINDING_ATTENTION_SCORES] = N_("Attention scores take %s"),
     [WO_FINDING_OPTIMIZER_TEMPORARIES] = N_("The optimizer's temporaries take %s"),
     [WO_FINDING_LOGITS] = N_("The logits and the loss take %s"),
@@ -37,27 +40,33 @@ static const char *const finding_formats[WO_N_FINDINGS] = {
     [WO_FINDING_ACTIVATIONS] = N_("Activations take %s"),
     [WO_FINDING_OPTIMIZER_STATE] = N_("The optimizer's state takes %s"),
     [WO_FINDING_WEIGHTS] = N_("The weights and any gradients take %s"),
-    [WO_FINDING_LARGE_VARIABLE] = N_("One variable holds %s"),
+    [WO_FINDING_LARGE_VARIABLE] = N_("Tensors that the job may need hold %s"),
 };
 
-static char *describe_larger_input(const WoFinding *finding)
+static char *describe_larger_input(const WoFindings *findings, const WoFinding *finding)
 {
   return g_strdup_printf(
       ngettext("This step's tensors are %.3g times as large as in the %s step that fitted.",
                "This step's tensors are %.3g times as large as in the %s steps that fitted.",
-               (gulong)finding->count),
-      finding->ratio, wo_format_count(finding->count).text);
+               (gulong)findings->n_fitting_steps),
+      finding->ratio, wo_format_count(findings->n_fitting_steps).text);
 }
 
 char *wo_finding_describe(const WoFindings *findings, const WoFinding *finding)
 {
   if (finding->kind == WO_FINDING_LARGER_INPUT)
-    return describe_larger_input(finding);
+    return describe_larger_input(findings, finding);
   GString *text = g_string_new(_(finding_formats[finding->kind]));
   g_string_replace(text, "%s", wo_format_bytes(finding->bytes).text, 1);
   if (wo_finding_is_about_size(finding))
     g_string_append_printf(text, _(", %s of the memory"),
                            wo_format_share(finding->bytes, findings->total).text);
+  if (finding->holder != NULL && finding->kind != WO_FINDING_RETRY_IN_EXCEPT &&
+      finding->kind != WO_FINDING_GARBAGE) {
+    g_autofree char *name =
+        wo_holder_describe(finding->holder, findings->analysis->device->symbols);
+    g_string_append_printf(text, _(" in %s"), name);
+  }
   if (finding->bytes_per_step > 0)
     g_string_append_printf(text, _(", growing by %s a step"),
                            wo_format_bytes(finding->bytes_per_step).text);
@@ -69,7 +78,20 @@ char *wo_finding_describe(const WoFindings *findings, const WoFinding *finding)
   return g_string_free(g_string_append_c(text, '.'), FALSE);
 }
 
-static void add_when(const WoFindings *findings, GPtrArray *sentences)
+/* Counted from 1; 0 where it is not known, or the job was in a second loop, such as a validation.
+ */
+static gint64 find_step_number(const WoFindings *findings, WoPhase phase)
+{
+  const WoSteps *steps = &findings->analysis->facts.steps;
+  guint32 step = wo_steps_at(steps, findings->moment);
+  if (step != WO_NONE)
+    return step < steps->second_loop ? (gint64)(steps->first_number + step + 1) : 0;
+  gboolean trains = phase >= WO_PHASE_FORWARD && phase <= WO_PHASE_OPTIMIZER;
+  return trains && steps->starts.len == 0 && !findings->analysis->device->starts_mid_run &&
+         steps->first_number == 0;
+}
+
+char *wo_findings_describe_when(const WoFindings *findings)
 {
   static const char *const phases[WO_N_PHASES] = {
       [WO_PHASE_LOAD] = N_("while loading"),
@@ -80,16 +102,33 @@ static void add_when(const WoFindings *findings, GPtrArray *sentences)
       [WO_PHASE_PREFILL] = N_("while reading the prompt"),
       [WO_PHASE_DECODE] = N_("while generating"),
   };
-  const WoFacts *facts = &findings->analysis->facts;
-  const char *phase = phases[wo_facts_of_event(facts, findings->oom->event).phase];
-  guint32 step = wo_steps_at(&facts->steps, findings->moment);
-  WoLabel number = wo_format_count((gint64)(facts->steps.first_number + step + 1));
-  if (step != WO_NONE && phase != NULL)
-    wo_sentences_add(sentences, _("It ran out in step %s, %s."), number.text, _(phase));
-  else if (step != WO_NONE)
-    wo_sentences_add(sentences, _("It ran out in step %s."), number.text);
-  else if (phase != NULL)
-    wo_sentences_add(sentences, _("It ran out %s."), _(phase));
+  WoPhase phase = wo_facts_of_event(&findings->analysis->facts, findings->oom->event).phase;
+  gint64 step = phase < WO_PHASE_EVALUATION || phase == WO_PHASE_UNKNOWN
+                    ? find_step_number(findings, phase)
+                    : 0;
+  WoLabel number = wo_format_count(step);
+  if (step > 0 && phases[phase] != NULL)
+    return g_strdup_printf(_("in step %s, %s"), number.text, _(phases[phase]));
+  if (step > 0)
+    return g_strdup_printf(_("in step %s"), number.text);
+  return phases[phase] != NULL ? g_strdup(_(phases[phase])) : NULL;
+}
+
+/* The cause's own headline would blame the working set, or the cache for what a mistake did. */
+gboolean wo_findings_replace_headline(const WoFindings *findings)
+{
+  if (findings->oom == NULL || findings->all.len == 0)
+    return FALSE;
+  WoCauseKind cause = findings->analysis->causes[findings->analysis->main_oom].kind;
+  return cause == WO_CAUSE_WORKING_SET ||
+         (cause == WO_CAUSE_FRAGMENTATION && findings->all.data[0].kind < WO_FINDING_GRAPH_POOLS);
+}
+
+static void add_when(const WoFindings *findings, GPtrArray *sentences)
+{
+  g_autofree char *when = wo_findings_describe_when(findings);
+  if (when != NULL && !wo_findings_replace_headline(findings))
+    wo_sentences_add(sentences, _("It ran out %s."), when);
 }
 
 static void add_headroom(const WoFindings *findings, GPtrArray *sentences)
@@ -104,7 +143,7 @@ static void add_headroom(const WoFindings *findings, GPtrArray *sentences)
     wo_sentences_add(sentences, _("The peak is %s."), wo_format_bytes(peak).text);
 }
 
-static char *describe_reason(const WoFixes *fixes)
+char *wo_fixes_describe_reason(const WoFixes *fixes)
 {
   const WoFindings *findings = fixes->findings;
   const WoFinding *finding = fixes->all.len > 0 ? fixes->all.data[0].finding : NULL;
@@ -194,6 +233,7 @@ static const char *const plain_changes[WO_N_FIXES] = {
     [WO_FIX_SYNCHRONIZE_SOONER] =
         N_("Synchronize the streams sooner, so that the CPU runs less far ahead."),
     [WO_FIX_CAP_INPUT_LENGTH] = N_("Truncate, split or skip such large inputs."),
+    [WO_FIX_BALANCE_DEVICES] = N_("Move some of its layers or work to the other GPUs."),
     [WO_FIX_EFFICIENT_ATTENTION] =
         N_("Use scaled_dot_product_attention(), which never makes the scores."),
     [WO_FIX_OPTIMIZER_FOREACH_OFF] = N_("Pass the optimizer foreach=False or fused=True."),
@@ -226,6 +266,12 @@ static char *describe_particulars(const WoFixes *fixes, const WoFix *fix, WoFixI
     return describe_variable(holder, symbols);
   if (holder != NULL && id <= WO_FIX_RETRY_OUTSIDE_EXCEPT)
     return wo_holder_advice(holder, symbols);
+  if (id == WO_FIX_EMPTY_CACHE_FIRST && fixes->findings->oom == NULL)
+    return g_strdup(_("If a library or another process needs the GPU, call "
+                      "torch.cuda.empty_cache() first."));
+  if (holder == NULL && fix->finding != NULL && fix->finding->kind == WO_FINDING_GARBAGE)
+    return g_strdup(_("These tensors seem to wait for Python's collector. Break the cycle of "
+                      "references that they are in, or call gc.collect() in each step."));
   if (id == WO_FIX_ALLOCATOR_SETTING) {
     g_autofree char *line = wo_alloc_conf_to_line(changes->conf);
     if (wo_alloc_conf_equal(changes->conf, &(WoAllocConf){0}))
@@ -301,17 +347,21 @@ char *wo_fix_describe(const WoFixes *fixes, const WoFix *fix)
   return wo_sentences_join(sentences);
 }
 
-GPtrArray *wo_fixes_summarize(const WoFixes *fixes)
+char *wo_fixes_describe_first(const WoFixes *fixes)
 {
-  GPtrArray *paragraphs = wo_sentences_new();
-  char *reason = describe_reason(fixes);
-  if (reason != NULL)
-    g_ptr_array_add(paragraphs, reason);
   if (fixes->all.len == 0)
-    return paragraphs;
+    return NULL;
   const WoFix *first = fixes->all.data;
   g_autofree char *text = wo_fix_describe(fixes, first);
-  gboolean is_needed = fixes->findings->oom != NULL || first->id < WO_FIX_ALLOCATOR_SETTING;
-  wo_sentences_add(paragraphs, is_needed ? _("Fix: %s") : _("To need less: %s"), text);
-  return paragraphs;
+  gboolean is_needed = fixes->findings->oom != NULL || fixes->findings->analysis->leaks.len > 0 ||
+                       first->id == WO_FIX_FREE_DEVICE || first->id == WO_FIX_COLLECT_GARBAGE;
+  return g_strdup_printf(is_needed ? _("Fix: %s") : _("To need less: %s"), text);
+}
+
+GPtrArray *wo_fixes_describe_others(const WoFixes *fixes)
+{
+  GPtrArray *texts = wo_sentences_new();
+  for (gsize i = 1; i < MIN(fixes->all.len, MAX_FIXES); i++)
+    g_ptr_array_add(texts, wo_fix_describe(fixes, &fixes->all.data[i]));
+  return texts;
 }

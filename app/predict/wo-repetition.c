@@ -116,10 +116,46 @@ static void release_left_overs(const Repetition *self)
   }
 }
 
+static void list_weight_sizes(const WoEditedTrace *trace, WoAddressTable *sizes)
+{
+  WO_FOR_EACH_BLOCK (block, trace) {
+    if (block->role == WO_ROLE_PARAMETER)
+      wo_address_table_put(sizes, (guint64)block->size, 0);
+  }
+}
+
+static gboolean follows_inputs(const WoEditedBlock *block, const WoAddressTable *weight_sizes)
+{
+  return wo_address_table_get(weight_sizes, (guint64)block->size) == WO_NONE &&
+         block->role != WO_ROLE_WORKSPACE && block->phase != WO_PHASE_OPTIMIZER;
+}
+
+/* Without the inputs' shapes, how much larger the unfinished stretch's blocks are than their likes.
+ */
+static double measure_growth(const Repetition *self, const WoAddressTable *weight_sizes)
+{
+  const WoEditedBlock *blocks = self->trace->blocks.data;
+  double before = 0;
+  double now = 0;
+  for (gsize i = 0; i < self->n_whole; i++) {
+    if (self->matches[i] == WO_NONE || !follows_inputs(&blocks[self->first + i], weight_sizes))
+      continue;
+    before += (double)blocks[self->first + i].size;
+    now += (double)blocks[self->matches[i]].size;
+  }
+  return before > 0 ? MAX(now / before, 1) : 1;
+}
+
 static void copy_rest(const Repetition *self, const WoScaling *scaling, double growth)
 {
   WoEditedTrace *trace = self->trace;
   guint32 call = wo_vector_last(&trace->blocks)->rule.call;
+  g_auto(WoAddressTable) weight_sizes = {0};
+  double input_growth = 1;
+  if (scaling->calls.len == 0 && growth == 1) {
+    list_weight_sizes(trace, &weight_sizes);
+    input_growth = measure_growth(self, &weight_sizes);
+  }
   trace->n_repeats++;
   for (gsize i = 0; i < self->n_whole; i++) {
     WoEditedBlock block = trace->blocks.data[self->first + i];
@@ -134,7 +170,8 @@ static void copy_rest(const Repetition *self, const WoScaling *scaling, double g
     block.birth += self->shift;
     block.release = shift_release(self, block.release);
     block.repeat = trace->n_repeats;
-    block.size = llround(CLAMP((double)block.size * growth, 1, (double)WO_MAX_BYTES));
+    double factor = follows_inputs(&block, &weight_sizes) ? growth * input_growth : growth;
+    block.size = llround(CLAMP((double)block.size * factor, 1, (double)WO_MAX_BYTES));
     wo_scaling_move_block(scaling, &block, call);
     wo_vector_push(&trace->blocks, block);
   }

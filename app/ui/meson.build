@@ -15,7 +15,7 @@ ui_sources = files(
   'pages/wo-ranks-page.c',
   'pages/wo-remedy-list.c',
   'pages/wo-segments-page.c',
-  'pages/wo-setting-card.c',
+  'pages/wo-fix-cards.c',
   'pages/wo-settings-page.c',
   'pages/wo-whatif-panel.c',
   'plots/wo-cached-drawing.c',

@@ -176,7 +176,8 @@ static char *make_plain_text(const Report *self)
   g_autoptr(GPtrArray) analyses = g_ptr_array_new();
   for (guint i = 0; i < self->scenes->len; i++)
     g_ptr_array_add(analyses, (gpointer)wo_scene_get_analysis(self->scenes->pdata[i]));
-  g_autofree char *explanation = wo_explanation_to_text(&(WoExplanation){self->snapshot, analyses});
+  g_autofree char *explanation =
+      wo_explanation_to_text(&(WoExplanation){self->snapshot, analyses, .is_verbose = TRUE});
   g_autofree char *summary = wo_summary_to_text(self->snapshot);
   return g_strconcat(explanation, "\n", summary, NULL);
 }

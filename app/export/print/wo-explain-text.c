@@ -1,4 +1,4 @@
-/* Renders each device's document for the terminal. */
+/* Renders each device's document for the terminal, or as Markdown. */
 #include "export/print/wo-explain.h"
 
 #include "explain/wo-document.h"
@@ -8,6 +8,10 @@
 #include "export/print/wo-top.h"
 
 #include <glib/gi18n.h>
+#include <string.h>
+
+#define BOLD "1"
+#define BOLD_RED "1;31"
 
 static void append_paragraph(GString *text, const char *paragraph)
 {
@@ -83,14 +87,38 @@ static void append_in_use(GString *text, const WoAnalysis *analysis, const WoSec
   wo_top_append_roles(text, analysis, &section->roles);
 }
 
-static void append_document(GString *text, const WoDocument *document, GHashTable *said)
+/* Goes by lines, since a pager may show any of them without the others. */
+static void add_color(GString *text, gsize start, const char *code)
+{
+  g_auto(GStrv) lines = g_strsplit(text->str + start, "\n", -1);
+  g_string_truncate(text, start);
+  for (gsize i = 0; lines[i] != NULL; i++) {
+    if (*lines[i] != '\0')
+      g_string_append_printf(text, "\033[%sm%s\033[0m", code, lines[i]);
+    g_string_append(text, lines[i + 1] != NULL ? "\n" : "");
+  }
+}
+
+static char *make_heading(const WoDocument *document)
+{
+  return g_strdup_printf("%s: %s", wo_device_label(document->analysis->device).text,
+                         document->headline);
+}
+
+static void append_document(const WoExplanation *self, GString *text, const WoDocument *document,
+                            GHashTable *said)
 {
   const WoAnalysis *analysis = document->analysis;
-  g_autofree char *heading =
-      g_strdup_printf("%s: %s", wo_device_label(analysis->device).text, document->headline);
+  g_autofree char *heading = make_heading(document);
+  gsize start = text->len;
   append_paragraph(text, heading);
+  if (self->has_color)
+    add_color(text, start, document->outcome >= WO_OUTCOME_LEAK ? BOLD_RED : BOLD);
   for (gsize i = 0; i < document->sections.len; i++) {
     const WoSection *section = &document->sections.data[i];
+    if (!self->is_verbose && !wo_document_needs_for_answer(document, section))
+      continue;
+    start = text->len;
     if (section->texts != NULL) {
       append_texts(text, section, said);
     } else if (section->form == WO_SECTION_AS_SITES) {
@@ -99,10 +127,21 @@ static void append_document(GString *text, const WoDocument *document, GHashTabl
     } else {
       append_rows(text, section);
     }
+    if (self->has_color && section->topic == WO_SECTION_FIX)
+      add_color(text, start, BOLD);
   }
 }
 
-char *wo_explanation_to_text(const WoExplanation *self)
+static GPtrArray *make_documents(const WoExplanation *self)
+{
+  GPtrArray *documents = g_ptr_array_new_with_free_func((GDestroyNotify)wo_document_free);
+  for (guint i = 0; i < self->analyses->len; i++)
+    g_ptr_array_add(documents, wo_document_new(self->analyses->pdata[i], WO_DOCUMENT_REPLAYS));
+  wo_documents_sort(documents);
+  return documents;
+}
+
+static char *render(const WoExplanation *self, const GPtrArray *documents)
 {
   GString *text = g_string_new(NULL);
   if (self->ranks != NULL) {
@@ -110,17 +149,64 @@ char *wo_explanation_to_text(const WoExplanation *self)
                                               self->ranks->ranks.data[self->ranks->chosen].name);
     append_paragraph(text, choice);
   }
-  g_autoptr(GPtrArray) documents = g_ptr_array_new_with_free_func((GDestroyNotify)wo_document_free);
-  for (guint i = 0; i < self->analyses->len; i++)
-    g_ptr_array_add(documents, wo_document_new(self->analyses->pdata[i], WO_DOCUMENT_REPLAYS));
-  wo_documents_sort(documents);
-
   g_autoptr(GHashTable) said = g_hash_table_new(g_str_hash, g_str_equal);
   for (guint i = 0; i < documents->len; i++)
-    append_document(text, documents->pdata[i], said);
+    append_document(self, text, documents->pdata[i], said);
   if (documents->len == 0)
     wo_summary_append_warnings(text, self->snapshot);
   if (self->ranks != NULL)
     wo_rank_list_append_warnings(text, self->ranks, self->ranks->chosen);
+  if (!self->is_verbose && documents->len > 0)
+    append_paragraph(text, _("“whyoom explain --verbose” has the figures behind this."));
   return g_string_free(text, FALSE);
+}
+
+char *wo_explanation_to_text(const WoExplanation *self)
+{
+  g_autoptr(GPtrArray) documents = make_documents(self);
+  return render(self, documents);
+}
+
+/* Markdown */
+
+/* A name from the job must not become markup, a link or a mention. */
+static void append_escaped(GString *text, const char *prefix, const char *words)
+{
+  g_string_append(text, prefix);
+  for (const char *next = words; *next != '\0'; next++) {
+    if (strchr("\\`*_[]<>#|&~$", *next) != NULL)
+      g_string_append_c(text, '\\');
+    g_string_append_c(text, *next);
+    if (*next == '@')
+      g_string_append(text, "&#8203;");
+  }
+  g_string_append(text, "\n\n");
+}
+
+static void append_markdown_answer(GString *text, const WoDocument *document)
+{
+  g_autofree char *heading = make_heading(document);
+  append_escaped(text, "### ", heading);
+  for (gsize i = 0; i < document->sections.len; i++) {
+    const WoSection *section = &document->sections.data[i];
+    for (guint j = 0; section->topic <= WO_SECTION_FIX && j < section->texts->len; j++)
+      append_escaped(text, "", section->texts->pdata[j]);
+  }
+}
+
+char *wo_explanation_to_markdown(const WoExplanation *self)
+{
+  g_autoptr(GPtrArray) documents = make_documents(self);
+  GString *text = g_string_new(NULL);
+  for (guint i = 0; i < documents->len; i++)
+    append_markdown_answer(text, documents->pdata[i]);
+
+  WoExplanation verbose = {self->snapshot, self->analyses, self->ranks, .is_verbose = TRUE};
+  g_autofree char *details = render(&verbose, documents);
+  g_auto(GStrv) lines = g_strsplit(g_strchomp(details), "\n", -1);
+  g_string_append_printf(text, "<details><summary>%s</summary>\n\n", _("All of Whyoom's account"));
+  /* No text can end a block that is indented, as it could one that is fenced. */
+  for (gsize i = 0; lines[i] != NULL; i++)
+    g_string_append_printf(text, "%s%s\n", *lines[i] != '\0' ? "    " : "", lines[i]);
+  return g_string_free(g_string_append(text, "\n</details>\n"), FALSE);
 }

@@ -8,7 +8,11 @@ typedef struct {
   const WoSnapshot *snapshot;
   const GPtrArray *analyses; /* WoAnalysis, one for each device to report on */
   const WoRanks *ranks;      /* the folder that the snapshot was chosen from, or NULL */
+  gboolean is_verbose;       /* the text has the evidence too, and not only the answer */
+  gboolean has_color;
 } WoExplanation;
 
 char *wo_explanation_to_text(const WoExplanation *self);
+/* The answer, and then the verbose text as a block of code. */
+char *wo_explanation_to_markdown(const WoExplanation *self);
 char *wo_explanation_to_json(const WoExplanation *self);

@@ -2,7 +2,7 @@
 
 #include "explain/wo-document.h"
 #include "explain/wo-labels.h"
-#include "ui/pages/wo-setting-card.h"
+#include "ui/pages/wo-fix-cards.h"
 #include "ui/plots/wo-chart-view.h"
 #include "ui/widgets/wo-bar.h"
 #include "ui/widgets/wo-card.h"
@@ -19,6 +19,7 @@ typedef struct {
   WoSession *session;
   const WoAnalysis *analysis;
   const WoDocument *document;
+  GtkBox *advice; /* its card, if the document has any */
 } Overview;
 
 /* What a button leads to. The page is rebuilt with each scene, so the pointers stay good. */
@@ -197,7 +198,7 @@ static void add_advice(const Overview *self, const WoSection *section)
   gtk_box_append(figures, link_button_new(show, (Link){self->session, "segments",
                                                        arithmetic->moment, WO_NONE}));
 
-  GtkBox *advice = make_points_card(section);
+  GtkBox *advice = self->advice;
   GtkWidget *pair = wo_card_pair_new(advice, figures);
   /* The advice needs the room: a line of settings should not wrap. */
   gtk_box_set_homogeneous(GTK_BOX(pair), FALSE);
@@ -366,14 +367,18 @@ static void add_sections(const Overview *self, Place place,
 static void fill(GtkBox *column, WoSession *session)
 {
   const WoAnalysis *analysis = wo_scene_get_analysis(wo_session_state(session)->scene);
-  /* Without replays: the setting's card makes those on a worker. */
+  /* Without replays: the cards of fixes make those on a worker. */
   g_autoptr(WoDocument) document = wo_document_new(analysis, WO_DOCUMENT_DETAILS);
-  const Overview self = {column, session, analysis, document};
+  const WoSection *advice = wo_document_find(document, WO_SECTION_ADVICE);
+  const Overview self = {column, session, analysis, document,
+                         advice != NULL ? make_points_card(advice) : NULL};
+  GtkBox *fixes = GTK_BOX(gtk_box_new(GTK_ORIENTATION_VERTICAL, 10));
+  wo_fix_cards_fill(fixes, self.advice, session);
 
   add_verdict(&self);
+  gtk_box_append(column, GTK_WIDGET(fixes));
   add_sections(&self, PLACE_ABOVE_PLOT, add_paragraphs);
   add_thumbnail(&self);
-  gtk_box_append(column, wo_setting_card_new(session));
   add_sections(&self, PLACE_BELOW_PLOT, add_advice);
   add_sections(&self, PLACE_HOLDERS, add_holders);
   add_sections(&self, PLACE_CARDS, add_card);

@@ -4,8 +4,8 @@
 #include "explain/wo-step-verdict.h"
 #include "explain/wo-whatif-sentences.h"
 #include "ui/pages/wo-batch-slider.h"
+#include "ui/pages/wo-fix-cards.h"
 #include "ui/pages/wo-remedy-list.h"
-#include "ui/pages/wo-setting-card.h"
 #include "ui/state/wo-predictor.h"
 
 #include <glib/gi18n.h>
