@@ -9,6 +9,7 @@
 /* A job that fitted is not worth the replay of a longer trace. */
 #define MAX_EVENTS_WITHOUT_OOM 2000000
 #define MAX_COMBINED 3
+#define NEAR_MISS_DIVISOR 20
 
 const char *wo_fix_name(WoFixId id)
 {
@@ -240,7 +241,10 @@ static void add_trade_offs(const Search *self)
     add_trade_off(self, WO_FIX_CHUNK_LOSS, (WoJobChanges){.n_loss_chunks = WO_USUAL_LOSS_CHUNKS});
   if (builds_graph(self) && (self->fixes->layers != NULL || !self->device->has_facts))
     add_trade_off(self, WO_FIX_CHECKPOINTING, (WoJobChanges){.checkpoint = self->fixes->layers});
-  add_trade_off(self, has_cache ? WO_FIX_LIMIT_KV_CACHE : WO_FIX_SMALLER_BATCH, smaller_batch);
+  /* A batch that has grown is capped already. */
+  if (self->fixes->recorded_length > 0 || find_reason(self, WO_FIX_CAP_INPUT_LENGTH) == NULL ||
+      self->fixes->recorded_batch == 0)
+    add_trade_off(self, has_cache ? WO_FIX_LIMIT_KV_CACHE : WO_FIX_SMALLER_BATCH, smaller_batch);
   add_trade_off(self, WO_FIX_SMALLER_OPTIMIZER,
                 (WoJobChanges){.optimizer = WO_OPTIMIZER_ADAFACTOR});
   add_trade_off(self, WO_FIX_SMALLER_WEIGHTS, (WoJobChanges){.uses_bf16 = TRUE});
@@ -255,22 +259,42 @@ static gboolean try_setting(const Search *self, const WoAllocConf *conf, WoFix *
   return predict(self, fix) && fix->fit == WO_FIT_YES;
 }
 
+/* A snapshot's completed step is too rough to rule out a setting that gets past the request. */
+static gboolean try_near_miss(const Search *self, const WoAllocConf *conf, WoFix *fix)
+{
+  const WoWhatIf *whatif = self->forecaster->whatif;
+  WoTrial trial = wo_whatif_try(whatif, conf, NULL);
+  try_setting(self, conf, fix);
+  if (!wo_whatif_helps(whatif, &trial) || (fix->fit == WO_FIT_NO && self->device->has_facts))
+    return FALSE;
+  fix->fit = WO_FIT_UNKNOWN;
+  return TRUE;
+}
+
+static gboolean find_setting(const Search *self, const WoRecommendation *recommendation, WoFix *fix)
+{
+  gint64 capacity = self->fixes->capacity;
+  gint64 peak = self->as_recorded.peak_allocated;
+  g_autoptr(GArray) confs = wo_whatif_list_candidates(self->forecaster->whatif);
+  if (recommendation != NULL)
+    g_array_prepend_val(confs, recommendation->conf);
+  gboolean is_whole = self->forecaster->completion != WO_STEP_INCOMPLETE;
+  for (guint i = 0; is_whole && peak <= capacity && i < confs->len; i++) {
+    if (try_setting(self, &g_array_index(confs, WoAllocConf, i), fix))
+      return TRUE;
+  }
+  gboolean is_near = peak <= capacity + capacity / NEAR_MISS_DIVISOR;
+  return confs->len > 0 && is_near && (is_whole || recommendation != NULL) &&
+         try_near_miss(self, &g_array_index(confs, WoAllocConf, 0), fix);
+}
+
 /* A setting moves no tensor, so its saving is in the memory that the step needs. */
 static void add_rescuing_setting(const Search *self, const WoRecommendation *recommendation)
 {
   WoFix fix =
       make_unpredicted(WO_FIX_ALLOCATOR_SETTING, find_reason(self, WO_FIX_ALLOCATOR_SETTING));
-  g_autoptr(GArray) confs = wo_whatif_list_candidates(self->forecaster->whatif);
-  if (recommendation != NULL)
-    g_array_prepend_val(confs, recommendation->conf);
-  gboolean fits = FALSE;
-  for (guint i = 0; i < confs->len && !fits && self->as_recorded.fit == WO_FIT_NO &&
-                    self->as_recorded.peak_allocated <= self->fixes->capacity;
-       i++)
-    fits = try_setting(self, &g_array_index(confs, WoAllocConf, i), &fix);
-  if (!fits && recommendation != NULL)
-    try_setting(self, &recommendation->conf, &fix);
-  if (!fits && (recommendation == NULL || fix.fit == WO_FIT_NO))
+  gboolean fails_in_replay = self->as_recorded.fit == WO_FIT_NO;
+  if (!fails_in_replay || !find_setting(self, recommendation, &fix))
     return;
   gint64 need = wo_forecaster_find_need(self->forecaster, &(WoJobChanges){0});
   fix.saving = MAX(need - wo_forecaster_find_need(self->forecaster, &fix.changes), 0);
@@ -294,9 +318,11 @@ static void add_setting(const Search *self, const WoRecommendation *recommendati
 /* The order */
 
 /* Where nothing is predicted, what a fix is aimed at stands for its saving. A change that costs no
- * accuracy and no time counts double. */
+ * accuracy and no time counts double, and a setting comes first after fragmentation. */
 static gint64 weigh(const WoFix *fix)
 {
+  if (fix->id == WO_FIX_ALLOCATOR_SETTING && fix->finding != NULL)
+    return G_MAXINT64;
   gint64 bytes = fix->saving >= 0 ? fix->saving : fix->finding->bytes;
   gboolean is_free = fix->id >= WO_FIX_ALLOCATOR_SETTING && fix->id <= WO_FIX_LIMIT_KV_CACHE;
   return is_free ? 2 * bytes : bytes;
@@ -414,6 +440,7 @@ WoFixes *wo_fixes_new(const WoFindings *findings, const WoRecommendation *recomm
     state.as_recorded = wo_forecaster_run(forecaster, &(WoJobChanges){0}, NULL);
     self->capacity = whatif->capacity.source != WO_CAPACITY_UNLIMITED ? whatif->capacity.bytes : 0;
     self->recorded_batch = wo_scaling_get_recorded(&forecaster->scaling).batch;
+    self->recorded_length = wo_scaling_get_recorded(&forecaster->scaling).length;
     self->layers = wo_checkpointing_suggest(&forecaster->trace);
   }
   search(&state, recommendation);

@@ -49,8 +49,9 @@ typedef struct {
   const WoFindings *findings;
   WO_VECTOR(WoFix) all;
   gint64 capacity;       /* 0 where it is not known */
-  gint64 recorded_batch; /* likewise */
-  WoAllocConf conf;      /* these two are what the changes point to */
+  gint64 recorded_batch; /* these two likewise */
+  gint64 recorded_length;
+  WoAllocConf conf; /* these two are what the changes point to */
   char *layers;
 } WoFixes;
 

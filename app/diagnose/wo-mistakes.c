@@ -109,6 +109,12 @@ static const WoRankedHolder *find_first_holder(const WoFindings *self)
   return is_lasting && first->rank <= WO_HOLDER_RANK_MISTAKE ? first : NULL;
 }
 
+static gboolean is_kv_cache(const WoFindings *self, const WoHolder *holder)
+{
+  guint32 example = find_largest(self, &holder->allocations);
+  return example != WO_NONE && self->analysis->facts.roles[example] == WO_ROLE_KV_CACHE;
+}
+
 /* A variable with one tensor, or a container of inputs, may be meant. A long list seldom is, unless
  * it has the static tensors of CUDA graphs. */
 static gboolean is_surely_mistake(const WoFindings *self, const WoRankedHolder *entry)
@@ -117,11 +123,8 @@ static gboolean is_surely_mistake(const WoFindings *self, const WoRankedHolder *
     return TRUE;
   if (self->oom != NULL && get_cause(self) == WO_CAUSE_PRIVATE_POOL)
     return FALSE;
-  guint32 example = find_largest(self, &entry->holder->allocations);
-  gboolean is_cache =
-      example != WO_NONE && self->analysis->facts.roles[example] == WO_ROLE_KV_CACHE;
   return describe_holder(self, entry).kind != WO_FINDING_KEPT_TENSORS ||
-         (entry->holder->count >= MIN_PILE && !is_cache);
+         (entry->holder->count >= MIN_PILE && !is_kv_cache(self, entry->holder));
 }
 
 static gboolean find_by_holder(WoFindings *self)
@@ -136,7 +139,7 @@ static gboolean find_by_holder(WoFindings *self)
 void wo_findings_add_large_variable(WoFindings *self)
 {
   const WoRankedHolder *first = find_first_holder(self);
-  if (first == NULL || is_surely_mistake(self, first))
+  if (first == NULL || is_surely_mistake(self, first) || is_kv_cache(self, first->holder))
     return;
   WoFinding finding = describe_holder(self, first);
   finding.kind = WO_FINDING_LARGE_VARIABLE;

@@ -306,7 +306,10 @@ static void add_caveats(const Builder *self)
 {
   const WoAnalysis *analysis = self->analysis;
   g_autoptr(GPtrArray) of_device = wo_sentences_new();
-  if (could_hide_leak(analysis))
+  const WoFixes *fixes = self->document->fixes;
+  gboolean is_solved = fixes != NULL && fixes->findings->oom != NULL && fixes->all.len > 0 &&
+                       fixes->all.data[0].fit == WO_FIT_YES;
+  if (could_hide_leak(analysis) && !is_solved)
     wo_sentences_add(of_device, "%s", wo_verdict_too_few_steps());
   else if (analysis->leaks.len > 0 && analysis->leaks.data[0].n_steps < STEPS_TO_TRUST_A_LEAK)
     wo_sentences_add(of_device, _("The growth was seen over only a few steps, so it could be a "
@@ -418,6 +421,7 @@ gboolean wo_document_needs_for_answer(const WoDocument *self, const WoSection *s
   case WO_SECTION_CAVEATS:
     return TRUE;
   case WO_SECTION_REQUEST:
+    return !has_fix;
   case WO_SECTION_OOM:
     return !has_fix || self->findings->oom == NULL;
   case WO_SECTION_LEAK:

@@ -46,8 +46,8 @@ static const char *const finding_formats[WO_N_FINDINGS] = {
 static char *describe_larger_input(const WoFindings *findings, const WoFinding *finding)
 {
   return g_strdup_printf(
-      ngettext("This step's tensors are %.3g times as large as in the %s step that fitted.",
-               "This step's tensors are %.3g times as large as in the %s steps that fitted.",
+      ngettext("This step's tensors are about %.1f times as large as in the %s step that fitted.",
+               "This step's tensors are about %.1f times as large as in the %s steps that fitted.",
                (gulong)findings->n_fitting_steps),
       finding->ratio, wo_format_count(findings->n_fitting_steps).text);
 }
@@ -83,12 +83,16 @@ char *wo_finding_describe(const WoFindings *findings, const WoFinding *finding)
 static gint64 find_step_number(const WoFindings *findings, WoPhase phase)
 {
   const WoSteps *steps = &findings->analysis->facts.steps;
+  const WoDevice *device = findings->analysis->device;
+  for (gsize i = device->step_marks.len; i-- > 1;) {
+    if (device->step_marks.data[i].moment < findings->moment)
+      return (gint64)device->step_marks.data[i].n_ended + 1;
+  }
   guint32 step = wo_steps_at(steps, findings->moment);
   if (step != WO_NONE)
     return step < steps->second_loop ? (gint64)(steps->first_number + step + 1) : 0;
   gboolean trains = phase >= WO_PHASE_FORWARD && phase <= WO_PHASE_OPTIMIZER;
-  return trains && steps->starts.len == 0 && !findings->analysis->device->starts_mid_run &&
-         steps->first_number == 0;
+  return trains && steps->starts.len == 0 && !device->starts_mid_run && steps->first_number == 0;
 }
 
 char *wo_findings_describe_when(const WoFindings *findings)
@@ -147,7 +151,7 @@ char *wo_fixes_describe_reason(const WoFixes *fixes)
 {
   const WoFindings *findings = fixes->findings;
   const WoFinding *finding = fixes->all.len > 0 ? fixes->all.data[0].finding : NULL;
-  finding = finding != NULL ? finding : findings->all.data;
+  finding = finding != NULL && findings->oom != NULL ? finding : findings->all.data;
   if (finding == NULL)
     return NULL;
   g_autoptr(GPtrArray) sentences = wo_sentences_new();
@@ -202,8 +206,9 @@ static void add_framework_words(const WoSymbols *symbols, WoFixId id, GPtrArray 
 {
   for (gsize i = 0; i < G_N_ELEMENTS(framework_words); i++) {
     if (framework_words[i].id == id && has_file(symbols, framework_words[i].file)) {
-      wo_sentences_add(sentences, _("In %s: %s."), framework_words[i].place,
-                       framework_words[i].code);
+      wo_sentences_add(sentences,
+                       id == WO_FIX_LIMIT_KV_CACHE ? _("Or in %s, set %s.") : _("In %s, set %s."),
+                       framework_words[i].place, framework_words[i].code);
       return;
     }
   }
@@ -284,8 +289,9 @@ static char *describe_particulars(const WoFixes *fixes, const WoFix *fix, WoFixI
                            layers);
   }
   if (id == WO_FIX_CAP_INPUT_LENGTH && changes->length > 0)
-    return g_strdup_printf(_("Truncate the inputs to the length of %s that fitted."),
-                           wo_format_count(changes->length).text);
+    return g_strdup_printf(
+        _("Truncate the inputs to the length of %s that fitted; this one had %s."),
+        wo_format_count(changes->length).text, wo_format_count(fixes->recorded_length).text);
   gboolean is_about_batch =
       id == WO_FIX_SMALLER_BATCH || id == WO_FIX_LIMIT_KV_CACHE || id == WO_FIX_CAP_INPUT_LENGTH;
   if (is_about_batch && changes->batch > 0)

@@ -4,6 +4,7 @@ on_each_release = ['endings', 'facts', 'fidelity', 'frameworks', 'paths', 'stand
 on_each_release += ['holder_harmless', 'holder_search']
 foreach name : [
   'attach',
+  'cases',
   'endings',
   'facts',
   'fidelity',
@@ -34,7 +35,7 @@ foreach name : [
     env: test_env,
     protocol: 'tap',
     suite: name in on_each_release ? ['torch', 'torch-releases'] : 'torch',
-    timeout: 900,
+    timeout: name == 'cases' ? 1800 : 900,
   )
 endforeach
 
