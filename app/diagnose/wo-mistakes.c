@@ -266,10 +266,12 @@ static gboolean find_loaded_checkpoint(WoFindings *self)
 static gboolean find_pile(WoFindings *self)
 {
   const WoFacts *facts = &self->analysis->facts;
+  if (self->analysis->holders.search != NULL || get_cause(self) != WO_CAUSE_WORKING_SET)
+    return FALSE;
   g_autoptr(WoGroups) sites = wo_query_sites_at(facts->sites, self->moment);
   const WoGroup *largest = sites->groups.data;
-  if (self->analysis->holders.search != NULL || largest == NULL || largest->count < MIN_PILE ||
-      2 * largest->bytes <= sites->total || facts->roles[largest->example] != WO_ROLE_UNKNOWN ||
+  if (sites->groups.len == 0 || largest->count < MIN_PILE || 2 * largest->bytes <= sites->total ||
+      facts->roles[largest->example] != WO_ROLE_UNKNOWN ||
       wo_sites_get(facts->sites, largest->key)->kind != WO_SITE_LINE ||
       2 * wo_query_roles_at(facts, self->moment).bytes[WO_ROLE_UNKNOWN] <= sites->total)
     return FALSE;

@@ -13,6 +13,7 @@
 
 #define MAX_LISTED 5
 #define MAX_PIN_SITES 3
+#define FEW_EVENTS 10
 #define STEPS_TO_TRUST_A_LEAK 8
 
 typedef struct {
@@ -302,6 +303,17 @@ static gboolean could_hide_leak(const WoAnalysis *analysis)
          !wo_analysis_has_enough_steps(analysis) && !has_other_cause;
 }
 
+static char *tell_why_leak_is_hidden(const WoDevice *device)
+{
+  if (!device->starts_mid_run || device->events.len > FEW_EVENTS)
+    return g_strdup(wo_verdict_too_few_steps());
+  return g_strdup_printf(
+      ngettext("The trace holds only its last %s event. Raise max_entries to see more.",
+               "The trace holds only its last %s events. Raise max_entries to see more.",
+               device->events.len),
+      wo_format_count((gint64)device->events.len).text);
+}
+
 static void add_caveats(const Builder *self)
 {
   const WoAnalysis *analysis = self->analysis;
@@ -310,7 +322,7 @@ static void add_caveats(const Builder *self)
   gboolean is_solved = fixes != NULL && fixes->findings->oom != NULL && fixes->all.len > 0 &&
                        fixes->all.data[0].fit == WO_FIT_YES;
   if (could_hide_leak(analysis) && !is_solved)
-    wo_sentences_add(of_device, "%s", wo_verdict_too_few_steps());
+    g_ptr_array_add(of_device, tell_why_leak_is_hidden(analysis->device));
   else if (analysis->leaks.len > 0 && analysis->leaks.data[0].n_steps < STEPS_TO_TRUST_A_LEAK)
     wo_sentences_add(of_device, _("The growth was seen over only a few steps, so it could be a "
                                   "cache that is still filling."));

@@ -62,8 +62,8 @@ class Holders(CommandTest):
     def test_control_characters_in_a_path_do_not_reach_the_terminal(self):
         path = self.folder / "hostile.whyoom"
         path.write_bytes(RECORDING.read_bytes().replace(b"scratch", b"\x1b[2J\xff\n."))
-        for command in ("holders", "explain"):
-            text = self.run_command(command, path).stdout
+        for command in (["holders"], ["explain", "--verbose"]):
+            text = self.run_command(*command, path).stdout
             self.assertIn("[2J", text)
             self.assertNotIn("\x1b", text)
 

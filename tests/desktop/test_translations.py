@@ -24,6 +24,7 @@ JSON_COMMANDS = [
 ]
 # The only values in JSON that are meant for people.
 PROSE_KEYS = {"account", "advice", "caveats", "details", "headline", "label", "message", "verdict"}
+PROSE_KEYS |= {"change", "text"}
 
 
 def output(arguments, variables):
