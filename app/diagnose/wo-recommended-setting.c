@@ -86,7 +86,7 @@ static WoRecommendation *find_rescue(const WoWhatIf *whatif, const GArray *confs
     WoTrial trial = wo_whatif_try(whatif, conf, NULL);
     if (!wo_whatif_helps(whatif, &trial))
       continue;
-    best = (WoRecommendation){*conf, .avoids_oom = TRUE};
+    best = (WoRecommendation){trial.conf, .avoids_oom = TRUE};
     least_need = find_need(whatif, conf);
   }
   if (!best.avoids_oom)

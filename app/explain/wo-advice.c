@@ -270,7 +270,9 @@ char *wo_recommendation_to_advice(const WoRecommendation *self)
 {
   g_autofree char *line = wo_alloc_conf_to_line(&self->conf);
   g_autofree char *evidence = wo_recommendation_to_evidence(self);
-  if (wo_alloc_conf_equal(&self->conf, &(WoAllocConf){0}))
-    return g_strdup_printf(_("Run without %s. %s"), WO_ALLOC_CONF_VARIABLE, evidence);
+  /* A file does not tell which of the two variables the job has set. */
+  if (wo_alloc_conf_equal(&self->conf, &(WoAllocConf){0}) && self->conf.other_pairs == NULL)
+    return g_strdup_printf(_("Run without %s and %s. %s"), WO_ALLOC_CONF_VARIABLE,
+                           "PYTORCH_ALLOC_CONF", evidence);
   return g_strdup_printf(_("Set %s. %s"), line, evidence);
 }

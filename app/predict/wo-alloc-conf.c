@@ -5,10 +5,13 @@
 #define DIVISIONS_KEY "roundup_power2_divisions"
 #define MAX_DIVISIONS 4096
 #define MIN_LARGE_SEGMENT_MIB 11
+#define MAX_OTHER_PAIRS_LENGTH 1024
 
 /* PyTorch knows these, so they are not called typing errors. */
 static const char *const unmodelled_keys[] = {
     "backend",
+    "expandable_segments_reserve",
+    "expandable_segments_reserve_by_class",
     "garbage_collection_threshold",
     "graph_capture_record_stream_reuse",
     "per_process_memory_fraction",
@@ -19,7 +22,9 @@ static const char *const unmodelled_keys[] = {
     "pinned_reserve_segment_size_mb",
     "pinned_use_background_threads",
     "pinned_use_cuda_host_register",
+    "pinned_use_hip_host_register",
     "release_lock_on_cudamalloc",
+    "release_lock_on_hipmalloc",
     "throw_on_cudamalloc_oom",
     NULL,
 };
@@ -188,16 +193,37 @@ static gint64 find_large_page_size(const WoDevice *device)
   return 0;
 }
 
+/* The pair comes from a file and ends up in someone's shell. */
+static gboolean is_safe_to_repeat(const char *pair)
+{
+  static const char safe[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_:.,+-%[]>";
+  return strchr(pair, ':') != NULL && pair[strspn(pair, safe)] == '\0';
+}
+
+static WoAllocConf read_recorded_text(const char *text)
+{
+  WoAllocConf conf = {0};
+  g_auto(GStrv) pairs = split_pairs(text);
+  g_autoptr(GString) others = g_string_new(NULL);
+  for (char **pair = pairs; *pair != NULL; pair++) {
+    g_auto(WoConfFault) fault = {0};
+    gboolean is_other = !parse_pair(&conf, *pair, &fault) &&
+                        (fault.kind == WO_CONF_UNKNOWN_KEY || fault.kind == WO_CONF_UNMODELLED_KEY);
+    if (is_other && is_safe_to_repeat(*pair) &&
+        others->len + strlen(*pair) < MAX_OTHER_PAIRS_LENGTH)
+      g_string_append_printf(others, "%s%s", others->len > 0 ? "," : "", *pair);
+  }
+  conf.other_pairs = others->len > 0 ? g_intern_string(others->str) : NULL;
+  return conf;
+}
+
 WoAllocConf wo_alloc_conf_recorded(const WoDevice *device)
 {
   /* Two of the sizes are stated nowhere but in the variable's text. */
   const char *text = wo_settings_lookup(device->settings, WO_ALLOC_CONF_VARIABLE);
-  if (text == NULL)
+  if (text == NULL || *text == '\0')
     text = wo_settings_lookup(device->settings, "PYTORCH_ALLOC_CONF");
-  g_auto(GStrv) pairs = split_pairs(text != NULL ? text : "");
-  WoAllocConf conf = {0};
-  for (char **pair = pairs; *pair != NULL; pair++)
-    parse_pair(&conf, *pair, NULL);
+  WoAllocConf conf = read_recorded_text(text != NULL ? text : "");
 
   conf.settings = *device->settings;
   memset(&conf.settings.stated, 0, sizeof conf.settings.stated);
@@ -261,8 +287,10 @@ char *wo_alloc_conf_to_text(const WoAllocConf *self)
 
 char *wo_alloc_conf_to_line(const WoAllocConf *self)
 {
-  g_autofree char *text = wo_alloc_conf_to_text(self);
-  const char *quote = strchr(text, '[') != NULL ? "'" : "";
+  g_autofree char *modelled = wo_alloc_conf_to_text(self);
+  const char *comma = *modelled != '\0' && self->other_pairs != NULL ? "," : "";
+  g_autofree char *text = g_strconcat(modelled, comma, self->other_pairs, NULL);
+  const char *quote = strpbrk(text, "[>") != NULL ? "'" : "";
   return g_strconcat(WO_ALLOC_CONF_VARIABLE "=", quote, text, quote, NULL);
 }
 

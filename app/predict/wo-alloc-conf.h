@@ -10,6 +10,9 @@ typedef struct {
   WoSettings settings;           /* with nothing `stated` */
   gint64 max_non_split_rounding; /* 0: the large segment size */
   gint64 large_segment_size;     /* 0: 20 MiB */
+  /* The job's pairs that the model does not follow, as an interned string, or NULL. They are no
+   * part of the text or of equality, only of the line. */
+  const char *other_pairs;
 } WoAllocConf;
 
 #define WO_MODELLED_SETTINGS                                                                       \
@@ -43,7 +46,8 @@ WoAllocConf wo_alloc_conf_recorded(const WoDevice *device);
 
 /* The variable's value, which is empty for the default. */
 char *wo_alloc_conf_to_text(const WoAllocConf *self);
-/* "PYTORCH_CUDA_ALLOC_CONF=...", quoted for a shell where it has to be. */
+/* "PYTORCH_CUDA_ALLOC_CONF=...", quoted for a shell where it has to be. PyTorch reads only one
+ * variable, and this one before PYTORCH_ALLOC_CONF, so the line repeats the job's other pairs. */
 char *wo_alloc_conf_to_line(const WoAllocConf *self);
 gboolean wo_alloc_conf_equal(const WoAllocConf *a, const WoAllocConf *b);
 

@@ -58,6 +58,7 @@ WoTrial wo_whatif_carry_out(const WoWhatIf *self, const WoReplayPlan *plan, WoSe
 {
   WoOutcome outcome = wo_replay(self->input, plan, reserved);
   WoTrial trial = {plan->conf, outcome, outcome, -1, -1};
+  trial.conf.other_pairs = self->input->conf.other_pairs;
   gboolean has_made_up_addresses = outcome.match.departure != WO_NONE;
   gboolean gave_up = plan->give_up_above > 0 && outcome.peak_reserved > plan->give_up_above;
   if (has_made_up_addresses && !gave_up && depends_on_order(self, &plan->conf)) {

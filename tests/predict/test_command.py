@@ -200,6 +200,26 @@ class Ranking(WhatIfTest):
         self.assertIn(f"  PYTORCH_CUDA_ALLOC_CONF={EXPANDABLE}", lines)
         self.assertLessEqual(max(map(len, lines)), 80)
 
+    def test_line_keeps_the_jobs_other_keys(self):
+        plain = "pinned_use_cuda_host_register:True,a_later_key:0.5"
+        listed = "expandable_segments_reserve_by_class:[a:1,b:2]"
+        cases = [
+            ("PYTORCH_CUDA_ALLOC_CONF", plain, f"{EXPANDABLE},{plain}"),
+            ("PYTORCH_ALLOC_CONF", f"expandable_segments:False, {plain}", f"{EXPANDABLE},{plain}"),
+            ("PYTORCH_CUDA_ALLOC_CONF", listed, f"'{EXPANDABLE},{listed}'"),
+            ("PYTORCH_CUDA_ALLOC_CONF", "a:$(b),c:d;e,f:\x1b", EXPANDABLE),
+        ]
+        for name in ("oom_fragmentation.pickle", "healthy_varying.pickle"):
+            for variable, recorded, value in cases:
+                with self.subTest(name=name, recorded=recorded):
+                    snapshot = load_fixture(name)
+                    snapshot["allocator_settings"][variable] = recorded
+                    line = f"PYTORCH_CUDA_ALLOC_CONF={value}"
+                    self.assertIn(line, self.text("whatif", snapshot).split())
+                    found = self.explain(snapshot)["devices"][0]["recommendation"]
+                    self.assertIn(f"Set {line}. ", found["advice"])
+                    self.assertEqual(found["conf"], EXPANDABLE)
+
     def test_nothing_helps(self):
         self.assertIsNone(self.whatif("private_pool.pickle")["recommended_conf"])
         self.assertNotIn("ALLOC_CONF=", self.text("whatif", "expandable.pickle"))
@@ -230,6 +250,21 @@ class Refusals(WhatIfTest):
             with self.subTest(conf):
                 done = self.run_command("whatif", "missing.pickle", "--conf", conf, status=2)
                 self.assertIn(words, done.stderr)
+
+    def test_keys_of_pytorch_are_not_called_unknown(self):
+        """These are what AllocatorConfig and CUDAAllocatorConfig list in 2.11 and 2.16."""
+        keys = """backend expandable_segments expandable_segments_reserve
+            expandable_segments_reserve_by_class garbage_collection_threshold
+            graph_capture_record_stream_reuse large_segment_size_mb max_non_split_rounding_mb
+            max_split_size_mb per_process_memory_fraction pinned_free_catch_all
+            pinned_max_cached_size_mb pinned_max_round_threshold_mb pinned_num_register_threads
+            pinned_reserve_segment_size_mb pinned_use_background_threads
+            pinned_use_cuda_host_register pinned_use_hip_host_register release_lock_on_cudamalloc
+            release_lock_on_hipmalloc roundup_power2_divisions throw_on_cudamalloc_oom"""
+        for key in keys.split():
+            with self.subTest(key):
+                done = self.run_command("whatif", "x.pickle", f"--conf={key}:?", status=2)
+                self.assertNotIn("unknown", done.stderr)
 
     def test_bad_capacity(self):
         for capacity in ("0", "lots", "-1"):
