@@ -171,6 +171,32 @@ char *wo_whatif_describe_capacity(const WoWhatIf *self)
   }
 }
 
+/* Names only what differs, which may be the addresses alone. */
+static char *describe_departure(const WoWhatIf *self)
+{
+  const WoMatch *match = &self->check.match;
+  g_autoptr(GPtrArray) sentences = wo_sentences_new();
+  wo_sentences_add(
+      sentences, _("Self-check: under the recorded settings, the replay departs from the trace."));
+  if (match->n_matched < self->input->changes.len)
+    wo_sentences_add(sentences, _("Segment events that it repeats: %s of %s."),
+                     wo_format_count(match->n_matched).text,
+                     wo_format_count((gint64)self->input->changes.len).text);
+  if (match->n_extra > 0)
+    wo_sentences_add(sentences, _("Segment events that only the replay has: %s."),
+                     wo_format_count(match->n_extra).text);
+  if (match->n_in_place < match->n_allocations)
+    wo_sentences_add(sentences, _("Allocations at their recorded address: %s of %s."),
+                     wo_format_count(match->n_in_place).text,
+                     wo_format_count(match->n_allocations).text);
+  if (match->worst_error > 0)
+    wo_sentences_add(sentences, _("Its reserved bytes are off by up to %s."),
+                     wo_format_bytes(match->worst_error).text);
+  else
+    wo_sentences_add(sentences, _("Its reserved bytes are right throughout."));
+  return wo_sentences_join(sentences);
+}
+
 char *wo_whatif_describe_check(const WoWhatIf *self)
 {
   const WoMatch *match = &self->check.match;
@@ -180,13 +206,7 @@ char *wo_whatif_describe_check(const WoWhatIf *self)
     return g_strdup_printf(_("Self-check: under the recorded settings, the replay repeats every "
                              "segment event (%s) and every allocation's address (%s)."),
                            n_recorded.text, n_allocations.text);
-  return g_strdup_printf(
-      _("Self-check: under the recorded settings, the replay repeats only %s of "
-        "%s segment events and %s of %s allocations' addresses, and its reserved "
-        "bytes are off by up to %s."),
-      wo_format_count(match->n_matched).text, n_recorded.text,
-      wo_format_count(match->n_in_place).text, n_allocations.text,
-      wo_format_bytes(match->worst_error).text);
+  return describe_departure(self);
 }
 
 static gboolean collects_garbage(const WoDevice *device)
@@ -267,6 +287,9 @@ char *wo_whatif_conclude(const WoWhatIf *self, const GArray *trials)
 {
   const WoTrial *best = wo_whatif_choose(self, trials);
   gboolean fits = wo_outcome_fits(&self->own.outcome);
+  if (wo_whatif_allocator_is_foreign(self))
+    return g_strdup(_("No settings are ranked, since the replay does not act like this trace's "
+                      "allocator"));
   if (best == NULL)
     return g_strdup(fits ? _("None of these settings saves much memory")
                          : _("None of these settings avoids running out of memory"));

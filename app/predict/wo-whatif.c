@@ -3,6 +3,10 @@
 #include "base/wo-sort.h"
 #include "query/wo-ooms.h"
 
+/* An allocator is not the modelled one if the self-check places under one allocation in so many. */
+#define FOREIGN_RATIO 10
+#define MIN_ALLOCATIONS_TO_JUDGE 50
+
 /* The sample is the latest, and others may have taken memory since the job's peak. */
 static WoCapacity capacity_without_oom(const WoDevice *device)
 {
@@ -144,6 +148,14 @@ gboolean wo_whatif_check_is_exact(const WoWhatIf *self)
   return match->departure == WO_NONE && match->n_in_place == match->n_allocations;
 }
 
+gboolean wo_whatif_allocator_is_foreign(const WoWhatIf *self)
+{
+  const WoMatch *match = &self->check.match;
+  gboolean repeats_segments = match->n_matched > 0 && match->departure == WO_NONE;
+  return !repeats_segments && match->n_allocations >= MIN_ALLOCATIONS_TO_JUDGE &&
+         match->n_in_place < match->n_allocations / FOREIGN_RATIO;
+}
+
 gboolean wo_whatif_is_estimate(const WoWhatIf *self)
 {
   return self->device->starts_mid_run || self->input->start > 0 || self->device->disagrees ||
@@ -216,6 +228,8 @@ static gint64 find_largest_segment(const WoReplayInput *input)
 GArray *wo_whatif_list_candidates(const WoWhatIf *self)
 {
   GArray *confs = g_array_new(FALSE, FALSE, sizeof(WoAllocConf));
+  if (wo_whatif_allocator_is_foreign(self))
+    return confs;
   gint64 largest_segment = find_largest_segment(self->input);
   for (gsize i = 0; i < G_N_ELEMENTS(candidates); i++) {
     WoAllocConf conf;

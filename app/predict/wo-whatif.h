@@ -83,6 +83,9 @@ const WoTrial *wo_whatif_choose(const WoWhatIf *self, const GArray *trials);
 
 /* Whether the self-check repeated every segment event and put every allocation in its place. */
 gboolean wo_whatif_check_is_exact(const WoWhatIf *self);
+/* Whether it is so far off that the trace must be another allocator's, such as that of an Ascend
+ * NPU. No setting is then worth trying. */
+gboolean wo_whatif_allocator_is_foreign(const WoWhatIf *self);
 gboolean wo_whatif_is_estimate(const WoWhatIf *self);
 
 /* Of the part of the trace that is replayed. */

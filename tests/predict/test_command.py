@@ -109,6 +109,20 @@ class Predictions(WhatIfTest):
         self.assertEqual(device["self_check"]["max_reserved_error_bytes"], GIB)
         self.assertTrue(device["estimate"])
 
+    def test_self_check_names_only_what_differs(self):
+        gpu = Gpu()
+        gpu.scratch(2 * MIB, "train.py:1:main")
+        gpu.scratch(3 * MIB, "train.py:2:main")
+        snapshot = gpu.snapshot()
+        for event in events_of(snapshot):
+            if event["size"] == 3 * MIB:
+                event["addr"] += 4 * MIB
+        self.assertIn(
+            "departs from the trace. Allocations at their recorded address: 1 of 2. "
+            "Its reserved bytes are right throughout.",
+            self.text("whatif", snapshot),
+        )
+
     def test_empty_cache_is_told_from_a_retry(self):
         for name, count in [("expandable.pickle", 3), ("working_set_unwound.pickle", 0)]:
             for strip in (copy.copy, without_stacks):
@@ -219,6 +233,22 @@ class Ranking(WhatIfTest):
                     found = self.explain(snapshot)["devices"][0]["recommendation"]
                     self.assertIn(f"Set {line}. ", found["advice"])
                     self.assertEqual(found["conf"], EXPANDABLE)
+
+    def test_another_allocator_gets_no_ranking(self):
+        gpu = Gpu()
+        for step in range(60):
+            gpu.scratch((20 + 4 * step) * MIB, "train.py:1:main")
+        snapshot = gpu.snapshot()
+        self.assertEqual(self.whatif(snapshot)["recommended_conf"], EXPANDABLE)
+        # This one pads each segment, and puts the block at its end.
+        for event in events_of(snapshot):
+            event["size" if event["action"] == "segment_alloc" else "addr"] += MIB
+        snapshot["segments"] = []
+        device = self.whatif(snapshot)
+        self.assertIsNone(device["recommended_conf"])
+        self.assertEqual([row["conf"] for row in device["settings"]], [""])
+        self.assertIn("No settings are ranked", self.text("whatif", snapshot))
+        self.assertIsNone(self.explain(snapshot)["devices"][0]["recommendation"])
 
     def test_nothing_helps(self):
         self.assertIsNone(self.whatif("private_pool.pickle")["recommended_conf"])

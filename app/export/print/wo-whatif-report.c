@@ -120,7 +120,8 @@ static void append_candidates(GString *text, const WoDeviceTrials *entry)
     g_autofree char *line = wo_alloc_conf_to_line(&best->conf);
     g_string_append_printf(text, "\n  %s\n", line);
   }
-  append_table(text, entry);
+  if (!wo_whatif_allocator_is_foreign(entry->whatif))
+    append_table(text, entry);
 }
 
 static void append_trial(GString *text, const WoDeviceTrials *entry)
