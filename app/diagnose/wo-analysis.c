@@ -2,6 +2,7 @@
 
 #include "diagnose/wo-leak-detector.h"
 #include "diagnose/wo-leak-holders.h"
+#include "model/wo-snapshot.h"
 
 #define STEPS_TO_SEE_A_LEAK 4
 /* Fewer older blocks of a leak's size than so many steps add may well be a batch or weights. */
@@ -9,15 +10,11 @@
 /* A forecast starts from the peak of so many steps, since the last may be cut short. */
 #define RECENT_STEPS 2
 
-static gboolean ended_by_leak(const WoAnalysis *self)
-{
-  return self->main_oom != WO_NONE && self->causes[self->main_oom].kind == WO_CAUSE_LEAK;
-}
-
 /* An upper bound, since it takes every free byte to be usable. */
 static gint64 count_steps_until_oom(const WoAnalysis *self)
 {
-  if (ended_by_leak(self) && !self->ooms.data[self->main_oom].was_survived)
+  /* Whatever the cause, a job that has died of it has no steps left. */
+  if (wo_device_ends_in_oom(self->device) || wo_device_ends_in_missing_oom(self->device))
     return 0;
   if (self->capacity == 0)
     return -1;

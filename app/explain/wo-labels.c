@@ -117,6 +117,14 @@ char *wo_steps_describe(const WoSteps *self)
   WoLabel number = wo_format_count((gint64)count);
   if (self->source == WO_STEPS_NONE)
     return g_strdup(_("no repeating steps"));
+  if (self->rule == WO_STEP_RULE_RECORDED)
+    return g_strdup_printf(ngettext("%s step, as recorded", "%s steps, as recorded", count),
+                           number.text);
+  /* PyTorch annotates its optimizers unasked, so the job may have no annotation of its own. */
+  if (self->rule == WO_STEP_RULE_OPTIMIZER_RANGES)
+    return g_strdup_printf(
+        ngettext("%s step, from the optimizer", "%s steps, from the optimizer", count),
+        number.text);
   if (self->source == WO_STEPS_ANNOTATIONS)
     return g_strdup_printf(
         ngettext("%s step, from annotations", "%s steps, from annotations", count), number.text);

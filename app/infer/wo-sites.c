@@ -302,7 +302,8 @@ static WoSiteId site_without_clues(SiteFinder *self, const WoExtent *extent)
     return add_site(self->sites, (WoSite){WO_SITE_NATIVE});
   if (extent->birth == 0 && device->events.len > 0)
     return add_site(self->sites, (WoSite){WO_SITE_OLDER});
-  gboolean is_threads = extent->stack == WO_STACK_EMPTY && device->has_stacks;
+  /* Without a trace, the block may as well be older than the recording of stacks. */
+  gboolean is_threads = extent->stack == WO_STACK_EMPTY && device->has_stacks && extent->birth > 0;
   return add_site(self->sites, (WoSite){is_threads ? WO_SITE_NO_PYTHON : WO_SITE_UNKNOWN});
 }
 

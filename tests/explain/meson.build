@@ -8,7 +8,7 @@ foreach name : ['inspect']
   )
 endforeach
 
-foreach name : ['outcomes']
+foreach name : ['outcomes', 'wording']
   test(
     name,
     test_python,

@@ -49,7 +49,7 @@ class SaveProfile(TorchCase):
         self.assertEqual(sizes["gradient"], 2 * parameters)
         self.assertGreater(sizes["activation"], 0)
         text = whyoom("explain", f"--device={device}", self.folder / "profile.pickle").stdout
-        self.assertIn("2 steps, from annotations", text)
+        self.assertIn("2 steps, from the optimizer", text)
 
     def test_training_on_the_second_device(self):
         self.check_training(reported(self.run_job(TRAINING, "cuda:1")), device=1, rounding=512)
