@@ -6,6 +6,8 @@
 
 /* A segment with this share free counts as pinned, however idle the others are. */
 #define SURELY_PINNED_SHARE 0.5
+#define MAX_SMALL_REQUEST WO_MIB
+#define SMALL_SEGMENT (2 * WO_MIB)
 
 static const WoSite *find_asker(const WoSubject *request)
 {
@@ -38,6 +40,31 @@ static void measure_cache(WoDiagnosis *self, const WoState *state, const WoConte
   }
   g_qsort_with_data(self->stranded.data, (int)self->stranded.len, sizeof(WoStranded),
                     compare_stranded, NULL);
+}
+
+/* Between the completed frees and the OOM, the allocator may give segments back. */
+static gboolean follows_completed_free(const WoDevice *device, guint32 event)
+{
+  while (event-- > 0) {
+    WoAction action = device->events.data[event].action;
+    if (action != WO_ACTION_SEGMENT_FREE && action != WO_ACTION_SEGMENT_UNMAP)
+      return action == WO_ACTION_FREE_COMPLETED;
+  }
+  return FALSE;
+}
+
+static WoPieceFault find_piece_fault(const WoDiagnosis *self, const WoDevice *device)
+{
+  gint64 max_split_size = device->settings->max_split_size;
+  if (self->largest_free < self->oom->request)
+    return WO_PIECE_TOO_SMALL;
+  if (self->oom->request <= MAX_SMALL_REQUEST && self->largest_free > SMALL_SEGMENT)
+    return WO_PIECE_FOR_LARGE_ONLY;
+  if (max_split_size > 0 && self->largest_free >= max_split_size)
+    return WO_PIECE_UNSPLITTABLE;
+  gboolean is_late =
+      self->oom->request > MAX_SMALL_REQUEST && follows_completed_free(device, self->oom->event);
+  return is_late ? WO_PIECE_FREED_LATE : WO_PIECE_UNEXPLAINED;
 }
 
 /* A segment counts as pinned when it is at least as idle as the segments of its kind together. */
@@ -87,6 +114,7 @@ WoDiagnosis *wo_diagnosis_new(const WoAnalysis *analysis, guint32 index)
   self->roles = wo_query_roles_at(&analysis->facts, self->moment);
   g_autoptr(WoState) state = wo_state_new(device, self->moment);
   measure_cache(self, state, wo_symbols_context(device->symbols, event->context));
+  self->piece_fault = find_piece_fault(self, device);
   if (self->cause->kind == WO_CAUSE_FRAGMENTATION || self->cause->kind == WO_CAUSE_PRIVATE_POOL)
     find_pins(self, state);
   self->pin_blame = wo_query_sites_of(analysis->facts.sites, &self->pins);

@@ -10,6 +10,17 @@ typedef struct {
   gint64 bytes;
 } WoStranded;
 
+/* Why the largest free piece did not serve the request. */
+typedef enum {
+  WO_PIECE_TOO_SMALL,
+  WO_PIECE_UNSPLITTABLE,   /* it has at least max_split_size */
+  WO_PIECE_FOR_LARGE_ONLY, /* small requests have segments of their own */
+  /* It waited for another stream. The allocator waits for that too before it gives up, but then
+   * only asks the device again, and not its cache. */
+  WO_PIECE_FREED_LATE,
+  WO_PIECE_UNEXPLAINED,
+} WoPieceFault;
+
 typedef struct {
   const WoOom *oom;
   const WoCause *cause;
@@ -17,6 +28,7 @@ typedef struct {
   WoSubject request;
   const WoSite *asker; /* the request's site if that is the user's line, else NULL */
   gint64 largest_free; /* the largest free piece of the cache */
+  WoPieceFault piece_fault;
   WoGroups *blame;
   WoGroups *modules; /* or NULL */
   WoRoleTotals roles;

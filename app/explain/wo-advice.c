@@ -70,6 +70,9 @@ static void advise_on_streams(GPtrArray *advice, const WoDiagnosis *diagnosis)
                      _("%s is freed but waits for other streams, because of record_stream(). "
                        "Synchronize sooner, so that the CPU runs less far ahead."),
                      wo_format_bytes(diagnosis->oom->pending).text);
+  else if (diagnosis->piece_fault == WO_PIECE_FREED_LATE)
+    wo_sentences_add(advice, _("Synchronize the other stream before this request, or replace "
+                               "record_stream() with wait_stream() before the tensor is freed."));
 }
 
 static void advise_on_fragmentation(GPtrArray *advice, const WoDiagnosis *diagnosis,

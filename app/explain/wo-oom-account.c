@@ -179,20 +179,42 @@ static void tell_working_set(const WoDiagnosis *diagnosis, GPtrArray *account)
                      wo_format_share(diagnosis->roles.bytes[role], diagnosis->roles.total).text);
 }
 
+static void tell_large_piece(const WoDiagnosis *diagnosis, GPtrArray *account)
+{
+  WoLabel piece = wo_format_bytes(diagnosis->largest_free);
+  if (diagnosis->piece_fault == WO_PIECE_FREED_LATE)
+    wo_sentences_add(account,
+                     _("A piece of %s became free too late for the request: it was waiting for "
+                       "another stream, because of record_stream()."),
+                     piece.text);
+  else if (diagnosis->piece_fault == WO_PIECE_UNSPLITTABLE)
+    wo_sentences_add(account,
+                     _("A piece of %s was free, but max_split_size_mb forbids splitting it."),
+                     piece.text);
+  else if (diagnosis->piece_fault == WO_PIECE_FOR_LARGE_ONLY)
+    wo_sentences_add(account,
+                     _("A piece of %s was free, but requests of up to 1 MiB need segments of their "
+                       "own."),
+                     piece.text);
+}
+
 static void tell_fragmentation(const WoDiagnosis *diagnosis, GPtrArray *account)
 {
   const WoOom *oom = diagnosis->oom;
+  WoLabel idle = wo_format_share(oom->reserved - oom->allocated, oom->reserved);
   /* Without segments, as in a profiler trace, the pieces are unknown. */
-  if (diagnosis->largest_free == 0 && diagnosis->stranded.len == 0) {
-    wo_sentences_add(account, _("%s of the reserved memory was not in use."),
-                     wo_format_share(oom->reserved - oom->allocated, oom->reserved).text);
+  gboolean knows_pieces = diagnosis->largest_free > 0 || diagnosis->stranded.len > 0;
+  if (knows_pieces && diagnosis->piece_fault == WO_PIECE_TOO_SMALL)
+    wo_sentences_add(
+        account,
+        _("%s of the reserved memory was not in use, but the largest free piece on the "
+          "request's stream was %s."),
+        idle.text, wo_format_bytes(diagnosis->largest_free).text);
+  else
+    wo_sentences_add(account, _("%s of the reserved memory was not in use."), idle.text);
+  if (!knows_pieces)
     return;
-  }
-  wo_sentences_add(account,
-                   _("%s of the reserved memory was not in use, but the largest free piece on the "
-                     "request's stream was %s."),
-                   wo_format_share(oom->reserved - oom->allocated, oom->reserved).text,
-                   wo_format_bytes(diagnosis->largest_free).text);
+  tell_large_piece(diagnosis, account);
   if (diagnosis->pins.len > 0)
     wo_sentences_add(account,
                      ngettext("%s live block of %s keeps %s from going back to the device.",

@@ -39,6 +39,35 @@ class Wording(CommandTest):
         self.assertEqual(found["leaks"][0]["steps_until_oom"], 0)
         self.assertNotIn("will be full", self.text("explain", self.save(gpu.snapshot())))
 
+    def explain_beside_large_piece(self, request, **settings):
+        """The request fails right after a piece of 900 MiB has become free."""
+        gpu = Gpu(capacity=GIB)
+        gpu.settings = settings
+        gpu.scratch(GIB, "train.py:1:main")
+        gpu.tensor(124 * MIB, "train.py:2:main")
+        large = gpu.tensor(900 * MIB, "train.py:3:main")
+        with self.assertRaises(OutOfMemory):
+            gpu.tensor(request, "train.py:4:main")
+        gpu.drop(large)
+        snapshot = gpu.snapshot()
+        trace = snapshot["device_traces"][0]
+        trace.append({**trace.pop(-3), "time_us": trace[-1]["time_us"]})
+        text = self.text("explain", self.save(snapshot))
+        self.assertNotIn("largest free piece", text)
+        return text
+
+    def test_piece_that_became_free_too_late(self):
+        text = self.explain_beside_large_piece(200 * MIB)
+        self.assertIn("A piece of 900 MiB became free too late", text)
+        self.assertIn("replace record_stream()", text)
+
+    def test_piece_that_the_request_may_not_use(self):
+        unsplittable = self.explain_beside_large_piece(200 * MIB, max_split_size=512 * MIB)
+        self.assertIn("max_split_size_mb forbids splitting it", unsplittable)
+        small = self.explain_beside_large_piece(MIB)
+        self.assertIn("need segments of their own", small)
+        self.assertNotIn("record_stream", unsplittable + small)
+
     def test_steps_name_their_source(self):
         snapshot = load_fixture("train_python.pickle")
         self.assertIn("steps, from the optimizer", self.text("explain", self.save(snapshot)))
