@@ -133,6 +133,20 @@ char *wo_steps_describe(const WoSteps *self)
                          number.text);
 }
 
+char *wo_sample_describe(const WoSample *self, gint64 reserved)
+{
+  /* As in vLLM's sleep mode, where a pool's pages are given back without the allocator. */
+  if (reserved > self->total)
+    return g_strdup_printf(_("At least %s of the %s reserved is not resident: the device has %s"),
+                           wo_format_bytes(reserved - self->total).text,
+                           wo_format_bytes(reserved).text, wo_format_bytes(self->total).text);
+  /* Others may have given memory back since the sample. */
+  gint64 outside = MIN(self->outside, self->total - reserved);
+  return g_strdup_printf(_("With %s outside PyTorch, the device uses %s of %s"),
+                         wo_format_bytes(outside).text, wo_format_bytes(outside + reserved).text,
+                         wo_format_bytes(self->total).text);
+}
+
 /* A model itself goes by its class. */
 static char *describe_module(const char *path, const char *class_name)
 {

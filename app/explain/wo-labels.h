@@ -31,6 +31,8 @@ char *wo_describe_source_line(const WoSymbols *symbols, const char *file, gint64
 /* The next few lines of the user's code outside the innermost, as in "model.py:42, train.py:80".
  * NULL if there are none. */
 char *wo_sites_describe_callers(const WoSites *self, WoStackId id);
+/* How full the device is with so many bytes reserved, which is never more than it has. */
+char *wo_sample_describe(const WoSample *self, gint64 reserved);
 /* "24 steps, from annotations" */
 char *wo_steps_describe(const WoSteps *self);
 char *wo_describe_stream(guint64 stream);

@@ -4,7 +4,7 @@ import contextlib
 
 import tap
 from command_case import CommandTest, load_fixture
-from recordings import ALLOC, FREE, SEGMENT_ALLOC, STEP, record, recording
+from recordings import ALLOC, FREE, SAMPLE, SEGMENT_ALLOC, STEP, record, recording
 from simulation import GIB, MIB, Gpu, Model, OutOfMemory
 
 
@@ -67,6 +67,15 @@ class Wording(CommandTest):
         small = self.explain_beside_large_piece(MIB)
         self.assertIn("need segments of their own", small)
         self.assertNotIn("record_stream", unsplittable + small)
+
+    def test_device_never_uses_more_than_it_has(self):
+        cases = [
+            (14 * GIB, 0, "At least 6 GiB of the 14 GiB reserved is not resident"),
+            (7 * GIB, 3 * GIB, "With 1 GiB outside PyTorch, the device uses 8 GiB of 8 GiB"),
+        ]
+        for reserved, outside, words in cases:
+            events = [record(SEGMENT_ALLOC, GIB, reserved), record(SAMPLE, outside, 8 * GIB)]
+            self.assertIn(words, self.text("summary", self.save_recording(events)))
 
     def test_steps_name_their_source(self):
         snapshot = load_fixture("train_python.pickle")

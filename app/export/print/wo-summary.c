@@ -1,5 +1,6 @@
 #include "export/print/wo-summary.h"
 
+#include "explain/wo-labels.h"
 #include "export/print/wo-columns.h"
 #include "export/print/wo-warning-list.h"
 
@@ -121,12 +122,8 @@ static void append_sample(GString *text, const WoDevice *device)
   const WoSample *sample = wo_device_sample_at(device, WO_NEVER);
   if (sample == NULL)
     return;
-  g_string_append(text, "  ");
-  g_string_append_printf(text, _("With %s outside PyTorch, the device uses %s of %s"),
-                         wo_format_bytes(sample->outside).text,
-                         wo_format_bytes(sample->outside + device->figures.final_reserved).text,
-                         wo_format_bytes(sample->total).text);
-  g_string_append_c(text, '\n');
+  g_autofree char *use = wo_sample_describe(sample, device->figures.final_reserved);
+  g_string_append_printf(text, "  %s\n", use);
 }
 
 static void append_first_oom(GString *text, const WoDevice *device)

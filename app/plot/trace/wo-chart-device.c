@@ -1,5 +1,7 @@
 #include "plot/trace/wo-chart-device.h"
 
+#include "explain/wo-labels.h"
+
 #include <glib/gi18n.h>
 #include <math.h>
 
@@ -105,8 +107,5 @@ char *wo_chart_describe_device(const WoChart *self, WoMoment moment)
   const WoSample *sample = wo_device_sample_at(self->device, moment);
   if (sample == NULL)
     return NULL;
-  gint64 used = wo_series_at(&self->device->reserved, moment) + sample->outside;
-  return g_strdup_printf(_("With %s outside PyTorch, the device uses %s of %s"),
-                         wo_format_bytes(sample->outside).text, wo_format_bytes(used).text,
-                         wo_format_bytes(sample->total).text);
+  return wo_sample_describe(sample, wo_series_at(&self->device->reserved, moment));
 }
