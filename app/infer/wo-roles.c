@@ -94,14 +94,37 @@ static void find_phase_edges(RoleFinder *self)
   }
 }
 
+/* A profiler shows all that is older than its trace as one block, so the weights' sizes show only
+ * in what a backward pass hands to the optimizer. What is never freed may be a workspace. */
+static gboolean stands_for_hidden_weight(const RoleFinder *self, guint32 index)
+{
+  const WoExtent *extent = &self->extents[index];
+  return self->device->is_profiled && self->phases[index] == WO_PHASE_BACKWARD &&
+         !(stack_phases_of(self, index) & WO_STACK_IN_BACKWARD_CALL) &&
+         extent->release != WO_NEVER &&
+         extent->release > first_from(&self->update_starts, extent->birth);
+}
+
+/* The first backward pass's last allocation, by when it has freed most of what was saved for it. */
+static WoMoment find_end_of_first_backward(const RoleFinder *self)
+{
+  if (self->backward_starts.len == 0)
+    return WO_NEVER;
+  guint32 first =
+      wo_timeline_count_born(&self->device->allocations, self->backward_starts.data[0]) - 1;
+  return self->extents[run_from(self, first).end - 1].birth;
+}
+
 static void collect_weight_sizes(RoleFinder *self)
 {
   WoMoment first_backward = first_from(&self->backward_starts, 0);
+  WoMoment backward_end = find_end_of_first_backward(self);
   for (guint32 i = 0; i < self->count; i++) {
     const WoExtent *extent = &self->extents[i];
-    gboolean is_standing =
-        self->phases[i] == WO_PHASE_OTHER && wo_extent_is_alive(extent, first_backward);
-    if (is_standing || self->phases[i] == WO_PHASE_LOAD)
+    gboolean is_standing = self->phases[i] == WO_PHASE_OTHER &&
+                           wo_extent_is_alive(extent, first_backward) &&
+                           extent->release > backward_end;
+    if (is_standing || self->phases[i] == WO_PHASE_LOAD || stands_for_hidden_weight(self, i))
       wo_interner_add(&self->weight_sizes, &extent->size, sizeof extent->size);
     if (self->phases[i] == WO_PHASE_LOAD)
       wo_interner_add(&self->module_sizes, &extent->size, sizeof extent->size);
@@ -294,7 +317,10 @@ static void match_parameters_to_gradients(RoleFinder *self)
       surplus[weight_class(self, i)]--;
   }
   for (guint32 i = 0; i < n_early; i++) {
-    if (could_be_parameter(self, i) && surplus[weight_class(self, i)] == 0)
+    /* A gradient that autograd copies can count twice. In a profile, weights are missing instead.
+     */
+    gint64 spare = surplus[weight_class(self, i)];
+    if (could_be_parameter(self, i) && (spare == 0 || (spare < 0 && !self->device->is_profiled)))
       self->roles[i] = WO_ROLE_PARAMETER;
   }
 }

@@ -1,5 +1,6 @@
 """Causes, leaks, steps and roles in traces of PyTorch's real allocator."""
 
+import json
 import os
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from command_case import (
     recordings,
     without_annotations,
 )
+from profiles import call, memory, trace
 from simulation import MIB, Gpu, Model
 
 
@@ -120,6 +122,32 @@ class Roles(CommandTest):
         for event in events_of(snapshot):
             event["frames"] = [f for f in event["frames"] if f["name"] != "__init__"]
         self.assert_adam(self.roles_in_last_update(snapshot), sum(model.sizes))
+
+    def test_gradient_that_autograd_copies_names_its_weight(self):
+        gpu = Gpu()
+        gpu.tensor(3 * MIB, "train.py:1:main")
+        for _ in range(3):
+            output = gpu.tensor(2 * MIB, "train.py:2:main", Model.CALL)
+            with gpu.backward_thread():
+                gpu.drop(gpu.tensor(3 * MIB), gpu.tensor(3 * MIB), output)
+        roles = self.json("top", self.save(gpu.snapshot()), "--at=end")["roles"]
+        self.assertEqual(roles["parameters"], 3 * MIB)
+
+    def test_profile_that_hides_the_weights(self):
+        """The saved activation has the size of the backward pass's temporary."""
+        changes = [(1, 2, 1), (11, 2, 2), (12, -2, 1), (13, 5, 3), (14, -2, 2), (40, -5, 3)]
+        events = []
+        for start in (100, 200, 300):
+            events += [
+                call("aten::linear", start, start + 5),
+                call("autograd::engine::evaluate_function: MmBackward0", start + 10, start + 20),
+                call("Optimizer.step#SGD.step", start + 25, start + 30, "user_annotation"),
+                *(memory(start + time, size * MIB, place << 30) for time, size, place in changes),
+            ]
+        path = self.folder / "trace.json"
+        path.write_text(json.dumps(trace(events)))
+        roles = self.json("top", path)["roles"]
+        self.assertEqual((roles["gradients"], roles["temporaries"]), (5 * MIB, 2 * MIB))
 
     def test_accumulated_gradients_count_once(self):
         gpu = Gpu()
