@@ -22,10 +22,12 @@ static void advise_on_request(GPtrArray *advice, const WoDiagnosis *diagnosis)
                    _("Check the shapes on the line that asked: an unintended broadcast or a very "
                      "long sequence is the usual reason. If the size is meant, work in chunks."));
   if (!diagnosis->oom->is_limited)
-    wo_sentences_add(advice,
-                     _("No allocator setting helps. If the device is larger than the %s available, "
-                       "another process holds the rest."),
-                     wo_format_bytes(wo_oom_capacity(diagnosis->oom)).text);
+    wo_sentences_add(
+        advice,
+        _("No allocator setting helps. If the device is larger than the %s available, "
+          "something else holds the rest: another process or, where the GPU shares the "
+          "host's memory, the page cache."),
+        wo_format_bytes(wo_oom_capacity(diagnosis->oom)).text);
 }
 
 static void advise_on_leak(GPtrArray *advice, const WoAnalysis *analysis)
@@ -198,8 +200,10 @@ static void advise_on_outside_request(GPtrArray *advice, const WoDiagnosis *diag
     wo_sentences_add(advice, _("To keep room for libraries, cap PyTorch's share, as with "
                                "torch.cuda.set_per_process_memory_fraction(0.9)."));
   else
-    wo_sentences_add(advice, _("PyTorch held little of the device. Look in nvidia-smi for "
-                               "other processes on it, or choose another GPU."));
+    wo_sentences_add(advice,
+                     _("PyTorch held little of the device. Look in nvidia-smi for "
+                       "other processes on it, or choose another GPU. Where the GPU shares the "
+                       "host's memory, the page cache counts as used too."));
 }
 
 GPtrArray *wo_advice_for_oom(const WoDiagnosis *diagnosis, const WoAnalysis *analysis)

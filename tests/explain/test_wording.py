@@ -77,6 +77,10 @@ class Wording(CommandTest):
             events = [record(SEGMENT_ALLOC, GIB, reserved), record(SAMPLE, outside, 8 * GIB)]
             self.assertIn(words, self.text("summary", self.save_recording(events)))
 
+    def test_no_process_is_blamed_without_evidence(self):
+        advice = self.explain(load_fixture("oversized.pickle"))["ooms"][0]["advice"]
+        self.assertIn("or, where the GPU shares the host's memory, the page cache", advice[1])
+
     def test_steps_name_their_source(self):
         snapshot = load_fixture("train_python.pickle")
         self.assertIn("steps, from the optimizer", self.text("explain", self.save(snapshot)))
