@@ -6,8 +6,6 @@
 #include "model/wo-state.h"
 #include "predict/wo-shapes.h"
 
-#include <string.h>
-
 /* A kind of tensor is worth a word from one part in so many of the memory. */
 #define LARGE_DIVISOR 8
 #define MIN_CLASSES 1000
@@ -147,13 +145,33 @@ static void find_idle_reserve(WoFindings *self)
     wo_vector_push(&self->all, (WoFinding){WO_FINDING_IDLE_CACHE, idle});
 }
 
+/* The request may itself be part of a capture, and then the cause is not `private_pool`. */
+static void find_idle_pools(WoFindings *self)
+{
+  const WoDevice *device = self->analysis->device;
+  if (self->oom == NULL || !device->has_private_pools)
+    return;
+  WoPool own =
+      wo_symbols_context(device->symbols, device->events.data[self->oom->event].context)->pool;
+  g_autoptr(WoState) state = wo_state_new(device, self->moment);
+  gint64 idle = 0;
+  for (gsize i = 0; i < state->segments.len; i++) {
+    const WoStateSegment *segment = &state->segments.data[i];
+    if (wo_pool_is_private(segment->pool) && !wo_pool_equal(segment->pool, own))
+      idle += segment->free;
+  }
+  if (has_cause(self, WO_CAUSE_PRIVATE_POOL) ||
+      (idle >= self->oom->request && 4 * idle >= self->oom->reserved))
+    wo_vector_push(&self->all, (WoFinding){WO_FINDING_GRAPH_POOLS, idle});
+}
+
 static void find_allocator_troubles(WoFindings *self)
 {
-  if (has_cause(self, WO_CAUSE_PRIVATE_POOL))
-    wo_vector_push(&self->all, (WoFinding){WO_FINDING_GRAPH_POOLS, self->oom->pool_free});
+  find_idle_pools(self);
   find_stranded(self);
   find_idle_reserve(self);
-  if (!has_cause(self, WO_CAUSE_FRAGMENTATION))
+  if (!has_cause(self, WO_CAUSE_FRAGMENTATION) ||
+      wo_findings_get(self, WO_FINDING_GRAPH_POOLS) != NULL)
     return;
   if (self->oom->pending > self->oom->cached)
     wo_vector_push(&self->all, (WoFinding){WO_FINDING_PENDING_FREES, self->oom->pending});
@@ -255,13 +273,25 @@ static WoFindingKind classify_by_function(const WoSubject *subject)
 
 typedef struct {
   WoShapes shapes;
-  gint64 n_classes; /* the width of a loss's input, or of a language model's embedding */
+  const WoFindings *findings;
+  WoAddressTable regrown;   /* by stack: whether it makes a KV cache */
+  WoAddressTable sequences; /* see wo_shape_note_sequence() */
+  gint64 n_classes;         /* the width of a loss's input, or of a language model's embedding */
   WoFinding of_kind[WO_N_FINDINGS];
   gint64 largest[WO_N_FINDINGS];
   /* Of blocks without a shape: the size of the largest that a loss or a softmax made. */
   gint64 logits_size;
   gint64 scores_size;
 } Census;
+
+static gboolean is_own_cache(Census *census, const WoSubject *subject)
+{
+  if (subject->allocation != WO_NONE &&
+      wo_address_table_get(&census->regrown, subject->stack) == WO_NONE)
+    wo_address_table_put(&census->regrown, subject->stack,
+                         wo_findings_is_regrown(census->findings, subject->allocation));
+  return wo_address_table_get(&census->regrown, subject->stack) == TRUE;
+}
 
 /* Their gradients and casts have the same size, or half. */
 static WoFindingKind classify_by_size(const Census *census, const WoSubject *subject, gint64 size)
@@ -280,14 +310,14 @@ static WoFindingKind classify_by_shape(Census *census, const WoSubject *subject,
     return classify_by_size(census, subject, size);
   if (census->n_classes >= MIN_CLASSES && wo_shape_last(&shape, 0) == census->n_classes)
     return WO_FINDING_LOGITS;
-  /* An image's feature maps are square too, but come from a convolution and its like. */
-  const char *class_name =
-      wo_symbols_text(census->shapes.symbols, wo_subject_get_context(subject)->module_class);
-  gboolean is_attention = strstr(class_name, "Attention") != NULL ||
-                          strstr(class_name, "Attn") != NULL ||
-                          classify_by_function(subject) == WO_FINDING_ATTENTION_SCORES;
-  if (is_attention && shape.rank >= 3 && wo_shape_last(&shape, 0) == wo_shape_last(&shape, 1))
+  const WoContext *context = wo_subject_get_context(subject);
+  gboolean is_square = shape.rank >= 3 && wo_shape_last(&shape, 0) == wo_shape_last(&shape, 1);
+  if (is_square &&
+      (wo_shape_is_of_scores(&shape, census->shapes.symbols, context, &census->sequences) ||
+       classify_by_function(subject) == WO_FINDING_ATTENTION_SCORES))
     return WO_FINDING_ATTENTION_SCORES;
+  if (shape.rank >= 3 && is_own_cache(census, subject))
+    return WO_FINDING_KV_CACHE;
   return WO_FINDING_ACTIVATIONS;
 }
 
@@ -339,6 +369,7 @@ static void note_classes(Census *census, const WoSubject *subject, gint64 size)
   const WoContext *context = wo_subject_get_context(subject);
   const WoSymbols *symbols = census->shapes.symbols;
   WoShape shape = wo_shapes_get(&census->shapes, context->shape);
+  wo_shape_note_sequence(&shape, context, &census->sequences);
   if (subject->role == WO_ROLE_PARAMETER &&
       g_str_equal(wo_symbols_text(symbols, context->module_class), "Embedding"))
     census->n_classes = MAX(census->n_classes, shape.of[0]);
@@ -372,10 +403,12 @@ static void visit_blocks(const WoFindings *self, Census *census,
 
 static void find_large_kinds(WoFindings *self)
 {
-  Census census = {{self->analysis->device->symbols}};
+  Census census = {{self->analysis->device->symbols}, self};
   visit_blocks(self, &census, note_classes);
   visit_blocks(self, &census, count_block);
   wo_shapes_clear(&census.shapes);
+  wo_address_table_clear(&census.regrown);
+  wo_address_table_clear(&census.sequences);
 
   for (WoFindingKind kind = 0; kind < WO_N_FINDINGS; kind++)
     census.of_kind[kind].kind = kind;

@@ -102,13 +102,13 @@ static gboolean predict(const Search *self, WoFix *fix)
 
 /* Bugs, and what lies outside the job's tensors */
 
-/* Takes what a mistake holds off the step's peak, or adds what others hold to the capacity. */
+/* Takes what a mistake holds off the step's peak. A graph would have grown further in that step. */
 static WoFix estimate_from_bytes(const Search *self, const WoFinding *finding)
 {
   WoFix fix = make_unpredicted(fix_of_finding[finding->kind], finding);
   fix.saving = finding->bytes;
   if (self->forecaster == NULL || self->forecaster->completion == WO_STEP_INCOMPLETE ||
-      !wo_finding_is_mistake(finding))
+      !wo_finding_is_mistake(finding) || finding->kind == WO_FINDING_NEEDLESS_GRAPH)
     return fix;
   fix.peak = MAX(self->as_recorded.peak_allocated - finding->bytes, 0);
   gint64 capacity = self->fixes->capacity;
@@ -124,7 +124,9 @@ static void add_direct_fix(const Search *self, const WoFinding *finding)
   const WoHolder *holder = finding->holder;
   if (holder != NULL && holder->path != 0)
     fix.changes.drop = wo_symbols_text(self->device->symbols, holder->path);
-  fix.changes.has_no_grad = fix.id == WO_FIX_NO_GRAD;
+  /* That remedy takes the graph from the whole job. */
+  gboolean trains = self->device->snapshot->recording.optimizer != 0;
+  fix.changes.has_no_grad = fix.id == WO_FIX_NO_GRAD && !trains;
   if (!wo_job_changes_edit_trace(&fix.changes) || !predict(self, &fix) ||
       fix.saving < finding->bytes / 2)
     fix = estimate_from_bytes(self, finding);
@@ -177,7 +179,9 @@ static WoJobChanges cap_input(const Search *self)
   const WoScaling *scaling = &self->forecaster->scaling;
   WoInputSize failed = wo_scaling_get_recorded(scaling);
   WoInputSize most = {0};
-  for (guint32 i = 0; i < MIN(scaling->main_call, scaling->calls.len); i++) {
+  for (guint32 i = 0; i < scaling->calls.len; i++) {
+    if (scaling->calls.data[i].moment >= self->findings->step_start)
+      break;
     most.batch = MAX(most.batch, scaling->calls.data[i].size.batch);
     most.length = MAX(most.length, scaling->calls.data[i].size.length);
   }
@@ -192,7 +196,9 @@ static void add_input_cap(const Search *self)
   if (fix.finding == NULL)
     return;
   fix.changes = cap_input(self);
-  if (!wo_job_changes_edit_trace(&fix.changes) || !predict(self, &fix)) {
+  if (!wo_job_changes_edit_trace(&fix.changes) || !predict(self, &fix) ||
+      fix.saving < fix.finding->bytes / 2) {
+    fix = make_unpredicted(fix.id, fix.finding);
     fix.peak = wo_series_at(&self->device->allocated, self->findings->fitting_peak);
     fix.saving = MAX(self->as_recorded.peak_allocated, self->findings->total) - fix.peak;
     fix.fit = self->fixes->capacity > 0 ? WO_FIT_YES : WO_FIT_UNKNOWN;

@@ -14,6 +14,7 @@
 #define JOIN_SLACK_STEPS 2
 /* Adam with amsgrad keeps this many tensors like each weight. */
 #define MAX_STATES_PER_WEIGHT 3
+#define MAX_BLOCKS_PER_LAYER 4
 #define MAX_STATIC_TENSORS 256
 
 /* A thinned history keeps the blocks that survive it and few that died, so a queue or a cache that
@@ -145,6 +146,33 @@ static gboolean is_result_of_generation(const WoLeakEvidence *self, const WoGrow
   return (phases[self->extents[kept->data[0]].stack] & WO_STACK_IN_FORWARD) == 0;
 }
 
+static gboolean has_backward_pass(const WoLeakEvidence *self)
+{
+  const WoDevice *device = self->sites->device;
+  for (gsize i = 0; i < device->allocations.extents.len; i++) {
+    if (wo_symbols_context(device->symbols, self->extents[i].context)->autograd_node != 0)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+/* The layers of a ModuleList that the job calls one by one can pass for steps. */
+static gboolean is_saved_by_each_layer(const WoLeakEvidence *self, const WoGrowingSite *site)
+{
+  const WoIndexVector *kept = &site->leak->allocations;
+  const WoDevice *device = self->sites->device;
+  g_auto(WoAddressTable) modules = {0};
+  for (gsize i = 0; i < kept->len && device->step_marks.len <= 1; i++) {
+    const WoContext *context =
+        wo_symbols_context(device->symbols, self->extents[kept->data[i]].context);
+    if (context->module != 0 &&
+        (self->sites->stack_phases[self->extents[kept->data[i]].stack] & WO_STACK_IN_FORWARD) != 0)
+      wo_address_table_put(&modules, context->module, 0);
+  }
+  return modules.count > 1 && MAX_BLOCKS_PER_LAYER * modules.count >= kept->len &&
+         modules.count >= site->leak->n_steps && !has_backward_pass(self);
+}
+
 const char *wo_leak_exemption_of_growth(const WoLeakEvidence *evidence, const WoGrowingSite *site)
 {
   static const struct {
@@ -156,6 +184,7 @@ const char *wo_leak_exemption_of_growth(const WoLeakEvidence *evidence, const Wo
       {"joined_and_freed", is_joined_and_freed},
       {"optimizer_state", is_state_of_weights},
       {"static_for_graphs", is_static_for_graphs},
+      {"saved_by_each_layer", is_saved_by_each_layer},
       {"result_of_generation", is_result_of_generation},
   };
   for (gsize i = 0; i < G_N_ELEMENTS(exemptions); i++) {

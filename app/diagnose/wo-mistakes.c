@@ -10,7 +10,35 @@
 #define MIN_STEPS_OUTLIVED 3
 /* While the steps run, a list is cleared on one line. */
 #define MIN_FREEING_LINES 2
+#define MAX_EVENTS_BETWEEN_FREES 6
+#define MIN_REGROWTHS 3
+#define MAX_BLOCKS_BACK 10000
 #define MIN_KEPT_PASSES 3
+
+gboolean wo_findings_is_regrown(const WoFindings *self, guint32 allocation)
+{
+  const WoSymbols *symbols = self->analysis->device->symbols;
+  const WoExtent *latest = wo_findings_get_block(self, allocation);
+  WoStringId module = wo_symbols_context(symbols, latest->context)->module;
+  if (module == 0 || self->analysis->facts.phases[allocation] != WO_PHASE_EVALUATION)
+    return FALSE;
+  gint64 size = latest->size;
+  gint64 growth = 0;
+  guint n_alike = 0;
+  for (guint32 i = allocation; i-- > allocation - MIN(allocation, MAX_BLOCKS_BACK);) {
+    const WoExtent *block = wo_findings_get_block(self, i);
+    if (block->stack != latest->stack || block->size == size ||
+        wo_symbols_context(symbols, block->context)->module != module)
+      continue;
+    if (block->size > size || (growth > 0 && size - block->size != growth))
+      return FALSE;
+    growth = size - block->size;
+    size = block->size;
+    if (++n_alike == MIN_REGROWTHS)
+      return TRUE;
+  }
+  return FALSE;
+}
 
 static guint16 stack_phases_of(const WoFindings *self, guint32 allocation)
 {
@@ -109,10 +137,15 @@ static const WoRankedHolder *find_first_holder(const WoFindings *self)
   return is_lasting && first->rank <= WO_HOLDER_RANK_MISTAKE ? first : NULL;
 }
 
-static gboolean is_kv_cache(const WoFindings *self, const WoHolder *holder)
+/* A KV cache, or the weights of a model that is still being built. */
+static gboolean has_own_finding(const WoFindings *self, const WoHolder *holder)
 {
   guint32 example = find_largest(self, &holder->allocations);
-  return example != WO_NONE && self->analysis->facts.roles[example] == WO_ROLE_KV_CACHE;
+  if (example == WO_NONE)
+    return FALSE;
+  WoRole role = self->analysis->facts.roles[example];
+  return role == WO_ROLE_KV_CACHE || wo_findings_is_regrown(self, example) ||
+         (role == WO_ROLE_PARAMETER && holder->scope == WO_SCOPE_OUTSIDE);
 }
 
 /* A variable with one tensor, or a container of inputs, may be meant. A long list seldom is, unless
@@ -121,10 +154,10 @@ static gboolean is_surely_mistake(const WoFindings *self, const WoRankedHolder *
 {
   if (entry->rank <= WO_HOLDER_RANK_MISTAKE)
     return TRUE;
-  if (self->oom != NULL && get_cause(self) == WO_CAUSE_PRIVATE_POOL)
+  if (self->analysis->device->has_private_pools && entry->holder->bytes < self->total / 2)
     return FALSE;
   return describe_holder(self, entry).kind != WO_FINDING_KEPT_TENSORS ||
-         (entry->holder->count >= MIN_PILE && !is_kv_cache(self, entry->holder));
+         (entry->holder->count >= MIN_PILE && !has_own_finding(self, entry->holder));
 }
 
 static gboolean find_by_holder(WoFindings *self)
@@ -139,7 +172,7 @@ static gboolean find_by_holder(WoFindings *self)
 void wo_findings_add_large_variable(WoFindings *self)
 {
   const WoRankedHolder *first = find_first_holder(self);
-  if (first == NULL || is_surely_mistake(self, first) || is_kv_cache(self, first->holder))
+  if (first == NULL || is_surely_mistake(self, first) || has_own_finding(self, first->holder))
     return;
   WoFinding finding = describe_holder(self, first);
   finding.kind = WO_FINDING_LARGE_VARIABLE;
@@ -318,16 +351,20 @@ static gboolean find_left_from_evaluation(WoFindings *self)
          add_if_large(self, WO_FINDING_KEPT_TENSORS, is_from_evaluation, 0, WO_NEVER);
 }
 
-/* Python's collector runs on whichever line is running when it is due. */
+/* Python's collector frees many at once, on whichever line is running when it is due. */
 static gboolean is_freed_on_many_lines(const WoFindings *self, WoStackId stack)
 {
   const WoDevice *device = self->analysis->device;
   WoMoment last_step = *wo_vector_last(&self->analysis->facts.steps.starts);
   g_auto(WoAddressTable) lines = {0};
+  gint64 previous = 0;
   for (gsize i = 0; i < device->allocations.extents.len; i++) {
     const WoExtent *block = wo_findings_get_block(self, (guint32)i);
-    if (block->stack == stack && block->release < last_step && block->release > 0)
+    if (block->stack != stack || block->release >= last_step || block->release == 0)
+      continue;
+    if (ABS((gint64)block->release - previous) <= MAX_EVENTS_BETWEEN_FREES)
       wo_address_table_put(&lines, device->events.data[block->release - 1].stack, 0);
+    previous = block->release;
   }
   return lines.count >= MIN_FREEING_LINES;
 }
@@ -373,18 +410,46 @@ static gboolean find_sawtooth(WoFindings *self)
   return TRUE;
 }
 
-/* Only a recording knows that grad mode was on, and that no optimizer exists. */
+static gboolean has_backward_pass(const WoFindings *self)
+{
+  for (gsize i = 0; i < self->analysis->device->allocations.extents.len; i++) {
+    if (self->analysis->facts.phases[i] == WO_PHASE_BACKWARD)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+/* A model that trains in eval mode, as from_pretrained() leaves it, is called where it was before.
+ */
+static gboolean is_called_from_new_place(const WoFindings *self)
+{
+  const WoDevice *device = self->analysis->device;
+  WoStackId stack = device->events.data[self->oom->event].stack;
+  guint32 n_earlier = wo_timeline_count_born(&device->allocations, self->step_start);
+  for (guint32 i = 0; i < n_earlier; i++) {
+    if (wo_findings_get_block(self, i)->stack == stack)
+      return FALSE;
+  }
+  return self->n_fitting_steps > 0;
+}
+
+/* Only a recording knows that grad mode was on, and what the optimizers train. */
 static gboolean find_needless_graph(WoFindings *self)
 {
   const WoDevice *device = self->analysis->device;
-  if (!device->has_facts || device->snapshot->recording.optimizer != 0 || device->starts_mid_run ||
-      device->step_marks.len > 1)
+  const WoRecordingInfo *recording = &device->snapshot->recording;
+  if (!device->has_facts)
     return FALSE;
-  for (gsize i = 0; i < device->allocations.extents.len; i++) {
-    if (self->analysis->facts.phases[i] == WO_PHASE_BACKWARD)
-      return FALSE;
-  }
-  return add_if_large(self, WO_FINDING_NEEDLESS_GRAPH, is_saved_for_backward, 0, WO_NEVER);
+  gboolean never_trains = recording->optimizer == 0 && !device->starts_mid_run &&
+                          device->step_marks.len <= 1 && !has_backward_pass(self);
+  gboolean failed_in_forward =
+      self->oom != NULL &&
+      wo_facts_of_event(&self->analysis->facts, self->oom->event).phase == WO_PHASE_FORWARD;
+  gboolean is_aside =
+      failed_in_forward && (recording->runs_untrained_model ||
+                            (recording->runs_model_in_eval_mode && is_called_from_new_place(self)));
+  return (never_trains || is_aside) &&
+         add_if_large(self, WO_FINDING_NEEDLESS_GRAPH, is_saved_for_backward, 0, WO_NEVER);
 }
 
 static gboolean find_gathered_evaluation(WoFindings *self)

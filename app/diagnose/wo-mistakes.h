@@ -8,3 +8,6 @@
 void wo_findings_add_mistakes(WoFindings *self);
 /* A variable that was in the way, and that the job may well need. */
 void wo_findings_add_large_variable(WoFindings *self);
+/* A module without gradients has made it longer by the same amount in each call: a KV cache in the
+ * user's own code. */
+gboolean wo_findings_is_regrown(const WoFindings *self, guint32 allocation);

@@ -23,7 +23,8 @@ static const char *const finding_formats[WO_N_FINDINGS] = {
     [WO_FINDING_LOADED_CHECKPOINT] = N_("A loaded checkpoint is still on the GPU and holds %s"),
     [WO_FINDING_GATHERED_EVALUATION] = N_("An evaluation has gathered %s of outputs on the GPU"),
     [WO_FINDING_KEPT_TENSORS] = N_("Tensors that are kept hold %s"),
-    [WO_FINDING_NEEDLESS_GRAPH] = N_("The job has no optimizer, but saves %s for a backward pass"),
+    [WO_FINDING_NEEDLESS_GRAPH] =
+        N_("A model that is not being trained saves %s for a backward pass"),
     [WO_FINDING_OUTSIDE_GROWS] = N_("Memory outside PyTorch's allocator has grown steadily by %s"),
     [WO_FINDING_OUTSIDE_HOLDS] = N_("%s of the device is held outside PyTorch's allocator"),
     [WO_FINDING_IDLE_CACHE] = N_("PyTorch's cache holds %s idle, which libraries cannot use"),
@@ -88,6 +89,8 @@ static gint64 find_step_number(const WoFindings *findings, WoPhase phase)
     if (device->step_marks.data[i].moment < findings->moment)
       return (gint64)device->step_marks.data[i].n_ended + 1;
   }
+  if (device->snapshot->recording.optimizer != 0 && !device->starts_mid_run)
+    return 1;
   guint32 step = wo_steps_at(steps, findings->moment);
   if (step != WO_NONE)
     return step < steps->second_loop ? (gint64)(steps->first_number + step + 1) : 0;
@@ -125,7 +128,7 @@ gboolean wo_findings_replace_headline(const WoFindings *findings)
     return FALSE;
   WoCauseKind cause = findings->analysis->causes[findings->analysis->main_oom].kind;
   return cause == WO_CAUSE_WORKING_SET ||
-         (cause == WO_CAUSE_FRAGMENTATION && findings->all.data[0].kind < WO_FINDING_GRAPH_POOLS);
+         (cause == WO_CAUSE_FRAGMENTATION && findings->all.data[0].kind <= WO_FINDING_GRAPH_POOLS);
 }
 
 static void add_when(const WoFindings *findings, GPtrArray *sentences)
@@ -279,8 +282,9 @@ static char *describe_particulars(const WoFixes *fixes, const WoFix *fix, WoFixI
                       "references that they are in, or call gc.collect() in each step."));
   if (id == WO_FIX_ALLOCATOR_SETTING) {
     g_autofree char *line = wo_alloc_conf_to_line(changes->conf);
-    if (wo_alloc_conf_equal(changes->conf, &(WoAllocConf){0}))
-      return g_strdup_printf(_("Run without %s."), WO_ALLOC_CONF_VARIABLE);
+    if (wo_alloc_conf_equal(changes->conf, &(WoAllocConf){0}) && changes->conf->other_pairs == NULL)
+      return g_strdup_printf(_("Run without %s and %s."), WO_ALLOC_CONF_VARIABLE,
+                             "PYTORCH_ALLOC_CONF");
     return g_strdup_printf(_("Set %s."), line);
   }
   if (id == WO_FIX_CHECKPOINTING && changes->checkpoint != NULL) {

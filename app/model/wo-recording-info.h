@@ -40,6 +40,8 @@ typedef struct {
   WoStringId model_class; /* only that of a language model with its head */
   WoStringId optimizer;
   gint64 trainable_bytes;
+  gboolean runs_untrained_model; /* no optimizer has its weights, and no input needs a gradient */
+  gboolean runs_model_in_eval_mode;
   guint64 n_events; /* all that the job has had, folded and lost ones included */
   guint64 n_ooms;   /* likewise */
 

@@ -362,7 +362,10 @@ WoCompletion wo_completion_run(WoEditedTrace *trace, const WoScaling *scaling)
   const WoDevice *device = trace->facts->sites->device;
   gboolean is_first = device->step_marks.len <= 1 && device->first_step == 0;
   gboolean will_train = is_first && device->snapshot->recording.optimizer != 0;
-  if (repeat_earlier_step(trace, scaling) || (!will_train && repeat_earlier_pass(trace, scaling)))
+  /* The layers of a ModuleList that the job calls one by one can pass for steps. */
+  gboolean may_have_steps = !will_train || wo_edited_trace_has_phase(trace, WO_PHASE_BACKWARD);
+  if ((may_have_steps && repeat_earlier_step(trace, scaling)) ||
+      (!will_train && repeat_earlier_pass(trace, scaling)))
     return is_decoding ? WO_STEP_INCOMPLETE : WO_STEP_FROM_EARLIER;
   return is_first ? build_first_step(trace, scaling) : WO_STEP_INCOMPLETE;
 }

@@ -145,6 +145,15 @@ GArray *wo_edited_trace_list_passes(const WoEditedTrace *self)
   return starts;
 }
 
+gboolean wo_edited_trace_has_phase(const WoEditedTrace *self, WoPhase phase)
+{
+  WO_FOR_EACH_BLOCK (block, self) {
+    if (block->phase == phase)
+      return TRUE;
+  }
+  return FALSE;
+}
+
 void wo_edited_trace_add(WoEditedTrace *self, gint64 size, WoPlace birth, WoPlace release,
                          WoRole role, WoPhase phase)
 {

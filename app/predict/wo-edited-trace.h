@@ -61,6 +61,7 @@ WoPlace wo_edited_trace_guess_release(const WoEditedTrace *self, gsize index, gs
                                       WoPlace otherwise);
 /* The blocks with which the model begins a pass: each like its first, after others came between. */
 GArray *wo_edited_trace_list_passes(const WoEditedTrace *self);
+gboolean wo_edited_trace_has_phase(const WoEditedTrace *self, WoPhase phase);
 /* Adds a block that no allocation stands for, on the default stream. */
 void wo_edited_trace_add(WoEditedTrace *self, gint64 size, WoPlace birth, WoPlace release,
                          WoRole role, WoPhase phase);

@@ -169,12 +169,19 @@ gboolean wo_remedy_use_sdpa(WoEditedTrace *trace)
 {
   g_auto(WoShapes) shapes = {wo_edited_trace_get_symbols(trace)};
   g_auto(WoAddressTable) scores = {0};
+  g_auto(WoAddressTable) sequences = {0};
   WO_FOR_EACH_BLOCK (block, trace) {
     const WoContext *context = wo_edited_trace_context_of(trace, block);
-    const char *class_name = wo_edited_trace_text(trace, context->module_class);
     WoShape shape = wo_shapes_get(&shapes, context->shape);
-    if (is_square(block, &shape) && shape.rank == 4 && shape.of[1] > 1 &&
-        (strstr(class_name, "Attention") != NULL || strstr(class_name, "Attn") != NULL ||
+    wo_shape_note_sequence(&shape, context, &sequences);
+  }
+  WO_FOR_EACH_BLOCK (block, trace) {
+    const WoContext *context = wo_edited_trace_context_of(trace, block);
+    WoShape shape = wo_shapes_get(&shapes, context->shape);
+    /* A mask has one head. */
+    gboolean has_heads = shape.rank == 3 || (shape.rank == 4 && shape.of[1] > 1);
+    if (is_square(block, &shape) && has_heads &&
+        (wo_shape_is_of_scores(&shape, shapes.symbols, context, &sequences) ||
          g_str_has_prefix(wo_edited_trace_text(trace, context->autograd_node), "Softmax")))
       wo_address_table_put(&scores, (guint64)MIN(wo_shape_count_elements(&shape), 1e18), 0);
   }
@@ -197,8 +204,7 @@ gboolean wo_remedy_chunk_loss(WoEditedTrace *trace, gint64 n_chunks)
   WO_FOR_EACH_BLOCK (block, trace) {
     const WoContext *context = wo_edited_trace_context_of(trace, block);
     WoShape shape = wo_shapes_get(&shapes, context->shape);
-    if (g_str_has_prefix(wo_edited_trace_text(trace, context->autograd_node), "LogSoftmax") &&
-        block->rule.lengths[0] != 0)
+    if (g_str_has_prefix(wo_edited_trace_text(trace, context->autograd_node), "LogSoftmax"))
       n_classes = MAX(n_classes, wo_shape_last(&shape, 0));
   }
   gboolean has_changed = FALSE;

@@ -35,15 +35,6 @@ static void run_remedy(gpointer data, gpointer forecaster)
     remedy->largest_batch = wo_forecaster_find_largest_batch(forecaster, &remedy->changes);
 }
 
-static gboolean has_phase(const WoEditedTrace *trace, WoPhase phase)
-{
-  WO_FOR_EACH_BLOCK (block, trace) {
-    if (block->phase == phase)
-      return TRUE;
-  }
-  return FALSE;
-}
-
 /* A backward pass then has a loss for each chunk. */
 gboolean wo_edited_trace_has_chunked_loss(const WoEditedTrace *trace)
 {
@@ -63,7 +54,8 @@ static void list_candidates(WoRemedyRanking *self, const WoForecaster *forecaste
 {
   const WoRemedy all[] = {
       {WO_CHANGE_DROP, {.drop = holder}},
-      {WO_CHANGE_NO_GRAD, {.has_no_grad = !has_phase(&forecaster->trace, WO_PHASE_BACKWARD)}},
+      {WO_CHANGE_NO_GRAD,
+       {.has_no_grad = !wo_edited_trace_has_phase(&forecaster->trace, WO_PHASE_BACKWARD)}},
       {WO_CHANGE_SDPA, {.uses_sdpa = TRUE}},
       {WO_CHANGE_OPTIMIZER, {.optimizer = WO_OPTIMIZER_NO_FOREACH}},
       {WO_CHANGE_CHECKPOINT, {.checkpoint = self->layers}},

@@ -1,5 +1,7 @@
 #include "predict/wo-shapes.h"
 
+#include <string.h>
+
 #include "model/wo-shape.h"
 
 /* So that a product of two cannot overflow. */
@@ -39,4 +41,28 @@ double wo_shape_count_elements(const WoShape *self)
   for (guint i = 0; i < self->rank; i++)
     count *= (double)self->of[i];
   return count;
+}
+
+static guint64 key_of_sequence(const WoShape *self, const WoContext *context)
+{
+  return (guint64)context->module_class << 32 ^ (guint64)wo_shape_last(self, 1);
+}
+
+void wo_shape_note_sequence(const WoShape *self, const WoContext *context,
+                            WoAddressTable *sequences)
+{
+  if (self->rank >= 3 && wo_shape_last(self, 0) < wo_shape_last(self, 1))
+    wo_address_table_put(sequences, key_of_sequence(self, context), 0);
+}
+
+gboolean wo_shape_is_of_scores(const WoShape *self, const WoSymbols *symbols,
+                               const WoContext *context, const WoAddressTable *sequences)
+{
+  const char *class_name = wo_symbols_text(symbols, context->module_class);
+  if (strstr(class_name, "Attention") != NULL || strstr(class_name, "Attn") != NULL)
+    return TRUE;
+  /* A library's layer, such as a Linear, has a square output only by chance. */
+  const char *const layers[] = {"Linear", "Conv1d", "Conv2d", "Dropout", "LayerNorm", NULL};
+  return !g_strv_contains(layers, class_name) &&
+         wo_address_table_get(sequences, key_of_sequence(self, context)) != WO_NONE;
 }

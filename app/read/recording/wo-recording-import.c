@@ -263,6 +263,7 @@ static void describe_recording(WoRecordingImport *self)
 {
   const WoRecording *recording = self->recording;
   const char *trainable = wo_recording_get_property(recording, "trainable_bytes");
+  const char *running_model = wo_recording_get_property(recording, "running_model");
   self->snapshot->recording = (WoRecordingInfo){
       .ending = wo_recording_get_ending(recording),
       .job_end = wo_recording_read_job_end(&recording->header.ending, &self->snapshot->symbols),
@@ -274,6 +275,8 @@ static void describe_recording(WoRecordingImport *self)
       .model_class = wo_symbol_import_property(&self->symbols, "model_class"),
       .optimizer = wo_symbol_import_property(&self->symbols, "optimizer"),
       .trainable_bytes = trainable != NULL ? MAX(g_ascii_strtoll(trainable, NULL, 10), 0) : 0,
+      .runs_untrained_model = g_strcmp0(running_model, "untrained") == 0,
+      .runs_model_in_eval_mode = g_strcmp0(running_model, "eval") == 0,
       .n_events = recording->header.n_events,
       .n_lost = recording->header.n_lost,
       .n_gaps = recording->header.n_gaps,

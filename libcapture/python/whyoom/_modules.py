@@ -114,6 +114,11 @@ def is_model(module: object) -> bool:
     return any(list_table(each, "_parameters") for each, _ in _walk(module, "", set()))
 
 
+def list_parameters(module: object) -> list[Any]:
+    tables = (list_table(each, "_parameters") for each, _ in _walk(module, "", set()))
+    return [parameter for table in tables for _, parameter in table]
+
+
 def _list_top_names(root: object) -> set[str]:
     """The first parts of the paths below it."""
     names = set()

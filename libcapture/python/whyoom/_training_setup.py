@@ -9,7 +9,7 @@ import sys
 from typing import Any
 
 from . import _library
-from ._modules import Modules, fields_of
+from ._modules import Modules, fields_of, is_model, list_model_call, list_parameters
 from ._tensors import list_plain_tensors
 
 
@@ -33,6 +33,21 @@ def _describe(optimizer: object, groups: list[dict[str, Any]]) -> str:
     return " ".join(words)
 
 
+def _needs_gradient(value: object) -> bool:
+    base = sys.modules["torch"]._C.TensorBase
+    return issubclass(type(value), base) and bool(base.requires_grad.__get__(value))
+
+
+def _describe_running_model(call: list[Any], trained: dict[int, Any]) -> str:
+    """Whether the model that is being called has a use for its graph."""
+    model, args, kwargs = call
+    if any(map(_needs_gradient, [*args, *dict.values(kwargs)])):
+        return "trains"
+    if not any(id(each) in trained for each in list_parameters(model)):
+        return "untrained"
+    return "eval" if fields_of(model).get("training") is False else "trains"
+
+
 def record(modules: Modules) -> None:
     trained: dict[int, Any] = {}
     descriptions = []
@@ -45,6 +60,8 @@ def record(modules: Modules) -> None:
     if descriptions:
         _library.add_property("optimizer", descriptions[0])
         _library.add_property("trainable_bytes", sum(map(_count_bytes, trained.values())))
+        if len(call := list_model_call()) == 3 and is_model(call[0]):
+            _library.add_property("running_model", _describe_running_model(call, trained))
     classes = {type(known.reference()).__name__ for known in modules.known.values()}
     if heads := sorted(name for name in classes if "LM" in name or "Generation" in name):
         _library.add_property("model_class", heads[0])
