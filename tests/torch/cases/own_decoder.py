@@ -1,4 +1,4 @@
-"""A hand-written decoder samples too many sequences at once, and its keys and values fill the card."""
+"""A decoder of its own samples too many sequences, whose keys and values fill the card."""
 
 import torch
 import torch.nn.functional as F
