@@ -6,8 +6,8 @@
 
 /* A change that does not end an OOM must lower the peak by one part in so many. */
 #define SAVING_DIVISOR 10
-/* A job that fitted is not worth the replay of a longer trace. */
-#define MAX_EVENTS_WITHOUT_OOM 2000000
+/* Only an OOM that no mistake explains is worth the replay of a longer trace. */
+#define MAX_USUAL_EVENTS 2000000
 #define MAX_COMBINED 3
 #define NEAR_MISS_DIVISOR 20
 
@@ -426,8 +426,11 @@ static gboolean is_worth_replays(const WoFindings *findings)
   const WoDevice *device = findings->analysis->device;
   if (!wo_whatif_can_replay(device) || findings->alive.len == 0)
     return FALSE;
-  return findings->oom != NULL ? findings->oom->request > 0
-                               : device->has_facts && device->events.len <= MAX_EVENTS_WITHOUT_OOM;
+  gboolean is_long = device->events.len > MAX_USUAL_EVENTS;
+  if (findings->oom == NULL)
+    return device->has_facts && !is_long;
+  gboolean has_mistake = findings->all.len > 0 && wo_finding_is_mistake(findings->all.data);
+  return findings->oom->request > 0 && !(is_long && has_mistake);
 }
 
 WoFixes *wo_fixes_new(const WoFindings *findings, const WoRecommendation *recommendation,

@@ -3,6 +3,8 @@
 #include "base/wo-sort.h"
 #include "diagnose/wo-leak-rules.h"
 
+#define RECENT_STEPS 1000
+
 typedef struct {
   const WoSites *sites;
   const WoSteps *steps;
@@ -43,6 +45,10 @@ static void judge_at(Detector *self, WoMoment moment, WoMoment last_birth)
   /* Some leaks show only where every allocation is known. */
   if (steps->first_whole > 0)
     judge_loop(self, evidence, steps->first_whole, steps->second_loop);
+  /* A long run is sampled, which hides a leak that began just before it ran out. Without an OOM,
+   * a list that is cleared after each long epoch would pass for one. */
+  if (evidence.ends_in_oom && steps->second_loop > steps->first_whole + RECENT_STEPS)
+    judge_loop(self, evidence, steps->second_loop - RECENT_STEPS, steps->second_loop);
   evidence.is_second_loop = TRUE;
   judge_loop(self, evidence, steps->second_loop, steps->starts.len);
 }

@@ -8,7 +8,7 @@ foreach name : ['inspect']
   )
 endforeach
 
-foreach name : ['outcomes', 'wording']
+foreach name : ['fixes', 'outcomes', 'wording']
   test(
     name,
     test_python,

@@ -19,15 +19,6 @@ WHYOOM = Path(os.environ["WHYOOM_BUILD"]) / "app" / "cli" / "whyoom"
 FOLDER = SOURCE / "tests" / "torch" / "cases"
 CASES = list(csv.DictReader((FOLDER / "cases.tsv").read_text().splitlines(), delimiter="\t"))
 FATAL = [case for case in CASES if case["dies"] == "yes"]
-# A snapshot has no views, grad mode or driver's figures, and shows garbage only once it is freed.
-BEYOND_SNAPSHOTS = {
-    ("batch_order", "4300"),
-    ("cycle", "2048"),
-    ("inference_with_grad", "2048"),
-    ("other_process", "8192"),
-    ("outside_leak", "8192"),
-    ("view_keeps_base", "2048"),
-}
 UNLIKE_THEIR_RERUNS = set()
 WITH_HISTORY = """
 import runpy, sys, torch
@@ -98,7 +89,7 @@ class Cases(unittest.TestCase):
                     self.assertIn(case["holder"], answer["holders"][0]["path"])
 
     def test_snapshots(self):
-        cases = [case for case in CASES if (case["job"], case["card_mib"]) not in BEYOND_SNAPSHOTS]
+        cases = [case for case in CASES if case["snapshot"] == "yes"]
         answers = explain_all(cases, python_options=("-c", WITH_HISTORY))
         for case, answer in zip(cases, answers, strict=True):
             with self.subTest(job=case["job"]):

@@ -1,5 +1,6 @@
 """A timm ViT trains well, and dies in a validation with a larger batch and gradients on."""
 
+import timm
 import torch
 from kit import FIX
 
@@ -7,8 +8,6 @@ from kit import FIX
 def rand(*shape):
     return torch.randn(*shape, device="cuda")
 
-
-import timm
 
 net = timm.models.VisionTransformer(embed_dim=384, depth=8, num_heads=6, num_classes=10).cuda()
 optimizer = torch.optim.AdamW(net.parameters())
