@@ -175,11 +175,11 @@ char *wo_describe_tensor(const WoSubject *subject)
 char *wo_describe_inputs(const WoSymbols *symbols, WoCallInputs inputs)
 {
   g_autoptr(GString) text = g_string_new(NULL);
-  for (const WoInput *input = inputs.tensors; input < inputs.tensors + inputs.count; input++)
+  for (gsize i = 0; i < inputs.count; i++)
     g_string_append_printf(text, "%s%.200s %.200s %.200s", text->len > 0 ? ", " : "",
-                           wo_symbols_text(symbols, input->name),
-                           wo_symbols_text(symbols, input->shape),
-                           wo_symbols_text(symbols, input->dtype));
+                           wo_symbols_text(symbols, inputs.tensors[i].name),
+                           wo_symbols_text(symbols, inputs.tensors[i].shape),
+                           wo_symbols_text(symbols, inputs.tensors[i].dtype));
   return text->len > 0 ? wo_text_printable(text->str) : NULL;
 }
 

@@ -47,7 +47,8 @@ static void explain(WoScene *scene, guint variety)
   g_autoptr(GPtrArray) analyses = g_ptr_array_new();
   g_ptr_array_add(analyses, (gpointer)wo_scene_get_analysis(scene));
   WoExplanation explanation = {wo_scene_get_snapshot(scene), analyses};
-  take_text(wo_explanation_to_text(&explanation));
+  take_text(variety % 2 == 0 ? wo_explanation_to_text(&explanation)
+                             : wo_explanation_to_markdown(&explanation));
   take_text(wo_explanation_to_json(&explanation));
 }
 

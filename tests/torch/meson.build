@@ -35,6 +35,8 @@ foreach name : [
     env: test_env,
     protocol: 'tap',
     suite: name in on_each_release ? ['torch', 'torch-releases'] : 'torch',
+    # It keeps two jobs running by itself.
+    is_parallel: name != 'cases',
     timeout: name == 'cases' ? 1800 : 900,
   )
 endforeach

@@ -89,7 +89,8 @@ void wo_fact_json_add_peaks(JsonBuilder *builder, const char *key, const WoFacts
                             WoAttributeId attribute, const WoPeakVector *peaks)
 {
   wo_json_begin_array(builder, key);
-  for (const WoPeak *peak = peaks->data; peak < peaks->data + peaks->len; peak++) {
+  for (gsize i = 0; i < peaks->len; i++) {
+    const WoPeak *peak = &peaks->data[i];
     g_autofree char *value = wo_attribute_key_to_text(facts, attribute, peak->key);
     json_builder_begin_object(builder);
     add_value(builder, attribute, value);
@@ -109,7 +110,8 @@ static void add_call(JsonBuilder *builder, const WoFacts *facts, WoCallInputs ca
   wo_json_add_int_or_null(builder, "step",
                           step != WO_NONE ? (gint64)(facts->steps.first_number + step + 1) : -1);
   wo_json_begin_array(builder, "tensors");
-  for (const WoInput *input = call.tensors; input < call.tensors + call.count; input++) {
+  for (gsize i = 0; i < call.count; i++) {
+    const WoInput *input = &call.tensors[i];
     json_builder_begin_object(builder);
     wo_json_add_string(builder, "name", wo_symbols_text(symbols, input->name));
     add_shape(builder, "shape", wo_symbols_text(symbols, input->shape));

@@ -152,7 +152,8 @@ static void append_peaks(GString *text, const WoFacts *facts, WoAttributeId attr
   wo_peaks_find(facts, attribute, &peaks);
   g_autoptr(WoColumns) table = wo_columns_new("rrl");
   wo_columns_add_row(table, _("Peak"), _("Event"), wo_attribute_label(facts, attribute), NULL);
-  for (const WoPeak *peak = peaks.data; peak < peaks.data + MIN(peaks.len, MAX_PEAKS); peak++) {
+  for (gsize i = 0; i < MIN(peaks.len, MAX_PEAKS); i++) {
+    const WoPeak *peak = &peaks.data[i];
     g_autofree char *label = wo_describe_key(facts, attribute, peak->key);
     g_autofree char *event = peak->moment > 0 ? g_strdup_printf("%u", peak->moment - 1) : NULL;
     wo_columns_add_row(table, wo_format_bytes(peak->bytes).text, event != NULL ? event : "", label,

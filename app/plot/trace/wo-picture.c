@@ -300,7 +300,8 @@ static void sum_parts(WoPicture *self, const BandVector *lasting)
   gsize width = (gsize)self->width;
   gint64 *parts[WO_N_SLOTS] = {0};
   long_lived->sizes = g_new0(gint64, WO_N_SLOTS * width);
-  for (const WoBand *band = lasting->data; band < lasting->data + lasting->len; band++) {
+  for (gsize i = 0; i < lasting->len; i++) {
+    const WoBand *band = &lasting->data[i];
     guint slot = wo_picture_shade_of(self, band->extent);
     if (parts[slot] == NULL) {
       parts[slot] = long_lived->sizes + long_lived->n_parts * width;
