@@ -16,7 +16,7 @@
 
 static gint64 divide_up(gint64 a, gint64 b)
 {
-  return (a + b - 1) / b;
+  return (a + b - 1) / MAX(b, 1);
 }
 
 static gint64 round_down_to_power(gint64 value)

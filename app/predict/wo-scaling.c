@@ -73,14 +73,14 @@ static WoMoment find_start_of_call(const WoEditedTrace *trace, WoMoment moment)
 static void add_call(Finder *self, WoModelCall call)
 {
   WoScaling *scaling = self->scaling;
-  const WoModelCall *before = scaling->calls.len > 0 ? wo_vector_last(&scaling->calls) : NULL;
-  call.is_decode = before != NULL && call.size.length == 1 && before->size.length > 1;
+  WoModelCall before = scaling->calls.len > 0 ? *wo_vector_last(&scaling->calls) : (WoModelCall){0};
+  call.is_decode = call.size.length == 1 && before.size.length > 1;
   if (call.is_decode)
-    call.size.length = before->size.length;
+    call.size.length = before.size.length;
   if (call.moment <= self->trace->start)
     scaling->calls.len = 0;
   else
-    call.moment = MAX(find_start_of_call(self->trace, call.moment), before ? before->moment : 0);
+    call.moment = MAX(find_start_of_call(self->trace, call.moment), before.moment);
   wo_vector_push(&scaling->calls, call);
 }
 

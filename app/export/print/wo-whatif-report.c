@@ -279,16 +279,17 @@ static void add_basis(JsonBuilder *builder, const WoWhatIf *whatif)
 
 static void add_device(JsonBuilder *builder, const WoDeviceTrials *entry, gboolean has_candidates)
 {
-  const WoTrial *first = entry->trials != NULL ? &g_array_index(entry->trials, WoTrial, 0) : NULL;
+  gboolean has_trials = entry->trials != NULL;
+  const WoTrial *first = has_trials ? &g_array_index(entry->trials, WoTrial, 0) : NULL;
   g_autoptr(GPtrArray) caveats =
-      wo_whatif_list_caveats(entry->whatif, first, first != NULL ? entry->trials->len : 0);
+      wo_whatif_list_caveats(entry->whatif, first, has_trials ? entry->trials->len : 0);
   json_builder_begin_object(builder);
   wo_top_add_device(builder, entry->device);
-  if (has_candidates || first == NULL)
+  if (has_candidates || !has_trials)
     wo_forecast_report_add(entry->step, builder);
-  if (has_candidates)
+  if (has_trials && has_candidates)
     add_candidates(builder, entry);
-  else if (first != NULL)
+  else if (has_trials)
     add_trial(builder, entry, first);
   add_basis(builder, entry->whatif);
   add_check(builder, entry->whatif);
