@@ -234,6 +234,46 @@ static void make_state_for_four_weights(WoTestJob *job, int count)
   }
 }
 
+static void keep_in_context(WoTestJob *job, const char *stack, WoContext context)
+{
+  wo_test_job_allocate(job, SIZE, stack);
+  WoContextId id = wo_symbols_add_context(&job->snapshot->symbols, &context);
+  wo_vector_last(&job->device->events)->context = id;
+}
+
+static void capture_graphs(WoTestJob *job, int count)
+{
+  for (int graph = 1; graph <= count; graph++) {
+    wo_test_job_reserve(job, WO_MIB, (guint64)graph);
+    keep_in_context(job, LEAK, (WoContext){.pool = {{0, (guint64)graph}}, .has_pool = TRUE});
+    end_step(job);
+  }
+}
+
+/* The job calls twelve layers one by one, which are so many different modules. */
+static void call_layers(WoTestJob *job, int n_modules)
+{
+  for (int layer = 0; layer < 12; layer++) {
+    g_autofree char *name = g_strdup_printf("layers.%d", layer % n_modules);
+    WoStringId module = wo_symbols_add_string(&job->snapshot->symbols, name, strlen(name));
+    keep_in_context(job, WO_TEST_FORWARD, (WoContext){.module = module});
+    wo_test_job_annotate(job, "batch");
+  }
+}
+
+#define GENERATE "site-packages/transformers/generation/utils.py:1:generate"
+#define PREFILL "site-packages/transformers/generation/utils.py:2:_prefill;" GENERATE
+
+static void generate_in_calls(WoTestJob *job, int n_calls)
+{
+  for (int token = 0; token < 20; token++) {
+    wo_test_job_scratch(job, 1, 1,
+                        token % (20 / n_calls) == 0 ? PREFILL : "model.py:2:f;" GENERATE);
+    wo_test_job_keep(job, 1, SIZE, GENERATE);
+    wo_test_job_end_step(job);
+  }
+}
+
 static void fill_device_in_constructor(WoTestJob *job, int is_constructor)
 {
   const char *stack = is_constructor ? "model.py:1:__init__" : LEAK;
@@ -294,6 +334,9 @@ static const WoTestRule exemptions[] = {
     {"replaces_older_blocks", "share", replace_older_blocks, 10, 9},
     {"joined_and_freed", "slack", join_outputs, 21 * SIZE, 21 * SIZE + 1},
     {"optimizer_state", "states", make_state_for_four_weights, 12, 13},
+    {"static_for_graphs", "tensors", capture_graphs, 256, 257},
+    {"saved_by_each_layer", "modules", call_layers, 12, 6},
+    {"result_of_generation", "calls", generate_in_calls, 1, 2},
     {"bounded_holder", "room", fill_queue_of, 50, 51},
     {"returned_to_caller", "items", return_in_items, 20, 19},
     {"returned_to_caller", "calls", return_from_calls, 1, 2},

@@ -10,7 +10,8 @@ from simulation import GIB, MIB, Gpu, Model, OutOfMemory
 
 class Wording(CommandTest):
     def text(self, command, path):
-        return " ".join(self.run_command(command, path).stdout.split())
+        options = ["--verbose"] if command == "explain" else []
+        return " ".join(self.run_command(command, path, *options).stdout.split())
 
     def save_recording(self, events):
         path = self.folder / "job.whyoom"

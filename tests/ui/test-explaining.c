@@ -60,7 +60,8 @@ static void test_show_leak(Fixture *fixture, gconstpointer data)
 {
   wo_test_open(fixture, "tiny_leak.pickle");
   g_assert_nonnull(strstr(gtk_label_get_text(wo_test_find_named("verdict")), "train.py:43"));
-  wo_test_click(fixture, wo_test_find_named("show-leak"));
+  WAIT_UNTIL(wo_test_find_named("first-fix") != NULL);
+  wo_test_scroll_and_click(fixture, wo_test_find_named("show-leak"));
   g_assert_true(wo_test_is_showing(fixture, "trace"));
   const WoViewState *state = wo_test_state(fixture);
   g_assert_cmpint(highlighted_bytes_at(state, state->cursor), ==,
@@ -71,7 +72,8 @@ static void test_show_holder(Fixture *fixture, gconstpointer data)
 {
   wo_test_open(fixture, "holders.whyoom");
   g_assert_nonnull(wo_test_find_text("results['<b>lovelace, a?'] (train.py, global): 18 tensors"));
-  wo_test_click(fixture, wo_test_find_named("show-holder"));
+  WAIT_UNTIL(wo_test_find_text("Fix: Store .item()") != NULL);
+  wo_test_scroll_and_click(fixture, wo_test_find_named("show-holder"));
   g_assert_true(wo_test_is_showing(fixture, "trace"));
   const WoViewState *state = wo_test_state(fixture);
   g_assert_cmpint(highlighted_bytes_at(state, state->cursor), ==, 18 * 16 * WO_MIB);

@@ -23,18 +23,6 @@ static void enter(const char *name, const char *text)
   g_signal_emit_by_name(entry, "activate");
 }
 
-static void scroll_and_click(Fixture *fixture, GtkWidget *widget)
-{
-  wo_test_settle(fixture);
-  GtkWidget *viewport = gtk_widget_get_ancestor(widget, GTK_TYPE_VIEWPORT);
-  GtkAdjustment *scroll = gtk_scrollable_get_vadjustment(GTK_SCROLLABLE(viewport));
-  double top;
-  g_assert_true(gtk_widget_translate_coordinates(widget, viewport, 0, 0, NULL, &top));
-  gtk_adjustment_set_value(scroll, gtk_adjustment_get_value(scroll) + top);
-  wo_test_settle(fixture);
-  wo_test_click(fixture, widget);
-}
-
 static void open_panel(Fixture *fixture)
 {
   wo_test_open(fixture, "healthy_varying.pickle");
@@ -57,12 +45,12 @@ static void test_choose_and_copy(Fixture *fixture, gconstpointer data)
 {
   open_panel(fixture);
   g_assert_nonnull(wo_test_find_text("506 MiB less"));
-  scroll_and_click(fixture, wo_test_find_text("max_split_size_mb:32"));
+  wo_test_scroll_and_click(fixture, wo_test_find_text("max_split_size_mb:32"));
   WAIT_UNTIL(predicts_peak(fixture, 2158));
   WoChart chart = wo_chart_view_get_chart(wo_test_chart(fixture));
   g_assert_cmpfloat(chart.viewport.y.end, >, 2158.0 * WO_MIB);
 
-  scroll_and_click(fixture, wo_test_find_named("copy-setting"));
+  wo_test_scroll_and_click(fixture, wo_test_find_named("copy-setting"));
   g_autofree char *copied = clipboard_text(fixture);
   g_assert_cmpstr(copied, ==, "PYTORCH_CUDA_ALLOC_CONF=max_split_size_mb:32");
 
@@ -200,12 +188,12 @@ static void test_remedies_combine(Fixture *fixture, gconstpointer data)
   g_assert_nonnull(wo_test_find_text("Saves 288 MiB (replayed)"));
   GtkLabel *drop = wo_test_find_text("Letting go of results['<b>");
   g_assert_false(gtk_label_get_use_markup(drop));
-  scroll_and_click(fixture, GTK_WIDGET(drop));
+  wo_test_scroll_and_click(fixture, GTK_WIDGET(drop));
   WAIT_UNTIL(wo_test_find_text("fits is 48,128") != NULL);
   g_assert_true(headline_says("and fits"));
   gint64 with_one = prediction_of(fixture)->forecast.peak_allocated;
 
-  scroll_and_click(fixture, wo_test_find_text("The model in bfloat16"));
+  wo_test_scroll_and_click(fixture, wo_test_find_text("The model in bfloat16"));
   WAIT_UNTIL(prediction_of(fixture)->forecast.peak_allocated < with_one);
   g_assert_true(prediction_of(fixture)->forecast.is_estimate);
 

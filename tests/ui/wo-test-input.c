@@ -115,6 +115,18 @@ void wo_test_click(Fixture *fixture, gpointer widget)
                    gtk_widget_get_height(widget) / 2.0);
 }
 
+void wo_test_scroll_and_click(Fixture *fixture, GtkWidget *widget)
+{
+  wo_test_settle(fixture);
+  GtkWidget *viewport = gtk_widget_get_ancestor(widget, GTK_TYPE_VIEWPORT);
+  GtkAdjustment *scroll = gtk_scrollable_get_vadjustment(GTK_SCROLLABLE(viewport));
+  double top;
+  g_assert_true(gtk_widget_translate_coordinates(widget, viewport, 0, 0, NULL, &top));
+  gtk_adjustment_set_value(scroll, gtk_adjustment_get_value(scroll) + top);
+  wo_test_settle(fixture);
+  wo_test_click(fixture, widget);
+}
+
 void wo_test_double_click_at(Fixture *fixture, gpointer widget, double x, double y)
 {
   g_object_set(gtk_settings_get_default(), "gtk-double-click-time", PATIENCE_MS, NULL);

@@ -55,6 +55,7 @@ void wo_test_focus(Fixture *fixture, gpointer window);
 void wo_test_point_at(Fixture *fixture, gpointer widget, double x, double y);
 void wo_test_click_at(Fixture *fixture, gpointer widget, double x, double y);
 void wo_test_click(Fixture *fixture, gpointer widget);
+void wo_test_scroll_and_click(Fixture *fixture, GtkWidget *widget);
 void wo_test_double_click_at(Fixture *fixture, gpointer widget, double x, double y);
 void wo_test_drag(Fixture *fixture, gpointer widget, WoPoint from, WoPoint to);
 /* Through the Export window, into the fixture's folder. Returns the path. The switch may be NULL.
