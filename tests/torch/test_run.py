@@ -31,7 +31,7 @@ class OneProcess(RecordingCase):
                 )
                 line = self.line_of("kept.append")
                 self.assertRegex(done.stderr, r"(?s)OutOfMemoryError.*a leak in kept \(job.py,")
-                self.assertIn(f"job.py:{line} <module> leaks", done.stderr)
+                self.assertRegex(done.stderr, rf"is\s+from\s+job.py:{line}\s+<module>")
                 self.assertIn(str(self.only_recording(name).path), said(done)[-1])
 
     def test_cuda_is_left_for_the_job_to_initialise(self):
