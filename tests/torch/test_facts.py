@@ -123,7 +123,7 @@ class Shapes(FactsCase):
         (oom,) = recording.explanation["ooms"]
         expected = ([1 << 20, 1 << 20, 3], "float32", "layers.1.up", "forward")
         self.assertEqual(pick(oom, "shape", "dtype", "module", "phase"), expected)
-        text = succeed("explain", recording.path)
+        text = succeed("explain", "--verbose", recording.path)
         self.assertIn("Module: layers.1.up (Linear)", text)
         self.assertIn("inputs: args[0] [13, 64] float32", text)
 
@@ -156,7 +156,9 @@ class Shapes(FactsCase):
             """,
             status=1,
         )
-        self.assertIn("inputs: args[0] [30, 64] float32", succeed("explain", recording.path))
+        self.assertIn(
+            "inputs: args[0] [30, 64] float32", succeed("explain", "--verbose", recording.path)
+        )
         trace = recording.snapshot["device_traces"][0]
         calls = recording.explanation["devices"][0]["inputs"]
         for call, following in itertools.pairwise(calls):

@@ -48,7 +48,9 @@ class SaveProfile(TorchCase):
             sizes[event["category"]] = sizes.get(event["category"], 0) + event["size"]
         self.assertEqual(sizes["gradient"], 2 * parameters)
         self.assertGreater(sizes["activation"], 0)
-        text = whyoom("explain", f"--device={device}", self.folder / "profile.pickle").stdout
+        text = whyoom(
+            "explain", "--verbose", f"--device={device}", self.folder / "profile.pickle"
+        ).stdout
         self.assertIn("2 steps, from the optimizer", text)
 
     def test_training_on_the_second_device(self):
