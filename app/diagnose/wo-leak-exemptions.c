@@ -136,7 +136,7 @@ static gboolean is_result_of_generation(const WoLeakEvidence *self, const WoGrow
 {
   const WoIndexVector *kept = &site->leak->allocations;
   const guint16 *phases = self->sites->stack_phases;
-  if (kept->len == 0 || self->sites->device->ooms.len > 0 || self->sites->device->searches.len > 0)
+  if (kept->len == 0 || self->sites->device->ooms.len > 0)
     return FALSE;
   for (guint32 i = kept->data[0]; i <= *wo_vector_last(kept); i++) {
     guint16 own = phases[self->extents[i].stack];
