@@ -26,8 +26,7 @@ const WoHolderSearch *wo_holder_search_choose(const WoDevice *device, const WoLe
     return NULL;
   const WoHolderSearch *latest = wo_vector_last(&device->searches);
   const WoHolderSearch *at_oom = find_latest(device, WO_SEARCH_AT_OOM);
-  if (at_oom != NULL && wo_device_ends_in_oom(device) &&
-      at_oom->moment > device->ooms.data[device->n_survived_ooms])
+  if (at_oom != NULL && wo_holder_search_is_at_fatal_oom(at_oom, device))
     return at_oom;
   if (latest->reason == WO_SEARCH_ON_REQUEST)
     return latest;

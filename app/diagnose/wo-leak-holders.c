@@ -5,6 +5,12 @@
 /* A container that has changed hands has about as many tensors in each item as before. */
 #define MAX_ITEM_RATIO 1.5
 
+gboolean wo_holder_search_is_at_fatal_oom(const WoHolderSearch *search, const WoDevice *device)
+{
+  return search->reason == WO_SEARCH_AT_OOM && wo_device_ends_in_oom(device) &&
+         search->moment > device->ooms.data[device->n_survived_ooms];
+}
+
 gint64 wo_leak_sum_held(const WoLeak *leak, const WoHolder *holder, const WoDevice *device)
 {
   const WoIndexVector *held = &holder->allocations;
@@ -38,6 +44,14 @@ static const WoHolder *find_holder_in(const WoHolderSearch *search, const WoLeak
   return most > leak->bytes_per_step || 2 * most > leak->bytes ? best : NULL;
 }
 
+/* An exception keeps the locals of the frames that it has ended, but the locals are what grew. */
+static gboolean has_unwound(const WoLeak *leak, const WoHolder *later, const WoDevice *device)
+{
+  if (leak->holder == NULL)
+    return FALSE;
+  return later->scope == WO_SCOPE_HANDLED || wo_holder_search_is_at_fatal_oom(leak->search, device);
+}
+
 static void name_holder(WoLeak *leak, const WoDevice *device)
 {
   for (gsize i = 0; i < device->searches.len; i++) {
@@ -46,6 +60,8 @@ static void name_holder(WoLeak *leak, const WoDevice *device)
     /* A search that cannot read graphs, or stops early, finds no object for their tensors. */
     gboolean is_blind = search->is_partial || search->lacks_graphs;
     if (holder == NULL || (holder->kind >= WO_HOLDER_STEP && (leak->holder != NULL || is_blind)))
+      continue;
+    if (search->reason != WO_SEARCH_AT_OOM && has_unwound(leak, holder, device))
       continue;
     leak->holder = holder;
     leak->search = search;

@@ -10,3 +10,5 @@ void wo_leaks_consult_holders(WoLeakVector *leaks, WoLeakExemptionVector *exempt
 
 /* The bytes of the leak's blocks that the holder has. */
 gint64 wo_leak_sum_held(const WoLeak *leak, const WoHolder *holder, const WoDevice *device);
+
+gboolean wo_holder_search_is_at_fatal_oom(const WoHolderSearch *search, const WoDevice *device);

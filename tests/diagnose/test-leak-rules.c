@@ -524,7 +524,36 @@ static gboolean sudden_growth_has_its_own_rate(WoTestJob *job, int n_weights)
   return leaks->len == 1 && leaks->data[0].bytes_per_step == SIZE;
 }
 
+/* A search for growth may fall due at any time, as while an exception is on its way out. */
+
+static gboolean is_held_by_local(WoTestJob *job)
+{
+  const WoLeakVector *leaks = &wo_test_job_analyse(job)->leaks;
+  g_assert_cmpuint(leaks->len, ==, 1);
+  return leaks->data[0].holder->scope == WO_SCOPE_LOCAL;
+}
+
+static gboolean keeps_holder_despite_scope(WoTestJob *job, int scope)
+{
+  run_leaking_steps(job, 20);
+  wo_test_job_search(job, "train", SIZE);
+  wo_test_job_search(job, NULL, SIZE)->scope = scope;
+  return is_held_by_local(job);
+}
+
+static gboolean keeps_holder_of_search(WoTestJob *job, int reason)
+{
+  run_leaking_steps(job, 20);
+  wo_test_job_run_out(job, SIZE, 0, WORK);
+  wo_test_job_search(job, "train", SIZE);
+  wo_vector_last(&job->device->searches)->reason = reason;
+  wo_test_job_search(job, NULL, SIZE);
+  return is_held_by_local(job);
+}
+
 static const WoTestThreshold thresholds[] = {
+    {"holder-in-handler", keeps_holder_despite_scope, WO_SCOPE_HANDLED, WO_SCOPE_GLOBAL},
+    {"holder-after-fatal-oom", keeps_holder_of_search, WO_SEARCH_AT_OOM, WO_SEARCH_ON_GROWTH},
     {"rises", lasts_with_rises, 3, 2},
     {"late-rises", lasts_with_late_rises, 6, 5},
     {"late-start", five_rises_last_from, 30, 31},
