@@ -93,7 +93,7 @@ static gint64 find_step_number(const WoFindings *findings, WoPhase phase)
     return 1;
   guint32 step = wo_steps_at(steps, findings->moment);
   if (step != WO_NONE)
-    return step < steps->second_loop ? (gint64)(steps->first_number + step + 1) : 0;
+    return step < steps->second_loop ? wo_steps_get_number(steps, step) : 0;
   gboolean trains = phase >= WO_PHASE_FORWARD && phase <= WO_PHASE_OPTIMIZER;
   return trains && steps->starts.len == 0 && !device->starts_mid_run && steps->first_number == 0;
 }

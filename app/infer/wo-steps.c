@@ -340,6 +340,26 @@ guint32 wo_steps_at(const WoSteps *self, WoMoment moment)
   return n_begun > 0 ? (guint32)n_begun - 1 : WO_NONE;
 }
 
+WoMomentRange wo_steps_get_moments(const WoSteps *self, guint32 step)
+{
+  gboolean is_last = step + 1 == self->starts.len;
+  return (WoMomentRange){self->starts.data[step],
+                         is_last ? self->end : self->starts.data[step + 1]};
+}
+
+gint64 wo_steps_get_number(const WoSteps *self, guint32 step)
+{
+  return (gint64)(self->first_number + step + 1);
+}
+
+guint32 wo_steps_find_number(const WoSteps *self, gint64 number)
+{
+  if (number < 1 || (guint64)number <= self->first_number)
+    return WO_NONE;
+  guint64 step = (guint64)number - self->first_number - 1;
+  return step < self->starts.len ? (guint32)step : WO_NONE;
+}
+
 const char *wo_step_source_name(WoStepSource source)
 {
   static const char *const names[] = {"none", "annotations", "repetition"};

@@ -40,6 +40,12 @@ void wo_steps_clear(WoSteps *self);
 
 /* The step, counted from 0, that holds the event leading to the moment; WO_NONE if none does. */
 guint32 wo_steps_at(const WoSteps *self, WoMoment moment);
+/* From the moment before its first event to the moment after its last. */
+WoMomentRange wo_steps_get_moments(const WoSteps *self, guint32 step);
+/* The number that people see, which counts from 1 at the job's start. */
+gint64 wo_steps_get_number(const WoSteps *self, guint32 step);
+/* The step that has that number, or WO_NONE. */
+guint32 wo_steps_find_number(const WoSteps *self, gint64 number);
 /* "none", "annotations" or "repetition". */
 const char *wo_step_source_name(WoStepSource source);
 /* A stable name for programs: "optimizer_ranges"... */

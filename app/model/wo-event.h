@@ -8,6 +8,11 @@
 typedef guint32 WoMoment;
 #define WO_NEVER G_MAXUINT32
 
+typedef struct {
+  WoMoment first;
+  WoMoment last;
+} WoMomentRange;
+
 /* Sizes and their sums stay below this, so that a sum times a colour channel fits 64 bits. */
 #define WO_MAX_BYTES ((gint64)1 << 55)
 

@@ -20,11 +20,6 @@ typedef struct {
 } WoViewport;
 
 /* Both ends are included. */
-typedef struct {
-  WoMoment first;
-  WoMoment last;
-} WoMomentRange;
-
 static inline double wo_interval_length(WoInterval self)
 {
   return self.end - self.start;

@@ -108,7 +108,7 @@ static void add_call(JsonBuilder *builder, const WoFacts *facts, WoCallInputs ca
   json_builder_begin_object(builder);
   wo_json_add_int_or_null(builder, "event", (gint64)call.moment - 1);
   wo_json_add_int_or_null(builder, "step",
-                          step != WO_NONE ? (gint64)(facts->steps.first_number + step + 1) : -1);
+                          step != WO_NONE ? wo_steps_get_number(&facts->steps, step) : -1);
   wo_json_begin_array(builder, "tensors");
   for (gsize i = 0; i < call.count; i++) {
     const WoInput *input = &call.tensors[i];

@@ -108,7 +108,7 @@ static char *label_of(const Row *row, gsize index, double width)
   if (row->ranges != NULL)
     return wo_text_printable(
         wo_symbols_text(row->chart->device->symbols, range_at(row, index)->name));
-  WoLabel number = wo_format_count((gint64)(steps_of(row->chart->scene)->first_number + index + 1));
+  WoLabel number = wo_format_count(wo_steps_get_number(steps_of(row->chart->scene), index));
   return width < 80 ? g_strdup(number.text) : g_strdup_printf(_("Step %s"), number.text);
 }
 

@@ -31,14 +31,16 @@ static WoQuestion current_question(WoCursorQuery *self)
 {
   const WoViewState *state = wo_session_state(self->session);
   return (WoQuestion){state->scene, state->cursor, state->style.color_by,
-                      self->answered.scene == NULL};
+                      self->answered.scene == NULL, state->period};
 }
 
 gboolean wo_cursor_query_is_current(WoCursorQuery *self)
 {
   WoQuestion current = current_question(self);
   return self->answered.scene == current.scene && self->answered.moment == current.moment &&
-         self->answered.color_by == current.color_by;
+         self->answered.color_by == current.color_by &&
+         self->answered.period.first == current.period.first &&
+         self->answered.period.last == current.period.last;
 }
 
 static void deliver(WoCursorQuery *self, const WoQuestion *question, gpointer answer)

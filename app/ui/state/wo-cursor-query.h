@@ -13,7 +13,8 @@ typedef struct {
   WoScene *scene;
   WoMoment moment;
   WoAttributeId color_by;
-  gboolean is_first; /* the widget has had no answer about this scene */
+  gboolean is_first;    /* the widget has had no answer about this scene */
+  WoMomentRange period; /* as in WoViewState */
 } WoQuestion;
 
 typedef struct {

@@ -27,9 +27,19 @@ static void clear_highlight(WoViewState *state)
   state->highlighted_site = WO_NONE;
 }
 
+/* Returns WO_CHANGED_PERIOD if there was one. */
+static WoChanges collapse_period(WoViewState *state)
+{
+  WoChanges changes = wo_view_state_has_period(state) ? WO_CHANGED_PERIOD : 0;
+  state->period = (WoMomentRange){state->cursor, state->cursor};
+  g_clear_pointer(&state->period_name, g_free);
+  return changes;
+}
+
 static void wo_session_finalize(GObject *object)
 {
   WoSession *self = WO_SESSION(object);
+  g_free(self->state.period_name);
   clear_highlight(&self->state);
   g_clear_pointer(&self->state.prediction, wo_prediction_unref);
   g_clear_pointer(&self->state.scene, wo_scene_unref);
@@ -94,6 +104,7 @@ static void replace_scene(WoSession *self, WoScene *scene, WoMoment cursor)
     g_clear_pointer(&state->prediction, wo_prediction_unref);
   state->viewport = wo_viewport_whole(device, state->viewport.axis);
   state->cursor = cursor;
+  collapse_period(state);
   state->selection = WO_NO_SELECTION;
   state->hover = WO_NO_SELECTION;
   clear_highlight(state);
@@ -216,6 +227,24 @@ void wo_session_set_hover(WoSession *self, WoSelection hover)
   notify(self, replace_selection(&self->state.hover, hover) ? WO_CHANGED_HOVER : 0);
 }
 
+void wo_session_set_period(WoSession *self, WoMomentRange period, const char *name)
+{
+  WoViewState *state = &self->state;
+  wo_session_set_following(self, FALSE);
+  period.last = MIN(period.last, wo_device_last_moment(state->device));
+  period.first = MIN(period.first, period.last);
+  g_autofree char *old_name = state->period_name;
+  state->period_name = period.first < period.last ? g_strdup(name) : NULL;
+  state->period = period;
+  state->cursor = period.last;
+  notify(self, WO_CHANGED_PERIOD | WO_CHANGED_CURSOR);
+}
+
+void wo_session_clear_period(WoSession *self)
+{
+  notify(self, collapse_period(&self->state));
+}
+
 void wo_session_select(WoSession *self, WoSelection selection, WoMoment cursor)
 {
   WoViewState *state = &self->state;
@@ -225,6 +254,8 @@ void wo_session_select(WoSession *self, WoSelection selection, WoMoment cursor)
   if (cursor != state->cursor)
     changes |= WO_CHANGED_CURSOR;
   state->cursor = cursor;
+  if (cursor < state->period.first || cursor > state->period.last)
+    changes |= collapse_period(state);
 
   WoViewport viewport = state->viewport;
   WoMomentRange in_view = wo_viewport_moments_in(&viewport, state->device, viewport.x);

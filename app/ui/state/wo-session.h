@@ -20,8 +20,9 @@ typedef enum {
   WO_CHANGED_STYLE = 1 << 4,
   WO_CHANGED_HIGHLIGHT = 1 << 5,
   WO_CHANGED_HOVER = 1 << 6,
-  WO_CHANGED_ALL = (1 << 7) - 1,
-  WO_CHANGED_FOLLOWING = 1 << 7, /* not a part of a new scene */
+  WO_CHANGED_PERIOD = 1 << 7,
+  WO_CHANGED_ALL = (1 << 8) - 1,
+  WO_CHANGED_FOLLOWING = 1 << 8, /* not a part of a new scene */
 } WoChanges;
 
 /* At most one of the two is not WO_NONE. */
@@ -37,6 +38,9 @@ typedef struct {
   const WoDevice *device;
   WoViewport viewport;
   WoMoment cursor;
+  /* The stretch that the tables answer for. Without one, both of its ends are the cursor. */
+  WoMomentRange period;
+  char *period_name; /* such as "Step 3"; NULL for one that was dragged out */
   WoSelection selection;
   WoSelection hover;
   WoPlotStyle style; /* its detail is the Trace plot's */
@@ -53,6 +57,11 @@ typedef struct {
 static inline gboolean wo_view_state_is_urgent(const WoViewState *state)
 {
   return state->is_following && state->device->events.len <= 400000;
+}
+
+static inline gboolean wo_view_state_has_period(const WoViewState *state)
+{
+  return state->period.first < state->period.last;
 }
 
 WoSession *wo_session_new(WoScene *scene);
@@ -84,6 +93,11 @@ void wo_session_highlight_allocations(WoSession *self, const WoIndexVector *allo
 /* It must apply to the device. A new scene keeps it only if it still does. */
 void wo_session_set_prediction(WoSession *self, WoPrediction *prediction);
 void wo_session_set_hover(WoSession *self, WoSelection hover);
+
+/* Puts the cursor at its end, and leaves the viewport alone. Moving the cursor out of the period
+ * clears it. `name` may be NULL. */
+void wo_session_set_period(WoSession *self, WoMomentRange period, const char *name);
+void wo_session_clear_period(WoSession *self);
 
 /* These four bring the cursor into view. */
 void wo_session_select(WoSession *self, WoSelection selection, WoMoment cursor);
