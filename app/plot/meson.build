@@ -1,6 +1,7 @@
 core_sources += files(
   'wo-coloring.c',
   'wo-legend.c',
+  'wo-overlay.c',
   'wo-pen.c',
   'wo-scene.c',
   'wo-theme.c',
