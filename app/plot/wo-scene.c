@@ -6,6 +6,7 @@ struct WoScene {
   WoFrameRules rules; /* the scene's own copy */
   WoAnalysis *analysis;
   WoIndexVector range_rows[WO_MAX_RANGE_ROWS];
+  WoPeriodIndex *period_indexes[WO_N_ATTRIBUTES];
   WoStacking *stackings[WO_N_STACKINGS];
   WoColoring *colorings[WO_N_ATTRIBUTES];
 };
@@ -39,6 +40,8 @@ static void clear_scene(gpointer data)
     g_clear_pointer(&self->stackings[i], wo_stacking_free);
   for (guint i = 0; i < WO_N_ATTRIBUTES; i++)
     g_clear_pointer(&self->colorings[i], wo_coloring_free);
+  for (guint i = 0; i < WO_N_ATTRIBUTES; i++)
+    g_clear_pointer(&self->period_indexes[i], wo_period_index_unref);
   for (guint i = 0; i < WO_MAX_RANGE_ROWS; i++)
     wo_vector_clear(&self->range_rows[i]);
   wo_analysis_free(self->analysis);
@@ -85,6 +88,15 @@ const WoAnalysis *wo_scene_get_analysis(const WoScene *self)
 const WoIndexVector *wo_scene_get_range_row(const WoScene *self, guint depth)
 {
   return &self->range_rows[depth];
+}
+
+const WoPeriodIndex *wo_scene_get_period_index(WoScene *self, WoAttributeId attribute)
+{
+  WoPeriodIndex **index = &self->period_indexes[attribute];
+  WoQuery grouping = {.by = {attribute}, .n_attributes = 1};
+  if (g_once_init_enter(index))
+    g_once_init_leave(index, wo_period_index_new(&self->analysis->facts, &grouping));
+  return *index;
 }
 
 const WoStacking *wo_scene_get_stacking(WoScene *self, WoStackingKind kind)

@@ -6,6 +6,7 @@
 #include "model/wo-snapshot.h"
 #include "plot/trace/wo-stacking.h"
 #include "plot/wo-coloring.h"
+#include "query/wo-period.h"
 
 typedef struct WoScene WoScene;
 
@@ -27,3 +28,5 @@ const WoAnalysis *wo_scene_get_analysis(const WoScene *self);
 const WoIndexVector *wo_scene_get_range_row(const WoScene *self, guint depth);
 const WoStacking *wo_scene_get_stacking(WoScene *self, WoStackingKind kind);
 const WoColoring *wo_scene_get_coloring(WoScene *self, WoAttributeId mode);
+/* For wo_period_query(), grouped by that one attribute. */
+const WoPeriodIndex *wo_scene_get_period_index(WoScene *self, WoAttributeId attribute);

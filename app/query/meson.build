@@ -5,6 +5,7 @@ core_sources += files(
   'wo-line-pairs.c',
   'wo-ooms.c',
   'wo-peaks.c',
+  'wo-period.c',
   'wo-query.c',
   'wo-search.c',
 )

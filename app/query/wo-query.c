@@ -42,6 +42,59 @@ static guint32 ensure_child(Builder *self, guint32 parent, WoAttributeId attribu
   return child;
 }
 
+static gboolean is_python(const Builder *self, WoFrameId frame)
+{
+  return self->sites->frame_kinds[frame] < WO_FRAME_NATIVE;
+}
+
+static gboolean has_python(const Builder *self, WoStack stack)
+{
+  for (guint32 i = 0; i < stack.depth; i++) {
+    if (is_python(self, stack.frames[i]))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+static gboolean frame_is_at(const Builder *self, WoFrameId id, const char *file, gint64 line)
+{
+  const WoSymbols *symbols = self->sites->device->symbols;
+  const WoFrame *frame = wo_symbols_frame(symbols, id);
+  return file != NULL && frame->line == line &&
+         g_str_equal(wo_symbols_text(symbols, frame->filename), file);
+}
+
+/* Between two frames of the user's, libraries only pass the call on, so none of theirs is kept. */
+static guint32 ensure_folded_calls(Builder *self, guint32 node, const WoSite *site, WoStack stack)
+{
+  WoFrameId called = WO_NONE;
+  WoFrameId named = WO_NONE;
+  for (guint32 i = stack.depth; i-- > 0;) {
+    WoFrameId frame = stack.frames[i];
+    if (self->sites->frame_kinds[frame] == WO_FRAME_USER) {
+      node = ensure_child(self, node, WO_BY_CALLS, frame);
+      called = named = WO_NONE;
+    } else if (is_python(self, frame) && called == WO_NONE) {
+      called = frame;
+    } else if (frame_is_at(self, frame, site->library.file, site->library.line) ||
+               frame_is_at(self, frame, site->file, site->line)) {
+      named = frame;
+    }
+  }
+  if (called != WO_NONE)
+    node = ensure_child(self, node, WO_BY_CALLS, called);
+  return named != WO_NONE && named != called ? ensure_child(self, node, WO_BY_CALLS, named) : node;
+}
+
+static guint32 ensure_all_calls(Builder *self, guint32 node, WoStack stack)
+{
+  for (guint32 i = stack.depth; i-- > 0;) {
+    if (self->sites->frame_kinds[stack.frames[i]] != WO_FRAME_PLUMBING)
+      node = ensure_child(self, node, WO_BY_CALLS, stack.frames[i]);
+  }
+  return node;
+}
+
 static guint32 ensure_calls(Builder *self, guint32 parent, WoSiteId site, WoStackId id)
 {
   WoSiteKind kind = wo_sites_get(self->sites, site)->kind;
@@ -52,13 +105,18 @@ static guint32 ensure_calls(Builder *self, guint32 parent, WoSiteId site, WoStac
     return node;
 
   WoStack stack = wo_symbols_stack(self->sites->device->symbols, id);
-  node = parent;
-  for (guint32 i = stack.depth; i-- > 0;) {
-    if (self->sites->frame_kinds[stack.frames[i]] != WO_FRAME_PLUMBING)
-      node = ensure_child(self, node, WO_BY_CALLS, stack.frames[i]);
-  }
+  node = self->query->folds_calls && has_python(self, stack)
+             ? ensure_folded_calls(self, parent, wo_sites_get(self->sites, site), stack)
+             : ensure_all_calls(self, parent, stack);
   wo_address_table_put(&self->innermosts, pair(parent, id), node);
   return node;
+}
+
+static guint32 ensure_split_site(Builder *self, guint32 parent, WoSiteId site)
+{
+  WoSiteId line = wo_sites_get(self->sites, site)->without_library;
+  guint32 node = ensure_child(self, parent, WO_BY_SITE, line);
+  return line != site ? ensure_child(self, node, WO_BY_SITE, site) : node;
 }
 
 static void add_to_group(const Builder *self, WoGroup *group, const WoGroup *part)
@@ -78,8 +136,12 @@ static guint32 add_allocation(Builder *self, guint32 index)
   for (guint i = 0; i < self->query->n_attributes; i++) {
     WoAttributeId attribute = self->query->by[i];
     guint32 key = wo_attribute_key_of(&self->keys[i], index);
-    node = attribute == WO_BY_CALLS ? ensure_calls(self, node, key, extent->stack)
-                                    : ensure_child(self, node, attribute, key);
+    if (attribute == WO_BY_CALLS)
+      node = ensure_calls(self, node, key, extent->stack);
+    else if (attribute == WO_BY_SITE && self->query->splits_sites)
+      node = ensure_split_site(self, node, key);
+    else
+      node = ensure_child(self, node, attribute, key);
   }
   add_to_group(self, &self->nodes.data[node].group,
                &(WoGroup){.bytes = extent->size, .count = 1, .example = index});
@@ -156,6 +218,14 @@ static void group_allocations(Builder *self, const WoIndexVector *allocations, W
     list_members(self, allocations->data, nodes, result);
 }
 
+static void apply_mask(const guint8 *mask, const WoIndexVector *allocations, WoIndexVector *kept)
+{
+  for (gsize i = 0; i < allocations->len; i++) {
+    if (mask[allocations->data[i]])
+      wo_vector_push(kept, allocations->data[i]);
+  }
+}
+
 WoGroups *wo_query_run(const WoFacts *facts, const WoQuery *query)
 {
   const WoDevice *device = facts->sites->device;
@@ -167,10 +237,15 @@ WoGroups *wo_query_run(const WoFacts *facts, const WoQuery *query)
                            &alive);
   }
 
+  const WoIndexVector *set = query->allocations != NULL ? query->allocations : &alive;
+  g_auto(WoIndexVector) kept = {0};
+  if (query->mask != NULL)
+    apply_mask(query->mask, set, &kept);
+
   Builder builder = {query, facts->sites, device->allocations.extents.data};
   for (guint i = 0; i < query->n_attributes; i++)
     wo_attribute_keys_init(&builder.keys[i], facts, query->by[i]);
-  group_allocations(&builder, query->allocations != NULL ? query->allocations : &alive, result);
+  group_allocations(&builder, query->mask != NULL ? &kept : set, result);
 
   for (guint i = 0; i < query->n_attributes; i++)
     wo_attribute_keys_clear(&builder.keys[i]);

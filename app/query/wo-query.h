@@ -19,6 +19,12 @@ typedef struct {
   guint n_attributes;
   gboolean lists_members;
   WoNodeBudget *budget; /* or NULL. Once it is spent, the remaining allocations are left out */
+  const guint8 *mask;   /* or NULL. A byte for each allocation; those with 0 are left out */
+  /* WO_BY_SITE makes two levels: the user's line alone, then any library's line that it led to. */
+  gboolean splits_sites;
+  /* WO_BY_CALLS keeps the user's frames, the frames of libraries that those call, and the one that
+   * the site names. C and C++ frames are kept only where a stack has no others. */
+  gboolean folds_calls;
 } WoQuery;
 
 typedef struct {
