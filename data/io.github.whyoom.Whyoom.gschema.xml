@@ -35,5 +35,10 @@
       <default>[]</default>
       <summary>Paths whose stack frames count as library code</summary>
     </key>
+    <key name="source-paths" type="a(say)">
+      <default>[]</default>
+      <summary>Where source files lie on this machine, newest first</summary>
+      <description>Pairs of the start of a recorded path and the local one that replaces it.</description>
+    </key>
   </schema>
 </schemalist>

@@ -1,5 +1,6 @@
 core_sources += files(
   'wo-advice.c',
+  'wo-code-account.c',
   'wo-document.c',
   'wo-fix-account.c',
   'wo-forecast-account.c',

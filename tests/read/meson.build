@@ -19,7 +19,7 @@ read_support_lib = static_library(
   c_args: '-DWO_VARIANTS="@0@"'.format(pickle_variants.full_path()),
 )
 
-foreach name : ['damage', 'fast-paths', 'fields', 'load', 'truncation']
+foreach name : ['damage', 'fast-paths', 'fields', 'load', 'source-files', 'truncation']
   test(
     name,
     executable(

@@ -20,7 +20,7 @@ static void on_changed(gpointer page, WoChanges changes)
 {
   WoColumnPage *self = page;
   const WoTheme *theme = wo_session_state(self->session)->style.theme;
-  if (!(changes & WO_CHANGED_SCENE) && theme == self->theme)
+  if (!(changes & (WO_CHANGED_SCENE | WO_CHANGED_SOURCES)) && theme == self->theme)
     return;
   self->theme = theme;
   wo_box_remove_all(self->column);

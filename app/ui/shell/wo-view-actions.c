@@ -4,6 +4,7 @@
 #include "ui/pages/wo-segments-page.h"
 #include "ui/shell/wo-export-window.h"
 #include "ui/shell/wo-page-stack.h"
+#include "ui/widgets/wo-source-window.h"
 
 #include <glib/gi18n.h>
 
@@ -147,6 +148,15 @@ static void copy_details(GSimpleAction *action, GVariant *parameter, gpointer da
 {
   WoViewActions *self = data;
   wo_inspector_copy(self->inspector);
+}
+
+static void show_source(GSimpleAction *action, GVariant *place, gpointer data)
+{
+  WoViewActions *self = data;
+  const char *path;
+  gint64 line;
+  g_variant_get(place, "(&sx)", &path, &line);
+  wo_source_window_show(self->host, state_of(self)->device->symbols, path, line);
 }
 
 static void export_view(GSimpleAction *action, GVariant *parameter, gpointer data)
@@ -293,6 +303,7 @@ void wo_view_actions_install(WoViewActions *self)
       {"clear-highlight", clear_highlight},
       {"search", search},
       {"copy-details", copy_details},
+      {"show-source", show_source, "(sx)"},
       {"export", export_view},
       {"copy-image", copy_image},
       {"color", NULL, "s", "'line'", set_color_mode},

@@ -167,6 +167,12 @@ static void follow_color_scheme(WoWorkspace *self)
   wo_session_set_style(self->session, &style);
 }
 
+static void follow_path_map(WoWorkspace *self)
+{
+  g_autoptr(GPtrArray) path_map = wo_preferences_load_path_map();
+  wo_session_set_path_map(self->session, path_map);
+}
+
 /* What If takes the inspector's place. */
 static void update_side_panel(WoWorkspace *self)
 {
@@ -323,6 +329,7 @@ GtkWidget *wo_workspace_new(WoScene *scene, GFile *file)
   self->file = g_object_ref(file);
   self->session = wo_session_new(scene);
   follow_color_scheme(self);
+  follow_path_map(self);
   add_views(self);
   watch_input(self);
   add_actions(self);
@@ -336,5 +343,6 @@ GtkWidget *wo_workspace_new(WoScene *scene, GFile *file)
   listen(self, adw_style_manager_get_default(), "notify::dark", follow_color_scheme);
   listen(self, wo_preferences_get(), "changed::user-paths", load_picked_device);
   listen(self, wo_preferences_get(), "changed::library-paths", load_picked_device);
+  listen(self, wo_preferences_get(), "changed::source-paths", follow_path_map);
   return GTK_WIDGET(self);
 }

@@ -1,6 +1,9 @@
 #include "ui/state/wo-preferences.h"
 
+#include "read/code/wo-path-map.h"
+
 #define MAX_RECENT_FILES 8
+#define MAX_SOURCE_PATHS 32
 
 /* Looks beside the program, so that it works from any prefix and from the build folder. */
 static char *find_beside_program(const char *installed, const char *built)
@@ -73,6 +76,52 @@ void wo_preferences_add_recent(GFile *file)
   }
   g_settings_set_value(wo_preferences_get(), "recent-files",
                        g_variant_new_bytestring_array(paths, count));
+}
+
+/* Appends the stored rules, but for the one given, which may be NULL. */
+static void read_source_paths(GPtrArray *map, const WoPathRule *unwanted)
+{
+  g_autoptr(GVariantIter) stored = NULL;
+  g_settings_get(wo_preferences_get(), "source-paths", "a(say)", &stored);
+  const char *from;
+  const char *to;
+  while (g_variant_iter_next(stored, "(&s^&ay)", &from, &to)) {
+    if (unwanted == NULL || !g_str_equal(from, unwanted->from) || !g_str_equal(to, unwanted->to))
+      wo_path_map_add(map, from, to);
+  }
+}
+
+static void write_source_paths(const GPtrArray *map)
+{
+  GVariantBuilder builder;
+  g_variant_builder_init(&builder, G_VARIANT_TYPE("a(say)"));
+  for (guint i = 0; i < MIN(map->len, MAX_SOURCE_PATHS); i++) {
+    const WoPathRule *rule = map->pdata[i];
+    g_variant_builder_add(&builder, "(s^ay)", rule->from, rule->to);
+  }
+  g_settings_set_value(wo_preferences_get(), "source-paths", g_variant_builder_end(&builder));
+}
+
+GPtrArray *wo_preferences_load_path_map(void)
+{
+  GPtrArray *map = wo_path_map_new();
+  read_source_paths(map, NULL);
+  return map;
+}
+
+void wo_preferences_add_source_path(const char *recorded, const char *local)
+{
+  g_autoptr(GPtrArray) map = wo_path_map_new();
+  wo_path_map_add_example(map, recorded, local);
+  read_source_paths(map, map->pdata[0]);
+  write_source_paths(map);
+}
+
+void wo_preferences_remove_source_path(const char *from, const char *to)
+{
+  g_autoptr(GPtrArray) map = wo_path_map_new();
+  read_source_paths(map, &(WoPathRule){(char *)from, (char *)to});
+  write_source_paths(map);
 }
 
 GFile *wo_find_sample(void)

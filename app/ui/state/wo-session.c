@@ -8,6 +8,7 @@
 struct _WoSession {
   GObject parent_instance;
   WoViewState state;
+  GPtrArray *path_map; /* or NULL */
 };
 
 G_DEFINE_FINAL_TYPE(WoSession, wo_session, G_TYPE_OBJECT)
@@ -42,6 +43,8 @@ static void wo_session_finalize(GObject *object)
   g_free(self->state.period_name);
   clear_highlight(&self->state);
   g_clear_pointer(&self->state.prediction, wo_prediction_unref);
+  g_clear_pointer(&self->state.sources, wo_source_files_unref);
+  g_clear_pointer(&self->path_map, g_ptr_array_unref);
   g_clear_pointer(&self->state.scene, wo_scene_unref);
   G_OBJECT_CLASS(wo_session_parent_class)->finalize(object);
 }
@@ -96,10 +99,12 @@ static void replace_scene(WoSession *self, WoScene *scene, WoMoment cursor)
   WoViewState *state = &self->state;
   /* Observers may still point into the old scene until they have been told. */
   g_autoptr(WoScene) old_scene = state->scene;
+  g_autoptr(WoSourceFiles) old_sources = state->sources;
   const WoDevice *device = wo_scene_get_device(scene);
 
   state->scene = wo_scene_ref(scene);
   state->device = device;
+  state->sources = wo_source_files_new(device->snapshot, self->path_map);
   if (state->prediction != NULL && !wo_prediction_applies_to(state->prediction, device))
     g_clear_pointer(&state->prediction, wo_prediction_unref);
   state->viewport = wo_viewport_whole(device, state->viewport.axis);
@@ -171,6 +176,15 @@ void wo_session_set_prediction(WoSession *self, WoPrediction *prediction)
   g_autoptr(WoPrediction) old = self->state.prediction;
   self->state.prediction = prediction != NULL ? wo_prediction_ref(prediction) : NULL;
   notify(self, WO_CHANGED_STYLE);
+}
+
+void wo_session_set_path_map(WoSession *self, GPtrArray *path_map)
+{
+  g_autoptr(GPtrArray) old_map = self->path_map;
+  g_autoptr(WoSourceFiles) old_sources = self->state.sources;
+  self->path_map = g_ptr_array_ref(path_map);
+  self->state.sources = wo_source_files_new(self->state.device->snapshot, path_map);
+  notify(self, WO_CHANGED_SOURCES);
 }
 
 static void set_highlight(WoSession *self, GBytes *mask, const char *name, WoSiteId site)

@@ -5,6 +5,7 @@
 
 #include "plot/trace/wo-picture.h"
 #include "plot/trace/wo-prediction.h"
+#include "read/code/wo-source-files.h"
 
 #include <gio/gio.h>
 
@@ -21,8 +22,9 @@ typedef enum {
   WO_CHANGED_HIGHLIGHT = 1 << 5,
   WO_CHANGED_HOVER = 1 << 6,
   WO_CHANGED_PERIOD = 1 << 7,
-  WO_CHANGED_ALL = (1 << 8) - 1,
-  WO_CHANGED_FOLLOWING = 1 << 8, /* not a part of a new scene */
+  WO_CHANGED_SOURCES = 1 << 8,
+  WO_CHANGED_ALL = (1 << 9) - 1,
+  WO_CHANGED_FOLLOWING = 1 << 9, /* not a part of a new scene */
 } WoChanges;
 
 /* At most one of the two is not WO_NONE. */
@@ -36,6 +38,7 @@ typedef struct {
 typedef struct {
   WoScene *scene;
   const WoDevice *device;
+  WoSourceFiles *sources; /* the code of the scene's frames */
   WoViewport viewport;
   WoMoment cursor;
   /* The stretch that the tables answer for. Without one, both of its ends are the cursor. */
@@ -92,6 +95,8 @@ void wo_session_highlight_allocations(WoSession *self, const WoIndexVector *allo
                                       const char *name);
 /* It must apply to the device. A new scene keeps it only if it still does. */
 void wo_session_set_prediction(WoSession *self, WoPrediction *prediction);
+/* Looks for source files anew, through this map from now on. */
+void wo_session_set_path_map(WoSession *self, GPtrArray *path_map);
 void wo_session_set_hover(WoSession *self, WoSelection hover);
 
 /* Puts the cursor at its end, and leaves the viewport alone. Moving the cursor out of the period

@@ -139,6 +139,13 @@ static void show_source(GtkWidget *button, const Place *place)
   gtk_window_present(GTK_WINDOW(window));
 }
 
+void wo_source_window_show(GtkWidget *parent, const WoSymbols *symbols, const char *path,
+                           gint64 line)
+{
+  g_autofree char *recorded = wo_symbols_source_file(symbols, path, line);
+  show_source(parent, &(Place){(char *)path, line, recorded});
+}
+
 GtkWidget *wo_source_button_new(const WoSymbols *symbols, const char *path, gint64 line)
 {
   if (path == NULL || line <= 0)

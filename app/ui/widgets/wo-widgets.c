@@ -94,6 +94,11 @@ void wo_widget_toast(GtkWidget *widget, const char *message)
   adw_toast_overlay_add_toast(ADW_TOAST_OVERLAY(overlay), adw_toast_new(escaped));
 }
 
+void wo_widget_show_source(GtkWidget *widget, const char *path, gint64 line)
+{
+  gtk_widget_activate_action(widget, "view.show-source", "(sx)", path, line);
+}
+
 void wo_widget_begin_drawing(GtkWidget *widget, WoPen *pen, cairo_t *cr, const WoTheme *theme)
 {
   const PangoFontDescription *font =
