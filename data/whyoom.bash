@@ -11,7 +11,7 @@ _whyoom_options() {
     summary | jobs) echo "--json" ;;
     top) echo "--by= --unfold --at= --all --json --csv $sites" ;;
     blocks) echo "--at= --all --json --csv $sites" ;;
-    diff) echo "--by= --unfold --at= --all --json $sites" ;;
+    diff) echo "--by= --unfold --at= --from= --to= --all --json $sites" ;;
     whatif)
       echo "--batch= --length= --also= --checkpoint= --optimizer= --precision= --attention="
       echo "--loss-chunks= --no-grad --shard= --drop= --conf= --capacity= --device= --json"
@@ -38,7 +38,7 @@ _whyoom_options() {
 # _whyoom_values COMMAND OPTION: the words among the option's values.
 _whyoom_values() {
   case $2 in
-    --at) [[ $1 == diff ]] && echo "peak end" || echo "peak oom end" ;;
+    --at) [[ $1 == diff ]] && echo "peak end step:" || echo "peak oom end step:" ;;
     --attention) echo "sdpa" ;;
     --axis) echo "events time" ;;
     --by) echo "site module operator role phase shape dtype stream pool label holder" ;;
@@ -50,6 +50,7 @@ _whyoom_values() {
     --device | -d) [[ $1 == whatif ]] || echo "pinned cpu" ;;
     --fail-on) echo "oom leak oom,leak" ;;
     --format) echo "png svg html pickle" ;;
+    --from | --to) [[ $1 != diff ]] || echo "peak oom end step:" ;;
     --optimizer) echo "sgd adafactor 8bit no-foreach" ;;
     --precision) echo "bf16" ;;
     --theme) echo "light dark" ;;
@@ -79,6 +80,7 @@ _whyoom_offer_value() {
     -o | --output | --user-path | --library-path) _whyoom_offer_files "$3" ;;
     *) _whyoom_offer -W "$(_whyoom_values "$1" "$2")" -- "$3" ;;
   esac
+  [[ ${COMPREPLY[*]} != step: ]] || compopt -o nospace
 }
 
 _whyoom() {

@@ -1,5 +1,6 @@
 /* `top` and `blocks`: what is alive at one moment, in groups or block by block. */
 #include "cli/wo-site-options.h"
+#include "explain/wo-moment-text.h"
 #include "export/print/wo-block-list.h"
 #include "export/print/wo-top.h"
 #include "export/print/wo-warning-list.h"
@@ -35,7 +36,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, clear_request)
    G_OPTION_ARG_STRING,                                                                            \
    &(request).at,                                                                                  \
    N_("The event to look at (default: the peak)"),                                                 \
-   "peak|oom|end|EVENT"},                                                                          \
+   WO_MOMENT_FORMS},                                                                               \
       {"all", 0, 0, G_OPTION_ARG_NONE, &(request).all, N_("List every row, as JSON and CSV do")},  \
       {"json",                                                                                     \
        0,                                                                                          \
@@ -75,8 +76,8 @@ static char *format_blocks(const Request *request, const WoAnalysis *analysis)
 static int print(Request *request, const WoCommand *command, const char *path)
 {
   const char *at = request->at != NULL ? request->at : "peak";
-  if (!wo_moment_text_is_valid(at))
-    return wo_command_usage_error(command, _("--at takes peak, oom, end or an event number"));
+  if (!wo_command_check_moment(command, "--at", at))
+    return WO_EXIT_USAGE;
   if (request->as_json && request->as_csv)
     return wo_command_usage_error(command, _("choose either --json or --csv"));
 
@@ -85,13 +86,13 @@ static int print(Request *request, const WoCommand *command, const char *path)
       snapshot != NULL ? wo_site_options_device(&request->sites, snapshot, path) : NULL;
   if (device == NULL)
     return WO_EXIT_FAILURE;
+  WoFrameRules rules = wo_site_options_rules(&request->sites);
+  g_autoptr(WoAnalysis) analysis = wo_analysis_new(device, &rules);
   g_autoptr(GError) error = NULL;
-  if (!wo_device_parse_moment(device, at, &request->query.last, &error))
+  if (!wo_moment_parse(at, &analysis->facts, &request->query.last, &error))
     return wo_command_fail(path, error);
   request->query.first = request->query.last;
 
-  WoFrameRules rules = wo_site_options_rules(&request->sites);
-  g_autoptr(WoAnalysis) analysis = wo_analysis_new(device, &rules);
   g_autofree char *text = request->query.n_attributes > 0 ? format_groups(request, analysis)
                                                           : format_blocks(request, analysis);
   if (request->as_csv)

@@ -1,5 +1,6 @@
 #include "cli/wo-command.h"
 
+#include "explain/wo-moment-text.h"
 #include "read/wo-load.h"
 
 #include <errno.h>
@@ -97,6 +98,15 @@ GStrv wo_command_parse(const WoCommand *self, char **arguments, const GOptionEnt
   if (operands == NULL)
     operands = g_new0(char *, 1);
   return check_operands(self, operands, n_operands) ? g_steal_pointer(&operands) : NULL;
+}
+
+gboolean wo_command_check_moment(const WoCommand *self, const char *option, const char *value)
+{
+  WoMomentName name;
+  if (value == NULL || wo_moment_name_parse(value, &name))
+    return TRUE;
+  wo_command_usage_error(self, _("%s takes peak, oom, end, step:N or an event number"), option);
+  return FALSE;
 }
 
 WoSnapshot *wo_command_load(const char *path)

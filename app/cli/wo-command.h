@@ -64,6 +64,9 @@ void wo_command_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 int wo_command_usage_error(const WoCommand *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
 int wo_command_fail(const char *path, const GError *error);
 
+/* Whether the option's value is absent or names a moment. Prints a usage error if not. */
+gboolean wo_command_check_moment(const WoCommand *self, const char *option, const char *value);
+
 /* Returns NULL after printing the error. */
 WoSnapshot *wo_command_load(const char *path);
 /* Neither cut off nor a recording, so that its final state is as PyTorch stated it. */

@@ -1,6 +1,7 @@
 #include "cli/wo-image-options.h"
 
 #include "base/wo-error.h"
+#include "explain/wo-moment-text.h"
 
 #include <glib/gi18n.h>
 
@@ -21,7 +22,7 @@ void wo_image_options_add_entries(WoImageOptions *self, GArray *entries)
       {"view", 0, 0, G_OPTION_ARG_STRING, &self->view,
        N_("The plot: trace (default), segments, cache or flame"), "VIEW"},
       {"at", 0, 0, G_OPTION_ARG_STRING, &self->at,
-       N_("The event to show (default: the first OOM, else the peak)"), "peak|oom|end|EVENT"},
+       N_("The event to show (default: the first OOM, else the peak)"), WO_MOMENT_FORMS},
       {"range", 0, 0, G_OPTION_ARG_STRING, &self->range,
        N_("Only these events; either end may be left out"), "FIRST:LAST"},
       {"axis", 0, 0, G_OPTION_ARG_STRING, &self->axis, N_("What runs from left to right"),
@@ -103,8 +104,8 @@ static int apply_subject(const WoImageOptions *self, const WoCommand *command, W
   guint64 last;
   if (self->view != NULL && !wo_view_parse(self->view, &image->view))
     return wo_command_usage_error(command, _("--view takes trace, segments, cache or flame"));
-  if (self->at != NULL && !wo_moment_text_is_valid(self->at))
-    return wo_command_usage_error(command, _("--at takes peak, oom, end or an event number"));
+  if (!wo_command_check_moment(command, "--at", self->at))
+    return WO_EXIT_USAGE;
   if (self->range != NULL && !parse_range(self->range, &first, &last))
     return wo_command_usage_error(command,
                                   _("--range takes two event numbers in order, as in 100:5000"));
@@ -156,14 +157,14 @@ int wo_image_options_apply(const WoImageOptions *self, const WoCommand *command,
   return status;
 }
 
-static gboolean place_range(const char *text, const WoDevice *device, WoCut *cut, GError **error)
+static gboolean place_range(const char *text, const WoFacts *facts, WoCut *cut, GError **error)
 {
+  const WoDevice *device = facts->sites->device;
   guint64 first;
   guint64 last;
   parse_range(text, &first, &last);
-  g_autofree char *number = g_strdup_printf("%" G_GUINT64_FORMAT, first);
   WoMoment after_first;
-  if (!wo_device_parse_moment(device, number, &after_first, error))
+  if (!wo_moment_name_find((WoMomentName){WO_MOMENT_EVENT, first}, facts, &after_first, error))
     return FALSE;
   *cut = (WoCut){device, TRUE, after_first - 1, (WoMoment)MIN(last, device->events.len - 1) + 1};
   return TRUE;
@@ -192,13 +193,13 @@ gboolean wo_image_options_place(const WoImageOptions *self, WoImage *image, WoCu
 
   image->viewport = wo_viewport_whole(device, axis);
   if (self->range != NULL) {
-    if (!place_range(self->range, device, cut, error))
+    if (!place_range(self->range, wo_scene_get_facts(image->scene), cut, error))
       return FALSE;
     image->viewport = wo_viewport_of_moments(device, axis, cut->first + 1, cut->last);
   }
 
   if (self->at != NULL)
-    return wo_device_parse_moment(device, self->at, &image->moment, error);
+    return wo_moment_parse(self->at, wo_scene_get_facts(image->scene), &image->moment, error);
   if (image->view == WO_VIEW_SEGMENTS || image->view == WO_VIEW_FLAME)
     image->moment = choose_moment(device, cut->first, cut->has_range ? cut->last : WO_NEVER);
   return TRUE;

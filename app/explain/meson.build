@@ -9,6 +9,7 @@ core_sources += files(
   'wo-job-end.c',
   'wo-labels.c',
   'wo-leak-account.c',
+  'wo-moment-text.c',
   'wo-oom-account.c',
   'wo-ranks.c',
   'wo-sentences.c',

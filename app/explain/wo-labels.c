@@ -379,5 +379,7 @@ char *wo_describe_diff(const WoDiff *self)
   if (change < 0)
     return g_strdup_printf(_("Live memory shrank by %s, from %s to %s"),
                            wo_format_bytes(-change).text, before.text, after.text);
+  if (wo_diff_is_of_one_run(self))
+    return g_strdup_printf(_("Live memory is %s at both moments"), after.text);
   return g_strdup_printf(_("Live memory is %s in both runs"), after.text);
 }

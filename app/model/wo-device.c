@@ -1,7 +1,5 @@
 #include "model/wo-device.h"
 
-#include "base/wo-error.h"
-
 #include <glib/gi18n.h>
 
 void wo_device_free(WoDevice *self)
@@ -102,38 +100,4 @@ gboolean wo_device_allocated_is_estimate(const WoDevice *self)
   if (self->is_recorded && !self->has_derived_footprints)
     return self->disagrees;
   return self->starts_mid_run || self->disagrees || self->is_cut || self->events.len == 0;
-}
-
-gboolean wo_moment_text_is_valid(const char *text)
-{
-  const char *const words[] = {"peak", "oom", "end", NULL};
-  return g_strv_contains(words, text) ||
-         g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT64, NULL, NULL);
-}
-
-gboolean wo_device_parse_moment(const WoDevice *self, const char *text, WoMoment *moment,
-                                GError **error)
-{
-  guint64 event = 0;
-  if (g_str_equal(text, "peak")) {
-    *moment = wo_device_peak_moment(self);
-  } else if (g_str_equal(text, "end")) {
-    *moment = wo_device_last_moment(self);
-  } else if (g_str_equal(text, "oom")) {
-    if (self->ooms.len == 0) {
-      g_set_error(error, WO_ERROR, WO_ERROR_NOT_FOUND, _("%s has no out-of-memory event"),
-                  wo_device_label(self).text);
-      return FALSE;
-    }
-    *moment = self->ooms.data[0] + 1;
-  } else if (g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT64, &event, NULL) &&
-             event < self->events.len) {
-    *moment = (WoMoment)event + 1;
-  } else {
-    g_set_error(error, WO_ERROR, WO_ERROR_NOT_FOUND,
-                _("%s has no event %s: its %s events are numbered from 0"),
-                wo_device_label(self).text, text, wo_format_count((gint64)self->events.len).text);
-    return FALSE;
-  }
-  return TRUE;
 }

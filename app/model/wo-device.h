@@ -160,9 +160,3 @@ gboolean wo_device_allocated_is_estimate(const WoDevice *self);
 const WoSample *wo_device_sample_at(const WoDevice *self, WoMoment moment);
 /* What the allocator could have had at the last sample; 0 if there is none. */
 guint64 wo_device_get_sampled_capacity(const WoDevice *self);
-
-/* Reads "peak", "oom" (the first), "end" or an event number as the moment after that event. */
-gboolean wo_device_parse_moment(const WoDevice *self, const char *text, WoMoment *moment,
-                                GError **error);
-/* Whether the text has one of those forms, so that a usage error can be told before loading. */
-gboolean wo_moment_text_is_valid(const char *text);

@@ -111,7 +111,8 @@ static void add_side(WoDiff *self, WoSide side, WoInterner *names, const WoSiteI
   self->totals[side] = groups->total;
   for (gsize i = 0; i < groups->groups.len; i++) {
     const WoGroup *group = &groups->groups.data[i];
-    g_autofree char *name = name_group(facts, group, partners);
+    g_autofree char *name = wo_diff_is_of_one_run(self) ? g_strdup_printf("%u", group->key)
+                                                        : name_group(facts, group, partners);
     guint32 position = wo_interner_add(names, name, strlen(name));
     if (position == self->rows.len)
       wo_vector_push(&self->rows, (WoDiffRow){.keys = {WO_NONE, WO_NONE}});
@@ -138,8 +139,11 @@ WoDiff *wo_diff_new(const WoFacts *a, WoMoment moment_a, const WoFacts *b, WoMom
   WoDiff *self = g_new(WoDiff, 1);
   *self = (WoDiff){attribute, {a, b}, {a->sites->device, b->sites->device}, {moment_a, moment_b}};
 
-  g_autoptr(GHashTable) files = pair_files(a->sites, b->sites);
-  g_autofree WoSiteId *partners = wo_line_pairs_find(a->sites, b->sites, files);
+  g_autofree WoSiteId *partners = NULL;
+  if (attribute == WO_BY_SITE && !wo_diff_is_of_one_run(self)) {
+    g_autoptr(GHashTable) files = pair_files(a->sites, b->sites);
+    partners = wo_line_pairs_find(a->sites, b->sites, files);
+  }
   g_auto(WoInterner) names = {0};
   add_side(self, WO_SIDE_A, &names, partners);
   add_side(self, WO_SIDE_B, &names, NULL);
@@ -152,4 +156,21 @@ void wo_diff_free(WoDiff *self)
 {
   wo_vector_clear(&self->rows);
   g_free(self);
+}
+
+void wo_diff_list_blocks(const WoDiff *self, const WoDiffRow *row, WoSide side,
+                         WoIndexVector *allocations)
+{
+  WoMoment moment = self->moments[side];
+  WoQuery query = {.first = moment,
+                   .last = moment,
+                   .by = {self->attribute},
+                   .n_attributes = 1,
+                   .lists_members = TRUE};
+  g_autoptr(WoGroups) groups = wo_query_run(self->facts[side], &query);
+  for (gsize i = 0; i < groups->groups.len; i++) {
+    const WoGroup *group = &groups->groups.data[i];
+    for (guint32 j = 0; group->key == row->keys[side] && j < group->count; j++)
+      wo_vector_push(allocations, groups->members.data[group->first_member + j]);
+  }
 }

@@ -1,4 +1,5 @@
-/* What grew and what shrank between two runs, site by site or by another attribute. */
+/* What grew and what shrank between two runs, or two moments of one, by site or another attribute.
+ */
 #pragma once
 
 #include "query/wo-query.h"
@@ -28,9 +29,18 @@ typedef struct {
 } WoDiff;
 
 /* Compares the live requested bytes at a moment of each run, such as wo_device_peak_moment() or
- * wo_device_last_moment(). Both sets of facts must outlive the result. */
+ * wo_device_last_moment(). The facts may be the same, and must outlive the result. */
 WoDiff *wo_diff_new(const WoFacts *a, WoMoment moment_a, const WoFacts *b, WoMoment moment_b,
                     WoAttributeId attribute);
 void wo_diff_free(WoDiff *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoDiff, wo_diff_free)
+
+static inline gboolean wo_diff_is_of_one_run(const WoDiff *self)
+{
+  return self->facts[WO_SIDE_A] == self->facts[WO_SIDE_B];
+}
+
+/* Appends the row's allocations that are alive at that side's moment. */
+void wo_diff_list_blocks(const WoDiff *self, const WoDiffRow *row, WoSide side,
+                         WoIndexVector *allocations);

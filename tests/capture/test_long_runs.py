@@ -1,8 +1,10 @@
 """The analysis and the commands on recordings that are thinned, or of the CPU."""
 
 import pickle
+import re
 import xml.etree.ElementTree as ElementTree
 
+from command import whyoom
 from harness import JOB, MIB, CaptureTest
 from tap import main
 
@@ -113,6 +115,11 @@ class Commands:
         self.assert_same(lambda path: self.ask("diff", "--at=end", healthy, path)["groups"])
         sites = self.ask("diff", "--at=end", healthy, self.thinned)["groups"]
         self.assertEqual([site["line"] for site in sites if site["delta_bytes"]], [HABIT_LINE])
+
+    def test_a_step_that_was_thinned_away(self):
+        refusal = whyoom("top", "--at=step:3", self.thinned).stderr
+        first = re.search(r"did not keep the end of step 3; it has steps (\d+) to", refusal)[1]
+        self.assert_same(lambda path: self.output("top", "--csv", f"--at=step:{first}", path))
 
     def test_pictures(self):
         picture = self.folder / "picture"

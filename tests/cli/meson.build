@@ -9,6 +9,7 @@ cli_tests = [
   'holders',
   'json',
   'limits',
+  'moments',
   'near_misses',
   'profiles',
   'truncated',

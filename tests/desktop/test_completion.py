@@ -86,7 +86,7 @@ class Completion(unittest.TestCase):
             self.assertCountEqual(self.offered(f"whyoom export {option} "), expected)
 
     def test_values_depend_on_the_command(self):
-        self.assertCountEqual(self.offered("whyoom diff --at "), ["peak", "end"])
+        self.assertCountEqual(self.offered("whyoom diff --at "), ["peak", "end", "step:"])
 
     def test_value_after_an_equals_sign(self):
         self.assertEqual(self.typed("whyoom export --view=fl\t"), ["export", "--view=flame"])

@@ -50,35 +50,6 @@ static void test_choose_by_name(void)
   g_assert_false(wo_device_name_is_valid("-1"));
 }
 
-static WoMoment parse_moment(const WoDevice *device, const char *text)
-{
-  WoMoment moment = WO_NEVER;
-  g_autoptr(GError) error = NULL;
-  if (!wo_device_parse_moment(device, text, &moment, &error))
-    g_assert_error(error, WO_ERROR, WO_ERROR_NOT_FOUND);
-  return moment;
-}
-
-static void test_moments(void)
-{
-  g_autoptr(WoSnapshot) snapshot = wo_snapshot_new();
-  const WoDevice *quiet = add_device(snapshot, WO_DEVICE_GPU, 1, 1);
-  WoDevice *gpu = add_device(snapshot, WO_DEVICE_GPU, 0, 1);
-  wo_test_add_event(gpu, WO_ACTION_ALLOC, 0x1000, 100);
-  wo_test_add_event(gpu, WO_ACTION_OOM, 0, WO_GIB);
-  wo_test_add_free(gpu, 0x1000, 100);
-  wo_test_finish(snapshot);
-
-  g_assert_cmpuint(parse_moment(gpu, "0"), ==, 1);
-  g_assert_cmpuint(parse_moment(gpu, "peak"), ==, 2);
-  g_assert_cmpuint(parse_moment(gpu, "oom"), ==, 3);
-  g_assert_cmpuint(parse_moment(gpu, "end"), ==, 5);
-  g_assert_cmpuint(parse_moment(gpu, "5"), ==, WO_NEVER);
-  g_assert_cmpuint(parse_moment(quiet, "oom"), ==, WO_NEVER);
-  g_assert_true(wo_moment_text_is_valid("12"));
-  g_assert_false(wo_moment_text_is_valid("middle"));
-}
-
 /* `offset_us` counts from the first event; events are 10 µs apart. */
 static void add_mark(WoSnapshot *snapshot, const char *name, gboolean is_start, gint64 offset_us)
 {
@@ -151,7 +122,6 @@ int main(int argc, char **argv)
   g_test_add_func("/device/default/busiest", test_default_is_the_busiest);
   g_test_add_func("/device/default/out-of-memory", test_default_is_the_one_that_ran_out);
   g_test_add_func("/device/by-name", test_choose_by_name);
-  g_test_add_func("/device/moments", test_moments);
   g_test_add_func("/device/ranges", test_ranges);
   g_test_add_func("/settings/rounding", test_rounding);
   g_test_add_func("/settings/splitting", test_splitting);

@@ -63,8 +63,10 @@ char *wo_comparison_to_text(const WoDiff *diff, gsize max_rows)
   g_autofree char *headline = wo_describe_diff(diff);
   wo_append_wrapped(text, headline, "", "");
   append_rows(text, diff, max_rows);
-  append_warnings(text, diff->devices[WO_SIDE_A], "A");
-  append_warnings(text, diff->devices[WO_SIDE_B], "B");
+  gboolean is_one_run = wo_diff_is_of_one_run(diff);
+  append_warnings(text, diff->devices[WO_SIDE_A], is_one_run ? NULL : "A");
+  if (!is_one_run)
+    append_warnings(text, diff->devices[WO_SIDE_B], "B");
   return g_string_free(text, FALSE);
 }
 
@@ -83,7 +85,8 @@ static void add_side(JsonBuilder *builder, const char *key, const WoDiff *diff, 
 static void add_warnings(JsonBuilder *builder, const WoDevice *a, const WoDevice *b)
 {
   g_autoptr(GPtrArray) warnings = wo_warnings_collect_for(a->snapshot, a);
-  g_ptr_array_extend_and_steal(warnings, wo_warnings_collect_for(b->snapshot, b));
+  if (b != a)
+    g_ptr_array_extend_and_steal(warnings, wo_warnings_collect_for(b->snapshot, b));
   wo_warnings_add_json(builder, warnings);
 }
 

@@ -1,4 +1,4 @@
-/* Two runs side by side. */
+/* Two runs, or two moments of one, side by side. */
 #pragma once
 
 #include "query/wo-diff.h"
