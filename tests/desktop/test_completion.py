@@ -71,7 +71,7 @@ class Completion(unittest.TestCase):
     def test_offers_the_words_that_help_lists_as_values(self):
         for command in listed_commands():
             for option, placeholder in listed_options(command).items():
-                words = set(re.findall(r"\b[a-z]+(?:-[a-z]+)*\b", placeholder))
+                words = set(re.findall(r"\b[a-z]+(?:-[a-z]+)*\b:?", placeholder))
                 if words:
                     with self.subTest(command=command, option=option):
                         self.assertLessEqual(
