@@ -68,7 +68,8 @@ static int examine_file(const Request *request, const char *path, const WoRanks 
 static int examine_folder(const Request *request, const char *folder)
 {
   g_autoptr(GError) error = NULL;
-  g_autoptr(WoRanks) ranks = wo_ranks_scan(folder, NULL, &error);
+  WoFrameRules rules = wo_site_options_rules(request->options);
+  g_autoptr(WoRanks) ranks = wo_ranks_scan(folder, &(WoRankRecipe){&rules}, NULL, &error);
   if (ranks == NULL)
     return wo_command_fail(folder, error);
 

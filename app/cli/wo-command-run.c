@@ -34,10 +34,23 @@ static void name_file(const WcRunFile *file, gboolean has_recovered)
     wo_command_say(file->is_dump ? _("dumped %s") : _("recorded %s"), file->path);
 }
 
-static void reassure(const char *path)
+static char *quote_if_needed(const char *path)
 {
   gboolean is_plain = g_regex_match_simple("^[A-Za-z0-9_@%+=:,./-]+\\z", path, G_REGEX_RAW, 0);
-  g_autofree char *word = is_plain ? g_strdup(path) : g_shell_quote(path);
+  return is_plain ? g_strdup(path) : g_shell_quote(path);
+}
+
+/* Reading every rank could hold up the end of the job for minutes. */
+static void offer_comparison(const char *path)
+{
+  g_autofree char *folder = g_path_get_dirname(path);
+  g_autofree char *word = quote_if_needed(folder);
+  wo_command_say(_("the cause may lie in another rank. To compare them: whyoom explain %s"), word);
+}
+
+static void reassure(const char *path)
+{
+  g_autofree char *word = quote_if_needed(path);
   wo_command_say(_("the job caught every out-of-memory error and finished normally. "
                    "For details: whyoom explain %s"),
                  word);
@@ -51,6 +64,8 @@ static void report(const WcRun *run)
     name_file(&run->files[i], run->has_recovered);
   if (run->oom_file != NULL && run->has_recovered)
     reassure(run->oom_file->path);
+  else if (run->oom_file != NULL && !run->oom_file->is_dump && run->n_files > 1)
+    offer_comparison(run->oom_file->path);
   if (run->n_files == 0)
     wo_command_say(_("there is no recording. Unless a reason is given above, the job allocated no "
                      "PyTorch tensor, or its Python ran with -E, -I or -S."));

@@ -7,7 +7,7 @@
 static int list_ranks(const char *folder, gboolean as_json)
 {
   g_autoptr(GError) error = NULL;
-  g_autoptr(WoRanks) ranks = wo_ranks_scan(folder, NULL, &error);
+  g_autoptr(WoRanks) ranks = wo_ranks_scan(folder, NULL, NULL, &error);
   if (ranks == NULL)
     return wo_command_fail(folder, error);
   g_autofree char *text = as_json ? wo_rank_list_to_json(ranks) : wo_rank_list_to_text(ranks);

@@ -1,6 +1,7 @@
 core_sources += files(
   'wo-analysis.c',
   'wo-causes.c',
+  'wo-device-balance.c',
   'wo-diagnosis.c',
   'wo-findings.c',
   'wo-fixes.c',
@@ -15,5 +16,7 @@ core_sources += files(
   'wo-leak-detector.c',
   'wo-mistakes.c',
   'wo-rank-choice.c',
+  'wo-rank-findings.c',
+  'wo-rank-summary.c',
   'wo-recommended-setting.c',
 )

@@ -1,6 +1,7 @@
 #include "diagnose/wo-findings.h"
 
 #include "base/wo-sort.h"
+#include "diagnose/wo-device-balance.h"
 #include "diagnose/wo-mistakes.h"
 #include "model/wo-snapshot.h"
 #include "model/wo-state.h"
@@ -10,8 +11,6 @@
 #define LARGE_DIVISOR 8
 #define MIN_CLASSES 1000
 #define MIN_LARGER_RATIO 1.5
-#define MAX_UNEVEN_RATIO 50
-#define MIN_UNEVEN_BYTES (1024 * WO_MIB)
 #define MAX_COMPARED_BLOCKS 200000
 /* Libraries load kernels and make handles in the first steps, which is less than this. */
 #define MIN_OUTSIDE_GROWTH (1024 * WO_MIB)
@@ -233,21 +232,6 @@ static void find_larger_input(WoFindings *self)
     wo_vector_push(&self->all, (WoFinding){WO_FINDING_LARGER_INPUT, now - before, .ratio = ratio});
 }
 
-/* A GPU with hardly anything on it takes no part in the job. */
-static void find_uneven_devices(WoFindings *self)
-{
-  const WoDevice *device = self->analysis->device;
-  gint64 own = device->figures.peak_allocated;
-  gint64 most = 0;
-  for (gsize i = 0; i < device->snapshot->devices.len; i++) {
-    const WoDevice *other = device->snapshot->devices.data[i];
-    if (other != device && other->kind == WO_DEVICE_GPU)
-      most = MAX(most, other->figures.peak_allocated);
-  }
-  if (most >= own / MAX_UNEVEN_RATIO && most <= own / 2 && own - most >= MIN_UNEVEN_BYTES)
-    wo_vector_push(&self->all, (WoFinding){WO_FINDING_UNEVEN_DEVICES, own - most});
-}
-
 /* Too large */
 
 /* Without shapes, the innermost function of PyTorch or of a library tells. */
@@ -464,7 +448,7 @@ WoFindings *wo_findings_new(const WoAnalysis *analysis)
   find_outside(self);
   find_allocator_troubles(self);
   find_larger_input(self);
-  find_uneven_devices(self);
+  wo_findings_add_uneven_devices(self);
   find_large_kinds(self);
   wo_findings_add_large_variable(self);
   return self;

@@ -1,7 +1,5 @@
 #include "diagnose/wo-rank-choice.h"
 
-#define OUTLIER_RATIO 1.1
-
 static gboolean failed_sooner(const WoRank *rank, const WoRank *than)
 {
   return rank->died_of_oom != than->died_of_oom ? rank->died_of_oom : rank->oom_us < than->oom_us;
@@ -32,7 +30,7 @@ WoRankChoice wo_rank_choose(const WoRank *ranks, gsize count)
     return choice;
 
   gint64 usual = find_usual_peak(ranks, count);
-  if (usual > 0 && (double)ranks[0].figures.peak_allocated >= OUTLIER_RATIO * (double)usual)
+  if (usual > 0 && (double)ranks[0].figures.peak_allocated >= WO_OUTLIER_RATIO * (double)usual)
     return (WoRankChoice){0, WO_NOTABLE_OUTLIER, .usual_peak = usual};
   return choice;
 }

@@ -3,10 +3,15 @@
 
 #include "read/wo-folder.h"
 
+#define WO_OUTLIER_RATIO 1.1
+
 typedef enum {
   WO_NOTABLE_NONE,
   WO_NOTABLE_OOM,     /* it ran out, and before any other did */
   WO_NOTABLE_OUTLIER, /* its peak is well above the other ranks' at the same step */
+  /* These two follow from the findings. */
+  WO_NOTABLE_LEAK,
+  WO_NOTABLE_STRAY_MEMORY,
 } WoNotable;
 
 typedef struct {

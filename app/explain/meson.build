@@ -11,6 +11,7 @@ core_sources += files(
   'wo-leak-account.c',
   'wo-moment-text.c',
   'wo-oom-account.c',
+  'wo-rank-account.c',
   'wo-ranks.c',
   'wo-sentences.c',
   'wo-setting-notes.c',

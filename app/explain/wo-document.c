@@ -445,9 +445,16 @@ gboolean wo_document_needs_for_answer(const WoDocument *self, const WoSection *s
   }
 }
 
+/* Of devices that fared alike, the one that stands out comes first. */
+static int rate_urgency(const WoDocument *self)
+{
+  gboolean stands_out = wo_findings_get(self->findings, WO_FINDING_UNEVEN_DEVICES) != NULL;
+  return 2 * (int)self->outcome + stands_out;
+}
+
 static int compare_most_urgent_first(gconstpointer a, gconstpointer b)
 {
-  return (int)(*(WoDocument *const *)b)->outcome - (int)(*(WoDocument *const *)a)->outcome;
+  return rate_urgency(*(WoDocument *const *)b) - rate_urgency(*(WoDocument *const *)a);
 }
 
 void wo_documents_sort(GPtrArray *documents)

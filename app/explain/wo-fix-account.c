@@ -74,7 +74,10 @@ char *wo_finding_describe(const WoFindings *findings, const WoFinding *finding)
   gboolean has_line = finding->site != NULL && finding->site->file != NULL &&
                       finding->kind < WO_FINDING_ACTIVATIONS;
   if (has_line)
-    g_string_append_printf(text, _("; the largest tensor is from %s"),
+    g_string_append_printf(text,
+                           finding->kind == WO_FINDING_UNEVEN_DEVICES
+                               ? _("; most of the difference is from %s")
+                               : _("; the largest tensor is from %s"),
                            wo_site_label(finding->site));
   return g_string_free(g_string_append_c(text, '.'), FALSE);
 }

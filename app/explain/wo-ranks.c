@@ -55,29 +55,100 @@ static char *tell_of_outlier(const WoRank *chosen, gint64 usual)
                          wo_format_share(peak - usual, usual).text, wo_format_bytes(usual).text);
 }
 
-WoRanks *wo_ranks_scan(const char *folder, const WoLoadOptions *options, GError **error)
+static char *tell_of_leak(const WoRanks *self)
 {
-  g_autoptr(WoRanks) self = g_new0(WoRanks, 1);
-  self->n_readable = wo_folder_read(&self->ranks, folder, options, wo_warnings_collect, error);
+  const WoRank *chosen = &self->ranks.data[self->chosen];
+  g_autofree char *label = wo_rank_label(chosen);
+  WoLabel rate = wo_format_bytes(chosen->summary->leak_per_step);
+  gulong n_others = 0;
+  for (gsize i = 0; i < self->n_readable; i++)
+    n_others += i != self->chosen && self->ranks.data[i].summary->leak.name != NULL;
+  if (n_others == 0)
+    return g_strdup_printf(_("%s leaks %s a step"), label, rate.text);
+  return g_strdup_printf(ngettext("%s leaks %s a step; %s other snapshot has a leak too",
+                                  "%s leaks %s a step; %s other snapshots have a leak too",
+                                  n_others),
+                         label, rate.text, wo_format_count((gint64)n_others).text);
+}
+
+static char *make_headline(const WoRanks *self, const WoRankChoice *choice)
+{
+  const WoRank *chosen = &self->ranks.data[self->chosen];
+  const WoRankFinding *first = self->findings.len > 0 ? self->findings.data : NULL;
+  if (self->notable != WO_NOTABLE_OOM && first != NULL && wo_rank_finding_is_taken_gpu(first))
+    return g_strdup_printf(ngettext("Another rank has memory on rank %s's GPU",
+                                    "Other ranks have memory on rank %s's GPU", first->others.len),
+                           wo_format_count(self->ranks.data[first->rank].rank).text);
+  switch (self->notable) {
+  case WO_NOTABLE_OOM:
+    return tell_of_ooms(chosen, choice->n_with_oom - 1);
+  case WO_NOTABLE_OUTLIER:
+    return tell_of_outlier(chosen, choice->usual_peak);
+  case WO_NOTABLE_LEAK:
+    return tell_of_leak(self);
+  default:
+    return tell_of_no_finding(self);
+  }
+}
+
+void wo_rank_examine(WoRank *self, const WoSnapshot *snapshot, const WoRankRecipe *recipe)
+{
+  wo_rank_take_figures(self, snapshot);
+  self->warnings = wo_warnings_collect(snapshot);
+  g_autoptr(WoAnalysis) analysis = wo_rank_analyse(self, snapshot, recipe->rules);
+  self->summary = wo_rank_summary_new(analysis, recipe->rules);
+  self->release_summary = (GDestroyNotify)wo_rank_summary_unref;
+  if (analysis != NULL && recipe->add_curves != NULL)
+    recipe->add_curves(self->summary, analysis, self->step);
+}
+
+WoRanks *wo_ranks_read(const char *const *paths, WoRankReader reader, const WoLoadOptions *options,
+                       GError **error)
+{
+  g_autoptr(WoRanks) self = g_atomic_rc_box_new0(WoRanks);
+  self->n_readable = wo_folder_read(&self->ranks, paths, reader, options, error);
   if (self->n_readable == 0)
     return NULL;
 
   WoRankChoice choice = wo_rank_choose(self->ranks.data, self->n_readable);
-  const WoRank *chosen = &self->ranks.data[choice.index];
+  wo_rank_findings_find(&self->findings, self->ranks.data, self->n_readable, &choice);
   self->chosen = choice.index;
   self->notable = choice.notable;
-  if (choice.notable == WO_NOTABLE_OOM)
-    self->headline = tell_of_ooms(chosen, choice.n_with_oom - 1);
-  else if (choice.notable == WO_NOTABLE_OUTLIER)
-    self->headline = tell_of_outlier(chosen, choice.usual_peak);
-  else
-    self->headline = tell_of_no_finding(self);
+  self->headline = make_headline(self, &choice);
   return g_steal_pointer(&self);
 }
 
-void wo_ranks_free(WoRanks *self)
+static gboolean load_rank(WoRank *rank, const WoLoadOptions *options, gpointer recipe,
+                          GError **error)
 {
+  g_autoptr(WoSnapshot) snapshot = wo_load_path(rank->path, options, error);
+  if (snapshot != NULL)
+    wo_rank_examine(rank, snapshot, recipe);
+  return snapshot != NULL;
+}
+
+WoRanks *wo_ranks_scan(const char *folder, const WoRankRecipe *recipe, const WoLoadOptions *options,
+                       GError **error)
+{
+  WoRankRecipe given = recipe != NULL ? *recipe : (WoRankRecipe){0};
+  return wo_ranks_read((const char *[]){folder, NULL}, (WoRankReader){load_rank, &given}, options,
+                       error);
+}
+
+WoRanks *wo_ranks_ref(WoRanks *self)
+{
+  return g_atomic_rc_box_acquire(self);
+}
+
+static void clear_ranks(gpointer data)
+{
+  WoRanks *self = data;
+  wo_rank_findings_clear(&self->findings);
   wo_rank_vector_clear(&self->ranks);
   g_free(self->headline);
-  g_free(self);
+}
+
+void wo_ranks_unref(WoRanks *self)
+{
+  g_atomic_rc_box_release_full(self, clear_ranks);
 }

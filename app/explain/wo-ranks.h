@@ -1,7 +1,8 @@
-/* A folder's ranks with their warnings, and a headline on the one to look at. */
+/* A folder's ranks with their warnings and summaries, what comparing them finds, and a headline on
+ * the one to look at. It never changes once made, so any thread may read it. */
 #pragma once
 
-#include "diagnose/wo-rank-choice.h"
+#include "diagnose/wo-rank-findings.h"
 #include "explain/wo-warnings.h"
 
 typedef struct {
@@ -9,14 +10,28 @@ typedef struct {
   gsize n_readable;
   guint32 chosen;
   WoNotable notable;
+  WoRankFindingVector findings;
   char *headline;
 } WoRanks;
 
-/* Blocks for long, and fails, as wo_folder_read() does. */
-WoRanks *wo_ranks_scan(const char *folder, const WoLoadOptions *options, GError **error);
-void wo_ranks_free(WoRanks *self);
+/* What to keep of each file. Either may be NULL. */
+typedef struct {
+  const WoFrameRules *rules;
+  void (*add_curves)(WoRankSummary *summary, const WoAnalysis *analysis, gint64 dump_step);
+} WoRankRecipe;
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoRanks, wo_ranks_free)
+/* These block for long, and fail, as wo_folder_read() does. `recipe` may be NULL. */
+WoRanks *wo_ranks_scan(const char *folder, const WoRankRecipe *recipe, const WoLoadOptions *options,
+                       GError **error);
+/* The reader gets its snapshots in its own way, and passes each to wo_rank_examine(). */
+WoRanks *wo_ranks_read(const char *const *paths, WoRankReader reader, const WoLoadOptions *options,
+                       GError **error);
+void wo_rank_examine(WoRank *self, const WoSnapshot *snapshot, const WoRankRecipe *recipe);
+
+WoRanks *wo_ranks_ref(WoRanks *self);
+void wo_ranks_unref(WoRanks *self);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoRanks, wo_ranks_unref)
 
 /* "Rank 3", or the file's name where the rank is unknown. Free with g_free(). */
 char *wo_rank_label(const WoRank *self);

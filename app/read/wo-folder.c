@@ -5,10 +5,14 @@
 #include "base/wo-text.h"
 
 #include <glib/gi18n.h>
+#include <glib/gstdio.h>
 #include <string.h>
 
 /* As in run/memory/step_10/rank3.pickle. */
 #define MAX_FOLDER_DEPTH 3
+/* Of the files that are read at the same time. */
+#define MAX_BATCH 4
+#define MAX_BATCH_BYTES (128 * WO_MIB)
 
 #define RANK_PATTERN "rank[-_=]?([0-9]{1,15})"
 #define STEP_PATTERN "(?:step|iteration|iter)[-_=]?([0-9]{1,15})"
@@ -16,7 +20,7 @@
 typedef struct {
   WoRankVector ranks;
   gsize n_readable;
-  WoWarningsFunc warn;
+  WoRankReader reader;
 } Folder;
 
 /* The number in the last match, so that a file's own name counts for more than its folder's. */
@@ -118,6 +122,12 @@ static void take_stated_rank(WoRank *rank, const WoSnapshot *snapshot)
     rank->rank = stated;
 }
 
+void wo_rank_take_figures(WoRank *self, const WoSnapshot *snapshot)
+{
+  take_figures(self, snapshot);
+  take_stated_rank(self, snapshot);
+}
+
 typedef struct {
   const WoLoadOptions *options;
   gsize n_done;
@@ -142,12 +152,14 @@ static gboolean is_worth_listing(const WoRank *rank, const GError *failure)
          g_regex_match_simple("\\.(pickle|pkl|whyoom)(\\.(gz|zst|xz|bz2|zip))?$", rank->name, 0, 0);
 }
 
-static void clear_rank(WoRank *rank)
+void wo_rank_clear(WoRank *rank)
 {
   g_clear_pointer(&rank->path, g_free);
   g_clear_pointer(&rank->name, g_free);
   g_clear_pointer(&rank->error, g_free);
   g_clear_pointer(&rank->warnings, g_ptr_array_unref);
+  if (rank->summary != NULL)
+    rank->release_summary(g_steal_pointer(&rank->summary));
 }
 
 static gboolean is_page(const WoRank *rank)
@@ -174,7 +186,7 @@ static void prune(Folder *self)
   for (gsize i = 0; i < self->ranks.len; i++) {
     WoRank *rank = &self->ranks.data[i];
     if (rank->path != NULL && is_page(rank) && repeats_another(self, rank))
-      clear_rank(rank);
+      wo_rank_clear(rank);
   }
   gsize n_kept = 0;
   for (gsize i = 0; i < self->ranks.len; i++) {
@@ -187,27 +199,74 @@ static void prune(Folder *self)
   self->ranks.len = n_kept;
 }
 
+typedef struct {
+  WoRank *rank;
+  WoRankReader reader;
+  WoLoadOptions options;
+} Reading;
+
+static gpointer read_file(gpointer data)
+{
+  Reading *self = data;
+  g_autoptr(GError) failure = NULL;
+  if (self->reader.read(self->rank, &self->options, self->reader.data, &failure))
+    return NULL;
+  if (is_worth_listing(self->rank, failure))
+    self->rank->error = wo_text_printable(failure->message);
+  else
+    wo_rank_clear(self->rank);
+  return NULL;
+}
+
+/* A compressed file's size says little of its memory, so it takes a whole batch. */
+static gint64 weigh_file(const WoRank *rank)
+{
+  GStatBuf status;
+  gboolean is_compressed = g_regex_match_simple("\\.(gz|zst|xz|bz2|zip)$", rank->name, 0, 0);
+  return !is_compressed && g_stat(rank->path, &status) == 0 ? status.st_size : MAX_BATCH_BYTES;
+}
+
+static gsize count_batch(const Folder *self, gsize first)
+{
+  gsize limit = MIN(self->ranks.len - first, MIN(g_get_num_processors(), MAX_BATCH));
+  gint64 bytes = weigh_file(&self->ranks.data[first]);
+  gsize count = 1;
+  for (; count < limit; count++) {
+    bytes += weigh_file(&self->ranks.data[first + count]);
+    if (bytes > MAX_BATCH_BYTES)
+      break;
+  }
+  return count;
+}
+
+/* Only the first file, which this thread reads, reports its progress. */
+static void read_batch(Folder *self, gsize count, Progress *progress)
+{
+  WoRank *ranks = &self->ranks.data[progress->n_done];
+  GCancellable *cancellable = progress->options->cancellable;
+  Reading readings[MAX_BATCH] = {{ranks, self->reader, {cancellable, report_progress, progress}}};
+  GThread *threads[MAX_BATCH] = {NULL};
+  for (gsize i = 1; i < count; i++) {
+    readings[i] = (Reading){&ranks[i], self->reader, {cancellable}};
+    threads[i] = g_thread_try_new("rank", read_file, &readings[i], NULL);
+  }
+  for (gsize i = 0; i < count; i++) {
+    if (threads[i] != NULL)
+      g_thread_join(threads[i]);
+    else
+      read_file(&readings[i]);
+  }
+}
+
 static gboolean read_files(Folder *self, const WoLoadOptions *options, GError **error)
 {
   Progress progress = {options, 0, self->ranks.len};
-  WoLoadOptions per_file = {
-      .cancellable = options->cancellable, .progress = report_progress, .progress_data = &progress};
-  for (gsize i = 0; i < self->ranks.len; i++) {
-    WoRank *rank = &self->ranks.data[i];
-    g_autoptr(GError) failure = NULL;
-    g_autoptr(WoSnapshot) snapshot = wo_load_path(rank->path, &per_file, &failure);
+  while (progress.n_done < progress.n_files) {
+    gsize count = count_batch(self, progress.n_done);
+    read_batch(self, count, &progress);
     if (g_cancellable_set_error_if_cancelled(options->cancellable, error))
       return FALSE;
-    if (snapshot != NULL) {
-      take_figures(rank, snapshot);
-      take_stated_rank(rank, snapshot);
-      rank->warnings = self->warn(snapshot);
-    } else if (is_worth_listing(rank, failure)) {
-      rank->error = wo_text_printable(failure->message);
-    } else {
-      clear_rank(rank);
-    }
-    progress.n_done++;
+    progress.n_done += count;
     report_progress(0, &progress);
   }
   return TRUE;
@@ -227,10 +286,21 @@ static int compare_highest_peak_first(gconstpointer a, gconstpointer b, gpointer
                                   : strcmp(one->path, other->path);
 }
 
-static gboolean read_folder(Folder *self, const char *folder, const WoLoadOptions *options,
+static gboolean list_paths(Folder *self, const char *const *paths, GError **error)
+{
+  for (const char *const *path = paths; *path != NULL; path++) {
+    if (g_file_test(*path, G_FILE_TEST_IS_REGULAR))
+      add_file(self, *path, wo_text_basename(*path));
+    else if (!list_files(self, *path, "", 0, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean read_folder(Folder *self, const char *const *paths, const WoLoadOptions *options,
                             GError **error)
 {
-  if (!list_files(self, folder, "", 0, error) || !read_files(self, options, error))
+  if (!list_paths(self, paths, error) || !read_files(self, options, error))
     return FALSE;
   prune(self);
   if (self->ranks.len == 0) {
@@ -250,13 +320,12 @@ static gboolean read_folder(Folder *self, const char *folder, const WoLoadOption
   return TRUE;
 }
 
-gsize wo_folder_read(WoRankVector *ranks, const char *folder, const WoLoadOptions *options,
-                     WoWarningsFunc warn, GError **error)
+gsize wo_folder_read(WoRankVector *ranks, const char *const *paths, WoRankReader reader,
+                     const WoLoadOptions *options, GError **error)
 {
   static const WoLoadOptions default_options = {0};
-  Folder self = {.warn = warn};
-  gboolean is_read =
-      read_folder(&self, folder, options != NULL ? options : &default_options, error);
+  Folder self = {.reader = reader};
+  gboolean is_read = read_folder(&self, paths, options != NULL ? options : &default_options, error);
   *ranks = self.ranks;
   return is_read ? self.n_readable : 0;
 }
@@ -264,6 +333,6 @@ gsize wo_folder_read(WoRankVector *ranks, const char *folder, const WoLoadOption
 void wo_rank_vector_clear(WoRankVector *ranks)
 {
   for (gsize i = 0; i < ranks->len; i++)
-    clear_rank(&ranks->data[i]);
+    wo_rank_clear(&ranks->data[i]);
   wo_vector_clear(ranks);
 }

@@ -3,6 +3,8 @@
 
 #include "read/wo-load.h"
 
+typedef struct WoRankSummary WoRankSummary;
+
 /* The figures are those of the file's device that ran out, else of its GPU with the highest peak.
  */
 typedef struct {
@@ -17,21 +19,34 @@ typedef struct {
   gsize n_ooms;
   gboolean died_of_oom; /* else it caught them all */
   gint64 oom_us; /* of the one that it died of, else the first; 0 without one or without times */
+
+  /* What the layers above keep of the file. */
   GPtrArray *warnings;
+  WoRankSummary *summary;
+  GDestroyNotify release_summary;
 } WoRank;
 
 typedef WO_VECTOR(WoRank) WoRankVector;
 
-/* Makes the warnings that a rank keeps, while its snapshot is still there. */
-typedef GPtrArray *(*WoWarningsFunc)(const WoSnapshot *snapshot);
+/* Fills in a rank that has its path, its name and what that tells. Several threads call it at once,
+ * each for another file. */
+typedef struct {
+  gboolean (*read)(WoRank *rank, const WoLoadOptions *options, gpointer data, GError **error);
+  gpointer data;
+} WoRankReader;
 
-/* Reads the files one at a time and keeps only their figures, so it blocks for long but needs the
- * memory of one. They come with the highest peak of allocated bytes first, and the unreadable last.
- * `options` may be NULL; its progress covers the whole folder. Returns how many are readable, or 0
- * with an error, as when it is cancelled. Clear `ranks` either way. */
-gsize wo_folder_read(WoRankVector *ranks, const char *folder, const WoLoadOptions *options,
-                     WoWarningsFunc warn, GError **error);
+/* `paths` are folders or files, and end with NULL. Small files are read a few at a time and large
+ * ones alone, so it blocks for long but its memory does not grow with their number. They come with
+ * the highest peak of allocated bytes first, and the unreadable last. `options` may be NULL; its
+ * progress covers all files. Returns how many are readable, or 0 with an error, as when it is
+ * cancelled. Clear `ranks` either way. */
+gsize wo_folder_read(WoRankVector *ranks, const char *const *paths, WoRankReader reader,
+                     const WoLoadOptions *options, GError **error);
 void wo_rank_vector_clear(WoRankVector *ranks);
+
+/* For a reader. */
+void wo_rank_take_figures(WoRank *self, const WoSnapshot *snapshot);
+void wo_rank_clear(WoRank *self);
 
 /* Reads the rank and step from a path within the folder; -1 for one that it does not tell. */
 void wo_rank_parse_name(const char *name, gint64 *rank, gint64 *step);

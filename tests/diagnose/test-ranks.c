@@ -49,7 +49,7 @@ static WoRanks *scan_fixtures(Watch *watch, GError **error)
   g_autofree char *folder = wo_test_fixture_path(".");
   g_autoptr(GCancellable) cancellable = g_cancellable_new();
   watch->cancellable = cancellable;
-  return wo_ranks_scan(folder, &(WoLoadOptions){cancellable, watch_progress, watch}, error);
+  return wo_ranks_scan(folder, NULL, &(WoLoadOptions){cancellable, watch_progress, watch}, error);
 }
 
 static void test_progress(void)

@@ -8,7 +8,7 @@ foreach name : ['inspect']
   )
 endforeach
 
-foreach name : ['fixes', 'outcomes', 'wording']
+foreach name : ['fixes', 'outcomes', 'rank_findings', 'wording']
   test(
     name,
     test_python,

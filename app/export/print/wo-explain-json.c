@@ -209,9 +209,29 @@ static void add_fix(JsonBuilder *builder, const WoFixes *fixes, const WoFix *fix
   json_builder_end_object(builder);
 }
 
-static void add_findings_and_fixes(JsonBuilder *builder, const GPtrArray *sorted)
+/* Returns the fixes that it has merged with the folder's, or NULL. */
+static const WoFixes *add_rank_fixes(JsonBuilder *builder, const WoRanks *ranks,
+                                     const GPtrArray *sorted)
+{
+  const WoDocument *document = wo_rank_list_find_document(ranks, sorted);
+  const WoFixes *own = document != NULL ? document->fixes : NULL;
+  g_autoptr(GArray) fixes = wo_rank_fixes_merge(&ranks->findings, own);
+  for (guint i = 0; i < fixes->len; i++) {
+    const WoRankFix *fix = &g_array_index(fixes, WoRankFix, i);
+    if (fix->finding != NULL)
+      wo_rank_list_add_fix(builder, ranks, fix->finding);
+    else if (own != NULL)
+      add_fix(builder, own, fix->own);
+  }
+  return own;
+}
+
+static void add_findings_and_fixes(JsonBuilder *builder, const WoRanks *ranks,
+                                   const GPtrArray *sorted)
 {
   wo_json_begin_array(builder, "findings");
+  if (ranks != NULL)
+    wo_rank_list_add_findings(builder, ranks);
   for (guint i = 0; i < sorted->len; i++) {
     const WoFindings *findings = ((const WoDocument *)sorted->pdata[i])->findings;
     for (gsize j = 0; j < findings->all.len; j++)
@@ -219,9 +239,10 @@ static void add_findings_and_fixes(JsonBuilder *builder, const GPtrArray *sorted
   }
   json_builder_end_array(builder);
   wo_json_begin_array(builder, "fixes");
+  const WoFixes *merged = ranks != NULL ? add_rank_fixes(builder, ranks, sorted) : NULL;
   for (guint i = 0; i < sorted->len; i++) {
     const WoFixes *fixes = ((const WoDocument *)sorted->pdata[i])->fixes;
-    for (gsize j = 0; j < fixes->all.len; j++)
+    for (gsize j = 0; fixes != merged && j < fixes->all.len; j++)
       add_fix(builder, fixes, &fixes->all.data[j]);
   }
   json_builder_end_array(builder);
@@ -325,7 +346,7 @@ char *wo_explanation_to_json(const WoExplanation *self)
   g_ptr_array_extend(most_urgent_first, documents, NULL, NULL);
   wo_documents_sort(most_urgent_first);
 
-  add_findings_and_fixes(builder, most_urgent_first);
+  add_findings_and_fixes(builder, self->ranks, most_urgent_first);
   add_ooms(builder, documents);
   add_leaks(builder, self->analyses);
   add_holders(builder, most_urgent_first);

@@ -2,6 +2,7 @@
 #include "export/print/wo-explain.h"
 
 #include "explain/wo-document.h"
+#include "explain/wo-rank-account.h"
 #include "export/print/wo-columns.h"
 #include "export/print/wo-rank-list.h"
 #include "export/print/wo-summary.h"
@@ -105,6 +106,53 @@ static char *make_heading(const WoDocument *document)
                          document->headline);
 }
 
+static gboolean compares_ranks(const WoExplanation *self)
+{
+  return self->ranks != NULL && self->ranks->findings.len > 0;
+}
+
+static WoRankAnswer *make_rank_answer(const WoRanks *ranks, const GPtrArray *documents)
+{
+  const WoDocument *document = wo_rank_list_find_document(ranks, documents);
+  return wo_rank_answer_new(ranks, document != NULL ? document->fixes : NULL);
+}
+
+static void append_ranks(const WoExplanation *self, GString *text, const GPtrArray *documents)
+{
+  const WoRanks *ranks = self->ranks;
+  const char *name = ranks->ranks.data[ranks->chosen].name;
+  if (!compares_ranks(self)) {
+    g_autofree char *choice = g_strdup_printf(_("%s. This is %s:"), ranks->headline, name);
+    append_paragraph(text, choice);
+    return;
+  }
+  g_autoptr(WoRankAnswer) answer = make_rank_answer(ranks, documents);
+  append_paragraph(text, ranks->headline);
+  if (self->has_color)
+    add_color(text, 0, BOLD_RED);
+  for (guint i = 0; i < answer->reasons->len; i++)
+    append_paragraph(text, answer->reasons->pdata[i]);
+  gsize start = text->len;
+  append_paragraph(text, answer->fix);
+  if (self->has_color)
+    add_color(text, start, BOLD);
+  WoSection others = {WO_SECTION_OTHER_FIXES, WO_SECTION_AS_LIST, _("What else would help"),
+                      .texts = answer->other_fixes};
+  append_texts(text, &others, NULL);
+  g_autofree char *lead = g_strdup_printf(_("By itself, %s shows this:"), name);
+  append_paragraph(text, lead);
+}
+
+/* Below a comparison of ranks, which has given the fixes, only what went wrong matters. */
+static gboolean is_in_answer(const WoExplanation *self, const WoDocument *document,
+                             const WoSection *section)
+{
+  if (!compares_ranks(self))
+    return wo_document_needs_for_answer(document, section);
+  return section->topic == WO_SECTION_NOTICES || section->topic == WO_SECTION_CAVEATS ||
+         (section->topic == WO_SECTION_REASON && document->outcome == WO_OUTCOME_OOM);
+}
+
 static void append_document(const WoExplanation *self, GString *text, const WoDocument *document,
                             GHashTable *said)
 {
@@ -116,7 +164,7 @@ static void append_document(const WoExplanation *self, GString *text, const WoDo
     add_color(text, start, document->outcome >= WO_OUTCOME_LEAK ? BOLD_RED : BOLD);
   for (gsize i = 0; i < document->sections.len; i++) {
     const WoSection *section = &document->sections.data[i];
-    if (!self->is_verbose && !wo_document_needs_for_answer(document, section))
+    if (!self->is_verbose && !is_in_answer(self, document, section))
       continue;
     start = text->len;
     if (section->texts != NULL) {
@@ -144,11 +192,8 @@ static GPtrArray *make_documents(const WoExplanation *self)
 static char *render(const WoExplanation *self, const GPtrArray *documents)
 {
   GString *text = g_string_new(NULL);
-  if (self->ranks != NULL) {
-    g_autofree char *choice = g_strdup_printf(_("%s. This is %s:"), self->ranks->headline,
-                                              self->ranks->ranks.data[self->ranks->chosen].name);
-    append_paragraph(text, choice);
-  }
+  if (self->ranks != NULL)
+    append_ranks(self, text, documents);
   g_autoptr(GHashTable) said = g_hash_table_new(g_str_hash, g_str_equal);
   for (guint i = 0; i < documents->len; i++)
     append_document(self, text, documents->pdata[i], said);
@@ -194,11 +239,22 @@ static void append_markdown_answer(GString *text, const WoDocument *document)
   }
 }
 
+static void append_markdown_ranks(GString *text, const WoRanks *ranks, const GPtrArray *documents)
+{
+  g_autoptr(WoRankAnswer) answer = make_rank_answer(ranks, documents);
+  append_escaped(text, "### ", ranks->headline);
+  for (guint i = 0; i < answer->reasons->len; i++)
+    append_escaped(text, "", answer->reasons->pdata[i]);
+  append_escaped(text, "", answer->fix);
+}
+
 char *wo_explanation_to_markdown(const WoExplanation *self)
 {
   g_autoptr(GPtrArray) documents = make_documents(self);
   GString *text = g_string_new(NULL);
-  for (guint i = 0; i < documents->len; i++)
+  if (compares_ranks(self))
+    append_markdown_ranks(text, self->ranks, documents);
+  for (guint i = 0; !compares_ranks(self) && i < documents->len; i++)
     append_markdown_answer(text, documents->pdata[i]);
 
   WoExplanation verbose = {self->snapshot, self->analyses, self->ranks, .is_verbose = TRUE};

@@ -109,6 +109,6 @@ GtkWidget *wo_ranks_page_new(WoRanks *ranks)
 
   GtkWidget *page = g_object_new(ADW_TYPE_CLAMP, "child", column, "maximum-size", 1100,
                                  "tightening-threshold", 1000, NULL);
-  g_object_set_data_full(G_OBJECT(page), "ranks", ranks, (GDestroyNotify)wo_ranks_free);
+  g_object_set_data_full(G_OBJECT(page), "ranks", ranks, (GDestroyNotify)wo_ranks_unref);
   return page;
 }

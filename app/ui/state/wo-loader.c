@@ -37,7 +37,7 @@ static void free_job(gpointer data)
   g_strfreev(job->user_paths);
   g_strfreev(job->library_paths);
   g_clear_pointer(&job->scene, wo_scene_unref);
-  g_clear_pointer(&job->ranks, wo_ranks_free);
+  g_clear_pointer(&job->ranks, wo_ranks_unref);
   g_free(job);
 }
 
@@ -106,7 +106,7 @@ static void scan_folder(gpointer data, GCancellable *cancellable, GError **error
 {
   Job *job = data;
   WoLoadOptions options = {cancellable, wo_progress_report, job->progress};
-  job->ranks = wo_ranks_scan(g_file_peek_path(job->file), &options, error);
+  job->ranks = wo_ranks_scan(g_file_peek_path(job->file), NULL, &options, error);
 }
 
 static void on_folder_scanned(gpointer owner, gpointer data, const GError *error)

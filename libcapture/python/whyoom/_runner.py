@@ -83,6 +83,9 @@ def _report(result: _Run) -> None:
             "the job caught every out-of-memory error and finished normally. "
             f"For details: whyoom explain {shlex.quote(oom_path)}"
         )
+    elif oom_path and not result.oom_file.contents.is_dump and result.n_files > 1:
+        folder = shlex.quote(os.path.dirname(oom_path))
+        say(f"the cause may lie in another rank. To compare them: whyoom explain {folder}")
     if result.n_files == 0:
         say(
             "there is no recording. Unless a reason is given above, the job allocated no "
