@@ -13,6 +13,7 @@ core_sources += files(
   'wo-oom-account.c',
   'wo-rank-account.c',
   'wo-ranks.c',
+  'wo-search-account.c',
   'wo-sentences.c',
   'wo-setting-notes.c',
   'wo-step-verdict.c',

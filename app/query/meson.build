@@ -1,6 +1,7 @@
 core_sources += files(
   'wo-attribute-keys.c',
   'wo-diff.c',
+  'wo-filter.c',
   'wo-inputs.c',
   'wo-line-pairs.c',
   'wo-ooms.c',

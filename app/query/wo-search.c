@@ -9,7 +9,7 @@
 
 typedef struct {
   const WoSymbols *symbols;
-  char *needle;
+  const char *needle;
   guint8 *strings; /* for each: 0 not looked at yet, else 1 + whether it matches */
   guint64 digits;
   guint n_digits; /* 0 when the query is no address */
@@ -158,13 +158,14 @@ static gboolean address_matches(const Query *query, const WoExtent *allocation)
   return wo_extent_holds(allocation, query->digits);
 }
 
-WoMatches *wo_search(const WoFacts *facts, WoKeyLabelFunc label, const char *query_text)
+/* Each of the following sets `found` for the allocations that it finds. */
+
+static void find_words(const WoFacts *facts, WoKeyLabelFunc label, const char *words, guint8 *found)
 {
   const WoSites *sites = facts->sites;
   const WoDevice *device = sites->device;
-  g_autofree char *needle = g_strstrip(g_utf8_casefold(query_text, -1));
   g_autofree guint8 *strings = g_new0(guint8, device->symbols->texts.len);
-  Query query = {device->symbols, needle, strings};
+  Query query = {device->symbols, words, strings};
   parse_address(&query);
   g_autofree guint8 *stacks = match_stacks(&query);
   g_autofree guint8 *texts = match_texts(&query, &facts->texts);
@@ -172,26 +173,240 @@ WoMatches *wo_search(const WoFacts *facts, WoKeyLabelFunc label, const char *que
   g_autofree guint8 *roles = match_keys(&query, facts, WO_BY_ROLE, label);
   g_autofree guint8 *phases = match_keys(&query, facts, WO_BY_PHASE, label);
 
-  WoMatches *self = g_new0(WoMatches, 1);
-  gsize count = device->allocations.extents.len;
-  guint8 *mask = g_new0(guint8, count + 1);
-  match_inferred(&facts->texts, texts, stacks, mask);
+  match_inferred(&facts->texts, texts, stacks, found);
   g_autofree guint8 *contexts = match_contexts(&facts->texts, texts, stacks);
-  match_annotated(device, contexts, mask);
-  for (gsize i = 0; i < count; i++) {
+  match_annotated(device, contexts, found);
+  for (gsize i = 0; i < device->allocations.extents.len; i++) {
     const WoExtent *allocation = &device->allocations.extents.data[i];
-    mask[i] = mask[i] || stacks[allocation->stack] || contexts[allocation->context] ||
-              labels[sites->of_allocation[i]] || roles[facts->roles[i]] ||
-              phases[facts->phases[i]] || address_matches(&query, allocation);
-    self->count += mask[i];
-    self->bytes += mask[i] ? allocation->size : 0;
+    found[i] = found[i] || stacks[allocation->stack] || contexts[allocation->context] ||
+               labels[sites->of_allocation[i]] || roles[facts->roles[i]] ||
+               phases[facts->phases[i]] || address_matches(&query, allocation);
   }
+}
+
+static void find_calls(const WoDevice *device, const char *value, guint8 *found)
+{
+  g_autofree guint8 *strings = g_new0(guint8, device->symbols->texts.len);
+  g_autofree guint8 *stacks = match_stacks(&(Query){device->symbols, value, strings});
+  for (gsize i = 0; i < device->allocations.extents.len; i++)
+    found[i] |= stacks[device->allocations.extents.data[i].stack];
+}
+
+static void find_address(const WoDevice *device, const char *value, guint8 *found)
+{
+  Query query = {device->symbols, value};
+  parse_address(&query);
+  for (gsize i = 0; i < device->allocations.extents.len; i++)
+    found[i] |= address_matches(&query, &device->allocations.extents.data[i]);
+}
+
+static void find_sizes(const WoDevice *device, const WoTerm *term, guint8 *found)
+{
+  for (gsize i = 0; i < device->allocations.extents.len; i++) {
+    gint64 size = device->allocations.extents.data[i].size;
+    found[i] = size >= term->low && size <= term->high;
+  }
+}
+
+static WoTermProblem find_steps(const WoFacts *facts, const WoTerm *term, guint8 *found)
+{
+  const WoSteps *steps = &facts->steps;
+  const WoTimeline *timeline = &facts->sites->device->allocations;
+  gint64 oldest = wo_steps_get_number(steps, 0);
+  gint64 first = MAX(term->low, oldest) - oldest;
+  gint64 last = MIN(term->high - oldest, (gint64)steps->starts.len - 1);
+  if (first > last)
+    return WO_TERM_UNKNOWN_STEP;
+  guint32 start =
+      wo_timeline_count_born(timeline, wo_steps_get_moments(steps, (guint32)first).first);
+  guint32 end = wo_timeline_count_born(timeline, wo_steps_get_moments(steps, (guint32)last).last);
+  for (guint32 i = start; i < end; i++)
+    found[i] = 1;
+  return WO_TERM_IS_FINE;
+}
+
+/* Attributes */
+
+static gboolean is_inside_number(const char *text, const char *at)
+{
+  return at > text && g_ascii_isdigit(at[-1]) && g_ascii_isdigit(*at);
+}
+
+/* "layers.1" is not in "layers.12". Nor, among PyTorch's words, is "float16" in "bfloat16". */
+static gboolean has_part(const char *text, const char *part, gboolean is_keyword)
+{
+  gsize length = strlen(part);
+  for (const char *at = strstr(text, part); at != NULL; at = strstr(at + 1, part)) {
+    gboolean cuts_word = is_keyword && at > text && g_ascii_isalpha(at[-1]) && g_ascii_isalpha(*at);
+    if (!cuts_word && !is_inside_number(text, at) && !is_inside_number(text, at + length))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+/* Without spaces after commas, so that "[4,512]" is the shape "[4, 512]". */
+static char *normalize(const char *text)
+{
+  g_autofree char *folded = g_utf8_casefold(text, -1);
+  GString *result = g_string_new(folded);
+  g_string_replace(result, ", ", ",", 0);
+  return g_string_free(result, FALSE);
+}
+
+typedef struct {
+  const WoFacts *facts;
+  WoKeyLabelFunc label;
+  const WoTerm *term;
+  WoAttributeId attribute;
+  char *value; /* normalized, and not empty */
+} Test;
+
+static gboolean text_passes(const Test *test, const char *text)
+{
+  if (text == NULL)
+    return FALSE;
+  g_autofree char *normal = normalize(text);
+  gboolean is_keyword = wo_attributes[test->attribute].text_kind == WO_TEXT_KEYWORD;
+  return test->term->is_exact ? g_str_equal(normal, test->value)
+                              : has_part(normal, test->value, is_keyword);
+}
+
+/* By its name for programs, or as people see it. "No module" is not a module's name. */
+static gboolean key_passes(const Test *test, guint32 key)
+{
+  const WoFacts *facts = test->facts;
+  if (wo_attribute_is_text(&wo_attributes[test->attribute]))
+    return text_passes(test, wo_texts_get(&facts->texts, key));
+  g_autofree char *shown = test->label(facts, test->attribute, key);
+  g_autofree char *name =
+      test->attribute != WO_BY_SITE ? wo_attribute_key_to_text(facts, test->attribute, key) : NULL;
+  return text_passes(test, shown) || text_passes(test, name);
+}
+
+static gboolean any_key_passes(const Test *test, guint32 n_keys)
+{
+  for (guint32 key = 0; key < n_keys; key++) {
+    if (key_passes(test, key))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+static WoTermProblem find_keys(const Test *test, guint8 *found)
+{
+  g_auto(WoAttributeKeys) keys;
+  wo_attribute_keys_init(&keys, test->facts, test->attribute);
+  gboolean is_closed = test->attribute == WO_BY_ROLE || test->attribute == WO_BY_PHASE;
+  if (is_closed && !any_key_passes(test, keys.n_keys))
+    return WO_TERM_UNKNOWN_VALUE;
+
+  /* For each: 0 not looked at yet, else 1 + whether it passes. */
+  g_autofree guint8 *verdicts = g_new0(guint8, keys.n_keys + 1);
+  gboolean is_in_file = !wo_attribute_is_text(&wo_attributes[test->attribute]);
+  for (guint32 i = 0; i < test->facts->sites->device->allocations.extents.len; i++) {
+    guint32 key = wo_attribute_key_of(&keys, i);
+    if (verdicts[key] == 0)
+      verdicts[key] = 1 + key_passes(test, key);
+    found[i] |= verdicts[key] == 2;
+    is_in_file |= key != 0;
+  }
+  return is_in_file ? WO_TERM_IS_FINE : WO_TERM_NOT_IN_FILE;
+}
+
+static WoTermProblem find_value(Test test, const char *value, guint8 *found)
+{
+  const WoDevice *device = test.facts->sites->device;
+  g_autofree char *normal = normalize(value);
+  test.value = normal;
+  if (test.attribute == WO_BY_CALLS)
+    find_calls(device, value, found);
+  else if (test.attribute == WO_BY_ALLOCATION)
+    find_address(device, value, found);
+  else
+    return find_keys(&test, found);
+  return WO_TERM_IS_FINE;
+}
+
+/* A module goes by its path and by its pattern, which are two attributes of one name. */
+static WoTermProblem find_attribute(const WoFacts *facts, WoKeyLabelFunc label, const WoTerm *term,
+                                    guint8 *found)
+{
+  WoTermProblem problem = WO_TERM_IS_FINE;
+  for (WoAttributeId id = 0; id < WO_N_ATTRIBUTES; id++) {
+    if (!wo_filter_has_attribute(id) || !g_str_equal(wo_attributes[id].name, term->key))
+      continue;
+    for (guint i = 0; i < term->values->len && problem == WO_TERM_IS_FINE; i++)
+      problem = find_value((Test){facts, label, term, id}, term->values->pdata[i], found);
+  }
+  return problem;
+}
+
+/* The whole query */
+
+static WoTermProblem find_term(const WoFacts *facts, WoKeyLabelFunc label, const WoTerm *term,
+                               guint8 *found)
+{
+  const WoDevice *device = facts->sites->device;
+  switch (term->kind) {
+  case WO_TERM_ATTRIBUTE:
+    return find_attribute(facts, label, term, found);
+  case WO_TERM_STEP:
+    return find_steps(facts, term, found);
+  case WO_TERM_SIZE:
+    find_sizes(device, term, found);
+    return WO_TERM_IS_FINE;
+  default:
+    find_words(facts, label, term->values->pdata[0], found);
+    gboolean finds_any = memchr(found, 1, device->allocations.extents.len) != NULL;
+    return term->key == NULL || finds_any ? WO_TERM_IS_FINE : WO_TERM_UNKNOWN_KEY;
+  }
+}
+
+static WoTermProblem narrow(const WoFacts *facts, WoKeyLabelFunc label, const WoTerm *term,
+                            guint8 *mask)
+{
+  gsize count = facts->sites->device->allocations.extents.len;
+  g_autofree guint8 *found = g_new0(guint8, count + 1);
+  WoTermProblem problem =
+      term->problem != WO_TERM_IS_FINE ? term->problem : find_term(facts, label, term, found);
+  for (gsize i = 0; i < count; i++)
+    mask[i] &= problem == WO_TERM_IS_FINE && found[i] != term->is_negated;
+  return problem;
+}
+
+static void sum_matches(WoMatches *self, const WoTimeline *timeline, const guint8 *mask)
+{
+  g_auto(WoIndexVector) members = {0};
+  for (guint32 i = 0; i < timeline->extents.len; i++) {
+    if (mask[i])
+      wo_vector_push(&members, i);
+  }
+  self->count = (guint32)members.len;
+  wo_timeline_sum(timeline, &members, &self->alive);
+}
+
+WoMatches *wo_search(const WoFacts *facts, WoKeyLabelFunc label, const char *query)
+{
+  const WoTimeline *timeline = &facts->sites->device->allocations;
+  gsize count = timeline->extents.len;
+  guint8 *mask = memset(g_new(guint8, count + 1), 1, count + 1);
+  WoMatches *self = g_new0(WoMatches, 1);
+  g_autoptr(GPtrArray) terms = wo_filter_parse(query);
+  for (guint i = 0; i < terms->len && self->bad_term == NULL; i++) {
+    WoTerm *term = terms->pdata[i];
+    term->problem = narrow(facts, label, term, mask);
+    if (term->problem != WO_TERM_IS_FINE)
+      self->bad_term = g_ptr_array_steal_index(terms, i);
+  }
+  sum_matches(self, timeline, mask);
   self->mask = g_bytes_new_take(mask, count);
   return self;
 }
 
 void wo_matches_free(WoMatches *self)
 {
+  g_clear_pointer(&self->bad_term, wo_term_free);
+  wo_series_clear(&self->alive);
   g_bytes_unref(self->mask);
   g_free(self);
 }

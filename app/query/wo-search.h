@@ -2,20 +2,22 @@
 #pragma once
 
 #include "infer/wo-facts.h"
+#include "query/wo-filter.h"
 
 typedef struct {
   GBytes *mask; /* a byte per allocation, 1 where it matches */
   guint32 count;
-  gint64 bytes;
+  WoSeries alive;   /* their bytes over time */
+  WoTerm *bad_term; /* or NULL. If there is one, nothing matches */
 } WoMatches;
 
 /* What people see a site, a role or a phase called, which they may well type. The caller frees it.
  */
 typedef char *(*WoKeyLabelFunc)(const WoFacts *facts, WoAttributeId attribute, guint32 key);
 
-/* Case does not matter. A frame reads "file:line:name", and a module matches as "layers.*.mlp" too.
- * Hexadecimal digits also match the addresses that contain them, and the blocks that the address
- * points into. */
+/* The query is in the language of wo-filter.h, and case does not matter. For plain words a frame
+ * reads "file:line:name", and a module matches as "layers.*.mlp" too. Hexadecimal digits also match
+ * the addresses that contain them, and the blocks that the address points into. */
 WoMatches *wo_search(const WoFacts *facts, WoKeyLabelFunc label, const char *query);
 void wo_matches_free(WoMatches *self);
 

@@ -193,7 +193,7 @@ static void test_stepping_through_matches(void)
   wo_facts_init(&facts, snapshot->devices.data[0], NULL);
   g_autoptr(WoMatches) matches = wo_search(&facts, wo_describe_key, "forward");
   g_assert_cmpuint(matches->count, ==, 2);
-  g_assert_cmpint(matches->bytes, ==, 3048);
+  g_assert_cmpint(wo_series_overall(&matches->alive).high, ==, 3048);
   g_assert_cmpuint(wo_matches_step(matches, WO_NONE, TRUE), ==, 1);
   g_assert_cmpuint(wo_matches_step(matches, WO_NONE, FALSE), ==, 2);
   g_assert_cmpuint(wo_matches_step(matches, 2, TRUE), ==, 1);

@@ -1,7 +1,7 @@
 #include "ui/shell/wo-search-bar.h"
 
 #include "explain/wo-labels.h"
-#include "query/wo-search.h"
+#include "explain/wo-search-account.h"
 #include "ui/state/wo-worker.h"
 
 #include <glib/gi18n.h>
@@ -35,34 +35,38 @@ static void free_query(gpointer data)
   g_free(query);
 }
 
+static gboolean has_bad_term(WoSearchBar *self)
+{
+  return self->matches != NULL && self->matches->bad_term != NULL;
+}
+
 static char *describe_matches(WoSearchBar *self)
 {
-  const WoMatches *matches = self->matches;
-  if (matches == NULL || matches->count == 0)
-    return g_strdup(matches == NULL ? "" : _("No matches"));
-  WoLabel count = wo_format_count(matches->count);
-  WoLabel bytes = wo_format_bytes(matches->bytes);
-  guint32 position =
-      wo_matches_position(matches, wo_session_state(self->session)->selection.allocation);
-  if (position > 0)
-    return g_strdup_printf(_("%s of %s, %s in all"), wo_format_count(position).text, count.text,
-                           bytes.text);
-  return g_strdup_printf(ngettext("%s match, %s", "%s matches, %s in all", matches->count),
-                         count.text, bytes.text);
+  const WoViewState *state = wo_session_state(self->session);
+  if (self->matches == NULL)
+    return g_strdup("");
+  if (has_bad_term(self))
+    return wo_describe_bad_term(wo_scene_get_facts(state->scene), self->matches->bad_term);
+  return wo_describe_matches(state->device, self->matches, state->cursor,
+                             state->selection.allocation);
 }
 
 static void update_status(WoSearchBar *self)
 {
   g_autofree char *status = describe_matches(self);
   gtk_label_set_text(GTK_LABEL(self->status), status);
+  gtk_widget_set_css_classes(
+      self->status, (const char *[]){has_bad_term(self) ? "error" : "dim-label", "numeric", NULL});
   gtk_widget_set_sensitive(self->steps, self->matches != NULL && self->matches->count > 0);
 }
 
+/* A term is bad for most of the time that it is being typed, so the views keep the last search. */
 static void show_matches(WoSearchBar *self)
 {
   g_autofree char *name =
       g_strdup_printf(_("“%s”"), gtk_editable_get_text(GTK_EDITABLE(self->entry)));
-  wo_session_set_highlight(self->session, self->matches->mask, name);
+  if (!has_bad_term(self))
+    wo_session_set_filter(self->session, self->matches->mask, name);
 }
 
 static void step(WoSearchBar *self, gboolean forwards)
@@ -124,7 +128,7 @@ static void search(WoSearchBar *self)
   forget_matches(self);
   if (*text == '\0') {
     self->step_when_found = FALSE;
-    wo_session_set_highlight(self->session, NULL, NULL);
+    wo_session_set_filter(self->session, NULL, NULL);
     update_status(self);
     return;
   }
@@ -144,7 +148,7 @@ static void on_changed(gpointer bar, WoChanges changes)
   WoSearchBar *self = bar;
   if (changes & WO_CHANGED_SCENE)
     forget_matches(self);
-  else if (changes & WO_CHANGED_SELECTION)
+  else if (changes & (WO_CHANGED_SELECTION | WO_CHANGED_CURSOR))
     update_status(self);
 }
 
@@ -195,7 +199,14 @@ static void add_step_button(WoSearchBar *self, const char *icon, const char *nam
 static void wo_search_bar_init(WoSearchBar *self)
 {
   self->entry = g_object_new(GTK_TYPE_SEARCH_ENTRY, "placeholder-text",
-                             _("File, function, metadata or address"), "width-request", 360, NULL);
+                             _("Any text, or size>10MiB role:activations step:3"), "width-request",
+                             400, NULL);
+  g_autofree char *keys = wo_list_filter_keys();
+  g_autofree char *help = g_strdup_printf(
+      _("Type a file, function, name, shape or address, or key:value. A minus sign before a term "
+        "leaves its blocks out.\n\nKeys: %s"),
+      keys);
+  gtk_widget_set_tooltip_text(self->entry, help);
   wo_widget_set_accessible_name(self->entry, _("Search Allocations"));
   g_signal_connect_swapped(self->entry, "changed", G_CALLBACK(forget_matches), self);
   g_signal_connect_swapped(self->entry, "search-changed", G_CALLBACK(search), self);
@@ -206,13 +217,15 @@ static void wo_search_bar_init(WoSearchBar *self)
   self->steps = gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 0);
   add_step_button(self, "go-up-symbolic", _("Previous Match"), G_CALLBACK(step_backwards));
   add_step_button(self, "go-down-symbolic", _("Next Match"), G_CALLBACK(step_forwards));
-  self->status = wo_label_new("", "dim-label numeric");
-  g_object_set(self->status, "name", "search-status", "width-chars", 32, NULL);
+  self->status = wo_line_new("", NULL, PANGO_ELLIPSIZE_END);
+  g_object_set(self->status, "name", "search-status", "hexpand", TRUE, "wrap", TRUE, "lines", 2,
+               NULL);
 
   GtkWidget *row = gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 6);
   gtk_box_append(GTK_BOX(row), self->entry);
   gtk_box_append(GTK_BOX(row), self->steps);
   gtk_box_append(GTK_BOX(row), self->status);
+  gtk_widget_set_hexpand(row, TRUE);
   self->bar = g_object_new(GTK_TYPE_SEARCH_BAR, "child", row, NULL);
   gtk_search_bar_connect_entry(self->bar, GTK_EDITABLE(self->entry));
   adw_bin_set_child(ADW_BIN(self), GTK_WIDGET(self->bar));

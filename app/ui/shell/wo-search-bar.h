@@ -1,4 +1,4 @@
-/* Highlights the allocations that match a text, and steps through them. */
+/* Makes the allocations that match a search the session's filter, and steps through them. */
 #pragma once
 
 #include "ui/state/wo-session.h"

@@ -118,7 +118,7 @@ static void clear_highlight(GSimpleAction *action, GVariant *parameter, gpointer
 {
   WoViewActions *self = data;
   gtk_search_bar_set_search_mode(wo_search_bar_get_revealer(self->search_bar), FALSE);
-  wo_session_set_highlight(self->session, NULL, NULL);
+  wo_session_set_filter(self->session, NULL, NULL);
 }
 
 static gboolean has_selection(const WoViewState *state)

@@ -28,6 +28,12 @@ static void clear_highlight(WoViewState *state)
   state->highlighted_site = WO_NONE;
 }
 
+static void clear_filter(WoViewState *state)
+{
+  g_clear_pointer(&state->filter, g_bytes_unref);
+  g_clear_pointer(&state->filter_name, g_free);
+}
+
 /* Returns WO_CHANGED_PERIOD if there was one. */
 static WoChanges collapse_period(WoViewState *state)
 {
@@ -42,6 +48,7 @@ static void wo_session_finalize(GObject *object)
   WoSession *self = WO_SESSION(object);
   g_free(self->state.period_name);
   clear_highlight(&self->state);
+  clear_filter(&self->state);
   g_clear_pointer(&self->state.prediction, wo_prediction_unref);
   g_clear_pointer(&self->state.sources, wo_source_files_unref);
   g_clear_pointer(&self->path_map, g_ptr_array_unref);
@@ -113,6 +120,7 @@ static void replace_scene(WoSession *self, WoScene *scene, WoMoment cursor)
   state->selection = WO_NO_SELECTION;
   state->hover = WO_NO_SELECTION;
   clear_highlight(state);
+  clear_filter(state);
   notify(self, WO_CHANGED_ALL);
 }
 
@@ -202,7 +210,26 @@ static void set_highlight(WoSession *self, GBytes *mask, const char *name, WoSit
 
 void wo_session_set_highlight(WoSession *self, GBytes *mask, const char *name)
 {
-  set_highlight(self, mask, name, WO_NONE);
+  if (mask != NULL)
+    set_highlight(self, mask, name, WO_NONE);
+  else
+    set_highlight(self, self->state.filter, self->state.filter_name, WO_NONE);
+}
+
+void wo_session_set_filter(WoSession *self, GBytes *mask, const char *name)
+{
+  WoViewState *state = &self->state;
+  if (mask == state->filter && mask == state->style.highlight)
+    return;
+  /* The arguments may be the state's own. */
+  g_autoptr(GBytes) old_mask = state->filter;
+  g_autofree char *old_name = state->filter_name;
+  state->filter = mask != NULL ? g_bytes_ref(mask) : NULL;
+  state->filter_name = mask != NULL ? g_strdup(name) : NULL;
+  if (mask == state->style.highlight)
+    notify(self, WO_CHANGED_HIGHLIGHT);
+  else
+    set_highlight(self, mask, state->filter_name, WO_NONE);
 }
 
 void wo_session_highlight_site(WoSession *self, WoSiteId site)

@@ -49,6 +49,10 @@ typedef struct {
   WoPlotStyle style; /* its detail is the Trace plot's */
   guint32 cache_detail;
   char *highlight_name;
+  /* The blocks that the tables keep to, as a mask; or NULL. It is also the highlight, unless some
+   * other has been set since. */
+  GBytes *filter;
+  char *filter_name;
   WoSiteId highlighted_site; /* WO_NONE unless the highlight is all of one site */
   WoPrediction *prediction;  /* What If's line, or NULL */
   /* A running job replaces the scene as it goes. Zooming or selecting ends that. */
@@ -88,8 +92,10 @@ void wo_session_set_viewport(WoSession *self, const WoViewport *viewport);
 /* Leaves the highlight and the detail as they are. */
 void wo_session_set_style(WoSession *self, const WoPlotStyle *style);
 void wo_session_set_detail(WoSession *self, WoPlotKind kind, guint32 detail);
-/* `mask` has a byte per allocation; NULL clears the highlight. */
+/* `mask` has a byte per allocation; NULL goes back to the filter, if there is one. */
 void wo_session_set_highlight(WoSession *self, GBytes *mask, const char *name);
+/* Sets the highlight too; NULL clears both. */
+void wo_session_set_filter(WoSession *self, GBytes *mask, const char *name);
 void wo_session_highlight_site(WoSession *self, WoSiteId site);
 void wo_session_highlight_allocations(WoSession *self, const WoIndexVector *allocations,
                                       const char *name);
