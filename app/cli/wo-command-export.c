@@ -84,6 +84,9 @@ static int export(Request *self, GStrv operands)
   g_autoptr(GError) error = NULL;
   if (!wo_image_options_place(&self->look, &self->image, &self->export.cut, &error))
     return wo_command_fail(path, error);
+  const WoCut *cut = &self->export.cut;
+  if (cut->has_range && self->look.at == NULL)
+    self->image.period = (WoMomentRange){cut->first, cut->last};
   int status = wo_export_job_write(&job, &self->image, self->export);
   if (status == WO_EXIT_OK && !keeps_warnings(self->export.format, snapshot))
     wo_warning_list_print_serious(snapshot, self->export.cut.device, NULL);

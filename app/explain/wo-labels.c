@@ -64,6 +64,13 @@ const char *wo_site_label(const WoSite *site)
   return *label;
 }
 
+char *wo_describe_library_line(const WoSite *site)
+{
+  g_autofree char *place =
+      describe_place(site->library.file, site->library.line, site->library.function);
+  return wo_text_printable(place);
+}
+
 char *wo_sites_describe_callers(const WoSites *self, WoStackId id)
 {
   const WoSymbols *symbols = self->device->symbols;

@@ -17,6 +17,8 @@ const char *wo_attribute_label(const WoFacts *facts, WoAttributeId attribute);
 
 /* Free the rest with g_free(). */
 
+/* "modeling_llama.py:176 forward". The site must have a library's line. */
+char *wo_describe_library_line(const WoSite *site);
 /* A key of WoAttributeKeys, of any attribute but single allocations and calls. */
 char *wo_describe_key(const WoFacts *facts, WoAttributeId attribute, guint32 key);
 /* Of an attribute with WO_USE_SHOW, or NULL where it is not known. */

@@ -143,6 +143,8 @@ static gboolean write_image_of_copy(const WoImage *image, WoFormat format, gbool
   of_copy.scene = scene;
   of_copy.source_name = name;
   of_copy.flame = NULL;
+  /* It may be a search, or quote the source. */
+  of_copy.highlight_name = NULL;
   return write_image(&of_copy, format, output, error);
 }
 

@@ -19,8 +19,10 @@ export function topWithCapacity(device, highest, lastMoment) {
 function drawSamples(pen, chart) {
   const { area, device: { samples } } = chart;
   for (const row of rowsOf(samples)) {
-    const left = row === 0 ? area.x : Math.round(chart.xOf(samples.moment[row]));
-    const right = Math.round(chart.xOf(samples.moment[row + 1] ?? chart.momentCount));
+    const left = row === 0 ? area.x : Math.round(chart.xOfMoment(samples.moment[row]));
+    const right = Math.round(
+      chart.xOfMoment(samples.moment[row + 1] ?? chart.device.eventCount + 1),
+    );
     const top = Math.round(chart.yOf(samples.total[row]));
     const bottom = Math.round(chart.yOf(samples.total[row] - samples.outside[row]));
     pen.fill(theme.outside, left, top, right - left, bottom - top);
@@ -33,7 +35,7 @@ function drawSamples(pen, chart) {
 
 function drawThinnedStretch(pen, chart) {
   const { area } = chart;
-  const edge = Math.round(chart.xOf(chart.device.thinnedUntil + 1));
+  const edge = Math.round(chart.xOfMoment(chart.device.thinnedUntil + 1));
   const right = Math.min(edge, area.x + area.width);
   pen.fill(theme.dim, edge - 1, area.y, 1, area.height);
   const style = { color: theme.dim, align: 1, size: 11, maxWidth: right - area.x - 12 };

@@ -6,6 +6,7 @@ import {
   drawLanes,
   LANE_HEIGHT,
   lanesOf,
+  spanAt,
 } from "./axes.js";
 import { drawCapacity, topWithCapacity } from "./capacity.js";
 import { clamp, siteLabel } from "./data.js";
@@ -18,14 +19,17 @@ import {
   formatMoment,
   say,
 } from "./format.js";
+import { shadeOf } from "./highlight.js";
 import { drawLine, drawMarks, drawOutline, fillUnderLine } from "./marks.js";
 import { paintPicture } from "./paint.js";
 import { contains } from "./pen.js";
+import { drawPeriod, namePeriod, periodBetween, periodOfSpans } from "./period.js";
 import { Picture } from "./picture.js";
-import { hasHighlight, shadeOf, theme } from "./theme.js";
+import { Scale } from "./scale.js";
+import { theme } from "./theme.js";
 
 const MARGIN = { left: 84, right: 16, top: 26 };
-const MIN_MOMENTS = 8;
+const MIN_LENGTH = 8;
 const MIN_BYTES = 64;
 const HEADROOM = 1.08;
 
@@ -72,18 +76,20 @@ export class Chart {
     this.state = state;
     this.device = state.device;
     this.lanes = lanesOf(this.device);
-    this.momentCount = this.device.eventCount + 1;
+    this.scale = new Scale(this.device, state.wantsTime);
     this.reset();
   }
 
   reset() {
-    this.showMoments(0, this.momentCount);
+    this.showMoments(0, this.device.eventCount + 1);
     // Until the user zooms it, the byte axis fits whatever is in view.
     this.zoomedBytes = null;
   }
 
   showMoments(start, end) {
-    this.range = placeInterval(Math.max(end - start, MIN_MOMENTS), 0, start, this.momentCount);
+    const { scale } = this;
+    const length = Math.max(scale.startOf(end) - scale.startOf(start), MIN_LENGTH);
+    this.range = placeInterval(length, 0, scale.startOf(start), scale.length);
     this.invalidate();
   }
 
@@ -92,12 +98,26 @@ export class Chart {
   }
 
   get isZoomed() {
-    return this.zoomedBytes !== null || this.range.end - this.range.start < this.momentCount;
+    return this.zoomedBytes !== null || this.range.end - this.range.start < this.scale.length;
   }
 
   xOf(value) {
     const { range, area } = this;
     return area.x + (value - range.start) / (range.end - range.start) * area.width;
+  }
+
+  // Where the moment starts.
+  xOfMoment(moment) {
+    return this.xOf(this.scale.startOf(moment));
+  }
+
+  valueAt(x) {
+    const { range, area } = this;
+    return range.start + clamp((x - area.x) / area.width, 0, 1) * (range.end - range.start);
+  }
+
+  get visibleMoments() {
+    return this.scale.momentsIn(this.range.start, this.range.end);
   }
 
   yOf(value) {
@@ -115,14 +135,14 @@ export class Chart {
       this.zoomedBytes = bytes.end - bytes.start < this.device.byteLimit ? bytes : null;
     } else {
       const anchor = clamp((x - area.x) / area.width, 0, 1);
-      this.range = zoomInterval(this.range, factor, anchor, MIN_MOMENTS, this.momentCount);
+      this.range = zoomInterval(this.range, factor, anchor, MIN_LENGTH, this.scale.length);
     }
     this.invalidate();
   }
 
   // Moves the content by that many pixels.
   pan(right, down) {
-    this.range = shiftInterval(this.range, -right / this.area.width, this.momentCount);
+    this.range = shiftInterval(this.range, -right / this.area.width, this.scale.length);
     this.zoomedBytes &&= shiftInterval(
       this.zoomedBytes,
       down / this.area.height,
@@ -137,7 +157,7 @@ export class Chart {
 
   fittingBytes() {
     const highest = Math.max(this.picture.highest, MIN_BYTES);
-    const top = topWithCapacity(this.device, highest, Math.ceil(this.range.end) - 1);
+    const top = topWithCapacity(this.device, highest, this.visibleMoments.last);
     return { start: 0, end: top * HEADROOM };
   }
 
@@ -151,10 +171,11 @@ export class Chart {
     };
     this.plot = plotFor(this.state);
     const colorOf = (row) => this.colorOf(row);
-    this.picture = new Picture(this.plot, this.range, this.area.width, this.state.detail, colorOf);
+    const { plot, scale, range, area } = this;
+    this.picture = new Picture(plot, scale, range, area.width, this.state.detail, colorOf);
     this.bytes = this.zoomedBytes ?? this.fittingBytes();
 
-    const summary = hasHighlight(this.state) ? theme.fadedSummary : theme.summary;
+    const summary = this.state.highlight ? theme.fadedSummary : theme.summary;
     const height = Math.ceil(this.area.height * pen.ratio);
     this.image = paintPicture(this.picture, this.bytes, height, colorOf, summary);
   }
@@ -171,9 +192,10 @@ export class Chart {
     drawCapacity(pen, this);
     drawLine(pen, this);
     this.drawOutlines(pen);
-    drawMarks(pen, this);
     drawEventAxis(pen, this);
     drawLanes(pen, this);
+    if (this.state.period) drawPeriod(pen, this, this.state.period);
+    drawMarks(pen, this);
   }
 
   drawOutlines(pen) {
@@ -185,10 +207,41 @@ export class Chart {
     }
   }
 
-  // The tooltip's `lines` for the point, and the `extent` there if there is one.
+  isUnderPicture(y) {
+    return y >= this.area.y + this.area.height;
+  }
+
+  laneAt(y) {
+    const top = this.area.y + this.area.height + AXIS_HEIGHT;
+    return this.lanes[Math.floor((y - top) / LANE_HEIGHT)];
+  }
+
+  // Of a drag. One that starts on a step or an annotated range takes those whole.
+  periodFrom(origin, x) {
+    const spans = this.laneAt(origin.y)?.spans;
+    const values = [origin.x, x].map((it) => this.valueAt(it));
+    const rows = spans ? values.map((value) => spanAt(spans, this.scale.momentAt(value))) : [-1];
+    if (!rows.includes(-1)) return periodOfSpans(this.device, spans, rows[0], rows[1]);
+    const [from, to] = values.map((value) => this.scale.momentAt(value - 0.5));
+    return periodBetween(this.device, from, to);
+  }
+
+  get visiblePeriod() {
+    const { first, last } = this.visibleMoments;
+    return periodBetween(this.device, Math.max(first - 1, 0), last);
+  }
+
+  hitLane(x, y) {
+    const isInside = x >= this.area.x && x < this.area.x + this.area.width;
+    const period = isInside && this.laneAt(y) && this.periodFrom({ x, y }, x);
+    return period ? { lines: [namePeriod(this.device, period), say("clickSpan")], period } : null;
+  }
+
+  // The tooltip's `lines` for the point, and the `extent` or the `period` there if there is one.
   hit(x, y) {
     const { area, bytes, device } = this;
-    if (!area || !contains(area, x, y)) return null;
+    if (!area) return null;
+    if (!contains(area, x, y)) return this.hitLane(x, y);
     const index = Math.floor(x - area.x);
     const height = bytes.end - (y - area.y) / area.height * (bytes.end - bytes.start);
     const { row, summarised } = this.picture.hit(index, height);
@@ -212,8 +265,8 @@ export class Chart {
 
   get status() {
     if (this.device.eventCount === 0) return say("finalState");
-    const first = formatCount(Math.max(Math.floor(this.range.start) - 1, 0));
-    const last = formatCount(Math.ceil(this.range.end) - 2);
+    const first = formatCount(Math.max(this.visibleMoments.first - 1, 0));
+    const last = formatCount(this.visibleMoments.last - 1);
     const status = say("chartStatus", first, last, formatCount(this.picture.drawnCount));
     return this.device.areChartsSummarised ? `${status} · ${say("summarised")}` : status;
   }

@@ -75,6 +75,7 @@ export function siteLabel(site) {
   return report.texts[report.sites.label[site]];
 }
 
-export function sitePath(site) {
-  return report.texts[report.sites.file[site]];
+// The text of one of a context's attributes, or "".
+export function contextText(context, name) {
+  return report.texts[report.contexts[name][context]];
 }

@@ -1,5 +1,6 @@
 // The panel beside the plot, and the tooltip over it.
-import { report, siteLabel, sitePath } from "./data.js";
+import { MEASURES } from "./answer.js";
+import { contextText, report, siteLabel } from "./data.js";
 import { byId, element, factList, fill } from "./dom.js";
 import {
   formatBytes,
@@ -8,9 +9,12 @@ import {
   formatExactBytes,
   formatExtentTitle,
   formatLifetime,
+  formatMeasure,
   formatShare,
   say,
 } from "./format.js";
+import { rootOf } from "./groups.js";
+import { namePeriod } from "./period.js";
 
 const USER_FRAME = 0;
 const TOOLTIP_OFFSET = 16;
@@ -23,13 +27,14 @@ function framesOf(call) {
 }
 
 function frameLine(frame) {
-  const { name, file, line, kind, fx } = report.frames;
+  const { name, file, line, kind, fx, code } = report.frames;
   const path = report.texts[file[frame]];
   const place = line[frame] > 0 ? `${path}:${line[frame]}` : path;
   return element(
     kind[frame] === USER_FRAME ? "div.frame.user" : "div.frame",
     report.texts[name[frame]] || "??",
     place !== "??" && element("small", place),
+    code[frame] !== 0 && element("code", report.texts[code[frame]]),
     fx[frame] !== 0 && element("pre", report.texts[fx[frame]]),
   );
 }
@@ -62,16 +67,13 @@ function stackLines(call) {
 
 // The attributes that the context has, each with its `text`.
 function contextOf(context) {
-  const withText = (attribute) => {
-    const text = report.texts[report.contexts[attribute.name][context]];
-    return { ...attribute, text };
-  };
+  const withText = (attribute) => ({ ...attribute, text: contextText(context, attribute.name) });
   return report.contextAttributes.map(withText).filter(({ text }) => text !== "");
 }
 
 // For a tooltip: the tensor, its name or module, and its role, as far as they are known.
 export function describeContext(context) {
-  const textOf = (name) => report.texts[report.contexts[name][context]];
+  const textOf = (name) => contextText(context, name);
   const tensor = `${textOf("shape")} ${textOf("dtype")}`.trim();
   return [tensor, textOf("name") || textOf("module"), textOf("role")].filter(Boolean);
 }
@@ -100,33 +102,53 @@ function extentDetails(device, { extents, row }) {
   ];
 }
 
-function siteDetails(inspected, row) {
-  const { site, bytes, count, stack } = inspected.blame;
-  const facts = [
-    [say("moment"), inspected.label],
-    [say("size"), `${formatBytes(bytes[row])} (${formatShare(bytes[row], inspected.bytes)})`],
-    [say("blocks"), formatCount(count[row])],
-  ];
+function groupFacts({ device, grouping, inspected, period, answer }, group) {
+  const figures = answer.figuresOf(group.leaves);
+  if (period) {
+    const fact = (measure) => [say(measure), formatMeasure(measure, figures[measure].bytes)];
+    return [[say("range"), namePeriod(device, period)], ...MEASURES.map(fact)];
+  }
+  const { bytes, count } = figures.peak;
+  const total = answer.figuresOf(rootOf(device, grouping).leaves).peak.bytes;
   return [
-    element("h2", siteLabel(site[row])),
-    element("p.dim", sitePath(site[row])),
-    factList(facts),
-    element("h3", say("largestOfSite")),
-    stackLines(stack[row]),
+    [say("moment"), inspected.label],
+    [say("size"), `${formatBytes(bytes)} (${formatShare(bytes, total)})`],
+    [say("blocks"), formatCount(count)],
   ];
 }
 
-function restingDetails(inspected) {
-  return [element("p.hint", say("hint")), inspected.blame.length > 0 && siteDetails(inspected, 0)];
+// An excerpt may list none of the group's blocks, but it has a stack for each leaf.
+function groupStack({ device, answer }, group) {
+  const [largest] = answer.rankBlocks(group, "peak").first(1);
+  const stack = largest
+    ? device.allocations.stack[largest.item]
+    : device.leaves.stack[group.leaves[0]];
+  return [element("h3", say(largest ? "largestOfGroup" : "exampleOfGroup")), stackLines(stack)];
+}
+
+function groupDetails(state, group) {
+  return [
+    element("h2", group.label),
+    element("p.dim", group.path),
+    group.code && element("code", group.code),
+    factList(groupFacts(state, group)),
+    groupStack(state, group),
+  ];
+}
+
+function restingDetails(state) {
+  const { device, grouping, period, measure, answer } = state;
+  const groups = rootOf(device, grouping).children;
+  const [largest] = answer.rankGroups(groups, period ? measure : "peak").first(1);
+  return [element("p.hint", say("hint")), largest && groupDetails(state, largest.item)];
 }
 
 // What was clicked stays; until then the panel follows the pointer.
-export function showDetails({ device, inspected, selected, hovered, highlightedSite }) {
-  const extent = selected ?? hovered;
-  const blameRow = inspected.blame.site.indexOf(highlightedSite);
-  if (extent) fill(byId("details"), extentDetails(device, extent));
-  else if (blameRow >= 0) fill(byId("details"), siteDetails(inspected, blameRow));
-  else fill(byId("details"), restingDetails(inspected));
+export function showDetails(state) {
+  const extent = state.selected ?? state.hovered;
+  const group = state.highlight?.group;
+  if (extent) fill(byId("details"), extentDetails(state.device, extent));
+  else fill(byId("details"), group ? groupDetails(state, group) : restingDetails(state));
 }
 
 // Hides it when there are no lines.

@@ -41,6 +41,17 @@ export function formatExactBytes(bytes) {
   return say("bytes", formatCount(bytes));
 }
 
+// A change has its sign.
+export function formatMeasure(measure, bytes) {
+  if (measure !== "net" || bytes === 0) return formatBytes(bytes);
+  return `${bytes > 0 ? "+" : "−"}${formatBytes(Math.abs(bytes))}`;
+}
+
+export function formatSteps(first, last) {
+  if (first === last) return say("step", formatCount(first));
+  return say("stepRange", formatCount(first), formatCount(last));
+}
+
 // With enough decimals to tell apart values that are `step` apart.
 export function formatByteTick(bytes, step, top) {
   if (bytes === 0) return "0";
@@ -48,6 +59,13 @@ export function formatByteTick(bytes, step, top) {
   const value = bytes / 1024 ** unit;
   const isLongCount = value >= 10000 && Number.isInteger(value);
   return `${isLongCount ? formatCount(value) : formatDecimals(value, 3)} ${BYTE_UNITS[unit]}`;
+}
+
+export function formatTimeTick(microseconds, step) {
+  if (microseconds === 0) return "0";
+  if (step >= 1e6) return `${formatCount(microseconds / 1e6)} s`;
+  if (microseconds >= 1e6) return `${formatDecimals(microseconds / 1e6, 6)} s`;
+  return `${formatDecimals(microseconds / 1e3, 3)} ms`;
 }
 
 export function formatShare(part, whole) {

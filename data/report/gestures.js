@@ -1,4 +1,5 @@
-// Turns the wheel, the pointer and the keys into calls on `target`: zoom, pan, reset, hover, pick.
+// Turns the wheel, the pointer and the keys into calls on `target`: zoom, pan, reset, hover, pick,
+// and the choosing of a range.
 
 const DRAG_THRESHOLD = 4;
 const WHEEL_PIXELS_TO_DOUBLE = 240;
@@ -28,7 +29,8 @@ function watchPointer(canvas, target) {
   let press = null;
   canvas.addEventListener("pointerdown", (event) => {
     if (event.button !== 0) return;
-    press = { x: event.clientX, y: event.clientY, isDrag: false };
+    const origin = target.startsRange(event) ? { x: event.offsetX, y: event.offsetY } : null;
+    press = { x: event.clientX, y: event.clientY, isDrag: false, origin };
     canvas.setPointerCapture(event.pointerId);
   });
   canvas.addEventListener("pointermove", (event) => {
@@ -39,8 +41,9 @@ function watchPointer(canvas, target) {
     const right = event.clientX - press.x;
     const down = event.clientY - press.y;
     if (!press.isDrag && Math.hypot(right, down) < DRAG_THRESHOLD) return;
-    press = { x: event.clientX, y: event.clientY, isDrag: true };
-    target.pan(right, down);
+    Object.assign(press, { x: event.clientX, y: event.clientY, isDrag: true });
+    if (press.origin) target.dragRange(press.origin, event.offsetX);
+    else target.pan(right, down);
   });
   canvas.addEventListener("pointerup", (event) => {
     if (press && !press.isDrag) target.pick(event);
@@ -61,7 +64,8 @@ function watchKeys(canvas, target) {
     ["ArrowRight", () => target.pan(-KEY_PAN, 0)],
     ["ArrowUp", () => target.pan(0, KEY_PAN)],
     ["ArrowDown", () => target.pan(0, -KEY_PAN)],
-    ["Escape", () => target.pick(null)],
+    ["r", () => target.chooseVisibleRange()],
+    ["Escape", () => target.clear()],
   ]);
   canvas.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || !actions.has(event.key)) return;

@@ -47,7 +47,7 @@ function chartKeys({ view, device, detail }) {
   const count = view === "cache" ? device.segmentCount : device.allocationCount;
   const canMerge = Math.min(detail, listed.length) < count;
   return [
-    legendKey(swatch(theme.text, "line"), say(view === "cache" ? "allocated" : "reserved")),
+    legendKey(swatch(theme.text, "line"), say(view === "cache" ? "inUse" : "reserved")),
     device.capacityLegend && capacityKeys(device.capacityLegend),
     canMerge && legendKey(swatch(theme.summary), say("merged")),
   ];

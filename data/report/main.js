@@ -1,12 +1,15 @@
 // The report's entry point: the page's state, and the controls that change it.
+import { Answer } from "./answer.js";
 import { showBlame } from "./blame.js";
 import { report } from "./data.js";
 import { showDetails } from "./details.js";
 import { button, byId, fill, fillSelect, pressOnly } from "./dom.js";
 import { formatCount, say } from "./format.js";
 import { ZOOM_STEP } from "./gestures.js";
+import { highlightOfGroup, highlightOfMark } from "./highlight.js";
 import { showLegend } from "./legend.js";
 import { markHolder, showOverview } from "./overview.js";
+import { isSamePeriod, namePeriod, periodBetween } from "./period.js";
 import { PlotArea } from "./plot.js";
 import { showRemedies } from "./remedies.js";
 import { applyTheme, theme } from "./theme.js";
@@ -14,29 +17,64 @@ import { applyTheme, theme } from "./theme.js";
 const VIEWS = ["trace", "segments", "cache"];
 const SLIDER_END = 100;
 
+// The plot and the table go by the same attribute, where both can.
+function stateForColoring(device, name, grouping = "line") {
+  const coloring = device.colorings.find((it) => it.name === name) ?? device.colorings[0];
+  return { coloring, grouping: device.groupings.includes(name) ? name : grouping };
+}
+
 function stateFor(device, coloringName) {
   return {
     device,
+    ...stateForColoring(device, coloringName),
     inspected: device.moments.find(({ moment }) => moment === device.openingMoment) ??
       device.moments[0],
-    coloring: device.colorings.find(({ name }) => name === coloringName) ?? device.colorings[0],
+    period: null,
+    answer: null,
     selected: null,
     hovered: null,
-    highlightedSite: null,
-    highlightedHolder: null,
-    highlightedRows: null,
-    showsAllSites: false,
+    highlight: null,
+    wantsTime: device.times !== undefined,
+    openGroups: new Map(),
+    rowLimits: new Map(),
   };
 }
 
-const { opening } = report;
-const pageState = {
-  ...stateFor(report.devices[opening.device], opening.coloring),
-  view: opening.view,
-  detail: opening.detail,
-  hideFreed: opening.hideFreed,
+function exportedSelection({ allocations, segments, selectedAllocation, selectedSegment }, view) {
+  const allocation = { extents: allocations, row: selectedAllocation };
+  const segment = { extents: segments, row: selectedSegment };
+  const choices = view === "cache" ? [segment, allocation] : [allocation, segment];
+  return choices.find(({ row }) => row !== undefined) ?? null;
+}
+
+function openingState(opening) {
+  const device = report.devices[opening.device];
+  const { view, detail, hideFreed, highlight } = opening;
+  return {
+    ...stateFor(device, opening.coloring),
+    view,
+    detail,
+    hideFreed,
+    measure: "net",
+    period: periodBetween(device, opening.periodFirst, opening.periodLast),
+    selected: exportedSelection(device, view),
+    highlight: highlight ? highlightOfMark(device, highlight.bit, highlight.name) : null,
+  };
+}
+
+const pageState = openingState(report.opening);
+const plotArea = new PlotArea(pageState, {
+  choosePeriod,
+  select: (selected) => updateMarks({ selected }),
+  hover,
+  clear: clearOne,
+});
+const tableActions = {
+  chooseGroup,
+  chooseBlock,
+  sortBy: (measure) => updateMarks({ measure }),
+  redraw: () => updateMarks({}),
 };
-const plotArea = new PlotArea(pageState);
 
 function listedCount() {
   const { device, view } = pageState;
@@ -62,40 +100,106 @@ function showPlot() {
   plotArea.refresh();
 }
 
-function showControls() {
-  const { device, view, inspected, coloring, detail, hideFreed } = pageState;
+function groupingChoices() {
+  const { colorings, groupings } = pageState.device;
+  return colorings.filter(({ name }) => groupings.includes(name));
+}
+
+function showTableControls() {
+  const { device, inspected, period, grouping } = pageState;
+  const groupings = groupingChoices();
+  fillSelect(byId("grouping"), groupings, groupings.find(({ name }) => name === grouping));
+  const range = period && { label: namePeriod(device, period) };
+  fillSelect(byId("blame-moment"), [...device.moments, range].filter(Boolean), range ?? inspected);
+  byId("clear-period").hidden = !period;
+}
+
+function showPlotControls() {
+  const { device, view, inspected, coloring, detail, hideFreed, highlight } = pageState;
   pressOnly(byId("devices"), report.devices.indexOf(device));
   pressOnly(byId("views"), VIEWS.indexOf(view));
   fillSelect(byId("map-moment"), device.moments, inspected);
-  fillSelect(byId("blame-moment"), device.moments, inspected);
   fillSelect(byId("coloring"), device.colorings, coloring);
   byId("detail").value = positionOf(detail);
   byId("hide-freed").checked = hideFreed;
+  byId("time").checked = pageState.wantsTime;
   byId("map-moment-control").hidden = view !== "segments";
   byId("detail-control").hidden = view === "segments";
   byId("hide-freed-control").hidden = view !== "trace";
+  byId("time-control").hidden = view === "segments" || !device.times;
+  byId("clear-highlight").hidden = !highlight;
+  byId("clear-highlight").textContent = highlight?.name ?? say("highlight");
+  byId("clear-highlight").title = say("clearHighlight");
 }
 
-function toggleSite(site) {
-  const highlightedSite = site === pageState.highlightedSite ? null : site;
-  update({ highlightedSite, highlightedHolder: null, highlightedRows: null, selected: null });
-  if (highlightedSite !== null) byId("plots").scrollIntoView({ block: "nearest" });
+function showAnswer() {
+  const { device, period, inspected: { moment }, answer } = pageState;
+  const question = period ?? { first: moment, last: moment };
+  if (!isSamePeriod(answer, question)) pageState.answer = new Answer(device, question);
+  showTableControls();
+  showDetails(pageState);
+  showBlame(pageState, tableActions);
 }
 
-function toggleHolder(holder) {
-  const highlightedHolder = holder === pageState.highlightedHolder ? null : holder;
-  const highlightedRows = highlightedHolder && new Set(highlightedHolder.row);
-  update({ highlightedHolder, highlightedRows, highlightedSite: null, selected: null });
-  if (highlightedHolder !== null) byId("plots").scrollIntoView({ block: "nearest" });
+// For changes that leave the picture as it is.
+function updateMarks(changes) {
+  Object.assign(pageState, changes);
+  plotArea.queueDraw();
+  showAnswer();
 }
 
 function update(changes) {
   Object.assign(pageState, changes);
   markHolder(pageState);
-  showControls();
+  showPlotControls();
   showPlot();
-  showDetails(pageState);
-  showBlame(pageState, { toggleSite, showAllSites: () => update({ showsAllSites: true }) });
+  showAnswer();
+}
+
+function hover(hovered) {
+  pageState.hovered = hovered;
+  if (!pageState.selected) showDetails(pageState);
+  plotArea.queueDraw();
+}
+
+function choosePeriod(period) {
+  if (!isSamePeriod(period, pageState.period)) updateMarks({ period });
+}
+
+function toggleHighlight(highlight) {
+  const isSame = highlight.key === pageState.highlight?.key;
+  update({ highlight: isSame ? null : highlight, selected: null });
+}
+
+function chooseGroup(group) {
+  pageState.openGroups.set(group.key, group.key !== pageState.highlight?.key);
+  toggleHighlight(highlightOfGroup(group));
+}
+
+function chooseBlock(row) {
+  updateMarks({ selected: { extents: pageState.device.allocations, row } });
+  byId("details").scrollIntoView({ block: "nearest" });
+}
+
+function toggleHolder(bit, name) {
+  toggleHighlight(highlightOfMark(pageState.device, bit, name));
+  if (pageState.highlight) byId("plots").scrollIntoView({ block: "nearest" });
+}
+
+function clearOne() {
+  const name = ["selected", "period", "highlight"].find((it) => pageState[it]);
+  if (name) update({ [name]: null });
+}
+
+function chooseColoring({ name }) {
+  update(stateForColoring(pageState.device, name, pageState.grouping));
+}
+
+function chooseAxis(wantsTime) {
+  const { first, last } = plotArea.chart.visibleMoments;
+  pageState.wantsTime = wantsTime;
+  plotArea.showMoments(first, last + 1);
+  update({});
 }
 
 function chooseDevice(device) {
@@ -136,13 +240,17 @@ function buildTabs() {
 
 function watchControls() {
   const on = (id, type, handle) => byId(id).addEventListener(type, () => handle(byId(id)));
-  const chooseMoment = (select) =>
-    update({ inspected: pageState.device.moments[select.selectedIndex] });
+  const chooseMoment = (select) => {
+    const inspected = pageState.device.moments[select.selectedIndex];
+    if (inspected) update({ inspected, period: null });
+  };
   on("map-moment", "change", chooseMoment);
   on("blame-moment", "change", chooseMoment);
-  on("coloring", "change", (select) => {
-    update({ coloring: pageState.device.colorings[select.selectedIndex] });
-  });
+  on("coloring", "change", (it) => chooseColoring(pageState.device.colorings[it.selectedIndex]));
+  on("grouping", "change", (it) => chooseColoring(groupingChoices()[it.selectedIndex]));
+  on("clear-period", "click", () => choosePeriod(null));
+  on("clear-highlight", "click", () => update({ highlight: null }));
+  on("time", "change", (box) => chooseAxis(box.checked));
   on("hide-freed", "change", (box) => update({ hideFreed: box.checked }));
   on("detail", "input", (slider) => {
     pageState.detail = detailAt(slider.valueAsNumber);
@@ -155,6 +263,7 @@ function watchControls() {
 }
 
 function start() {
+  const { opening } = report;
   const darkPreference = matchMedia("(prefers-color-scheme: dark)");
   darkPreference.addEventListener("change", () => chooseTheme(darkPreference.matches));
   translatePage();

@@ -1,7 +1,8 @@
 // Draws one strip of the Segments plot: the part of a segment that is on one row.
 import { clamp, deathOf } from "./data.js";
 import { formatBytes } from "./format.js";
-import { contrasting, shadeOf, theme } from "./theme.js";
+import { shadeOf } from "./highlight.js";
+import { contrasting, theme } from "./theme.js";
 
 const ROW_HEIGHT = 20;
 const MIN_LABEL_WIDTH = 56;

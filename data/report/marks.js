@@ -30,12 +30,13 @@ export function drawLine(pen, chart) {
   pen.clipped(chart.area, () => pen.context.stroke(linePath(chart)));
 }
 
-function isInView(chart, moment) {
-  return moment + 0.5 >= chart.range.start && moment + 0.5 <= chart.range.end;
+function isInView({ scale, range }, moment) {
+  return scale.middleOf(moment) >= range.start && scale.middleOf(moment) <= range.end;
 }
 
 function markX(chart, moment) {
-  return Math.min(Math.floor(chart.xOf(moment + 0.5)), chart.area.x + chart.area.width - 1);
+  const x = Math.floor(chart.xOf(chart.scale.middleOf(moment)));
+  return Math.min(x, chart.area.x + chart.area.width - 1);
 }
 
 function tagRow({ area }) {

@@ -13,24 +13,24 @@ function arithmeticTable(rows) {
   return rows.length > 0 && element("table", rows.map(line));
 }
 
-// A holder whose blocks are in the report is a button that highlights them.
-function holderItem(text, blocks, toggleHolder) {
-  if (!blocks?.length) return text;
-  const node = button(text, () => toggleHolder(blocks));
+// A holder is a button that highlights its blocks. `bit` marks their leaves.
+function holderItem(text, bit, toggleHolder) {
+  if (bit === undefined) return text;
+  const node = button(text, () => toggleHolder(bit, text));
   node.classList.add("holder");
-  node.blocks = blocks;
+  node.bit = bit;
   return node;
 }
 
-export function markHolder({ highlightedHolder }) {
+export function markHolder({ highlight }) {
   for (const node of byId("overview").querySelectorAll(".holder")) {
-    node.setAttribute("aria-pressed", String(node.blocks === highlightedHolder));
+    node.setAttribute("aria-pressed", String(node.bit === highlight?.key));
   }
 }
 
 function showSection({ heading, isList, items, holders }, toggleHolder) {
   if (holders) {
-    const item = (text, i) => holderItem(text, holders[i]?.blocks, toggleHolder);
+    const item = (text, i) => holderItem(text, holders[i], toggleHolder);
     return titledList(heading, items.map(item));
   }
   if (isList) return titledList(heading, items);

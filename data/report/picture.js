@@ -27,23 +27,22 @@ function sampleColumn(series, first, last) {
 
 export class Picture {
   // `plot` has the `series` of totals, the `extents`, and which of them it `includes`.
-  constructor(plot, range, width, detail, colorOf) {
+  constructor(plot, scale, range, width, detail, colorOf) {
     this.plot = plot;
     const step = (range.end - range.start) / width;
     this.columns = Array.from({ length: width }, (_, x) => {
-      const first = Math.floor(range.start + x * step);
-      const last = Math.ceil(range.start + (x + 1) * step) - 1;
-      return sampleColumn(plot.series, first, Math.max(first, last));
+      const { first, last } = scale.momentsIn(range.start + x * step, range.start + (x + 1) * step);
+      return sampleColumn(plot.series, first, last);
     });
     this.moments = this.columns.map((column) => column.moment);
     this.highest = Math.max(...this.columns.map((it) => Math.max(it.total, it.lineTop)));
-    const chosen = this.chooseBands(Math.floor(range.start), Math.ceil(range.end) - 1, detail);
+    const chosen = this.chooseBands(scale.momentsIn(range.start, range.end), detail);
     this.longLived = findLongLived(this, new Set(chosen), colorOf);
     const drawn = this.sumBands(Infinity);
     this.summarised = this.columns.map(({ total }, x) => Math.max(total - drawn[x], 0));
   }
 
-  chooseBands(first, last, detail) {
+  chooseBands({ first, last }, detail) {
     const { extents, includes } = this.plot;
     const chosen = [];
     for (const row of largestFirst(extents)) {

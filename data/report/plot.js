@@ -1,9 +1,10 @@
 // The canvas: it draws the plot that is in view, and passes gestures on to it.
 import { Chart } from "./chart.js";
-import { showDetails, showTooltip } from "./details.js";
+import { showTooltip } from "./details.js";
 import { byId } from "./dom.js";
 import { watchGestures } from "./gestures.js";
 import { Pen } from "./pen.js";
+import { isSamePeriod } from "./period.js";
 import { SegmentMap } from "./segment-map.js";
 
 function isSameExtent(a, b) {
@@ -11,7 +12,9 @@ function isSameExtent(a, b) {
 }
 
 export class PlotArea {
-  constructor(state) {
+  // `actions` has choosePeriod(period), select(extent), hover(extent) and clear().
+  constructor(state, actions) {
+    this.actions = actions;
     this.state = state;
     this.canvas = byId("canvas");
     this.isDrawPending = false;
@@ -27,6 +30,7 @@ export class PlotArea {
     return this.map;
   }
 
+  // On the axis that the state now asks for.
   showMoments(start, end) {
     this.chart = new Chart(this.state);
     this.chart.showMoments(start, end);
@@ -89,14 +93,31 @@ export class PlotArea {
     const hit = this.hitAt(pointer);
     showTooltip(hit?.lines, pointer);
     if (isSameExtent(hit?.extent, this.state.hovered)) return;
-    this.state.hovered = hit?.extent ?? null;
-    if (!this.state.selected) showDetails(this.state);
-    this.queueDraw();
+    this.actions.hover(hit?.extent ?? null);
   }
 
   pick(pointer) {
-    this.state.selected = this.hitAt(pointer)?.extent ?? null;
-    showDetails(this.state);
-    this.queueDraw();
+    const hit = this.hitAt(pointer);
+    if (!hit?.period) this.actions.select(hit?.extent ?? null);
+    else this.actions.choosePeriod(isSamePeriod(hit.period, this.state.period) ? null : hit.period);
+  }
+
+  clear() {
+    this.actions.clear();
+  }
+
+  // A drag pans only where there is somewhere to pan to.
+  startsRange({ shiftKey, offsetY }) {
+    if (this.current !== this.chart) return false;
+    return shiftKey || !this.chart.isZoomed || this.chart.isUnderPicture(offsetY);
+  }
+
+  dragRange(origin, x) {
+    showTooltip(null);
+    this.actions.choosePeriod(this.chart.periodFrom(origin, x));
+  }
+
+  chooseVisibleRange() {
+    if (this.current === this.chart) this.actions.choosePeriod(this.chart.visiblePeriod);
   }
 }

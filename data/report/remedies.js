@@ -53,7 +53,7 @@ export function showRemedies({ whatIf }) {
   fill(
     byId("remedies"),
     element("p", element("strong", conclusion), " ", batchNote),
-    element("table", element("thead", remedyHeader()), element("tbody", rows)),
+    element("table.ruled", element("thead", remedyHeader()), element("tbody", rows)),
     element("p.dim.caveats", caveats.join(" ")),
   );
   byId("batch-figure").hidden = !hasPlot;

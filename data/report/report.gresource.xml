@@ -1,6 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <gresources>
   <gresource prefix="/io/github/whyoom/Whyoom/report">
+    <file>answer.js</file>
     <file>axes.js</file>
     <file>batch-plot.js</file>
     <file>blame.css</file>
@@ -10,10 +11,13 @@
     <file>data.js</file>
     <file>details.js</file>
     <file>dom.js</file>
-    <file>long-lived.js</file>
     <file>format.js</file>
     <file>gestures.js</file>
+    <file>groups.js</file>
+    <file>highlight.js</file>
+    <file>ledger.js</file>
     <file>legend.js</file>
+    <file>long-lived.js</file>
     <file>main.js</file>
     <file>map-draw.js</file>
     <file>map-layout.js</file>
@@ -22,12 +26,14 @@
     <file>page.css</file>
     <file>paint.js</file>
     <file>pen.js</file>
+    <file>period.js</file>
     <file>picture.js</file>
     <file>plot.js</file>
     <file>plots.css</file>
     <file>remedies.css</file>
     <file>remedies.js</file>
     <file>report.html</file>
+    <file>scale.js</file>
     <file>segment-map.js</file>
     <file>theme.js</file>
   </gresource>

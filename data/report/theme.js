@@ -21,21 +21,6 @@ export function contrasting(background) {
   return 299 * red + 587 * green + 114 * blue > 140000 ? "#1b1d21" : "#ffffff";
 }
 
-export function hasHighlight({ highlightedSite, highlightedRows }) {
-  return highlightedSite !== null || highlightedRows !== null;
-}
-
-// The colour of a row of "allocations" or "segments". While some are highlighted the others fade,
-// and their own tint gets stronger.
-export function shadeOf(state, kind, row) {
-  const slot = state.coloring[kind].slot[row];
-  if (!hasHighlight(state)) return theme.slots[slot];
-  const isHighlighted = state.device[kind].site[row] === state.highlightedSite ||
-    (kind === "allocations" && state.highlightedRows?.has(row));
-  if (!isHighlighted) return theme.fadedSlots[slot];
-  return theme.slots[slot < 2 * theme.hueCount ? slot % theme.hueCount : slot];
-}
-
 export function applyTheme(isDark) {
   Object.assign(theme, isDark ? report.themes.dark : report.themes.light, { isDark });
   const style = document.documentElement.style;

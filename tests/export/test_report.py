@@ -5,10 +5,10 @@ import random
 import re
 
 import tap
-from browser import Page, shared_browser
 from command import FIXTURES, summarise, whyoom
-from exporting import MARKUP, ExportCase, fixture, frame, load, snapshot_of
+from exporting import MARKUP, fixture, frame, load, snapshot_of
 from pickles import BASE, MIB, block, event, segment
+from reporting import TOP_ROWS, ReportCase, numbers_in
 
 TRACE_TAB, SEGMENTS_TAB, CACHE_TAB = (f"#views :nth-child({n})" for n in (1, 2, 3))
 FIGURES = {
@@ -17,10 +17,6 @@ FIGURES = {
     "peakReserved": "peak_reserved_bytes",
     "finalRequested": "final_requested_bytes",
 }
-
-
-def numbers_in(text):
-    return [int(digits.replace(",", "")) for digits in re.findall(r"\d[\d,]*", text)]
 
 
 def bulky_snapshot(count):
@@ -34,34 +30,9 @@ def bulky_snapshot(count):
     return snapshot
 
 
-class Report(ExportCase):
-    def open(self, source, *options):
-        return self.show(self.export(source, "report.html", *options))
-
-    def show(self, path):
-        self.path = path
-        self.page = Page(shared_browser(), self.path)
-        self.addCleanup(self.check_and_close, self.page)
-        return self.page
-
-    def check_and_close(self, page):
-        page.settle()
-        page.close()
-        self.assertEqual(page.requests(), [])
-        self.assertEqual(page.complaints(), [])
-
-    def pixels(self):
-        return self.page.get("#canvas", "toDataURL()")
-
-    def events_in_view(self):
-        first, last, _drawn = numbers_in(self.page.text("#status"))
-        return first, last
-
+class Report(ReportCase):
     def drawn_count(self):
         return numbers_in(self.page.text("#status"))[2]
-
-    def column_of_bytes(self, selector):
-        return [int(text) for text in self.page.get_all(selector, "dataset.bytes")]
 
     def assert_figures(self, expected):
         for name, key in FIGURES.items():
@@ -169,18 +140,18 @@ class Report(ExportCase):
             page.choose("#blame-moment", index)
             rows = self.succeed("top", fixture("oom_leak"), "--at", at, "--json")
             expected = [group["bytes"] for group in json.loads(rows)["groups"]]
-            if page.get_all("#blame button", "id"):
-                page.click(page.point("#blame button"))
-            self.assertEqual(self.column_of_bytes("#sites tbody [data-bytes]"), expected)
-            self.assertEqual(self.column_of_bytes("#sites tfoot [data-bytes]"), [sum(expected)])
+            if page.get_all("#tree .rest button", "id"):
+                page.click(page.point("#tree .rest button"))
+            self.assertEqual(self.column_of_bytes(f"{TOP_ROWS} [data-bytes]"), expected)
+            self.assertEqual(self.column_of_bytes("#tree tfoot [data-bytes]"), [sum(expected)])
 
     def test_a_blamed_site_is_highlighted_in_the_plot(self):
         page = self.open(fixture("oom_leak"))
         plain = self.pixels()
-        page.click(page.point("#sites tbody :nth-child(2)"))
+        page.click(page.point("#tree tbody > :nth-child(2)"))
         self.assertNotEqual(self.pixels(), plain)
-        self.assertIn(page.text("#details h2"), page.text("#sites .chosen"))
-        page.click(page.point("#sites .chosen"))
+        self.assertIn(page.text("#details h2"), page.text("#tree .chosen"))
+        page.click(page.point("#tree .chosen"))
         self.assertEqual(self.pixels(), plain)
 
     def test_a_holder_is_named_as_text_and_highlighted_in_the_plot(self):
@@ -272,7 +243,7 @@ class Report(ExportCase):
         page = self.open(self.save(snapshot, "<img src=x onerror=alert(1)>.pickle"))
         page.click(page.point("#canvas", 0.9, 0.6))
 
-        for part in ("#details", "#tooltip", "#legend", "#sites", "#notes"):
+        for part in ("#details", "#tooltip", "#legend", "#tree", "#notes"):
             self.assertIn(MARKUP, page.get(part, "textContent"))
         self.assertEqual(page.get_all("img", "src"), [])
         self.assertNotIn("<img", self.path.read_text())
@@ -351,7 +322,7 @@ class Report(ExportCase):
         self.assertRegex(page.text("#notes"), r"Of 5,000 allocations, [\d,]+ of the largest")
         self.assert_figures(expected)
         peak = expected["peak_requested_bytes"]
-        self.assertEqual(sum(self.column_of_bytes("#sites tbody [data-bytes]")), peak)
+        self.assertEqual(sum(self.column_of_bytes(f"{TOP_ROWS} [data-bytes]")), peak)
 
         # One MiB is allocated at each event from 1 on, so the total shown must equal the event.
         page.hover(page.point("#canvas", 0.15, 0.1))

@@ -1,7 +1,9 @@
 core_sources += files(
   'wo-packed-table.c',
+  'wo-report-bundles.c',
   'wo-report-device.c',
   'wo-report-extents.c',
+  'wo-report-leaves.c',
   'wo-report-map.c',
   'wo-report-moments.c',
   'wo-report-overview.c',

@@ -7,8 +7,45 @@ void wo_report_device_clear(WoReportDevice *self)
   for (gsize i = 0; i < self->moments.len; i++)
     g_free(self->moments.data[i].label);
   wo_vector_clear(&self->moments);
+  wo_vector_clear(&self->colorings);
+  wo_vector_clear(&self->kept);
+  g_free(self->leaf_of_allocation);
   g_free(self->row_of_allocation);
   g_ptr_array_unref(self->omissions);
+}
+
+gboolean wo_report_is_excerpt(const WoReportDevice *self)
+{
+  return self->device->allocations.extents.len > self->budget;
+}
+
+gboolean wo_report_is_opening(const WoReportDevice *self)
+{
+  return self->scene == self->image->scene;
+}
+
+const guint8 *wo_report_get_highlight(const WoReportDevice *self)
+{
+  GBytes *mask = self->image->style.highlight;
+  if (!wo_report_is_opening(self) || mask == NULL)
+    return NULL;
+  return g_bytes_get_size(mask) >= self->device->allocations.extents.len
+             ? g_bytes_get_data(mask, NULL)
+             : NULL;
+}
+
+WoMomentRange wo_report_get_period(const WoReportDevice *self)
+{
+  WoMomentRange period = self->image->period;
+  period.last = MIN(period.last, wo_device_last_moment(self->device));
+  return wo_report_is_opening(self) && period.first < period.last ? period : (WoMomentRange){0, 0};
+}
+
+WoAxis wo_report_get_axis(const WoReportDevice *self)
+{
+  if (wo_report_is_opening(self))
+    return self->image->viewport.axis;
+  return wo_image_default(self->scene, NULL).viewport.axis;
 }
 
 guint32 wo_report_moment_budget(const WoReportDevice *self)

@@ -8,15 +8,43 @@
 
 /* A lifetime or pending time of 0 stands for "to the end" and "none". */
 #define EXTENT_COLUMNS                                                                             \
-  "birth lifetime pending duration size rounding addressHigh addressLow stack context site"
+  "birth lifetime pending duration size rounding addressHigh addressLow stack context site leaf"
 
 static gboolean is_chosen(const guint64 *chosen, gsize index)
 {
   return (chosen[index / 64] >> index % 64 & 1) != 0;
 }
 
-/* The largest of those alive at each of the report's moments, so that the maps are whole; then the
- * largest of all. */
+static void choose(guint64 *chosen, gsize index)
+{
+  chosen[index / 64] |= (guint64)1 << index % 64;
+}
+
+static guint32 get_selected(const WoReportDevice *self, WoStackingKind kind)
+{
+  const WoImage *image = self->image;
+  guint32 index =
+      kind == WO_STACKING_SEGMENTS ? image->selected_segment : image->selected_allocation;
+  const WoTimeline *timeline = wo_scene_get_stacking(self->scene, kind)->timeline;
+  return wo_report_is_opening(self) && index < timeline->extents.len ? index : WO_NONE;
+}
+
+/* All or none, since the first so many would look like growth that stops. */
+static void choose_highlighted(const WoReportDevice *self, gsize limit, guint64 *chosen)
+{
+  const guint8 *highlight = wo_report_get_highlight(self);
+  gsize length = highlight != NULL ? self->device->allocations.extents.len : 0;
+  gsize count = 0;
+  for (gsize i = 0; i < length; i++)
+    count += highlight[i] != 0;
+  for (gsize i = 0; count <= limit && i < length; i++) {
+    if (highlight[i] != 0)
+      choose(chosen, i);
+  }
+}
+
+/* What the page opens on; the largest of those alive at each of the report's moments, so that the
+ * maps are whole; then the largest of all. */
 static guint64 *choose_extents(const WoReportDevice *self, const WoStacking *stacking,
                                guint32 budget)
 {
@@ -27,6 +55,10 @@ static guint64 *choose_extents(const WoReportDevice *self, const WoStacking *sta
     guint32 share = budget / 2 / (guint32)self->moments.len + 1;
     wo_largest_choose(stacking->ranking, moment, moment, share, chosen);
   }
+  if (get_selected(self, stacking->kind) != WO_NONE)
+    choose(chosen, get_selected(self, stacking->kind));
+  if (stacking->kind == WO_STACKING_ALLOCATIONS)
+    choose_highlighted(self, budget / 4, chosen);
   for (gsize word = 0; word < n_words; word++)
     budget -= MIN((guint32)__builtin_popcountll(chosen[word]), budget);
   wo_largest_choose(stacking->ranking, 0, wo_device_last_moment(self->device), budget, chosen);
@@ -34,7 +66,7 @@ static guint64 *choose_extents(const WoReportDevice *self, const WoStacking *sta
 }
 
 static void add_extent(WoReportDevice *self, WoPackedTable *table, const WoExtent *extent,
-                       const WoSubject *subject)
+                       const WoSubject *subject, guint32 leaf)
 {
   gboolean dies = extent->death != WO_NEVER;
   WoMoment end = dies ? extent->death : wo_device_last_moment(self->device) + 1;
@@ -50,7 +82,8 @@ static void add_extent(WoReportDevice *self, WoPackedTable *table, const WoExten
       (gint64)(extent->address & G_MAXUINT32),
       wo_report_symbols_stack(self->symbols, extent->stack),
       wo_report_symbols_context(self->symbols, subject),
-      wo_report_symbols_site(self->symbols, wo_sites_get(subject->facts->sites, subject->site)),
+      wo_report_symbols_site(self->symbols, subject->facts->sites, subject->site),
+      leaf,
   };
   wo_packed_table_add_row(table, values);
 }
@@ -63,6 +96,7 @@ static void add_timeline(WoReportDevice *self, WoStackingKind kind, WoIndexVecto
   const WoStacking *stacking = wo_scene_get_stacking(self->scene, kind);
   g_autofree guint64 *chosen =
       choose_extents(self, stacking, is_segments ? self->budget / 4 : self->budget);
+  guint32 selected = get_selected(self, kind);
 
   g_autoptr(WoPackedTable) table = wo_packed_table_new(EXTENT_COLUMNS);
   for (guint32 i = 0; i < stacking->timeline->extents.len; i++) {
@@ -71,7 +105,10 @@ static void add_timeline(WoReportDevice *self, WoStackingKind kind, WoIndexVecto
       WoSubject subject =
           is_segments ? wo_facts_of_segment(facts, i) : wo_facts_of_allocation(facts, i);
       subject.context = extent->context;
-      add_extent(self, table, extent, &subject);
+      if (i == selected)
+        wo_json_add_int(self->builder, is_segments ? "selectedSegment" : "selectedAllocation",
+                        (gint64)listed->len);
+      add_extent(self, table, extent, &subject, is_segments ? 0 : self->leaf_of_allocation[i]);
       wo_vector_push(listed, i);
     }
   }
@@ -106,37 +143,21 @@ static void add_keys(WoReportDevice *self, const WoColoring *coloring)
   wo_json_add_string(self->builder, "others", coloring->n_tinted > 0 ? others : NULL);
 }
 
-static gboolean is_worth_offering(const WoReportDevice *self, WoAttributeId mode)
-{
-  if (!(wo_attributes[mode].uses & WO_USE_COLOR))
-    return FALSE;
-  if (mode == WO_BY_SITE || mode == self->image->style.color_by)
-    return TRUE;
-  /* Each costs a pass over the trace, and only a recording has these. */
-  if (!self->device->has_facts && (mode == WO_BY_MODULE_PATTERN || mode == WO_BY_SHAPE ||
-                                   mode == WO_BY_DTYPE || mode == WO_BY_HOLDER))
-    return FALSE;
-  const WoColoring *coloring = wo_scene_get_coloring(self->scene, mode);
-  guint n_keys = 0;
-  for (guint slot = 0; slot < WO_N_SLOTS; slot++)
-    n_keys += coloring->labels[slot] != NULL;
-  return n_keys > 1;
-}
-
 static void add_colorings(WoReportDevice *self, const WoIndexVector *allocations,
                           const WoIndexVector *segments)
 {
   wo_json_begin_array(self->builder, "colorings");
-  for (WoAttributeId mode = 0; mode < WO_N_ATTRIBUTES; mode++) {
-    if (!is_worth_offering(self, mode))
-      continue;
+  for (gsize i = 0; i < self->colorings.len; i++) {
+    WoAttributeId mode = self->colorings.data[i];
     const WoColoring *coloring = wo_scene_get_coloring(self->scene, mode);
     json_builder_begin_object(self->builder);
     wo_json_add_string(self->builder, "name", wo_attributes[mode].name);
     wo_json_add_string(self->builder, "label",
                        wo_attribute_label(&wo_scene_get_analysis(self->scene)->facts, mode));
     add_keys(self, coloring);
-    add_slots(self->builder, "allocations", coloring->of_allocation, allocations);
+    /* Under any other colouring, an allocation has the colour of its leaf. */
+    if (mode == WO_BY_ALLOCATION)
+      add_slots(self->builder, "allocations", coloring->of_allocation, allocations);
     add_slots(self->builder, "segments", coloring->of_segment, segments);
     json_builder_end_object(self->builder);
   }
@@ -148,8 +169,8 @@ static void note_omissions(WoReportDevice *self, gsize n_allocations, gsize n_se
   const WoDevice *device = self->device;
   if (n_allocations < device->allocations.extents.len)
     wo_sentences_add(self->omissions,
-                     _("Of %s allocations, %s of the largest are listed one by one. The rest are "
-                       "summarised in the grey band."),
+                     _("Of %s allocations, %s of the largest are listed one by one. Where single "
+                       "allocations are drawn, the rest make up the grey band."),
                      wo_format_count((gint64)device->allocations.extents.len).text,
                      wo_format_count((gint64)n_allocations).text);
   if (n_segments < device->segments.extents.len)

@@ -2,17 +2,13 @@
 
 #include "explain/wo-labels.h"
 #include "explain/wo-sentences.h"
-#include "export/html/wo-packed-table.h"
 #include "export/html/wo-report-map.h"
-#include "query/wo-query.h"
 
 #include <glib/gi18n.h>
 
 /* The state at a moment takes time in proportion to its blocks. */
 #define MAX_BLOCKS_VISITED (8 * 1000 * 1000)
 #define BUDGET_PER_MOMENT 200
-#define MIN_BLAME_ROWS 10
-#define MAX_BLAME_ROWS 1000
 
 /* Takes the label. */
 static void add_moment(WoReportDevice *self, WoMoment moment, char *label)
@@ -65,56 +61,15 @@ void wo_report_choose_moments(WoReportDevice *self)
   add_moment(self, wo_device_last_moment(device), g_strdup(_("End")));
 
   WoMoment asked = self->image->moment;
-  if (self->scene == self->image->scene && asked < device->events.len && !has_moment(self, asked))
+  if (wo_report_is_opening(self) && asked < device->events.len && !has_moment(self, asked))
     add_moment(self, asked, wo_describe_moment(device, asked));
-}
-
-static void add_blame(WoReportDevice *self, WoMoment moment)
-{
-  const WoSites *sites = wo_scene_get_sites(self->scene);
-  const WoColoring *coloring = wo_scene_get_coloring(self->scene, WO_BY_SITE);
-  g_autoptr(WoGroups) blame = wo_query_sites_at(sites, moment);
-  gsize limit = CLAMP(wo_report_moment_budget(self) / 10, MIN_BLAME_ROWS, MAX_BLAME_ROWS);
-
-  g_autoptr(WoPackedTable) table = wo_packed_table_new("site bytes count slot stack");
-  for (gsize i = 0; i < MIN(blame->groups.len, limit); i++) {
-    const WoGroup *group = &blame->groups.data[i];
-    const WoExtent *example = &self->device->allocations.extents.data[group->example];
-    const gint64 values[] = {
-        wo_report_symbols_site(self->symbols, wo_sites_get(sites, group->key)),
-        group->bytes,
-        group->count,
-        coloring->of_allocation[group->example],
-        wo_report_symbols_stack(self->symbols, example->stack),
-    };
-    wo_packed_table_add_row(table, values);
-  }
-  wo_json_add_int(self->builder, "bytes", blame->total);
-  wo_json_add_int(self->builder, "count", blame->count);
-  wo_packed_table_finish(table, self->builder, "blame");
-}
-
-static void add_roles(WoReportDevice *self, WoMoment moment)
-{
-  WoRoleTotals roles = wo_query_roles_at(&wo_scene_get_analysis(self->scene)->facts, moment);
-  gboolean any_known = roles.bytes[WO_ROLE_UNKNOWN] < roles.total;
-  wo_json_begin_array(self->builder, "roles");
-  for (WoRole role = 0; any_known && role < WO_N_ROLES; role++) {
-    if (roles.bytes[role] == 0)
-      continue;
-    json_builder_begin_object(self->builder);
-    wo_json_add_string(self->builder, "label", wo_role_label(role));
-    wo_json_add_int(self->builder, "bytes", roles.bytes[role]);
-    json_builder_end_object(self->builder);
-  }
-  json_builder_end_array(self->builder);
 }
 
 /* The moment that was asked for, else the OOM that is explained, else the first of them. */
 static WoMoment choose_opening_moment(const WoReportDevice *self)
 {
   const WoAnalysis *analysis = wo_scene_get_analysis(self->scene);
-  if (self->scene == self->image->scene && self->image->moment != WO_NEVER)
+  if (wo_report_is_opening(self) && self->image->moment != WO_NEVER)
     return MIN(self->image->moment, wo_device_last_moment(self->device));
   if (analysis->main_oom != WO_NONE)
     return analysis->ooms.data[analysis->main_oom].event + 1;
@@ -132,8 +87,6 @@ void wo_report_add_moments(WoReportDevice *self)
     wo_json_add_string(self->builder, "label", at->label);
     wo_json_add_int(self->builder, "moment", at->moment);
     wo_json_add_string(self->builder, "description", description);
-    add_blame(self, at->moment);
-    add_roles(self, at->moment);
     wo_report_add_map(self, at);
     json_builder_end_object(self->builder);
   }

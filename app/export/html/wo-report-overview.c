@@ -3,7 +3,7 @@
 #include "explain/wo-document.h"
 #include "explain/wo-labels.h"
 #include "explain/wo-sentences.h"
-#include "export/html/wo-packed-table.h"
+#include "export/html/wo-report-leaves.h"
 
 #include <glib/gi18n.h>
 
@@ -63,22 +63,13 @@ static void list_groups(const WoSection *section, const WoFacts *facts, GPtrArra
   }
 }
 
+/* For each, its bit in the marks of the leaves. */
 static void add_holders(WoReportDevice *self, const WoSection *section)
 {
-  const WoHolderRanking *ranking = &wo_scene_get_analysis(self->scene)->holders;
+  self->n_holders = MIN(section->n_holders, WO_REPORT_MAX_HOLDERS);
   wo_json_begin_array(self->builder, "holders");
-  for (gsize i = 0; i < section->n_holders; i++) {
-    const WoIndexVector *allocations = &ranking->holders.data[i].holder->allocations;
-    g_autoptr(WoPackedTable) table = wo_packed_table_new("row");
-    for (gsize j = 0; j < allocations->len; j++) {
-      guint32 row = self->row_of_allocation[allocations->data[j]];
-      if (row != WO_NONE)
-        wo_packed_table_add_row(table, &(gint64){row});
-    }
-    json_builder_begin_object(self->builder);
-    wo_packed_table_finish(table, self->builder, "blocks");
-    json_builder_end_object(self->builder);
-  }
+  for (guint i = 0; i < self->n_holders; i++)
+    json_builder_add_int_value(self->builder, WO_REPORT_FIRST_HOLDER_BIT + i);
   json_builder_end_array(self->builder);
 }
 
@@ -154,7 +145,6 @@ void wo_report_add_overview(WoReportDevice *self)
   wo_json_add_int(builder, "eventCount", (gint64)self->device->events.len);
   wo_json_add_string(builder, "finding", findings[document->outcome]);
   wo_json_add_string(builder, "verdict", document->headline);
-  wo_json_add_string(builder, "roleLabel", wo_attribute_label(&analysis->facts, WO_BY_ROLE));
   add_figures(builder, self->device);
   add_sections(self, document);
   add_arithmetic(builder, wo_document_find(document, WO_SECTION_ARITHMETIC));

@@ -7,6 +7,9 @@
 
 #include <glib/gi18n.h>
 
+/* The finest that a time axis is kept, in parts of the run. */
+#define TIME_PARTS 8192
+
 typedef WO_VECTOR(WoSortItem) Moments;
 
 static void keep(Moments *moments, WoMoment moment)
@@ -43,6 +46,8 @@ static gsize add_totals(WoReportDevice *self, const char *key, const WoSeries *t
   keep(&moments, 0);
   for (gsize i = 0; i < self->moments.len; i++)
     keep(&moments, self->moments.data[i].moment);
+  for (gsize i = 0; i < self->kept.len; i++)
+    keep(&moments, self->kept.data[i]);
   gsize run = thin_out(total, limit, &moments);
   thin_out(line, self->budget / 4 + 2, &moments);
   wo_sort_items(moments.data, moments.len);
@@ -134,45 +139,67 @@ static void add_peaks(WoReportDevice *self, const WoSeries *survivors)
   wo_json_add_int(self->builder, "byteLimit", (gint64)wo_viewport_bytes(&whole, self->device).end);
 }
 
-static gboolean fits_lane(WoReportDevice *self, gsize count, const char *omission)
-{
-  if (count > self->budget / 10)
-    wo_sentences_add(self->omissions, "%s", omission);
-  return count <= self->budget / 10;
-}
-
+/* Past the budget, a row stands for several steps. */
 static void add_steps(WoReportDevice *self)
 {
-  const WoSteps *steps = &wo_scene_get_analysis(self->scene)->facts.steps;
-  g_autoptr(WoPackedTable) table = wo_packed_table_new("start end");
-  if (fits_lane(self, steps->starts.len, _("There are too many steps to mark."))) {
-    for (gsize i = 0; i < steps->starts.len; i++) {
-      WoMoment end = i + 1 < steps->starts.len ? steps->starts.data[i + 1] : steps->end;
-      wo_packed_table_add_row(table, (gint64[]){steps->starts.data[i], end});
-    }
+  const WoSteps *steps = &wo_scene_get_facts(self->scene)->steps;
+  guint32 count = (guint32)steps->starts.len;
+  guint32 stride = count / (self->budget / 10 + 1) + 1;
+  g_autoptr(WoPackedTable) table = wo_packed_table_new("start end first last");
+  for (guint32 first = 0; first < count; first += stride) {
+    guint32 last = MIN(first + stride, count) - 1;
+    const gint64 values[] = {
+        wo_steps_get_moments(steps, first).first,
+        wo_steps_get_moments(steps, last).last,
+        wo_steps_get_number(steps, first),
+        wo_steps_get_number(steps, last),
+    };
+    wo_packed_table_add_row(table, values);
   }
   wo_packed_table_finish(table, self->builder, "steps");
+  if (stride > 1)
+    wo_sentences_add(self->omissions, _("Steps are marked %s at a time."),
+                     wo_format_count(stride).text);
 }
 
 static void add_outermost_ranges(WoReportDevice *self)
 {
   const WoDevice *device = self->device;
-  g_auto(WoIndexVector) outermost = {0};
-  for (guint32 i = 0; i < device->ranges.len; i++) {
-    if (device->ranges.data[i].depth == 0)
-      wo_vector_push(&outermost, i);
-  }
+  const WoIndexVector *outermost = wo_scene_get_range_row(self->scene, 0);
+  gboolean fits = outermost->len <= self->budget / 10;
+  if (!fits)
+    wo_sentences_add(self->omissions, "%s", _("There are too many annotated ranges to mark."));
 
   g_autoptr(WoPackedTable) table = wo_packed_table_new("start end label");
-  if (fits_lane(self, outermost.len, _("There are too many annotated ranges to mark."))) {
-    for (gsize i = 0; i < outermost.len; i++) {
-      const WoRange *range = &device->ranges.data[outermost.data[i]];
-      guint32 label =
-          wo_report_symbols_text(self->symbols, wo_symbols_text(device->symbols, range->name));
-      wo_packed_table_add_row(table, (gint64[]){range->start, range->end, label});
-    }
+  for (gsize i = 0; fits && i < outermost->len; i++) {
+    const WoRange *range = &device->ranges.data[outermost->data[i]];
+    guint32 label =
+        wo_report_symbols_text(self->symbols, wo_symbols_text(device->symbols, range->name));
+    wo_packed_table_add_row(table, (gint64[]){range->start, range->end, label});
   }
   wo_packed_table_finish(table, self->builder, "ranges");
+}
+
+/* Where moments start on a time axis. The page spreads those that are left out evenly between
+ * their neighbours, which are never more than a part of the run apart. */
+static void add_times(WoReportDevice *self)
+{
+  const WoDevice *device = self->device;
+  WoViewport whole = wo_viewport_whole(device, wo_report_get_axis(self));
+  if (whole.axis != WO_AXIS_TIME)
+    return;
+  double part = wo_interval_length(whole.x) / MIN(TIME_PARTS, self->budget);
+  WoMoment end = wo_device_last_moment(device) + 1;
+  double kept = 0;
+  g_autoptr(WoPackedTable) table = wo_packed_table_new("moment time");
+  for (WoMoment moment = 0; moment <= end; moment++) {
+    gboolean is_edge = moment <= 1 || moment + 1 >= end;
+    if (is_edge || wo_viewport_moment_start(&whole, device, moment + 1) - kept > part) {
+      kept = wo_viewport_moment_start(&whole, device, moment);
+      wo_packed_table_add_row(table, (gint64[]){moment, (gint64)kept});
+    }
+  }
+  wo_packed_table_finish(table, self->builder, "times");
 }
 
 void wo_report_add_series(WoReportDevice *self)
@@ -195,5 +222,6 @@ void wo_report_add_series(WoReportDevice *self)
   add_capacity_legend(self);
   add_steps(self);
   add_outermost_ranges(self);
+  add_times(self);
   wo_json_add_bool(self->builder, "areChartsSummarised", self->omissions->len > 0);
 }

@@ -2,6 +2,7 @@
 
 #include "base/wo-address-table.h"
 #include "base/wo-text.h"
+#include "explain/wo-code-account.h"
 #include "explain/wo-labels.h"
 #include "export/html/wo-packed-table.h"
 
@@ -14,6 +15,7 @@
 struct WoReportSymbols {
   const WoSymbols *source;
   const guint8 *frame_kinds;
+  WoSourceFiles *files;
   WoInterner texts;
   WoInterner subjects; /* numbers the rows of `contexts` */
 
@@ -44,10 +46,12 @@ WoReportSymbols *wo_report_symbols_new(const WoSites *any_sites)
   WoReportSymbols *self = g_new0(WoReportSymbols, 1);
   self->source = any_sites->device->symbols;
   self->frame_kinds = any_sites->frame_kinds;
-  self->frames = wo_packed_table_new("name file line kind fx");
+  /* A report is for sharing, so it takes no code from this machine's files. */
+  self->files = wo_source_files_new_recorded(any_sites->device->snapshot);
+  self->frames = wo_packed_table_new("name file line kind fx code");
   self->calls = wo_packed_table_new("caller frame");
   self->contexts = context_table_new();
-  self->sites = wo_packed_table_new("label file");
+  self->sites = wo_packed_table_new("label file code ownLine libraryLabel libraryFile libraryCode");
   wo_report_symbols_text(self, "");
   wo_packed_table_add_row(self->calls, (gint64[]){0, 0});
   return self;
@@ -59,6 +63,7 @@ void wo_report_symbols_free(WoReportSymbols *self)
                             &self->call_rows};
   for (gsize i = 0; i < G_N_ELEMENTS(rows); i++)
     wo_address_table_clear(rows[i]);
+  wo_source_files_unref(self->files);
   wo_interner_clear(&self->texts);
   wo_interner_clear(&self->subjects);
   wo_packed_table_free(self->frames);
@@ -111,6 +116,12 @@ static guint32 add_fx(WoReportSymbols *self, const WoFrame *frame)
   return wo_report_symbols_text(self, text->str);
 }
 
+static guint32 add_code(WoReportSymbols *self, const char *file, gint64 line)
+{
+  g_autofree char *code = wo_describe_code(self->files, file, line);
+  return code != NULL ? wo_report_symbols_text(self, code) : 0;
+}
+
 static guint32 add_frame(WoReportSymbols *self, WoFrameId id)
 {
   guint32 row = wo_address_table_get(&self->frame_rows, id);
@@ -119,9 +130,10 @@ static guint32 add_frame(WoReportSymbols *self, WoFrameId id)
   const WoFrame *frame = wo_symbols_frame(self->source, id);
   guint32 name = add_string(self, frame->name);
   guint32 file = add_string(self, frame->filename);
-  return add_row(
-      self->frames, &self->frame_rows, id,
-      (gint64[]){name, file, MAX(frame->line, 0), self->frame_kinds[id], add_fx(self, frame)});
+  guint32 fx = add_fx(self, frame);
+  guint32 code = add_code(self, wo_symbols_text(self->source, frame->filename), frame->line);
+  return add_row(self->frames, &self->frame_rows, id,
+                 (gint64[]){name, file, MAX(frame->line, 0), self->frame_kinds[id], fx, code});
 }
 
 static guint32 add_call(WoReportSymbols *self, guint32 caller, WoFrameId frame)
@@ -187,15 +199,38 @@ guint32 wo_report_symbols_context(WoReportSymbols *self, const WoSubject *subjec
   return row;
 }
 
-guint32 wo_report_symbols_site(WoReportSymbols *self, const WoSite *site)
+static guint32 add_optional(WoReportSymbols *self, const char *text)
 {
+  return text != NULL ? wo_report_symbols_text(self, text) : 0;
+}
+
+static guint32 add_library_label(WoReportSymbols *self, const WoSite *site)
+{
+  g_autofree char *label = site->library.file != NULL ? wo_describe_library_line(site) : NULL;
+  return add_optional(self, label);
+}
+
+/* `ownLine` is the row of the same line without the library's, which may be this row. */
+guint32 wo_report_symbols_site(WoReportSymbols *self, const WoSites *sites, WoSiteId id)
+{
+  const WoSite *site = wo_sites_get(sites, id);
   guint64 key = GPOINTER_TO_SIZE(site);
   guint32 row = wo_address_table_get(&self->site_rows, key);
   if (row != WO_NONE)
     return row;
-  guint32 label = wo_report_symbols_text(self, wo_site_label(site));
-  guint32 file = site->file != NULL ? wo_report_symbols_text(self, site->file) : 0;
-  return add_row(self->sites, &self->site_rows, key, (gint64[]){label, file});
+  guint32 own_line = site->without_library != id
+                         ? wo_report_symbols_site(self, sites, site->without_library)
+                         : wo_packed_table_get_length(self->sites);
+  const gint64 values[] = {
+      wo_report_symbols_text(self, wo_site_label(site)),
+      add_optional(self, site->file),
+      add_code(self, site->file, site->line),
+      own_line,
+      add_library_label(self, site),
+      add_optional(self, site->library.file),
+      add_code(self, site->library.file, site->library.line),
+  };
+  return add_row(self->sites, &self->site_rows, key, values);
 }
 
 static void add_context_attributes(JsonBuilder *builder)

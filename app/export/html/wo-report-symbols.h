@@ -15,6 +15,6 @@ guint32 wo_report_symbols_text(WoReportSymbols *self, const char *text);
 guint32 wo_report_symbols_stack(WoReportSymbols *self, WoStackId stack);
 /* A context has a column for each attribute of contexts, under the attribute's name. */
 guint32 wo_report_symbols_context(WoReportSymbols *self, const WoSubject *subject);
-guint32 wo_report_symbols_site(WoReportSymbols *self, const WoSite *site);
+guint32 wo_report_symbols_site(WoReportSymbols *self, const WoSites *sites, WoSiteId id);
 /* Adds the tables to the JSON object that is open. */
 void wo_report_symbols_finish(WoReportSymbols *self, JsonBuilder *builder);

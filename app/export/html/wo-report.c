@@ -4,7 +4,9 @@
 #include "explain/wo-sentences.h"
 #include "explain/wo-warnings.h"
 #include "export/html/wo-packed-table.h"
+#include "export/html/wo-report-bundles.h"
 #include "export/html/wo-report-extents.h"
+#include "export/html/wo-report-leaves.h"
 #include "export/html/wo-report-moments.h"
 #include "export/html/wo-report-overview.h"
 #include "export/html/wo-report-page.h"
@@ -26,6 +28,8 @@
 #define ANALYSED 0.4
 /* The page is held as tables, as JSON's tree and text, and assembled. */
 #define BYTES_PER_LISTED 512
+/* Its row, its leaf and its marks. */
+#define BYTES_PER_ALLOCATION 12
 #define COPIES_OF_SYMBOLS 4
 /* Mostly a hash table, at the moment when it doubles. */
 #define BYTES_PER_CALL 104
@@ -79,8 +83,9 @@ static gboolean add_device(Report *self, JsonBuilder *builder, WoReportSymbols *
                            guint index, guint32 budget)
 {
   static void (*const parts[])(WoReportDevice *) = {
-      wo_report_choose_moments, wo_report_add_extents, wo_report_add_overview,
-      wo_report_add_series,     wo_report_add_moments, wo_report_add_remedies,
+      wo_report_choose_moments, wo_report_add_overview, wo_report_add_leaves,
+      wo_report_add_extents,    wo_report_add_bundles,  wo_report_add_series,
+      wo_report_add_moments,    wo_report_add_remedies,
   };
   const WoDevice *device = self->snapshot->devices.data[index];
   g_auto(WoReportDevice) part = {
@@ -108,6 +113,18 @@ static gboolean add_device(Report *self, JsonBuilder *builder, WoReportSymbols *
   return TRUE;
 }
 
+static void add_highlight(const WoImage *image, JsonBuilder *builder)
+{
+  if (image->style.highlight == NULL)
+    return;
+  g_autofree char *name =
+      image->highlight_name != NULL ? wo_text_printable(image->highlight_name) : NULL;
+  wo_json_begin_object(builder, "highlight");
+  wo_json_add_int(builder, "bit", WO_REPORT_HIGHLIGHT_BIT);
+  wo_json_add_string(builder, "name", name);
+  json_builder_end_object(builder);
+}
+
 static void add_opening(const Report *self, JsonBuilder *builder)
 {
   const WoImage *image = self->image;
@@ -122,6 +139,9 @@ static void add_opening(const Report *self, JsonBuilder *builder)
                      wo_view_name(image->view == WO_VIEW_FLAME ? WO_VIEW_TRACE : image->view));
   wo_json_add_int(builder, "start", wo_viewport_moment_at(viewport, device, viewport->x.start));
   wo_json_add_int(builder, "end", wo_viewport_moment_before(viewport, device, viewport->x.end) + 1);
+  wo_json_add_int(builder, "periodFirst", image->period.first);
+  wo_json_add_int(builder, "periodLast", image->period.last);
+  add_highlight(image, builder);
   wo_json_add_int(builder, "detail", image->style.detail);
   wo_json_add_string(builder, "coloring", wo_attributes[image->style.color_by].name);
   wo_json_add_bool(builder, "hideFreed", image->style.hide_freed);
@@ -223,9 +243,11 @@ static gboolean require_memory_for_page(const Report *self)
   guint64 for_replay = 0;
   for (gsize i = 0; i < self->snapshot->devices.len; i++)
     for_replay = MAX(for_replay, wo_image_estimate_scene(self->snapshot->devices.data[i]));
-  guint64 n_listed = (guint64)MIN(count_allocations(self->snapshot), FULL_BUDGET);
+  guint64 n_allocations = (guint64)count_allocations(self->snapshot);
+  guint64 n_listed = MIN(n_allocations, FULL_BUDGET);
   const WoSymbols *symbols = &self->snapshot->symbols;
-  guint64 for_page = n_listed * BYTES_PER_LISTED + estimate_calls(symbols) * BYTES_PER_CALL +
+  guint64 for_page = n_allocations * BYTES_PER_ALLOCATION + n_listed * BYTES_PER_LISTED +
+                     estimate_calls(symbols) * BYTES_PER_CALL +
                      COPIES_OF_SYMBOLS * wo_symbols_footprint(symbols);
   return wo_memory_require(MAX(for_replay, for_page), self->error);
 }

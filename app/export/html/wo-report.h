@@ -7,5 +7,5 @@
 #define WO_REPORT_MAX_SIZE (10 * 1000 * 1000)
 
 /* Covers every device of the image's snapshot. The page opens on the image's device, view, zoom,
- * detail and colouring. */
+ * period, highlight, selection and style. */
 gboolean wo_report_write(const WoImage *image, WoOutput *output, GError **error);

@@ -26,6 +26,7 @@ typedef struct {
   WoImage image;
   WoExportOptions options;
   char *source_name;
+  char *highlight_name;
   char *inputs[2];
   char *path;
   WoProgress *progress;
@@ -62,6 +63,8 @@ static Job *job_new(const WoImage *image)
   job->progress = wo_progress_new();
   job->image = *image;
   job->image.source_name = job->source_name;
+  job->highlight_name = g_strdup(image->highlight_name);
+  job->image.highlight_name = job->highlight_name;
   wo_scene_ref(image->scene);
   if (image->prediction != NULL)
     wo_prediction_ref(image->prediction);
@@ -78,6 +81,7 @@ static void job_free(gpointer data)
   g_clear_pointer(&job->image.style.highlight, g_bytes_unref);
   wo_progress_unref(job->progress);
   g_free(job->source_name);
+  g_free(job->highlight_name);
   g_free(job->inputs[0]);
   g_free(job->path);
   g_free(job);

@@ -83,6 +83,8 @@ WoImage wo_page_stack_to_image(GtkStack *self, WoSession *session, const char *s
   image.viewport = state->viewport;
   image.prediction = state->prediction;
   image.moment = state->cursor;
+  image.period = state->period;
+  image.highlight_name = state->highlight_name;
   image.selected_allocation = state->selection.allocation;
   image.selected_segment =
       is_cache ? wo_session_selected_segment(session) : state->selection.segment;
