@@ -19,7 +19,7 @@ _whyoom_options() {
     fit) echo "--capacity= --from= --max= --multiple-of= --steps= --timeout= --json" ;;
     export)
       echo "-o= --output= --format= --redact --view= --at= --range= --axis= --detail= --color="
-      echo "--no-source --hide-freed --pools --theme= --size= --scale= $sites"
+      echo "--stack= --fold-older --no-source --hide-freed --pools --theme= --size= --scale= $sites"
       ;;
     run) echo "$recording --start-step= --stop-step= --view" ;;
     attach) echo "$recording --no-window --timeout=" ;;
@@ -53,6 +53,7 @@ _whyoom_values() {
     --from | --to) [[ $1 != diff ]] || echo "peak oom end step:" ;;
     --optimizer) echo "sgd adafactor 8bit no-foreach" ;;
     --precision) echo "bf16" ;;
+    --stack) echo "groups single" ;;
     --theme) echo "light dark" ;;
     --view) echo "trace segments cache flame" ;;
   esac

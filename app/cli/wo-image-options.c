@@ -10,8 +10,8 @@
 
 void wo_image_options_clear(WoImageOptions *self)
 {
-  char *texts[] = {self->view,  self->at,    self->range, self->axis, self->detail,
-                   self->color, self->theme, self->size,  self->scale};
+  char *texts[] = {self->view,  self->at,    self->range, self->axis,  self->detail,
+                   self->color, self->theme, self->size,  self->scale, self->stack};
   for (gsize i = 0; i < G_N_ELEMENTS(texts); i++)
     g_free(texts[i]);
 }
@@ -27,6 +27,9 @@ void wo_image_options_add_entries(WoImageOptions *self, GArray *entries)
        N_("Only these events; either end may be left out"), "FIRST:LAST"},
       {"axis", 0, 0, G_OPTION_ARG_STRING, &self->axis, N_("What runs from left to right"),
        "events|time"},
+      {"stack", 0, 0, G_OPTION_ARG_STRING, &self->stack,
+       N_("Stack groups or single allocations (default: single ones where they can be made out)"),
+       "groups|single"},
       {"detail", 0, 0, G_OPTION_ARG_STRING, &self->detail,
        N_("How many of the largest allocations to draw one by one (default: 15000)"), "N|all"},
       {"color", 0, 0, G_OPTION_ARG_STRING, &self->color,
@@ -35,6 +38,8 @@ void wo_image_options_add_entries(WoImageOptions *self, GArray *entries)
        "BY"},
       {"hide-freed", 0, 0, G_OPTION_ARG_NONE, &self->hide_freed,
        N_("Draw only the allocations that are never freed")},
+      {"fold-older", 0, 0, G_OPTION_ARG_NONE, &self->fold_older,
+       N_("Start the byte axis above what is older than the trace and outlives it")},
       {"pools", 0, 0, G_OPTION_ARG_NONE, &self->pools,
        N_("Stack each private pool apart, with its free memory")},
       {"theme", 0, 0, G_OPTION_ARG_STRING, &self->theme, N_("The colors (default: light)"),
@@ -114,6 +119,14 @@ static int apply_subject(const WoImageOptions *self, const WoCommand *command, W
   return WO_EXIT_OK;
 }
 
+/* Asking for a detail is asking for single allocations. */
+static WoStackMode choose_stack(const WoImageOptions *self)
+{
+  if (self->stack != NULL)
+    return g_str_equal(self->stack, "groups") ? WO_STACK_GROUPS : WO_STACK_SINGLE;
+  return self->detail != NULL ? WO_STACK_SINGLE : WO_STACK_AUTO;
+}
+
 static int apply_style(const WoImageOptions *self, const WoCommand *command, WoPlotStyle *style)
 {
   if (self->detail != NULL && !parse_detail(self->detail, &style->detail))
@@ -125,6 +138,13 @@ static int apply_style(const WoImageOptions *self, const WoCommand *command, WoP
           "allocation, stream, pool or category"));
   if (!is_absent_or(self->theme, "light", "dark"))
     return wo_command_usage_error(command, _("--theme takes light or dark"));
+  if (!is_absent_or(self->stack, "groups", "single"))
+    return wo_command_usage_error(command, _("--stack takes groups or single"));
+  style->stack = choose_stack(self);
+  if (style->stack == WO_STACK_GROUPS && (style->color_by == WO_BY_ALLOCATION || self->pools))
+    return wo_command_usage_error(
+        command, _("--stack groups goes with neither --color allocation nor --pools"));
+  style->folds_slab = self->fold_older;
   style->theme = wo_theme_get(g_strcmp0(self->theme, "dark") == 0);
   style->hide_freed = self->hide_freed;
   style->pool_envelopes = self->pools;
@@ -184,7 +204,9 @@ gboolean wo_image_options_place(const WoImageOptions *self, WoImage *image, WoCu
                                 GError **error)
 {
   const WoDevice *device = wo_scene_get_device(image->scene);
-  WoAxis axis = g_strcmp0(self->axis, "time") == 0 ? WO_AXIS_TIME : WO_AXIS_EVENTS;
+  WoAxis axis = wo_axis_default(device);
+  if (self->axis != NULL)
+    axis = g_str_equal(self->axis, "time") ? WO_AXIS_TIME : WO_AXIS_EVENTS;
   if (axis == WO_AXIS_TIME && !device->has_times) {
     g_set_error(error, WO_ERROR, WO_ERROR_NOT_FOUND, _("the events of %s have no times"),
                 wo_device_label(device).text);

@@ -10,12 +10,14 @@ typedef struct {
   char *at;
   char *range;
   char *axis;
+  char *stack;
   char *detail;
   char *color;
   char *theme;
   char *size;
   char *scale;
   gboolean hide_freed;
+  gboolean fold_older;
   gboolean pools;
 } WoImageOptions;
 

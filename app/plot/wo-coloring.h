@@ -3,6 +3,7 @@
 #pragma once
 
 #include "plot/wo-legend.h"
+#include "plot/wo-palette.h"
 #include "query/wo-attribute-keys.h"
 
 typedef struct {
@@ -17,8 +18,16 @@ typedef struct {
 /* A role has the same colour in every snapshot. */
 guint8 wo_role_slot(WoRole role);
 
-WoColoring *wo_coloring_new(const WoFacts *facts, WoAttributeId attribute);
+WoColoring *wo_coloring_new(const WoFacts *facts, WoAttributeId attribute, WoPalette *palette);
 void wo_coloring_free(WoColoring *self);
+
+/* The slots that are stacked as one group with this one: itself if it has a label, else all that
+ * have none. */
+WoSlotSet wo_coloring_group_of(const WoColoring *self, guint slot);
+/* Of such a group, the slot with its label; WO_NONE for the group of all others. */
+guint32 wo_coloring_named_slot(const WoColoring *self, WoSlotSet group);
+/* Its label, or "12 others". Free with g_free(). */
+char *wo_coloring_describe_group(const WoColoring *self, WoSlotSet group);
 
 /* A plot of segments names only the colours that segments have. */
 void wo_coloring_add_keys(const WoColoring *self, const WoTheme *theme, gboolean for_segments,

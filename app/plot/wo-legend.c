@@ -42,6 +42,16 @@ static void draw_swatch(WoPen *pen, const WoLegendKey *key, double x, double y)
   case WO_SWATCH_LINE:
     wo_pen_fill(pen, (WoRect){x, round(y) - 1, SWATCH_SIZE + 1, 2}, key->color, 1);
     break;
+  case WO_SWATCH_DOTS:
+    for (int dot = 0; dot < SWATCH_SIZE; dot += 4)
+      wo_pen_fill(pen, (WoRect){x + dot, round(y) - 1, 2, 2}, key->color, 1);
+    break;
+  case WO_SWATCH_HIDDEN:
+    wo_pen_rounded_path(pen, (WoRect){box.x + 0.5, box.y + 0.5, box.width - 1, box.height - 1}, 2);
+    wo_pen_color(pen, key->color, 1);
+    cairo_set_line_width(pen->cr, 1);
+    cairo_stroke(pen->cr);
+    break;
   case WO_SWATCH_OUTLINED:
     wo_pen_fill(pen, box, pen->theme->frame, 1);
     wo_pen_fill(pen, (WoRect){box.x + 1, box.y + 1, box.width - 2, box.height - 2}, key->color, 1);
@@ -74,25 +84,20 @@ static double indent_of(const WoLegendKey *key)
   return key->swatch == WO_SWATCH_NONE ? 0 : SWATCH_ADVANCE;
 }
 
-/* Returns the height that all keys take. */
+/* Returns the height that all keys take. `places` is NULL, or gets one for each key. */
 static double flow(const WoLegend *self, const double *widths, double max_width, WoRect area,
-                   WoPen *draw_with)
+                   WoRect *places)
 {
   double x = 0;
   double y = 0;
   for (gsize i = 0; i < self->keys.len; i++) {
-    const WoLegendKey *key = &self->keys.data[i];
-    double width = indent_of(key) + MIN(widths[i], max_width);
+    double width = indent_of(&self->keys.data[i]) + MIN(widths[i], max_width);
     if (x > 0 && x + width > area.width) {
       x = 0;
       y += WO_LINE_HEIGHT;
     }
-    if (draw_with != NULL && y + WO_LINE_HEIGHT <= area.height) {
-      double middle = area.y + y + WO_LINE_HEIGHT / 2.0;
-      WoTextStyle style = label_style(self, draw_with, max_width);
-      draw_swatch(draw_with, key, area.x + x, middle);
-      wo_pen_site(draw_with, area.x + x + indent_of(key), middle, key->label, style);
-    }
+    if (places != NULL && y + WO_LINE_HEIGHT <= area.height)
+      places[i] = (WoRect){area.x + x, area.y + y, width, WO_LINE_HEIGHT};
     x += width + KEY_GAP;
   }
   return y + WO_LINE_HEIGHT;
@@ -112,12 +117,41 @@ double wo_legend_measure_height(const WoLegend *self, WoPen *pen, double width)
   return flow(self, widths, MAX_LABEL_WIDTH, (WoRect){.width = width}, NULL);
 }
 
-void wo_legend_draw(const WoLegend *self, WoPen *pen, WoRect area)
+/* A key that does not fit gets an empty place. */
+static WoRect *place_keys(const WoLegend *self, WoPen *pen, WoRect area, int *max_width)
 {
   g_autofree double *widths = measure_labels(self, pen);
   /* Shorter labels are better than missing keys. */
-  int max_width = MAX_LABEL_WIDTH;
-  while (max_width > 90 && flow(self, widths, max_width, area, NULL) > area.height)
-    max_width -= 10;
-  flow(self, widths, max_width, area, pen);
+  *max_width = MAX_LABEL_WIDTH;
+  while (*max_width > 90 && flow(self, widths, *max_width, area, NULL) > area.height)
+    *max_width -= 10;
+  WoRect *places = g_new0(WoRect, self->keys.len + 1);
+  flow(self, widths, *max_width, area, places);
+  return places;
+}
+
+void wo_legend_draw(const WoLegend *self, WoPen *pen, WoRect area)
+{
+  int max_width;
+  g_autofree WoRect *places = place_keys(self, pen, area, &max_width);
+  for (gsize i = 0; i < self->keys.len && places[i].height > 0; i++) {
+    const WoLegendKey *key = &self->keys.data[i];
+    double middle = places[i].y + WO_LINE_HEIGHT / 2.0;
+    WoTextStyle style = label_style(self, pen, max_width);
+    if (key->swatch == WO_SWATCH_HIDDEN)
+      style.color = wo_rgb_mix(style.color, pen->theme->background, 0.35);
+    draw_swatch(pen, key, places[i].x, middle);
+    wo_pen_site(pen, places[i].x + indent_of(key), middle, key->label, style);
+  }
+}
+
+const WoLegendKey *wo_legend_find(const WoLegend *self, WoPen *pen, WoRect area, double x, double y)
+{
+  int max_width;
+  g_autofree WoRect *places = place_keys(self, pen, area, &max_width);
+  for (gsize i = 0; i < self->keys.len; i++) {
+    if (wo_rect_contains(&places[i], x, y))
+      return &self->keys.data[i];
+  }
+  return NULL;
 }

@@ -9,7 +9,9 @@ typedef enum {
   WO_SWATCH_OUTLINED,
   WO_SWATCH_HATCHED,
   WO_SWATCH_LINE,
+  WO_SWATCH_DOTS,
   WO_SWATCH_TINTS,
+  WO_SWATCH_HIDDEN, /* an empty box, with a fainter label */
   WO_SWATCH_NONE,
 } WoSwatch;
 
@@ -17,6 +19,7 @@ typedef struct {
   WoSwatch swatch;
   WoRgb color;
   char *label;
+  WoSlotSet group; /* that the key stands for, or 0 */
 } WoLegendKey;
 
 typedef struct {
@@ -32,5 +35,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WoLegend, wo_legend_clear)
 
 /* Keys that do not fit the area are left out. */
 void wo_legend_draw(const WoLegend *self, WoPen *pen, WoRect area);
+/* The key that would be drawn at the point, or NULL. */
+const WoLegendKey *wo_legend_find(const WoLegend *self, WoPen *pen, WoRect area, double x,
+                                  double y);
 /* The height at which no label has to be shortened to make room. */
 double wo_legend_measure_height(const WoLegend *self, WoPen *pen, double width);

@@ -151,6 +151,23 @@ void wo_pen_rounded_path(WoPen *self, WoRect rect, double radius)
   cairo_close_path(self->cr);
 }
 
+void wo_pen_mark_span(WoPen *self, WoRect strip, double left, double right)
+{
+  double end = strip.x + strip.width;
+  const double edges[] = {round(left), MAX(round(right), round(left) + 1)};
+  left = CLAMP(edges[0], strip.x, end);
+  right = CLAMP(edges[1], strip.x, end);
+  WoRgb veil = self->theme->background;
+  wo_pen_fill(self, (WoRect){strip.x, strip.y, left - strip.x, strip.height}, veil, 0.45);
+  wo_pen_fill(self, (WoRect){right, strip.y, end - right, strip.height}, veil, 0.45);
+  wo_pen_fill(self, (WoRect){left, strip.y, right - left, 3}, self->theme->accent, 1);
+  for (gsize i = 0; i < G_N_ELEMENTS(edges); i++) {
+    if (edges[i] >= strip.x && edges[i] <= end)
+      wo_pen_fill(self, (WoRect){edges[i] - (double)i, strip.y, 1, strip.height},
+                  self->theme->accent, 1);
+  }
+}
+
 void wo_pen_clip(WoPen *self, WoRect rect)
 {
   cairo_rectangle(self->cr, rect.x, rect.y, rect.width, rect.height);

@@ -64,6 +64,8 @@ void wo_pen_fill(WoPen *self, WoRect rect, WoRgb color, double alpha);
 void wo_pen_rounded_path(WoPen *self, WoRect rect, double radius);
 /* Diagonal stripes over whatever is in the rectangle. */
 void wo_pen_hatch(WoPen *self, WoRect rect, WoRgb color, double alpha);
+/* Draws the edges of what lies from `left` to `right` in the strip, and veils the rest. */
+void wo_pen_mark_span(WoPen *self, WoRect strip, double left, double right);
 void wo_pen_clip(WoPen *self, WoRect rect);
 
 /* A label on a rounded plate, centred on (x, y) but kept inside `bounds`. */

@@ -8,8 +8,38 @@ struct WoScene {
   WoIndexVector range_rows[WO_MAX_RANGE_ROWS];
   WoPeriodIndex *period_indexes[WO_N_ATTRIBUTES];
   WoStacking *stackings[WO_N_STACKINGS];
+  WoPhaseRunVector phase_runs;
+  WoPalette *palette;
   WoColoring *colorings[WO_N_ATTRIBUTES];
+  WoGroupTotals *group_totals[WO_N_STACKINGS][WO_N_ATTRIBUTES];
+  GMutex filter_mutex;
+  WoGroupFilter *filters[WO_N_STACKINGS];
 };
+
+/* A run lasts until the next phase first allocates. A thinned history has too few blocks to tell.
+ */
+static void find_phase_runs(WoScene *self)
+{
+  const WoExtentVector *allocations = &self->device->allocations.extents;
+  WoPhaseRun run = {.phase = WO_PHASE_UNKNOWN};
+  guint seen = 0;
+  gsize first = wo_timeline_count_born(&self->device->allocations, self->device->thinned_until);
+  for (gsize i = first; i <= allocations->len; i++) {
+    gboolean is_end = i == allocations->len;
+    WoPhase phase = is_end ? WO_PHASE_UNKNOWN : self->analysis->facts.phases[i];
+    if (phase == run.phase)
+      continue;
+    WoMoment now = is_end ? wo_device_last_moment(self->device) : allocations->data[i].birth - 1;
+    run.moments.last = now;
+    if (run.phase != WO_PHASE_UNKNOWN && run.phase != WO_PHASE_OTHER) {
+      wo_vector_push(&self->phase_runs, run);
+      seen |= 1U << run.phase;
+    }
+    run = (WoPhaseRun){{now, now}, phase};
+  }
+  if (__builtin_popcount(seen) < 2)
+    wo_vector_clear(&self->phase_runs);
+}
 
 WoScene *wo_scene_new(WoSnapshot *snapshot, const WoDevice *device, const WoFrameRules *rules)
 {
@@ -25,6 +55,9 @@ WoScene *wo_scene_new(WoSnapshot *snapshot, const WoDevice *device, const WoFram
     if (device->ranges.data[i].depth < WO_MAX_RANGE_ROWS)
       wo_vector_push(&self->range_rows[device->ranges.data[i].depth], (guint32)i);
   }
+  find_phase_runs(self);
+  self->palette = wo_palette_new();
+  g_mutex_init(&self->filter_mutex);
   return self;
 }
 
@@ -36,8 +69,15 @@ WoScene *wo_scene_ref(WoScene *self)
 static void clear_scene(gpointer data)
 {
   WoScene *self = data;
-  for (guint i = 0; i < WO_N_STACKINGS; i++)
+  for (guint i = 0; i < WO_N_STACKINGS; i++) {
+    g_clear_pointer(&self->filters[i], wo_group_filter_unref);
+    for (guint mode = 0; mode < WO_N_ATTRIBUTES; mode++)
+      g_clear_pointer(&self->group_totals[i][mode], wo_group_totals_free);
     g_clear_pointer(&self->stackings[i], wo_stacking_free);
+  }
+  g_mutex_clear(&self->filter_mutex);
+  wo_palette_unref(self->palette);
+  wo_vector_clear(&self->phase_runs);
   for (guint i = 0; i < WO_N_ATTRIBUTES; i++)
     g_clear_pointer(&self->colorings[i], wo_coloring_free);
   for (guint i = 0; i < WO_N_ATTRIBUTES; i++)
@@ -109,6 +149,53 @@ const WoStacking *wo_scene_get_stacking(WoScene *self, WoStackingKind kind)
 const WoColoring *wo_scene_get_coloring(WoScene *self, WoAttributeId mode)
 {
   if (g_once_init_enter(&self->colorings[mode]))
-    g_once_init_leave(&self->colorings[mode], wo_coloring_new(&self->analysis->facts, mode));
+    g_once_init_leave(&self->colorings[mode],
+                      wo_coloring_new(&self->analysis->facts, mode, self->palette));
   return self->colorings[mode];
+}
+
+const WoGroupTotals *wo_scene_get_group_totals(WoScene *self, WoStackingKind kind,
+                                               WoAttributeId mode)
+{
+  WoGroupTotals **totals = &self->group_totals[kind][mode];
+  if (g_once_init_enter(totals))
+    g_once_init_leave(totals, wo_group_totals_new(wo_scene_get_stacking(self, kind),
+                                                  wo_scene_get_coloring(self, mode), NULL));
+  return *totals;
+}
+
+WoGroupFilter *wo_scene_filter_groups(WoScene *self, WoStackingKind kind, WoAttributeId mode,
+                                      WoSlotSet hidden, GBytes *highlight)
+{
+  const WoGroupTotals *totals = wo_scene_get_group_totals(self, kind, mode);
+  g_mutex_lock(&self->filter_mutex);
+  WoGroupFilter *filter = self->filters[kind];
+  if (filter == NULL || filter->totals != totals || filter->hidden != hidden ||
+      filter->highlight != highlight) {
+    g_clear_pointer(&self->filters[kind], wo_group_filter_unref);
+    filter = wo_group_filter_new(wo_scene_get_stacking(self, kind),
+                                 wo_scene_get_coloring(self, mode), totals, hidden, highlight);
+    self->filters[kind] = filter;
+  }
+  filter = wo_group_filter_ref(filter);
+  g_mutex_unlock(&self->filter_mutex);
+  return filter;
+}
+
+WoPalette *wo_scene_get_palette(const WoScene *self)
+{
+  return self->palette;
+}
+
+void wo_scene_share_palette(WoScene *self, WoPalette *palette)
+{
+  if (palette == NULL)
+    return;
+  g_autoptr(WoPalette) own = self->palette;
+  self->palette = wo_palette_ref(palette);
+}
+
+const WoPhaseRunVector *wo_scene_get_phase_runs(const WoScene *self)
+{
+  return &self->phase_runs;
 }

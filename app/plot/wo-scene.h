@@ -1,11 +1,11 @@
-/* One device and everything worked out from it for drawing. The analysis is made at once. Stackings
- * and colorings are made on first use, on whichever thread asks, and live as long as the scene. */
+/* One device and everything worked out from it for drawing. The analysis is made at once.
+ * Stackings, colorings and totals are made on first use, on whichever thread asks, and live as long
+ * as it. */
 #pragma once
 
 #include "diagnose/wo-analysis.h"
 #include "model/wo-snapshot.h"
-#include "plot/trace/wo-stacking.h"
-#include "plot/wo-coloring.h"
+#include "plot/trace/wo-group-filter.h"
 #include "query/wo-period.h"
 
 typedef struct WoScene WoScene;
@@ -30,3 +30,24 @@ const WoStacking *wo_scene_get_stacking(WoScene *self, WoStackingKind kind);
 const WoColoring *wo_scene_get_coloring(WoScene *self, WoAttributeId mode);
 /* For wo_period_query(), grouped by that one attribute. */
 const WoPeriodIndex *wo_scene_get_period_index(WoScene *self, WoAttributeId attribute);
+const WoGroupTotals *wo_scene_get_group_totals(WoScene *self, WoStackingKind kind,
+                                               WoAttributeId mode);
+/* Returns a reference. The scene keeps the latest filter of each stacking for the next call. */
+WoGroupFilter *wo_scene_filter_groups(WoScene *self, WoStackingKind kind, WoAttributeId mode,
+                                      WoSlotSet hidden, GBytes *highlight);
+
+WoPalette *wo_scene_get_palette(const WoScene *self);
+/* Takes the colours of an earlier scene. Call it before the first coloring is made. NULL leaves the
+ * scene its own palette. */
+void wo_scene_share_palette(WoScene *self, WoPalette *palette);
+
+/* A stretch in which every allocation is of one phase. */
+typedef struct {
+  WoMomentRange moments;
+  WoPhase phase;
+} WoPhaseRun;
+
+typedef WO_VECTOR(WoPhaseRun) WoPhaseRunVector;
+
+/* In order of time. Empty unless at least two phases are known. */
+const WoPhaseRunVector *wo_scene_get_phase_runs(const WoScene *self);

@@ -13,6 +13,14 @@ enum {
   WO_N_SLOTS,
 };
 
+typedef guint32 WoSlotSet; /* a bit for each */
+#define WO_ALL_SLOTS ((1U << WO_N_SLOTS) - 1)
+
+static inline gboolean wo_slot_set_has(WoSlotSet set, guint slot)
+{
+  return (set >> slot & 1) != 0;
+}
+
 typedef struct {
   gboolean is_dark;
   WoRgb background;

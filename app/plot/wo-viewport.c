@@ -1,5 +1,7 @@
 #include "plot/wo-viewport.h"
 
+#include "model/wo-snapshot.h"
+
 #include <math.h>
 
 #define MIN_X_LENGTH 8
@@ -23,6 +25,13 @@ static WoInterval whole_x(const WoDevice *device, WoAxis axis)
   double duration = (double)(wo_device_time_at(device, WO_NEVER) - wo_device_time_at(device, 0));
   double margin = MAX(1, duration * TIME_MARGIN);
   return (WoInterval){-margin, duration + margin};
+}
+
+WoAxis wo_axis_default(const WoDevice *device)
+{
+  gboolean is_running = device->snapshot->recording.ending == WO_ENDING_RUNNING;
+  gboolean is_uneven = is_running || device->thinned_until > 0;
+  return device->has_times && is_uneven ? WO_AXIS_TIME : WO_AXIS_EVENTS;
 }
 
 WoViewport wo_viewport_whole(const WoDevice *device, WoAxis axis)
@@ -106,6 +115,13 @@ double wo_viewport_moment_middle(const WoViewport *self, const WoDevice *device,
   /* In time an event is an instant, however long the state after it lasts. */
   double start = wo_viewport_moment_start(self, device, moment);
   return self->axis == WO_AXIS_EVENTS ? start + 0.5 : start;
+}
+
+WoInterval wo_viewport_span_of_period(const WoViewport *self, const WoDevice *device,
+                                      WoMomentRange period)
+{
+  return (WoInterval){wo_viewport_moment_start(self, device, period.first + 1),
+                      wo_viewport_moment_start(self, device, period.last + 1)};
 }
 
 static double fitting_top(const WoDevice *device, WoMoment first, WoMoment last)

@@ -39,6 +39,9 @@ static inline double wo_interval_value(WoInterval self, double fraction)
 /* One of `n_parts` equal parts. Neighbours share their boundary exactly. */
 WoInterval wo_interval_part(WoInterval self, int part, int n_parts);
 
+/* Time for a running job or a thinned history, whose old steps have few events left; else events.
+ */
+WoAxis wo_axis_default(const WoDevice *device);
 /* The whole trace. A device without times gets the event axis. */
 WoViewport wo_viewport_whole(const WoDevice *device, WoAxis axis);
 /* Just the moments from `first` to `last`. */
@@ -57,6 +60,10 @@ gsize wo_viewport_count_events_before(const WoViewport *self, const WoDevice *de
 /* Where the moment starts. Past the last one, the end of the trace. */
 double wo_viewport_moment_start(const WoViewport *self, const WoDevice *device, WoMoment moment);
 double wo_viewport_moment_middle(const WoViewport *self, const WoDevice *device, WoMoment moment);
+
+/* From the period's first event to the end of the state after its last. */
+WoInterval wo_viewport_span_of_period(const WoViewport *self, const WoDevice *device,
+                                      WoMomentRange period);
 
 /* The byte range to draw: `y`, or the one that fits. */
 WoInterval wo_viewport_bytes(const WoViewport *self, const WoDevice *device);

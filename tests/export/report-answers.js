@@ -17,8 +17,7 @@ function chartOf(start, end, width, options = {}) {
 
 function describeColumn(picture, x) {
   const { total, trough, lineTop } = picture.columns[x];
-  const lowestSummarised = picture.longLived.parts[0]?.sizes[x] ?? picture.summarised[x];
-  const column = [total, trough, lineTop, lowestSummarised];
+  const column = [total, trough, lineTop, picture.summarised[x]];
   for (let i = 0; i <= HEIGHT_COUNT; i++) {
     const { row, summarised } = picture.hit(x, total * i / HEIGHT_COUNT);
     column.push(row ?? (summarised ? -1 : -2));

@@ -112,7 +112,7 @@ static void answer_top(const Question *self)
                                 wo_viewport_bytes(&viewport, wo_scene_get_device(self->scene)).end);
 }
 
-/* Its totals and the lowest part of its summary band. Then what lies at each of several heights:
+/* Its totals and the size of its summary band. Then what lies at each of several heights:
  * an extent, -1 for the summary band, or -2 for nothing. */
 static void add_column(const Question *self, const WoPicture *picture, int x)
 {
@@ -122,7 +122,7 @@ static void add_column(const Question *self, const WoPicture *picture, int x)
   json_builder_add_int_value(self->builder, column->total);
   json_builder_add_int_value(self->builder, column->trough);
   json_builder_add_int_value(self->builder, column->line.high);
-  json_builder_add_int_value(self->builder, wo_picture_summary_part_size(picture, 0, 0, x));
+  json_builder_add_int_value(self->builder, wo_picture_lane_column(picture, 0, x)->summarised);
   for (int i = 0; i <= N_HEIGHTS; i++) {
     WoHit hit = wo_picture_hit(picture, middle, (double)column->total * i / N_HEIGHTS);
     gint64 other = hit.kind == WO_HIT_SUMMARY ? -1 : -2;

@@ -146,11 +146,15 @@ static int largest_difference(cairo_surface_t *first, cairo_surface_t *second)
   return largest;
 }
 
-static void assert_svg_areas_match(WoScene *scene, WoPlotKind kind, guint32 detail)
+static void assert_svg_areas_match(WoScene *scene, WoPlotKind kind, guint32 detail,
+                                   WoStackMode stack)
 {
   WoViewport viewport = wo_viewport_whole(wo_scene_get_device(scene), WO_AXIS_EVENTS);
   WoChart chart = wo_chart_lay_out(scene, &viewport, (WoRect){0, 0, WIDTH, HEIGHT});
-  WoPlotStyle style = {wo_theme_get(FALSE), .detail = detail, .pool_envelopes = TRUE};
+  WoPlotStyle style = {wo_theme_get(FALSE), .detail = detail, .pool_envelopes = TRUE,
+                       .stack = stack};
+  /* The two merge thin neighbours of different colours at different places. */
+  style.color_by = detail == WO_ALL_DETAIL ? WO_BY_POOL : WO_BY_SITE;
   g_autoptr(WoPicture) picture =
       wo_picture_new(scene, kind, &style, &viewport, (int)chart.area.width, (int)chart.area.height);
   wo_picture_lay_out(picture);
@@ -167,9 +171,10 @@ static void test_svg_areas_match_the_painted_picture(gconstpointer path)
 {
   g_autoptr(WoSnapshot) snapshot = wo_test_load_path(path);
   g_autoptr(WoScene) scene = wo_scene_new(snapshot, wo_snapshot_default_device(snapshot), NULL);
-  assert_svg_areas_match(scene, WO_PLOT_TRACE, WO_ALL_DETAIL);
-  assert_svg_areas_match(scene, WO_PLOT_TRACE, 20);
-  assert_svg_areas_match(scene, WO_PLOT_CACHE, WO_ALL_DETAIL);
+  assert_svg_areas_match(scene, WO_PLOT_TRACE, WO_ALL_DETAIL, WO_STACK_SINGLE);
+  assert_svg_areas_match(scene, WO_PLOT_TRACE, 20, WO_STACK_SINGLE);
+  assert_svg_areas_match(scene, WO_PLOT_TRACE, 0, WO_STACK_GROUPS);
+  assert_svg_areas_match(scene, WO_PLOT_CACHE, WO_ALL_DETAIL, WO_STACK_SINGLE);
 }
 
 int main(int argc, char **argv)

@@ -122,9 +122,9 @@ class Agreement(ExportCase):
             source = self.save(weights_under_activations(n_weights, leak_every))
             end = self.open(source)["eventCount"] + 1
             views = [(0, end, 64, detail, 0, 0) for detail in (999, 1000, 1150)]
-            below_limit, at_limit, _ = self.assert_agree("picture", views)
-            # From a detail of 1,000 on, the band shows the lasting memory of each colour.
-            self.assertLess(at_limit[48][3], below_limit[48][3])
+            _, at_limit, _ = self.assert_agree("picture", views)
+            # From a detail of 1,000 on, the band with the weights lies lowest.
+            self.assertEqual(at_limit[48][4], -1)
 
 
 if __name__ == "__main__":

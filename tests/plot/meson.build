@@ -8,6 +8,7 @@ foreach name : [
   'capacity',
   'chart',
   'every-view',
+  'groups',
   'long-lived',
   'labels',
   'painting',

@@ -103,16 +103,16 @@ static void test_has_a_part_per_line(void)
   g_autoptr(WoScene) scene = make_scene();
   g_autoptr(WoPicture) picture = make_picture(scene, 1000);
   int x = FIRST_ACTIVATION + 1;
-  g_assert_cmpuint(picture->long_lived.n_parts, ==, 2);
+  g_assert_cmpuint(picture->summary.n_parts, ==, 3);
   for (guint i = 0; i < 2; i++) {
     gint64 middle = EMBEDDING + WEIGHT * (i * N_WEIGHTS + N_WEIGHTS / 2);
-    g_assert_cmpuint(picture->long_lived.slots[i], ==, wo_picture_shade_of(picture, 1 + i));
+    guint slot = wo_picture_shade_of(picture, 1 + i);
     g_assert_cmpint(hit_at(picture, x, middle).bytes, ==, N_WEIGHTS * WEIGHT);
-    g_assert_cmpstr(hit_at(picture, x, middle).label, ==, i == 0 ? "a.py:1 f" : "a.py:2 f");
-    g_assert_cmphex(color_at(picture, x, middle), ==, wo_picture_summary_part_color(picture, i));
+    g_assert_cmphex(hit_at(picture, x, middle).group, ==, 1U << slot);
+    g_assert_cmphex(color_at(picture, x, middle), ==, wo_theme_slot(picture->style.theme, slot));
   }
   for (x = 0; x < picture->width; x++)
-    g_assert_cmpint(wo_picture_summary_part_size(picture, 0, 2, x), >=, 0);
+    g_assert_cmpint(wo_picture_summary_part_size(picture, 0, 3, x), ==, 0);
 }
 
 static void test_low_detail_stays_plain(void)
@@ -121,7 +121,7 @@ static void test_low_detail_stays_plain(void)
   g_autoptr(WoPicture) picture = make_picture(scene, 2);
   int x = FIRST_ACTIVATION + 1;
   g_assert_cmpuint(hit_at(picture, x, EMBEDDING).extent, ==, FIRST_ACTIVATION);
-  g_assert_cmphex(color_at(picture, x, 50 * WO_MIB), ==, wo_picture_summary_color(picture));
+  g_assert_cmphex(color_at(picture, x, 50 * WO_MIB), ==, picture->style.theme->summary);
 }
 
 int main(int argc, char **argv)

@@ -8,6 +8,9 @@
 #define N_LEAVES 700
 #define HEIGHT 120
 #define OPAQUE 0xff000000
+#define MIXED 3
+
+static const WoRgb colors[] = {0x000000, 0xffffff, 0x00ff00, 0x808080};
 
 static double row_of(const WoPicture *picture, gint64 bytes)
 {
@@ -62,7 +65,7 @@ static void check_colors(WoTestView *view)
           wo_picture_hit(picture, value, wo_interval_value(bytes, (row + 3.0) / picture->height));
       if (below.kind != above.kind || below.extent != above.extent)
         continue;
-      WoRgb color = wo_picture_summary_color(picture);
+      WoRgb color = picture->style.theme->summary;
       if (below.kind == WO_HIT_EXTENT)
         color = wo_picture_shade_color(picture, wo_picture_shade_of(picture, below.extent));
       g_assert_cmphex(pixel_at(picture, x, row), ==, OPAQUE | color);
@@ -73,11 +76,12 @@ static void check_colors(WoTestView *view)
 static void assert_same_as_afresh(const WoBandTree *tree, const WoPixelColumn *column)
 {
   guint32 pixels[HEIGHT];
-  WoPixelColumn afresh = {pixels, HEIGHT, 0, column->bottom, column->pixels_per_byte};
+  WoPixelColumn afresh = {
+      pixels, HEIGHT, 0, column->bottom, column->pixels_per_byte, colors, column->mixed_shade};
   WoBandTree copy;
   wo_band_tree_init(&copy, N_LEAVES, column->pixels_per_byte);
   for (gsize leaf = 0; leaf < N_LEAVES; leaf++)
-    wo_band_tree_set(&copy, leaf, tree->leaves[leaf].size, tree->leaves[leaf].color);
+    wo_band_tree_set(&copy, leaf, tree->leaves[leaf]);
   wo_band_tree_paint(&copy, &afresh);
   wo_band_tree_clear(&copy);
 
@@ -91,9 +95,9 @@ static void toggle_random_leaf(WoBandTree *tree, GRand *random)
   gsize leaf = (gsize)g_rand_int_range(random, 0, N_LEAVES);
   gint64 size = g_rand_int_range(random, 1, g_rand_int_range(random, 0, 12) == 0 ? 3000 : 60);
   if (tree->leaves[leaf].size > 0)
-    wo_band_tree_set(tree, leaf, 0, tree->leaves[leaf].color);
+    wo_band_tree_set(tree, leaf, (WoBandLeaf){0, tree->leaves[leaf].shade});
   else
-    wo_band_tree_set(tree, leaf, size, g_rand_int(random) & 0xffffff);
+    wo_band_tree_set(tree, leaf, (WoBandLeaf){size, g_rand_int(random) % MIXED, TRUE});
 }
 
 static void test_incremental(void)
@@ -101,7 +105,8 @@ static void test_incremental(void)
   for (guint32 seed = 0; seed < 20; seed++) {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     guint32 pixels[HEIGHT];
-    WoPixelColumn column = {pixels, HEIGHT, .bottom = seed % 2 * 9000.0};
+    WoPixelColumn column = {pixels, HEIGHT, .bottom = seed % 2 * 9000.0, .colors = colors};
+    column.mixed_shade = seed % 3 > 0 ? MIXED : WO_NO_SHADE;
     column.pixels_per_byte = g_rand_double_range(random, 0.001, 0.01);
     WoBandTree tree;
     wo_band_tree_init(&tree, N_LEAVES, column.pixels_per_byte);
@@ -119,17 +124,17 @@ static void test_incremental(void)
 static void test_thin_bands_are_calm(void)
 {
   guint32 pixels[HEIGHT];
-  WoPixelColumn column = {pixels, HEIGHT, .pixels_per_byte = 0.1};
+  WoPixelColumn column = {pixels, HEIGHT, .pixels_per_byte = 0.1, colors, MIXED};
   WoBandTree tree;
   wo_band_tree_init(&tree, N_LEAVES, column.pixels_per_byte);
   for (gsize leaf = 0; leaf < N_LEAVES; leaf++)
-    wo_band_tree_set(&tree, leaf, 7, leaf % 2 == 0 ? 0x000000 : 0xffffff);
+    wo_band_tree_set(&tree, leaf, (WoBandLeaf){7, leaf % 2});
   wo_band_tree_paint(&tree, &column);
   wo_band_tree_clear(&tree);
 
   g_assert_cmpint(column.n_painted, ==, HEIGHT);
   for (int row = 0; row < HEIGHT; row++)
-    g_assert_cmpint(wo_test_color_distance(pixels[row], OPAQUE | 0x7f7f7f), <=, 1);
+    g_assert_cmphex(pixels[row], ==, OPAQUE | colors[MIXED]);
 }
 
 int main(int argc, char **argv)

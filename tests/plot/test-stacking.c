@@ -76,8 +76,13 @@ static gint64 assert_lane(const WoPicture *picture, int x, guint lane, const WoT
     assert_traced(picture, x, index, top);
     top += extent->size;
   }
-  assert_hit(picture, x, top, summarised, WO_HIT_SUMMARY, WO_NONE);
-  top += summarised;
+  g_assert_cmpint(wo_picture_lane_column(picture, lane, x)->summarised, ==, summarised);
+  for (guint part = 0; part <= picture->summary.n_parts; part++) {
+    gint64 size = wo_picture_summary_part_size(picture, lane, part, x);
+    g_assert_cmpint(size, >=, 0);
+    assert_hit(picture, x, top, size, WO_HIT_SUMMARY, WO_NONE);
+    top += size;
+  }
 
   gint64 reserved = lane > 0 ? reserved_in_lane(picture, lane, replay->moment) : 0;
   assert_hit(picture, x, top, base + reserved - top, WO_HIT_ENVELOPE, WO_NONE);
@@ -193,7 +198,7 @@ static void check_highlight(WoTestView *view)
   for (guint32 i = 0; i < count; i++) {
     gboolean is_added = marks[i] && is_sampled(picture, wo_test_allocation(view->device, i));
     g_assert_cmpint(has_band(picture, i), ==, has_band(plain, i) || is_added);
-    g_assert_cmpint(wo_picture_shade_of(picture, i) >= WO_N_SLOTS, ==, !marks[i]);
+    g_assert_cmpint(wo_picture_shade_of(picture, i) >= WO_SHADE_FADED, ==, !marks[i]);
   }
   check_stack(view);
 }

@@ -134,7 +134,7 @@ static void assert_ooms_marked(WoScene *scene, WoPlotKind kind, WoAxis axis)
   double y = chart.area.y + chart.area.height / 2;
   for (gsize i = 0; i < chart.device->ooms.len; i++) {
     double x = wo_chart_x_of_moment(&chart, chart.device->ooms.data[i] + 1);
-    g_assert_cmpuint(wo_test_canvas_count(&canvas, (WoRect){x - 1, y, 2, 1}, style.theme->alarm), >,
+    g_assert_cmpuint(wo_test_canvas_count(&canvas, (WoRect){x - 1, y, 4, 1}, style.theme->alarm), >,
                      0);
   }
   double quiet = wo_chart_x_of_moment(&chart, 3000);

@@ -36,7 +36,7 @@ WoImage wo_image_default(WoScene *scene, const char *source_name)
   WoImage image = {
       .scene = scene,
       .source_name = source_name,
-      .style = {.theme = wo_theme_get(FALSE), .detail = WO_DEFAULT_DETAIL},
+      .style = {.theme = wo_theme_get(FALSE), .detail = WO_DEFAULT_DETAIL, .stack = WO_STACK_AUTO},
       .moment = WO_NEVER,
       .selected_allocation = WO_NONE,
       .selected_segment = WO_NONE,
@@ -44,8 +44,10 @@ WoImage wo_image_default(WoScene *scene, const char *source_name)
       .height = 900,
       .scale = 1,
   };
-  if (scene != NULL)
-    image.viewport = wo_viewport_whole(wo_scene_get_device(scene), WO_AXIS_EVENTS);
+  if (scene != NULL) {
+    const WoDevice *device = wo_scene_get_device(scene);
+    image.viewport = wo_viewport_whole(device, wo_axis_default(device));
+  }
   return image;
 }
 
@@ -107,10 +109,11 @@ static void draw_chart(Drawing *self, WoRect bounds)
   gboolean is_cache = image->view == WO_VIEW_CACHE;
   WoChart chart = wo_chart_lay_out(image->scene, &image->viewport, bounds);
   wo_chart_set_prediction(&chart, image->prediction, &image->viewport);
-  g_autoptr(WoPicture) picture = wo_picture_new(
-      image->scene, is_cache ? WO_PLOT_CACHE : WO_PLOT_TRACE, &image->style, &chart.viewport,
-      (int)lround(chart.area.width * image->scale), (int)lround(chart.area.height * image->scale));
+  g_autoptr(WoPicture) picture =
+      wo_chart_begin_picture(&chart, is_cache ? WO_PLOT_CACHE : WO_PLOT_TRACE, &image->style,
+                             &image->viewport, image->scale);
   wo_picture_lay_out(picture);
+  wo_chart_adopt_bytes(&chart, picture, &image->viewport);
 
   draw_device_title(self, is_cache ? _("Segments over time") : _("Allocations over time"),
                     WO_NEVER);

@@ -1,14 +1,15 @@
-/* An area is one band, or a run of bands too thin to tell apart, in their mean colour.
+/* An area is one band, or a run of bands too thin to tell apart, in their prevailing shade.
  *
  * Areas are filled from the top of the stack down. Each reaches down to a flat foot, and those
  * after it cover the excess. That takes half the points of true outlines, and leaves no seams. */
 #include "export/image/wo-svg-areas.h"
 
+#include "plot/trace/wo-band-tree.h"
+
 #include <math.h>
 
 /* In the picture's pixels. */
-#define THIN 0.75
-#define CALM 2.0
+#define CALM 5.0
 #define THICK 4.0
 #define TOLERANCE 0.3
 
@@ -111,11 +112,6 @@ static void fill(const Painter *self, WoRgb color, double alpha)
   cairo_fill(self->pen->cr);
 }
 
-static WoRgb band_color(const Painter *self, const WoBand *band)
-{
-  return wo_picture_shade_color(self->picture, wo_picture_shade_of(self->picture, band->extent));
-}
-
 static double thickness(const Painter *self, const WoBand *band)
 {
   return (double)band->size / self->bytes_per_pixel;
@@ -129,32 +125,43 @@ typedef struct {
   WoRgb color;
 } Area;
 
+static guint choose_shade(const Painter *self, const Area *area)
+{
+  double covered[WO_N_SHADES] = {0};
+  double whole = 0;
+  guint most = wo_picture_shade_of(self->picture, area->bands->extent);
+  for (const WoBand *band = area->bands; band < area->bands + area->n_bands; band++) {
+    guint shade = wo_picture_shade_of(self->picture, band->extent);
+    double size = (double)band->size * (band->end_column - band->first_column);
+    covered[shade] += size;
+    whole += size;
+    if (covered[shade] > covered[most])
+      most = shade;
+  }
+  gboolean prevails = (whole - covered[most]) * WO_MINORITY_PARTS <= whole;
+  return prevails ? most : wo_picture_summary_shade(self->picture);
+}
+
+static gboolean is_faded(const Painter *self, const WoBand *band)
+{
+  return wo_picture_shade_of(self->picture, band->extent) >= WO_SHADE_FADED;
+}
+
 /* The area whose uppermost band is `top`; it takes in none below `lowest`. */
 static Area gather_area(const Painter *self, const WoBand *lowest, const WoBand *top)
 {
-  Area area = {top, 1, top->first_column, top->end_column, band_color(self, top)};
+  Area area = {top, 1, top->first_column, top->end_column};
   double height = thickness(self, top);
-  double weight = height * (top->end_column - top->first_column);
-  double channels[3] = {0};
-  for (int i = 0; i < 3; i++)
-    channels[i] = weight * (area.color >> 8 * i & 0xff);
-
-  while (thickness(self, top) < THIN && height < CALM && area.bands > lowest) {
+  while (thickness(self, top) < WO_THIN_BAND && height < CALM && area.bands > lowest) {
     const WoBand *band = area.bands - 1;
-    if (thickness(self, band) >= THIN || band->end_column <= area.first_column)
+    if (thickness(self, band) >= WO_THIN_BAND || band->end_column <= area.first_column ||
+        is_faded(self, band) != is_faded(self, top))
       break;
-    double band_weight = thickness(self, band) * (band->end_column - band->first_column);
-    for (int i = 0; i < 3; i++)
-      channels[i] += band_weight * (band_color(self, band) >> 8 * i & 0xff);
-    weight += band_weight;
     height += thickness(self, band);
     area =
         (Area){band, area.n_bands + 1, band->first_column, MAX(area.end_column, band->end_column)};
   }
-
-  area.color = 0;
-  for (int i = 0; i < 3; i++)
-    area.color |= (WoRgb)lround(channels[i] / MAX(weight, G_MINDOUBLE)) << 8 * i;
+  area.color = wo_picture_shade_color(self->picture, choose_shade(self, &area));
   return area;
 }
 
@@ -243,8 +250,10 @@ static void draw_lane(Painter *self, guint lane)
   gsize summary = wo_picture_summary_position(picture, lane);
   draw_filler(self, lane, ENVELOPE, self->pen->theme->envelope);
   draw_bands(self, summary, picture->lane_starts[lane + 1]);
-  for (guint part = picture->long_lived.n_parts + 1; part-- > 0;)
-    draw_filler(self, lane, part, wo_picture_summary_part_color(picture, part));
+  for (guint part = picture->summary.n_parts + 1; part-- > 0;) {
+    guint shade = wo_picture_summary_part_shade(picture, part);
+    draw_filler(self, lane, part, wo_picture_shade_color(picture, shade));
+  }
   draw_bands(self, picture->lane_starts[lane], summary);
 }
 
@@ -278,6 +287,7 @@ void wo_svg_areas_draw(const WoChart *chart, WoPen *pen, const WoPicture *pictur
   wo_pen_clip(pen, chart->area);
   for (guint lane = picture->n_lanes; lane-- > 0;)
     draw_lane(&painter, lane);
-  fade_troughs(&painter);
+  if (!picture->is_grouped)
+    fade_troughs(&painter);
   cairo_restore(pen->cr);
 }

@@ -5,27 +5,24 @@
 #define FANOUT_BITS 3
 #define FANOUT (1U << FANOUT_BITS)
 
-/* In pixels. A run of bands that are each thinner than THIN is one calm band of their mean colour,
- * up to CALM high: painted one by one they would shimmer. From THICK up, a band has an edge. */
-#define THIN 1.5
+/* In pixels. A run of bands that are each thin is one calm band, up to CALM
+ * high: painted one by one they would shimmer. From THICK up, a band has an edge. */
 #define CALM 10.0
 #define THICK 4.0
 
-typedef float Channels __attribute__((vector_size(16)));
-typedef gint32 WholeChannels __attribute__((vector_size(16)));
+#define OPAQUE 0xff000000
 
 typedef struct {
   const WoBandTree *tree;
   WoPixelColumn *column;
-  gint64 below;     /* bytes walked past */
-  double filled;    /* in pixels */
-  Channels partial; /* what the row at `filled` has so far */
+  gint64 below; /* bytes walked past */
+  int filled;   /* rows */
 } Brush;
 
 void wo_band_tree_init(WoBandTree *self, gsize n_leaves, double pixels_per_byte)
 {
   *self = (WoBandTree){g_new0(WoBandLeaf, n_leaves), .lowest_change = G_MAXSIZE};
-  self->distinct_size = (gint64)CLAMP(ceil(THIN / pixels_per_byte), 1, 0x1p62);
+  self->distinct_size = (gint64)CLAMP(ceil(WO_THIN_BAND / pixels_per_byte), 1, 0x1p62);
   gsize count = n_leaves;
   do {
     count = (count + FANOUT - 1) / FANOUT;
@@ -40,18 +37,20 @@ void wo_band_tree_clear(WoBandTree *self)
   g_free(self->leaves);
 }
 
-void wo_band_tree_set(WoBandTree *self, gsize leaf, gint64 size, WoRgb color)
+void wo_band_tree_set(WoBandTree *self, gsize leaf, WoBandLeaf value)
 {
+  gint64 size = value.size;
   gint64 change = size - self->leaves[leaf].size;
   if (change == 0)
     return;
   gint32 more_distinct =
       (size >= self->distinct_size) - (self->leaves[leaf].size >= self->distinct_size);
-  self->leaves[leaf] = (WoBandLeaf){size, color};
+  self->leaves[leaf] = value;
   self->lowest_change = MIN(self->lowest_change, leaf);
 
-  gint64 weighted[] = {change * (color & 0xff), change * (color >> 8 & 0xff),
-                       change * (color >> 16)};
+  gint64 with_bit[WO_SHADE_BITS];
+  for (guint bit = 0; bit < WO_SHADE_BITS; bit++)
+    with_bit[bit] = change * (value.shade >> bit & 1);
   gint64 child_size = size;
   for (guint level = 0; level < self->n_levels; level++, leaf /= FANOUT) {
     WoBandNode *node = &self->levels[level][leaf / FANOUT];
@@ -59,8 +58,8 @@ void wo_band_tree_set(WoBandTree *self, gsize leaf, gint64 size, WoRgb color)
     node->occupied = (guint8)(child_size > 0 ? node->occupied | bit : node->occupied & ~bit);
     node->size += change;
     node->n_distinct += more_distinct;
-    for (guint channel = 0; channel < 3; channel++)
-      node->weighted[channel] += weighted[channel];
+    for (guint i = 0; i < WO_SHADE_BITS; i++)
+      node->with_bit[i] += with_bit[i];
     child_size = node->size;
   }
 }
@@ -84,68 +83,58 @@ static gint64 bytes_below(const WoBandTree *self, gsize leaf)
   return bytes;
 }
 
-static inline Channels unpack(WoRgb color)
+/* How many rows have their middle under so many bytes. */
+static inline int rows_under(const Brush *brush, gint64 bytes)
 {
-  WholeChannels whole = {(int)(color & 0xff), (int)(color >> 8 & 0xff), (int)(color >> 16), 255};
-  return __builtin_convertvector(whole, Channels);
+  const WoPixelColumn *column = brush->column;
+  double rows = ((double)bytes - column->bottom) * column->pixels_per_byte + 0.5;
+  return (int)CLAMP(rows, 0, column->height + 1);
 }
 
-static inline guint32 pack(Channels channels)
-{
-  WholeChannels whole = __builtin_convertvector(channels + 0.49F, WholeChannels);
-  return (guint32)whole[0] | (guint32)whole[1] << 8 | (guint32)whole[2] << 16 |
-         (guint32)whole[3] << 24;
-}
-
-static inline double pixel_at(const Brush *brush, gint64 bytes)
-{
-  return ((double)bytes - brush->column->bottom) * brush->column->pixels_per_byte;
-}
-
-/* A row that several colours share gets their mean, by how much of it each covers. */
-static inline void fill_to(Brush *brush, double top, Channels color)
+static inline void fill_to(Brush *brush, int top, WoRgb color)
 {
   top = MIN(top, brush->column->height);
-  if (top <= brush->filled)
-    return;
+  guint32 *pixels = brush->column->pixels;
+  for (int row = brush->filled; row < top; row++)
+    pixels[row] = OPAQUE | color;
+  brush->filled = MAX(brush->filled, top);
+}
 
-  int row = (int)brush->filled;
-  int top_row = (int)top;
-  if (row == top_row) {
-    brush->partial += color * (float)(top - brush->filled);
-  } else {
-    guint32 *pixels = brush->column->pixels;
-    pixels[row] = pack(brush->partial + color * (float)(row + 1 - brush->filled));
-    guint32 solid = pack(color);
-    for (row++; row < top_row; row++)
-      pixels[row] = solid;
-    brush->partial = color * (float)(top - top_row);
-  }
-  brush->filled = top;
+static inline WoRgb darken(WoRgb color)
+{
+  return color - (color >> 3 & 0x1f1f1f) - (color >> 5 & 0x070707);
 }
 
 static inline void paint_leaf(Brush *brush, const WoBandLeaf *leaf)
 {
   brush->below += leaf->size;
-  double top = pixel_at(brush, brush->below);
-  if (top <= brush->filled - 1)
-    return;
-
-  Channels color = unpack(leaf->color);
-  if ((double)leaf->size * brush->column->pixels_per_byte < THICK) {
-    fill_to(brush, top, color);
-    return;
+  int top = rows_under(brush, brush->below);
+  WoRgb color = brush->column->colors[leaf->shade];
+  if (leaf->has_edge && (double)leaf->size * brush->column->pixels_per_byte >= THICK) {
+    fill_to(brush, top - 1, color);
+    color = darken(color);
   }
-  /* On a whole pixel, so that the edge is crisp. */
-  top = (double)(gint64)(MIN(top, brush->column->height + 2) + 0.5);
-  fill_to(brush, top - 1, color);
-  fill_to(brush, top, color * (Channels){0.84F, 0.84F, 0.84F, 1});
+  fill_to(brush, top, color);
 }
 
-static inline Channels mean_color(const WoBandNode *node)
+/* If nearly all bytes agree on each bit, they have the shade that those bits make up. */
+static inline guint prevailing_shade(const WoBandNode *node, guint otherwise)
 {
-  Channels sums = {(float)node->weighted[0], (float)node->weighted[1], (float)node->weighted[2], 0};
-  return sums / (float)node->size + (Channels){0, 0, 0, 255};
+  gint64 minority = node->size / WO_MINORITY_PARTS;
+  guint shade = 0;
+  for (guint bit = 0; bit < WO_SHADE_BITS; bit++) {
+    if (node->with_bit[bit] >= node->size - minority)
+      shade |= 1U << bit;
+    else if (node->with_bit[bit] > minority)
+      return otherwise;
+  }
+  return shade;
+}
+
+static inline gboolean merges(const WoPixelColumn *column, const WoBandNode *node)
+{
+  double height = (double)node->size * column->pixels_per_byte;
+  return column->mixed_shade != WO_NO_SHADE && height <= CALM && node->n_distinct == 0;
 }
 
 static void paint_node(Brush *brush, guint level, gsize index)
@@ -162,14 +151,12 @@ static void paint_node(Brush *brush, guint level, gsize index)
       return;
 
     const WoBandNode *node = &tree->levels[level - 1][child];
-    double top = pixel_at(brush, brush->below + node->size);
-    double height = (double)node->size * column->pixels_per_byte;
-    gboolean is_calm = height <= CALM && node->n_distinct == 0;
-    if (top <= brush->filled - 1) {
+    int top = rows_under(brush, brush->below + node->size);
+    if (top <= brush->filled) {
       brush->below += node->size;
-    } else if (height <= THIN || is_calm) {
+    } else if (merges(column, node)) {
       brush->below += node->size;
-      fill_to(brush, top, mean_color(node));
+      fill_to(brush, top, column->colors[prevailing_shade(node, column->mixed_shade)]);
     } else {
       paint_node(brush, level - 1, child);
     }
@@ -183,12 +170,9 @@ void wo_band_tree_paint(WoBandTree *self, WoPixelColumn *column)
 
   Brush brush = {self, column};
   /* A change recolours the whole calm band that it is part of. */
-  double unchanged = floor(pixel_at(&brush, bytes_below(self, self->lowest_change)) - CALM) - 1;
+  int unchanged = rows_under(&brush, bytes_below(self, self->lowest_change)) - (int)CALM - 2;
   brush.filled = CLAMP(unchanged, 0, column->n_painted);
   self->lowest_change = G_MAXSIZE;
   paint_node(&brush, self->n_levels - 1, 0);
-
-  column->n_painted = (int)brush.filled;
-  if (brush.filled > column->n_painted)
-    column->pixels[column->n_painted++] = pack(brush.partial);
+  column->n_painted = brush.filled;
 }

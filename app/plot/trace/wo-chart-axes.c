@@ -28,14 +28,6 @@ static Ticks byte_ticks(const WoChart *self)
   return ticks_in(self->viewport.y, (gint64)exp2(CLAMP(ceil(log2(least)), 0, 60)));
 }
 
-/* The first of 1, 2, 5, 10, 20... that is at least `least`. */
-static gint64 round_step(double least)
-{
-  double decade = pow(10, floor(log10(CLAMP(least, 1, 1e17))));
-  double multiple = least <= decade ? 1 : least <= 2 * decade ? 2 : least <= 5 * decade ? 5 : 10;
-  return (gint64)(multiple * decade);
-}
-
 void wo_chart_draw_grid(const WoChart *self, WoPen *pen)
 {
   Ticks ticks = byte_ticks(self);
@@ -80,8 +72,8 @@ static void draw_x_ticks(const WoChart *self, WoPen *pen, double middle)
   gboolean by_event = self->viewport.axis == WO_AXIS_EVENTS;
   double offset = by_event ? 1.5 : 0;
   WoInterval values = {self->viewport.x.start - offset, self->viewport.x.end - offset};
-  Ticks ticks =
-      ticks_in(values, round_step(wo_interval_length(values) * MIN_X_SPACING / self->area.width));
+  Ticks ticks = ticks_in(
+      values, wo_round_up_to_tick(wo_interval_length(values) * MIN_X_SPACING / self->area.width));
 
   WoTextStyle style = {pen->theme->dim_text, .size = 11.5};
   for (gint64 value = ticks.first; value <= ticks.last; value += ticks.step) {

@@ -32,6 +32,21 @@ double wo_chart_bytes_at(const WoChart *self, double y)
   return wo_interval_value(self->viewport.y, 1 - (y - self->area.y) / self->area.height);
 }
 
+WoInterval wo_chart_span_of_period(const WoChart *self, WoMomentRange period)
+{
+  WoInterval x = wo_viewport_span_of_period(&self->viewport, self->device, period);
+  return (WoInterval){wo_chart_x_of(self, x.start), wo_chart_x_of(self, x.end)};
+}
+
+WoMoment wo_chart_period_end_at(const WoChart *self, double x)
+{
+  double value = wo_chart_value_at(self, CLAMP(x, self->area.x, self->area.x + self->area.width));
+  /* Among events, the nearest boundary. */
+  if (self->viewport.axis == WO_AXIS_EVENTS)
+    value -= 0.5;
+  return wo_viewport_moment_at(&self->viewport, self->device, value);
+}
+
 double wo_chart_x_of_column(const WoChart *self, const WoPicture *picture, int column)
 {
   return wo_chart_x_of(self,
@@ -48,4 +63,11 @@ gboolean wo_chart_can_place(const WoChart *self, const WoPicture *picture)
 {
   return picture != NULL && wo_scene_get_device(picture->scene) == self->device &&
          picture->viewport.axis == self->viewport.axis;
+}
+
+gint64 wo_round_up_to_tick(double least)
+{
+  double decade = pow(10, floor(log10(CLAMP(least, 1, 1e17))));
+  double multiple = least <= decade ? 1 : least <= 2 * decade ? 2 : least <= 5 * decade ? 5 : 10;
+  return (gint64)(multiple * decade);
 }

@@ -8,6 +8,7 @@
 /* A line that climbs and falls by more pixels than this for each pixel across would blot out the
  * plot, so it is drawn that much fainter. */
 #define CALM_SLOPE 8.0
+#define DOT_SPACING 5
 
 typedef enum {
   LEVEL_ZERO,
@@ -109,5 +110,22 @@ void wo_chart_draw_line(const WoChart *self, WoPen *pen, const WoPicture *pictur
     shade_between(&painter, LEVEL_LINE_LOW, LEVEL_LINE_HIGH, PARTLY_FREE_FADE);
   }
   draw_steps(&painter);
+  cairo_restore(pen->cr);
+}
+
+void wo_chart_draw_troughs(const WoChart *self, WoPen *pen, const WoPicture *picture)
+{
+  if (!picture->is_grouped || !picture->has_troughs)
+    return;
+  LinePainter painter = {self, picture, pen};
+  int spacing = (int)ceil(DOT_SPACING * picture->width / self->area.width);
+  cairo_save(pen->cr);
+  wo_pen_clip(pen, self->area);
+  for (int x = 0; x < picture->width; x += spacing) {
+    double y = round(wo_chart_y_of(self, (double)picture->columns[x].trough));
+    if (y > y_at(&painter, x, LEVEL_TOTAL) + 2)
+      cairo_rectangle(pen->cr, left_of(&painter, x), y - 1, 2, 2);
+  }
+  fill_path(&painter, pen->theme->text, 0.7);
   cairo_restore(pen->cr);
 }

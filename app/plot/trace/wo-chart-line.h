@@ -5,4 +5,6 @@
 #include "plot/trace/wo-chart-geometry.h"
 
 void wo_chart_draw_under_line(const WoChart *self, WoPen *pen, const WoPicture *picture);
+/* Dots along the lowest totals of a picture that is stacked by group. */
+void wo_chart_draw_troughs(const WoChart *self, WoPen *pen, const WoPicture *picture);
 void wo_chart_draw_line(const WoChart *self, WoPen *pen, const WoPicture *picture);

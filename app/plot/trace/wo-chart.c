@@ -4,13 +4,13 @@
 #include "plot/trace/wo-chart-axes.h"
 #include "plot/trace/wo-chart-device.h"
 #include "plot/trace/wo-chart-line.h"
-#include "plot/trace/wo-chart-rows.h"
 
 #include <glib/gi18n.h>
 #include <math.h>
 
 #define LEFT_MARGIN 76
 #define RIGHT_MARGIN 16
+#define OOM_MARGIN 12 /* more, for the failed request */
 #define TAG_ROW_HEIGHT 24
 #define X_AXIS_HEIGHT 26
 
@@ -21,10 +21,12 @@ WoChart wo_chart_lay_out(WoScene *scene, const WoViewport *viewport, WoRect boun
 
   /* The legend's room does not depend on its keys, so that nothing jumps when they change. */
   gboolean is_roomy = bounds.height >= 300;
-  double legend_height = is_roomy ? (bounds.width < 900 ? 3 : 2) * WO_LINE_HEIGHT : 0;
+  int n_legend_rows = bounds.width < 1200 ? 3 : 2;
+  double legend_height = bounds.height >= 220 ? n_legend_rows * WO_LINE_HEIGHT : 0;
   double rows_height = is_roomy ? wo_chart_rows_height(scene) : 0;
   double x = bounds.x + LEFT_MARGIN;
-  double width = MAX(bounds.width - LEFT_MARGIN - RIGHT_MARGIN, 1);
+  double right_margin = RIGHT_MARGIN + (chart.device->ooms.len > 0 ? OOM_MARGIN : 0);
+  double width = MAX(bounds.width - LEFT_MARGIN - right_margin, 1);
 
   chart.legend = (WoRect){x, bounds.y + 6, width, legend_height};
   chart.tags = (WoRect){x, chart.legend.y + legend_height, width, TAG_ROW_HEIGHT};
@@ -36,9 +38,32 @@ WoChart wo_chart_lay_out(WoScene *scene, const WoViewport *viewport, WoRect boun
   return chart;
 }
 
+WoPicture *wo_chart_begin_picture(const WoChart *self, WoPlotKind kind, const WoPlotStyle *style,
+                                  const WoViewport *asked, double scale)
+{
+  WoPicture *picture =
+      wo_picture_new(self->scene, kind, style, &self->viewport,
+                     (int)lround(self->area.width * scale), (int)lround(self->area.height * scale));
+  picture->fits_bytes =
+      wo_interval_length(asked->y) <= 0 && (picture->style.hidden != 0 || style->folds_slab);
+  return picture;
+}
+
+void wo_chart_adopt_bytes(WoChart *self, const WoPicture *picture, const WoViewport *asked)
+{
+  if (wo_chart_can_place(self, picture) && picture->fits_bytes && wo_interval_length(asked->y) <= 0)
+    self->viewport.y = picture->viewport.y;
+}
+
+/* Beside only some of the groups, lines for all memory would suggest room that is not there. */
+static gboolean shows_all_groups(const WoPicture *picture)
+{
+  return picture == NULL || picture->style.hidden == 0;
+}
+
 void wo_chart_draw_background(const WoChart *self, WoPen *pen, const WoPicture *picture)
 {
-  if (wo_chart_can_place(self, picture))
+  if (wo_chart_can_place(self, picture) && shows_all_groups(picture))
     wo_chart_draw_under_line(self, pen, picture);
   wo_chart_draw_grid(self, pen);
 }
@@ -71,36 +96,22 @@ void wo_chart_draw_picture(const WoChart *self, WoPen *pen, const WoPicture *pic
   cairo_restore(pen->cr);
 }
 
-static void draw_legend(const WoChart *self, WoPen *pen, const WoPicture *picture)
-{
-  const WoTheme *theme = pen->theme;
-  g_auto(WoLegend) legend = {0};
-  wo_legend_add(&legend, WO_SWATCH_LINE, theme->text, "%s",
-                picture->kind == WO_PLOT_TRACE ? _("Reserved") : _("In use (allocated)"));
-  wo_chart_add_prediction_key(self, theme, &legend);
-  if (picture->kind == WO_PLOT_CACHE)
-    wo_legend_add(&legend, WO_SWATCH_OUTLINED, theme->cached, "%s", _("Faded: reserved but free"));
-  wo_chart_add_device_keys(self, theme, &legend);
-  if (picture->n_detailed < picture->n_in_view)
-    wo_legend_add(&legend, WO_SWATCH_FILL, theme->summary, _("%s smaller, merged"),
-                  wo_format_count(picture->n_in_view - picture->n_detailed).text);
-  if (picture->n_lanes > 1)
-    wo_legend_add(&legend, WO_SWATCH_FILL, theme->envelope, "%s", _("Free in private pools"));
-  wo_coloring_add_keys(picture->coloring, theme, picture->kind == WO_PLOT_CACHE, &legend);
-  wo_legend_draw(&legend, pen, self->legend);
-}
-
 void wo_chart_draw_foreground(const WoChart *self, WoPen *pen, const WoPicture *picture)
 {
-  wo_chart_draw_device(self, pen);
   if (wo_chart_can_place(self, picture))
-    wo_chart_draw_line(self, pen, picture);
-  wo_chart_draw_prediction(self, pen);
+    wo_chart_draw_troughs(self, pen, picture);
+  if (shows_all_groups(picture)) {
+    wo_chart_draw_device(self, pen);
+    if (wo_chart_can_place(self, picture))
+      wo_chart_draw_line(self, pen, picture);
+    wo_chart_draw_prediction(self, pen);
+  }
   if (picture != NULL) {
     wo_chart_draw_marks(self, pen, picture);
-    draw_legend(self, pen, picture);
+    wo_chart_draw_legend(self, pen, picture);
   }
-  wo_chart_draw_prediction_marks(self, pen);
+  if (shows_all_groups(picture))
+    wo_chart_draw_prediction_marks(self, pen);
   wo_chart_draw_axes(self, pen);
   wo_chart_draw_rows(self, pen);
 }
@@ -129,12 +140,34 @@ WoHit wo_chart_hit(const WoChart *self, const WoPicture *picture, double x, doub
   return wo_picture_hit(picture, wo_chart_value_at(self, x), wo_chart_bytes_at(self, y));
 }
 
-static char *describe_summary(const WoHit *hit)
+static char *describe_group(const WoPicture *picture, const WoHit *hit)
 {
+  g_autofree char *label = wo_coloring_describe_group(picture->coloring, hit->group);
+  gint64 bytes[WO_N_SLOTS];
+  wo_group_totals_at(
+      wo_scene_get_group_totals(picture->scene, picture->stacking->kind, picture->style.color_by),
+      hit->moment, bytes);
+  WoLabel all = wo_format_bytes(wo_slot_set_sum(hit->group, bytes));
+  if (picture->style.highlight != NULL && !hit->is_faded)
+    return g_strdup_printf(_("%s\n%s highlighted, of %s"), label, wo_format_bytes(hit->bytes).text,
+                           all.text);
+  return g_strjoin("\n", label, all.text, NULL);
+}
+
+static char *describe_summary(const WoPicture *picture, const WoHit *hit)
+{
+  if (picture->is_grouped && hit->group != 0)
+    return describe_group(picture, hit);
+  if (picture->is_grouped)
+    return g_strdup_printf(_("%s from before the trace"), wo_format_bytes(hit->bytes).text);
+
   g_autofree char *text =
       g_strdup_printf(_("%s in smaller blocks\nZoom in or raise the detail to see them"),
                       wo_format_bytes(hit->bytes).text);
-  return hit->label != NULL ? g_strjoin("\n", hit->label, text, NULL) : g_steal_pointer(&text);
+  if (hit->group == 0)
+    return g_steal_pointer(&text);
+  g_autofree char *label = wo_coloring_describe_group(picture->coloring, hit->group);
+  return g_strjoin("\n", label, text, NULL);
 }
 
 static char *describe_hit(const WoChart *self, const WoPicture *picture, const WoHit *hit)
@@ -147,7 +180,7 @@ static char *describe_hit(const WoChart *self, const WoPicture *picture, const W
                ? wo_describe_allocation(wo_scene_get_facts(self->scene), hit->extent)
                : wo_describe_segment(sites, hit->extent, hit->moment);
   case WO_HIT_SUMMARY:
-    return describe_summary(hit);
+    return describe_summary(picture, hit);
   case WO_HIT_ENVELOPE:
     if (picture->stacking->lanes[hit->lane].is_shared)
       return g_strdup_printf(_("%s free in several private pools"), bytes.text);

@@ -5,11 +5,20 @@
 #pragma once
 
 #include "plot/trace/wo-chart-geometry.h"
+#include "plot/trace/wo-chart-legend.h"
 #include "plot/trace/wo-chart-marks.h"
 #include "plot/trace/wo-chart-prediction.h"
+#include "plot/trace/wo-chart-rows.h"
 
 /* Borrows the scene. `bounds` should be whole pixels. */
 WoChart wo_chart_lay_out(WoScene *scene, const WoViewport *viewport, WoRect bounds);
+
+/* A picture for the chart's area, yet to be laid out. `asked` is the viewport that the chart was
+ * laid out with. */
+WoPicture *wo_chart_begin_picture(const WoChart *self, WoPlotKind kind, const WoPlotStyle *style,
+                                  const WoViewport *asked, double scale);
+/* Takes the byte range of a laid-out picture that has fitted its own. It may be NULL. */
+void wo_chart_adopt_bytes(WoChart *self, const WoPicture *picture, const WoViewport *asked);
 
 /* The three parts of a chart, in order. Vector output replaces the middle one. */
 void wo_chart_draw_background(const WoChart *self, WoPen *pen, const WoPicture *picture);

@@ -39,7 +39,7 @@ void wo_minimap_draw_outline(WoPen *pen, WoRect strip, const WoDevice *device, W
   WoViewport whole = wo_viewport_whole(device, axis);
   WoExtremes overall = wo_series_overall(total);
   double pixels_per_byte = (strip.height - 4) / (double)MAX(overall.high, 1);
-  WoRgb color = wo_rgb_mix(pen->theme->summary, pen->theme->hues[0], 0.4);
+  WoRgb color = wo_rgb_mix(pen->theme->summary, pen->theme->dim_text, 0.25);
 
   wo_pen_fill(pen, strip, pen->theme->cached, 1);
   double width = strip.width / n_columns;
@@ -86,6 +86,20 @@ void wo_minimap_draw_brush(WoPen *pen, WoRect strip, const WoDevice *device,
   wo_pen_rounded_path(pen, (WoRect){span.start - 1, strip.y + strip.height / 2 - 8, 3, 16}, 1.5);
   wo_pen_rounded_path(pen, (WoRect){span.end - 2, strip.y + strip.height / 2 - 8, 3, 16}, 1.5);
   cairo_fill(pen->cr);
+}
+
+/* Tinted, since the brush veils what is out of view. */
+void wo_minimap_draw_period(WoPen *pen, WoRect strip, const WoDevice *device, WoAxis axis,
+                            WoMomentRange period)
+{
+  if (period.first >= period.last)
+    return;
+  WoViewport whole = wo_viewport_whole(device, axis);
+  WoInterval span = wo_viewport_span_of_period(&whole, device, period);
+  double left = MIN(round(x_of(strip, &whole, span.start)), strip.x + strip.width - 2);
+  double width = MAX(round(x_of(strip, &whole, span.end)) - left, 2);
+  wo_pen_fill(pen, (WoRect){left, strip.y, width, strip.height}, pen->theme->accent, 0.25);
+  wo_pen_fill(pen, (WoRect){left, strip.y, width, 3}, pen->theme->accent, 1);
 }
 
 WoBrushGrip wo_minimap_grip_at(WoRect strip, const WoDevice *device, const WoViewport *viewport,

@@ -10,6 +10,8 @@ void wo_minimap_draw_outline(WoPen *pen, WoRect strip, const WoDevice *device, W
                              WoAxis axis, int n_columns);
 void wo_minimap_draw_brush(WoPen *pen, WoRect strip, const WoDevice *device,
                            const WoViewport *viewport);
+void wo_minimap_draw_period(WoPen *pen, WoRect strip, const WoDevice *device, WoAxis axis,
+                            WoMomentRange period);
 
 typedef enum {
   WO_BRUSH_NEW, /* dragging marks a new range */

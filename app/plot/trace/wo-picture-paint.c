@@ -9,6 +9,8 @@
 #define STRIP_WIDTH 16
 #define PREFETCH_DISTANCE 8
 
+G_STATIC_ASSERT(WO_N_SHADES == 1 << WO_SHADE_BITS);
+
 typedef struct {
   guint32 leaf;
   guint32 band; /* WO_NONE where the band ends */
@@ -17,8 +19,6 @@ typedef struct {
 typedef struct {
   WoPicture *picture;
   WoBandTree tree;
-  WoRgb shades[2 * WO_N_SLOTS];
-  WoRgb parts[WO_N_SLOTS + 1];
   Change *changes;
   gsize *change_ends; /* for each column */
   WoPixelColumn column;
@@ -29,7 +29,7 @@ typedef struct {
 /* Beside its bands, a lane has a leaf for each part of its summary, and one for its envelope. */
 static gsize count_fillers(const WoPicture *picture, guint n_lanes)
 {
-  return (gsize)n_lanes * (picture->long_lived.n_parts + 2);
+  return (gsize)n_lanes * (picture->summary.n_parts + 2);
 }
 
 static void schedule_changes(Sweep *self)
@@ -49,7 +49,7 @@ static void schedule_changes(Sweep *self)
     for (gsize i = picture->lane_starts[lane]; i < picture->lane_starts[lane + 1]; i++) {
       guint32 leaf = (guint32)(i + count_fillers(picture, lane));
       if (i >= wo_picture_summary_position(picture, lane))
-        leaf += picture->long_lived.n_parts + 1;
+        leaf += picture->summary.n_parts + 1;
       self->changes[next[bands[i].first_column]++] = (Change){leaf, (guint32)i};
       self->changes[next[bands[i].end_column]++] = (Change){leaf, WO_NONE};
     }
@@ -64,23 +64,24 @@ static void advance_to(Sweep *self, int x)
     if (i + PREFETCH_DISTANCE < self->change_ends[x])
       wo_band_tree_prefetch(&self->tree, self->changes[i + PREFETCH_DISTANCE].leaf);
     Change change = self->changes[i];
-    if (change.band == WO_NONE) {
-      wo_band_tree_set(&self->tree, change.leaf, 0, self->tree.leaves[change.leaf].color);
-    } else {
+    WoBandLeaf leaf = {0, self->tree.leaves[change.leaf].shade};
+    if (change.band != WO_NONE) {
       const WoBand *band = &picture->bands.data[change.band];
-      wo_band_tree_set(&self->tree, change.leaf, band->size,
-                       self->shades[wo_picture_shade_of(picture, band->extent)]);
+      leaf = (WoBandLeaf){band->size, (guint8)wo_picture_shade_of(picture, band->extent), TRUE};
     }
+    wo_band_tree_set(&self->tree, change.leaf, leaf);
   }
 
   for (guint lane = 0; lane < picture->n_lanes; lane++) {
     gsize summary = wo_picture_summary_position(picture, lane) + count_fillers(picture, lane);
-    for (guint i = 0; i <= picture->long_lived.n_parts; i++)
-      wo_band_tree_set(&self->tree, summary + i, wo_picture_summary_part_size(picture, lane, i, x),
-                       self->parts[i]);
+    for (guint i = 0; i <= picture->summary.n_parts; i++) {
+      WoBandLeaf part = {wo_picture_summary_part_size(picture, lane, i, x),
+                         (guint8)wo_picture_summary_part_shade(picture, i)};
+      wo_band_tree_set(&self->tree, summary + i, part);
+    }
     gsize envelope = picture->lane_starts[lane + 1] + count_fillers(picture, lane + 1) - 1;
-    wo_band_tree_set(&self->tree, envelope, wo_picture_lane_column(picture, lane, x)->unused,
-                     picture->style.theme->envelope);
+    WoBandLeaf unused = {wo_picture_lane_column(picture, lane, x)->unused, WO_SHADE_ENVELOPE};
+    wo_band_tree_set(&self->tree, envelope, unused);
   }
 }
 
@@ -91,16 +92,22 @@ static int row_at(const WoPixelColumn *column, gint64 bytes)
 }
 
 /* What is there for only part of the column's time is drawn paler, so the troughs show. */
+static void fade_trough(const Sweep *self, int x, guint32 *pixels)
+{
+  const WoLaneColumn *lane = wo_picture_lane_column(self->picture, 0, x);
+  int top = row_at(&self->column, lane->drawn + lane->summarised);
+  for (int row = row_at(&self->column, self->picture->columns[x].trough); row < top; row++)
+    pixels[row] = (pixels[row] >> 1 & 0x7f7f7f7f) + (pixels[row] >> 4 & 0x0f0f0f0f);
+}
+
 static void copy_to_strip(Sweep *self, int x)
 {
   const WoPixelColumn *column = &self->column;
   guint32 *pixels = self->strip + (gsize)(x % STRIP_WIDTH) * (gsize)column->height;
   memcpy(pixels, column->pixels, (gsize)column->n_painted * sizeof *pixels);
-
-  const WoLaneColumn *lane = wo_picture_lane_column(self->picture, 0, x);
-  int top = row_at(column, lane->drawn + lane->summarised);
-  for (int row = row_at(column, self->picture->columns[x].trough); row < top; row++)
-    pixels[row] = (pixels[row] >> 1 & 0x7f7f7f7f) + (pixels[row] >> 4 & 0x0f0f0f0f);
+  /* Groups keep their colours, and the chart draws a line along the troughs. */
+  if (!self->picture->is_grouped)
+    fade_trough(self, x, pixels);
 
   int *stale = &self->strip_heights[x % STRIP_WIDTH];
   if (*stale > column->n_painted)
@@ -154,10 +161,13 @@ void wo_picture_paint(WoPicture *self)
       .column = {pixels, self->height, 0, bytes.start, self->height / wo_interval_length(bytes)},
       .strip = strip,
   };
-  for (guint shade = 0; shade < G_N_ELEMENTS(sweep.shades); shade++)
-    sweep.shades[shade] = wo_picture_shade_color(self, shade);
-  for (guint i = 0; i <= self->long_lived.n_parts; i++)
-    sweep.parts[i] = wo_picture_summary_part_color(self, i);
+  WoRgb colors[WO_N_SHADES];
+  for (guint shade = 0; shade < WO_N_SHADES; shade++)
+    colors[shade] = wo_picture_shade_color(self, shade);
+  sweep.column.colors = colors;
+  /* Merging would lose a thin group, or what is highlighted among much that is not. */
+  gboolean merges = !self->is_grouped && self->style.highlight == NULL;
+  sweep.column.mixed_shade = merges ? WO_SHADE_SUMMARY : WO_NO_SHADE;
   wo_band_tree_init(&sweep.tree, self->bands.len + count_fillers(self, self->n_lanes),
                     sweep.column.pixels_per_byte);
   schedule_changes(&sweep);

@@ -1,8 +1,10 @@
 #include "plot/trace/wo-picture.h"
 
 #include "base/wo-sort.h"
+#include "plot/trace/wo-band-tree.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Of the timeline's tree of latest deaths. */
 #define FANOUT_BITS 4
@@ -13,6 +15,33 @@
 /* Long-lived bytes last for this part of the width, and must make up this part of the height. */
 #define LASTING_PARTS 4
 #define HEIGHT_PARTS 4
+/* Steps of fewer columns than this would beat against the pixels. */
+#define MIN_STEP_COLUMNS 8
+/* Troughs and thin bands get a key from this share of the plot's area on. */
+#define NOTABLE_SHARE 0.02
+#define HEADROOM 1.08
+
+static WoStackingKind stacking_kind(const WoPlotStyle *style, WoPlotKind kind)
+{
+  if (kind == WO_PLOT_CACHE)
+    return WO_STACKING_SEGMENTS;
+  return style->hide_freed ? WO_STACKING_SURVIVORS : WO_STACKING_ALLOCATIONS;
+}
+
+gboolean wo_plot_style_is_grouped(const WoPlotStyle *self, WoScene *scene, WoPlotKind kind)
+{
+  if (self->color_by == WO_BY_ALLOCATION)
+    return FALSE;
+  if (self->hidden != 0 || self->stack == WO_STACK_GROUPS)
+    return TRUE;
+  const WoDevice *device = wo_scene_get_device(scene);
+  if (self->stack == WO_STACK_SINGLE || (self->pool_envelopes && device->has_private_pools))
+    return FALSE;
+  /* A running job's allocations only get thinner, and its plot should not change its kind. */
+  if (kind == WO_PLOT_TRACE && device->snapshot->recording.ending == WO_ENDING_RUNNING)
+    return TRUE;
+  return !wo_scene_get_stacking(scene, stacking_kind(self, kind))->is_legible;
+}
 
 WoPicture *wo_picture_new(WoScene *scene, WoPlotKind kind, const WoPlotStyle *style,
                           const WoViewport *viewport, int width, int height)
@@ -23,6 +52,8 @@ WoPicture *wo_picture_new(WoScene *scene, WoPlotKind kind, const WoPlotStyle *st
   self->style = *style;
   gboolean has_highlight = style->highlight != NULL && kind == WO_PLOT_TRACE;
   self->style.highlight = has_highlight ? g_bytes_ref(style->highlight) : NULL;
+  if (style->color_by == WO_BY_ALLOCATION)
+    self->style.hidden = 0;
   self->viewport = *viewport;
   self->viewport.y = wo_viewport_bytes(viewport, wo_scene_get_device(scene));
   self->width = CLAMP(width, 1, WO_MAX_PICTURE_SIDE);
@@ -35,11 +66,33 @@ void wo_picture_free(WoPicture *self)
   g_clear_pointer(&self->surface, cairo_surface_destroy);
   g_clear_pointer(&self->style.highlight, g_bytes_unref);
   wo_vector_clear(&self->bands);
-  g_free(self->long_lived.sizes);
+  g_clear_pointer(&self->filter, wo_group_filter_unref);
+  g_free(self->summary.sizes);
   g_free(self->lane_columns);
   g_free(self->columns);
   wo_scene_unref(self->scene);
   g_free(self);
+}
+
+/* Columns that each catch another part of a step would make a pattern that the job does not have.
+ * So where steps are that narrow, a column takes in the whole of those it touches. */
+static WoMomentRange widen_to_steps(const WoPicture *self, WoMomentRange moments)
+{
+  const WoSteps *steps = &wo_scene_get_facts(self->scene)->steps;
+  const WoDevice *device = wo_scene_get_device(self->scene);
+  const WoViewport *view = &self->viewport;
+  const WoMoment ends[] = {moments.first, moments.last};
+  for (gsize i = 0; i < G_N_ELEMENTS(ends); i++) {
+    guint32 step = wo_steps_at(steps, ends[i]);
+    if (step == WO_NONE)
+      continue;
+    WoMomentRange whole = wo_steps_get_moments(steps, step);
+    double length = wo_viewport_moment_start(view, device, whole.last + 1) -
+                    wo_viewport_moment_start(view, device, whole.first + 1);
+    if (length * self->width < MIN_STEP_COLUMNS * wo_interval_length(view->x))
+      moments = (WoMomentRange){MIN(moments.first, whole.first + 1), MAX(moments.last, whole.last)};
+  }
+  return moments;
 }
 
 static void sample_columns(WoPicture *self)
@@ -49,18 +102,24 @@ static void sample_columns(WoPicture *self)
   const WoSeries *line = self->kind == WO_PLOT_TRACE ? &device->reserved : &device->allocated;
 
   self->columns = g_new(WoColumn, self->width);
+  WoMomentRange in_view = wo_viewport_moments_in(view, device, view->x);
+  double trough_area = 0;
   for (int x = 0; x < self->width; x++) {
     WoMomentRange moments =
         wo_viewport_moments_in(view, device, wo_interval_part(view->x, x, self->width));
-    WoMoment first = moments.first;
-    WoMoment last = moments.last;
+    if (self->is_grouped)
+      moments = widen_to_steps(self, moments);
+    WoMoment first = MAX(moments.first, in_view.first);
+    WoMoment last = MIN(moments.last, in_view.last);
 
-    WoExtremes total = wo_series_extremes(self->stacking->total, first, last);
+    WoExtremes total = wo_series_extremes(self->total, first, last);
+    trough_area += (double)(total.high - total.low);
     self->columns[x] =
         (WoColumn){total.high_at, total.high, total.low, wo_series_extremes(line, first, last)};
     if (self->n_lanes > 1)
       self->columns[x].trough = wo_series_extremes(&self->stacking->lanes[0].live, first, last).low;
   }
+  self->has_troughs = trough_area > NOTABLE_SHARE * self->width * wo_interval_length(view->y);
 }
 
 int wo_picture_first_column_from(const WoPicture *self, WoMoment moment)
@@ -162,21 +221,53 @@ guint wo_picture_shade_of(const WoPicture *self, guint32 extent)
     return slot;
   const guint8 *highlight = g_bytes_get_data(self->style.highlight, NULL);
   if (highlight[extent] == 0)
-    return slot + WO_N_SLOTS;
+    return slot + WO_SHADE_FADED;
   /* A tint would hardly stand out from what has faded. */
   return slot < WO_SLOT_NEUTRAL ? slot % WO_N_HUES : slot;
 }
 
-WoRgb wo_picture_shade_color(const WoPicture *self, guint shade)
+static WoRgb unfaded_color(const WoTheme *theme, guint shade)
 {
-  WoRgb color = wo_theme_slot(self->style.theme, shade % WO_N_SLOTS);
-  return shade < WO_N_SLOTS ? color : wo_theme_fade(self->style.theme, color);
+  switch (shade) {
+  case WO_SHADE_SUMMARY:
+    return theme->summary;
+  case WO_SHADE_ENVELOPE:
+    return theme->envelope;
+  case WO_SHADE_MARKED:
+    return theme->dim_text;
+  default:
+    return wo_theme_slot(theme, shade);
+  }
 }
 
-WoRgb wo_picture_summary_color(const WoPicture *self)
+WoRgb wo_picture_shade_color(const WoPicture *self, guint shade)
 {
-  const WoTheme *theme = self->style.theme;
-  return self->style.highlight != NULL ? wo_theme_fade(theme, theme->summary) : theme->summary;
+  WoRgb color = unfaded_color(self->style.theme, shade % WO_SHADE_FADED);
+  return shade < WO_SHADE_FADED ? color : wo_theme_fade(self->style.theme, color);
+}
+
+guint wo_picture_summary_shade(const WoPicture *self)
+{
+  return WO_SHADE_SUMMARY + (self->style.highlight != NULL ? WO_SHADE_FADED : 0);
+}
+
+guint wo_picture_group_shade(const WoPicture *self, WoSlotSet group)
+{
+  guint32 slot = wo_coloring_named_slot(self->coloring, group);
+  if (slot != WO_NONE)
+    return slot;
+  return self->style.highlight != NULL ? WO_SHADE_MARKED : WO_SHADE_SUMMARY;
+}
+
+static guint slot_of(const WoPicture *self, guint32 extent)
+{
+  return self->kind == WO_PLOT_CACHE ? self->coloring->of_segment[extent]
+                                     : self->coloring->of_allocation[extent];
+}
+
+WoSlotSet wo_picture_group_of(const WoPicture *self, guint32 extent)
+{
+  return wo_coloring_group_of(self->coloring, slot_of(self, extent));
 }
 
 /* Decides which extents a picture draws one by one.
@@ -247,7 +338,9 @@ static guint64 *choose_extents(WoPicture *self, gsize n_words)
   WoMomentRange view =
       wo_viewport_moments_in(&self->viewport, wo_scene_get_device(self->scene), self->viewport.x);
   self->n_in_view = wo_largest_count(largest, view.first, view.last);
-  self->n_detailed = MIN(self->n_in_view, self->style.detail);
+  self->n_detailed = self->is_grouped ? 0 : MIN(self->n_in_view, self->style.detail);
+  if (self->is_grouped)
+    return NULL;
 
   guint64 *chosen = g_new0(guint64, n_words);
   if (self->n_detailed == self->n_in_view) {
@@ -262,8 +355,7 @@ static guint64 *choose_extents(WoPicture *self, gsize n_words)
 
 /* In a long training run the largest allocations are activations, thousands of them. The weights,
  * the optimizer's state and any leak then all fall into the summary band, although they are
- * older than the rest. So such a band goes where its age puts it, and shows its lasting
- * bytes as one part for each colour. */
+ * older than the rest. So such a band goes where its age puts it. */
 
 typedef WO_VECTOR(WoBand) BandVector;
 
@@ -292,29 +384,6 @@ static gint64 find_lasting(const WoPicture *self, int column, const guint64 *cho
     }
   }
   return bytes;
-}
-
-static void sum_parts(WoPicture *self, const BandVector *lasting)
-{
-  WoLongLived *long_lived = &self->long_lived;
-  gsize width = (gsize)self->width;
-  gint64 *parts[WO_N_SLOTS] = {0};
-  long_lived->sizes = g_new0(gint64, WO_N_SLOTS * width);
-  for (gsize i = 0; i < lasting->len; i++) {
-    const WoBand *band = &lasting->data[i];
-    guint slot = wo_picture_shade_of(self, band->extent);
-    if (parts[slot] == NULL) {
-      parts[slot] = long_lived->sizes + long_lived->n_parts * width;
-      long_lived->slots[long_lived->n_parts++] = (guint8)slot;
-    }
-    parts[slot][band->first_column] += band->size;
-    if (band->end_column < width)
-      parts[slot][band->end_column] -= band->size;
-  }
-  for (gsize part = 0; part < long_lived->n_parts; part++) {
-    for (gsize x = 1; x < width; x++)
-      long_lived->sizes[part * width + x] += long_lived->sizes[part * width + x - 1];
-  }
 }
 
 /* The extent by whose birth so many of the long-lived bytes are there. */
@@ -348,60 +417,201 @@ static gsize count_bands_below(const WoPicture *self, const BandVector *lasting,
 }
 
 /* Needs the bands and the lanes. */
-static void find_long_lived(WoPicture *self, const guint64 *chosen, gsize n_words)
+static gsize place_summary(const WoPicture *self, const guint64 *chosen, gsize n_words)
 {
   int column = self->width * 3 / 4;
   gint64 least = MAX(self->columns[column].total / HEIGHT_PARTS, 1);
-  if (self->n_detailed < MIN_DETAIL || self->n_lanes > 1 || self->style.highlight != NULL ||
-      self->lane_columns[column].summarised < least)
-    return;
+  if (self->lane_columns[column].summarised < least)
+    return self->bands.len;
 
   BandVector lasting = {0};
   gint64 bytes = find_lasting(self, column, chosen, n_words, &lasting);
-  if (lasting.len > 0 && bytes >= least) {
-    sum_parts(self, &lasting);
-    self->long_lived.n_bands_below = count_bands_below(self, &lasting, bytes);
-  }
+  gsize position = lasting.len > 0 && bytes >= least ? count_bands_below(self, &lasting, bytes)
+                                                     : self->bands.len;
   wo_vector_clear(&lasting);
+  return position;
+}
+
+/* The summary's parts: each group's exact total, less its bands. */
+
+static const WoGroupTotals *get_totals(const WoPicture *self)
+{
+  return wo_scene_get_group_totals(self->scene, self->stacking->kind, self->style.color_by);
+}
+
+static const WoGroupTotals *get_highlighted(const WoPicture *self)
+{
+  return self->filter != NULL ? self->filter->highlighted : NULL;
+}
+
+static gboolean has_slab_part(const WoPicture *self)
+{
+  return self->is_grouped && self->style.folds_slab;
+}
+
+static gint64 measure_slab(const WoPicture *self)
+{
+  return wo_slot_set_sum(WO_ALL_SLOTS & ~self->style.hidden, get_totals(self)->slab);
+}
+
+static void list_parts(WoPicture *self)
+{
+  WoSummary *summary = &self->summary;
+  const WoGroupTotals *totals = get_totals(self);
+  if (has_slab_part(self))
+    summary->parts[summary->n_parts++] = (WoPart){0, WO_SHADE_SUMMARY};
+  for (guint i = 0; i < totals->n_groups; i++) {
+    WoSlotSet group = totals->order[i] & ~self->style.hidden;
+    if (group == 0)
+      continue;
+    guint8 shade = (guint8)wo_picture_group_shade(self, group);
+    summary->parts[summary->n_parts++] = (WoPart){group, shade};
+    if (get_highlighted(self) != NULL)
+      summary->parts[summary->n_parts++] = (WoPart){group, shade + WO_SHADE_FADED};
+  }
+}
+
+static void read_totals(const WoPicture *self, const WoGroupTotals *totals, WoMoment moment,
+                        gint64 bytes[WO_N_SLOTS])
+{
+  wo_group_totals_at(totals, moment, bytes);
+  for (guint slot = 0; has_slab_part(self) && slot < WO_N_SLOTS; slot++)
+    bytes[slot] -= totals->slab[slot];
+}
+
+/* `drawn` is what the column's bands hold in each slot. */
+static void measure_parts(WoPicture *self, int x, const gint64 drawn[WO_N_SLOTS])
+{
+  gint64 all[WO_N_SLOTS];
+  gint64 marked[WO_N_SLOTS];
+  read_totals(self, get_totals(self), self->columns[x].sample, all);
+  if (get_highlighted(self) != NULL)
+    read_totals(self, get_highlighted(self), self->columns[x].sample, marked);
+  const gint64 *unfaded = get_highlighted(self) != NULL ? marked : all;
+
+  for (gsize i = 0; i < self->summary.n_parts; i++) {
+    const WoPart *part = &self->summary.parts[i];
+    gint64 size = wo_slot_set_sum(part->group, unfaded);
+    if (part->group == 0)
+      size = measure_slab(self);
+    else if (part->shade >= WO_SHADE_FADED)
+      size = wo_slot_set_sum(part->group, all) - size;
+    else
+      size -= wo_slot_set_sum(part->group, drawn);
+    self->summary.sizes[i * (gsize)self->width + (gsize)x] = size;
+  }
+}
+
+static void split_summary(WoPicture *self)
+{
+  gsize width = (gsize)self->width;
+  g_autofree gint64 *changes = g_new0(gint64, (width + 1) * WO_N_SLOTS);
+  for (gsize i = 0; i < self->bands.len; i++) {
+    const WoBand *band = &self->bands.data[i];
+    guint slot = slot_of(self, band->extent);
+    changes[band->first_column * WO_N_SLOTS + slot] += band->size;
+    changes[band->end_column * WO_N_SLOTS + slot] -= band->size;
+  }
+
+  list_parts(self);
+  self->summary.sizes = g_new0(gint64, self->summary.n_parts * width + 1);
+  gint64 drawn[WO_N_SLOTS] = {0};
+  for (gsize x = 0; x < width; x++) {
+    for (guint slot = 0; slot < WO_N_SLOTS; slot++)
+      drawn[slot] += changes[x * WO_N_SLOTS + slot];
+    measure_parts(self, (int)x, drawn);
+  }
+}
+
+/* A grey band would hide whose memory goes on growing once it is too small for a band. */
+static gboolean shows_groups_in_summary(const WoPicture *self)
+{
+  return self->n_detailed >= MIN_DETAIL && self->n_detailed < self->n_in_view &&
+         self->n_lanes == 1 && self->style.highlight == NULL &&
+         self->style.color_by != WO_BY_ALLOCATION;
 }
 
 gint64 wo_picture_summary_part_size(const WoPicture *self, guint lane, guint part, int column)
 {
-  const WoLongLived *long_lived = &self->long_lived;
-  if (part < long_lived->n_parts)
-    return long_lived->sizes[(gsize)part * (gsize)self->width + (gsize)column];
+  const WoSummary *summary = &self->summary;
+  if (part < summary->n_parts)
+    return summary->sizes[(gsize)part * (gsize)self->width + (gsize)column];
   gint64 rest = wo_picture_lane_column(self, lane, column)->summarised;
-  for (gsize i = 0; i < long_lived->n_parts; i++)
-    rest -= long_lived->sizes[i * (gsize)self->width + (gsize)column];
+  for (gsize i = 0; i < summary->n_parts; i++)
+    rest -= summary->sizes[i * (gsize)self->width + (gsize)column];
   return rest;
 }
 
-WoRgb wo_picture_summary_part_color(const WoPicture *self, guint part)
+guint wo_picture_summary_part_shade(const WoPicture *self, guint part)
 {
-  WoRgb plain = wo_picture_summary_color(self);
-  if (part >= self->long_lived.n_parts)
-    return plain;
-  return wo_rgb_mix(wo_theme_slot(self->style.theme, self->long_lived.slots[part]), plain, 0.4);
+  return part < self->summary.n_parts ? self->summary.parts[part].shade
+                                      : wo_picture_summary_shade(self);
+}
+
+static void choose_sources(WoPicture *self)
+{
+  const WoPlotStyle *style = &self->style;
+  WoStackingKind kind = stacking_kind(style, self->kind);
+  self->stacking = wo_scene_get_stacking(self->scene, kind);
+  self->coloring = wo_scene_get_coloring(self->scene, style->color_by);
+  self->is_grouped = wo_plot_style_is_grouped(style, self->scene, self->kind);
+  if (self->is_grouped && (style->hidden != 0 || style->highlight != NULL))
+    self->filter =
+        wo_scene_filter_groups(self->scene, kind, style->color_by, style->hidden, style->highlight);
+  gboolean hides = self->filter != NULL && style->hidden != 0;
+  self->total = hides ? &self->filter->shown : self->stacking->total;
+  self->n_lanes = style->pool_envelopes && !self->is_grouped ? MAX(self->stacking->n_lanes, 1) : 1;
+}
+
+static void fit_bytes(WoPicture *self)
+{
+  double bottom = self->style.folds_slab ? (double)measure_slab(self) : 0;
+  double top = self->viewport.y.end / HEADROOM;
+  if (self->style.hidden != 0) {
+    top = 0;
+    for (int x = 0; x < self->width; x++)
+      top = MAX(top, (double)self->columns[x].total);
+  }
+  double least = MAX(WO_KIB, bottom / WO_MIB);
+  self->viewport.y = (WoInterval){bottom, bottom + MAX((top - bottom) * HEADROOM, least)};
+}
+
+static gboolean has_thin_bands(const WoPicture *self)
+{
+  double height = wo_interval_length(self->viewport.y);
+  double thin = WO_THIN_BAND * height / self->height;
+  double area = 0;
+  for (gsize i = 0; i < self->bands.len; i++) {
+    const WoBand *band = &self->bands.data[i];
+    if ((double)band->size < thin)
+      area += (double)band->size * (band->end_column - band->first_column);
+  }
+  return self->style.highlight == NULL && area > NOTABLE_SHARE * self->width * height;
 }
 
 void wo_picture_lay_out(WoPicture *self)
 {
-  WoStackingKind kind = self->style.hide_freed ? WO_STACKING_SURVIVORS : WO_STACKING_ALLOCATIONS;
-  self->stacking =
-      wo_scene_get_stacking(self->scene, self->kind == WO_PLOT_CACHE ? WO_STACKING_SEGMENTS : kind);
-  self->coloring = wo_scene_get_coloring(self->scene, self->style.color_by);
-  self->n_lanes = self->style.pool_envelopes ? MAX(self->stacking->n_lanes, 1) : 1;
+  choose_sources(self);
   sample_columns(self);
+  if (self->fits_bytes)
+    fit_bytes(self);
 
   gsize n_words = self->stacking->timeline->extents.len / 64 + 1;
   g_autofree guint64 *chosen = choose_extents(self, n_words);
   self->lane_columns = g_new(WoLaneColumn, (gsize)self->n_lanes * (gsize)self->width);
   for (guint lane = 0; lane < self->n_lanes; lane++) {
-    add_lane_bands(self, lane, chosen, n_words);
+    if (chosen != NULL)
+      add_lane_bands(self, lane, chosen, n_words);
     self->lane_starts[lane + 1] = self->bands.len;
     measure_lane(self, lane);
   }
-  find_long_lived(self, chosen, n_words);
+  self->has_thin_bands = has_thin_bands(self);
+  if (chosen == NULL) {
+    split_summary(self);
+  } else if (shows_groups_in_summary(self)) {
+    split_summary(self);
+    self->summary.n_bands_below = place_summary(self, chosen, n_words);
+  }
 }
 
 /* Hit testing */
@@ -418,6 +628,7 @@ static gboolean hit_band(const WoPicture *self, gsize first, gsize end, int colu
     *height -= (double)band->size;
     if (*height < 0) {
       *hit = (WoHit){WO_HIT_EXTENT, band->extent, hit->moment, hit->lane, band->size};
+      hit->group = wo_picture_group_of(self, band->extent);
       return TRUE;
     }
   }
@@ -434,11 +645,11 @@ static gboolean hit_filler(WoHitKind kind, gint64 size, double *height, WoHit *h
 
 static gboolean hit_summary(const WoPicture *self, int column, double *height, WoHit *hit)
 {
-  for (guint i = 0; i <= self->long_lived.n_parts; i++) {
+  for (guint i = 0; i <= self->summary.n_parts; i++) {
     gint64 size = wo_picture_summary_part_size(self, hit->lane, i, column);
     if (hit_filler(WO_HIT_SUMMARY, size, height, hit)) {
-      hit->label =
-          i < self->long_lived.n_parts ? self->coloring->labels[self->long_lived.slots[i]] : NULL;
+      hit->group = i < self->summary.n_parts ? self->summary.parts[i].group : 0;
+      hit->is_faded = wo_picture_summary_part_shade(self, i) >= WO_SHADE_FADED;
       return TRUE;
     }
   }
@@ -474,26 +685,73 @@ WoHit wo_picture_hit(const WoPicture *self, double x, double bytes)
   return hit;
 }
 
+guint32 wo_picture_find_largest(const WoPicture *self, WoSlotSet group, WoMoment moment)
+{
+  const WoExtent *extents = self->stacking->timeline->extents.data;
+  g_auto(WoIndexVector) alive = {0};
+  wo_timeline_list_alive(self->stacking->timeline, moment, moment, &alive);
+  guint32 largest = WO_NONE;
+  for (gsize i = 0; i < alive.len; i++) {
+    guint32 index = alive.data[i];
+    gboolean is_member = wo_slot_set_has(group, slot_of(self, index)) &&
+                         wo_stacking_includes(self->stacking, &extents[index]);
+    if (is_member && (largest == WO_NONE || extents[index].size >= extents[largest].size))
+      largest = index;
+  }
+  return largest;
+}
+
+/* Adds the sizes of the summary's parts from `first` to `end` to each column. */
+static void add_parts(const WoPicture *self, guint first, guint end, gint64 *sums)
+{
+  for (guint part = first; part < end; part++) {
+    for (int x = 0; x < self->width; x++)
+      sums[x] += wo_picture_summary_part_size(self, 0, part, x);
+  }
+}
+
+/* The first that shares a slot with the group; `n_parts` if none does. */
+static guint find_part(const WoPicture *self, WoSlotSet group)
+{
+  guint part = 0;
+  while (part < self->summary.n_parts && (self->summary.parts[part].group & group) == 0)
+    part++;
+  return part;
+}
+
+void wo_picture_trace_group(const WoPicture *self, WoSlotSet group, gint64 *bottoms, gint64 *tops)
+{
+  guint first = find_part(self, group);
+  guint end = first;
+  while (end < self->summary.n_parts && (self->summary.parts[end].group & group) != 0)
+    end++;
+  sum_bands(self, 0, wo_picture_summary_position(self, 0), bottoms);
+  add_parts(self, 0, first, bottoms);
+  memcpy(tops, bottoms, (gsize)self->width * sizeof *tops);
+  add_parts(self, first, end, tops);
+}
+
 WoBand wo_picture_trace_extent(const WoPicture *self, guint32 extent, gint64 *bottoms)
 {
   const WoExtent *source = &self->stacking->timeline->extents.data[extent];
-  if (!wo_stacking_includes(self->stacking, source))
+  gboolean is_folded = has_slab_part(self) && source->birth == 0 && source->death == WO_NEVER;
+  if (!wo_stacking_includes(self->stacking, source) || is_folded ||
+      wo_slot_set_has(self->style.hidden, slot_of(self, extent)))
     return (WoBand){source->size, extent, 0, 0};
 
   guint lane = wo_picture_lane_of(self, source);
-  gsize end = self->lane_starts[lane];
-  while (end < self->lane_starts[lane + 1] && self->bands.data[end].extent != extent)
-    end++;
+  gsize band = self->lane_starts[lane];
+  while (band < self->lane_starts[lane + 1] && self->bands.data[band].extent != extent)
+    band++;
+  gboolean is_summarised = band == self->lane_starts[lane + 1];
   gsize summary = wo_picture_summary_position(self, lane);
-  if (end == self->lane_starts[lane + 1])
-    end = summary;
-  gboolean is_above_summary =
-      end >= summary && end < self->lane_starts[lane + 1] && self->bands.data[end].extent == extent;
 
-  sum_bands(self, self->lane_starts[lane], end, bottoms);
+  sum_bands(self, self->lane_starts[lane], is_summarised ? summary : band, bottoms);
+  if (is_summarised)
+    add_parts(self, 0, find_part(self, wo_picture_group_of(self, extent)), bottoms);
   for (int x = 0; x < self->width; x++) {
     const WoLaneColumn *part = wo_picture_lane_column(self, lane, x);
-    bottoms[x] += part->base + (is_above_summary ? part->summarised : 0);
+    bottoms[x] += part->base + (!is_summarised && band >= summary ? part->summarised : 0);
   }
   return band_of(self, extent);
 }

@@ -2,7 +2,8 @@
  *
  * The stack at a moment is what is alive then, oldest lowest. Each pixel column shows the moment
  * with its highest total, so no peak is lost, and remembers its lowest total too. Only the largest
- * extents in view are bands of their own; the rest make up a summary band, usually on top. */
+ * extents in view are bands of their own; the rest make up a summary band, usually on top.
+ * Stacked by group there are no bands, and the summary is the whole stack. */
 #pragma once
 
 #include "plot/wo-scene.h"
@@ -16,6 +17,12 @@ typedef enum {
   WO_PLOT_CACHE,
 } WoPlotKind;
 
+typedef enum {
+  WO_STACK_SINGLE, /* allocations or segments, one by one */
+  WO_STACK_GROUPS,
+  WO_STACK_AUTO, /* single ones where they can be made out */
+} WoStackMode;
+
 /* How a plot looks, apart from where it looks. */
 typedef struct {
   const WoTheme *theme;
@@ -25,7 +32,22 @@ typedef struct {
   gboolean pool_envelopes;
   /* A byte per allocation, or NULL. Those not 0 are drawn at any detail, and the others fade. */
   GBytes *highlight;
+  WoStackMode stack;
+  WoSlotSet hidden;    /* groups that are left out. Any of them means stacking by group */
+  gboolean folds_slab; /* the byte axis starts above what is older than the trace and outlives it */
 } WoPlotStyle;
+
+/* Settles the style's mode for one plot. */
+gboolean wo_plot_style_is_grouped(const WoPlotStyle *self, WoScene *scene, WoPlotKind kind);
+
+/* A shade is a colour slot or one of the first three here, plus WO_SHADE_FADED if it is faded. */
+enum {
+  WO_SHADE_SUMMARY = WO_N_SLOTS,
+  WO_SHADE_ENVELOPE,
+  WO_SHADE_MARKED, /* highlighted, in a group that has no colour of its own */
+  WO_SHADE_FADED = 32,
+  WO_N_SHADES = 64,
+};
 
 typedef struct {
   WoMoment sample;
@@ -49,13 +71,21 @@ typedef struct {
   guint16 end_column;
 } WoBand;
 
-/* The lasting bytes of a summary band, in one part for each colour. Most pictures have none. */
+/* One group's bytes in the summary band. A highlight splits a group into two parts. */
+typedef struct {
+  WoSlotSet group; /* 0 for the folded slab */
+  guint8 shade;
+} WoPart;
+
+#define WO_MAX_PARTS (2 * WO_N_SLOTS + 1)
+
+/* A summary band without parts is plain grey. */
 typedef struct {
   guint n_parts;
-  guint8 slots[WO_N_SLOTS];
+  WoPart parts[WO_MAX_PARTS];
   gint64 *sizes;       /* `width` entries for each part */
-  gsize n_bands_below; /* that are older */
-} WoLongLived;
+  gsize n_bands_below; /* where it has parts */
+} WoSummary;
 
 #define WO_MAX_PICTURE_SIDE 32000
 
@@ -66,8 +96,12 @@ typedef struct {
   WoViewport viewport; /* with its byte range filled in */
   int width;           /* in device pixels */
   int height;
+  gboolean fits_bytes; /* laying out fits the byte range to what is neither hidden nor folded */
 
   /* From wo_picture_lay_out(). */
+  gboolean is_grouped;
+  WoGroupFilter *filter; /* or NULL */
+  const WoSeries *total; /* of all that is drawn */
   const WoStacking *stacking;
   const WoColoring *coloring;
   WoColumn *columns;
@@ -75,7 +109,9 @@ typedef struct {
   WoLaneColumn *lane_columns;          /* `width` entries for each lane */
   WO_VECTOR(WoBand) bands;             /* by lane, then from the bottom up */
   gsize lane_starts[WO_MAX_LANES + 1]; /* into `bands` */
-  WoLongLived long_lived;
+  WoSummary summary;
+  gboolean has_thin_bands; /* so many that their merging shows */
+  gboolean has_troughs;    /* many columns have a much lower total than the one they show */
   guint32 n_in_view;
   guint32 n_detailed; /* of those, how many the detail limit lets through */
 
@@ -101,21 +137,25 @@ static inline const WoLaneColumn *wo_picture_lane_column(const WoPicture *self, 
 /* The lane's summary band lies under the bands from this index on. */
 static inline gsize wo_picture_summary_position(const WoPicture *self, guint lane)
 {
-  return self->long_lived.n_parts > 0 ? self->long_lived.n_bands_below
-                                      : self->lane_starts[lane + 1];
+  return self->summary.n_parts > 0 ? self->summary.n_bands_below : self->lane_starts[lane + 1];
 }
 
-/* The summary band from the bottom up: its long-lived parts, then part `n_parts`, the rest. */
+/* The summary band from the bottom up: its parts, then part `n_parts`, the rest. */
 gint64 wo_picture_summary_part_size(const WoPicture *self, guint lane, guint part, int column);
-WoRgb wo_picture_summary_part_color(const WoPicture *self, guint part);
+guint wo_picture_summary_part_shade(const WoPicture *self, guint part);
+/* Fills in where a group's parts of the summary start and end in each column. */
+void wo_picture_trace_group(const WoPicture *self, WoSlotSet group, gint64 *bottoms, gint64 *tops);
 
 guint wo_picture_lane_of(const WoPicture *self, const WoExtent *extent);
 /* The first column that shows this moment or a later one; `width` if there is none. */
 int wo_picture_first_column_from(const WoPicture *self, WoMoment moment);
-/* The colour slot of an extent, plus WO_N_SLOTS if it is faded. */
 guint wo_picture_shade_of(const WoPicture *self, guint32 extent);
 WoRgb wo_picture_shade_color(const WoPicture *self, guint shade);
-WoRgb wo_picture_summary_color(const WoPicture *self);
+/* Also of neighbours that are too thin to tell apart, and have different colours. */
+guint wo_picture_summary_shade(const WoPicture *self);
+/* As a group is drawn where it is not faded. */
+guint wo_picture_group_shade(const WoPicture *self, WoSlotSet group);
+WoSlotSet wo_picture_group_of(const WoPicture *self, guint32 extent);
 
 typedef enum {
   WO_HIT_NOTHING,
@@ -129,12 +169,15 @@ typedef struct {
   guint32 extent;  /* else WO_NONE */
   WoMoment moment; /* that the column shows */
   guint lane;
-  gint64 bytes;      /* of whatever was hit */
-  const char *label; /* of a long-lived part whose colour has a name; else NULL */
+  gint64 bytes;    /* of whatever was hit */
+  WoSlotSet group; /* of an extent, or of a part of the summary; else 0 */
+  gboolean is_faded;
 } WoHit;
 
 /* What is at x, in the viewport's units, and that many bytes up. */
 WoHit wo_picture_hit(const WoPicture *self, double x, double bytes);
+/* The largest extent of the group that is alive at the moment, or WO_NONE. */
+guint32 wo_picture_find_largest(const WoPicture *self, WoSlotSet group, WoMoment moment);
 /* Fills in where the extent is: its columns, and its bottom in each of them (`bottoms` has `width`
- * entries). A summarised extent is placed at the foot of the summary band. */
+ * entries). A summarised extent is placed at the foot of its part of the summary band. */
 WoBand wo_picture_trace_extent(const WoPicture *self, guint32 extent, gint64 *bottoms);

@@ -1,5 +1,11 @@
 #include "plot/trace/wo-stacking.h"
 
+/* An extent can be made out from these shares of the plot's height and width on. */
+#define LEGIBLE_HEIGHT (1.0 / 300)
+#define LEGIBLE_WIDTH (1.0 / 1000)
+/* Such extents must make up this share of the area, and of the peak. */
+#define LEGIBLE_SHARE 0.7
+
 static guint8 find_lane(WoStacking *self, WoPool pool)
 {
   for (guint lane = 0; lane < self->n_lanes; lane++) {
@@ -55,6 +61,28 @@ static void rank_survivors(WoStacking *self, const WoDevice *device)
   self->largest = wo_largest_new(self->timeline, &survivors);
 }
 
+static gboolean is_legible(const WoStacking *self, const WoDevice *device)
+{
+  WoExtremes peak = wo_series_overall(self->total);
+  WoMoment end = wo_device_last_moment(device) + 1;
+  double area = 0;
+  double legible_area = 0;
+  double legible_peak = 0;
+  for (gsize i = 0; i < self->timeline->extents.len; i++) {
+    const WoExtent *extent = &self->timeline->extents.data[i];
+    if (!wo_stacking_includes(self, extent))
+      continue;
+    double size = (double)extent->size;
+    double lifetime = MIN(extent->death, end) - extent->birth;
+    area += size * lifetime;
+    if (size < LEGIBLE_HEIGHT * (double)peak.high || lifetime < LEGIBLE_WIDTH * end)
+      continue;
+    legible_area += size * lifetime;
+    legible_peak += wo_extent_is_alive(extent, peak.high_at) ? size : 0;
+  }
+  return legible_area >= LEGIBLE_SHARE * area && legible_peak >= LEGIBLE_SHARE * (double)peak.high;
+}
+
 WoStacking *wo_stacking_new(const WoDevice *device, WoStackingKind kind)
 {
   WoStacking *self = g_new0(WoStacking, 1);
@@ -67,6 +95,7 @@ WoStacking *wo_stacking_new(const WoDevice *device, WoStackingKind kind)
     self->largest = wo_largest_new(self->timeline, NULL);
   if (kind != WO_STACKING_SEGMENTS && device->has_private_pools)
     build_lanes(self, device);
+  self->is_legible = is_legible(self, device);
   return self;
 }
 

@@ -34,6 +34,8 @@ typedef struct {
   guint n_lanes; /* 0 when there is no private pool */
   guint8 *lane_of_context;
   WoSeries own_total;
+  /* In a plot of the whole trace, most of the memory is in extents that can be told apart. */
+  gboolean is_legible;
 } WoStacking;
 
 WoStacking *wo_stacking_new(const WoDevice *device, WoStackingKind kind);

@@ -1,0 +1,155 @@
+#include "plot/trace/wo-group-totals.h"
+
+#include "base/wo-sort.h"
+
+#define CHECKPOINT_SPACING 128
+
+typedef enum {
+  BIRTH,
+  DEATH,
+} End;
+
+static inline WoMoment moment_of(const WoExtent *extent, End end)
+{
+  return end == BIRTH ? extent->birth : extent->death;
+}
+
+static void add_checkpoints(const WoGroupTotals *self, WoRunningSums *running, End end)
+{
+  const WoExtent *extents = self->timeline->extents.data;
+  guint64 sums[WO_N_SLOTS] = {0};
+  for (gsize i = 0; i <= running->extents.len; i++) {
+    if (i % CHECKPOINT_SPACING == 0) {
+      for (guint slot = 0; slot < WO_N_SLOTS; slot++)
+        wo_vector_push(&running->sums, sums[slot]);
+      if (i > 0)
+        wo_vector_push(&running->moments, moment_of(&extents[running->extents.data[i - 1]], end));
+    }
+    if (i < running->extents.len) {
+      guint32 index = running->extents.data[i];
+      sums[self->slots[index]] += (guint64)extents[index].size;
+    }
+  }
+}
+
+static void list_deaths(WoGroupTotals *self)
+{
+  const WoIndexVector *members = &self->births.extents;
+  g_autofree WoSortItem *deaths = wo_new_large(WoSortItem, members->len);
+  gsize count = 0;
+  for (gsize i = 0; i < members->len; i++) {
+    guint32 index = members->data[i];
+    const WoExtent *extent = &self->timeline->extents.data[index];
+    if (extent->death != WO_NEVER)
+      deaths[count++] = (WoSortItem){extent->death, index};
+    else if (extent->birth == 0)
+      self->slab[self->slots[index]] += extent->size;
+  }
+  wo_sort_items(deaths, count);
+  wo_vector_reserve(&self->deaths.extents, count);
+  for (gsize i = 0; i < count; i++)
+    wo_vector_push(&self->deaths.extents, deaths[i].index);
+}
+
+/* How long the memory that covers a group's area lives on average. */
+typedef struct {
+  double area;
+  double weighted_lifetime;
+} Age;
+
+static double mean_lifetime(const Age ages[WO_N_SLOTS], WoSlotSet group)
+{
+  const Age *age = &ages[__builtin_ctz(group)];
+  return age->weighted_lifetime / age->area;
+}
+
+static void insert_by_age(WoGroupTotals *self, const Age ages[WO_N_SLOTS], WoSlotSet group)
+{
+  guint position = self->n_groups++;
+  while (position > 0 &&
+         mean_lifetime(ages, self->order[position - 1]) < mean_lifetime(ages, group)) {
+    self->order[position] = self->order[position - 1];
+    position--;
+  }
+  self->order[position] = group;
+}
+
+static void order_groups(WoGroupTotals *self, const WoColoring *coloring)
+{
+  WoSlotSet groups[WO_N_SLOTS];
+  for (guint slot = 0; slot < WO_N_SLOTS; slot++)
+    groups[slot] = wo_coloring_group_of(coloring, slot);
+
+  WoMoment end = *wo_vector_last(&self->timeline->total.moments) + 1;
+  Age ages[WO_N_SLOTS] = {{0}}; /* under each group's first slot */
+  for (gsize i = 0; i < self->births.extents.len; i++) {
+    guint32 index = self->births.extents.data[i];
+    const WoExtent *extent = &self->timeline->extents.data[index];
+    double lifetime = (double)MIN(extent->death, end) - extent->birth;
+    Age *age = &ages[__builtin_ctz(groups[self->slots[index]])];
+    age->area += (double)extent->size * lifetime;
+    age->weighted_lifetime += (double)extent->size * lifetime * lifetime;
+  }
+  for (guint slot = 0; slot < WO_N_SLOTS; slot++) {
+    if (ages[slot].area > 0)
+      insert_by_age(self, ages, groups[slot]);
+  }
+}
+
+WoGroupTotals *wo_group_totals_new(const WoStacking *stacking, const WoColoring *coloring,
+                                   const guint8 *members)
+{
+  WoGroupTotals *self = g_new0(WoGroupTotals, 1);
+  self->timeline = stacking->timeline;
+  self->slots =
+      stacking->kind == WO_STACKING_SEGMENTS ? coloring->of_segment : coloring->of_allocation;
+  for (guint32 i = 0; i < self->timeline->extents.len; i++) {
+    gboolean is_member = members == NULL || members[i] != 0;
+    if (is_member && wo_stacking_includes(stacking, &self->timeline->extents.data[i]))
+      wo_vector_push(&self->births.extents, i);
+  }
+  list_deaths(self);
+  add_checkpoints(self, &self->births, BIRTH);
+  add_checkpoints(self, &self->deaths, DEATH);
+  order_groups(self, coloring);
+  return self;
+}
+
+static void clear_sums(WoRunningSums *running)
+{
+  wo_vector_clear(&running->extents);
+  wo_vector_clear(&running->moments);
+  wo_vector_clear(&running->sums);
+}
+
+void wo_group_totals_free(WoGroupTotals *self)
+{
+  clear_sums(&self->births);
+  clear_sums(&self->deaths);
+  g_free(self);
+}
+
+static inline void sum_until(const WoGroupTotals *self, const WoRunningSums *running, End end,
+                             WoMoment moment, guint64 sums[WO_N_SLOTS])
+{
+  gsize checkpoint = wo_count_at_most(running->moments.data, running->moments.len, moment);
+  for (guint slot = 0; slot < WO_N_SLOTS; slot++)
+    sums[slot] = running->sums.data[checkpoint * WO_N_SLOTS + slot];
+  for (gsize i = checkpoint * CHECKPOINT_SPACING; i < running->extents.len; i++) {
+    guint32 index = running->extents.data[i];
+    const WoExtent *extent = &self->timeline->extents.data[index];
+    if (moment_of(extent, end) > moment)
+      break;
+    sums[self->slots[index]] += (guint64)extent->size;
+  }
+}
+
+void wo_group_totals_at(const WoGroupTotals *self, WoMoment moment, gint64 bytes[WO_N_SLOTS])
+{
+  guint64 born[WO_N_SLOTS];
+  guint64 dead[WO_N_SLOTS];
+  sum_until(self, &self->births, BIRTH, moment, born);
+  sum_until(self, &self->deaths, DEATH, moment, dead);
+  for (guint slot = 0; slot < WO_N_SLOTS; slot++)
+    bytes[slot] = (gint64)(born[slot] - dead[slot]);
+}
