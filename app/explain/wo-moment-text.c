@@ -23,7 +23,8 @@ gboolean wo_moment_name_parse(const char *text, WoMomentName *name)
                                     &name->number, NULL);
 }
 
-guint32 wo_first_kept_step(const WoFacts *facts)
+/* The first step whose end was not thinned away, or WO_NONE. */
+static guint32 find_first_kept_step(const WoFacts *facts)
 {
   const WoSteps *steps = &facts->steps;
   WoMoment thinned_until = facts->sites->device->thinned_until;
@@ -53,7 +54,7 @@ static gboolean find_step(const WoFacts *facts, guint64 number, WoMoment *moment
   WoLabel device = wo_device_label(facts->sites->device);
   WoLabel wanted = format_plain(number);
   guint32 step = wo_steps_find_number(steps, (gint64)MIN(number, G_MAXINT64));
-  guint32 first_kept = wo_first_kept_step(facts);
+  guint32 first_kept = find_first_kept_step(facts);
   if (step != WO_NONE && step >= first_kept) {
     *moment = wo_steps_get_moments(steps, step).last;
     return TRUE;
@@ -118,6 +119,9 @@ gboolean wo_moment_name_find(WoMomentName name, const WoFacts *facts, WoMoment *
     return find_step(facts, name.number, moment, error);
   case WO_MOMENT_EVENT:
     return find_event(device, name.number, moment, error);
+  case WO_MOMENT_START:
+    *moment = 0;
+    return TRUE;
   case WO_MOMENT_END:
     *moment = wo_device_last_moment(device);
     return TRUE;
@@ -135,4 +139,69 @@ gboolean wo_moment_parse(const char *text, const WoFacts *facts, WoMoment *momen
   g_set_error(error, WO_ERROR, WO_ERROR_MALFORMED,
               _("“%s” is none of peak, oom, end, step:N and an event number"), text);
   return FALSE;
+}
+
+static WoMomentName name_step(const WoSteps *steps, gsize step)
+{
+  return (WoMomentName){WO_MOMENT_STEP, (guint64)wo_steps_get_number(steps, (guint32)step)};
+}
+
+WoMomentName wo_moment_name_nearest(WoMomentName name, const WoFacts *facts)
+{
+  const WoDevice *device = facts->sites->device;
+  const WoSteps *steps = &facts->steps;
+  guint32 first_kept = find_first_kept_step(facts);
+  if ((name.kind == WO_MOMENT_OOM && device->ooms.len == 0) ||
+      (name.kind == WO_MOMENT_EVENT && device->events.len == 0) ||
+      (name.kind == WO_MOMENT_STEP && first_kept == WO_NONE))
+    return (WoMomentName){WO_MOMENT_PEAK};
+  if (name.kind == WO_MOMENT_EVENT)
+    name.number = MIN(name.number, device->events.len - 1);
+  if (name.kind == WO_MOMENT_STEP)
+    name.number = CLAMP(name.number, name_step(steps, first_kept).number,
+                        name_step(steps, steps->starts.len - 1).number);
+  return name;
+}
+
+WoMomentName wo_moment_name_near(WoMomentKind kind, const WoFacts *facts, WoMoment moment)
+{
+  WoMomentName name = {kind};
+  guint32 step = wo_steps_at(&facts->steps, moment);
+  if (kind == WO_MOMENT_EVENT)
+    name.number = MAX(moment, 1) - 1;
+  else if (kind == WO_MOMENT_STEP && step != WO_NONE)
+    name = name_step(&facts->steps, step);
+  else if (kind == WO_MOMENT_STEP && moment > facts->steps.end)
+    name.number = G_MAXUINT64;
+  return wo_moment_name_nearest(name, facts);
+}
+
+WoMomentName wo_moment_name_of(const WoFacts *facts, WoMoment moment)
+{
+  static const WoMomentKind kinds[] = {WO_MOMENT_STEP, WO_MOMENT_START, WO_MOMENT_END};
+  for (gsize i = 0; i < G_N_ELEMENTS(kinds); i++) {
+    WoMomentName name = wo_moment_name_near(kinds[i], facts, moment);
+    WoMoment named = 0;
+    if (name.kind == kinds[i] && wo_moment_name_find(name, facts, &named, NULL) && named == moment)
+      return name;
+  }
+  return wo_moment_name_near(WO_MOMENT_EVENT, facts, moment);
+}
+
+void wo_moment_names_suggest(const WoFacts *facts, WoMomentName *from, WoMomentName *to)
+{
+  const WoSteps *steps = &facts->steps;
+  *from = (WoMomentName){WO_MOMENT_START};
+  *to = (WoMomentName){WO_MOMENT_PEAK};
+  gsize first = find_first_kept_step(facts);
+  if (first == WO_NONE)
+    return;
+  gsize end = MIN(steps->second_loop, steps->starts.len - !steps->last_is_whole);
+  /* The first step also makes what later ones only use, or is partly thinned. */
+  if (first + 2 < end)
+    first++;
+  if (first + 1 < end) {
+    *from = name_step(steps, first);
+    *to = name_step(steps, end - 1);
+  }
 }

@@ -12,6 +12,7 @@ typedef enum {
   WO_MOMENT_END,
   WO_MOMENT_STEP,
   WO_MOMENT_EVENT,
+  WO_MOMENT_START, /* before the first event; only the window offers it */
 } WoMomentKind;
 
 typedef struct {
@@ -27,5 +28,12 @@ gboolean wo_moment_name_find(WoMomentName name, const WoFacts *facts, WoMoment *
 /* Both of the above. */
 gboolean wo_moment_parse(const char *text, const WoFacts *facts, WoMoment *moment, GError **error);
 
-/* The first step, counted from 0, whose end was not thinned away; WO_NONE if there is none. */
-guint32 wo_first_kept_step(const WoFacts *facts);
+/* The name itself if the device has that moment; else its nearest step or event, or the peak. */
+WoMomentName wo_moment_name_nearest(WoMomentName name, const WoFacts *facts);
+/* One of that kind. A step or an event is the one that leads to the moment. */
+WoMomentName wo_moment_name_near(WoMomentKind kind, const WoFacts *facts, WoMoment moment);
+/* The plainest name of exactly that moment. */
+WoMomentName wo_moment_name_of(const WoFacts *facts, WoMoment moment);
+/* Two moments that show what grows in a run: the ends of two whole steps that lie far apart, or
+ * else its start and its peak. */
+void wo_moment_names_suggest(const WoFacts *facts, WoMomentName *from, WoMomentName *to);

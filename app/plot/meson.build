@@ -1,5 +1,6 @@
 core_sources += files(
   'wo-coloring.c',
+  'wo-diff-plot.c',
   'wo-legend.c',
   'wo-overlay.c',
   'wo-palette.c',

@@ -158,6 +158,17 @@ void wo_diff_free(WoDiff *self)
   g_free(self);
 }
 
+guint32 wo_diff_find_row(const WoDiff *self, const WoDiffRow *like)
+{
+  for (guint32 i = 0; i < self->rows.len; i++) {
+    const WoDiffRow *row = &self->rows.data[i];
+    WoSide side = wo_diff_is_of_one_run(self) ? like->side : row->side;
+    if (row->keys[row->side] == like->keys[side])
+      return i;
+  }
+  return WO_NONE;
+}
+
 void wo_diff_list_blocks(const WoDiff *self, const WoDiffRow *row, WoSide side,
                          WoIndexVector *allocations)
 {

@@ -41,6 +41,9 @@ static inline gboolean wo_diff_is_of_one_run(const WoDiff *self)
   return self->facts[WO_SIDE_A] == self->facts[WO_SIDE_B];
 }
 
+/* The position of the group that `like` stands for in another diff of the same facts by the same
+ * attribute, or WO_NONE. */
+guint32 wo_diff_find_row(const WoDiff *self, const WoDiffRow *like);
 /* Appends the row's allocations that are alive at that side's moment. */
 void wo_diff_list_blocks(const WoDiff *self, const WoDiffRow *row, WoSide side,
                          WoIndexVector *allocations);

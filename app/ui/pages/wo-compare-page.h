@@ -1,4 +1,5 @@
-/* What grew and shrank per source line, from another snapshot to this one. */
+/* What grew and shrank from A to B, as a table under their overlaid plots. B is a moment of this
+ * run; A is another moment of it, or one of another tab or file. */
 #pragma once
 
 #include "ui/state/wo-session.h"

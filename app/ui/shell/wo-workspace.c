@@ -5,6 +5,7 @@
 #include "ui/shell/wo-page-stack.h"
 #include "ui/shell/wo-view-actions.h"
 #include "ui/state/wo-loader.h"
+#include "ui/state/wo-open-runs.h"
 #include "ui/state/wo-preferences.h"
 #include "ui/widgets/wo-navigation-bar.h"
 
@@ -328,6 +329,7 @@ GtkWidget *wo_workspace_new(WoScene *scene, GFile *file)
   WoWorkspace *self = g_object_new(WO_TYPE_WORKSPACE, NULL);
   self->file = g_object_ref(file);
   self->session = wo_session_new(scene);
+  wo_open_runs_add(file, self->session);
   follow_color_scheme(self);
   follow_path_map(self);
   add_views(self);
