@@ -105,12 +105,17 @@ static void add_group(WoDiffPlot *self, const WoDiff *diff, const WoDiffRow *row
   }
 }
 
+static gboolean share_a_step(const WoSteps *a, const WoSteps *b)
+{
+  return MAX(a->first_number, b->first_number) <
+         MIN(a->first_number + a->starts.len, b->first_number + b->starts.len);
+}
+
 WoDiffPlot *wo_diff_plot_new(const WoDiff *diff, const WoDiffRow *row)
 {
   WoDiffPlot *self = g_new0(WoDiffPlot, 1);
-  gboolean have_steps =
-      diff->facts[WO_SIDE_A]->steps.starts.len > 0 && diff->facts[WO_SIDE_B]->steps.starts.len > 0;
-  self->axis = have_steps ? WO_OVERLAY_STEPS : WO_OVERLAY_PERCENT;
+  gboolean by_step = share_a_step(&diff->facts[WO_SIDE_A]->steps, &diff->facts[WO_SIDE_B]->steps);
+  self->axis = by_step ? WO_OVERLAY_STEPS : WO_OVERLAY_PERCENT;
   if (row != NULL) {
     add_group(self, diff, row);
     return self;
@@ -237,11 +242,12 @@ static void append_bytes(GString *text, const WoOverlayLine *line, const WoCurve
   g_string_append_c(text, '\n');
   if (line->label != NULL)
     g_string_append_printf(text, "%s · ", line->label);
-  if (piece->low == piece->high)
-    g_string_append(text, wo_format_bytes(piece->high).text);
+  WoLabel low = wo_format_bytes(piece->low);
+  WoLabel high = wo_format_bytes(piece->high);
+  if (g_str_equal(low.text, high.text))
+    g_string_append(text, high.text);
   else
-    g_string_append_printf(text, _("%s to %s"), wo_format_bytes(piece->low).text,
-                           wo_format_bytes(piece->high).text);
+    g_string_append_printf(text, _("%s to %s"), low.text, high.text);
 }
 
 char *wo_diff_plot_describe(const WoDiffPlot *self, WoRect bounds, double x)

@@ -202,13 +202,13 @@ static void draw_x_axis(const Frame *frame, WoOverlayAxis axis, WoPen *pen)
   gint64 first = (gint64)ceil(CLAMP(frame->x.start, by_step, 1e18) / (double)spacing) * spacing;
   gint64 last = (gint64)MIN(frame->x.end, 1e18);
   for (gint64 value = first; value <= last; value += spacing) {
-    double x = floor(x_of(frame, (double)value));
-    wo_pen_fill(pen, (WoRect){x, bottom, 1, 5}, pen->theme->frame, 1);
     if (by_step && (double)value >= frame->x.end)
       break;
-    /* A step's number stands under its middle. */
-    double middle =
-        by_step ? ((double)value + MIN((double)value + 1, frame->x.end)) / 2 : (double)value;
+    /* A step's number stands under its middle. If all have one, the ticks part them. */
+    double start = (double)value;
+    double middle = by_step ? (start + MIN(start + 1, frame->x.end)) / 2 : start;
+    double tick = floor(x_of(frame, spacing == 1 ? start : middle));
+    wo_pen_fill(pen, (WoRect){tick, bottom, 1, 5}, pen->theme->frame, 1);
     g_autofree char *label = g_strconcat(wo_format_count(value).text, by_step ? "" : "%", NULL);
     wo_pen_text(pen, x_of(frame, middle), bottom + 15, label, style);
   }

@@ -11,6 +11,7 @@ foreach name : [
   'groups',
   'long-lived',
   'labels',
+  'overlay',
   'painting',
   'palette',
   'prediction',

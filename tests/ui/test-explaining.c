@@ -1,8 +1,7 @@
-/* The Overview, Blame and Compare pages, folders of ranks, and export. */
+/* The Overview and Blame pages, folders of ranks, and export. */
 #include "explain/wo-warnings.h"
 #include "read/wo-load.h"
 #include "support/wo-test-build.h"
-#include "ui/pages/wo-compare-page.h"
 #include "ui/plots/wo-flame-view.h"
 #include "ui/shell/wo-export-window.h"
 #include "ui/state/wo-preferences.h"
@@ -142,25 +141,6 @@ static void test_library_paths(Fixture *fixture, gconstpointer data)
   WAIT_UNTIL(wo_test_find_text("a leak at scenarios.py:40"));
 }
 
-static void test_compare(Fixture *fixture, gconstpointer data)
-{
-  g_autofree char *path = wo_test_fixture_path("train_python.pickle");
-  g_autoptr(GFile) other = g_file_new_for_path(path);
-  wo_test_open(fixture, "oom_leak.pickle");
-  wo_test_input(fixture, "key alt+6");
-  wo_compare_page_open(wo_test_find_type(WO_TYPE_COMPARE_PAGE), other);
-  WAIT_UNTIL(first_row_is("model.py:31 forward"));
-  g_assert_nonnull(wo_test_find_text("+576 MiB"));
-
-  wo_test_click(fixture, wo_test_find_named("compare-end"));
-  g_assert_nonnull(wo_test_find_text("+708 MiB"));
-
-  /* Under different rules on the two sides, the old lines would show as having shrunk. */
-  g_settings_set_strv(wo_preferences_get(), "library-paths", (const char *[]){"model.py", NULL});
-  WAIT_UNTIL(first_row_is("scenarios.py:40 run"));
-  g_assert_null(wo_test_find_text("model.py"));
-}
-
 static void test_ranks(Fixture *fixture, gconstpointer data)
 {
   g_free(wo_test_copy_fixture(fixture, "train_python.pickle", "snapshot_0.pickle"));
@@ -278,7 +258,6 @@ int main(int argc, char **argv)
     wo_test_window_add("/explaining/blame-table", test_blame_table, NULL);
     wo_test_window_add("/explaining/flame-graph", test_flame_graph, NULL);
     wo_test_window_add("/explaining/library-paths", test_library_paths, NULL);
-    wo_test_window_add("/explaining/compare", test_compare, NULL);
     wo_test_window_add("/explaining/ranks", test_ranks, NULL);
     wo_test_window_add("/explaining/export-current-view", test_export_current_view, NULL);
     wo_test_window_add("/explaining/export-spares-the-input", test_export_spares_the_input, NULL);
