@@ -19,6 +19,7 @@ cli_sources = files(
   'wo-export-job.c',
   'wo-image-options.c',
   'wo-interrupt.c',
+  'wo-keyboard.c',
   'wo-site-options.c',
   'wo-viewer.c',
 )

@@ -1,4 +1,5 @@
 
+#include "cli/wo-keyboard.h"
 #include "cli/wo-site-options.h"
 #include "export/print/wo-dashboard.h"
 #include "jobs/wo-jobs.h"
@@ -11,6 +12,7 @@
 #define POLL_INTERVAL_US (G_USEC_PER_SEC / 4)
 #define MIN_INTERVAL 0.1
 #define MAX_INTERVAL 86400
+#define USUAL_COLUMNS 80
 
 #define CURSOR_HOME "\033[H"
 #define CLEAR_SCREEN "\033[2J"
@@ -22,17 +24,38 @@ typedef struct {
   double interval;
   gboolean once;
   gboolean redraws; /* over the last screen, in place of appending */
+  gboolean reads_keys;
+  gboolean has_quit;
   WoFeed *feed;
   char *body;
+  int graph_width;
   guint64 revision;
   char *printed;
 } Watch;
 
-/* A line that wrapped, or one too many, would scroll the screen. */
-static char *fit_to_terminal(const char *text, gboolean is_last)
+static gboolean prints_to_terminal(void)
+{
+  return isatty(STDOUT_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+}
+
+/* Zeros where it is not known. */
+static struct winsize measure_terminal(void)
 {
   struct winsize size = {0};
   ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+  return size;
+}
+
+static int choose_graph_width(void)
+{
+  int n_columns = measure_terminal().ws_col;
+  return prints_to_terminal() ? (n_columns > 0 ? n_columns : USUAL_COLUMNS) - 1 : 0;
+}
+
+/* A line that wrapped, or one too many, would scroll the screen. */
+static char *fit_to_terminal(const char *text, gboolean is_last)
+{
+  struct winsize size = measure_terminal();
   g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
   GString *screen = g_string_new(CURSOR_HOME);
   for (guint i = 0; lines[i] != NULL && lines[i + 1] != NULL; i++) {
@@ -48,12 +71,13 @@ static char *fit_to_terminal(const char *text, gboolean is_last)
 
 static gboolean is_over(const Watch *self)
 {
-  return self->once || wo_feed_get_status(self->feed).ending != WO_ENDING_RUNNING;
+  return self->once || self->has_quit || wo_feed_get_status(self->feed).ending != WO_ENDING_RUNNING;
 }
 
 static int print_screen(Watch *self)
 {
-  g_autofree char *heading = wo_dashboard_heading(self->feed);
+  g_autofree char *heading =
+      wo_dashboard_heading(self->feed, self->reads_keys && !is_over(self) ? _("q quits") : NULL);
   g_autofree char *text = g_strconcat(heading, self->body, NULL);
   if (g_strcmp0(text, self->printed) == 0)
     return WO_EXIT_OK;
@@ -67,15 +91,26 @@ static int print_screen(Watch *self)
   return wo_command_print(output);
 }
 
+static void pause_for(Watch *self, gint64 microseconds)
+{
+  if (self->reads_keys)
+    self->has_quit = g_ascii_tolower(wo_keyboard_wait(microseconds)) == 'q';
+  else
+    g_usleep((gulong)microseconds);
+}
+
 /* Reads more often than it prints, so that a small recording's folds do not overtake it. */
 static gboolean read_for(Watch *self, double seconds, GError **error)
 {
   gint64 end = g_get_monotonic_time() + (gint64)(seconds * G_USEC_PER_SEC);
   while (wo_feed_poll(self->feed, NULL, error)) {
-    gint64 left = end - g_get_monotonic_time();
-    if (left <= 0 || wo_feed_get_status(self->feed).ending != WO_ENDING_RUNNING)
+    if (wo_feed_get_status(self->feed).ending != WO_ENDING_RUNNING)
       return TRUE;
-    g_usleep((gulong)MIN(left, POLL_INTERVAL_US));
+    gint64 left = end - g_get_monotonic_time();
+    /* Also with no time left, since reading a fast job may take all of it. */
+    pause_for(self, CLAMP(left, 0, POLL_INTERVAL_US));
+    if (left <= 0 || self->has_quit)
+      return TRUE;
   }
   return FALSE;
 }
@@ -83,15 +118,17 @@ static gboolean read_for(Watch *self, double seconds, GError **error)
 static gboolean update_body(Watch *self, GError **error)
 {
   guint64 revision = wo_feed_get_status(self->feed).revision;
-  if (self->body != NULL && revision == self->revision)
+  int graph_width = choose_graph_width();
+  if (self->body != NULL && revision == self->revision && graph_width == self->graph_width)
     return TRUE;
   g_autoptr(WoSnapshot) snapshot = wo_feed_take_snapshot(self->feed, error);
   if (snapshot == NULL)
     return FALSE;
   WoFrameRules rules = wo_site_options_rules(self->options);
   g_free(self->body);
-  self->body = wo_dashboard_body(snapshot, self->options->device, &rules);
+  self->body = wo_dashboard_body(snapshot, self->options->device, &rules, graph_width);
   self->revision = revision;
+  self->graph_width = graph_width;
   return TRUE;
 }
 
@@ -133,9 +170,10 @@ static int watch_file(Watch *self, const char *path)
   if (feed == NULL)
     return wo_command_fail(path, error);
   self->feed = feed;
-  self->redraws = !self->once && isatty(STDOUT_FILENO) && wo_feed_is_live(path) &&
-                  g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+  self->redraws = !self->once && prints_to_terminal() && wo_feed_is_live(path);
+  self->reads_keys = self->redraws && wo_keyboard_is_present();
   int status = follow(self, path);
+  wo_keyboard_release();
   g_free(self->body);
   g_free(self->printed);
   return status;

@@ -27,6 +27,7 @@ core_sources += files(
   'print/wo-job-list.c',
   'print/wo-rank-list.c',
   'print/wo-summary.c',
+  'print/wo-text-graph.c',
   'print/wo-top.c',
   'print/wo-warning-list.c',
   'print/wo-whatif-report.c',

@@ -3,6 +3,7 @@
 #include "diagnose/wo-analysis.h"
 #include "explain/wo-labels.h"
 #include "export/print/wo-columns.h"
+#include "export/print/wo-text-graph.h"
 #include "export/print/wo-warning-list.h"
 #include "jobs/follow/wo-job-status.h"
 #include "query/wo-query.h"
@@ -10,6 +11,9 @@
 #include <glib/gi18n.h>
 
 #define N_SITES 6
+#define N_GRAPH_ROWS 5
+#define MIN_GRAPH_COLUMNS 10
+#define MAX_GRAPH_COLUMNS 100
 
 static void append_totals(GString *text, const GPtrArray *analyses)
 {
@@ -44,6 +48,34 @@ static void append_alerts(GString *text, const WoAnalysis *analysis, gboolean ha
   }
 }
 
+static void append_graph(GString *text, const WoAnalysis *analysis, int width)
+{
+  const WoDevice *device = analysis->device;
+  const WoSteps *steps = &analysis->facts.steps;
+  int n_columns = MIN(width - WO_TEXT_GRAPH_MARGIN, MAX_GRAPH_COLUMNS);
+  if (n_columns < MIN_GRAPH_COLUMNS || device->events.len == 0 || wo_device_is_pinned_cache(device))
+    return;
+
+  g_autoptr(WoCurve) curve = NULL;
+  g_string_append_c(text, '\n');
+  if (steps->starts.len > 1) {
+    curve = wo_curve_new_by_step(device, &device->allocated, steps, (guint)n_columns);
+    gint64 last = wo_steps_get_number(steps, (guint32)steps->starts.len - 1);
+    g_string_append_printf(text, _("%s, allocated in steps %s to %s"), wo_device_label(device).text,
+                           wo_format_count(wo_steps_get_number(steps, 0)).text,
+                           wo_format_count(last).text);
+  } else {
+    WoMomentRange whole = {0, wo_device_last_moment(device)};
+    curve = wo_curve_new_by_percent(device, &device->allocated, whole, (guint)n_columns);
+    g_string_append_printf(text, _("%s, allocated so far"), wo_device_label(device).text);
+  }
+  g_string_append_c(text, ' ');
+  g_string_append_printf(text, _("(%s throughout, %s at peaks):"), WO_TEXT_GRAPH_LOW,
+                         WO_TEXT_GRAPH_HIGH);
+  g_string_append_c(text, '\n');
+  wo_text_graph_append(text, curve, n_columns, N_GRAPH_ROWS);
+}
+
 /* At the latest peak, since the very last event falls anywhere in a step. */
 static void append_sites(GString *text, const WoAnalysis *analysis)
 {
@@ -69,15 +101,17 @@ static void append_sites(GString *text, const WoAnalysis *analysis)
   wo_columns_append(table, text, "  ");
 }
 
-char *wo_dashboard_heading(const WoFeed *feed)
+char *wo_dashboard_heading(const WoFeed *feed, const char *hint)
 {
   WoFeedStatus status = wo_feed_get_status(feed);
   g_autofree char *figures = wo_job_status_describe_feed(&status);
-  return g_strdup_printf("%s\n%s · %s\n", wo_feed_get_command(feed),
-                         wo_job_status_name_ending(status.ending), figures);
+  g_autofree char *state =
+      g_strjoin(" · ", wo_job_status_name_ending(status.ending), figures, hint, NULL);
+  return g_strdup_printf("%s\n%s\n", wo_feed_get_command(feed), state);
 }
 
-char *wo_dashboard_body(const WoSnapshot *snapshot, const char *device, const WoFrameRules *rules)
+char *wo_dashboard_body(const WoSnapshot *snapshot, const char *device, const WoFrameRules *rules,
+                        int graph_width)
 {
   if (snapshot->devices.len == 0)
     return g_strdup_printf("\n%s\n", _("The job has allocated nothing since the recording began."));
@@ -97,8 +131,10 @@ char *wo_dashboard_body(const WoSnapshot *snapshot, const char *device, const Wo
   append_totals(text, analyses);
   for (guint i = 0; i < analyses->len; i++)
     append_alerts(text, analyses->pdata[i], snapshot->recording.ending != WO_ENDING_RUNNING);
-  for (guint i = 0; i < analyses->len; i++)
+  for (guint i = 0; i < analyses->len; i++) {
+    append_graph(text, analyses->pdata[i], graph_width);
     append_sites(text, analyses->pdata[i]);
+  }
   g_autoptr(GPtrArray) warnings = wo_warnings_collect_for(snapshot, only);
   wo_warning_list_append_serious(text, warnings, NULL);
   return g_string_free(text, FALSE);
