@@ -103,7 +103,7 @@ static void add_capacity_legend(WoReportDevice *self)
   if (last == NULL)
     return;
   wo_json_begin_object(self->builder, "capacityLegend");
-  wo_report_add_text(self->builder, "capacity", _("Capacity %s"),
+  wo_report_add_text(self->builder, "capacity", _("Device total %s"),
                      wo_format_bytes(last->total).text);
   wo_report_add_text(self->builder, "outside", _("%s outside PyTorch"),
                      wo_format_bytes(last->outside).text);

@@ -94,7 +94,7 @@ void wo_chart_add_device_keys(const WoChart *self, const WoTheme *theme, WoLegen
   if (self->device->samples.len == 0)
     return;
   const WoSample *sample = sample_at_x(self, self->area.x + self->area.width - 0.5);
-  wo_legend_add(legend, WO_SWATCH_LINE, theme->alarm, _("Capacity %s"),
+  wo_legend_add(legend, WO_SWATCH_LINE, theme->alarm, _("Device total %s"),
                 wo_format_bytes(sample->total).text);
   wo_legend_add(legend, WO_SWATCH_FILL, outside_color(theme), _("%s outside PyTorch"),
                 wo_format_bytes(sample->outside).text);
