@@ -251,12 +251,28 @@ static void wo_export_window_class_init(WoExportWindowClass *klass)
   gtk_widget_class_bind_template_callback(widget_class, choose_target);
 }
 
+static void show_format_name(GtkListItemFactory *factory, GtkListItem *item)
+{
+  const char *name = gtk_string_object_get_string(gtk_list_item_get_item(item));
+  gtk_list_item_set_child(item, wo_label_new(name, NULL));
+}
+
+/* The row's own label would be cut short to make room for the subtitle, which can wrap. */
+static void keep_format_whole(AdwComboRow *row)
+{
+  g_autoptr(GtkListItemFactory) factory = gtk_signal_list_item_factory_new();
+  g_signal_connect(factory, "bind", G_CALLBACK(show_format_name), NULL);
+  adw_combo_row_set_list_factory(row, adw_combo_row_get_factory(row));
+  adw_combo_row_set_factory(row, factory);
+}
+
 static void wo_export_window_init(WoExportWindow *self)
 {
   gtk_widget_init_template(GTK_WIDGET(self));
   g_autoptr(GtkStringList) names = gtk_string_list_new((const char *[]){
       _("PNG Image"), _("SVG Image"), _("HTML Report"), _("Snapshot Pickle"), NULL});
   adw_combo_row_set_model(self->format_row, G_LIST_MODEL(names));
+  keep_format_whole(self->format_row);
   g_signal_connect_swapped(self->format_row, "notify::selected", G_CALLBACK(update), self);
   g_signal_connect_swapped(self->cut, "notify::active", G_CALLBACK(update), self);
   g_signal_connect(self, "unrealize", G_CALLBACK(cancel_export), NULL);
