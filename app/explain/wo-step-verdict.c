@@ -23,9 +23,11 @@ gboolean wo_setting_is_in_vain(const WoWhatIf *whatif, WoFit step)
 char *wo_trials_judge(const WoWhatIf *whatif, const GArray *trials, WoFit step)
 {
   g_autofree char *conclusion = wo_whatif_conclude(whatif, trials);
-  if (wo_whatif_choose(whatif, trials) != NULL && wo_setting_is_in_vain(whatif, step))
-    return g_strdup_printf(_("%s, but a later one would not"), conclusion);
-  return g_steal_pointer(&conclusion);
+  if (wo_whatif_choose(whatif, trials) == NULL || !wo_setting_is_in_vain(whatif, step))
+    return g_steal_pointer(&conclusion);
+  if (step == WO_FIT_FOR_NOW)
+    return g_strdup(_("A leak filled the device, so a setting would only put the failure off"));
+  return g_strdup_printf(_("%s, but a later one would not"), conclusion);
 }
 
 char *wo_remedy_title(const WoRemedy *remedy)

@@ -71,6 +71,24 @@ static void test_only_a_whole_step_fits(void)
   g_assert_cmpstr(wo_trial_judge(completed->whatif, &best->trial, WO_FIT_YES), ==, "Fits");
 }
 
+static gboolean opens_with_a_setting(WoStudy *study)
+{
+  g_autoptr(WoPrediction) first = wo_prediction_new(study, &(WoChoice){0}, NULL);
+  return first->changes.conf != NULL;
+}
+
+static void test_no_setting_is_offered_against_a_leak(void)
+{
+  g_autoptr(WoStudy) fragmented = study_fixture("oom_fragmentation.pickle", 0);
+  g_assert_true(opens_with_a_setting(fragmented));
+
+  g_autoptr(WoStudy) leaking = study_fixture("oom_leak.pickle", 0);
+  g_assert_false(opens_with_a_setting(leaking));
+  g_autofree char *conclusion =
+      wo_trials_judge(leaking->whatif, leaking->trials, wo_study_get_best(leaking)->fit);
+  g_assert_true(g_str_has_suffix(conclusion, "would only put the failure off"));
+}
+
 int main(int argc, char **argv)
 {
   g_test_init(&argc, &argv, NULL);
@@ -79,5 +97,7 @@ int main(int argc, char **argv)
   g_test_add_func("/prediction/axis-holds-only-a-near-capacity",
                   test_axis_holds_only_a_near_capacity);
   g_test_add_func("/prediction/only-a-whole-step-fits", test_only_a_whole_step_fits);
+  g_test_add_func("/prediction/no-setting-against-a-leak",
+                  test_no_setting_is_offered_against_a_leak);
   return g_test_run();
 }

@@ -1,5 +1,7 @@
 #include "plot/trace/wo-prediction.h"
 
+#include "explain/wo-step-verdict.h"
+
 gboolean wo_choice_has(const WoChoice *self, const WoRemedy *remedy)
 {
   return (self->kinds & 1U << remedy->kind) != 0 &&
@@ -44,7 +46,8 @@ static const WoAllocConf *choose_conf(const WoStudy *study, const WoChoice *choi
     return &choice->conf;
   /* A snapshot has little but its settings to try. */
   const WoSettingResult *best = study->whatif->device->has_facts ? NULL : wo_study_get_best(study);
-  return best != NULL ? &best->trial.conf : &study->whatif->own.conf;
+  gboolean helps = best != NULL && !wo_setting_is_in_vain(study->whatif, best->fit);
+  return helps ? &best->trial.conf : &study->whatif->own.conf;
 }
 
 static gboolean has_completed_step(const WoForecaster *forecaster)
