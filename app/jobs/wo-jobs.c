@@ -309,6 +309,23 @@ char *wo_jobs_find_recording(gint64 pid)
   return jobs->len > 0 ? g_strdup(((WoJob *)jobs->pdata[0])->recording) : NULL;
 }
 
+/* By identity, since the file may have been opened under another name. */
+gint64 wo_jobs_find_writer(const char *path)
+{
+  struct stat wanted;
+  if (stat(path, &wanted) != 0)
+    return 0;
+  g_autoptr(GPtrArray) jobs = wo_jobs_list(NULL);
+  for (guint i = 0; i < jobs->len; i++) {
+    const WoJob *job = jobs->pdata[i];
+    struct stat own;
+    if (job->recording != NULL && stat(job->recording, &own) == 0 && own.st_dev == wanted.st_dev &&
+        own.st_ino == wanted.st_ino)
+      return job->pid;
+  }
+  return 0;
+}
+
 GPtrArray *wo_jobs_find_family(gint64 pid)
 {
   g_autofree char *own = wo_jobs_find_recording(pid);

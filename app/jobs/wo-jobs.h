@@ -28,6 +28,8 @@ typedef struct {
 GPtrArray *wo_jobs_list(GPtrArray *hidden_folders);
 /* The path of the file that this user's job is writing now, or NULL. */
 char *wo_jobs_find_recording(gint64 pid);
+/* The pid of this user's job that is writing that file now, or 0. */
+gint64 wo_jobs_find_writer(const char *path);
 /* Of WoJob: `pid` if it records, and otherwise its descendants that do, by rank. So the pid of
  * `whyoom run` or torchrun leads to its ranks. */
 GPtrArray *wo_jobs_find_family(gint64 pid);

@@ -142,7 +142,27 @@ static gboolean can_attach(void)
   return g_subprocess_wait_check(python, NULL, NULL);
 }
 
-static void test_asks_then_attaches(Fixture *fixture, gconstpointer data)
+static void ask_to_stop(Fixture *fixture, const char *response)
+{
+  WAIT_UNTIL(wo_test_find_named("stop-recording") != NULL);
+  g_signal_emit_by_name(wo_test_find_named("stop-recording"), "clicked");
+  respond("Stop Recording?", response);
+}
+
+/* The job answers with the expression's value. */
+static void evaluate(Job *job, const char *expression, const char *expected)
+{
+  g_output_stream_printf(g_subprocess_get_stdin_pipe(job), NULL, NULL, NULL, "%s\n", expression);
+  g_autoptr(GString) output = g_string_new(NULL);
+  while (!g_str_has_suffix(output->str, expected)) {
+    char byte = 0;
+    g_assert_cmpint(g_input_stream_read(g_subprocess_get_stdout_pipe(job), &byte, 1, NULL, NULL),
+                    ==, 1);
+    g_string_append_c(output, byte);
+  }
+}
+
+static void test_attaches_and_stops(Fixture *fixture, gconstpointer data)
 {
   if (!can_attach()) {
     g_test_skip("ptrace is forbidden here, or gdb is not installed");
@@ -164,6 +184,46 @@ static void test_asks_then_attaches(Fixture *fixture, gconstpointer data)
   /* The stub has no allocator. */
   g_assert_nonnull(wo_test_find_text("CPU tensors are not recorded"));
   respond("Not Everything Is Recorded", "close");
+
+  evaluate(job, "allocate()", "None");
+  ask_to_stop(fixture, "close");
+  g_assert_null(wo_test_find_text("Stopping the Recording"));
+  ask_to_stop(fixture, "stop");
+  WAIT_UNTIL(wo_test_find_text("The recording has ended") && !wo_test_find_text("Stopping the"));
+  g_assert_null(wo_test_find_named("stop-recording"));
+  g_assert_false(is_recording(job));
+  evaluate(job, "6 * 7", "42");
+}
+
+static void test_refusal_to_stop_is_shown(Fixture *fixture, gconstpointer data)
+{
+  g_autoptr(Job) other = start_job(fixture, "recording", "0");
+  g_autoptr(Job) job = start_job(fixture, "recording", "1");
+  g_autofree char *process = g_strconcat("Process ", g_subprocess_get_identifier(job), ": ", NULL);
+  choose_in_dialog(fixture, "follow-rank", job);
+  g_subprocess_send_signal(job, SIGSTOP);
+  ask_to_stop(fixture, "stop");
+  WAIT_UNTIL(wo_test_find_text("it is stopped, so it cannot answer") != NULL);
+  g_assert_nonnull(wo_test_find_text(process));
+  respond("Could Not Stop the Recording", "close");
+  g_assert_true(is_recording(job));
+  g_assert_true(is_recording(other));
+}
+
+static void test_many_ranks_are_folded(Fixture *fixture, gconstpointer data)
+{
+  static const char *const ranks[] = {"0", "1", "2", "3", "4"};
+  g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func((GDestroyNotify)end_job);
+  for (gsize i = 0; i < G_N_ELEMENTS(ranks); i++)
+    g_ptr_array_add(jobs, start_job(fixture, "recording", ranks[i]));
+  g_autofree char *launch = name_row("follow-all", jobs->pdata[0]);
+  g_autofree char *last_rank = name_row("follow-rank", jobs->pdata[jobs->len - 1]);
+  WAIT_UNTIL(wo_test_find_named(launch) && wo_test_find_text("5 ranks"));
+  g_assert_null(wo_test_find_named(last_rank));
+
+  g_signal_emit_by_name(wo_test_find_named("all-jobs"), "clicked");
+  WAIT_UNTIL(find_in_dialog(last_rank) != NULL);
+  gtk_window_destroy(find_dialog());
 }
 
 static void test_failure_is_shown(Fixture *fixture, gconstpointer data)
@@ -212,7 +272,9 @@ int main(int argc, char **argv)
     wo_test_window_add("/jobs/come-and-go", test_come_and_go, NULL);
     wo_test_window_add("/jobs/no-looking-while-hidden", test_no_looking_while_hidden, NULL);
     wo_test_window_add("/jobs/all-ranks", test_all_ranks, NULL);
-    wo_test_window_add("/jobs/asks-then-attaches", test_asks_then_attaches, NULL);
+    wo_test_window_add("/jobs/attaches-and-stops", test_attaches_and_stops, NULL);
+    wo_test_window_add("/jobs/refusal-to-stop-is-shown", test_refusal_to_stop_is_shown, NULL);
+    wo_test_window_add("/jobs/many-ranks-are-folded", test_many_ranks_are_folded, NULL);
     wo_test_window_add("/jobs/failure-is-shown", test_failure_is_shown, NULL);
   }
   int status = g_test_run();

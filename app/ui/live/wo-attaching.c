@@ -9,8 +9,12 @@
 #include <glib/gi18n.h>
 
 typedef struct {
+  /* To attach: */
   GArray *pids;
   char *folder;
+  /* Or to stop: */
+  char *recording;
+
   GCancellable *cancellable;
   GWeakRef waiting_dialog;
   GWeakRef window;
@@ -21,6 +25,7 @@ static void attempt_clear(gpointer data)
   Attempt *self = data;
   g_array_unref(self->pids);
   g_free(self->folder);
+  g_free(self->recording);
   g_object_unref(self->cancellable);
   g_weak_ref_clear(&self->waiting_dialog);
   g_weak_ref_clear(&self->window);
@@ -31,19 +36,25 @@ static void attempt_release(gpointer self)
   g_atomic_rc_box_release_full(self, attempt_clear);
 }
 
-static Attempt *attempt_new(GtkWindow *window, const GPtrArray *jobs)
+static Attempt *attempt_new(GtkWindow *window)
 {
   Attempt *self = g_atomic_rc_box_new0(Attempt);
   self->pids = g_array_new(FALSE, FALSE, sizeof(gint64));
+  self->cancellable = g_cancellable_new();
+  g_weak_ref_init(&self->waiting_dialog, NULL);
+  g_weak_ref_init(&self->window, window);
+  return self;
+}
+
+static Attempt *attempt_new_for_jobs(GtkWindow *window, const GPtrArray *jobs)
+{
+  Attempt *self = attempt_new(window);
   for (guint i = 0; i < jobs->len; i++)
     g_array_append_val(self->pids, ((WoJob *)jobs->pdata[i])->pid);
   const char *own_folder = ((WoJob *)jobs->pdata[0])->writable_folder;
   self->folder = own_folder != NULL
                      ? g_strdup(own_folder)
                      : g_build_filename(g_get_user_data_dir(), "whyoom", "recordings", NULL);
-  self->cancellable = g_cancellable_new();
-  g_weak_ref_init(&self->waiting_dialog, NULL);
-  g_weak_ref_init(&self->window, window);
   return self;
 }
 
@@ -94,17 +105,23 @@ static void show_messages(GtkWindow *window, const char *heading, const char *te
   gtk_window_present(GTK_WINDOW(dialog));
 }
 
-static void on_attached(GObject *source, GAsyncResult *task, gpointer unused)
+static void show_stopped(GtkWindow *window, const GPtrArray *results)
 {
-  Attempt *self = g_task_get_task_data(G_TASK(task));
-  g_autoptr(GPtrArray) results = g_task_propagate_pointer(G_TASK(task), NULL);
-  g_autoptr(GtkWindow) waiting_dialog = g_weak_ref_get(&self->waiting_dialog);
-  g_autoptr(GtkWindow) window = g_weak_ref_get(&self->window);
-  if (waiting_dialog != NULL)
-    gtk_window_destroy(waiting_dialog);
-  if (window == NULL || !gtk_widget_get_visible(GTK_WIDGET(window)))
-    return;
+  g_autoptr(GString) text = g_string_new(NULL);
+  gboolean has_stopped = results->len > 0;
+  if (results->len == 0)
+    append_paragraph(text, _("No job of yours on this machine is writing this recording."));
+  for (guint i = 0; i < results->len; i++) {
+    append_messages(text, results->pdata[i]);
+    has_stopped &= ((WoAttachment *)results->pdata[i])->error == NULL;
+  }
+  if (text->len > 0)
+    show_messages(window, has_stopped ? _("Recording Stopped") : _("Could Not Stop the Recording"),
+                  text->str);
+}
 
+static void show_attached(GtkWindow *window, const GPtrArray *results)
+{
   /* Also after Cancel, which may have come too late to keep a recording from starting. */
   g_autoptr(GString) text = g_string_new(NULL);
   gboolean has_opened = FALSE;
@@ -120,7 +137,34 @@ static void on_attached(GObject *source, GAsyncResult *task, gpointer unused)
                   text->str);
 }
 
+static void on_answered(GObject *source, GAsyncResult *task, gpointer unused)
+{
+  Attempt *self = g_task_get_task_data(G_TASK(task));
+  g_autoptr(GPtrArray) results = g_task_propagate_pointer(G_TASK(task), NULL);
+  g_autoptr(GtkWindow) waiting_dialog = g_weak_ref_get(&self->waiting_dialog);
+  g_autoptr(GtkWindow) window = g_weak_ref_get(&self->window);
+  if (waiting_dialog != NULL)
+    gtk_window_destroy(waiting_dialog);
+  if (window == NULL || !gtk_widget_get_visible(GTK_WIDGET(window)))
+    return;
+  if (self->recording != NULL)
+    show_stopped(window, results);
+  else
+    show_attached(window, results);
+}
+
 /* The wait */
+
+static void stop(GTask *task, gpointer source, gpointer data, GCancellable *unused)
+{
+  const Attempt *self = data;
+  gint64 pid = wo_jobs_find_writer(self->recording);
+  if (pid != 0)
+    g_array_append_val(self->pids, pid);
+  g_task_return_pointer(task,
+                        wo_detach(self->pids, WO_ATTACH_DEFAULT_TIMEOUT_SECONDS, self->cancellable),
+                        (GDestroyNotify)g_ptr_array_unref);
+}
 
 static void attach(GTask *task, gpointer source, gpointer data, GCancellable *unused)
 {
@@ -134,7 +178,8 @@ static void attach(GTask *task, gpointer source, gpointer data, GCancellable *un
 static void show_waiting(Attempt *self, GtkWindow *window)
 {
   AdwMessageDialog *dialog =
-      dialog_new(window, _("Attaching…"), _("The job answers when it next runs Python code."));
+      dialog_new(window, self->recording != NULL ? _("Stopping the Recording…") : _("Attaching…"),
+                 _("The job answers when it next runs Python code."));
   adw_message_dialog_set_extra_child(
       dialog, g_object_new(GTK_TYPE_SPINNER, "spinning", TRUE, "height-request", 32, NULL));
   adw_message_dialog_add_response(dialog, "close", _("_Cancel"));
@@ -149,35 +194,43 @@ static void on_confirmed(Attempt *self)
 {
   g_autoptr(GtkWindow) window = g_weak_ref_get(&self->window);
   show_waiting(self, window);
-  g_autoptr(GTask) task = g_task_new(NULL, NULL, on_attached, NULL);
+  g_autoptr(GTask) task = g_task_new(NULL, NULL, on_answered, NULL);
   g_task_set_task_data(task, g_atomic_rc_box_acquire(self), attempt_release);
-  g_task_run_in_thread(task, attach);
+  g_task_run_in_thread(task, self->recording != NULL ? stop : attach);
 }
 
 /* The question */
 
+/* Takes the attempt over. */
+static void confirm(Attempt *attempt, AdwMessageDialog *dialog, const char *response,
+                    const char *label)
+{
+  g_autofree char *signal = g_strconcat("response::", response, NULL);
+  adw_message_dialog_add_responses(dialog, "close", _("_Cancel"), response, label, NULL);
+  adw_message_dialog_set_response_appearance(dialog, response, ADW_RESPONSE_SUGGESTED);
+  adw_message_dialog_set_default_response(dialog, response);
+  g_object_set_data_full(G_OBJECT(dialog), "attempt", attempt, attempt_release);
+  g_signal_connect_swapped(dialog, signal, G_CALLBACK(on_confirmed), attempt);
+  gtk_window_present(GTK_WINDOW(dialog));
+}
+
 static void ask(GtkWindow *window, const GPtrArray *jobs)
 {
   const WoJob *job = jobs->pdata[0];
-  Attempt *attempt = attempt_new(window, jobs);
+  Attempt *attempt = attempt_new_for_jobs(window, jobs);
   g_autofree char *folder = wo_text_printable(attempt->folder);
   g_autofree char *heading = jobs->len > 1
                                  ? g_strdup_printf(_("Record All %u Ranks?"), jobs->len)
                                  : g_strdup_printf(_("Record Process %d?"), (int)job->pid);
   g_autofree char *body = g_strdup_printf(
       _("Whyoom interrupts the job for a moment and loads its recorder into it. It then records "
-        "into %s until it ends, or until you run “whyoom detach %d”.\n\n"
+        "into %s until it ends, or until you stop the recording here or with “whyoom detach "
+        "%d”.\n\n"
         "GPU totals include what was allocated earlier. CPU tensors that are older than the attach "
         "cannot be seen."),
       folder, (int)(jobs->len > 1 ? job->parent : job->pid));
 
-  AdwMessageDialog *dialog = dialog_new(window, heading, body);
-  adw_message_dialog_add_responses(dialog, "close", _("_Cancel"), "attach", _("_Attach"), NULL);
-  adw_message_dialog_set_response_appearance(dialog, "attach", ADW_RESPONSE_SUGGESTED);
-  adw_message_dialog_set_default_response(dialog, "attach");
-  g_object_set_data_full(G_OBJECT(dialog), "attempt", attempt, attempt_release);
-  g_signal_connect_swapped(dialog, "response::attach", G_CALLBACK(on_confirmed), attempt);
-  gtk_window_present(GTK_WINDOW(dialog));
+  confirm(attempt, dialog_new(window, heading, body), "attach", _("_Attach"));
 }
 
 void wo_follow_jobs(GtkWindow *window, const GPtrArray *jobs)
@@ -191,4 +244,15 @@ void wo_follow_jobs(GtkWindow *window, const GPtrArray *jobs)
     open_path(window, ((WoJob *)jobs->pdata[i])->recording);
   /* Back to the first rank's tab. */
   open_path(window, first->recording);
+}
+
+void wo_stop_recording(GtkWindow *window, const char *path)
+{
+  Attempt *attempt = attempt_new(window);
+  attempt->recording = g_strdup(path);
+  AdwMessageDialog *dialog =
+      dialog_new(window, _("Stop Recording?"),
+                 _("Whyoom interrupts the process for a moment and switches its recorder off. The "
+                   "job runs on, and what has been recorded stays. Other ranks go on recording."));
+  confirm(attempt, dialog, "stop", _("_Stop Recording"));
 }

@@ -1,4 +1,4 @@
-/* From the choice of a job to its recording in a tab: the question, the wait and the outcome. */
+/* Switching a job's recording on or off from the window: the question, the wait and the outcome. */
 #pragma once
 
 #include <gtk/gtk.h>
@@ -6,3 +6,5 @@
 /* Opens the recordings of these WoJob, through the window's "win.open-path". If they have none, it
  * asks, and then switches them on. */
 void wo_follow_jobs(GtkWindow *window, const GPtrArray *jobs);
+/* Asks, and then switches off the recording that is being written to `path`. The job runs on. */
+void wo_stop_recording(GtkWindow *window, const char *path);

@@ -24,6 +24,8 @@ typedef struct {
 struct _WoJobBox {
   AdwBin parent_instance;
   GtkListBox *list;
+  GtkWidget *more_button;
+  guint max_rows;
   Listing *listing;
   GArray *spans; /* one for each row */
   guint timer;
@@ -47,6 +49,11 @@ static void listing_free(Listing *listing)
   g_clear_pointer(&listing->jobs, g_ptr_array_unref);
   g_ptr_array_unref(listing->hidden_folders);
   g_free(listing);
+}
+
+void wo_job_box_set_max_rows(WoJobBox *self, guint max_rows)
+{
+  self->max_rows = max_rows;
 }
 
 gboolean wo_job_box_is_empty(WoJobBox *self)
@@ -80,6 +87,21 @@ static void plan_rows(WoJobBox *self)
         g_array_append_val(self->spans, one);
     }
   }
+}
+
+/* Returns whether any had to go. */
+static gboolean limit_rows(WoJobBox *self)
+{
+  if (self->spans->len <= self->max_rows)
+    return FALSE;
+  guint n_kept = 0;
+  for (guint i = 0; i < self->spans->len && n_kept < self->max_rows; i++) {
+    Span span = g_array_index(self->spans, Span, i);
+    if (!span.is_among_ranks)
+      g_array_index(self->spans, Span, n_kept++) = span;
+  }
+  g_array_set_size(self->spans, n_kept);
+  return TRUE;
 }
 
 static char *make_title(const WoJob *job, Span span)
@@ -174,6 +196,7 @@ static void describe_row(GtkWidget *row, const WoJob *job, Span span)
 static void update_rows(WoJobBox *self)
 {
   plan_rows(self);
+  gtk_widget_set_visible(self->more_button, limit_rows(self));
   g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
   for (guint i = 0; i < self->spans->len; i++)
     g_ptr_array_add(names, name_row(self, g_array_index(self->spans, Span, i)));
@@ -277,5 +300,13 @@ static void wo_job_box_init(WoJobBox *self)
   gtk_widget_add_css_class(GTK_WIDGET(self->list), "boxed-list");
   wo_widget_set_accessible_name(GTK_WIDGET(self->list), _("Running Jobs"));
   g_signal_connect_swapped(self->list, "row-activated", G_CALLBACK(on_row_activated), self);
-  adw_bin_set_child(ADW_BIN(self), GTK_WIDGET(self->list));
+
+  self->max_rows = G_MAXUINT;
+  self->more_button =
+      g_object_new(GTK_TYPE_BUTTON, "name", "all-jobs", "label", _("Show All Jobs and Ranks…"),
+                   "action-name", "app.attach", "has-frame", FALSE, "visible", FALSE, NULL);
+  GtkWidget *column = gtk_box_new(GTK_ORIENTATION_VERTICAL, 6);
+  gtk_box_append(GTK_BOX(column), GTK_WIDGET(self->list));
+  gtk_box_append(GTK_BOX(column), self->more_button);
+  adw_bin_set_child(ADW_BIN(self), column);
 }

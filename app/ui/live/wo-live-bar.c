@@ -1,5 +1,8 @@
 #include "ui/live/wo-live-bar.h"
 
+#include "jobs/wo-jobs.h"
+#include "ui/live/wo-attaching.h"
+
 #include <glib/gi18n.h>
 
 typedef struct {
@@ -21,6 +24,7 @@ struct _WoLiveBar {
   GtkWidget *holders_button;
   GtkButton *load_button;
   GtkButton *pause_button;
+  GtkWidget *stop_button;
 };
 
 G_DEFINE_FINAL_TYPE(WoLiveBar, wo_live_bar, GTK_TYPE_BOX)
@@ -66,6 +70,8 @@ static void update_buttons(WoLiveBar *self, gboolean is_following)
   const WoFeedStatus *status = wo_live_get_status(self->live);
   gtk_widget_set_visible(self->holders_button, status->can_search);
   gtk_widget_set_sensitive(self->holders_button, !status->is_searching);
+  gtk_widget_set_visible(self->stop_button,
+                         status->ending == WO_ENDING_RUNNING && !wo_jobs_is_sandboxed());
 
   gboolean is_loading = wo_live_is_loading_all(self->live);
   gboolean offers_more = !is_following && wo_live_has_more(self->live);
@@ -106,6 +112,12 @@ static void toggle_pause(WoLiveBar *self)
 static void load_all(WoLiveBar *self)
 {
   wo_live_load_all(self->live);
+}
+
+static void stop_recording(WoLiveBar *self)
+{
+  wo_stop_recording(GTK_WINDOW(gtk_widget_get_root(GTK_WIDGET(self))),
+                    wo_live_get_path(self->live));
 }
 
 static void find_holders(WoLiveBar *self)
@@ -170,6 +182,8 @@ static void wo_live_bar_class_init(WoLiveBarClass *klass)
   gtk_widget_class_bind_template_child(widget_class, WoLiveBar, holders_button);
   gtk_widget_class_bind_template_child(widget_class, WoLiveBar, load_button);
   gtk_widget_class_bind_template_child(widget_class, WoLiveBar, pause_button);
+  gtk_widget_class_bind_template_child(widget_class, WoLiveBar, stop_button);
+  gtk_widget_class_bind_template_callback(widget_class, stop_recording);
   gtk_widget_class_bind_template_callback(widget_class, toggle_pause);
   gtk_widget_class_bind_template_callback(widget_class, load_all);
   gtk_widget_class_bind_template_callback(widget_class, find_holders);

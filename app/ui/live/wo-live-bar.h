@@ -1,6 +1,6 @@
-/* Above a followed job's views: its state and figures, pause and resume, and a banner for each
- * alert. It emits "explain" (WoAlertKind) when a banner's button is clicked, and "searching" once
- * the job has been asked for its holders. */
+/* Above a followed job's views: its state and figures, pause, resume and stop, and a banner for
+ * each alert. It emits "explain" (WoAlertKind) when a banner's button is clicked, and "searching"
+ * once the job has been asked for its holders. */
 #pragma once
 
 #include "ui/live/wo-live.h"

@@ -282,6 +282,11 @@ const WoAlerts *wo_live_get_alerts(WoLive *self)
   return &self->alerts;
 }
 
+const char *wo_live_get_path(WoLive *self)
+{
+  return self->source->path;
+}
+
 const char *wo_live_get_command(WoLive *self)
 {
   return self->command != NULL ? self->command : "";

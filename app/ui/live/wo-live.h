@@ -34,6 +34,7 @@ gboolean wo_live_find_holders(WoLive *self, GError **error);
 WoSession *wo_live_get_session(WoLive *self);
 const WoFeedStatus *wo_live_get_status(WoLive *self);
 const WoAlerts *wo_live_get_alerts(WoLive *self);
+const char *wo_live_get_path(WoLive *self);
 const char *wo_live_get_command(WoLive *self);
 /* The shown device's, also while paused; see wo_job_status_describe_memory(). May be NULL. */
 const char *wo_live_get_memory(WoLive *self);

@@ -7,9 +7,13 @@
 
 #include <glib/gi18n.h>
 
+/* More would push the rest of the page out of sight. */
+#define MAX_JOB_ROWS 5
+
 struct _WoWelcome {
   AdwBin parent_instance;
   GtkWidget *jobs_heading;
+  WoJobBox *jobs;
   GtkLabel *command;
   GtkLabel *recipe;
   GtkWidget *sample_button;
@@ -70,6 +74,7 @@ static void wo_welcome_class_init(WoWelcomeClass *klass)
   gtk_widget_class_bind_template_child(widget_class, WoWelcome, sample_button);
   gtk_widget_class_bind_template_child(widget_class, WoWelcome, recent_heading);
   gtk_widget_class_bind_template_child(widget_class, WoWelcome, recent);
+  gtk_widget_class_bind_template_child(widget_class, WoWelcome, jobs);
   gtk_widget_class_bind_template_callback(widget_class, copy_code);
   gtk_widget_class_bind_template_callback(widget_class, on_jobs_updated);
   gtk_widget_class_bind_template_callback(widget_class, on_jobs_chosen);
@@ -79,6 +84,7 @@ static void wo_welcome_init(WoWelcome *self)
 {
   g_autoptr(GFile) sample = wo_find_sample();
   gtk_widget_init_template(GTK_WIDGET(self));
+  wo_job_box_set_max_rows(self->jobs, MAX_JOB_ROWS);
   gtk_label_set_text(self->command, command);
   gtk_label_set_text(self->recipe, recipe);
   gtk_widget_set_visible(self->sample_button, sample != NULL);
