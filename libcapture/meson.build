@@ -41,6 +41,7 @@ capture_sources = capture_format_sources + files(
   'whyoom.c',
   'writer/wc-background.c',
   'writer/wc-driver.c',
+  'writer/wc-nvml.c',
   'writer/wc-facts.c',
   'writer/wc-file.c',
   'writer/wc-growth.c',

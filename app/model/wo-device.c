@@ -18,6 +18,7 @@ void wo_device_free(WoDevice *self)
   wo_vector_clear(&self->slacks);
   wo_vector_clear(&self->step_marks);
   wo_vector_clear(&self->samples);
+  wo_vector_clear(&self->processes);
   for (gsize i = 0; i < self->searches.len; i++)
     wo_holder_search_clear(&self->searches.data[i]);
   wo_vector_clear(&self->searches);

@@ -56,6 +56,12 @@ typedef struct {
   gint64 total;
 } WoSample;
 
+/* A process on the device, with all that it uses there, as NVML listed it at the recording's end. */
+typedef struct {
+  gint64 pid; /* in a container, this may be the host's */
+  gint64 bytes;
+} WoGpuProcess;
+
 typedef struct {
   WoDeviceKind kind;
   int index; /* -1 for pinned host memory */
@@ -80,6 +86,8 @@ typedef struct {
   WO_VECTOR(WoStepMark) step_marks;
   guint64 first_step; /* how many steps had ended when the recording began */
   WO_VECTOR(WoSample) samples;
+  WO_VECTOR(WoGpuProcess) processes;
+  gboolean is_integrated;             /* it shares the host's memory */
   guint64 n_missing_ooms;             /* those whose events were thinned away or lost */
   WO_VECTOR(WoHolderSearch) searches; /* oldest first */
 

@@ -2,7 +2,7 @@
 
 #include "format/wc-clock.h"
 #include "format/wc-copy.h"
-#include "writer/wc-driver.h"
+#include "writer/wc-nvml.h"
 #include "writer/wc-thread.h"
 
 #include <fcntl.h>
@@ -17,10 +17,14 @@
 #define MIN_COPY_INTERVAL_US 2000000
 /* Copying takes at most one part in so many of the time. */
 #define COPY_PAUSE_FACTOR 30
+/* Less than this outside the allocator is the context and the usual libraries. */
+#define MIN_OUTSIDE_TO_SPLIT (1ULL << 30)
+#define MAX_PROCESS_LIST 1024
 
 typedef struct {
   uint32_t changes;
   uint64_t time_us;
+  uint64_t outside;
 } Sample;
 
 typedef struct {
@@ -51,10 +55,38 @@ static void add_sample(Background *self, uint8_t device, uint32_t changes, uint6
 {
   const WcBackgroundWork *work = &self->work;
   pthread_mutex_lock(work->lock);
+  uint64_t outside;
   if (!wc_observe(self->is_dismissed) && work->changes[device] == changes &&
-      work->add_sample(device, used, total))
-    self->samples[device] = (Sample){changes, wc_monotonic_us()};
+      work->add_sample(device, used, total, &outside))
+    self->samples[device] = (Sample){changes, wc_monotonic_us(), outside};
   pthread_mutex_unlock(work->lock);
+}
+
+static void add_property(Background *self, const char *text)
+{
+  pthread_mutex_lock(self->work.lock);
+  if (!wc_observe(self->is_dismissed))
+    self->work.add_property(text);
+  pthread_mutex_unlock(self->work.lock);
+}
+
+static void note_shared_memory(Background *self, uint8_t device)
+{
+  char text[32];
+  snprintf(text, sizeof text, "integrated.%u=1", device);
+  if (wc_driver_get_attribute(&self->driver, device, WC_CU_INTEGRATED))
+    add_property(self, text);
+}
+
+/* Only at the end, while the job waits for it: a child that was forked during a call to NVML would
+ * inherit its locks. */
+static void note_processes(Background *self, uint8_t device)
+{
+  char text[MAX_PROCESS_LIST];
+  size_t length = (size_t)snprintf(text, sizeof text, "processes.%u=", device);
+  if (self->samples[device].outside >= MIN_OUTSIDE_TO_SPLIT && !wc_observe(self->is_dismissed) &&
+      wc_nvml_list_processes(&self->driver, device, text + length, sizeof text - length))
+    add_property(self, text);
 }
 
 /* Only those that the job has allocated on: it may not have a context on the others. */
@@ -73,8 +105,13 @@ static void sample_devices(Background *self, bool is_last)
     bool is_due = is_last || changes != last->changes || now - last->time_us >= SAMPLE_INTERVAL_US;
     uint64_t used;
     uint64_t total;
-    if (changes > 0 && is_due && wc_driver_measure(&self->driver, device, &used, &total))
-      add_sample(self, device, changes, used, total);
+    if (changes == 0 || !is_due || !wc_driver_measure(&self->driver, device, &used, &total))
+      continue;
+    if (last->time_us == 0)
+      note_shared_memory(self, device);
+    add_sample(self, device, changes, used, total);
+    if (is_last)
+      note_processes(self, device);
   }
 }
 

@@ -12,8 +12,10 @@ typedef struct {
   /* By device: 0 until its first event, and another number after each segment event. Written
    * atomically, under `lock`. */
   const uint32_t *changes;
-  /* Called under `lock`. If it returns false, the device is measured again at the next tick. */
-  bool (*add_sample)(uint8_t device, uint64_t used, uint64_t total);
+  /* These two are called under `lock`. If the first returns false, the device is measured again at
+   * the next tick. Else it has set how much of `used` is not the allocator's. */
+  bool (*add_sample)(uint8_t device, uint64_t used, uint64_t total, uint64_t *outside);
+  void (*add_property)(const char *text);
   /* Called about ten times a second, while the store is open. */
   void (*on_tick)(void);
 } WcBackgroundWork;

@@ -52,3 +52,12 @@ bool wc_driver_measure(WcDriver *self, int index, uint64_t *used, uint64_t *tota
   self->release_context(device);
   return succeeded;
 }
+
+int wc_driver_get_attribute(WcDriver *self, int index, WC_CU_ATTRIBUTE attribute)
+{
+  int device = 0;
+  int value = 0;
+  bool succeeded = self->get_device(&device, index) == WC_CU_SUCCESS &&
+                   self->get_attribute(&value, attribute, device) == WC_CU_SUCCESS;
+  return succeeded ? value : 0;
+}

@@ -248,19 +248,26 @@ static int begin_file(Recorder *self, int fd)
 }
 
 /* For the background thread, which holds `lock`. */
-static bool add_sample(uint8_t device, uint64_t used, uint64_t total)
+static bool add_sample(uint8_t device, uint64_t used, uint64_t total, uint64_t *outside)
 {
   Recorder *self = &recorder;
   if (self->state != STATE_OPEN || self->is_holding)
     return false;
   const WcTotals *totals = &self->store.file.header->totals[device];
   uint64_t own = (uint64_t)(totals->reserved > 0 ? totals->reserved : totals->requested);
-  uint64_t outside = used > own ? used - own : 0;
+  *outside = used > own ? used - own : 0;
   Sample *last = &self->samples[device];
-  if (outside != last->outside || total != last->total)
-    append(self, &(WcEntry){outside, total, .type = WC_SAMPLE, .device = device});
-  *last = (Sample){outside, total};
+  if (*outside != last->outside || total != last->total)
+    append(self, &(WcEntry){*outside, total, .type = WC_SAMPLE, .device = device});
+  *last = (Sample){*outside, total};
   return true;
+}
+
+/* Likewise. */
+static void add_device_property(const char *text)
+{
+  if (recorder.state == STATE_OPEN)
+    wc_symbols_add_property(&recorder.symbols, text);
 }
 
 static void pass_on_cues(void)
@@ -292,6 +299,7 @@ static int open_file(Recorder *self)
       .lock = &self->lock,
       .changes = self->changes,
       .add_sample = add_sample,
+      .add_property = add_device_property,
       .on_tick = pass_on_cues,
   });
   return 0;

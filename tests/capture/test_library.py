@@ -30,10 +30,15 @@ static_assert(sizeof(CUresult) == sizeof(unsigned), "CUresult");
 static_assert(sizeof(CUstreamCaptureMode) == sizeof(unsigned), "CUstreamCaptureMode");
 #define WC_CU_RESULT CUresult
 #define WC_CU_CAPTURE_MODE CUstreamCaptureMode
+#define WC_CU_ATTRIBUTE CUdevice_attribute
 #include "writer/wc-driver.h"
 
 static_assert(WC_CU_SUCCESS == CUDA_SUCCESS, "success");
 static_assert(WC_CU_CAPTURE_MODE_RELAXED == CU_STREAM_CAPTURE_MODE_RELAXED, "relaxed");
+static_assert(WC_CU_INTEGRATED == CU_DEVICE_ATTRIBUTE_INTEGRATED, "integrated");
+static_assert(WC_CU_PCI_BUS == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID, "bus");
+static_assert(WC_CU_PCI_DEVICE == CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID, "device");
+static_assert(WC_CU_PCI_DOMAIN == CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID, "domain");
 
 #define CHECK(member, symbol, parameters) \\
   static_assert(__builtin_types_compatible_p(__typeof__(&symbol), CUresult(*) parameters), #symbol);

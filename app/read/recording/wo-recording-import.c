@@ -17,6 +17,7 @@
 #define BYTES_PER_EVENT 80
 #define BYTES_PER_LIVE_BLOCK 320
 #define MAX_TIME_US ((guint64)1 << 60)
+#define MAX_PROCESSES 64
 #define MAX_OOMS ((guint64)1 << 48)
 
 struct WoRecordingImport {
@@ -303,6 +304,22 @@ static void add_searched_cpu(WoRecordingImport *self)
     ensure_state(self, WC_CPU);
 }
 
+static void describe_device(const WoRecording *recording, gsize index, WoDevice *device)
+{
+  g_autofree char *integrated = g_strdup_printf("integrated.%zu", index);
+  device->is_integrated = wo_recording_get_property(recording, integrated) != NULL;
+
+  g_autofree char *processes = g_strdup_printf("processes.%zu", index);
+  const char *list = wo_recording_get_property(recording, processes);
+  g_auto(GStrv) numbers = g_strsplit_set(list != NULL ? list : "", ": ", 2 * MAX_PROCESSES + 1);
+  for (char **pair = numbers; pair[0] != NULL && pair[1] != NULL; pair += 2) {
+    WoGpuProcess process;
+    if (g_ascii_string_to_signed(pair[0], 10, 0, G_MAXUINT32, &process.pid, NULL) &&
+        g_ascii_string_to_signed(pair[1], 10, 0, WO_MAX_BYTES, &process.bytes, NULL))
+      wo_vector_push(&device->processes, process);
+  }
+}
+
 WoSnapshot *wo_recording_import_end(WoRecordingImport *self)
 {
   add_searched_cpu(self);
@@ -311,6 +328,7 @@ WoSnapshot *wo_recording_import_end(WoRecordingImport *self)
     if (self->states[i] == NULL)
       continue;
     self->states[i]->device->first_step = self->first_step;
+    describe_device(self->recording, i, self->states[i]->device);
     wo_recorded_state_list(self->states[i]);
     wo_holder_import(&self->symbols, (guint8)i, self->states[i]->device);
   }

@@ -22,6 +22,7 @@ static struct cudaDeviceProp describe(int device)
       .sharedMemPerMultiprocessor = 164 << 10,
       .l2CacheSize = 40 << 20,
       .unifiedAddressing = 1,
+      .integrated = settings()->is_integrated,
       .pciBusID = device + 1,
   };
   snprintf(properties.name, sizeof properties.name, "Stand-in GPU");
@@ -53,6 +54,10 @@ static int attribute_of(int device, CUdevice_attribute attribute)
     return (int)properties.sharedMemPerBlock;
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
     return (int)properties.sharedMemPerBlockOptin;
+  case CU_DEVICE_ATTRIBUTE_INTEGRATED:
+    return properties.integrated;
+  case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID:
+    return properties.pciBusID;
   case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING:
   case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
     return 1;

@@ -12,11 +12,22 @@ size_t round_to_granules(size_t size)
   return (size + GRANULE - 1) / GRANULE * GRANULE;
 }
 
+size_t memory_in_use(int device)
+{
+  return used[device];
+}
+
+static size_t find_room(size_t in_use)
+{
+  size_t taken = in_use + settings()->neighbour_size;
+  return taken < settings()->capacity ? settings()->capacity - taken : 0;
+}
+
 bool take_memory(int device, size_t size)
 {
   size_t before = used[device];
   do {
-    if (size > settings()->capacity - before)
+    if (size > find_room(before))
       return false;
   } while (!atomic_compare_exchange_weak(&used[device], &before, before + size));
 
@@ -41,7 +52,7 @@ void return_memory(int device, size_t size)
 static void measure(int device, size_t *free_size, size_t *total_size)
 {
   *total_size = settings()->capacity;
-  *free_size = *total_size - used[device];
+  *free_size = find_room(used[device]);
 }
 
 /* CUDA does not list the calls that are unsafe during a capture. This one, which Whyoom makes

@@ -4,18 +4,32 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define NEIGHBOUR_PID 4121
 
 typedef enum {
   NVML_SUCCESS = 0,
   NVML_ERROR_NOT_SUPPORTED = 3,
+  NVML_ERROR_NOT_FOUND = 6,
+  NVML_ERROR_INSUFFICIENT_SIZE = 7,
 } nvmlReturn_t;
 
-typedef void *nvmlDevice_t;
+typedef char *nvmlDevice_t;
+
+typedef struct {
+  unsigned int pid;
+  unsigned long long usedGpuMemory;
+} nvmlProcessInfo_v1_t;
+
+static char handles[MAX_DEVICES];
 
 nvmlReturn_t nvmlDeviceGetCount_v2(unsigned int *count);
 nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char *id, nvmlDevice_t *device);
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned int *count,
-                                                  void *processes);
+                                                  nvmlProcessInfo_v1_t *processes);
 nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *version);
 
 /* This name is a link to the stand-in, on its run path. Once opened, anyone finds it by name. */
@@ -33,15 +47,31 @@ nvmlReturn_t nvmlDeviceGetCount_v2(unsigned int *count)
 
 nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char *id, nvmlDevice_t *device)
 {
-  static char any_device;
-  *device = &any_device;
+  const char *bus = strchr(id, ':');
+  long index = bus != NULL ? strtol(bus + 1, NULL, 16) - 1 : -1;
+  if (index < 0 || index >= settings()->n_devices)
+    return NVML_ERROR_NOT_FOUND;
+  *device = &handles[index];
   return NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned int *count,
-                                                  void *processes)
+                                                  nvmlProcessInfo_v1_t *processes)
 {
-  *count = 0;
+  /* Its neighbour stands for the host's own use of the memory, which is no process's. */
+  if (settings()->is_integrated) {
+    *count = 0;
+    return NVML_SUCCESS;
+  }
+  nvmlProcessInfo_v1_t all[] = {
+      {(unsigned)getpid(), memory_in_use((int)(device - handles))},
+      {NEIGHBOUR_PID, settings()->neighbour_size},
+  };
+  unsigned room = *count;
+  *count = settings()->neighbour_size > 0 ? 2 : 1;
+  if (room < *count)
+    return NVML_ERROR_INSUFFICIENT_SIZE;
+  memcpy(processes, all, *count * sizeof *all);
   return NVML_SUCCESS;
 }
 

@@ -58,6 +58,8 @@ static void set_up(void)
       .n_devices = (int)read_setting("STANDIN_DEVICES", 2, MAX_DEVICES),
       .capacity = read_setting("STANDIN_CAPACITY_MIB", 8192, tebibyte_in_mib) * MIB,
       .context_size = read_setting("STANDIN_CONTEXT_MIB", 300, tebibyte_in_mib) * MIB,
+      .neighbour_size = read_setting("STANDIN_NEIGHBOUR_MIB", 0, tebibyte_in_mib) * MIB,
+      .is_integrated = read_setting("STANDIN_INTEGRATED", 0, 1),
       .event_lag = read_setting("STANDIN_EVENT_LAG", 16, 1000000000),
   };
   const char *visible = getenv("CUDA_VISIBLE_DEVICES");

@@ -43,6 +43,8 @@ typedef struct {
   int n_devices;
   size_t capacity;
   size_t context_size;
+  size_t neighbour_size; /* that another process holds of each device */
+  bool is_integrated;
   unsigned long event_lag;
 } Settings;
 
@@ -75,6 +77,8 @@ cudaError_t enter_unsafe_call(void);
 /* memory.c */
 
 size_t round_to_granules(size_t size);
+/* By this process. */
+size_t memory_in_use(int device);
 bool take_memory(int device, size_t size);
 void return_memory(int device, size_t size);
 /* cudaMalloc and cudaFree, whether or not a stream is capturing. */
