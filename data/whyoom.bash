@@ -52,7 +52,7 @@ _whyoom_values() {
     --format) echo "png svg html pickle" ;;
     --from | --to) [[ $1 != diff ]] || echo "peak oom end step:" ;;
     --optimizer) echo "sgd adafactor 8bit no-foreach" ;;
-    --precision) echo "bf16" ;;
+    --precision) echo "bf16 autocast" ;;
     --stack) echo "groups single" ;;
     --theme) echo "light dark" ;;
     --view) echo "trace segments cache flame" ;;

@@ -150,12 +150,13 @@ static int read_remedies(const WoCommand *self, Request *request)
   WoJobChanges *changes = &request->changes;
   changes->checkpoint = request->checkpoint;
   changes->drop = request->drop;
-  changes->uses_bf16 = request->precision != NULL;
+  changes->uses_bf16 = g_strcmp0(request->precision, "bf16") == 0;
+  changes->uses_autocast = g_strcmp0(request->precision, "autocast") == 0;
   changes->uses_sdpa = request->attention != NULL;
   if (request->optimizer != NULL && !wo_optimizer_parse(request->optimizer, &changes->optimizer))
     return wo_command_usage_error(self, _("--optimizer takes sgd, adafactor, 8bit or no-foreach"));
-  if (changes->uses_bf16 && !g_str_equal(request->precision, "bf16"))
-    return wo_command_usage_error(self, _("--precision takes bf16"));
+  if (request->precision != NULL && !changes->uses_bf16 && !changes->uses_autocast)
+    return wo_command_usage_error(self, _("--precision takes bf16 or autocast"));
   if (changes->uses_sdpa && !g_str_equal(request->attention, "sdpa"))
     return wo_command_usage_error(self, _("--attention takes sdpa"));
   return read_numbers(self, changes);
@@ -191,7 +192,7 @@ static int run(const WoCommand *self, char **arguments)
       {"optimizer", 0, 0, G_OPTION_ARG_STRING, &request.optimizer, N_("Try this optimizer"),
        "sgd|adafactor|8bit|no-foreach"},
       {"precision", 0, 0, G_OPTION_ARG_STRING, &request.precision,
-       N_("Keep the weights and activations in bfloat16"), "bf16"},
+       N_("Use bfloat16 for the whole model, or only in the passes"), "bf16|autocast"},
       {"attention", 0, 0, G_OPTION_ARG_STRING, &request.attention,
        N_("Use fused attention, which makes no scores"), "sdpa"},
       {"loss-chunks", 0, 0, G_OPTION_ARG_INT64, &changes->n_loss_chunks,

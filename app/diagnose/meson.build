@@ -15,6 +15,7 @@ core_sources += files(
   'wo-leak.c',
   'wo-leak-detector.c',
   'wo-mistakes.c',
+  'wo-outside-memory.c',
   'wo-rank-choice.c',
   'wo-rank-findings.c',
   'wo-rank-summary.c',

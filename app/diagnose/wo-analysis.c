@@ -72,6 +72,18 @@ const WoRankedHolder *wo_analysis_find_holder_in_the_way(const WoAnalysis *self,
   return is_in_the_way && n_before > 0 && oom == &self->ooms.data[n_before - 1] ? first : NULL;
 }
 
+WoForecaster *wo_analysis_make_forecaster(const WoAnalysis *analysis, const WoWhatIf *whatif)
+{
+  WoForecaster *forecaster = wo_forecaster_new(&analysis->facts, whatif);
+  if (analysis->main_oom == WO_NONE)
+    return forecaster;
+  const WoRankedHolder *holder =
+      wo_analysis_find_holder_in_the_way(analysis, &analysis->ooms.data[analysis->main_oom]);
+  forecaster->has_fatal_leak = analysis->causes[analysis->main_oom].kind == WO_CAUSE_LEAK ||
+                               (holder != NULL && holder->rank <= WO_HOLDER_RANK_MISTAKE);
+  return forecaster;
+}
+
 gboolean wo_analysis_has_enough_steps(const WoAnalysis *self)
 {
   return self->facts.steps.starts.len >= STEPS_TO_SEE_A_LEAK;

@@ -5,6 +5,7 @@
 #include "diagnose/wo-causes.h"
 #include "diagnose/wo-holder-ranking.h"
 #include "infer/wo-facts.h"
+#include "predict/wo-forecast.h"
 
 typedef struct {
   const WoDevice *device;
@@ -31,3 +32,5 @@ gboolean wo_analysis_has_enough_steps(const WoAnalysis *self);
 /* The first holder of a search at that OOM, if the request would have had room without it and it is
  * no part of the model or its step. */
 const WoRankedHolder *wo_analysis_find_holder_in_the_way(const WoAnalysis *self, const WoOom *oom);
+/* One that knows whether a leak has filled the device. Both arguments must outlive it. */
+WoForecaster *wo_analysis_make_forecaster(const WoAnalysis *analysis, const WoWhatIf *whatif);

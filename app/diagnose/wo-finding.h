@@ -40,6 +40,14 @@ typedef enum {
   WO_N_FINDINGS,
 } WoFindingKind;
 
+/* Whose the memory outside the allocator is. */
+typedef enum {
+  WO_OWNER_UNKNOWN,
+  WO_OWNER_THIS_PROCESS,
+  WO_OWNER_OTHER_PROCESS,
+  WO_OWNER_HOST, /* of a GPU that shares its memory */
+} WoOutsideOwner;
+
 typedef struct {
   WoFindingKind kind;
   gint64 bytes;
@@ -48,6 +56,8 @@ typedef struct {
   const WoSite *site;          /* that made the most of it, or NULL */
   double ratio;                /* of a larger input's tensors to those of the steps that fitted */
   gboolean has_failed_request; /* in the optimizer: the request that failed is of this kind */
+  WoOutsideOwner owner;
+  const WoGpuProcess *neighbour; /* the largest, if others own it */
 } WoFinding;
 
 /* The findings on one device, at one moment. */

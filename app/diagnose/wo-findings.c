@@ -3,6 +3,7 @@
 #include "base/wo-sort.h"
 #include "diagnose/wo-device-balance.h"
 #include "diagnose/wo-mistakes.h"
+#include "diagnose/wo-outside-memory.h"
 #include "model/wo-snapshot.h"
 #include "model/wo-state.h"
 #include "predict/wo-shapes.h"
@@ -12,9 +13,6 @@
 #define MIN_CLASSES 1000
 #define MIN_LARGER_RATIO 1.5
 #define MAX_COMPARED_BLOCKS 200000
-/* Libraries load kernels and make handles in the first steps, which is less than this. */
-#define MIN_OUTSIDE_GROWTH (1024 * WO_MIB)
-#define MIN_OUTSIDE_RISES 5
 /* A job that overlaps copies or communication has a few streams by design. */
 #define MIN_STRANDED_STREAMS 4
 #define MIN_IDLE_RESERVE (1024 * WO_MIB)
@@ -57,39 +55,6 @@ const char *wo_finding_name(WoFindingKind kind)
 static gboolean has_cause(const WoFindings *self, WoCauseKind kind)
 {
   return self->oom != NULL && self->analysis->causes[self->analysis->main_oom].kind == kind;
-}
-
-/* Outside PyTorch */
-
-/* A neighbour that starts takes its memory at once, which is no steady growth. */
-static gint64 measure_outside_growth(const WoDevice *device)
-{
-  const WoSample *samples = device->samples.data;
-  gint64 growth = samples[device->samples.len - 1].outside - samples[0].outside;
-  guint n_rises = 0;
-  for (gsize i = 1; i < device->samples.len; i++) {
-    gint64 change = samples[i].outside - samples[i - 1].outside;
-    if (change > growth / 2 || change < -growth / 4)
-      return 0;
-    n_rises += change > 0;
-  }
-  return n_rises >= MIN_OUTSIDE_RISES && growth >= MIN_OUTSIDE_GROWTH ? growth : 0;
-}
-
-static void find_outside(WoFindings *self)
-{
-  const WoDevice *device = self->analysis->device;
-  const WoSample *sample = wo_device_sample_at(device, self->moment);
-  gint64 growth = sample != NULL ? measure_outside_growth(device) : 0;
-  gint64 held = sample != NULL && self->oom != NULL && !self->oom->is_limited
-                    ? sample->total - wo_oom_capacity(self->oom)
-                    : 0;
-  if (growth > 0)
-    wo_vector_push(&self->all, (WoFinding){WO_FINDING_OUTSIDE_GROWS, growth});
-  else if (held >= MIN_OUTSIDE_GROWTH && held >= sample->total / 3)
-    wo_vector_push(&self->all, (WoFinding){WO_FINDING_OUTSIDE_HOLDS, held});
-  if (has_cause(self, WO_CAUSE_OUTSIDE_ALLOCATOR) && wo_oom_cache_is_in_the_way(self->oom))
-    wo_vector_push(&self->all, (WoFinding){WO_FINDING_IDLE_CACHE, self->oom->cached});
 }
 
 /* The allocator */
@@ -166,6 +131,8 @@ static void find_idle_pools(WoFindings *self)
 
 static void find_allocator_troubles(WoFindings *self)
 {
+  if (has_cause(self, WO_CAUSE_OUTSIDE_ALLOCATOR) && wo_oom_cache_is_in_the_way(self->oom))
+    wo_vector_push(&self->all, (WoFinding){WO_FINDING_IDLE_CACHE, self->oom->cached});
   find_idle_pools(self);
   find_stranded(self);
   find_idle_reserve(self);
@@ -290,6 +257,8 @@ static WoFindingKind classify_by_size(const Census *census, const WoSubject *sub
 static WoFindingKind classify_by_shape(Census *census, const WoSubject *subject, gint64 size)
 {
   WoShape shape = wo_shapes_get(&census->shapes, wo_subject_get_context(subject)->shape);
+  if (shape.rank == 0 && !subject->facts->sites->device->has_facts && is_own_cache(census, subject))
+    return WO_FINDING_KV_CACHE;
   if (shape.rank == 0)
     return classify_by_size(census, subject, size);
   if (census->n_classes >= MIN_CLASSES && wo_shape_last(&shape, 0) == census->n_classes)
@@ -318,6 +287,7 @@ static WoFindingKind classify(Census *census, const WoSubject *subject, gint64 s
     return WO_FINDING_KV_CACHE;
   case WO_ROLE_ACTIVATION:
   case WO_ROLE_TEMPORARY:
+  case WO_ROLE_KEPT:
   case WO_ROLE_UNKNOWN:
     break;
   default:
@@ -445,7 +415,7 @@ WoFindings *wo_findings_new(const WoAnalysis *analysis)
   if (self->oom != NULL)
     find_failed_step(self);
   wo_findings_add_mistakes(self);
-  find_outside(self);
+  wo_findings_add_outside(self);
   find_allocator_troubles(self);
   find_larger_input(self);
   wo_findings_add_uneven_devices(self);

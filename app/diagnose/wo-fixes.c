@@ -35,6 +35,7 @@ const char *wo_fix_name(WoFixId id)
       [WO_FIX_LIMIT_KV_CACHE] = "limit_kv_cache",
       [WO_FIX_CHECKPOINTING] = "checkpointing",
       [WO_FIX_SMALLER_BATCH] = "smaller_batch",
+      [WO_FIX_MIXED_PRECISION] = "mixed_precision",
       [WO_FIX_SMALLER_OPTIMIZER] = "smaller_optimizer",
       [WO_FIX_SMALLER_WEIGHTS] = "smaller_weights",
   };
@@ -96,11 +97,35 @@ static gboolean predict(const Search *self, WoFix *fix)
   fix->saving = MAX(self->as_recorded.peak_allocated - forecast.peak_allocated, 0);
   fix->peak = is_whole ? forecast.peak_allocated : -1;
   fix->fit = self->fixes->capacity > 0 ? forecast.fit : WO_FIT_UNKNOWN;
+  /* Only a trade-off leaves the leak as it is. */
+  if (fix->fit == WO_FIT_FOR_NOW)
+    fix->fit = fix->id < WO_FIX_ALLOCATOR_SETTING ? WO_FIT_YES : WO_FIT_NO;
   fix->is_estimate = forecast.is_estimate;
   return TRUE;
 }
 
 /* Bugs, and what lies outside the job's tensors */
+
+/* Tensors that are joined into one need its copy for a moment, and that is what failed. */
+static gint64 measure_copy(const Search *self, const WoFinding *finding)
+{
+  const WoOom *oom = self->findings->oom;
+  if (finding->site == NULL || oom->request < finding->bytes / 2)
+    return 0;
+  WoSubject request = wo_facts_of_event(&self->findings->analysis->facts, oom->event);
+  return wo_sites_get(request.facts->sites, request.site) == finding->site ? oom->request : 0;
+}
+
+/* The most in use before an evaluation's first block. */
+static gint64 measure_training_peak(const Search *self)
+{
+  const WoExtentVector *blocks = &self->device->allocations.extents;
+  for (gsize i = 0; i < blocks->len; i++) {
+    if (self->findings->analysis->facts.phases[i] == WO_PHASE_EVALUATION)
+      return wo_series_extremes(&self->device->allocated, 0, blocks->data[i].birth).high;
+  }
+  return 0;
+}
 
 /* Takes what a mistake holds off the step's peak. A graph would have grown further in that step. */
 static WoFix estimate_from_bytes(const Search *self, const WoFinding *finding)
@@ -111,6 +136,10 @@ static WoFix estimate_from_bytes(const Search *self, const WoFinding *finding)
       !wo_finding_is_mistake(finding) || finding->kind == WO_FINDING_NEEDLESS_GRAPH)
     return fix;
   fix.peak = MAX(self->as_recorded.peak_allocated - finding->bytes, 0);
+  if (finding->kind == WO_FINDING_GATHERED_EVALUATION && self->findings->oom != NULL) {
+    fix.peak = MAX(fix.peak - measure_copy(self, finding), measure_training_peak(self));
+    fix.saving = MAX(self->as_recorded.peak_allocated - fix.peak, 0);
+  }
   gint64 capacity = self->fixes->capacity;
   if (fix.peak < capacity - capacity / SAVING_DIVISOR)
     fix.fit = WO_FIT_YES;
@@ -137,9 +166,10 @@ static void add_direct_fix(const Search *self, const WoFinding *finding)
 
 static const WoFinding *find_reason(const Search *self, WoFixId id)
 {
+  gboolean shrinks_activations = id == WO_FIX_SMALLER_BATCH || id == WO_FIX_MIXED_PRECISION;
   for (gsize i = 0; i < self->findings->all.len; i++) {
     WoFixId own = fix_of_finding[self->findings->all.data[i].kind];
-    if (own == (id == WO_FIX_SMALLER_BATCH ? WO_FIX_CHECKPOINTING : id))
+    if (own == (shrinks_activations ? WO_FIX_CHECKPOINTING : id))
       return &self->findings->all.data[i];
   }
   return NULL;
@@ -151,24 +181,32 @@ static gboolean is_worth_it(const Search *self, const WoFix *fix)
          fix->saving >= self->as_recorded.peak_allocated / SAVING_DIVISOR;
 }
 
-/* A recording shows whether a change applies. A snapshot has only its findings to go by. */
-static void add_trade_off(const Search *self, WoFixId id, WoJobChanges changes)
+/* Returns FALSE if the trace gives the changes nothing to act on. */
+static gboolean add_predicted(const Search *self, WoFixId id, WoJobChanges changes)
 {
   WoFix fix = make_unpredicted(id, find_reason(self, id));
   fix.changes = changes;
-  if (wo_job_changes_edit_trace(&changes) && predict(self, &fix)) {
-    if (is_worth_it(self, &fix))
-      wo_vector_push(&self->fixes->all, fix);
+  if (!wo_job_changes_edit_trace(&changes) || !predict(self, &fix))
+    return FALSE;
+  if (is_worth_it(self, &fix))
+    wo_vector_push(&self->fixes->all, fix);
+  return TRUE;
+}
+
+/* A recording shows whether a change applies. A snapshot has only its findings to go by. */
+static void add_trade_off(const Search *self, WoFixId id, WoJobChanges changes)
+{
+  const WoFinding *reason = find_reason(self, id);
+  if (add_predicted(self, id, changes) || reason == NULL)
     return;
-  }
   gboolean needs_no_shapes = id == WO_FIX_LIMIT_KV_CACHE || id == WO_FIX_BALANCE_DEVICES ||
                              (id == WO_FIX_SMALLER_BATCH && self->fixes->recorded_batch == 0);
   /* An OOM before any backward pass or optimizer's step leaves their remedies no trace to edit. */
   gboolean is_cut_short =
       self->forecaster == NULL || (self->forecaster->completion == WO_STEP_INCOMPLETE &&
                                    id != WO_FIX_SMALLER_BATCH && id != WO_FIX_SMALLER_WEIGHTS);
-  if (fix.finding != NULL && (!self->device->has_facts || needs_no_shapes || is_cut_short))
-    wo_vector_push(&self->fixes->all, make_unpredicted(id, fix.finding));
+  if (!self->device->has_facts || needs_no_shapes || is_cut_short)
+    wo_vector_push(&self->fixes->all, make_unpredicted(id, reason));
 }
 
 /* The largest of the model's calls before the one that failed. */
@@ -226,9 +264,7 @@ static gboolean builds_graph(const Search *self)
   if (wo_findings_get(findings, WO_FINDING_NEEDLESS_GRAPH) != NULL)
     return FALSE;
   for (gsize i = 0; i < findings->alive.len; i++) {
-    guint32 allocation = findings->alive.data[i];
-    if (findings->analysis->facts.phases[allocation] == WO_PHASE_FORWARD &&
-        findings->analysis->facts.roles[allocation] == WO_ROLE_ACTIVATION)
+    if (wo_facts_is_saved_for_backward(&findings->analysis->facts, findings->alive.data[i]))
       return TRUE;
   }
   return FALSE;
@@ -251,6 +287,9 @@ static void add_trade_offs(const Search *self)
   if (self->fixes->recorded_length > 0 || find_reason(self, WO_FIX_CAP_INPUT_LENGTH) == NULL ||
       self->fixes->recorded_batch == 0)
     add_trade_off(self, has_cache ? WO_FIX_LIMIT_KV_CACHE : WO_FIX_SMALLER_BATCH, smaller_batch);
+  /* A snapshot does not show whether it is on already. */
+  if (self->device->has_facts && builds_graph(self))
+    add_predicted(self, WO_FIX_MIXED_PRECISION, (WoJobChanges){.uses_autocast = TRUE});
   add_trade_off(self, WO_FIX_SMALLER_OPTIMIZER,
                 (WoJobChanges){.optimizer = WO_OPTIMIZER_ADAFACTOR});
   add_trade_off(self, WO_FIX_SMALLER_WEIGHTS, (WoJobChanges){.uses_bf16 = TRUE});
@@ -277,8 +316,9 @@ static gboolean try_near_miss(const Search *self, const WoAllocConf *conf, WoFix
   return TRUE;
 }
 
-static gboolean find_setting(const Search *self, const WoRecommendation *recommendation, WoFix *fix)
+static gboolean find_setting(const Search *self, WoFix *fix)
 {
+  const WoRecommendation *recommendation = self->fixes->recommendation;
   gint64 capacity = self->fixes->capacity;
   gint64 peak = self->as_recorded.peak_allocated;
   g_autoptr(GArray) confs = wo_whatif_list_candidates(self->forecaster->whatif);
@@ -295,22 +335,23 @@ static gboolean find_setting(const Search *self, const WoRecommendation *recomme
 }
 
 /* A setting moves no tensor, so its saving is in the memory that the step needs. */
-static void add_rescuing_setting(const Search *self, const WoRecommendation *recommendation)
+static void add_rescuing_setting(const Search *self)
 {
   WoFix fix =
       make_unpredicted(WO_FIX_ALLOCATOR_SETTING, find_reason(self, WO_FIX_ALLOCATOR_SETTING));
   gboolean fails_in_replay = self->as_recorded.fit == WO_FIT_NO;
-  if (!fails_in_replay || !find_setting(self, recommendation, &fix))
+  if (!fails_in_replay || !find_setting(self, &fix))
     return;
   gint64 need = wo_forecaster_find_need(self->forecaster, &(WoJobChanges){0});
   fix.saving = MAX(need - wo_forecaster_find_need(self->forecaster, &fix.changes), 0);
   wo_vector_push(&self->fixes->all, fix);
 }
 
-static void add_setting(const Search *self, const WoRecommendation *recommendation)
+static void add_setting(const Search *self)
 {
+  const WoRecommendation *recommendation = self->fixes->recommendation;
   if (self->findings->oom != NULL && self->forecaster != NULL) {
-    add_rescuing_setting(self, recommendation);
+    add_rescuing_setting(self);
   } else if (recommendation != NULL && !recommendation->avoids_oom) {
     WoFix fix = make_unpredicted(WO_FIX_ALLOCATOR_SETTING, NULL);
     self->fixes->conf = recommendation->conf;
@@ -340,15 +381,21 @@ static gboolean answers_request(const WoFix *fix)
   return fix->finding != NULL && fix->finding->has_failed_request;
 }
 
+/* A setting that misses a snapshot's rough step only narrowly costs nothing to try. */
+static gboolean should_fit(const WoFix *fix)
+{
+  return fix->fit == WO_FIT_YES || (fix->id == WO_FIX_ALLOCATOR_SETTING && fix->peak >= 0);
+}
+
 static int compare_best_first(gconstpointer a, gconstpointer b, gpointer findings)
 {
   const WoFix *first = a;
   const WoFix *second = b;
   gboolean ran_out = ((const WoFindings *)findings)->oom != NULL;
-  if (ran_out && (first->fit == WO_FIT_YES) != (second->fit == WO_FIT_YES))
-    return first->fit == WO_FIT_YES ? -1 : 1;
+  if (ran_out && should_fit(first) != should_fit(second))
+    return should_fit(first) ? -1 : 1;
   /* Of those that fit, one that answers a finding is aimed at the cause. */
-  if (ran_out && first->fit == WO_FIT_YES) {
+  if (ran_out && should_fit(first)) {
     gboolean is_aimed = first->finding != NULL || first->id == WO_FIX_ALLOCATOR_SETTING;
     if (is_aimed != (second->finding != NULL || second->id == WO_FIX_ALLOCATOR_SETTING))
       return is_aimed ? -1 : 1;
@@ -361,16 +408,6 @@ static int compare_best_first(gconstpointer a, gconstpointer b, gpointer finding
   return WO_COMPARE(weigh(second), weigh(first));
 }
 
-static void add_changes(WoJobChanges *changes, const WoFix *fix)
-{
-  WoRemedy remedy = {fix->changes.optimizer != WO_OPTIMIZER_AS_RECORDED ? WO_CHANGE_OPTIMIZER
-                                                                        : WO_N_CHANGES,
-                     fix->changes};
-  wo_remedy_add_to(&remedy, changes);
-  changes->batch = fix->changes.batch > 0 ? fix->changes.batch : changes->batch;
-  changes->length = fix->changes.length > 0 ? fix->changes.length : changes->length;
-}
-
 /* Adds to the first the one that then saves most, until the step fits. */
 static void combine(const Search *self, WoFix *fixes, gsize count)
 {
@@ -380,7 +417,7 @@ static void combine(const Search *self, WoFix *fixes, gsize count)
     for (gsize i = 1; i < count && best.fit != WO_FIT_YES; i++) {
       WoFix both = before;
       both.together_with |= 1U << fixes[i].id;
-      add_changes(&both.changes, &fixes[i]);
+      wo_job_changes_add(&both.changes, &fixes[i].changes);
       gboolean is_second_optimizer = before.changes.optimizer != WO_OPTIMIZER_AS_RECORDED &&
                                      fixes[i].changes.optimizer != WO_OPTIMIZER_AS_RECORDED;
       if (fixes[i].saving > 0 && !is_second_optimizer && predict(self, &both) &&
@@ -392,7 +429,7 @@ static void combine(const Search *self, WoFix *fixes, gsize count)
     fixes[0] = best;
 }
 
-static void search(Search *self, const WoRecommendation *recommendation)
+static void search(Search *self)
 {
   WoFixes *fixes = self->fixes;
   for (gsize i = 0; i < self->findings->all.len; i++) {
@@ -403,12 +440,12 @@ static void search(Search *self, const WoRecommendation *recommendation)
   /* A trade-off would only put off what a bug or a neighbour brings about. */
   if (fixes->all.len > 0 && fixes->all.data[0].fit != WO_FIT_NO) {
     if (self->findings->oom == NULL)
-      add_setting(self, recommendation);
+      add_setting(self);
     return;
   }
 
   gsize first = fixes->all.len;
-  add_setting(self, recommendation);
+  add_setting(self);
   add_trade_offs(self);
   const WoFinding *variable = wo_findings_get(self->findings, WO_FINDING_LARGE_VARIABLE);
   gsize count = fixes->all.len - first;
@@ -433,17 +470,19 @@ static gboolean is_worth_replays(const WoFindings *findings)
   return findings->oom->request > 0 && !(is_long && has_mistake);
 }
 
-WoFixes *wo_fixes_new(const WoFindings *findings, const WoRecommendation *recommendation,
-                      GCancellable *cancellable)
+WoFixes *wo_fixes_new(const WoFindings *findings, GCancellable *cancellable)
 {
   const WoAnalysis *analysis = findings->analysis;
   WoFixes *self = g_new0(WoFixes, 1);
   Search state = {self, findings, analysis->device};
   self->findings = findings;
+  gboolean predicts = is_worth_replays(findings);
+  gboolean tries_settings = wo_recommendation_is_possible(analysis);
   g_autoptr(WoWhatIf) whatif =
-      is_worth_replays(findings) ? wo_whatif_new(analysis->device, 0, cancellable) : NULL;
+      predicts || tries_settings ? wo_whatif_new(analysis->device, 0, cancellable) : NULL;
+  self->recommendation = tries_settings ? wo_recommendation_find(analysis, whatif) : NULL;
   g_autoptr(WoForecaster) forecaster =
-      whatif != NULL ? wo_forecaster_new(&analysis->facts, whatif) : NULL;
+      predicts ? wo_analysis_make_forecaster(analysis, whatif) : NULL;
   if (forecaster != NULL) {
     state.forecaster = forecaster;
     state.as_recorded = wo_forecaster_run(forecaster, &(WoJobChanges){0}, NULL);
@@ -452,13 +491,14 @@ WoFixes *wo_fixes_new(const WoFindings *findings, const WoRecommendation *recomm
     self->recorded_length = wo_scaling_get_recorded(&forecaster->scaling).length;
     self->layers = wo_checkpointing_suggest(&forecaster->trace);
   }
-  search(&state, recommendation);
+  search(&state);
   return self;
 }
 
 void wo_fixes_free(WoFixes *self)
 {
   wo_vector_clear(&self->all);
+  g_free(self->recommendation);
   g_free(self->layers);
   g_free(self);
 }

@@ -29,6 +29,7 @@ typedef enum {
   WO_FIX_LIMIT_KV_CACHE,
   WO_FIX_CHECKPOINTING,
   WO_FIX_SMALLER_BATCH,
+  WO_FIX_MIXED_PRECISION,
   WO_FIX_SMALLER_OPTIMIZER,
   WO_FIX_SMALLER_WEIGHTS,
   WO_N_FIXES,
@@ -48,17 +49,17 @@ typedef struct {
 typedef struct {
   const WoFindings *findings;
   WO_VECTOR(WoFix) all;
-  gint64 capacity;       /* 0 where it is not known */
-  gint64 recorded_batch; /* these two likewise */
+  WoRecommendation *recommendation; /* or NULL */
+  gint64 capacity;                  /* 0 where it is not known */
+  gint64 recorded_batch;            /* these two likewise */
   gint64 recorded_length;
   WoAllocConf conf; /* these two are what the changes point to */
   char *layers;
 } WoFixes;
 
-/* Replays the trace dozens of times. The last two arguments may be NULL, and the findings must
- * outlive the result. */
-WoFixes *wo_fixes_new(const WoFindings *findings, const WoRecommendation *recommendation,
-                      GCancellable *cancellable);
+/* Replays the trace dozens of times. `cancellable` may be NULL, and the findings must outlive the
+ * result. */
+WoFixes *wo_fixes_new(const WoFindings *findings, GCancellable *cancellable);
 void wo_fixes_free(WoFixes *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoFixes, wo_fixes_free)

@@ -15,6 +15,8 @@
 /* Adam with amsgrad keeps this many tensors like each weight. */
 #define MAX_STATES_PER_WEIGHT 3
 #define MAX_BLOCKS_PER_LAYER 4
+/* A norm has two weights of one size, and makes at least one block. */
+#define MIN_WEIGHTS_PER_BLOCK 2
 #define MAX_STATIC_TENSORS 256
 
 /* A thinned history keeps the blocks that survive it and few that died, so a queue or a cache that
@@ -146,31 +148,64 @@ static gboolean is_result_of_generation(const WoLeakEvidence *self, const WoGrow
   return (phases[self->extents[kept->data[0]].stack] & WO_STACK_IN_FORWARD) == 0;
 }
 
-static gboolean has_backward_pass(const WoLeakEvidence *self)
+static gboolean is_from_module_call(const WoLeakEvidence *self, guint32 allocation)
 {
-  const WoDevice *device = self->sites->device;
-  for (gsize i = 0; i < device->allocations.extents.len; i++) {
-    if (wo_symbols_context(device->symbols, self->extents[i].context)->autograd_node != 0)
-      return TRUE;
+  return (self->sites->stack_phases[self->extents[allocation].stack] & WO_STACK_IN_FORWARD) != 0;
+}
+
+static gboolean has_module_for_each_step(const WoLeakEvidence *self, const WoLeak *leak)
+{
+  const WoIndexVector *kept = &leak->allocations;
+  const WoSymbols *symbols = self->sites->device->symbols;
+  g_auto(WoAddressTable) modules = {0};
+  for (gsize i = 0; i < kept->len; i++) {
+    WoStringId module = wo_symbols_context(symbols, self->extents[kept->data[i]].context)->module;
+    if (module != 0 && is_from_module_call(self, kept->data[i]))
+      wo_address_table_put(&modules, module, 0);
   }
-  return FALSE;
+  return modules.count > 1 && MAX_BLOCKS_PER_LAYER * modules.count >= kept->len &&
+         modules.count >= leak->n_steps;
+}
+
+/* The most live weights that are of one size, which tells how many layers the model has. */
+static gsize count_like_weights(const WoLeakEvidence *self, guint32 end)
+{
+  g_auto(WoAddressTable) counts = {0};
+  guint32 most = 0;
+  for (guint32 i = 0; i < end; i++) {
+    const WoExtent *extent = &self->extents[i];
+    if (extent->release <= self->moment ||
+        !(self->sites->stack_phases[extent->stack] & WO_STACK_IN_MODULE_SETUP))
+      continue;
+    guint32 known = wo_address_table_get(&counts, (guint64)extent->size);
+    guint32 count = known == WO_NONE ? 1 : known + 1;
+    wo_address_table_put(&counts, (guint64)extent->size, count);
+    most = MAX(most, count);
+  }
+  return most;
+}
+
+/* Without the modules' names: a step is too short to be a pass through the whole model. */
+static gboolean has_weights_for_each_step(const WoLeakEvidence *self, const WoLeak *leak)
+{
+  const WoIndexVector *kept = &leak->allocations;
+  if (kept->len == 0 || !is_from_module_call(self, kept->data[0]))
+    return FALSE;
+  gsize n_weights = count_like_weights(self, kept->data[0]);
+  gsize n_made = *wo_vector_last(kept) - kept->data[0];
+  return leak->n_steps <= n_weights &&
+         MIN_WEIGHTS_PER_BLOCK * n_made < n_weights * (gsize)leak->n_steps;
 }
 
 /* The layers of a ModuleList that the job calls one by one can pass for steps. */
 static gboolean is_saved_by_each_layer(const WoLeakEvidence *self, const WoGrowingSite *site)
 {
-  const WoIndexVector *kept = &site->leak->allocations;
   const WoDevice *device = self->sites->device;
-  g_auto(WoAddressTable) modules = {0};
-  for (gsize i = 0; i < kept->len && device->step_marks.len <= 1; i++) {
-    const WoContext *context =
-        wo_symbols_context(device->symbols, self->extents[kept->data[i]].context);
-    if (context->module != 0 &&
-        (self->sites->stack_phases[self->extents[kept->data[i]].stack] & WO_STACK_IN_FORWARD) != 0)
-      wo_address_table_put(&modules, context->module, 0);
-  }
-  return modules.count > 1 && MAX_BLOCKS_PER_LAYER * modules.count >= kept->len &&
-         modules.count >= site->leak->n_steps && !has_backward_pass(self);
+  if (device->step_marks.len > 1)
+    return FALSE;
+  gboolean are_layers = has_module_for_each_step(self, site->leak) ||
+                        (!device->has_facts && has_weights_for_each_step(self, site->leak));
+  return are_layers && !wo_device_has_backward_pass(device, self->sites->stack_phases);
 }
 
 const char *wo_leak_exemption_of_growth(const WoLeakEvidence *evidence, const WoGrowingSite *site)

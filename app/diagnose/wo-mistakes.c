@@ -20,7 +20,10 @@ gboolean wo_findings_is_regrown(const WoFindings *self, guint32 allocation)
   const WoSymbols *symbols = self->analysis->device->symbols;
   const WoExtent *latest = wo_findings_get_block(self, allocation);
   WoStringId module = wo_symbols_context(symbols, latest->context)->module;
-  if (module == 0 || self->analysis->facts.phases[allocation] != WO_PHASE_EVALUATION)
+  /* A snapshot does not tell whether a pass has gradients. */
+  WoPhase wanted = self->analysis->device->has_facts ? WO_PHASE_EVALUATION : WO_PHASE_FORWARD;
+  if ((module == 0 && self->analysis->device->has_facts) ||
+      self->analysis->facts.phases[allocation] != wanted)
     return FALSE;
   gint64 size = latest->size;
   gint64 growth = 0;
@@ -295,6 +298,16 @@ static gboolean find_loaded_checkpoint(WoFindings *self)
          add_if_large(self, WO_FINDING_LOADED_CHECKPOINT, is_spare_copy, 0, WO_NEVER);
 }
 
+static gboolean is_exempt(const WoFindings *self, WoSiteId site)
+{
+  const WoLeakExemptionVector *exemptions = &self->analysis->leak_exemptions;
+  for (gsize i = 0; i < exemptions->len; i++) {
+    if (exemptions->data[i].site == site)
+      return TRUE;
+  }
+  return FALSE;
+}
+
 /* Without steps, a list that grows for ever is only a line with very many live tensors. */
 static gboolean find_pile(WoFindings *self)
 {
@@ -304,9 +317,12 @@ static gboolean find_pile(WoFindings *self)
   g_autoptr(WoGroups) sites = wo_query_sites_at(facts->sites, self->moment);
   const WoGroup *largest = sites->groups.data;
   if (sites->groups.len == 0 || largest->count < MIN_PILE || 2 * largest->bytes <= sites->total ||
-      facts->roles[largest->example] != WO_ROLE_UNKNOWN ||
-      wo_sites_get(facts->sites, largest->key)->kind != WO_SITE_LINE ||
-      2 * wo_query_roles_at(facts, self->moment).bytes[WO_ROLE_UNKNOWN] <= sites->total)
+      facts->roles[largest->example] < WO_ROLE_KEPT ||
+      wo_findings_is_regrown(self, largest->example) || is_exempt(self, largest->key) ||
+      wo_sites_get(facts->sites, largest->key)->kind != WO_SITE_LINE)
+    return FALSE;
+  WoRoleTotals roles = wo_query_roles_at(facts, self->moment);
+  if (2 * (roles.bytes[WO_ROLE_KEPT] + roles.bytes[WO_ROLE_UNKNOWN]) <= sites->total)
     return FALSE;
   wo_vector_push(&self->all, (WoFinding){WO_FINDING_KEPT_TENSORS, largest->bytes,
                                          .site = wo_sites_get(facts->sites, largest->key)});
@@ -315,8 +331,7 @@ static gboolean find_pile(WoFindings *self)
 
 static gboolean is_saved_for_backward(const WoFindings *self, guint32 allocation)
 {
-  return self->analysis->facts.phases[allocation] == WO_PHASE_FORWARD &&
-         self->analysis->facts.roles[allocation] == WO_ROLE_ACTIVATION;
+  return wo_facts_is_saved_for_backward(&self->analysis->facts, allocation);
 }
 
 /* The step holds the activations of several passes, where those that fitted had one. */
@@ -410,15 +425,6 @@ static gboolean find_sawtooth(WoFindings *self)
   return TRUE;
 }
 
-static gboolean has_backward_pass(const WoFindings *self)
-{
-  for (gsize i = 0; i < self->analysis->device->allocations.extents.len; i++) {
-    if (self->analysis->facts.phases[i] == WO_PHASE_BACKWARD)
-      return TRUE;
-  }
-  return FALSE;
-}
-
 /* A model that trains in eval mode, as from_pretrained() leaves it, is called where it was before.
  */
 static gboolean is_called_from_new_place(const WoFindings *self)
@@ -440,8 +446,9 @@ static gboolean find_needless_graph(WoFindings *self)
   const WoRecordingInfo *recording = &device->snapshot->recording;
   if (!device->has_facts)
     return FALSE;
-  gboolean never_trains = recording->optimizer == 0 && !device->starts_mid_run &&
-                          device->step_marks.len <= 1 && !has_backward_pass(self);
+  gboolean never_trains =
+      recording->optimizer == 0 && !device->starts_mid_run && device->step_marks.len <= 1 &&
+      !wo_device_has_backward_pass(device, self->analysis->facts.sites->stack_phases);
   gboolean failed_in_forward =
       self->oom != NULL &&
       wo_facts_of_event(&self->analysis->facts, self->oom->event).phase == WO_PHASE_FORWARD;

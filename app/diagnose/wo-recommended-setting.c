@@ -1,7 +1,5 @@
 #include "diagnose/wo-recommended-setting.h"
 
-#include "predict/wo-whatif.h"
-
 /* The last step may be cut short, so it takes this many to be sure of a whole one. */
 #define STEPS_FOR_PEAK 2
 
@@ -32,7 +30,7 @@ static gboolean shows_usual_peak(const WoAnalysis *analysis)
 gboolean wo_recommendation_is_possible(const WoAnalysis *analysis)
 {
   const WoDevice *device = analysis->device;
-  if (wo_whatif_obstacle(device) != NULL)
+  if (!wo_whatif_can_replay(device))
     return FALSE;
   if (analysis->main_oom != WO_NONE)
     return could_have_fitted(device, &analysis->ooms.data[analysis->main_oom],
@@ -63,14 +61,14 @@ static WoRecommendation *find_lowest_peak(const WoWhatIf *whatif, const GArray *
 static gint64 find_need(const WoWhatIf *whatif, const WoAllocConf *conf)
 {
   WoReplayPlan plan = wo_whatif_plan(whatif, conf);
-  return wo_replay_find_least_capacity(whatif->script, &plan, 0);
+  return wo_replay_find_least_capacity(whatif->input, &plan, 0);
 }
 
 static gboolean fits_in(const WoWhatIf *whatif, const WoAllocConf *conf, gint64 capacity)
 {
   WoReplayPlan plan = wo_whatif_plan(whatif, conf);
   plan.capacity = capacity;
-  WoOutcome outcome = wo_replay(whatif->script, &plan, NULL);
+  WoOutcome outcome = wo_replay(whatif->input, &plan, NULL);
   return wo_outcome_fits(&outcome);
 }
 
@@ -103,11 +101,8 @@ static gboolean is_near_miss(const WoRecommendation *self, const WoAnalysis *ana
          self->saving < wo_saving_worth_a_change(wo_oom_capacity(oom));
 }
 
-WoRecommendation *wo_recommendation_find(const WoAnalysis *analysis, GCancellable *cancellable)
+WoRecommendation *wo_recommendation_find(const WoAnalysis *analysis, const WoWhatIf *whatif)
 {
-  if (!wo_recommendation_is_possible(analysis))
-    return NULL;
-  g_autoptr(WoWhatIf) whatif = wo_whatif_new(analysis->device, 0, cancellable);
   /* A replay that does not repeat what happened says nothing about how to change it. */
   gboolean ran_out = analysis->ooms.len > 0;
   if (ran_out == wo_outcome_fits(&whatif->own.outcome))

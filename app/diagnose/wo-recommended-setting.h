@@ -2,9 +2,7 @@
 #pragma once
 
 #include "diagnose/wo-analysis.h"
-#include "predict/wo-alloc-conf.h"
-
-#include <gio/gio.h>
+#include "predict/wo-whatif.h"
 
 typedef struct {
   WoAllocConf conf;
@@ -17,6 +15,6 @@ typedef struct {
 
 /* Whether the figures leave room for any setting to help. This is cheap. */
 gboolean wo_recommendation_is_possible(const WoAnalysis *analysis);
-/* Replays the trace many times. Returns NULL if no setting helps. `cancellable` may be NULL. Free
- * with g_free(). */
-WoRecommendation *wo_recommendation_find(const WoAnalysis *analysis, GCancellable *cancellable);
+/* If so, this replays the trace many times. Returns NULL if no setting helps. Free with g_free().
+ */
+WoRecommendation *wo_recommendation_find(const WoAnalysis *analysis, const WoWhatIf *whatif);

@@ -319,8 +319,9 @@ static void add_caveats(const Builder *self)
   const WoAnalysis *analysis = self->analysis;
   g_autoptr(GPtrArray) of_device = wo_sentences_new();
   const WoFixes *fixes = self->document->fixes;
-  gboolean is_solved = fixes != NULL && fixes->findings->oom != NULL && fixes->all.len > 0 &&
-                       fixes->all.data[0].fit == WO_FIT_YES;
+  gboolean is_solved =
+      fixes != NULL && fixes->findings->oom != NULL && fixes->all.len > 0 &&
+      (fixes->all.data[0].fit == WO_FIT_YES || fixes->all.data[0].id < WO_FIX_ALLOCATOR_SETTING);
   if (could_hide_leak(analysis) && !is_solved)
     g_ptr_array_add(of_device, tell_why_leak_is_hidden(analysis->device));
   else if (analysis->leaks.len > 0 && analysis->leaks.data[0].n_steps < STEPS_TO_TRUST_A_LEAK)
@@ -365,6 +366,10 @@ static void add_sections(const Builder *self)
 
 static char *make_headline(const WoFindings *findings, const GPtrArray *warnings)
 {
+  const WoAnalysis *analysis = findings->analysis;
+  if (wo_run_outcome(analysis) == WO_OUTCOME_FINE &&
+      wo_findings_get(findings, WO_FINDING_OUTSIDE_GROWS) != NULL)
+    return g_strdup(_("The device is filling up outside PyTorch's allocator"));
   if (!wo_findings_replace_headline(findings))
     return wo_verdict_tell(findings->analysis, warnings);
   g_autofree char *when = wo_findings_describe_when(findings);
@@ -384,8 +389,8 @@ WoDocument *wo_document_new(const WoAnalysis *analysis, WoDocumentOptions option
   if (analysis->main_oom != WO_NONE)
     self->main_oom = wo_oom_account_new(analysis, analysis->main_oom);
   if (options & WO_DOCUMENT_REPLAYS) {
-    self->recommendation = wo_recommendation_find(analysis, NULL);
-    self->fixes = wo_fixes_new(self->findings, self->recommendation, NULL);
+    self->fixes = wo_fixes_new(self->findings, NULL);
+    self->recommendation = self->fixes->recommendation;
     if (self->main_oom != NULL)
       wo_advice_add_setting(self->main_oom->advice, analysis, self->recommendation);
   }
@@ -400,7 +405,6 @@ void wo_document_free(WoDocument *self)
   wo_vector_clear(&self->sections);
   g_free(self->headline);
   g_clear_pointer(&self->main_oom, wo_oom_account_free);
-  g_free(self->recommendation);
   g_clear_pointer(&self->fixes, wo_fixes_free);
   wo_findings_free(self->findings);
   g_clear_pointer(&self->peak, wo_groups_free);

@@ -71,7 +71,7 @@ typedef struct {
 
   /* What the sections are made of. Each may be NULL. */
   WoOomAccount *main_oom;
-  WoRecommendation *recommendation;
+  const WoRecommendation *recommendation;
   WoFixes *fixes;
   WoGroups *peak;
   WoGroups *peak_modules;

@@ -53,8 +53,28 @@ static char *describe_larger_input(const WoFindings *findings, const WoFinding *
       finding->ratio, wo_format_count(findings->n_fitting_steps).text);
 }
 
+static char *describe_outside(const WoFinding *finding)
+{
+  WoLabel bytes = wo_format_bytes(finding->bytes);
+  gboolean grows = finding->kind == WO_FINDING_OUTSIDE_GROWS;
+  if (finding->owner == WO_OWNER_HOST)
+    return g_strdup_printf(_("This GPU shares the host's memory, and %s of that was in other use. "
+                             "The page cache counts too."),
+                           bytes.text);
+  if (finding->owner == WO_OWNER_OTHER_PROCESS)
+    return g_strdup_printf(grows ? _("Other processes on this GPU have grown steadily by %s.")
+                                 : _("Other processes hold %s of this GPU."),
+                           bytes.text);
+  return g_strdup_printf(
+      grows ? _("This process has grown steadily by %s outside PyTorch's allocator.")
+            : _("This process holds %s of the GPU outside PyTorch's allocator."),
+      bytes.text);
+}
+
 char *wo_finding_describe(const WoFindings *findings, const WoFinding *finding)
 {
+  if (finding->owner != WO_OWNER_UNKNOWN)
+    return describe_outside(finding);
   if (finding->kind == WO_FINDING_LARGER_INPUT)
     return describe_larger_input(findings, finding);
   GString *text = g_string_new(_(finding_formats[finding->kind]));
@@ -130,8 +150,8 @@ gboolean wo_findings_replace_headline(const WoFindings *findings)
   if (findings->oom == NULL || findings->all.len == 0)
     return FALSE;
   WoCauseKind cause = findings->analysis->causes[findings->analysis->main_oom].kind;
-  return cause == WO_CAUSE_WORKING_SET ||
-         (cause == WO_CAUSE_FRAGMENTATION && findings->all.data[0].kind <= WO_FINDING_GRAPH_POOLS);
+  return cause == WO_CAUSE_WORKING_SET || (cause == WO_CAUSE_FRAGMENTATION &&
+                                           findings->all.data[0].kind <= WO_FINDING_PENDING_FREES);
 }
 
 static void add_when(const WoFindings *findings, GPtrArray *sentences)
@@ -141,30 +161,21 @@ static void add_when(const WoFindings *findings, GPtrArray *sentences)
     wo_sentences_add(sentences, _("It ran out %s."), when);
 }
 
-static void add_headroom(const WoFindings *findings, GPtrArray *sentences)
-{
-  const WoAnalysis *analysis = findings->analysis;
-  gint64 peak = analysis->device->figures.peak_allocated;
-  if (analysis->capacity > peak)
-    wo_sentences_add(sentences, _("The peak is %s, which leaves %s of the %s available."),
-                     wo_format_bytes(peak).text, wo_format_bytes(analysis->capacity - peak).text,
-                     wo_format_bytes(analysis->capacity).text);
-  else
-    wo_sentences_add(sentences, _("The peak is %s."), wo_format_bytes(peak).text);
-}
-
 char *wo_fixes_describe_reason(const WoFixes *fixes)
 {
   const WoFindings *findings = fixes->findings;
-  const WoFinding *finding = fixes->all.len > 0 ? fixes->all.data[0].finding : NULL;
-  finding = finding != NULL && findings->oom != NULL ? finding : findings->all.data;
+  const WoFix *first = fixes->all.data;
+  const WoFinding *finding = findings->all.data;
+  if (first != NULL && first->finding != NULL && findings->oom != NULL)
+    finding = first->finding;
   if (finding == NULL)
     return NULL;
   g_autoptr(GPtrArray) sentences = wo_sentences_new();
   if (findings->oom != NULL)
     add_when(findings, sentences);
-  else
-    add_headroom(findings, sentences);
+  gboolean is_fragmented = findings->all.data[0].kind == WO_FINDING_FRAGMENTATION;
+  if (is_fragmented && first != NULL && first->id > WO_FIX_ALLOCATOR_SETTING)
+    wo_sentences_add(sentences, "%s", _("No allocator setting is enough for the whole step."));
   g_ptr_array_add(sentences, wo_finding_describe(findings, finding));
   return wo_sentences_join(sentences);
 }
@@ -193,6 +204,8 @@ static const struct {
     {WO_FIX_SMALLER_BATCH, "/transformers/trainer.py",
      "per_device_train_batch_size, gradient_accumulation_steps", "TrainingArguments"},
     {WO_FIX_SMALLER_BATCH, "/lightning/pytorch/", "accumulate_grad_batches", "Trainer"},
+    {WO_FIX_MIXED_PRECISION, "/transformers/trainer.py", "bf16=True", "TrainingArguments"},
+    {WO_FIX_MIXED_PRECISION, "/lightning/pytorch/", "precision=\"bf16-mixed\"", "Trainer"},
     {WO_FIX_SMALLER_OPTIMIZER, "/transformers/trainer.py", "optim=\"adafactor\"",
      "TrainingArguments"},
     {WO_FIX_SMALLER_WEIGHTS, "/lightning/pytorch/", "precision=\"bf16-true\"", "Trainer"},
@@ -256,6 +269,8 @@ static const char *const plain_changes[WO_N_FIXES] = {
         N_("Recompute the layers' activations with torch.utils.checkpoint, if the job trains and "
            "does not yet. If it does not train, use torch.no_grad()."),
     [WO_FIX_SMALLER_BATCH] = N_("Use a smaller batch."),
+    [WO_FIX_MIXED_PRECISION] =
+        N_("Run the forward pass under torch.autocast(\"cuda\", torch.bfloat16)."),
     [WO_FIX_SMALLER_OPTIMIZER] = N_("Use an optimizer with less state, such as Adafactor."),
     [WO_FIX_SMALLER_WEIGHTS] = N_("Keep the weights in bfloat16, or quantize or shard them."),
 };
@@ -267,12 +282,34 @@ static char *describe_variable(const WoHolder *holder, const WoSymbols *symbols)
       _("If the job no longer needs %s by then, delete it or keep it on the CPU."), name);
 }
 
+static char *advise_on_outside(const WoFinding *finding)
+{
+  if (finding->owner == WO_OWNER_HOST)
+    return g_strdup(_("Run “free -h” to see what uses it. Close other programs, or drop the page "
+                      "cache, before the job starts."));
+  if (finding->neighbour != NULL) {
+    g_autofree char *pid = g_strdup_printf("%" G_GINT64_FORMAT, finding->neighbour->pid);
+    return g_strdup_printf(_("Stop process %s, which held %s, or choose another GPU with "
+                             "CUDA_VISIBLE_DEVICES."),
+                           pid, wo_format_bytes(finding->neighbour->bytes).text);
+  }
+  if (finding->kind == WO_FINDING_OUTSIDE_GROWS)
+    return g_strdup(_("Look for what the job makes again and again with another library, such as "
+                      "process groups, CUDA graphs or CuPy arrays, and make it once or free it."));
+  return g_strdup(_("Limit the library in the job that takes it. JAX and TensorFlow take most of a "
+                    "GPU unless XLA_PYTHON_CLIENT_PREALLOCATE=false or "
+                    "TF_FORCE_GPU_ALLOW_GROWTH=true is set, and NCCL takes some for each process "
+                    "group."));
+}
+
 /* NULL where the plain words say it all. */
 static char *describe_particulars(const WoFixes *fixes, const WoFix *fix, WoFixId id)
 {
   const WoSymbols *symbols = fixes->findings->analysis->device->symbols;
   const WoJobChanges *changes = &fix->changes;
   const WoHolder *holder = fix->finding != NULL ? fix->finding->holder : NULL;
+  if (fix->finding != NULL && fix->finding->owner != WO_OWNER_UNKNOWN)
+    return advise_on_outside(fix->finding);
   if (holder != NULL && fix->finding->kind == WO_FINDING_LARGE_VARIABLE)
     return describe_variable(holder, symbols);
   if (holder != NULL && id <= WO_FIX_RETRY_OUTSIDE_EXCEPT)
@@ -336,7 +373,8 @@ static void add_effect(const WoFixes *fixes, const WoFix *fix, GPtrArray *senten
   WoLabel peak = wo_format_bytes(MAX(fix->peak, 0));
   WoLabel capacity = wo_format_bytes(fixes->capacity);
   gboolean ran_out = fixes->findings->oom != NULL;
-  if (fix->saving > 0)
+  /* Nothing tells how much of what lies outside can be had. */
+  if (fix->saving > 0 && fix->id != WO_FIX_FREE_DEVICE)
     wo_sentences_add(sentences, fix->is_estimate ? _("That saves about %s.") : _("That saves %s."),
                      saving.text);
   if (ran_out && fix->fit == WO_FIT_YES)

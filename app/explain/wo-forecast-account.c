@@ -6,18 +6,6 @@
 
 #include <glib/gi18n.h>
 
-WoForecaster *wo_analysis_make_forecaster(const WoAnalysis *analysis, const WoWhatIf *whatif)
-{
-  WoForecaster *forecaster = wo_forecaster_new(&analysis->facts, whatif);
-  if (analysis->main_oom == WO_NONE)
-    return forecaster;
-  const WoRankedHolder *holder =
-      wo_analysis_find_holder_in_the_way(analysis, &analysis->ooms.data[analysis->main_oom]);
-  forecaster->has_fatal_leak = analysis->causes[analysis->main_oom].kind == WO_CAUSE_LEAK ||
-                               (holder != NULL && holder->rank <= WO_HOLDER_RANK_MISTAKE);
-  return forecaster;
-}
-
 const char *wo_analysis_suggest_drop(const WoAnalysis *analysis)
 {
   const WoRankedHolder *first = analysis->holders.holders.data;
@@ -59,6 +47,8 @@ char *wo_job_changes_describe(const WoJobChanges *changes)
     wo_sentences_add(parts, "%s", describe_optimizer(changes->optimizer));
   if (changes->uses_bf16)
     wo_sentences_add(parts, "%s", _("the model in bfloat16"));
+  if (changes->uses_autocast)
+    wo_sentences_add(parts, "%s", _("autocast"));
   if (changes->uses_sdpa)
     wo_sentences_add(parts, "%s", _("SDPA attention"));
   if (changes->n_loss_chunks > 0)
@@ -98,6 +88,8 @@ char *wo_job_changes_to_options(const WoJobChanges *changes)
     wo_sentences_add(parts, "--optimizer %s", wo_optimizer_name(changes->optimizer));
   if (changes->uses_bf16)
     wo_sentences_add(parts, "--precision bf16");
+  else if (changes->uses_autocast)
+    wo_sentences_add(parts, "--precision autocast");
   if (changes->uses_sdpa)
     wo_sentences_add(parts, "--attention sdpa");
   add_number(parts, "--loss-chunks", changes->n_loss_chunks);
@@ -120,6 +112,8 @@ const char *wo_change_describe_obstacle(const WoForecaster *forecaster, WoChange
       [WO_CHANGE_OPTIMIZER] = N_("--optimizer changes nothing, since the trace has no optimizer's "
                                  "step."),
       [WO_CHANGE_BF16] = N_("--precision changes nothing, since the weights are not in float32."),
+      [WO_CHANGE_AUTOCAST] =
+          N_("--precision changes nothing, since the passes are not in float32."),
       [WO_CHANGE_SDPA] =
           N_("--attention changes nothing, since the job makes no attention scores."),
       [WO_CHANGE_LOSS_CHUNKS] = N_("--loss-chunks changes nothing, since the job has no loss over "

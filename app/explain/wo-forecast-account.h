@@ -5,8 +5,6 @@
 #include "diagnose/wo-analysis.h"
 #include "predict/wo-remedy-ranking.h"
 
-/* Both arguments must outlive it. */
-WoForecaster *wo_analysis_make_forecaster(const WoAnalysis *analysis, const WoWhatIf *whatif);
 /* The path of the holder that a ranking should try dropping, or NULL. */
 const char *wo_analysis_suggest_drop(const WoAnalysis *analysis);
 

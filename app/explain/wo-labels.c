@@ -98,12 +98,19 @@ char *wo_sites_describe_callers(const WoSites *self, WoStackId id)
 const char *wo_role_label(WoRole role)
 {
   static const char *const labels[WO_N_ROLES] = {
-      N_("Parameters"),          N_("Buffers"),
-      N_("Gathered parameters"), N_("Gradients"),
-      N_("Optimizer state"),     N_("Inputs"),
-      N_("Activations"),         N_("KV cache"),
-      N_("Temporaries"),         N_("Communication buffers"),
-      N_("Library workspaces"),  N_("Unknown"),
+      N_("Parameters"),
+      N_("Buffers"),
+      N_("Gathered parameters"),
+      N_("Gradients"),
+      N_("Optimizer state"),
+      N_("Inputs"),
+      N_("Activations"),
+      N_("KV cache"),
+      N_("Temporaries"),
+      N_("Communication buffers"),
+      N_("Library workspaces"),
+      N_("Kept from earlier steps"),
+      N_("Unknown"),
   };
   return _(labels[role]);
 }

@@ -285,9 +285,8 @@ WoRankAnswer *wo_rank_answer_new(const WoRanks *ranks, const WoFixes *own)
 WoRankAnswer *wo_rank_answer_find(const WoRanks *ranks, const WoAnalysis *chosen,
                                   GCancellable *cancellable)
 {
-  g_autofree WoRecommendation *recommendation = wo_recommendation_find(chosen, cancellable);
   g_autoptr(WoFindings) findings = wo_findings_new(chosen);
-  g_autoptr(WoFixes) own = wo_fixes_new(findings, recommendation, cancellable);
+  g_autoptr(WoFixes) own = wo_fixes_new(findings, cancellable);
   WoRankAnswer *self = wo_rank_answer_new(ranks, own);
   char *reason = ranks->findings.len == 0 ? wo_fixes_describe_reason(own) : NULL;
   if (reason != NULL)

@@ -46,6 +46,21 @@ static char *tell_recovery(const WoAnalysis *analysis)
   return g_strdup_printf(_("%s, but %s"), recovery, leak);
 }
 
+static char *tell_peak(const WoAnalysis *analysis)
+{
+  gint64 peak = analysis->device->figures.peak_allocated;
+  WoLabel size = wo_format_bytes(peak);
+  gboolean has_no_leak = wo_analysis_has_enough_steps(analysis);
+  if (analysis->capacity <= peak)
+    return g_strdup_printf(has_no_leak
+                               ? _("The peak is %s, with no out-of-memory error and no leak")
+                               : _("The peak is %s, with no out-of-memory error"),
+                           size.text);
+  return g_strdup_printf(has_no_leak ? _("The peak is %s, with %s to spare and no leak")
+                                     : _("The peak is %s, with %s to spare"),
+                         size.text, wo_format_bytes(analysis->capacity - peak).text);
+}
+
 char *wo_verdict_tell(const WoAnalysis *analysis, const GPtrArray *warnings)
 {
   if (died_of_oom(analysis->device))
@@ -58,9 +73,7 @@ char *wo_verdict_tell(const WoAnalysis *analysis, const GPtrArray *warnings)
     return g_strdup(_("This file cannot tell whether memory ran out or leaks"));
   if (wo_warnings_find_hiding(warnings, WO_HIDES_LEAK) != NULL)
     return g_strdup(_("No out-of-memory event, but this file cannot tell whether memory leaks"));
-  if (!wo_analysis_has_enough_steps(analysis))
-    return g_strdup(_("No out-of-memory event"));
-  return g_strdup(_("No out-of-memory event and no leak"));
+  return tell_peak(analysis);
 }
 
 const char *wo_verdict_too_few_steps(void)

@@ -22,11 +22,6 @@ const char *wo_whatif_describe_obstacle(const WoDevice *device)
   }
 }
 
-const char *wo_whatif_obstacle(const WoDevice *device)
-{
-  return wo_whatif_describe_obstacle(device);
-}
-
 char *wo_format_byte_range(gint64 low, gint64 high)
 {
   WoLabel from = wo_format_bytes(low);

@@ -202,6 +202,9 @@ static void copy_device_facts(const WoDevice *from, WoDevice *to)
     wo_vector_push(&to->step_marks, from->step_marks.data[i]);
   for (gsize i = 0; i < from->samples.len; i++)
     wo_vector_push(&to->samples, from->samples.data[i]);
+  for (gsize i = 0; i < from->processes.len; i++)
+    wo_vector_push(&to->processes, from->processes.data[i]);
+  to->is_integrated = from->is_integrated;
 }
 
 static WoStringId copy_holder_path(Copier *self, WoStringId id)

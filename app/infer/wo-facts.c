@@ -60,6 +60,39 @@ static gboolean apply_known_roles(WoFacts *self, const guint8 *stated)
   return has_other;
 }
 
+/* cuBLAS's by default, before and since Hopper, and cuBLASLt's. */
+static gboolean is_blas_workspace_size(gint64 size)
+{
+  return size == 8320 * WO_KIB || size == 32 * WO_MIB || size == WO_MIB;
+}
+
+/* Recent releases take one for each matmul, right after its result, and free it at once. */
+static void name_blas_workspaces(WoFacts *self)
+{
+  const WoDevice *device = self->sites->device;
+  const WoExtent *extents = device->allocations.extents.data;
+  for (gsize i = device->n_older + 1; i < device->allocations.extents.len; i++) {
+    if (extents[i].release == extents[i].birth + 1 && is_blas_workspace_size(extents[i].size) &&
+        extents[i].stack == extents[i - 1].stack && self->roles[i] == WO_ROLE_TEMPORARY)
+      self->roles[i] = WO_ROLE_WORKSPACE;
+  }
+}
+
+/* What the first step leaves is more often a part of the model, such as an optimizer's state. */
+static void name_kept(WoFacts *self)
+{
+  const WoTimeline *allocations = &self->sites->device->allocations;
+  const WoIndexVector *starts = &self->steps.starts;
+  for (gsize step = 1; step + 2 < starts->len; step++) {
+    guint32 end = wo_timeline_count_born(allocations, starts->data[step + 1]);
+    for (guint32 i = wo_timeline_count_born(allocations, starts->data[step]); i < end; i++) {
+      if (self->roles[i] == WO_ROLE_UNKNOWN &&
+          allocations->extents.data[i].release > starts->data[step + 2])
+        self->roles[i] = WO_ROLE_KEPT;
+    }
+  }
+}
+
 /* A job with neither modules nor an optimizer has nothing that a census could name. */
 static void find_roles_and_phases(WoFacts *self)
 {
@@ -71,10 +104,14 @@ static void find_roles_and_phases(WoFacts *self)
   gboolean infers = !has_census && !wo_device_is_pinned_cache(device);
   self->roles = infers ? wo_roles_infer(self->sites, self->phases, &self->steps)
                        : memset(g_malloc(count + 1), WO_ROLE_UNKNOWN, count + 1);
+  if (infers && !device->has_facts)
+    name_blas_workspaces(self);
   self->roles_are_inferred = apply_known_roles(self, stated) && infers;
   wo_phases_refine(device, self->sites->stack_phases, self->phases);
   if (has_census && !wo_device_is_pinned_cache(device))
     wo_unnamed_roles_fill(self->sites, self->phases, &self->steps, self->roles);
+  if (!wo_device_is_pinned_cache(device) && !device->has_categories)
+    name_kept(self);
 
   /* However it came to be, as by torch.randn() in the job's own code. */
   for (gsize i = device->n_older; i < count; i++) {

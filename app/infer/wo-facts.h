@@ -20,6 +20,12 @@ void wo_facts_clear(WoFacts *self);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WoFacts, wo_facts_clear)
 
+static inline gboolean wo_facts_is_saved_for_backward(const WoFacts *self, guint32 allocation)
+{
+  return self->phases[allocation] == WO_PHASE_FORWARD &&
+         self->roles[allocation] == WO_ROLE_ACTIVATION;
+}
+
 /* An allocation, a segment or the request of an event, as far as its facts go. */
 typedef struct {
   const WoFacts *facts;

@@ -21,6 +21,9 @@ typedef struct {
 
 static const PythonRule python_rules[] = {
     {"__init__", "torch/nn/modules/", WO_STACK_IN_MODULE_SETUP},
+    {"__init__", "transformers/models/", WO_STACK_IN_MODULE_SETUP},
+    {"__init__", "diffusers/models/", WO_STACK_IN_MODULE_SETUP},
+    {"__init__", "timm/models/", WO_STACK_IN_MODULE_SETUP},
     {"_apply", "torch/nn/modules/", WO_STACK_IN_MODULE_SETUP},
     {"__deepcopy__", "torch/nn/", WO_STACK_IN_MODULE_SETUP},
     {"fully_shard", "torch/distributed/", WO_STACK_IN_MODULE_SETUP},
@@ -305,4 +308,15 @@ WoPhase wo_phase_of_event(const WoDevice *device, const guint16 *stack_phases, c
   WoPhase phase = refine(phase_of_stack(device, event->stack, phases), phases,
                          stated_phase(device->symbols, event->context));
   return phase == WO_PHASE_OTHER && event->stack <= WO_STACK_EMPTY ? WO_PHASE_UNKNOWN : phase;
+}
+
+gboolean wo_device_has_backward_pass(const WoDevice *device, const guint16 *stack_phases)
+{
+  for (gsize i = device->n_older; i < device->allocations.extents.len; i++) {
+    const WoExtent *extent = &device->allocations.extents.data[i];
+    if (phase_of_stack(device, extent->stack, stack_phases[extent->stack]) == WO_PHASE_BACKWARD ||
+        wo_symbols_context(device->symbols, extent->context)->autograd_node != 0)
+      return TRUE;
+  }
+  return FALSE;
 }

@@ -40,3 +40,6 @@ WoPhase wo_phase_of_event(const WoDevice *device, const guint16 *stack_phases,
 
 /* Whether this is the range that PyTorch itself puts around Optimizer.step(). */
 gboolean wo_range_is_optimizer_step(const WoDevice *device, const WoRange *range);
+
+/* Takes time in proportion to the trace. */
+gboolean wo_device_has_backward_pass(const WoDevice *device, const guint16 *stack_phases);

@@ -56,7 +56,8 @@ typedef struct {
   gint64 total;
 } WoSample;
 
-/* A process on the device, with all that it uses there, as NVML listed it at the recording's end. */
+/* A process on the device, with all that it uses there, as NVML listed it at the recording's end.
+ */
 typedef struct {
   gint64 pid; /* in a container, this may be the host's */
   gint64 bytes;

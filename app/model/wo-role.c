@@ -5,7 +5,8 @@ const char *wo_role_name(WoRole role)
   static const char *const names[WO_N_ROLES] = {
       "parameters",      "buffers",       "gathered_parameters", "gradients",
       "optimizer_state", "inputs",        "activations",         "kv_cache",
-      "temporaries",     "communication", "workspaces",          "unknown",
+      "temporaries",     "communication", "workspaces",          "kept",
+      "unknown",
   };
   return names[role];
 }

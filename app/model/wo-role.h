@@ -15,6 +15,7 @@ typedef enum {
   WO_ROLE_TEMPORARY,
   WO_ROLE_COMMUNICATION,
   WO_ROLE_WORKSPACE,
+  WO_ROLE_KEPT, /* made in a step and kept beyond the next, as by a leak or a cache */
   WO_ROLE_UNKNOWN,
   WO_N_ROLES,
 } WoRole;

@@ -132,6 +132,7 @@ guint8 wo_role_slot(WoRole role)
       [WO_ROLE_BUFFER] = WO_SLOT_FIRST_TINT + 0,
       [WO_ROLE_INPUT] = WO_SLOT_FIRST_TINT + 3,
       [WO_ROLE_WORKSPACE] = WO_SLOT_FIRST_TINT + 4,
+      [WO_ROLE_KEPT] = WO_SLOT_FIRST_TINT + 6,
       [WO_ROLE_UNKNOWN] = WO_SLOT_NEUTRAL,
   };
   return slots[role];

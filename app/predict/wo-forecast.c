@@ -22,6 +22,7 @@ gboolean wo_job_changes_have(const WoJobChanges *self, WoChangeKind kind)
       [WO_CHANGE_DROP] = self->drop != NULL,
       [WO_CHANGE_OPTIMIZER] = self->optimizer != WO_OPTIMIZER_AS_RECORDED,
       [WO_CHANGE_BF16] = self->uses_bf16,
+      [WO_CHANGE_AUTOCAST] = self->uses_autocast,
       [WO_CHANGE_SDPA] = self->uses_sdpa,
       [WO_CHANGE_LOSS_CHUNKS] = self->n_loss_chunks > 0,
       [WO_CHANGE_NO_GRAD] = self->has_no_grad,
@@ -29,6 +30,21 @@ gboolean wo_job_changes_have(const WoJobChanges *self, WoChangeKind kind)
       [WO_CHANGE_SHARD] = self->n_shards > 0,
   };
   return has[kind];
+}
+
+void wo_job_changes_add(WoJobChanges *self, const WoJobChanges *others)
+{
+  self->batch = others->batch > 0 ? others->batch : self->batch;
+  self->length = others->length > 0 ? others->length : self->length;
+  self->checkpoint = others->checkpoint != NULL ? others->checkpoint : self->checkpoint;
+  self->drop = others->drop != NULL ? others->drop : self->drop;
+  if (others->optimizer != WO_OPTIMIZER_AS_RECORDED)
+    self->optimizer = others->optimizer;
+  self->uses_bf16 |= others->uses_bf16;
+  self->uses_autocast |= others->uses_autocast;
+  self->uses_sdpa |= others->uses_sdpa;
+  self->has_no_grad |= others->has_no_grad;
+  self->n_loss_chunks = MAX(self->n_loss_chunks, others->n_loss_chunks);
 }
 
 gboolean wo_job_changes_edit_trace(const WoJobChanges *self)
@@ -161,18 +177,21 @@ static gboolean drop_holder(WoEditedTrace *trace, const char *name)
 {
   const WoDevice *device = trace->facts->sites->device;
   g_auto(WoIndexVector) held = {0};
+  gboolean is_graph = FALSE;
   for (gsize i = 0; i < device->searches.len; i++) {
     const WoHolderSearch *search = &device->searches.data[i];
     for (gsize j = 0; j < search->holders.len; j++) {
       const WoHolder *holder = &search->holders.data[j];
       gboolean is_meant = wo_holder_can_let_go(holder) &&
                           is_named(wo_symbols_text(device->symbols, holder->path), name);
+      is_graph |= is_meant && holder->kind == WO_HOLDER_GRAPH;
       for (gsize k = 0; is_meant && k < holder->allocations.len; k++)
         wo_vector_push(&held, holder->allocations.data[k]);
     }
   }
   g_qsort_with_data(held.data, (int)held.len, sizeof *held.data, compare_indices, NULL);
-  return wo_remedy_drop(trace, &held);
+  /* The loop's own variable keeps a graph until the next pass has returned. */
+  return wo_remedy_drop(trace, &held, is_graph ? 1 : 0);
 }
 
 static gboolean apply(const WoForecaster *self, WoEditedTrace *trace, const WoJobChanges *changes,
@@ -189,6 +208,9 @@ static gboolean apply(const WoForecaster *self, WoEditedTrace *trace, const WoJo
     return wo_remedy_use_optimizer(trace, changes->optimizer);
   case WO_CHANGE_BF16:
     return wo_remedy_use_bf16(trace);
+  case WO_CHANGE_AUTOCAST:
+    /* A model in bfloat16 leaves it nothing to do. */
+    return changes->uses_bf16 || wo_remedy_use_autocast(trace);
   case WO_CHANGE_SDPA:
     return wo_remedy_use_sdpa(trace);
   case WO_CHANGE_LOSS_CHUNKS:
@@ -257,9 +279,9 @@ static WoForecast replay(const WoForecaster *self, const WoJobChanges *changes,
 
 static gboolean is_estimate(const WoForecaster *self, const WoJobChanges *changes)
 {
-  gboolean has_model = changes->uses_bf16 || changes->uses_sdpa || changes->has_no_grad ||
-                       changes->n_loss_chunks > 0 || changes->n_shards > 0 ||
-                       changes->optimizer == WO_OPTIMIZER_8BIT;
+  gboolean has_model = changes->uses_bf16 || changes->uses_autocast || changes->uses_sdpa ||
+                       changes->has_no_grad || changes->n_loss_chunks > 0 ||
+                       changes->n_shards > 0 || changes->optimizer == WO_OPTIMIZER_8BIT;
   return has_model || !self->whatif->device->has_facts || self->completion >= WO_STEP_FROM_MODEL ||
          self->trace.start > 0 || wo_whatif_is_estimate(self->whatif);
 }

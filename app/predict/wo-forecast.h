@@ -16,6 +16,7 @@ typedef enum {
   WO_CHANGE_OPTIMIZER,
   WO_CHANGE_BF16,
   WO_CHANGE_SDPA,
+  WO_CHANGE_AUTOCAST,
   WO_CHANGE_LOSS_CHUNKS,
   WO_CHANGE_NO_GRAD,
   WO_CHANGE_CHECKPOINT,
@@ -31,6 +32,7 @@ typedef struct {
   const char *checkpoint; /* a pattern of modules */
   WoOptimizer optimizer;
   gboolean uses_bf16;
+  gboolean uses_autocast;
   gboolean uses_sdpa;
   gboolean has_no_grad;
   gint64 n_loss_chunks;
@@ -40,6 +42,8 @@ typedef struct {
 } WoJobChanges;
 
 gboolean wo_job_changes_have(const WoJobChanges *self, WoChangeKind kind);
+/* Turns on the remedies and sizes that `others` have. */
+void wo_job_changes_add(WoJobChanges *self, const WoJobChanges *others);
 /* Whether there is more to them than allocator settings. */
 gboolean wo_job_changes_edit_trace(const WoJobChanges *self);
 

@@ -8,6 +8,8 @@
 
 /* A classifier with fewer classes has no logits worth chunking. */
 #define MIN_CLASSES 1000
+/* Under autocast, far more than one part in so many of a pass is in half precision. */
+#define AUTOCAST_SHARE_DIVISOR 20
 
 enum {
   GATHERING_STREAM = 1,
@@ -155,6 +157,100 @@ gboolean wo_remedy_use_bf16(WoEditedTrace *trace)
   return balance > 0;
 }
 
+static gboolean is_in_module(const WoEditedTrace *trace, const WoEditedBlock *block,
+                             const char *class_suffix)
+{
+  WoStringId name = wo_edited_trace_context_of(trace, block)->module_class;
+  return g_str_has_suffix(wo_edited_trace_text(trace, name), class_suffix);
+}
+
+/* Autocast runs these in float32. BatchNorm follows its input. */
+static gboolean is_in_layer_norm(const WoEditedTrace *trace, const WoEditedBlock *block)
+{
+  return is_in_module(trace, block, "Norm") && !is_in_module(trace, block, "SyncBatchNorm");
+}
+
+static gboolean is_in_softmax_or_loss(const WoEditedTrace *trace, const WoEditedBlock *block)
+{
+  const WoSymbols *symbols = wo_edited_trace_get_symbols(trace);
+  const WoContext *context = wo_edited_trace_context_of(trace, block);
+  WoStack stack = wo_symbols_stack(
+      symbols, context->forward_stack > WO_STACK_EMPTY ? context->forward_stack : block->stack);
+  if (stack.depth == 0)
+    return block->context == 0;
+  const char *name = wo_symbols_text(symbols, wo_symbols_frame(symbols, stack.frames[0])->name);
+  return g_str_has_suffix(name, "softmax") || g_str_has_suffix(name, "_loss") ||
+         strstr(name, "cross_entropy") != NULL;
+}
+
+/* A layer norm's input is the residual stream, which stays in float32. Its result is cast for the
+ * next layer, and only that copy is saved. */
+static gboolean stays_float32(const WoEditedTrace *trace, const WoEditedBlock *block,
+                              const WoEditedBlock *next)
+{
+  gboolean feeds_norm =
+      next != NULL && wo_edited_block_is_forward(block) && is_in_layer_norm(trace, next);
+  return feeds_norm || is_in_softmax_or_loss(trace, block);
+}
+
+/* The weights of matmuls and convolutions get a copy in bfloat16, which their graph keeps. */
+static gint64 measure_weight_casts(const WoEditedTrace *trace)
+{
+  g_auto(WoShapes) shapes = {wo_edited_trace_get_symbols(trace)};
+  WoPlace last_pass = 0;
+  WO_FOR_EACH_BLOCK (block, trace)
+    last_pass = wo_edited_block_is_forward(block) ? block->birth : last_pass;
+  gint64 bytes = 0;
+  WO_FOR_EACH_BLOCK (block, trace) {
+    WoShape shape = wo_shapes_get(&shapes, wo_edited_trace_context_of(trace, block)->shape);
+    if (block->role == WO_ROLE_PARAMETER && block->release >= last_pass && shape.rank >= 2 &&
+        !is_in_module(trace, block, "Embedding"))
+      bytes = MIN(bytes + block->size / 2, WO_MAX_BYTES);
+  }
+  return bytes;
+}
+
+/* They build up through a forward pass and go in its backward pass, whose peak is early. */
+static void add_weight_casts(WoEditedTrace *trace, gint64 bytes)
+{
+  WoPlace pass_start = WO_PLACE_NEVER;
+  WoPlace backward_start = WO_PLACE_NEVER;
+  for (gsize i = 0, count = trace->blocks.len; i < count; i++) {
+    WoEditedBlock block = trace->blocks.data[i];
+    if (block.phase == WO_PHASE_BACKWARD && pass_start != WO_PLACE_NEVER)
+      backward_start = MIN(backward_start, block.birth);
+    gboolean is_over = block.phase != WO_PHASE_BACKWARD && backward_start != WO_PLACE_NEVER;
+    if (pass_start != WO_PLACE_NEVER && (is_over || i + 1 == count)) {
+      WoPlace end = MIN((backward_start + block.birth) / 2, block.birth + 0.5);
+      wo_edited_trace_add(trace, bytes, pass_start, end, WO_ROLE_ACTIVATION, WO_PHASE_FORWARD);
+      pass_start = backward_start = WO_PLACE_NEVER;
+    }
+    if (block.phase == WO_PHASE_FORWARD)
+      pass_start = MIN(pass_start, block.birth);
+  }
+}
+
+gboolean wo_remedy_use_autocast(WoEditedTrace *trace)
+{
+  gint64 single = 0;
+  gint64 half = 0;
+  WO_FOR_EACH_BLOCK (block, trace) {
+    const char *dtype =
+        wo_edited_trace_text(trace, wo_edited_trace_context_of(trace, block)->dtype);
+    if (is_in_pass(block) && g_str_has_suffix(dtype, "float16"))
+      half += block->size / WO_KIB;
+    if (!is_in_pass(block) || !is_float32(trace, block))
+      continue;
+    single += block->size / WO_KIB;
+    gboolean is_last = block == wo_vector_last(&trace->blocks);
+    if (!stays_float32(trace, block, is_last ? NULL : block + 1))
+      block->size = (block->size + 1) / 2;
+  }
+  add_weight_casts(trace, measure_weight_casts(trace));
+  wo_edited_trace_tidy(trace);
+  return half < single / AUTOCAST_SHARE_DIVISOR;
+}
+
 /* Attention */
 
 static gboolean is_square(const WoEditedBlock *block, const WoShape *shape)
@@ -164,7 +260,26 @@ static gboolean is_square(const WoEditedBlock *block, const WoShape *shape)
          wo_shape_last(shape, 0) == wo_shape_last(shape, 1);
 }
 
-/* Their gradients and dropout have as many elements, though another module may make them. */
+/* Their gradients and dropout have as many elements, though another module may make them. SDPA
+ * saves a copy of a mask in each call, for which one head of the saved scores stands. */
+static void remove_scores(WoEditedTrace *trace, WoShapes *shapes, const WoAddressTable *counts,
+                          gboolean has_mask)
+{
+  guint64 last_call = 0;
+  WO_FOR_EACH_BLOCK (block, trace) {
+    const WoContext *context = wo_edited_trace_context_of(trace, block);
+    WoShape shape = wo_shapes_get(shapes, context->shape);
+    guint64 count = (guint64)MIN(wo_shape_count_elements(&shape), 1e18);
+    if (!is_square(block, &shape) || wo_address_table_get(counts, count) == WO_NONE)
+      continue;
+    guint64 call = (guint64)block->repeat << 32 | context->module;
+    gboolean is_mask = has_mask && shape.rank == 4 && block->role == WO_ROLE_ACTIVATION &&
+                       block->phase == WO_PHASE_FORWARD && call != last_call;
+    last_call = is_mask ? call : last_call;
+    block->size = is_mask ? block->size / MAX(shape.of[1], 1) : 0;
+  }
+}
+
 gboolean wo_remedy_use_sdpa(WoEditedTrace *trace)
 {
   g_auto(WoShapes) shapes = {wo_edited_trace_get_symbols(trace)};
@@ -175,22 +290,19 @@ gboolean wo_remedy_use_sdpa(WoEditedTrace *trace)
     WoShape shape = wo_shapes_get(&shapes, context->shape);
     wo_shape_note_sequence(&shape, context, &sequences);
   }
+  gboolean has_mask = FALSE;
   WO_FOR_EACH_BLOCK (block, trace) {
     const WoContext *context = wo_edited_trace_context_of(trace, block);
     WoShape shape = wo_shapes_get(&shapes, context->shape);
     /* A mask has one head. */
+    has_mask |= is_square(block, &shape) && shape.rank == 4 && shape.of[1] == 1;
     gboolean has_heads = shape.rank == 3 || (shape.rank == 4 && shape.of[1] > 1);
     if (is_square(block, &shape) && has_heads &&
         (wo_shape_is_of_scores(&shape, shapes.symbols, context, &sequences) ||
          g_str_has_prefix(wo_edited_trace_text(trace, context->autograd_node), "Softmax")))
       wo_address_table_put(&scores, (guint64)MIN(wo_shape_count_elements(&shape), 1e18), 0);
   }
-  WO_FOR_EACH_BLOCK (block, trace) {
-    WoShape shape = wo_shapes_get(&shapes, wo_edited_trace_context_of(trace, block)->shape);
-    guint64 count = (guint64)MIN(wo_shape_count_elements(&shape), 1e18);
-    if (is_square(block, &shape) && wo_address_table_get(&scores, count) != WO_NONE)
-      block->size = 0;
-  }
+  remove_scores(trace, &shapes, &scores, has_mask);
   wo_edited_trace_tidy(trace);
   return scores.count > 0;
 }
@@ -349,7 +461,7 @@ gboolean wo_remedy_shard(WoEditedTrace *trace, gint64 n_ranks)
 /* A holder */
 
 /* By the next step or the model's next call, a loop has let go of the last one's tensors. */
-gboolean wo_remedy_drop(WoEditedTrace *trace, const WoIndexVector *allocations)
+gboolean wo_remedy_drop(WoEditedTrace *trace, const WoIndexVector *allocations, guint n_more_passes)
 {
   const WoIndexVector *starts = &trace->facts->steps.starts;
   gboolean has_changed = FALSE;
@@ -359,14 +471,15 @@ gboolean wo_remedy_drop(WoEditedTrace *trace, const WoIndexVector *allocations)
     while (n_begun < passes->len &&
            g_array_index(passes, WoEditedBlock, n_begun).birth <= block->birth)
       n_begun++;
-    WoPlace next_pass = n_begun < passes->len
-                            ? g_array_index(passes, WoEditedBlock, n_begun).birth - 0.01
-                            : WO_PLACE_NEVER;
+    guint next = n_begun + n_more_passes;
+    WoPlace next_pass = next < passes->len ? g_array_index(passes, WoEditedBlock, next).birth - 0.01
+                                           : WO_PLACE_NEVER;
     gsize place = wo_count_at_most(allocations->data, allocations->len, block->allocation);
     if (place == 0 || allocations->data[place - 1] != block->allocation)
       continue;
     gsize step =
         wo_count_at_most(starts->data, starts->len, (guint32)MIN(block->birth - 1, G_MAXINT32));
+    step += n_more_passes;
     WoPlace step_end = step < starts->len ? starts->data[step] + 0.5 : WO_PLACE_NEVER;
     block->release = MIN(block->release, MAX(MIN(next_pass, step_end), block->birth));
     has_changed = TRUE;

@@ -15,18 +15,6 @@ gint64 wo_forecaster_find_largest_batch(const WoForecaster *self, const WoJobCha
   return wo_forecaster_find_largest(self, changes, WO_KNOB_BATCH);
 }
 
-void wo_remedy_add_to(const WoRemedy *self, WoJobChanges *changes)
-{
-  const WoJobChanges *own = &self->changes;
-  changes->checkpoint = own->checkpoint != NULL ? own->checkpoint : changes->checkpoint;
-  changes->drop = own->drop != NULL ? own->drop : changes->drop;
-  changes->optimizer = self->kind == WO_CHANGE_OPTIMIZER ? own->optimizer : changes->optimizer;
-  changes->uses_bf16 |= own->uses_bf16;
-  changes->uses_sdpa |= own->uses_sdpa;
-  changes->has_no_grad |= own->has_no_grad;
-  changes->n_loss_chunks = MAX(changes->n_loss_chunks, own->n_loss_chunks);
-}
-
 static void run_remedy(gpointer data, gpointer forecaster)
 {
   WoRemedy *remedy = data;
@@ -62,6 +50,7 @@ static void list_candidates(WoRemedyRanking *self, const WoForecaster *forecaste
       {WO_CHANGE_LOSS_CHUNKS,
        {.n_loss_chunks =
             wo_edited_trace_has_chunked_loss(&forecaster->trace) ? 0 : WO_USUAL_LOSS_CHUNKS}},
+      {WO_CHANGE_AUTOCAST, {.uses_autocast = TRUE}},
       {WO_CHANGE_BF16, {.uses_bf16 = TRUE}},
       {WO_CHANGE_OPTIMIZER, {.optimizer = WO_OPTIMIZER_8BIT}},
       {WO_CHANGE_OPTIMIZER, {.optimizer = WO_OPTIMIZER_ADAFACTOR}},

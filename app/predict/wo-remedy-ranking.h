@@ -28,5 +28,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoRemedyRanking, wo_remedy_ranking_free)
 gboolean wo_edited_trace_has_chunked_loss(const WoEditedTrace *trace);
 /* See WoRemedy. */
 gint64 wo_forecaster_find_largest_batch(const WoForecaster *self, const WoJobChanges *changes);
-/* Turns on in `changes` what the remedy has. */
-void wo_remedy_add_to(const WoRemedy *self, WoJobChanges *changes);

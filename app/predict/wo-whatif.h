@@ -35,10 +35,7 @@ typedef struct {
 typedef struct {
   const WoDevice *device;
   WoCapacity capacity;
-  union {
-    WoReplayInput *input;
-    WoReplayInput *script;
-  };
+  WoReplayInput *input;
   gboolean ties_by_age;      /* see WoAllocator; the rule that fits the trace better */
   WoOutcome check;           /* the self-check */
   WoTrial own;               /* the recorded settings, in that capacity */
@@ -54,8 +51,6 @@ typedef enum {
 } WoObstacle;
 
 WoObstacle wo_whatif_find_obstacle(const WoDevice *device);
-
-const char *wo_whatif_obstacle(const WoDevice *device);
 
 static inline gboolean wo_whatif_can_replay(const WoDevice *device)
 {

@@ -28,7 +28,7 @@ static WoJobChanges list_changes(const WoPrediction *self, const WoChoice *choic
   };
   for (gsize i = 0; i < study->ranking->remedies.len; i++) {
     if (wo_choice_has(choice, &study->ranking->remedies.data[i]))
-      wo_remedy_add_to(&study->ranking->remedies.data[i], &changes);
+      wo_job_changes_add(&changes, &study->ranking->remedies.data[i].changes);
   }
   return changes;
 }

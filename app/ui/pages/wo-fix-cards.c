@@ -21,7 +21,6 @@ typedef struct {
 
 typedef struct {
   WoScene *scene;
-  WoRecommendation *recommendation; /* the results; this one may be NULL */
   WoFindings *findings;
   WoFixes *fixes;
 } Job;
@@ -95,9 +94,8 @@ static void run_job(gpointer data, GCancellable *cancellable, GError **error)
 {
   Job *job = data;
   const WoAnalysis *analysis = wo_scene_get_analysis(job->scene);
-  job->recommendation = wo_recommendation_find(analysis, cancellable);
   job->findings = wo_findings_new(analysis);
-  job->fixes = wo_fixes_new(job->findings, job->recommendation, cancellable);
+  job->fixes = wo_fixes_new(job->findings, cancellable);
 }
 
 static void free_job(gpointer data)
@@ -106,7 +104,6 @@ static void free_job(gpointer data)
   g_clear_pointer(&job->fixes, wo_fixes_free);
   g_clear_pointer(&job->findings, wo_findings_free);
   wo_scene_unref(job->scene);
-  g_free(job->recommendation);
   g_free(job);
 }
 
@@ -119,8 +116,8 @@ static void on_found(gpointer box, gpointer data, const GError *error)
     gtk_box_append(box, make_fix_card(job->fixes));
   if (has_fixes && job->findings->oom != NULL && search->advice != NULL)
     replace_advice(search->advice, job->fixes);
-  if (job->recommendation != NULL)
-    gtk_box_append(box, make_setting_card(job->recommendation));
+  if (job->fixes->recommendation != NULL)
+    gtk_box_append(box, make_setting_card(job->fixes->recommendation));
   gtk_widget_set_visible(box, gtk_widget_get_first_child(box) != NULL);
 }
 
