@@ -56,6 +56,8 @@ typedef struct {
   const WoSite *site;          /* that made the most of it, or NULL */
   double ratio;                /* of a larger input's tensors to those of the steps that fitted */
   gboolean has_failed_request; /* in the optimizer: the request that failed is of this kind */
+  gboolean is_lengthening;     /* a KV cache that has more tokens in each call */
+  gboolean is_of_weights;      /* a mistake that keeps models or adapters */
   WoOutsideOwner owner;
   const WoGpuProcess *neighbour; /* the largest, if others own it */
 } WoFinding;

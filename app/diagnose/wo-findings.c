@@ -312,6 +312,8 @@ static void count_block(Census *census, const WoSubject *subject, gint64 size)
   census->of_kind[kind].has_failed_request |=
       subject->allocation == WO_NONE && subject->phase == WO_PHASE_OPTIMIZER;
   census->of_kind[kind].bytes += size;
+  if (kind == WO_FINDING_KV_CACHE)
+    census->of_kind[kind].is_lengthening |= is_own_cache(census, subject);
   if (size > census->largest[kind]) {
     census->largest[kind] = size;
     census->of_kind[kind].site = wo_sites_get(subject->facts->sites, subject->site);
@@ -325,7 +327,7 @@ static void note_classes(Census *census, const WoSubject *subject, gint64 size)
   WoShape shape = wo_shapes_get(&census->shapes, context->shape);
   wo_shape_note_sequence(&shape, context, &census->sequences);
   if (subject->role == WO_ROLE_PARAMETER &&
-      g_str_equal(wo_symbols_text(symbols, context->module_class), "Embedding"))
+      g_str_has_suffix(wo_symbols_text(symbols, context->module_class), "Embedding"))
     census->n_classes = MAX(census->n_classes, shape.of[0]);
   else if (shape.rank >= 2 && classify_by_function(subject) == WO_FINDING_LOGITS)
     census->n_classes = MAX(census->n_classes, wo_shape_last(&shape, 0));

@@ -85,6 +85,15 @@ static WoFix make_unpredicted(WoFixId id, const WoFinding *finding)
   return (WoFix){id, finding, .saving = -1, .peak = -1, .fit = WO_FIT_UNKNOWN, .is_estimate = TRUE};
 }
 
+/* Nothing tells how many tokens a job that was generating had still to make. */
+static gboolean knows_whole_step(const Search *self)
+{
+  const WoFinding *cache = wo_findings_get(self->findings, WO_FINDING_KV_CACHE);
+  gboolean was_generating = self->findings->oom != NULL && cache != NULL && cache->is_lengthening &&
+                            !wo_finding_is_mistake(self->findings->all.data);
+  return self->forecaster->completion != WO_STEP_INCOMPLETE && !was_generating;
+}
+
 /* Returns FALSE, and leaves the fix as it is, if the trace gives its changes nothing to act on. */
 static gboolean predict(const Search *self, WoFix *fix)
 {
@@ -93,14 +102,16 @@ static gboolean predict(const Search *self, WoFix *fix)
   WoForecast forecast = wo_forecaster_run(self->forecaster, &fix->changes, NULL);
   if (forecast.without_effect != 0)
     return FALSE;
-  gboolean is_whole = self->forecaster->completion != WO_STEP_INCOMPLETE;
+  gboolean is_whole = knows_whole_step(self);
   fix->saving = MAX(self->as_recorded.peak_allocated - forecast.peak_allocated, 0);
   fix->peak = is_whole ? forecast.peak_allocated : -1;
   fix->fit = self->fixes->capacity > 0 ? forecast.fit : WO_FIT_UNKNOWN;
   /* Only a trade-off leaves the leak as it is. */
   if (fix->fit == WO_FIT_FOR_NOW)
     fix->fit = fix->id < WO_FIX_ALLOCATOR_SETTING ? WO_FIT_YES : WO_FIT_NO;
-  fix->is_estimate = forecast.is_estimate;
+  if (fix->fit == WO_FIT_YES && !is_whole)
+    fix->fit = WO_FIT_UNKNOWN;
+  fix->is_estimate = forecast.is_estimate || !is_whole;
   return TRUE;
 }
 
@@ -251,7 +262,7 @@ static WoJobChanges shrink_batch(const Search *self)
   gint64 recorded = self->fixes->recorded_batch;
   if (recorded <= 1)
     return (WoJobChanges){0};
-  gint64 largest = self->findings->oom != NULL
+  gint64 largest = self->findings->oom != NULL && knows_whole_step(self)
                        ? wo_forecaster_find_largest_batch(self->forecaster, &(WoJobChanges){0})
                        : -1;
   gboolean is_found = largest > 0 && largest < recorded;
@@ -324,7 +335,7 @@ static gboolean find_setting(const Search *self, WoFix *fix)
   g_autoptr(GArray) confs = wo_whatif_list_candidates(self->forecaster->whatif);
   if (recommendation != NULL)
     g_array_prepend_val(confs, recommendation->conf);
-  gboolean is_whole = self->forecaster->completion != WO_STEP_INCOMPLETE;
+  gboolean is_whole = knows_whole_step(self);
   for (guint i = 0; is_whole && peak <= capacity && i < confs->len; i++) {
     if (try_setting(self, &g_array_index(confs, WoAllocConf, i), fix))
       return TRUE;
@@ -387,6 +398,12 @@ static gboolean should_fit(const WoFix *fix)
   return fix->fit == WO_FIT_YES || (fix->id == WO_FIX_ALLOCATOR_SETTING && fix->peak >= 0);
 }
 
+/* At the cause, or at no cost. */
+static gboolean is_aimed(const WoFix *fix)
+{
+  return fix->finding != NULL || fix->id == WO_FIX_ALLOCATOR_SETTING;
+}
+
 static int compare_best_first(gconstpointer a, gconstpointer b, gpointer findings)
 {
   const WoFix *first = a;
@@ -394,15 +411,12 @@ static int compare_best_first(gconstpointer a, gconstpointer b, gpointer finding
   gboolean ran_out = ((const WoFindings *)findings)->oom != NULL;
   if (ran_out && should_fit(first) != should_fit(second))
     return should_fit(first) ? -1 : 1;
-  /* Of those that fit, one that answers a finding is aimed at the cause. */
-  if (ran_out && should_fit(first)) {
-    gboolean is_aimed = first->finding != NULL || first->id == WO_FIX_ALLOCATOR_SETTING;
-    if (is_aimed != (second->finding != NULL || second->id == WO_FIX_ALLOCATOR_SETTING))
-      return is_aimed ? -1 : 1;
-    return WO_COMPARE(first->id, second->id);
-  }
-  if ((first->fit == WO_FIT_NO) != (second->fit == WO_FIT_NO))
+  if (!(ran_out && should_fit(first)) && (first->fit == WO_FIT_NO) != (second->fit == WO_FIT_NO))
     return first->fit == WO_FIT_NO ? 1 : -1;
+  if (is_aimed(first) != is_aimed(second))
+    return is_aimed(first) ? -1 : 1;
+  if (ran_out && should_fit(first))
+    return WO_COMPARE(first->id, second->id);
   if (answers_request(first) != answers_request(second))
     return answers_request(first) ? -1 : 1;
   return WO_COMPARE(weigh(second), weigh(first));

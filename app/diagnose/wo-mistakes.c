@@ -14,6 +14,7 @@
 #define MIN_REGROWTHS 3
 #define MAX_BLOCKS_BACK 10000
 #define MIN_KEPT_PASSES 3
+#define MIN_GRAPH_LINES 2
 
 gboolean wo_findings_is_regrown(const WoFindings *self, guint32 allocation)
 {
@@ -88,6 +89,11 @@ static WoFindingKind classify_by_origin(const WoFindings *self, guint32 example)
   return WO_FINDING_KEPT_TENSORS;
 }
 
+static gboolean is_weight(const WoFindings *self, guint32 example)
+{
+  return example != WO_NONE && self->analysis->facts.roles[example] == WO_ROLE_PARAMETER;
+}
+
 /* By a holder */
 
 static WoFindingKind classify_holder(const WoFindings *self, const WoHolder *holder,
@@ -113,7 +119,8 @@ static WoFinding describe_holder(const WoFindings *self, const WoRankedHolder *e
   guint32 example = find_largest(self, &entry->holder->allocations);
   return (WoFinding){classify_holder(self, entry->holder, example), entry->holder->bytes,
                      entry->bytes_per_step, entry->holder,
-                     example != WO_NONE ? wo_findings_get_site(self, example) : NULL};
+                     example != WO_NONE ? wo_findings_get_site(self, example) : NULL,
+                     .is_of_weights = is_weight(self, example)};
 }
 
 static WoCauseKind get_cause(const WoFindings *self)
@@ -265,8 +272,10 @@ static gboolean find_leak(WoFindings *self)
   if (!leak_matters(self))
     return FALSE;
   const WoLeakVector *leaks = &self->analysis->leaks;
-  WoFinding finding = {classify_by_origin(self, find_largest(self, &leaks->data[0].allocations)),
-                       .site = wo_sites_get(self->analysis->facts.sites, leaks->data[0].site)};
+  guint32 example = find_largest(self, &leaks->data[0].allocations);
+  WoFinding finding = {classify_by_origin(self, example),
+                       .site = wo_sites_get(self->analysis->facts.sites, leaks->data[0].site),
+                       .is_of_weights = is_weight(self, example)};
   for (gsize i = 0; i < leaks->len; i++) {
     finding.bytes += leaks->data[i].bytes;
     finding.bytes_per_step += leaks->data[i].bytes_per_step;
@@ -459,6 +468,15 @@ static gboolean find_needless_graph(WoFindings *self)
          add_if_large(self, WO_FINDING_NEEDLESS_GRAPH, is_saved_for_backward, 0, WO_NEVER);
 }
 
+/* A loop that feeds a model its own result, as a sampler does, chains all its calls in one graph. That
+ * grows on many lines at once, and only the running step holds it. */
+static gboolean find_chained_graph(WoFindings *self)
+{
+  const WoLeakVector *leaks = &self->analysis->leaks;
+  return leaks->len >= MIN_GRAPH_LINES && leaks->data[0].holder != NULL &&
+         leaks->data[0].holder->kind == WO_HOLDER_STEP && find_needless_graph(self);
+}
+
 static gboolean find_gathered_evaluation(WoFindings *self)
 {
   return add_if_large(self, WO_FINDING_GATHERED_EVALUATION, is_gathered_by_framework, 0, WO_NEVER);
@@ -475,6 +493,7 @@ void wo_findings_add_mistakes(WoFindings *self)
       {find_retry, TRUE},
       {find_earlier_models},
       {find_sawtooth},
+      {find_chained_graph},
       {find_leak},
       {find_loaded_checkpoint},
       {find_gathered_evaluation},

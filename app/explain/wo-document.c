@@ -322,7 +322,11 @@ static void add_caveats(const Builder *self)
   gboolean is_solved =
       fixes != NULL && fixes->findings->oom != NULL && fixes->all.len > 0 &&
       (fixes->all.data[0].fit == WO_FIT_YES || fixes->all.data[0].id < WO_FIX_ALLOCATOR_SETTING);
-  if (could_hide_leak(analysis) && !is_solved)
+  /* A recording knows that nothing can have been left over from an earlier step. */
+  gboolean is_first_step = analysis->device->has_facts && !analysis->device->starts_mid_run &&
+                           self->document->findings->oom != NULL &&
+                           self->document->findings->n_fitting_steps == 0;
+  if (could_hide_leak(analysis) && !is_solved && !is_first_step)
     g_ptr_array_add(of_device, tell_why_leak_is_hidden(analysis->device));
   else if (analysis->leaks.len > 0 && analysis->leaks.data[0].n_steps < STEPS_TO_TRUST_A_LEAK)
     wo_sentences_add(of_device, _("The growth was seen over only a few steps, so it could be a "

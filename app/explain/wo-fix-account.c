@@ -150,7 +150,8 @@ gboolean wo_findings_replace_headline(const WoFindings *findings)
   if (findings->oom == NULL || findings->all.len == 0)
     return FALSE;
   WoCauseKind cause = findings->analysis->causes[findings->analysis->main_oom].kind;
-  return cause == WO_CAUSE_WORKING_SET || (cause == WO_CAUSE_FRAGMENTATION &&
+  return cause == WO_CAUSE_WORKING_SET ||
+         findings->all.data[0].kind == WO_FINDING_NEEDLESS_GRAPH || (cause == WO_CAUSE_FRAGMENTATION &&
                                            findings->all.data[0].kind <= WO_FINDING_PENDING_FREES);
 }
 
@@ -236,7 +237,7 @@ static void add_framework_words(const WoSymbols *symbols, WoFixId id, GPtrArray 
 static const char *const plain_changes[WO_N_FIXES] = {
     [WO_FIX_RELEASE_HOLDER] =
         N_("Find what keeps these tensors, and store .item() or .detach().cpu() there, or clear "
-           "it. A recording with “whyoom run” names the holder."),
+           "it."),
     [WO_FIX_COLLECT_GARBAGE] = N_("Delete each model and its optimizer when it is done with, and "
                                   "call gc.collect() before making the next."),
     [WO_FIX_CLONE_VIEW] = N_("Keep a .clone() of the slice."),
@@ -312,6 +313,9 @@ static char *describe_particulars(const WoFixes *fixes, const WoFix *fix, WoFixI
     return advise_on_outside(fix->finding);
   if (holder != NULL && fix->finding->kind == WO_FINDING_LARGE_VARIABLE)
     return describe_variable(holder, symbols);
+  if (id == WO_FIX_RELEASE_HOLDER && fix->finding != NULL && fix->finding->is_of_weights)
+    return g_strdup(_("These are the weights of models or adapters that were made earlier. Let go "
+                      "of each once it is done with, or move it to the CPU."));
   if (holder != NULL && id <= WO_FIX_RETRY_OUTSIDE_EXCEPT)
     return wo_holder_advice(holder, symbols);
   if (id == WO_FIX_EMPTY_CACHE_FIRST && fixes->findings->oom == NULL)
@@ -351,7 +355,10 @@ static void add_change(const WoFixes *fixes, const WoFix *fix, WoFixId id, GPtrA
 {
   char *particulars = describe_particulars(fixes, fix, id);
   g_ptr_array_add(sentences, particulars != NULL ? particulars : g_strdup(_(plain_changes[id])));
-  add_framework_words(fixes->findings->analysis->device->symbols, id, sentences);
+  const WoDevice *device = fixes->findings->analysis->device;
+  if (id == WO_FIX_RELEASE_HOLDER && !device->has_facts)
+    wo_sentences_add(sentences, "%s", _("A recording with “whyoom run” names the holder."));
+  add_framework_words(device->symbols, id, sentences);
 }
 
 char *wo_fix_describe_change(const WoFixes *fixes, const WoFix *fix)
@@ -382,6 +389,10 @@ static void add_effect(const WoFixes *fixes, const WoFix *fix, GPtrArray *senten
                      peak.text, capacity.text);
   else if (ran_out && fix->fit == WO_FIT_NO)
     wo_sentences_add(sentences, "%s", _("It is not enough alone."));
+  else if (ran_out && fix == fixes->all.data && fix->changes.batch > 0)
+    wo_sentences_add(sentences, "%s",
+                     _("The job failed too early to tell whether that fits; “whyoom fit” finds the "
+                       "largest batch that does."));
   else if (ran_out && fix == fixes->all.data && fix->id >= WO_FIX_ALLOCATOR_SETTING)
     wo_sentences_add(
         sentences, "%s",

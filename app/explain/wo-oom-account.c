@@ -24,6 +24,8 @@ const char *wo_cause_label(WoCauseKind kind)
 static char *tell_leak(const WoAnalysis *analysis, const WoLeak *leak)
 {
   g_autofree char *holder = wo_leak_name_holder(analysis, leak);
+  if (holder != NULL && leak->holder->kind == WO_HOLDER_GARBAGE)
+    return g_strdup_printf(_("Out of memory because %s filled the device"), holder);
   if (holder != NULL)
     return g_strdup_printf(_("Out of memory because a leak in %s filled the device"), holder);
   return g_strdup_printf(_("Out of memory because a leak at %s filled the device"),

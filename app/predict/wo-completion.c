@@ -11,6 +11,7 @@
 #define MIN_VOCABULARY 1000
 #define MAX_ADDED_BLOCKS 2000000
 #define MAX_LAYERS_IN_GROUP 6
+#define HEAD_DIVISOR 16
 
 /* From the step before */
 
@@ -153,8 +154,10 @@ static void finish_layers(FirstStep *self)
 {
   g_autoptr(GHashTable) layers = weigh_layers(self);
   g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(LayerRun));
-  if (!list_layer_runs(self, layers, runs) || runs->len < 2) {
-    self->is_whole = runs->len >= 2 && g_hash_table_size(layers) == 0;
+  gboolean is_inside = list_layer_runs(self, layers, runs);
+  /* Between two layers there may be a function, such as F.relu(). */
+  if (runs->len < 2 || (!is_inside && g_hash_table_size(layers) == 0)) {
+    self->is_whole = runs->len >= 2;
     return;
   }
   gboolean may_differ = follows_its_weights(self);
@@ -163,7 +166,11 @@ static void finish_layers(FirstStep *self)
   g_autoptr(GList) weights = g_list_sort(g_hash_table_get_values(layers), compare_lightest_first);
   if (!may_differ && finish_groups(self, runs, weights))
     return;
-  for (const GList *later = weights; self->is_whole; later = later->next) {
+  /* A Sequential may end in a small head. */
+  const GList *first = weights;
+  while (!may_differ && first != NULL && GPOINTER_TO_SIZE(first->data) < next.weight / HEAD_DIVISOR)
+    first = first->next;
+  for (const GList *later = first; self->is_whole; later = later->next) {
     double growth = sqrt((double)MAX(whole.weight, 1) / (double)MAX(next.weight, 1));
     self->is_whole =
         (growth == 1 || may_differ) && self->trace->blocks.len < MAX_ADDED_BLOCKS &&

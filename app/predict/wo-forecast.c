@@ -190,8 +190,7 @@ static gboolean drop_holder(WoEditedTrace *trace, const char *name)
     }
   }
   g_qsort_with_data(held.data, (int)held.len, sizeof *held.data, compare_indices, NULL);
-  /* The loop's own variable keeps a graph until the next pass has returned. */
-  return wo_remedy_drop(trace, &held, is_graph ? 1 : 0);
+  return wo_remedy_drop(trace, &held, is_graph);
 }
 
 static gboolean apply(const WoForecaster *self, WoEditedTrace *trace, const WoJobChanges *changes,

@@ -313,12 +313,17 @@ gboolean wo_remedy_chunk_loss(WoEditedTrace *trace, gint64 n_chunks)
 {
   g_auto(WoShapes) shapes = {wo_edited_trace_get_symbols(trace)};
   gint64 n_classes = 0;
+  gint64 n_tokens = 0;
   WO_FOR_EACH_BLOCK (block, trace) {
     const WoContext *context = wo_edited_trace_context_of(trace, block);
     WoShape shape = wo_shapes_get(&shapes, context->shape);
     if (g_str_has_prefix(wo_edited_trace_text(trace, context->autograd_node), "LogSoftmax"))
       n_classes = MAX(n_classes, wo_shape_last(&shape, 0));
+    /* A first step that failed has no backward pass to show them. */
+    else if (block->role == WO_ROLE_PARAMETER && is_in_module(trace, block, "Embedding"))
+      n_tokens = MAX(n_tokens, shape.of[0]);
   }
+  n_classes = n_classes > 0 ? n_classes : n_tokens;
   gboolean has_changed = FALSE;
   WO_FOR_EACH_BLOCK (block, trace) {
     WoShape shape = wo_shapes_get(&shapes, wo_edited_trace_context_of(trace, block)->shape);
@@ -460,9 +465,19 @@ gboolean wo_remedy_shard(WoEditedTrace *trace, gint64 n_ranks)
 
 /* A holder */
 
-/* By the next step or the model's next call, a loop has let go of the last one's tensors. */
-gboolean wo_remedy_drop(WoEditedTrace *trace, const WoIndexVector *allocations, guint n_more_passes)
+static WoPlace find_last_backward_block(const WoEditedTrace *trace)
 {
+  WoPlace place = 0;
+  WO_FOR_EACH_BLOCK (block, trace)
+    place = block->phase == WO_PHASE_BACKWARD ? block->birth : place;
+  return place;
+}
+
+/* By the next step or the model's next call, a loop has let go of the last one's tensors. Where no
+ * backward pass frees a graph, the loop's own variable keeps it for one call more. */
+gboolean wo_remedy_drop(WoEditedTrace *trace, const WoIndexVector *allocations, gboolean is_graph)
+{
+  WoPlace last_backward = find_last_backward_block(trace);
   const WoIndexVector *starts = &trace->facts->steps.starts;
   gboolean has_changed = FALSE;
   g_autoptr(GArray) passes = wo_edited_trace_list_passes(trace);
@@ -471,6 +486,7 @@ gboolean wo_remedy_drop(WoEditedTrace *trace, const WoIndexVector *allocations, 
     while (n_begun < passes->len &&
            g_array_index(passes, WoEditedBlock, n_begun).birth <= block->birth)
       n_begun++;
+    guint n_more_passes = is_graph && block->birth > last_backward;
     guint next = n_begun + n_more_passes;
     WoPlace next_pass = next < passes->len ? g_array_index(passes, WoEditedBlock, next).birth - 0.01
                                            : WO_PLACE_NEVER;

@@ -17,7 +17,5 @@ gboolean wo_remedy_chunk_loss(WoEditedTrace *trace, gint64 n_chunks);
 gboolean wo_remedy_use_no_grad(WoEditedTrace *trace);
 /* FSDP over that many ranks, with each layer gathered on its own. */
 gboolean wo_remedy_shard(WoEditedTrace *trace, gint64 n_ranks);
-/* Frees each of those allocations, which are ascending, with the step that made it, or so many
- * later. */
-gboolean wo_remedy_drop(WoEditedTrace *trace, const WoIndexVector *allocations,
-                        guint n_more_passes);
+/* Frees each of those allocations, which are ascending, with the step that made it. */
+gboolean wo_remedy_drop(WoEditedTrace *trace, const WoIndexVector *allocations, gboolean is_graph);
