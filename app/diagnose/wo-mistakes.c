@@ -14,7 +14,6 @@
 #define MIN_REGROWTHS 3
 #define MAX_BLOCKS_BACK 10000
 #define MIN_KEPT_PASSES 3
-#define MIN_GRAPH_LINES 2
 
 gboolean wo_findings_is_regrown(const WoFindings *self, guint32 allocation)
 {
@@ -117,8 +116,10 @@ static WoFindingKind classify_holder(const WoFindings *self, const WoHolder *hol
 static WoFinding describe_holder(const WoFindings *self, const WoRankedHolder *entry)
 {
   guint32 example = find_largest(self, &entry->holder->allocations);
-  return (WoFinding){classify_holder(self, entry->holder, example), entry->holder->bytes,
-                     entry->bytes_per_step, entry->holder,
+  return (WoFinding){classify_holder(self, entry->holder, example),
+                     entry->holder->bytes,
+                     entry->bytes_per_step,
+                     entry->holder,
                      example != WO_NONE ? wo_findings_get_site(self, example) : NULL,
                      .is_of_weights = is_weight(self, example)};
 }
@@ -468,12 +469,12 @@ static gboolean find_needless_graph(WoFindings *self)
          add_if_large(self, WO_FINDING_NEEDLESS_GRAPH, is_saved_for_backward, 0, WO_NEVER);
 }
 
-/* A loop that feeds a model its own result, as a sampler does, chains all its calls in one graph. That
- * grows on many lines at once, and only the running step holds it. */
+/* A loop that feeds a model its own result, as a sampler does, chains all its calls in one graph,
+ * which the running step holds. */
 static gboolean find_chained_graph(WoFindings *self)
 {
   const WoLeakVector *leaks = &self->analysis->leaks;
-  return leaks->len >= MIN_GRAPH_LINES && leaks->data[0].holder != NULL &&
+  return leaks->len > 0 && leaks->data[0].holder != NULL &&
          leaks->data[0].holder->kind == WO_HOLDER_STEP && find_needless_graph(self);
 }
 
@@ -489,18 +490,10 @@ void wo_findings_add_mistakes(WoFindings *self)
     gboolean (*find)(WoFindings *self);
     gboolean needs_oom;
   } rules[] = {
-      {find_by_holder},
-      {find_retry, TRUE},
-      {find_earlier_models},
-      {find_sawtooth},
-      {find_chained_graph},
-      {find_leak},
-      {find_loaded_checkpoint},
-      {find_gathered_evaluation},
-      {find_left_from_evaluation, TRUE},
-      {find_kept_graphs, TRUE},
-      {find_needless_graph},
-      {find_pile, TRUE},
+      {find_by_holder},         {find_retry, TRUE},         {find_earlier_models},
+      {find_sawtooth},          {find_chained_graph},       {find_leak},
+      {find_loaded_checkpoint}, {find_gathered_evaluation}, {find_left_from_evaluation, TRUE},
+      {find_kept_graphs, TRUE}, {find_needless_graph},      {find_pile, TRUE},
   };
   for (gsize i = 0; i < G_N_ELEMENTS(rules); i++) {
     if ((self->oom != NULL || !rules[i].needs_oom) && rules[i].find(self))

@@ -150,9 +150,9 @@ gboolean wo_findings_replace_headline(const WoFindings *findings)
   if (findings->oom == NULL || findings->all.len == 0)
     return FALSE;
   WoCauseKind cause = findings->analysis->causes[findings->analysis->main_oom].kind;
-  return cause == WO_CAUSE_WORKING_SET ||
-         findings->all.data[0].kind == WO_FINDING_NEEDLESS_GRAPH || (cause == WO_CAUSE_FRAGMENTATION &&
-                                           findings->all.data[0].kind <= WO_FINDING_PENDING_FREES);
+  return cause == WO_CAUSE_WORKING_SET || findings->all.data[0].kind == WO_FINDING_NEEDLESS_GRAPH ||
+         (cause == WO_CAUSE_FRAGMENTATION &&
+          findings->all.data[0].kind <= WO_FINDING_PENDING_FREES);
 }
 
 static void add_when(const WoFindings *findings, GPtrArray *sentences)
@@ -423,7 +423,10 @@ char *wo_fixes_describe_first(const WoFixes *fixes)
 GPtrArray *wo_fixes_describe_others(const WoFixes *fixes)
 {
   GPtrArray *texts = wo_sentences_new();
-  for (gsize i = 1; i < MIN(fixes->all.len, MAX_FIXES); i++)
-    g_ptr_array_add(texts, wo_fix_describe(fixes, &fixes->all.data[i]));
+  for (gsize i = 1; i < fixes->all.len && texts->len + 1 < MAX_FIXES; i++) {
+    const WoFix *fix = &fixes->all.data[i];
+    if (!(fixes->all.data[0].together_with & (1U << fix->id)))
+      g_ptr_array_add(texts, wo_fix_describe(fixes, fix));
+  }
   return texts;
 }

@@ -7,6 +7,7 @@ import subprocess
 
 import tap
 from command_case import FIXTURES, CommandTest
+from recordings import ALLOC, CHUNK_SIZE, PROPERTY, SAMPLE, SEGMENT_ALLOC, chunks, record
 from simulation import GIB, MIB, Gpu, Model, OutOfMemory
 
 LEAKING = FIXTURES / "holders.whyoom"
@@ -110,6 +111,57 @@ class Findings(CommandTest):
             snapshot["device_traces"] = [snapshot["device_traces"][0], other["device_traces"][0]]
             ids = [finding["id"] for finding in self.explain(snapshot)["findings"]]
             self.assertEqual("uneven_devices" in ids, is_named)
+
+    def measure_workspace(self, size):
+        gpu = Gpu()
+        model = Model(gpu)
+        for _ in range(4):
+            model.healthy_step()
+        result = gpu.tensor(500 * MIB, "train.py:7:main")
+        gpu.scratch(size, "train.py:7:main")
+        gpu.drop(result)
+        model.healthy_step()
+        return self.explain(gpu.snapshot())["devices"][0]["roles"]["workspaces"]
+
+    def test_a_matmuls_own_workspace_is_named(self):
+        self.assertEqual(self.measure_workspace(32 * MIB), 32 * MIB)
+        self.assertEqual(self.measure_workspace(34 * MIB), 0)
+
+    def test_what_leaks_has_a_role(self):
+        roles = self.json("explain", FIXTURES / "oom_leak.pickle")["ooms"][0]["roles"]
+        self.assertGreater(roles["kept"], 4 * roles["unknown"])
+
+
+class OutsideGrowth(CommandTest):
+    """The job's process is 42, and memory outside its allocator grows from 1 to 5 GiB."""
+
+    def describe(self, *properties):
+        events = [record(SEGMENT_ALLOC, GIB, GIB), record(ALLOC, GIB, GIB)]
+        events += [record(SAMPLE, size * GIB // 2, 8 * GIB) for size in range(2, 11)]
+        symbols = [(PROPERTY, text.encode()) for text in properties]
+        parts = chunks([], events, more_symbols=symbols)
+        path = self.folder / "rank0.whyoom"
+        path.write_bytes(b"".join(part.ljust(CHUNK_SIZE, b"\0") for part in parts))
+        findings = self.json("explain", path)["findings"]
+        return " ".join(each["text"] for each in findings if each["id"] == "outside_grows")
+
+    def test_it_is_split_by_process(self):
+        self.assertRegex(self.describe(f"processes.0=42:{6 * GIB} "), "^This process")
+        crowded = f"processes.0=42:{3 * GIB // 2} 7:{9 * GIB // 2} "
+        self.assertRegex(self.describe(crowded), "^Other processes")
+
+    def test_in_a_container_the_job_is_known_only_by_its_reserve(self):
+        self.assertRegex(self.describe(f"processes.0=7:{6 * GIB} 8:{MIB} "), "^This process")
+        either = f"processes.0=7:{3 * GIB // 2} 8:{9 * GIB // 2} "
+        self.assertRegex(self.describe(either), "^Memory outside")
+
+    def test_a_damaged_list_names_no_one(self):
+        self.assertRegex(self.describe("processes.0=42:-1 x:y 42"), "^Memory outside")
+
+    def test_a_gpu_that_shares_the_hosts_memory_needs_evidence(self):
+        self.assertEqual(self.describe("integrated.0=1"), "")
+        own = f"processes.0=42:{6 * GIB} "
+        self.assertRegex(self.describe("integrated.0=1", own), "^This process")
 
 
 if __name__ == "__main__":

@@ -21,8 +21,6 @@ CASES = list(csv.DictReader((FOLDER / "cases.tsv").read_text().splitlines(), del
 FATAL = [case for case in CASES if case["dies"] == "yes"]
 # Their FIX takes another size than the one that is advised.
 UNLIKE_THEIR_RERUNS = {"giant_graph", "own_decoder"}
-# The savings that docs/reference/fixes.md lists as further off than a tenth.
-TOLERANCES = {"eager_attention": 0.15, "total_loss": 0.2, "evaluation_logits": 0.5}
 WITH_HISTORY = """
 import runpy, sys, torch
 torch.cuda.memory._record_memory_history(stacks="python", max_entries=2_000_000)
@@ -59,6 +57,10 @@ def explain(case, launcher=(), python_options=(), **variables):
         done = subprocess.run(command, cwd=folder, env=environment, capture_output=True)
         (path,) = [*Path(folder).glob("*.whyoom"), *Path(folder).glob("*.pickle")]
         return {**json.loads(succeed("explain", "--json", path)), "status": done.returncode}
+
+
+def find_case(job):
+    return next(case for case in CASES if case["job"] == job)
 
 
 def explain_all(cases, **options):
@@ -110,10 +112,25 @@ class Cases(unittest.TestCase):
                     continue
                 need = fix["peak_allocated_bytes"] + fix["saving_bytes"]
                 saving = need - rerun["devices"][0]["peak_allocated_bytes"]
-                tolerance = TOLERANCES.get(case["job"], 0.1)
-                self.assertAlmostEqual(fix["saving_bytes"] / saving, 1, delta=tolerance)
+                self.assertAlmostEqual(fix["saving_bytes"] / saving, 1, delta=0.1)
                 n_compared += 1
         self.assertGreater(n_compared, len(FATAL) / 2)
+
+    def test_changes_are_combined_where_none_is_enough(self):
+        first, *others = explain_recordings()[CASES.index(find_case("two_changes"))]["fixes"]
+        self.assertEqual((first["together_with"], first["fits"]), (["chunk_loss"], True))
+        self.assertEqual({other["fits"] for other in others}, {False})
+
+    def test_memory_outside_is_put_down_to_its_process(self):
+        case = find_case("other_process")
+        own = explain_recordings()[CASES.index(case)]
+        self.assertTrue(own["findings"][0]["text"].startswith("This process holds"))
+        crowded = {"launcher": (WHYOOM, "run", "--"), "FIX": 1, "STANDIN_NEIGHBOUR_MIB": 7400}
+        others = explain(case, **crowded)
+        self.assertEqual(others["findings"][0]["bytes"], 7400 << 20)
+        self.assertIn("Stop process 4121", others["fixes"][0]["change"])
+        shared = explain(case, STANDIN_INTEGRATED=1, **crowded)
+        self.assertIn("page cache", shared["findings"][0]["text"])
 
     def test_the_frameworks_have_the_arguments_that_fixes_name(self):
         source = (SOURCE / "app" / "explain" / "wo-fix-account.c").read_text()

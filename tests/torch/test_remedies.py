@@ -67,6 +67,8 @@ def list_remedy_cases():
         yield Case(model, f"--batch 32 --checkpoint {layers}", {**large, "checkpoint": True})
         for optimizer in ("sgd", "no-foreach"):
             yield Case(model, f"--optimizer {optimizer}", {"optimizer": optimizer})
+        after = {**large, "autocast": True}
+        yield Case(model, "--batch 32 --precision autocast", after, ESTIMATED)
         yield Case(model, "--batch 32 --no-grad", {**large, "no_grad": True}, ESTIMATED)
     for model in ("encoder", "vit"):
         for optimizer in ("adafactor", "8bit"):
@@ -104,6 +106,7 @@ def list_oom_cases():
 HEAD_SIZED = Case(
     "decoder", "--length 1600", {"length": 1600}, before=(("length", 64), ("attention", "eager"))
 )
+UNDER_AUTOCAST = {"model": "decoder", "batch": 32, "autocast": True}
 ANOTHER_LENGTH = {"model": "decoder", "attention": "eager"}
 IN_FIRST_LAYER = Case(
     "convolutional", "", {"capacity_mib": 0}, before=(("batch", 32), ("capacity_mib", 700))
@@ -208,6 +211,8 @@ class Predictions(unittest.TestCase):
         self.assertNotIn("--attention", offered())
         self.assertNotIn("--checkpoint", offered(checkpoint=True))
         self.assertNotIn("--precision", offered(bf16=True))
+        options = [each["options"] for each in predict(UNDER_AUTOCAST)["remedies"]]
+        self.assertNotIn("--precision autocast", options)
         self.assertNotIn("--loss-chunks", offered(loss_chunks=8))
 
 
