@@ -78,18 +78,29 @@ static void name_blas_workspaces(WoFacts *self)
   }
 }
 
-/* What the first step leaves is more often a part of the model, such as an optimizer's state. */
+/* What the first step leaves is more often a part of the model, such as an optimizer's state. So
+ * its blocks, like the last steps', count only if the same stack has made others that were kept. */
 static void name_kept(WoFacts *self)
 {
   const WoTimeline *allocations = &self->sites->device->allocations;
   const WoIndexVector *starts = &self->steps.starts;
+  const WoExtent *extents = allocations->extents.data;
+  if (starts->len == 0)
+    return;
+  guint32 n_stacks = wo_interner_count(&self->sites->device->symbols->stacks);
+  g_autofree guint8 *keeps = g_new0(guint8, n_stacks);
   for (gsize step = 1; step + 2 < starts->len; step++) {
     guint32 end = wo_timeline_count_born(allocations, starts->data[step + 1]);
     for (guint32 i = wo_timeline_count_born(allocations, starts->data[step]); i < end; i++) {
-      if (self->roles[i] == WO_ROLE_UNKNOWN &&
-          allocations->extents.data[i].release > starts->data[step + 2])
-        self->roles[i] = WO_ROLE_KEPT;
+      if (self->roles[i] != WO_ROLE_UNKNOWN || extents[i].release <= starts->data[step + 2])
+        continue;
+      self->roles[i] = WO_ROLE_KEPT;
+      keeps[extents[i].stack] = extents[i].stack > WO_STACK_EMPTY;
     }
+  }
+  for (gsize i = 0; i < allocations->extents.len; i++) {
+    if (self->roles[i] == WO_ROLE_UNKNOWN && keeps[extents[i].stack])
+      self->roles[i] = WO_ROLE_KEPT;
   }
 }
 

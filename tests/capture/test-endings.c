@@ -63,6 +63,11 @@ bool wc_driver_measure(WcDriver *self, int index, uint64_t *used, uint64_t *tota
   return pass(OBSTACLE_DRIVER);
 }
 
+int wc_driver_get_attribute(WcDriver *self, int index, WC_CU_ATTRIBUTE attribute)
+{
+  return 0;
+}
+
 /* In place of libc's. The last copy calls it after each 4 MiB. */
 static gulong flush_time_us;
 

@@ -121,7 +121,7 @@ class Findings(CommandTest):
         gpu.scratch(size, "train.py:7:main")
         gpu.drop(result)
         model.healthy_step()
-        return self.explain(gpu.snapshot())["devices"][0]["roles"]["workspaces"]
+        return self.explain(gpu.snapshot())["devices"][0]["peak"]["roles"]["workspaces"]
 
     def test_a_matmuls_own_workspace_is_named(self):
         self.assertEqual(self.measure_workspace(32 * MIB), 32 * MIB)
