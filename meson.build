@@ -39,7 +39,8 @@ add_project_arguments(
 
 gtk_dep = dependency('gtk4', version: '>= 4.8', required: get_option('gui'))
 adwaita_dep = dependency('libadwaita-1', version: '>= 1.2', required: get_option('gui'))
-build_gui = gtk_dep.found() and adwaita_dep.found()
+source_view_dep = dependency('gtksourceview-5', version: '>= 5.6', required: get_option('gui'))
+build_gui = gtk_dep.found() and adwaita_dep.found() and source_view_dep.found()
 
 subdir('libcapture')
 subdir('data')

@@ -6,7 +6,7 @@ _whyoom_options() {
   local sites='--device= --user-path= --library-path='
   local recording='-o= --output= --max-size= --cpu --operators --no-source --no-holders'
   case $1 in
-    explain) echo "--json --markdown --verbose --fail-on= --max-peak= --capacity= $sites" ;;
+    explain) echo "--json --markdown --verbose --source-path= --fail-on= --max-peak= --capacity= $sites" ;;
     holders) echo "--json --timeout= $sites" ;;
     summary | jobs) echo "--json" ;;
     top) echo "--by= --unfold --at= --all --json --csv $sites" ;;

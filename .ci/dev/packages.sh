@@ -45,6 +45,7 @@ probe_core() {
 probe_gui() {
   need libgtk-4-dev pkg-config --exists gtk4
   need libadwaita-1-dev pkg-config --exists libadwaita-1
+  need libgtksourceview-5-dev pkg-config --exists gtksourceview-5
   need_program libxml2-utils xmllint
   need_program shared-mime-info update-mime-database
   need_program desktop-file-utils update-desktop-database

@@ -11,6 +11,7 @@ typedef struct {
   gboolean as_json;
   gboolean as_markdown;
   gboolean is_verbose;
+  GPtrArray *path_map;
 } Request;
 
 /* Returns NULL after printing the error. */
@@ -54,8 +55,10 @@ static int examine_file(const Request *request, const char *path, const WoRanks 
   g_autoptr(GPtrArray) analyses = snapshot != NULL ? analyse(request, snapshot, path) : NULL;
   if (analyses == NULL)
     return WO_EXIT_FAILURE;
-  WoExplanation explanation = {snapshot, analyses, ranks, request->is_verbose,
-                               wo_command_may_use_color(stdout)};
+  g_autoptr(WoSourceFiles) sources =
+      request->is_verbose ? wo_source_files_new(snapshot, request->path_map) : NULL;
+  WoExplanation explanation = {
+      snapshot, analyses, ranks, request->is_verbose, wo_command_may_use_color(stdout), sources};
   if (prints && print_explanation(request, &explanation) != WO_EXIT_OK)
     return WO_EXIT_FAILURE;
 
@@ -83,11 +86,27 @@ static int examine_folder(const Request *request, const char *folder)
   return status;
 }
 
+/* Returns NULL unless each is FROM=TO. */
+static GPtrArray *parse_path_map(char *const *rules)
+{
+  g_autoptr(GPtrArray) map = wo_path_map_new();
+  for (gsize i = 0; rules != NULL && rules[i] != NULL; i++) {
+    g_auto(GStrv) folders = g_strsplit(rules[i], "=", 2);
+    if (g_strv_length(folders) != 2 || *folders[1] == '\0')
+      return NULL;
+    g_autofree char *from = *folders[0] != '\0' ? g_build_path("/", folders[0], "/", NULL) : NULL;
+    g_autofree char *to = g_build_path("/", folders[1], "/", NULL);
+    wo_path_map_add(map, from != NULL ? from : "", to);
+  }
+  return g_steal_pointer(&map);
+}
+
 static int run(const WoCommand *self, char **arguments)
 {
   g_auto(WoSiteOptions) options = {0};
   Request request = {&options, {.max_peak = -1}};
   g_auto(GStrv) conditions = NULL;
+  g_auto(GStrv) source_paths = NULL;
   g_autofree char *max_peak = NULL;
   g_autofree char *capacity = NULL;
   const GOptionEntry entries[] = {
@@ -96,6 +115,8 @@ static int run(const WoCommand *self, char **arguments)
        N_("Print the figures behind the answer too")},
       {"markdown", 0, 0, G_OPTION_ARG_NONE, &request.as_markdown,
        N_("Print Markdown, to paste into a bug report")},
+      {"source-path", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &source_paths,
+       N_("With --verbose, read the code of the job's folder FROM in TO"), "FROM=TO"},
       {"fail-on", 0, 0, G_OPTION_ARG_STRING_ARRAY, &conditions,
        N_("Exit with status 3 if one of these is found"), "oom,leak"},
       {"max-peak", 0, 0, G_OPTION_ARG_STRING, &max_peak,
@@ -118,6 +139,10 @@ static int run(const WoCommand *self, char **arguments)
     return wo_command_usage_error(self, _("%s takes a size such as 512MiB or 40GB"), "--max-peak");
   if (capacity != NULL && !wo_size_parse(capacity, &request.capacity))
     return wo_command_usage_error(self, _("%s takes a size such as 512MiB or 40GB"), "--capacity");
+  g_autoptr(GPtrArray) path_map = parse_path_map(source_paths);
+  if (path_map == NULL)
+    return wo_command_usage_error(self, _("--source-path takes two folders, as FROM=TO"));
+  request.path_map = path_map;
 
   if (g_file_test(operands[0], G_FILE_TEST_IS_DIR))
     return examine_folder(&request, operands[0]);

@@ -4,6 +4,7 @@ core_sources += files(
   'wo-document.c',
   'wo-fix-account.c',
   'wo-forecast-account.c',
+  'wo-function-name.c',
   'wo-holder-account.c',
   'wo-inspection.c',
   'wo-job-end.c',

@@ -79,15 +79,26 @@ static WoFrameLine make_line(const WoSites *sites, WoFrameId id)
   };
 }
 
+/* Only then do the arguments of _record_memory_history() help. A pickle that was exported from a
+ * recording still has its facts. */
+static gboolean is_from_memory_history(const WoDevice *device)
+{
+  return !device->is_recorded && !device->has_facts && !device->is_profiled;
+}
+
 static const char *usual_reason(const WoDevice *device, WoStackId stack)
 {
+  if (device->is_profiled)
+    return _("The profiler has no stack for this. It records stacks with with_stack=True.");
+  if (!is_from_memory_history(device))
+    return stack == WO_STACK_NOT_CAPTURED
+               ? _("The recording has no stack for this.")
+               : _("No Python code was running in this thread, as is usual in the backward pass.");
   if (!device->has_stacks)
     return _("This snapshot has no stacks. Record with context=\"all\" and stacks=\"python\" to "
              "get them.");
   if (stack == WO_STACK_NOT_CAPTURED)
     return _("PyTorch did not capture a stack here.");
-  if (device->has_facts)
-    return _("No Python code was running in this thread, as is usual in the backward pass.");
   return _("No Python code was running in this thread. That is usual in the backward pass, which "
            "runs in a C++ thread. Record with stacks=\"all\" to see which autograd node it was.");
 }
@@ -105,7 +116,7 @@ static void add_stack(WoInspection *self, const WoSites *sites, const char *titl
                       const char *why_empty)
 {
   WoStack frames = wo_symbols_stack(sites->device->symbols, stack);
-  WoInspectedStack inspected = {title, sites->device->symbols};
+  WoInspectedStack inspected = {title};
   for (guint32 i = 0; i < frames.depth; i++) {
     if (i > 0 && frames.frames[i] == frames.frames[i - 1])
       wo_vector_last(&inspected.lines)->repeats++;
@@ -302,8 +313,11 @@ static void add_birth_stack(WoInspection *self, const WoSites *sites, const char
   const WoDevice *device = sites->device;
   gboolean is_older = extent->birth == 0 && device->events.len > 0 && device->has_stacks;
   const char *why_empty =
-      _("It was allocated before the trace begins, and the file does not say where. "
-        "Start recording earlier, or raise max_entries.");
+      is_from_memory_history(device)
+          ? _("It was allocated before the trace begins, and the file does not say where. "
+              "Start recording earlier, or raise max_entries.")
+          : _("It was allocated before the trace begins, and the file does not say where. "
+              "Start recording earlier.");
   add_stacks(self, sites, title, extent->stack, extent->context, is_older ? why_empty : NULL);
 }
 
@@ -318,6 +332,8 @@ static void add_death_stack(WoInspection *self, const WoSites *sites, const char
   WoStackId stack = sites->device->events.data[moment - 1].stack;
   if (sites->device->frees_have_own_stacks || stack <= WO_STACK_EMPTY)
     add_stack(self, sites, title, stack, NULL);
+  else if (!is_from_memory_history(sites->device))
+    add_stack(self, sites, title, WO_STACK_NOT_CAPTURED, NULL);
   else
     add_stack(self, sites, title, WO_STACK_NOT_CAPTURED,
               _("In this snapshot a free repeats the stack that allocated. Record with "

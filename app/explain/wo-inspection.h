@@ -23,7 +23,6 @@ typedef struct {
 
 typedef struct {
   const char *title;
-  const WoSymbols *symbols;
   WO_VECTOR(WoFrameLine) lines; /* innermost first */
   char *note;                   /* in place of lines: why there are none, or preformatted text */
   gboolean is_preformatted;

@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-/* A pickle can repeat one long line at a few bytes a time. */
-#define MAX_SOURCE_FILE_SIZE ((gsize)4 << 20)
-
 void wo_symbols_init(WoSymbols *self)
 {
   *self = (WoSymbols){0};
@@ -84,15 +81,4 @@ const char *wo_symbols_source_line(const WoSymbols *self, const char *file, gint
   guint64 place = (guint64)wo_interner_find(&self->strings, file, strlen(file)) << 32 | line;
   guint32 index = wo_address_table_get(&self->source_places, place);
   return index != WO_NONE ? wo_symbols_text(self, self->source_lines.data[index].text) : NULL;
-}
-
-char *wo_symbols_source_file(const WoSymbols *self, const char *file, gint64 line)
-{
-  g_autoptr(GString) text = g_string_new(NULL);
-  gint64 count = 0;
-  for (const char *next; text->len < MAX_SOURCE_FILE_SIZE &&
-                         (next = wo_symbols_source_line(self, file, count + 1)) != NULL;
-       count++)
-    g_string_append_printf(text, "%s\n", next);
-  return count >= MAX(line, 1) ? g_string_free(g_steal_pointer(&text), FALSE) : NULL;
 }

@@ -95,8 +95,6 @@ WoContextId wo_symbols_add_context(WoSymbols *self, const WoContext *context);
 void wo_symbols_add_source_line(WoSymbols *self, WoSourceLine line);
 /* The text of that line as the job had it, or NULL. */
 const char *wo_symbols_source_line(const WoSymbols *self, const char *file, gint64 line);
-/* All of the file's text, or NULL unless it is there from its start to that line. */
-char *wo_symbols_source_file(const WoSymbols *self, const char *file, gint64 line);
 
 /* Always valid UTF-8, but it may hold control characters and markup. */
 static inline const char *wo_symbols_text(const WoSymbols *self, WoStringId id)

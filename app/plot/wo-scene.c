@@ -5,6 +5,7 @@ struct WoScene {
   const WoDevice *device;
   WoFrameRules rules; /* the scene's own copy */
   WoAnalysis *analysis;
+  WoLineIndex *line_index;
   WoIndexVector range_rows[WO_MAX_RANGE_ROWS];
   WoPeriodIndex *period_indexes[WO_N_ATTRIBUTES];
   WoStacking *stackings[WO_N_STACKINGS];
@@ -84,6 +85,7 @@ static void clear_scene(gpointer data)
     g_clear_pointer(&self->period_indexes[i], wo_period_index_unref);
   for (guint i = 0; i < WO_MAX_RANGE_ROWS; i++)
     wo_vector_clear(&self->range_rows[i]);
+  g_clear_pointer(&self->line_index, wo_line_index_free);
   wo_analysis_free(self->analysis);
   g_strfreev((GStrv)self->rules.user_paths);
   g_strfreev((GStrv)self->rules.library_paths);
@@ -137,6 +139,13 @@ const WoPeriodIndex *wo_scene_get_period_index(WoScene *self, WoAttributeId attr
   if (g_once_init_enter(index))
     g_once_init_leave(index, wo_period_index_new(&self->analysis->facts, &grouping));
   return *index;
+}
+
+const WoLineIndex *wo_scene_get_line_index(WoScene *self)
+{
+  if (g_once_init_enter(&self->line_index))
+    g_once_init_leave(&self->line_index, wo_line_index_new(wo_scene_get_sites(self), &self->rules));
+  return self->line_index;
 }
 
 const WoStacking *wo_scene_get_stacking(WoScene *self, WoStackingKind kind)

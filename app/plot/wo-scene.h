@@ -6,6 +6,9 @@
 #include "diagnose/wo-analysis.h"
 #include "model/wo-snapshot.h"
 #include "plot/trace/wo-group-filter.h"
+#include "plot/trace/wo-stacking.h"
+#include "plot/wo-coloring.h"
+#include "query/wo-line-totals.h"
 #include "query/wo-period.h"
 
 typedef struct WoScene WoScene;
@@ -26,6 +29,7 @@ const WoAnalysis *wo_scene_get_analysis(const WoScene *self);
 /* The device's ranges at one depth, as indices in order of time. */
 #define WO_MAX_RANGE_ROWS 3
 const WoIndexVector *wo_scene_get_range_row(const WoScene *self, guint depth);
+const WoLineIndex *wo_scene_get_line_index(WoScene *self);
 const WoStacking *wo_scene_get_stacking(WoScene *self, WoStackingKind kind);
 const WoColoring *wo_scene_get_coloring(WoScene *self, WoAttributeId mode);
 /* For wo_period_query(), grouped by that one attribute. */

@@ -4,6 +4,7 @@ core_sources += files(
   'wo-filter.c',
   'wo-inputs.c',
   'wo-line-pairs.c',
+  'wo-line-totals.c',
   'wo-ooms.c',
   'wo-peaks.c',
   'wo-period.c',

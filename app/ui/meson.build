@@ -17,7 +17,6 @@ ui_sources = files(
   'pages/wo-run-picker.c',
   'pages/wo-segments-page.c',
   'pages/wo-fix-cards.c',
-  'pages/wo-settings-page.c',
   'pages/wo-whatif-panel.c',
   'plots/wo-cached-drawing.c',
   'plots/wo-canvas.c',
@@ -26,9 +25,11 @@ ui_sources = files(
   'plots/wo-flame-view.c',
   'plots/wo-minimap-view.c',
   'plots/wo-segments-view.c',
+  'shell/wo-allocator-window.c',
   'shell/wo-application.c',
   'shell/wo-export-window.c',
   'shell/wo-inspector.c',
+  'shell/wo-markdown-copy.c',
   'shell/wo-page-stack.c',
   'shell/wo-preferences-window.c',
   'shell/wo-search-bar.c',
@@ -37,6 +38,10 @@ ui_sources = files(
   'shell/wo-welcome.c',
   'shell/wo-window.c',
   'shell/wo-workspace.c',
+  'source/wo-code-view.c',
+  'source/wo-file-list.c',
+  'source/wo-memory-gutter.c',
+  'source/wo-source-page.c',
   'state/wo-cursor-query.c',
   'state/wo-loader.c',
   'state/wo-open-runs.c',
@@ -52,7 +57,6 @@ ui_sources = files(
   'widgets/wo-moment-picker.c',
   'widgets/wo-navigation-bar.c',
   'widgets/wo-row-model.c',
-  'widgets/wo-source-window.c',
   'widgets/wo-stack-view.c',
   'widgets/wo-table.c',
   'widgets/wo-widgets.c',
@@ -63,7 +67,7 @@ ui_resources = gnome.compile_resources(
   source_dir: ['.', '../../data'],
 )
 
-ui_deps = [core_dep, gtk_dep, adwaita_dep]
+ui_deps = [core_dep, gtk_dep, adwaita_dep, source_view_dep]
 ui_lib = static_library('whyoom-ui', ui_sources, ui_resources, dependencies: ui_deps)
 # Whole, because nothing refers to the resources by name.
 ui_dep = declare_dependency(link_whole: ui_lib, dependencies: ui_deps)

@@ -9,6 +9,7 @@
     <file alias="wo-compare-page.ui">pages/wo-compare-page.ui</file>
     <file alias="wo-export-window.ui">shell/wo-export-window.ui</file>
     <file alias="wo-live-bar.ui">live/wo-live-bar.ui</file>
+    <file alias="wo-source-page.ui">source/wo-source-page.ui</file>
     <file alias="wo-tab.ui">shell/wo-tab.ui</file>
     <file alias="wo-welcome.ui">shell/wo-welcome.ui</file>
     <file alias="wo-whatif-panel.ui">pages/wo-whatif-panel.ui</file>

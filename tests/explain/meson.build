@@ -1,4 +1,4 @@
-foreach name : ['inspect']
+foreach name : ['frame-words', 'inspect']
   test(
     name,
     executable('test-' + name, 'test-@0@.c'.format(name), dependencies: test_support_dep),
@@ -8,7 +8,7 @@ foreach name : ['inspect']
   )
 endforeach
 
-foreach name : ['fixes', 'outcomes', 'rank_findings', 'wording']
+foreach name : ['fixes', 'outcomes', 'rank_findings', 'source_lines', 'wording']
   test(
     name,
     test_python,

@@ -1,4 +1,4 @@
-/* What the inspector, search and the settings page say. */
+/* What the inspector, search and the notes on settings say. */
 #include "explain/wo-inspection.h"
 #include "explain/wo-labels.h"
 #include "explain/wo-setting-notes.h"

@@ -1,4 +1,4 @@
-foreach name : ['filter', 'period', 'query', 'sums']
+foreach name : ['filter', 'line-totals', 'period', 'query', 'sums']
   test(
     name,
     executable('test-' + name, 'test-@0@.c'.format(name), dependencies: test_support_dep),

@@ -19,7 +19,7 @@ window_env = test_env + {
   'XDG_DATA_HOME': meson.current_build_dir() / 'data',
 }
 
-foreach name : ['compare', 'every-page', 'explaining', 'file-chooser', 'files', 'cursor-query', 'forms', 'live', 'notifications', 'plots', 'whatif']
+foreach name : ['compare', 'every-page', 'explaining', 'file-chooser', 'files', 'cursor-query', 'forms', 'live', 'notifications', 'plots', 'source', 'whatif']
   program = executable(
     'test-' + name,
     'test-@0@.c'.format(name),
@@ -50,6 +50,25 @@ foreach name : ['compare', 'every-page', 'explaining', 'file-chooser', 'files', 
       timeout: 300,
     )
   endif
+endforeach
+
+header_test = executable(
+  'test-header',
+  'test-header.c',
+  link_with: window_support_lib,
+  dependencies: window_deps,
+)
+foreach language : ['en', 'de']
+  test(
+    'window-header-' + language,
+    header_test,
+    env: window_env + {'LC_ALL': 'C.UTF-8', 'LANGUAGE': language},
+    depends: [compiled_schemas, catalogs],
+    protocol: 'tap',
+    suite: 'ui',
+    is_parallel: false,
+    timeout: 300,
+  )
 endforeach
 
 jobs_test = executable(

@@ -65,9 +65,12 @@ static void test_file(Fixture *fixture, gconstpointer path)
   show_page(fixture, "segments");
   g_assert_cmpuint(
       wo_segments_view_get_map(wo_test_find_type(WO_TYPE_SEGMENTS_VIEW))->state->blocks.len, >, 0);
-  show_page(fixture, "settings");
-  g_assert_nonnull(wo_test_find_text(
-      state->device->settings->stated.len > 0 ? "max_split_size" : "No Allocator Settings"));
+  check_chart(fixture, "source");
+  WAIT_UNTIL(wo_test_find_named("show-in-blame") || wo_test_find_text("No Lines of Code"));
+  show_page(fixture, "source");
+  wo_test_activate(fixture, "allocator-settings");
+  WAIT_UNTIL(wo_test_find_text(state->device->settings->stated.len > 0 ? "max_split_size"
+                                                                       : "No Allocator Settings"));
 }
 
 static void add_files(const char *prefix, GStrv paths)

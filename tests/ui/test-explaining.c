@@ -244,8 +244,7 @@ static void test_source_and_markup(Fixture *fixture, gconstpointer data)
   GtkWidget *view = wo_test_find_type(GTK_TYPE_TEXT_VIEW);
   g_autofree char *shown = NULL;
   g_object_get(gtk_text_view_get_buffer(GTK_TEXT_VIEW(view)), "text", &shown, NULL);
-  g_assert_nonnull(strstr(shown, "2  x = torch.empty(9)"));
-  gtk_window_close(GTK_WINDOW(gtk_widget_get_root(view)));
+  g_assert_nonnull(strstr(shown, "\nx = torch.empty(9)"));
 }
 
 int main(int argc, char **argv)

@@ -58,7 +58,7 @@ static void test_follows_pauses_and_resumes(Fixture *fixture, gconstpointer data
 
 static void test_every_page_follows(Fixture *fixture, gconstpointer data)
 {
-  static const char *const pages[] = {"overview", "segments", "cache", "blame", "settings"};
+  static const char *const pages[] = {"overview", "segments", "cache", "blame", "source"};
   g_autoptr(WoTestJob) job = follow_new_job(fixture);
   for (gsize i = 0; i < G_N_ELEMENTS(pages); i++) {
     g_autofree char *action = g_strconcat("page::", pages[i], NULL);

@@ -69,6 +69,7 @@ static void set_up(Fixture *fixture, gconstpointer data)
   g_settings_reset(wo_preferences_get(), "recent-files");
   g_settings_reset(wo_preferences_get(), "color-scheme");
   g_settings_reset(wo_preferences_get(), "library-paths");
+  g_settings_reset(wo_preferences_get(), "source-paths");
   fixture->folder = g_dir_make_tmp("whyoom-XXXXXX", NULL);
   fixture->window = wo_window_new(GTK_APPLICATION(g_application_get_default()));
   /* The smallest screen that the viewer promises to be usable on. */

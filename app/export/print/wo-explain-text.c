@@ -78,12 +78,13 @@ static void append_rows(GString *text, const WoSection *section)
   wo_columns_append(table, text, "  ");
 }
 
-static void append_in_use(GString *text, const WoAnalysis *analysis, const WoSection *section)
+static void append_in_use(GString *text, const WoAnalysis *analysis, const WoSection *section,
+                          WoSourceFiles *sources)
 {
-  wo_top_append_groups(text, &analysis->facts, section->sites, section->max_sites);
+  wo_top_append_groups(text, &analysis->facts, section->sites, section->max_sites, sources);
   if (section->modules != NULL) {
     g_string_append_c(text, '\n');
-    wo_top_append_groups(text, &analysis->facts, section->modules, section->max_sites);
+    wo_top_append_groups(text, &analysis->facts, section->modules, section->max_sites, NULL);
   }
   wo_top_append_roles(text, analysis, &section->roles);
 }
@@ -171,7 +172,7 @@ static void append_document(const WoExplanation *self, GString *text, const WoDo
       append_texts(text, section, said);
     } else if (section->form == WO_SECTION_AS_SITES) {
       append_heading(text, section);
-      append_in_use(text, analysis, section);
+      append_in_use(text, analysis, section, self->sources);
     } else {
       append_rows(text, section);
     }
@@ -257,7 +258,9 @@ char *wo_explanation_to_markdown(const WoExplanation *self)
   for (guint i = 0; !compares_ranks(self) && i < documents->len; i++)
     append_markdown_answer(text, documents->pdata[i]);
 
-  WoExplanation verbose = {self->snapshot, self->analyses, self->ranks, .is_verbose = TRUE};
+  g_autoptr(WoSourceFiles) sources = wo_source_files_new_recorded(self->snapshot);
+  WoExplanation verbose = {self->snapshot, self->analyses, self->ranks, .is_verbose = TRUE,
+                           .sources = sources};
   g_autofree char *details = render(&verbose, documents);
   g_auto(GStrv) lines = g_strsplit(g_strchomp(details), "\n", -1);
   g_string_append_printf(text, "<details><summary>%s</summary>\n\n", _("All of Whyoom's account"));

@@ -3,6 +3,7 @@
 
 #include "diagnose/wo-analysis.h"
 #include "explain/wo-ranks.h"
+#include "read/code/wo-source-files.h"
 
 typedef struct {
   const WoSnapshot *snapshot;
@@ -10,9 +11,11 @@ typedef struct {
   const WoRanks *ranks;      /* the folder that the snapshot was chosen from, or NULL */
   gboolean is_verbose;       /* the text has the evidence too, and not only the answer */
   gboolean has_color;
+  WoSourceFiles *sources; /* for the text of the lines in tables, or NULL for none */
 } WoExplanation;
 
 char *wo_explanation_to_text(const WoExplanation *self);
-/* The answer, and then the verbose text as a block of code. */
+/* The answer, and then the verbose text as a block of code. It is for sharing, so it quotes only
+ * what the recording has, and nothing from files on this machine. */
 char *wo_explanation_to_markdown(const WoExplanation *self);
 char *wo_explanation_to_json(const WoExplanation *self);

@@ -1,5 +1,6 @@
 #include "export/print/wo-top.h"
 
+#include "explain/wo-code-account.h"
 #include "explain/wo-labels.h"
 #include "explain/wo-sentences.h"
 #include "export/print/wo-columns.h"
@@ -40,6 +41,7 @@ typedef struct {
   const WoFacts *facts;
   gint64 total;
   gsize max_rows;
+  WoSourceFiles *sources; /* or NULL */
 } Tree;
 
 static void add_row(const Tree *self, const WoGroup *group, const char *label, int depth)
@@ -48,6 +50,18 @@ static void add_row(const Tree *self, const WoGroup *group, const char *label, i
   wo_columns_add_row(self->table, wo_format_bytes(group->bytes).text,
                      wo_format_share(group->bytes, self->total).text,
                      wo_format_count(group->count).text, indented, NULL);
+}
+
+static void add_code(const Tree *self, const WoGroup *group, int depth)
+{
+  if (self->sources == NULL || group->attribute != WO_BY_SITE)
+    return;
+  g_autofree char *code =
+      wo_describe_site_code(self->sources, wo_sites_get(self->facts->sites, group->key));
+  if (code == NULL)
+    return;
+  g_autofree char *indented = g_strdup_printf("%*s%s", 2 * depth + 2, "", code);
+  wo_columns_add_row(self->table, "", "", "", indented, NULL);
 }
 
 static void add_rest(const Tree *self, Siblings rest, int depth)
@@ -78,6 +92,7 @@ static void add_siblings(const Tree *self, Siblings siblings, int depth)
     }
     g_autofree char *label = wo_describe_key(self->facts, group->attribute, group->key);
     add_row(self, group, label, depth);
+    add_code(self, group, depth);
     add_siblings(self, children_of(group), depth + 1);
   }
 }
@@ -97,14 +112,14 @@ static char *name_levels(const WoFacts *facts, const WoGroups *groups)
 }
 
 void wo_top_append_groups(GString *text, const WoFacts *facts, const WoGroups *groups,
-                          gsize max_rows)
+                          gsize max_rows, WoSourceFiles *sources)
 {
   if (groups->groups.len == 0)
     return;
   g_autoptr(WoColumns) table = wo_columns_new("rrrl");
   g_autofree char *levels = name_levels(facts, groups);
   wo_columns_add_row(table, _("Size"), _("Share"), _("Blocks"), levels, NULL);
-  add_siblings(&(Tree){table, facts, groups->total, max_rows}, top_level_of(groups), 0);
+  add_siblings(&(Tree){table, facts, groups->total, max_rows, sources}, top_level_of(groups), 0);
   wo_columns_append(table, text, "  ");
 }
 
@@ -189,7 +204,7 @@ char *wo_top_to_text(const WoAnalysis *analysis, const WoQuery *query, const WoG
   GString *text = g_string_new(NULL);
   wo_top_append_heading(text, analysis->device, groups->moment, groups->total);
   g_string_append(text, groups->groups.len > 0 ? "\n" : "");
-  wo_top_append_groups(text, facts, groups, max_rows);
+  wo_top_append_groups(text, facts, groups, max_rows, NULL);
   append_hint(text, facts, groups);
   if (query->n_attributes == 1 && query->by[0] == WO_BY_SITE) {
     WoRoleTotals roles = wo_query_roles_at(facts, groups->moment);

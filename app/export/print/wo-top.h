@@ -6,6 +6,7 @@
 #include "diagnose/wo-analysis.h"
 #include "model/wo-snapshot.h"
 #include "query/wo-query.h"
+#include "read/code/wo-source-files.h"
 
 /* In each list, groups past the first `max_rows` share one row, so that the table still adds up. */
 char *wo_top_to_text(const WoAnalysis *analysis, const WoQuery *query, const WoGroups *groups,
@@ -16,8 +17,9 @@ char *wo_top_to_csv(const WoFacts *facts, const WoQuery *query, const WoGroups *
 
 /* "GPU 0 after event 12: 4 MiB requested" */
 void wo_top_append_heading(GString *text, const WoDevice *device, WoMoment moment, gint64 bytes);
+/* With `sources`, which may be NULL, each site has the text of its line under it. */
 void wo_top_append_groups(GString *text, const WoFacts *facts, const WoGroups *groups,
-                          gsize max_rows);
+                          gsize max_rows, WoSourceFiles *sources);
 /* Appends nothing when no role is known. */
 void wo_top_append_roles(GString *text, const WoAnalysis *analysis, const WoRoleTotals *roles);
 

@@ -54,27 +54,3 @@ GtkWidget *wo_column_page_new(WoSession *session, WoColumnFiller fill)
   wo_session_observe(session, self, on_changed);
   return GTK_WIDGET(self);
 }
-
-GtkListBox *wo_column_add_list(GtkBox *column, const char *heading, const char *description)
-{
-  gtk_box_append(column, wo_paragraph_new(heading, "heading section"));
-  if (description != NULL)
-    gtk_box_append(column, wo_paragraph_new(description, "dim-label"));
-  GtkWidget *list = g_object_new(GTK_TYPE_LIST_BOX, "selection-mode", GTK_SELECTION_NONE, NULL);
-  gtk_widget_add_css_class(list, "boxed-list");
-  gtk_box_append(column, list);
-  return GTK_LIST_BOX(list);
-}
-
-GtkWidget *wo_column_add_value(GtkListBox *list, const char *title, const char *subtitle,
-                               const char *value)
-{
-  GtkWidget *row = wo_plain_row_new(title, subtitle);
-  GtkWidget *label = wo_paragraph_new(value, "numeric");
-  /* A short value must not wrap to make room for a long title. */
-  g_object_set(label, "xalign", 1.0F, "wrap", g_utf8_strlen(value, -1) > 32, "max-width-chars", 44,
-               NULL);
-  adw_action_row_add_suffix(ADW_ACTION_ROW(row), label);
-  gtk_list_box_append(list, row);
-  return row;
-}

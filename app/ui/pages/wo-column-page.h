@@ -11,9 +11,3 @@ G_DECLARE_FINAL_TYPE(WoColumnPage, wo_column_page, WO, COLUMN_PAGE, AdwBin)
 typedef void (*WoColumnFiller)(GtkBox *column, WoSession *session);
 
 GtkWidget *wo_column_page_new(WoSession *session, WoColumnFiller fill);
-
-/* Appends a heading, a description (or NULL) and an empty boxed list, which it returns. */
-GtkListBox *wo_column_add_list(GtkBox *column, const char *heading, const char *description);
-/* Returns the row. */
-GtkWidget *wo_column_add_value(GtkListBox *list, const char *title, const char *subtitle,
-                               const char *value);

@@ -1,12 +1,12 @@
 #include "ui/pages/wo-overview-page.h"
 
+#include "explain/wo-code-account.h"
 #include "explain/wo-document.h"
 #include "explain/wo-labels.h"
 #include "ui/pages/wo-fix-cards.h"
 #include "ui/plots/wo-chart-view.h"
 #include "ui/widgets/wo-bar.h"
 #include "ui/widgets/wo-card.h"
-#include "ui/widgets/wo-source-window.h"
 
 #include <glib/gi18n.h>
 
@@ -67,6 +67,14 @@ static GtkWidget *link_row_new(GtkWidget *content, Link link)
   return link_button_new(button, link);
 }
 
+static GtkWidget *make_copy_button(void)
+{
+  GtkWidget *button = wo_icon_button_new("edit-copy-symbolic", _("Copy Explanation as Markdown"));
+  g_object_set(button, "name", "copy-markdown", "action-name", "view.copy-markdown", "valign",
+               GTK_ALIGN_START, NULL);
+  return button;
+}
+
 static void add_verdict(const Overview *self)
 {
   gboolean ran_out = self->document->outcome == WO_OUTCOME_OOM;
@@ -76,11 +84,12 @@ static void add_verdict(const Overview *self)
   gtk_image_set_pixel_size(GTK_IMAGE(icon), 24);
   gtk_widget_add_css_class(icon, ran_out ? "error" : is_fine ? "dim-label" : "warning");
   GtkWidget *verdict = wo_paragraph_new(self->document->headline, "title-3");
-  gtk_widget_set_name(verdict, "verdict");
+  g_object_set(verdict, "name", "verdict", "hexpand", TRUE, NULL);
 
   GtkBox *line = GTK_BOX(gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 10));
   gtk_box_append(line, icon);
   gtk_box_append(line, verdict);
+  gtk_box_append(line, make_copy_button());
   gtk_box_append(self->column, GTK_WIDGET(line));
 }
 
@@ -108,6 +117,19 @@ static GtkWidget *make_rest_row(const Overview *self, const WoGroups *groups, gi
                           wo_session_state(self->session)->style.theme->summary);
 }
 
+/* Puts the text of the site's line under its row, where that is known. */
+static GtkWidget *add_code(const Overview *self, GtkWidget *row, WoSiteId site)
+{
+  g_autofree char *code = wo_describe_site_code(wo_session_state(self->session)->sources,
+                                                wo_sites_get(self->analysis->facts.sites, site));
+  if (code == NULL)
+    return row;
+  GtkBox *rows = GTK_BOX(gtk_box_new(GTK_ORIENTATION_VERTICAL, 0));
+  gtk_box_append(rows, row);
+  gtk_box_append(rows, wo_line_new(code, "caption monospace dim-label", PANGO_ELLIPSIZE_END));
+  return GTK_WIDGET(rows);
+}
+
 static GtkBox *make_blame_card(const Overview *self, const char *heading, const WoGroups *blame,
                                WoMoment moment, const char *page)
 {
@@ -118,6 +140,7 @@ static GtkBox *make_blame_card(const Overview *self, const char *heading, const 
     GtkWidget *row = wo_share_row_new(
         wo_site_label(wo_sites_get(self->analysis->facts.sites, group->key)), group->bytes,
         blame->total, wo_session_line_color(self->session, group->example));
+    row = add_code(self, row, group->key);
     gtk_box_append(card, link_row_new(row, (Link){self->session, page, moment, group->example}));
     rest -= group->bytes;
   }
@@ -270,9 +293,8 @@ static GtkBox *make_leak_card(const Overview *self, const WoSection *section)
                                    link));
   }
   const WoSite *site = wo_sites_get(self->analysis->facts.sites, leak->site);
-  GtkWidget *source = wo_source_button_new(self->analysis->device->symbols, site->file, site->line);
-  if (source != NULL)
-    gtk_box_append(buttons, source);
+  if (site->file != NULL && site->line > 0)
+    gtk_box_append(buttons, wo_source_button_new(site->file, site->line));
   gtk_box_append(card, GTK_WIDGET(buttons));
   return card;
 }

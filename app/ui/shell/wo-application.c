@@ -38,7 +38,7 @@ static const struct {
     {"view.page::cache", {"<Alt>4"}},
     {"view.page::blame", {"<Alt>5"}},
     {"view.page::compare", {"<Alt>6"}},
-    {"view.page::settings", {"<Alt>7"}},
+    {"view.page::source", {"<Alt>7"}},
 };
 
 static WoWindow *present_window(GApplication *application)

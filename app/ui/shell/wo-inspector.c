@@ -100,7 +100,7 @@ static void show_subject(WoInspector *self, WoSelection subject)
   for (gsize i = 0; i < self->inspection->stacks.len; i++) {
     const WoInspectedStack *stack = &self->inspection->stacks.data[i];
     gtk_box_append(self->content, wo_label_new(stack->title, "heading section"));
-    gtk_box_append(self->content, wo_stack_view_new(stack));
+    gtk_box_append(self->content, wo_stack_view_new(stack, state->sources));
   }
   if (!is_something(subject))
     gtk_box_append(self->content,
@@ -143,10 +143,10 @@ static void on_changed(gpointer inspector, WoChanges changes)
       show_following(self);
     return;
   }
-  if (changes & WO_CHANGED_SCENE)
+  if (changes & (WO_CHANGED_SCENE | WO_CHANGED_SOURCES))
     clear(self);
-  if (!(changes &
-        (WO_CHANGED_CURSOR | WO_CHANGED_SELECTION | WO_CHANGED_HOVER | WO_CHANGED_FOLLOWING)))
+  if (!(changes & (WO_CHANGED_CURSOR | WO_CHANGED_SELECTION | WO_CHANGED_HOVER |
+                   WO_CHANGED_SOURCES | WO_CHANGED_FOLLOWING)))
     return;
   g_clear_handle_id(&self->update_source, g_source_remove);
   self->update_source =

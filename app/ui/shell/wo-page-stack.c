@@ -6,7 +6,7 @@
 #include "ui/pages/wo-compare-page.h"
 #include "ui/pages/wo-overview-page.h"
 #include "ui/pages/wo-segments-page.h"
-#include "ui/pages/wo-settings-page.h"
+#include "ui/source/wo-source-page.h"
 
 #include <glib/gi18n.h>
 
@@ -28,7 +28,7 @@ void wo_page_stack_fill(GtkStack *self, WoSession *session, GFile *file)
   gtk_stack_add_titled(self, wo_chart_page_new(session, WO_PLOT_CACHE), "cache", _("Cache"));
   gtk_stack_add_titled(self, wo_blame_page_new(session), "blame", _("Blame"));
   gtk_stack_add_titled(self, wo_compare_page_new(session, file), "compare", _("Compare"));
-  gtk_stack_add_titled(self, wo_settings_page_new(session), "settings", _("Settings"));
+  gtk_stack_add_titled(self, wo_source_page_new(session), "source", _("Source"));
   gtk_stack_set_visible_child_name(self, first_page(wo_session_state(session)));
 }
 
@@ -37,7 +37,18 @@ gboolean wo_page_stack_shows(GtkStack *self, const char *page)
   return g_strcmp0(gtk_stack_get_visible_child_name(self), page) == 0;
 }
 
+void wo_page_stack_show_source(GtkStack *self, const char *path, gint64 line)
+{
+  wo_source_page_go_to(WO_SOURCE_PAGE(gtk_stack_get_child_by_name(self, "source")), path, line);
+  gtk_stack_set_visible_child_name(self, "source");
+}
+
 gboolean wo_page_stack_shows_plot(GtkStack *self)
+{
+  return wo_page_stack_has_inspector(self) || wo_page_stack_shows(self, "source");
+}
+
+gboolean wo_page_stack_has_inspector(GtkStack *self)
 {
   return wo_page_stack_shows(self, "trace") || wo_page_stack_shows(self, "segments") ||
          wo_page_stack_shows(self, "cache") || wo_page_stack_shows(self, "blame");
@@ -94,7 +105,7 @@ WoImage wo_page_stack_to_image(GtkStack *self, WoSession *session, const char *s
     capture_segments(&image, wo_segments_page_get_view(WO_SEGMENTS_PAGE(page)));
   else if (WO_IS_BLAME_PAGE(page))
     capture_flame(&image, wo_blame_page_get_flame_view(WO_BLAME_PAGE(page)));
-  else if (wo_page_stack_shows_plot(self))
+  else if (wo_page_stack_shows_chart(self))
     take_size(&image, gtk_widget_get_first_child(page));
   return image;
 }

@@ -2,9 +2,10 @@
 
 #include "ui/pages/wo-blame-page.h"
 #include "ui/pages/wo-segments-page.h"
+#include "ui/shell/wo-allocator-window.h"
 #include "ui/shell/wo-export-window.h"
+#include "ui/shell/wo-markdown-copy.h"
 #include "ui/shell/wo-page-stack.h"
-#include "ui/widgets/wo-source-window.h"
 
 #include <glib/gi18n.h>
 
@@ -156,7 +157,19 @@ static void show_source(GSimpleAction *action, GVariant *place, gpointer data)
   const char *path;
   gint64 line;
   g_variant_get(place, "(&sx)", &path, &line);
-  wo_source_window_show(self->host, state_of(self)->device->symbols, path, line);
+  wo_page_stack_show_source(self->pages, path, line);
+}
+
+static void show_allocator_settings(GSimpleAction *action, GVariant *parameter, gpointer data)
+{
+  WoViewActions *self = data;
+  wo_allocator_window_show(self->host, self->session);
+}
+
+static void copy_markdown(GSimpleAction *action, GVariant *parameter, gpointer data)
+{
+  WoViewActions *self = data;
+  wo_markdown_copy_start(&self->markdown_writer, state_of(self)->scene, self->host);
 }
 
 static void export_view(GSimpleAction *action, GVariant *parameter, gpointer data)
@@ -304,6 +317,8 @@ void wo_view_actions_install(WoViewActions *self)
       {"search", search},
       {"copy-details", copy_details},
       {"show-source", show_source, "(sx)"},
+      {"allocator-settings", show_allocator_settings},
+      {"copy-markdown", copy_markdown},
       {"export", export_view},
       {"copy-image", copy_image},
       {"color", NULL, "s", "'line'", set_color_mode},
@@ -323,5 +338,6 @@ void wo_view_actions_install(WoViewActions *self)
 
 void wo_view_actions_clear(WoViewActions *self)
 {
+  wo_worker_cancel(&self->markdown_writer);
   g_clear_object(&self->group);
 }

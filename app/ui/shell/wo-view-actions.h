@@ -3,8 +3,10 @@
 
 #include "ui/shell/wo-inspector.h"
 #include "ui/shell/wo-search-bar.h"
+#include "ui/state/wo-worker.h"
 
-/* What the actions act on. All but the group are borrowed from `host`, which keeps this struct. */
+/* What the actions act on. All up to the group are borrowed from `host`, which keeps this struct.
+ */
 typedef struct {
   GtkWidget *host;
   GFile *file;
@@ -15,6 +17,7 @@ typedef struct {
   GtkToggleButton *inspector_button;
   GtkToggleButton *whatif_button;
   GSimpleActionGroup *group;
+  WoWorker markdown_writer;
 } WoViewActions;
 
 /* Makes the group, and gives it and the keys to the host. */

@@ -180,7 +180,7 @@ static void update_side_panel(WoWorkspace *self)
   gboolean shows_whatif =
       gtk_toggle_button_get_active(self->whatif_button) && wo_page_stack_shows_chart(self->pages);
   gboolean shows_inspector = gtk_toggle_button_get_active(self->inspector_button) &&
-                             wo_page_stack_shows_plot(self->pages) && !shows_whatif;
+                             wo_page_stack_has_inspector(self->pages) && !shows_whatif;
   gtk_widget_set_visible(GTK_WIDGET(self->inspector), shows_inspector);
   gtk_widget_set_visible(self->whatif_panel, shows_whatif);
   gtk_widget_set_visible(gtk_paned_get_end_child(self->paned), shows_inspector || shows_whatif);
@@ -205,13 +205,16 @@ static void on_inspector_toggled(WoWorkspace *self)
 
 static void on_page_shown(WoWorkspace *self)
 {
+  /* First, since GTK 4.8 never frees a panel that is hidden, with its parent, while in focus. */
+  gtk_widget_grab_focus(GTK_WIDGET(self));
   if (!wo_page_stack_shows_chart(self->pages))
     gtk_toggle_button_set_active(self->whatif_button, FALSE);
   update_side_panel(self);
   gtk_widget_set_sensitive(self->plot_tools, wo_page_stack_shows_plot(self->pages));
+  gtk_widget_set_sensitive(GTK_WIDGET(self->inspector_button),
+                           wo_page_stack_has_inspector(self->pages));
   gtk_widget_set_visible(GTK_WIDGET(self->search_slot), wo_page_stack_shows_plot(self->pages));
   wo_view_actions_update(&self->actions);
-  gtk_widget_grab_focus(GTK_WIDGET(self));
 }
 
 /* A followed job's tables and buttons are made anew each second, so using them pauses it. */

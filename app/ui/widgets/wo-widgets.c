@@ -1,5 +1,6 @@
 #include "ui/widgets/wo-widgets.h"
 
+#include <glib/gi18n.h>
 #include <string.h>
 
 /* Pango lays out a whole label at once, which for a megabyte of text takes seconds. */
@@ -97,6 +98,15 @@ void wo_widget_toast(GtkWidget *widget, const char *message)
 void wo_widget_show_source(GtkWidget *widget, const char *path, gint64 line)
 {
   gtk_widget_activate_action(widget, "view.show-source", "(sx)", path, line);
+}
+
+GtkWidget *wo_source_button_new(const char *path, gint64 line)
+{
+  GtkWidget *button = wo_icon_button_new("text-x-generic-symbolic", _("Show Source Line"));
+  gtk_widget_set_name(button, "source-button");
+  gtk_actionable_set_action_target(GTK_ACTIONABLE(button), "(sx)", path, line);
+  gtk_actionable_set_action_name(GTK_ACTIONABLE(button), "view.show-source");
+  return button;
 }
 
 void wo_widget_begin_drawing(GtkWidget *widget, WoPen *pen, cairo_t *cr, const WoTheme *theme)

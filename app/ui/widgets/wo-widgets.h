@@ -28,6 +28,8 @@ void wo_list_box_remove_all(GtkListBox *list);
 void wo_widget_toast(GtkWidget *widget, const char *message);
 /* Shows that line of a recorded path on the Source page, by the action "view.show-source". */
 void wo_widget_show_source(GtkWidget *widget, const char *path, gint64 line);
+/* A flat button that does so. */
+GtkWidget *wo_source_button_new(const char *path, gint64 line);
 /* A pen with the widget's font, over a background that it paints. */
 void wo_widget_begin_drawing(GtkWidget *widget, WoPen *pen, cairo_t *cr, const WoTheme *theme);
 /* Puts a scroll bar over a widget that scrolls itself. It shows only when there is more to see. */

@@ -1,0 +1,11 @@
+/* Puts the explanation on the clipboard, as "whyoom explain --markdown" prints it. */
+#pragma once
+
+#include "plot/wo-scene.h"
+#include "ui/state/wo-worker.h"
+
+#include <gtk/gtk.h>
+
+/* Its fixes need replays, so it is made on the worker, which the widget must cancel before going
+ * away. A toast says when it is done. */
+void wo_markdown_copy_start(WoWorker *worker, WoScene *scene, GtkWidget *widget);
