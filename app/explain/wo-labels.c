@@ -261,6 +261,20 @@ const char *wo_attribute_label(const WoFacts *facts, WoAttributeId attribute)
   return _(wo_attributes[attribute].label);
 }
 
+char *wo_steps_name_period(const WoSteps *self, WoMomentRange period)
+{
+  guint32 first = wo_steps_at(self, period.first + 1);
+  guint32 last = wo_steps_at(self, period.last);
+  if (first == WO_NONE || last == WO_NONE ||
+      wo_steps_get_moments(self, first).first != period.first ||
+      wo_steps_get_moments(self, last).last != period.last)
+    return NULL;
+  WoLabel from = wo_format_count(wo_steps_get_number(self, first));
+  WoLabel to = wo_format_count(wo_steps_get_number(self, last));
+  return first == last ? g_strdup_printf(_("Step %s"), from.text)
+                       : g_strdup_printf(_("Steps %s to %s"), from.text, to.text);
+}
+
 char *wo_describe_stream(guint64 stream)
 {
   if (stream == 0)

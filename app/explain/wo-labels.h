@@ -37,6 +37,8 @@ char *wo_sites_describe_callers(const WoSites *self, WoStackId id);
 char *wo_sample_describe(const WoSample *self, gint64 reserved);
 /* "24 steps, from annotations" */
 char *wo_steps_describe(const WoSteps *self);
+/* "Step 3" or "Steps 3 to 7"; NULL unless the period is whole steps. */
+char *wo_steps_name_period(const WoSteps *self, WoMomentRange period);
 char *wo_describe_stream(guint64 stream);
 char *wo_describe_pool(WoPool pool);
 /* "Event 1,204" */

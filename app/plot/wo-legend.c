@@ -69,6 +69,7 @@ static void draw_swatch(WoPen *pen, const WoLegendKey *key, double x, double y)
     cairo_fill(pen->cr);
     break;
   case WO_SWATCH_NONE:
+  case WO_SWATCH_BLANK:
     break;
   }
 }
@@ -136,6 +137,8 @@ void wo_legend_draw(const WoLegend *self, WoPen *pen, WoRect area)
   g_autofree WoRect *places = place_keys(self, pen, area, &max_width);
   for (gsize i = 0; i < self->keys.len && places[i].height > 0; i++) {
     const WoLegendKey *key = &self->keys.data[i];
+    if (key->swatch == WO_SWATCH_BLANK)
+      continue;
     double middle = places[i].y + WO_LINE_HEIGHT / 2.0;
     WoTextStyle style = label_style(self, pen, max_width);
     if (key->swatch == WO_SWATCH_HIDDEN)

@@ -13,6 +13,7 @@ typedef enum {
   WO_SWATCH_TINTS,
   WO_SWATCH_HIDDEN, /* an empty box, with a fainter label */
   WO_SWATCH_NONE,
+  WO_SWATCH_BLANK, /* the key takes its room, but is not drawn */
 } WoSwatch;
 
 typedef struct {

@@ -36,6 +36,7 @@ struct Case {
   WoAxis axis;
   WoPlotKind kind;
   gboolean highlights;
+  WoStackMode stack;
 };
 
 static const WoRect chart_bounds = {0, 0, WIDTH, HEIGHT - WO_MINIMAP_HEIGHT};
@@ -46,6 +47,7 @@ static WoPlotStyle style_of(const Bench *bench, const Case *self)
       .theme = bench->pen.theme,
       .detail = self->detail,
       .highlight = self->highlights ? bench->highlight : NULL,
+      .stack = self->stack,
   };
 }
 
@@ -139,6 +141,10 @@ static const Case cases[] = {
     {"pan", pan_frame, WO_DEFAULT_DETAIL},
     {"zoom", zoom_frame, WO_DEFAULT_DETAIL},
     {"slider", slider_frame, 2 * WO_DEFAULT_DETAIL},
+    {"pan_stacked", pan_frame, .stack = WO_STACK_GROUPS},
+    {"zoom_stacked", zoom_frame, .stack = WO_STACK_GROUPS},
+    {"zoom_stacked_time_axis", zoom_frame, .axis = WO_AXIS_TIME, .stack = WO_STACK_GROUPS},
+    {"zoom_stacked_highlight", zoom_frame, .highlights = TRUE, .stack = WO_STACK_GROUPS},
     {"pan_all_detail", pan_frame, WO_ALL_DETAIL},
     {"zoom_all_detail", zoom_frame, WO_ALL_DETAIL},
     {"slider_all_detail", slider_frame, WO_ALL_DETAIL},

@@ -63,7 +63,7 @@ MAX_REPORT_MB = 10.0
 MAX_GROWTH = 12.0
 MAX_REDRAW_GROWTH = 2.0
 
-FRAME_CASES = ("pan", "zoom", "slider")
+FRAME_CASES = ("pan", "zoom", "slider", "pan_stacked", "zoom_stacked")
 FRAME_MS = 1000 / 60
 # Every other case has to feel instant.
 INSTANT_MS = 100.0

@@ -32,11 +32,14 @@ static void test_follows_pauses_and_resumes(Fixture *fixture, gconstpointer data
 {
   g_autoptr(WoTestJob) job = follow_new_job(fixture);
   const WoViewState *state = wo_test_state(fixture);
+  g_autoptr(WoPalette) palette = wo_palette_ref(wo_scene_get_palette(state->scene));
   wo_test_job_tell(job, "steps 2");
   WAIT_UNTIL(count_events(fixture) == N_EVENTS(5));
+  g_assert_true(wo_scene_get_palette(state->scene) == palette);
   g_assert_cmpuint(state->cursor, ==, N_EVENTS(5));
   g_assert_true(wo_chart_view_get_picture(wo_test_chart(fixture))->scene == state->scene);
-  WAIT_UNTIL(wo_test_find_text("2,750 of 2,750") != NULL);
+  g_assert_true(wo_chart_view_get_picture(wo_test_chart(fixture))->is_grouped);
+  g_assert_cmpint(state->viewport.axis, ==, WO_AXIS_TIME);
 
   wo_test_input(fixture, "key plus");
   WAIT_UNTIL(is_in_state("Paused"));

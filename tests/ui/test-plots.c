@@ -79,7 +79,9 @@ static void test_wheel_and_drag(Fixture *fixture, gconstpointer data)
   g_assert_cmpfloat(wo_chart_view_get_picture(wo_test_chart(fixture))->viewport.x.start, ==,
                     zoomed.viewport.x.start);
 
+  wo_test_input(fixture, "keydown shift");
   wo_test_drag(fixture, wo_test_chart(fixture), point, (WoPoint){point.x - 120, point.y});
+  wo_test_input(fixture, "keyup shift");
   WoChart panned = chart_of(fixture);
   g_assert_cmpfloat_with_epsilon(wo_chart_value_at(&panned, point.x - 120),
                                  wo_chart_value_at(&zoomed, point.x), 1);

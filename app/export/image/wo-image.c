@@ -121,6 +121,7 @@ static void draw_chart(Drawing *self, WoRect bounds)
   guint32 selected = is_cache ? image->selected_segment : image->selected_allocation;
   if (selected != WO_NONE)
     wo_chart_draw_outline(&chart, &self->pen, picture, selected, TRUE);
+  wo_chart_draw_period(&chart, &self->pen, image->period);
   if (image->moment != WO_NEVER)
     wo_chart_draw_cursor(&chart, &self->pen, image->moment);
 }

@@ -29,9 +29,8 @@ typedef struct {
   WoMoment moment;
   guint32 selected_allocation; /* either may be WO_NONE */
   guint32 selected_segment;
-  /* Only a report shows these two. The period may be empty, and the name NULL. */
-  WoMomentRange period;
-  const char *highlight_name;
+  WoMomentRange period;       /* may be empty */
+  const char *highlight_name; /* for a report; may be NULL */
   double bytes_per_pixel; /* Segments; 0 fits the map to the picture */
   double scroll;          /* Segments and Flame */
   guint32 flame_root;     /* the zoomed node of the moment's wo_flame_new() */

@@ -67,8 +67,9 @@ static void fill_legend(const WoChart *self, const WoPicture *picture, WoLegend 
     legend->keys.data[i].swatch = WO_SWATCH_HIDDEN;
   if (!picture->is_grouped)
     add_single_keys(picture, legend);
-  else if (picture->has_troughs)
-    wo_legend_add(legend, WO_SWATCH_DOTS, theme->text, "%s", _("Troughs"));
+  else
+    wo_legend_add(legend, picture->has_troughs ? WO_SWATCH_DOTS : WO_SWATCH_BLANK, theme->text,
+                  "%s", _("Troughs"));
 }
 
 void wo_chart_draw_legend(const WoChart *self, WoPen *pen, const WoPicture *picture)

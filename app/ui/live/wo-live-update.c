@@ -33,6 +33,7 @@ WoLiveUpdate *wo_live_update_new(WoLiveSource *source)
 void wo_live_update_free(WoLiveUpdate *self)
 {
   wo_live_source_unref(self->source);
+  g_clear_pointer(&self->palette, wo_palette_unref);
   g_strfreev(self->user_paths);
   g_strfreev(self->library_paths);
   g_clear_pointer(&self->scene, wo_scene_unref);
@@ -63,11 +64,11 @@ static void make_scene(WoLiveUpdate *self, WoSnapshot *snapshot)
 
   WoFrameRules rules = rules_of(self);
   self->scene = wo_scene_new(snapshot, device, &rules);
+  wo_scene_share_palette(self->scene, self->palette);
   self->memory = wo_job_status_describe_memory(wo_scene_get_analysis(self->scene));
   /* What the plots need, so that the main thread has only to paint. */
   wo_scene_get_coloring(self->scene, WO_BY_SITE);
-  wo_scene_get_coloring(self->scene, self->color_by);
-  wo_scene_get_stacking(self->scene, WO_STACKING_ALLOCATIONS);
+  wo_scene_get_group_totals(self->scene, WO_STACKING_ALLOCATIONS, self->color_by);
 }
 
 static void find_alerts(WoLiveUpdate *self, const WoSnapshot *snapshot)

@@ -26,6 +26,7 @@ typedef struct {
   WoDeviceKind device_kind;
   int device_index;
   WoAttributeId color_by;
+  WoPalette *palette; /* of the scene that is shown, or NULL */
   GStrv user_paths;
   GStrv library_paths;
 

@@ -81,6 +81,7 @@ static WoLiveUpdate *make_request(WoLive *self)
     update->device_kind = self->device_kind;
     update->device_index = self->device_index;
     update->color_by = state->style.color_by;
+    update->palette = wo_palette_ref(wo_scene_get_palette(state->scene));
   }
   return update;
 }

@@ -1,6 +1,8 @@
 #include "ui/pages/wo-chart-page.h"
 
+#include "ui/plots/wo-chart-menu.h"
 #include "ui/plots/wo-minimap-view.h"
+#include "ui/plots/wo-period-bar.h"
 
 #include <glib/gi18n.h>
 #include <math.h>
@@ -13,6 +15,10 @@ struct _WoChartPage {
   WoSession *session;
   WoPlotKind kind;
   WoChartView *view;
+  GtkToggleButton *groups_button;
+  GtkToggleButton *single_button;
+  GtkMenuButton *color_button;
+  GtkWidget *detail_box;
   GtkAdjustment *detail;
   GtkLabel *detail_label;
 };
@@ -36,6 +42,16 @@ static void on_slider_moved(WoChartPage *self)
   wo_session_set_detail(self->session, self->kind, detail);
 }
 
+static void on_stack_clicked(WoChartPage *self, GtkToggleButton *button)
+{
+  WoPlotStyle style = wo_session_state(self->session)->style;
+  style.stack = button == self->groups_button ? WO_STACK_GROUPS : WO_STACK_SINGLE;
+  style.hidden = style.stack == WO_STACK_GROUPS ? style.hidden : 0;
+  wo_session_set_style(self->session, &style);
+  if (style.stack == WO_STACK_GROUPS && style.color_by == WO_BY_ALLOCATION)
+    gtk_widget_activate_action(GTK_WIDGET(self), "view.color", "s", wo_attributes[WO_BY_SITE].name);
+}
+
 static void on_changed(gpointer page, WoChanges changes)
 {
   WoChartPage *self = page;
@@ -53,6 +69,11 @@ static void on_painted(WoChartPage *self)
   g_autofree char *text = g_strdup_printf(_("%s of %s"), wo_format_count(picture->n_detailed).text,
                                           wo_format_count(picture->n_in_view).text);
   gtk_label_set_text(self->detail_label, text);
+  gtk_toggle_button_set_active(picture->is_grouped ? self->groups_button : self->single_button,
+                               TRUE);
+  gtk_widget_set_visible(self->detail_box, !picture->is_grouped);
+  gtk_widget_set_visible(GTK_WIDGET(self->color_button), picture->is_grouped);
+  gtk_menu_button_set_label(self->color_button, _(wo_attributes[picture->style.color_by].label));
 }
 
 static gboolean wo_chart_page_grab_focus(GtkWidget *widget)
@@ -72,14 +93,26 @@ static void wo_chart_page_class_init(WoChartPageClass *klass)
   G_OBJECT_CLASS(klass)->finalize = wo_chart_page_finalize;
   widget_class->grab_focus = wo_chart_page_grab_focus;
   gtk_widget_class_set_template_from_resource(widget_class, WO_RESOURCE("wo-chart-page.ui"));
+  gtk_widget_class_bind_template_child(widget_class, WoChartPage, groups_button);
+  gtk_widget_class_bind_template_child(widget_class, WoChartPage, single_button);
+  gtk_widget_class_bind_template_child(widget_class, WoChartPage, color_button);
+  gtk_widget_class_bind_template_child(widget_class, WoChartPage, detail_box);
   gtk_widget_class_bind_template_child(widget_class, WoChartPage, detail);
   gtk_widget_class_bind_template_child(widget_class, WoChartPage, detail_label);
   gtk_widget_class_bind_template_callback(widget_class, on_slider_moved);
+  gtk_widget_class_bind_template_callback(widget_class, on_stack_clicked);
 }
 
 static void wo_chart_page_init(WoChartPage *self)
 {
   gtk_widget_init_template(GTK_WIDGET(self));
+  g_autoptr(GMenu) menu = g_menu_new();
+  for (const WoAttribute *row = wo_attributes; row < wo_attributes + WO_N_ATTRIBUTES; row++) {
+    g_autofree char *action = g_strconcat("view.color::", row->name, NULL);
+    if ((row->uses & WO_USE_KEY) == WO_USE_KEY)
+      g_menu_append(menu, _(row->label), action);
+  }
+  gtk_menu_button_set_menu_model(self->color_button, G_MENU_MODEL(menu));
 }
 
 GtkWidget *wo_chart_page_new(WoSession *session, WoPlotKind kind)
@@ -89,8 +122,12 @@ GtkWidget *wo_chart_page_new(WoSession *session, WoPlotKind kind)
   self->kind = kind;
   self->view = WO_CHART_VIEW(wo_chart_view_new(session, kind));
   g_signal_connect_object(self->view, "painted", G_CALLBACK(on_painted), self, G_CONNECT_SWAPPED);
+  gtk_button_set_label(GTK_BUTTON(self->single_button),
+                       kind == WO_PLOT_TRACE ? _("Allocations") : C_("stacked", "Single"));
+  gtk_box_prepend(GTK_BOX(self), wo_period_bar_new(session));
   gtk_box_prepend(GTK_BOX(self), wo_minimap_view_new(session, kind));
   gtk_box_prepend(GTK_BOX(self), GTK_WIDGET(self->view));
+  wo_chart_menu_attach(GTK_WIDGET(self), self->view);
   wo_session_observe(session, self, on_changed);
   return GTK_WIDGET(self);
 }

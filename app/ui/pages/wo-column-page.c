@@ -6,6 +6,7 @@ struct _WoColumnPage {
   WoColumnFiller fill;
   GtkBox *column;
   const WoTheme *theme;
+  WoAttributeId color_by;
 };
 
 G_DEFINE_FINAL_TYPE(WoColumnPage, wo_column_page, ADW_TYPE_BIN)
@@ -19,10 +20,12 @@ static void ensure_filled(WoColumnPage *self)
 static void on_changed(gpointer page, WoChanges changes)
 {
   WoColumnPage *self = page;
-  const WoTheme *theme = wo_session_state(self->session)->style.theme;
-  if (!(changes & (WO_CHANGED_SCENE | WO_CHANGED_SOURCES)) && theme == self->theme)
+  const WoPlotStyle *style = &wo_session_state(self->session)->style;
+  gboolean has_same_colors = style->theme == self->theme && style->color_by == self->color_by;
+  if (!(changes & (WO_CHANGED_SCENE | WO_CHANGED_SOURCES)) && has_same_colors)
     return;
-  self->theme = theme;
+  self->theme = style->theme;
+  self->color_by = style->color_by;
   wo_box_remove_all(self->column);
   if (gtk_widget_get_mapped(GTK_WIDGET(self)))
     ensure_filled(self);

@@ -11,7 +11,7 @@
 #include <glib/gi18n.h>
 
 #define MAX_LISTED 6
-#define THUMBNAIL_HEIGHT 190
+#define THUMBNAIL_HEIGHT 260
 #define FIGURES_WIDTH 310
 
 typedef struct {
@@ -108,6 +108,22 @@ static void add_thumbnail(const Overview *self)
   gtk_box_append(self->column, button);
 }
 
+/* A colour has one meaning on the page: the one in the plot's legend. Other bars are grey. */
+static WoRgb bar_color(const Overview *self, WoAttributeId attribute, guint slot)
+{
+  const WoViewState *state = wo_session_state(self->session);
+  gboolean is_in_legend = attribute == state->style.color_by &&
+                          wo_scene_get_coloring(state->scene, attribute)->labels[slot] != NULL;
+  return is_in_legend ? wo_theme_slot(state->style.theme, slot) : state->style.theme->summary;
+}
+
+static WoRgb group_color(const Overview *self, const WoGroup *group)
+{
+  WoScene *scene = wo_session_state(self->session)->scene;
+  const WoColoring *coloring = wo_scene_get_coloring(scene, group->attribute);
+  return bar_color(self, group->attribute, coloring->of_allocation[group->example]);
+}
+
 static GtkWidget *make_rest_row(const Overview *self, const WoGroups *groups, gint64 bytes)
 {
   gulong count = groups->groups.len - MAX_LISTED;
@@ -137,9 +153,9 @@ static GtkBox *make_blame_card(const Overview *self, const char *heading, const 
   gint64 rest = blame->total;
   for (gsize i = 0; i < MIN(blame->groups.len, MAX_LISTED); i++) {
     const WoGroup *group = &blame->groups.data[i];
-    GtkWidget *row = wo_share_row_new(
-        wo_site_label(wo_sites_get(self->analysis->facts.sites, group->key)), group->bytes,
-        blame->total, wo_session_line_color(self->session, group->example));
+    GtkWidget *row =
+        wo_share_row_new(wo_site_label(wo_sites_get(self->analysis->facts.sites, group->key)),
+                         group->bytes, blame->total, group_color(self, group));
     row = add_code(self, row, group->key);
     gtk_box_append(card, link_row_new(row, (Link){self->session, page, moment, group->example}));
     rest -= group->bytes;
@@ -152,7 +168,6 @@ static GtkBox *make_blame_card(const Overview *self, const char *heading, const 
 
 static GtkBox *make_roles_card(const Overview *self, WoRoleTotals roles)
 {
-  const WoTheme *theme = wo_session_state(self->session)->style.theme;
   if (roles.bytes[WO_ROLE_UNKNOWN] == roles.total)
     return NULL;
   GtkBox *card = wo_card_new(self->analysis->facts.roles_are_inferred ? _("By role (inferred)")
@@ -160,22 +175,20 @@ static GtkBox *make_roles_card(const Overview *self, WoRoleTotals roles)
   for (WoRole role = 0; role < WO_N_ROLES; role++) {
     if (roles.bytes[role] > 0)
       gtk_box_append(card, wo_share_row_new(wo_role_label(role), roles.bytes[role], roles.total,
-                                            wo_theme_slot(theme, wo_role_slot(role))));
+                                            bar_color(self, WO_BY_ROLE, wo_role_slot(role))));
   }
   return card;
 }
 
 static GtkBox *make_modules_card(const Overview *self, const WoGroups *modules)
 {
-  const WoViewState *state = wo_session_state(self->session);
-  const WoColoring *coloring = wo_scene_get_coloring(state->scene, WO_BY_MODULE_PATTERN);
   GtkBox *card = wo_card_new(_("By module"));
   gint64 rest = modules->total;
   for (gsize i = 0; i < MIN(modules->groups.len, MAX_LISTED); i++) {
     const WoGroup *group = &modules->groups.data[i];
     g_autofree char *label = wo_describe_key(&self->analysis->facts, group->attribute, group->key);
-    WoRgb color = wo_theme_slot(state->style.theme, coloring->of_allocation[group->example]);
-    gtk_box_append(card, wo_share_row_new(label, group->bytes, modules->total, color));
+    gtk_box_append(card,
+                   wo_share_row_new(label, group->bytes, modules->total, group_color(self, group)));
     rest -= group->bytes;
   }
   if (modules->groups.len > MAX_LISTED)

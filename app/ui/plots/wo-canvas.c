@@ -10,6 +10,7 @@ typedef struct {
   WoSession *session;
   WoPoint pointer;
   WoPoint pressed_at;
+  GdkModifierType modifiers;
   gboolean has_pointer;
   gboolean is_dragging;
 } WoCanvasPrivate;
@@ -30,6 +31,12 @@ const WoViewState *wo_canvas_state(gpointer self)
 WoRect wo_canvas_bounds(gpointer self)
 {
   return (WoRect){0, 0, gtk_widget_get_width(self), gtk_widget_get_height(self)};
+}
+
+GdkModifierType wo_canvas_modifiers(gpointer self)
+{
+  WoCanvasPrivate *private = wo_canvas_get_instance_private(self);
+  return private->modifiers;
 }
 
 const WoPoint *wo_canvas_pointer(gpointer self)
@@ -69,10 +76,11 @@ static void on_leave(WoCanvas *self)
   report_hover(self);
 }
 
-static void on_drag_begin(WoCanvas *self, double x, double y)
+static void on_drag_begin(WoCanvas *self, double x, double y, GtkEventController *gesture)
 {
   WoCanvasPrivate *private = wo_canvas_get_instance_private(self);
   private->pressed_at = (WoPoint){x, y};
+  private->modifiers = gtk_event_controller_get_current_event_state(gesture);
   private->is_dragging = FALSE;
   /* So that the click lands on what was under the pointer. */
   wo_session_set_following(private->session, FALSE);

@@ -34,5 +34,7 @@ void wo_canvas_attach(WoCanvas *self, WoSession *session, const char *name);
 WoSession *wo_canvas_session(gpointer self);
 const WoViewState *wo_canvas_state(gpointer self);
 WoRect wo_canvas_bounds(gpointer self);
+/* The keys that were held at the latest press. */
+GdkModifierType wo_canvas_modifiers(gpointer self);
 /* The same as the last argument of `hover`. */
 const WoPoint *wo_canvas_pointer(gpointer self);

@@ -7,6 +7,7 @@
 
 #define ZOOM_PER_NOTCH 1.3
 #define PAN_STEP 0.1
+#define EDGE_REACH 5
 
 struct _WoChartView {
   WoCanvas parent_instance;
@@ -15,6 +16,7 @@ struct _WoChartView {
   gboolean is_stale; /* the session has changed since the last picture was ordered */
   WoWorker worker;   /* one picture at a time, so that a fast drag queues up nothing */
   WoViewport before_drag;
+  WoMoment anchor; /* the end of the period that a drag leaves in place */
 };
 
 typedef struct {
@@ -25,11 +27,18 @@ G_DEFINE_FINAL_TYPE(WoChartView, wo_chart_view, WO_TYPE_CANVAS)
 
 static guint painted_signal;
 
-WoChart wo_chart_view_get_chart(WoChartView *self)
+static WoChart lay_out(WoChartView *self)
 {
   const WoViewState *state = wo_canvas_state(self);
   WoChart chart = wo_chart_lay_out(state->scene, &state->viewport, wo_canvas_bounds(self));
   wo_chart_set_prediction(&chart, state->prediction, &state->viewport);
+  return chart;
+}
+
+WoChart wo_chart_view_get_chart(WoChartView *self)
+{
+  WoChart chart = lay_out(self);
+  wo_chart_adopt_bytes(&chart, self->picture, &wo_canvas_state(self)->viewport);
   return chart;
 }
 
@@ -84,16 +93,13 @@ static void on_painted(gpointer view, gpointer data, const GError *error)
     take_picture(self, g_steal_pointer(&job->picture));
 }
 
-static WoPicture *begin_picture(WoChartView *self, const WoChart *chart)
+static WoPicture *begin_picture(WoChartView *self)
 {
-  const WoViewState *state = wo_canvas_state(self);
+  WoChart chart = lay_out(self);
   WoPlotStyle style = wo_session_style_for(wo_canvas_session(self), self->kind);
-  int scale = gtk_widget_get_scale_factor(GTK_WIDGET(self));
-  WoPicture *picture =
-      wo_picture_new(state->scene, self->kind, &style, &chart->viewport,
-                     (int)chart->area.width * scale, (int)chart->area.height * scale);
   self->is_stale = FALSE;
-  return picture;
+  return wo_chart_begin_picture(&chart, self->kind, &style, &wo_canvas_state(self)->viewport,
+                                gtk_widget_get_scale_factor(GTK_WIDGET(self)));
 }
 
 static gboolean announce_picture(gpointer view)
@@ -104,20 +110,20 @@ static gboolean announce_picture(gpointer view)
   return G_SOURCE_REMOVE;
 }
 
-static void paint_at_once(WoChartView *self, const WoChart *chart)
+static void paint_at_once(WoChartView *self)
 {
-  self->picture = begin_picture(self, chart);
+  self->picture = begin_picture(self);
   wo_picture_lay_out(self->picture);
   wo_picture_paint(self->picture);
   /* No other widget may change while this one is drawn. */
   g_idle_add_full(G_PRIORITY_DEFAULT, announce_picture, g_object_ref(self), g_object_unref);
 }
 
-static void order_picture(WoChartView *self, const WoChart *chart)
+static void order_picture(WoChartView *self)
 {
   static const WoWorkerFuncs funcs = {run_job, on_painted, free_job};
   Job *job = g_new(Job, 1);
-  job->picture = begin_picture(self, chart);
+  job->picture = begin_picture(self);
   wo_worker_start(&self->worker, &funcs, job, self);
 }
 
@@ -134,24 +140,57 @@ static void draw_selection(WoChartView *self, WoPen *pen, const WoChart *chart)
     wo_chart_draw_outline(chart, pen, self->picture, selected, TRUE);
 }
 
+static WoSlotSet find_key(WoChartView *self, const WoChart *chart, WoPoint at)
+{
+  if (!wo_rect_contains(&chart->legend, at.x, at.y))
+    return 0;
+  g_auto(WoPen) pen = {0};
+  wo_widget_init_pen(GTK_WIDGET(self), &pen, NULL, wo_canvas_state(self)->style.theme);
+  return wo_chart_find_key(chart, &pen, self->picture, at.x, at.y);
+}
+
+WoSlotSet wo_chart_view_find_group(WoChartView *self, WoPoint at)
+{
+  if (self->picture == NULL || self->picture->style.color_by == WO_BY_ALLOCATION)
+    return 0;
+  WoChart chart = wo_chart_view_get_chart(self);
+  return find_key(self, &chart, at) | wo_chart_hit(&chart, self->picture, at.x, at.y).group;
+}
+
+static char *describe_point(WoChartView *self, const WoChart *chart, WoPoint at)
+{
+  WoSlotSet group = find_key(self, chart, at);
+  if (group != 0) {
+    g_autofree char *label = wo_coloring_describe_group(self->picture->coloring, group);
+    return g_strjoin("\n", label, _("Click to show only this, or all again"),
+                     _("Shift+click to hide or show it"), NULL);
+  }
+  g_autofree char *text = wo_chart_describe(chart, self->picture, at.x, at.y);
+  if (text != NULL && wo_rect_contains(&chart->rows, at.x, at.y))
+    return g_strjoin("\n", text, _("Click to choose it, Shift+click to extend the range"), NULL);
+  return g_steal_pointer(&text);
+}
+
 static void draw(WoCanvas *canvas, WoPen *pen, WoRect bounds)
 {
   WoChartView *self = WO_CHART_VIEW(canvas);
-  WoChart chart = wo_chart_view_get_chart(self);
+  const WoViewState *state = wo_canvas_state(self);
   /* Ordering from here means that a hidden plot costs nothing. */
-  if (self->picture == NULL && wo_view_state_is_urgent(wo_canvas_state(self)))
-    paint_at_once(self, &chart);
+  if (self->picture == NULL && wo_view_state_is_urgent(state))
+    paint_at_once(self);
   else if (self->is_stale && !wo_worker_is_busy(&self->worker))
-    order_picture(self, &chart);
+    order_picture(self);
 
+  WoChart chart = wo_chart_view_get_chart(self);
   wo_chart_draw(&chart, pen, self->picture);
   if (self->picture != NULL)
     draw_selection(self, pen, &chart);
-  wo_chart_draw_cursor(&chart, pen, wo_canvas_state(self)->cursor);
+  wo_chart_draw_period(&chart, pen, state->period);
+  if (!wo_view_state_has_period(state) || state->cursor != state->period.last)
+    wo_chart_draw_cursor(&chart, pen, state->cursor);
 
   const WoPoint *pointer = wo_canvas_pointer(self);
-  g_autofree char *tooltip =
-      pointer != NULL ? wo_chart_describe(&chart, self->picture, pointer->x, pointer->y) : NULL;
+  g_autofree char *tooltip = pointer != NULL ? describe_point(self, &chart, *pointer) : NULL;
   if (tooltip != NULL)
     wo_pen_tooltip(pen, pointer->x, pointer->y, tooltip, &bounds);
 }
@@ -178,6 +217,28 @@ static WoSelection selection_of(WoChartView *self, const WoHit *hit)
                                      : (WoSelection){WO_NONE, hit->extent};
 }
 
+/* If the point is on an edge of the period, the moment at its other edge; else WO_NEVER. */
+static WoMoment find_other_edge(WoChartView *self, const WoChart *chart, WoPoint at)
+{
+  const WoViewState *state = wo_canvas_state(self);
+  WoInterval span = wo_chart_span_of_period(chart, state->period);
+  double to_start = fabs(at.x - span.start);
+  double to_end = fabs(at.x - span.end);
+  if (!wo_view_state_has_period(state) || at.y < chart->area.y || at.y >= chart->rows.y ||
+      MIN(to_start, to_end) > EDGE_REACH)
+    return WO_NEVER;
+  return to_start < to_end ? state->period.last : state->period.first;
+}
+
+static const char *choose_pointer_shape(WoChartView *self, const WoChart *chart, WoPoint at)
+{
+  WoMomentRange moments;
+  g_autofree char *box = wo_chart_find_box(chart, at.x, at.y, &moments);
+  if (box != NULL || find_key(self, chart, at) != 0)
+    return "pointer";
+  return find_other_edge(self, chart, at) != WO_NEVER ? "ew-resize" : NULL;
+}
+
 static void hover(WoCanvas *canvas, const WoPoint *pointer)
 {
   WoChartView *self = WO_CHART_VIEW(canvas);
@@ -186,36 +247,101 @@ static void hover(WoCanvas *canvas, const WoPoint *pointer)
     WoChart chart = wo_chart_view_get_chart(self);
     WoHit hit = wo_chart_hit(&chart, self->picture, pointer->x, pointer->y);
     hovered = selection_of(self, &hit);
+    gtk_widget_set_cursor_from_name(GTK_WIDGET(self), choose_pointer_shape(self, &chart, *pointer));
   }
   wo_session_set_hover(wo_canvas_session(self), hovered);
   gtk_widget_queue_draw(GTK_WIDGET(self));
+}
+
+static gboolean holds_shift(WoChartView *self)
+{
+  return (wo_canvas_modifiers(self) & GDK_SHIFT_MASK) != 0;
+}
+
+static void click_key(WoChartView *self, WoSlotSet group)
+{
+  WoSlotSet hidden = wo_canvas_state(self)->style.hidden;
+  WoSlotSet others = WO_ALL_SLOTS & ~group;
+  if (holds_shift(self))
+    hidden = (group & ~hidden) != 0 ? hidden | group : hidden & others;
+  else
+    hidden = hidden == others ? 0 : others;
+  wo_session_set_hidden(wo_canvas_session(self), hidden);
+}
+
+static void click_row(WoChartView *self, const WoChart *chart, WoPoint at, gboolean is_double)
+{
+  WoSession *session = wo_canvas_session(self);
+  WoMomentRange moments;
+  g_autofree char *name = wo_chart_find_box(chart, at.x, at.y, &moments);
+  if (name == NULL)
+    return;
+  if (holds_shift(self) && wo_view_state_has_period(wo_canvas_state(self)))
+    wo_session_extend_period(session, moments);
+  else
+    wo_session_set_period(session, moments, name);
+  if (is_double && !holds_shift(self))
+    wo_session_fit_period(session);
+}
+
+/* A group is picked by its largest block, which the inspector can describe. */
+static void click_area(WoChartView *self, const WoChart *chart, WoPoint at, gboolean is_double)
+{
+  WoHit hit = wo_chart_hit(chart, self->picture, at.x, at.y);
+  if (self->picture->is_grouped && hit.group != 0)
+    hit.extent = wo_picture_find_largest(self->picture, hit.group, hit.moment);
+  wo_session_select(wo_canvas_session(self), selection_of(self, &hit), hit.moment);
+  if (is_double)
+    wo_session_fit_selection(wo_canvas_session(self));
 }
 
 static void click(WoCanvas *canvas, WoPoint at, gboolean is_double)
 {
   WoChartView *self = WO_CHART_VIEW(canvas);
   WoChart chart = wo_chart_view_get_chart(self);
-  if (self->picture == NULL || !wo_rect_contains(&chart.area, at.x, at.y))
-    return;
-  WoHit hit = wo_chart_hit(&chart, self->picture, at.x, at.y);
-  wo_session_select(wo_canvas_session(self), selection_of(self, &hit), hit.moment);
-  if (is_double)
-    wo_session_fit_selection(wo_canvas_session(self));
+  WoSlotSet key_group = find_key(self, &chart, at);
+  if (key_group != 0)
+    click_key(self, key_group);
+  else if (self->picture != NULL && wo_rect_contains(&chart.area, at.x, at.y))
+    click_area(self, &chart, at, is_double);
+  else
+    click_row(self, &chart, at, is_double);
 }
 
 static void press(WoCanvas *canvas, WoPoint at)
 {
-  WO_CHART_VIEW(canvas)->before_drag = wo_canvas_state(canvas)->viewport;
+  WoChartView *self = WO_CHART_VIEW(canvas);
+  WoChart chart = wo_chart_view_get_chart(self);
+  self->before_drag = wo_canvas_state(self)->viewport;
+  self->anchor = find_other_edge(self, &chart, at);
+  if (self->anchor == WO_NEVER)
+    self->anchor = wo_chart_period_end_at(&chart, at.x);
 }
 
 static void drag(WoCanvas *canvas, WoPoint from, WoPoint to)
 {
   WoChartView *self = WO_CHART_VIEW(canvas);
   WoChart chart = wo_chart_view_get_chart(self);
-  WoViewport viewport = self->before_drag;
-  wo_viewport_pan(&viewport, chart.device, (from.x - to.x) / chart.area.width,
-                  (to.y - from.y) / chart.area.height);
-  wo_session_set_viewport(wo_canvas_session(self), &viewport);
+  gboolean is_on_byte_axis = from.x < chart.area.x && wo_interval_length(self->before_drag.y) > 0;
+  if (holds_shift(self) || is_on_byte_axis) {
+    WoViewport viewport = self->before_drag;
+    wo_viewport_pan(&viewport, chart.device, (from.x - to.x) / chart.area.width,
+                    (to.y - from.y) / chart.area.height);
+    wo_session_set_viewport(wo_canvas_session(self), &viewport);
+  } else if (from.y >= chart.tags.y) {
+    WoMoment end = wo_chart_period_end_at(&chart, to.x);
+    WoMomentRange period = {MIN(self->anchor, end), MAX(self->anchor, end)};
+    wo_session_set_period(wo_canvas_session(self), period, NULL);
+  }
+}
+
+/* Zooming in starts from what is on the screen, which hiding or folding may have narrowed. */
+static void zoom_bytes(WoChartView *self, WoViewport *viewport, double factor, double anchor)
+{
+  WoChart chart = wo_chart_view_get_chart(self);
+  if (self->picture != NULL && self->picture->fits_bytes && factor > 1)
+    viewport->y = chart.viewport.y;
+  wo_viewport_zoom_y(viewport, chart.device, factor, anchor);
 }
 
 static void scroll(WoCanvas *canvas, WoPoint at, WoPoint amount, GdkModifierType modifiers)
@@ -228,7 +354,7 @@ static void scroll(WoCanvas *canvas, WoPoint at, WoPoint amount, GdkModifierType
   gboolean only_bytes = (modifiers & GDK_SHIFT_MASK) != 0 || at.x < chart.area.x;
 
   if (only_bytes || (modifiers & GDK_CONTROL_MASK) != 0)
-    wo_viewport_zoom_y(&viewport, chart.device, factor, up);
+    zoom_bytes(WO_CHART_VIEW(canvas), &viewport, factor, up);
   if (!only_bytes)
     wo_viewport_zoom_x(&viewport, chart.device, factor, across);
   wo_viewport_pan(&viewport, chart.device, amount.x * PAN_STEP, 0);
@@ -250,8 +376,7 @@ static double selection_height(WoChartView *self)
   int column = wo_picture_first_column_from(self->picture, state->cursor);
   double middle = (double)bottoms[CLAMP(column, band.first_column, band.end_column - 1)] +
                   (double)band.size / 2;
-  double fraction =
-      wo_interval_fraction(wo_viewport_bytes(&state->viewport, state->device), middle);
+  double fraction = wo_interval_fraction(wo_chart_view_get_chart(self).viewport.y, middle);
   return CLAMP(fraction, 0, 1);
 }
 
@@ -268,7 +393,7 @@ static gboolean key(WoCanvas *canvas, guint keyval, GdkModifierType modifiers)
     return TRUE;
   }
   if (up != 0 && (modifiers & GDK_SHIFT_MASK) != 0)
-    wo_viewport_zoom_y(&viewport, state->device, pow(2, up), selection_height(self));
+    zoom_bytes(self, &viewport, pow(2, up), selection_height(self));
   else if (right != 0 || up != 0)
     wo_viewport_pan(&viewport, state->device, right * PAN_STEP, up * PAN_STEP);
   else

@@ -13,3 +13,5 @@ WoChart wo_chart_view_get_chart(WoChartView *self);
 /* NULL until the first is painted. It lags behind the session unless the view is settled. */
 const WoPicture *wo_chart_view_get_picture(WoChartView *self);
 gboolean wo_chart_view_is_settled(WoChartView *self);
+/* The group that is drawn at the point, or whose key is; or 0. */
+WoSlotSet wo_chart_view_find_group(WoChartView *self, WoPoint at);

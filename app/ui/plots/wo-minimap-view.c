@@ -62,6 +62,7 @@ static void draw(WoCanvas *canvas, WoPen *pen, WoRect bounds)
   WoRect strip = get_strip(self);
   wo_cached_drawing_show(&self->outline, canvas, pen, strip, draw_outline);
   wo_minimap_draw_brush(pen, strip, state->device, &state->viewport);
+  wo_minimap_draw_period(pen, strip, state->device, state->viewport.axis, state->period);
   draw_cursor(self, pen, strip);
 }
 
@@ -71,7 +72,7 @@ static void changed(WoCanvas *canvas, WoChanges changes)
   const WoViewState *state = wo_canvas_state(self);
   if ((changes & WO_CHANGED_STYLE) || self->outline_axis != state->viewport.axis)
     wo_cached_drawing_clear(&self->outline);
-  if (changes & (WO_CHANGED_STYLE | WO_CHANGED_VIEWPORT | WO_CHANGED_CURSOR))
+  if (changes & (WO_CHANGED_STYLE | WO_CHANGED_VIEWPORT | WO_CHANGED_CURSOR | WO_CHANGED_PERIOD))
     gtk_widget_queue_draw(GTK_WIDGET(self));
   gtk_widget_set_visible(GTK_WIDGET(self), state->device->events.len > 0);
 }
@@ -157,7 +158,7 @@ GtkWidget *wo_minimap_view_new(WoSession *session, WoPlotKind kind)
 {
   WoMinimapView *self = g_object_new(WO_TYPE_MINIMAP_VIEW, NULL);
   self->kind = kind;
-  wo_canvas_attach(WO_CANVAS(self), session, _("The whole trace; drag to choose a range"));
+  wo_canvas_attach(WO_CANVAS(self), session, _("The whole trace; drag to choose what is in view"));
   return GTK_WIDGET(self);
 }
 

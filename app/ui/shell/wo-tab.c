@@ -265,9 +265,12 @@ void wo_tab_reload(WoTab *self)
   }
 
   WoWorkspace *workspace = wo_tab_get_workspace(self);
-  const WoDevice *device =
-      workspace != NULL ? wo_session_state(wo_workspace_get_session(workspace))->device : NULL;
-  wo_loader_open(&self->loader, self->file, device, progress, on_scene_loaded, self);
+  if (workspace == NULL) {
+    wo_loader_open(&self->loader, self->file, NULL, progress, on_scene_loaded, self);
+    return;
+  }
+  WoScene *shown = wo_session_state(wo_workspace_get_session(workspace))->scene;
+  wo_loader_reload(&self->loader, self->file, shown, progress, on_scene_loaded, self);
 }
 
 static gboolean reload_when_quiet(gpointer tab)

@@ -23,6 +23,7 @@ static const struct {
     {"p", "view.go-peak"},
     {"o", "view.go-oom"},
     {"e", "view.go-end"},
+    {"s", "view.select-step"},
     {"w", "view.whatif"},
     {"comma", "view.go-previous"},
     {"period", "view.go-next"},
@@ -127,12 +128,43 @@ static gboolean has_selection(const WoViewState *state)
   return state->selection.allocation != WO_NONE || state->selection.segment != WO_NONE;
 }
 
-/* The selection first, and the highlight the next time. */
+static void clear_period(GSimpleAction *action, GVariant *parameter, gpointer data)
+{
+  WoViewActions *self = data;
+  wo_session_clear_period(self->session);
+}
+
+static void zoom_period(GSimpleAction *action, GVariant *parameter, gpointer data)
+{
+  WoViewActions *self = data;
+  wo_session_fit_period(self->session);
+}
+
+/* A menu would give the page action a radio button. */
+static void show_blame(GSimpleAction *action, GVariant *parameter, gpointer data)
+{
+  WoViewActions *self = data;
+  gtk_stack_set_visible_child_name(self->pages, "blame");
+}
+
+static void select_step(GSimpleAction *action, GVariant *parameter, gpointer data)
+{
+  WoViewActions *self = data;
+  const WoSteps *steps = &wo_scene_get_facts(state_of(self)->scene)->steps;
+  wo_session_select_step(self->session, wo_steps_at(steps, state_of(self)->cursor));
+}
+
+/* One thing each time. */
 static void clear(GSimpleAction *action, GVariant *parameter, gpointer data)
 {
   WoViewActions *self = data;
-  if (has_selection(state_of(self)))
-    wo_session_select(self->session, WO_NO_SELECTION, state_of(self)->cursor);
+  const WoViewState *state = state_of(self);
+  if (has_selection(state))
+    wo_session_select(self->session, WO_NO_SELECTION, state->cursor);
+  else if (wo_view_state_has_period(state))
+    wo_session_clear_period(self->session);
+  else if (state->style.hidden != 0)
+    wo_session_set_hidden(self->session, 0);
   else
     clear_highlight(action, parameter, self);
 }
@@ -221,11 +253,24 @@ static void set_hide_freed(GSimpleAction *action, GVariant *value, gpointer data
   wo_session_set_style(self->session, &style);
 }
 
+static void set_fold_slab(GSimpleAction *action, GVariant *value, gpointer data)
+{
+  WoViewActions *self = data;
+  WoPlotStyle style = state_of(self)->style;
+  style.folds_slab = g_variant_get_boolean(value);
+  g_simple_action_set_state(action, value);
+  wo_session_set_style(self->session, &style);
+}
+
 static void set_pool_envelopes(GSimpleAction *action, GVariant *value, gpointer data)
 {
   WoViewActions *self = data;
   WoPlotStyle style = state_of(self)->style;
   style.pool_envelopes = g_variant_get_boolean(value);
+  if (style.pool_envelopes) {
+    style.stack = WO_STACK_AUTO;
+    style.hidden = 0;
+  }
   g_simple_action_set_state(action, value);
   wo_session_set_style(self->session, &style);
 }
@@ -268,7 +313,10 @@ void wo_view_actions_update(WoViewActions *self)
   enable(self, "zoom-in", can_zoom);
   enable(self, "zoom-out", can_zoom);
   enable(self, "zoom-reset", shows_plot);
-  enable(self, "fit-selection", can_zoom && has_selection(state));
+  enable(self, "fit-selection",
+         can_zoom && (has_selection(state) || wo_view_state_has_period(state)));
+  enable(self, "select-step", can_move);
+  enable(self, "fold-slab", device->n_older > 0);
   enable(self, "go-peak", can_move);
   enable(self, "go-oom", can_move && device->ooms.len > 0);
   enable(self, "go-end", can_move);
@@ -312,6 +360,10 @@ void wo_view_actions_install(WoViewActions *self)
       {"go-end", go_end},
       {"go-previous", go_previous},
       {"go-next", go_next},
+      {"select-step", select_step},
+      {"show-blame", show_blame},
+      {"zoom-period", zoom_period},
+      {"clear-period", clear_period},
       {"clear", clear},
       {"clear-highlight", clear_highlight},
       {"search", search},
@@ -323,6 +375,7 @@ void wo_view_actions_install(WoViewActions *self)
       {"copy-image", copy_image},
       {"color", NULL, "s", "'line'", set_color_mode},
       {"hide-freed", NULL, NULL, "false", set_hide_freed},
+      {"fold-slab", NULL, NULL, "false", set_fold_slab},
       {"pool-envelopes", NULL, NULL, "false", set_pool_envelopes},
       {"time-axis", NULL, NULL, "false", set_time_axis},
       {"hover-preview", NULL, NULL, "true", set_hover_preview},

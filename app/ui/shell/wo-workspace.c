@@ -77,7 +77,8 @@ static void load_picked_device(WoWorkspace *self)
     return;
   WoSnapshot *snapshot = wo_scene_get_snapshot(wo_session_state(self->session)->scene);
   const WoDevice *device = snapshot->devices.data[gtk_drop_down_get_selected(self->device_picker)];
-  wo_loader_switch(&self->loader, snapshot, device, on_switched, self);
+  wo_loader_replace(&self->loader, wo_session_state(self->session)->scene, device, on_switched,
+                    self);
 }
 
 static gboolean has_same_strings(GListModel *a, GtkStringList *b)
@@ -157,7 +158,7 @@ static void on_changed(gpointer workspace, WoChanges changes)
     gtk_label_set_text(self->highlight_label,
                        state->highlight_name != NULL ? state->highlight_name : "");
   }
-  if (changes & (WO_CHANGED_SELECTION | WO_CHANGED_CURSOR))
+  if (changes & (WO_CHANGED_SELECTION | WO_CHANGED_CURSOR | WO_CHANGED_PERIOD))
     wo_view_actions_update(&self->actions);
 }
 

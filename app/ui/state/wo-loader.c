@@ -10,6 +10,7 @@ typedef struct {
   gboolean has_wish;
   WoDeviceKind kind;
   int index;
+  WoPalette *palette; /* or NULL */
   GStrv user_paths;
   GStrv library_paths;
 
@@ -34,6 +35,7 @@ static void free_job(gpointer data)
   g_clear_object(&job->file);
   g_clear_pointer(&job->progress, wo_progress_unref);
   g_clear_pointer(&job->snapshot, wo_snapshot_unref);
+  g_clear_pointer(&job->palette, wo_palette_unref);
   g_strfreev(job->user_paths);
   g_strfreev(job->library_paths);
   g_clear_pointer(&job->scene, wo_scene_unref);
@@ -62,6 +64,7 @@ static void load_scene(gpointer data, GCancellable *cancellable, GError **error)
   WoFrameRules rules = {(const char *const *)job->user_paths,
                         (const char *const *)job->library_paths};
   job->scene = wo_scene_new(job->snapshot, device, &rules);
+  wo_scene_share_palette(job->scene, job->palette);
   /* What the first page needs, so that the main thread never waits for it. */
   wo_scene_get_coloring(job->scene, WO_BY_SITE);
   wo_scene_get_stacking(job->scene, WO_STACKING_ALLOCATIONS);
@@ -99,6 +102,23 @@ void wo_loader_switch(WoWorker *worker, WoSnapshot *snapshot, const WoDevice *de
 {
   Job *job = g_new0(Job, 1);
   job->snapshot = wo_snapshot_ref(snapshot);
+  start_loading(worker, job, device, handler, owner);
+}
+
+void wo_loader_reload(WoWorker *worker, GFile *file, WoScene *shown, WoProgress *progress,
+                      WoSceneHandler handler, gpointer owner)
+{
+  Job *job = file_job_new(file, progress);
+  job->palette = wo_palette_ref(wo_scene_get_palette(shown));
+  start_loading(worker, job, wo_scene_get_device(shown), handler, owner);
+}
+
+void wo_loader_replace(WoWorker *worker, WoScene *shown, const WoDevice *device,
+                       WoSceneHandler handler, gpointer owner)
+{
+  Job *job = g_new0(Job, 1);
+  job->snapshot = wo_snapshot_ref(wo_scene_get_snapshot(shown));
+  job->palette = wo_palette_ref(wo_scene_get_palette(shown));
   start_loading(worker, job, device, handler, owner);
 }
 

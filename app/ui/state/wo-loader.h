@@ -16,5 +16,10 @@ void wo_loader_open(WoWorker *worker, GFile *file, const WoDevice *like, WoProgr
 /* For another device of a snapshot that is open, or after the rules have changed. */
 void wo_loader_switch(WoWorker *worker, WoSnapshot *snapshot, const WoDevice *device,
                       WoSceneHandler handler, gpointer owner);
+/* The same two for a scene that is to replace `shown`, and keeps its colours. */
+void wo_loader_reload(WoWorker *worker, GFile *file, WoScene *shown, WoProgress *progress,
+                      WoSceneHandler handler, gpointer owner);
+void wo_loader_replace(WoWorker *worker, WoScene *shown, const WoDevice *device,
+                       WoSceneHandler handler, gpointer owner);
 void wo_loader_scan(WoWorker *worker, GFile *folder, WoProgress *progress, WoRanksHandler handler,
                     gpointer owner);

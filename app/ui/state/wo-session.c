@@ -8,6 +8,7 @@
 struct _WoSession {
   GObject parent_instance;
   WoViewState state;
+  gboolean has_chosen_axis;
   GPtrArray *path_map; /* or NULL */
 };
 
@@ -65,7 +66,8 @@ static void wo_session_class_init(WoSessionClass *klass)
 
 static void wo_session_init(WoSession *self)
 {
-  self->state.style = (WoPlotStyle){.theme = wo_theme_get(FALSE), .detail = WO_DEFAULT_DETAIL};
+  self->state.style = (WoPlotStyle){
+      .theme = wo_theme_get(FALSE), .detail = WO_DEFAULT_DETAIL, .stack = WO_STACK_AUTO};
   self->state.cache_detail = WO_DEFAULT_DETAIL;
 }
 
@@ -114,7 +116,9 @@ static void replace_scene(WoSession *self, WoScene *scene, WoMoment cursor)
   state->sources = wo_source_files_new(device->snapshot, self->path_map);
   if (state->prediction != NULL && !wo_prediction_applies_to(state->prediction, device))
     g_clear_pointer(&state->prediction, wo_prediction_unref);
-  state->viewport = wo_viewport_whole(device, state->viewport.axis);
+  /* Never back to events, which would reshape the plot at the moment that a followed job ends. */
+  gboolean needs_time = !self->has_chosen_axis && wo_axis_default(device) == WO_AXIS_TIME;
+  state->viewport = wo_viewport_whole(device, needs_time ? WO_AXIS_TIME : state->viewport.axis);
   state->cursor = cursor;
   collapse_period(state);
   state->selection = WO_NO_SELECTION;
@@ -159,6 +163,7 @@ void wo_session_set_viewport(WoSession *self, const WoViewport *viewport)
 {
   if (!wo_viewport_is_whole(viewport, self->state.device))
     wo_session_set_following(self, FALSE);
+  self->has_chosen_axis |= viewport->axis != self->state.viewport.axis;
   notify(self, update_viewport(self, viewport));
 }
 
@@ -167,7 +172,21 @@ void wo_session_set_style(WoSession *self, const WoPlotStyle *style)
   WoPlotStyle merged = *style;
   merged.highlight = self->state.style.highlight;
   merged.detail = self->state.style.detail;
+  if (merged.color_by != self->state.style.color_by)
+    merged.hidden = 0;
   self->state.style = merged;
+  notify(self, WO_CHANGED_STYLE);
+}
+
+void wo_session_set_hidden(WoSession *self, WoSlotSet hidden)
+{
+  const WoColoring *coloring = wo_scene_get_coloring(self->state.scene, self->state.style.color_by);
+  WoSlotSet used = 0;
+  for (guint slot = 0; slot < WO_N_SLOTS; slot++) {
+    if (coloring->labels[slot] != NULL || coloring->n_tinted > 0)
+      used |= 1U << slot;
+  }
+  self->state.style.hidden = (used & ~hidden) != 0 && (used & hidden) != 0 ? hidden : 0;
   notify(self, WO_CHANGED_STYLE);
 }
 
@@ -244,6 +263,18 @@ void wo_session_highlight_site(WoSession *self, WoSiteId site)
   set_highlight(self, mask, wo_site_label(wo_sites_get(sites, site)), site);
 }
 
+void wo_session_highlight_group(WoSession *self, WoSlotSet group)
+{
+  const WoColoring *coloring = wo_scene_get_coloring(self->state.scene, self->state.style.color_by);
+  g_auto(WoIndexVector) members = {0};
+  for (guint32 i = 0; i < self->state.device->allocations.extents.len; i++) {
+    if (wo_slot_set_has(group, coloring->of_allocation[i]))
+      wo_vector_push(&members, i);
+  }
+  g_autofree char *name = wo_coloring_describe_group(coloring, group);
+  wo_session_highlight_allocations(self, &members, name);
+}
+
 void wo_session_highlight_allocations(WoSession *self, const WoIndexVector *allocations,
                                       const char *name)
 {
@@ -284,6 +315,27 @@ void wo_session_set_period(WoSession *self, WoMomentRange period, const char *na
 void wo_session_clear_period(WoSession *self)
 {
   notify(self, collapse_period(&self->state));
+}
+
+static void set_period_of_steps(WoSession *self, WoMomentRange period)
+{
+  g_autofree char *name =
+      wo_steps_name_period(&wo_scene_get_facts(self->state.scene)->steps, period);
+  wo_session_set_period(self, period, name);
+}
+
+void wo_session_extend_period(WoSession *self, WoMomentRange more)
+{
+  WoMomentRange period = self->state.period;
+  set_period_of_steps(self,
+                      (WoMomentRange){MIN(period.first, more.first), MAX(period.last, more.last)});
+}
+
+void wo_session_select_step(WoSession *self, guint32 step)
+{
+  const WoSteps *steps = &wo_scene_get_facts(self->state.scene)->steps;
+  if (step < steps->starts.len)
+    set_period_of_steps(self, wo_steps_get_moments(steps, step));
 }
 
 void wo_session_select(WoSession *self, WoSelection selection, WoMoment cursor)
@@ -380,6 +432,20 @@ void wo_session_zoom(WoSession *self, double factor)
   wo_session_set_viewport(self, &viewport);
 }
 
+static void fit_moments(WoSession *self, WoMoment first, WoMoment last)
+{
+  const WoViewState *state = &self->state;
+  WoViewport viewport = wo_viewport_of_moments(state->device, state->viewport.axis, first, last);
+  wo_viewport_zoom_x(&viewport, state->device, 1 / (1 + 2 * FIT_MARGIN), 0.5);
+  wo_session_set_viewport(self, &viewport);
+}
+
+void wo_session_fit_period(WoSession *self)
+{
+  if (wo_view_state_has_period(&self->state))
+    fit_moments(self, self->state.period.first + 1, self->state.period.last);
+}
+
 void wo_session_fit_selection(WoSession *self)
 {
   const WoViewState *state = &self->state;
@@ -388,11 +454,9 @@ void wo_session_fit_selection(WoSession *self)
     extent = &state->device->allocations.extents.data[state->selection.allocation];
   else if (state->selection.segment != WO_NONE)
     extent = &state->device->segments.extents.data[state->selection.segment];
-  else
-    return;
 
-  WoViewport viewport =
-      wo_viewport_of_moments(state->device, state->viewport.axis, extent->birth, extent->death - 1);
-  wo_viewport_zoom_x(&viewport, state->device, 1 / (1 + 2 * FIT_MARGIN), 0.5);
-  wo_session_set_viewport(self, &viewport);
+  if (extent != NULL)
+    fit_moments(self, extent->birth, extent->death - 1);
+  else
+    wo_session_fit_period(self);
 }

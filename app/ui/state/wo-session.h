@@ -91,12 +91,16 @@ void wo_session_set_following(WoSession *self, gboolean is_following);
 void wo_session_set_viewport(WoSession *self, const WoViewport *viewport);
 /* Leaves the highlight and the detail as they are. */
 void wo_session_set_style(WoSession *self, const WoPlotStyle *style);
+/* Groups of the present coloring. Leaving none to see shows all of them again. */
+void wo_session_set_hidden(WoSession *self, WoSlotSet hidden);
 void wo_session_set_detail(WoSession *self, WoPlotKind kind, guint32 detail);
 /* `mask` has a byte per allocation; NULL goes back to the filter, if there is one. */
 void wo_session_set_highlight(WoSession *self, GBytes *mask, const char *name);
 /* Sets the highlight too; NULL clears both. */
 void wo_session_set_filter(WoSession *self, GBytes *mask, const char *name);
 void wo_session_highlight_site(WoSession *self, WoSiteId site);
+/* One of wo_coloring_group_of(), in the present coloring. */
+void wo_session_highlight_group(WoSession *self, WoSlotSet group);
 void wo_session_highlight_allocations(WoSession *self, const WoIndexVector *allocations,
                                       const char *name);
 /* It must apply to the device. A new scene keeps it only if it still does. */
@@ -109,6 +113,10 @@ void wo_session_set_hover(WoSession *self, WoSelection hover);
  * clears it. `name` may be NULL. */
 void wo_session_set_period(WoSession *self, WoMomentRange period, const char *name);
 void wo_session_clear_period(WoSession *self);
+/* Takes in these moments too, and names the result if it is whole steps. */
+void wo_session_extend_period(WoSession *self, WoMomentRange more);
+/* `step` counts from 0. One that the trace lacks changes nothing. */
+void wo_session_select_step(WoSession *self, guint32 step);
 
 /* These four bring the cursor into view. */
 void wo_session_select(WoSession *self, WoSelection selection, WoMoment cursor);
@@ -124,4 +132,6 @@ void wo_session_select_neighbour(WoSession *self, WoPlotKind kind, gboolean abov
 guint32 wo_session_selected_segment(WoSession *self);
 /* Around the cursor if that is in view. */
 void wo_session_zoom(WoSession *self, double factor);
+/* Without a selection, to the period. */
 void wo_session_fit_selection(WoSession *self);
+void wo_session_fit_period(WoSession *self);

@@ -109,11 +109,16 @@ GtkWidget *wo_source_button_new(const char *path, gint64 line)
   return button;
 }
 
-void wo_widget_begin_drawing(GtkWidget *widget, WoPen *pen, cairo_t *cr, const WoTheme *theme)
+void wo_widget_init_pen(GtkWidget *widget, WoPen *pen, cairo_t *cr, const WoTheme *theme)
 {
   const PangoFontDescription *font =
       pango_context_get_font_description(gtk_widget_get_pango_context(widget));
   wo_pen_init(pen, cr, theme, pango_font_description_get_family(font));
+}
+
+void wo_widget_begin_drawing(GtkWidget *widget, WoPen *pen, cairo_t *cr, const WoTheme *theme)
+{
+  wo_widget_init_pen(widget, pen, cr, theme);
   wo_pen_color(pen, theme->background, 1);
   cairo_paint(cr);
 }

@@ -30,7 +30,9 @@ void wo_widget_toast(GtkWidget *widget, const char *message);
 void wo_widget_show_source(GtkWidget *widget, const char *path, gint64 line);
 /* A flat button that does so. */
 GtkWidget *wo_source_button_new(const char *path, gint64 line);
-/* A pen with the widget's font, over a background that it paints. */
+/* A pen with the widget's font. With a NULL `cr` it can only measure. */
+void wo_widget_init_pen(GtkWidget *widget, WoPen *pen, cairo_t *cr, const WoTheme *theme);
+/* The same, over a background that it paints. */
 void wo_widget_begin_drawing(GtkWidget *widget, WoPen *pen, cairo_t *cr, const WoTheme *theme);
 /* Puts a scroll bar over a widget that scrolls itself. It shows only when there is more to see. */
 GtkWidget *wo_scrolling_canvas_new(GtkWidget *canvas, GtkAdjustment *scroll);
