@@ -47,6 +47,7 @@ const char *wo_finding_name(WoFindingKind kind)
       [WO_FINDING_ACTIVATIONS] = "activations",
       [WO_FINDING_OPTIMIZER_STATE] = "optimizer_state",
       [WO_FINDING_WEIGHTS] = "weights",
+      [WO_FINDING_LARGE_REQUEST] = "large_request",
       [WO_FINDING_LARGE_VARIABLE] = "large_variable",
   };
   return names[kind];
@@ -376,6 +377,16 @@ static void find_large_kinds(WoFindings *self)
   }
 }
 
+/* As from a broadcast outside any model, such as of every pair of two sets. */
+static void find_large_request(WoFindings *self)
+{
+  if (self->oom == NULL || self->all.len > 0 || 2 * self->oom->request <= self->total)
+    return;
+  WoSubject request = wo_facts_of_event(&self->analysis->facts, self->oom->event);
+  wo_vector_push(&self->all, (WoFinding){WO_FINDING_LARGE_REQUEST, self->oom->request,
+                                         .site = wo_sites_get(request.facts->sites, request.site)});
+}
+
 static void list_alive(WoFindings *self)
 {
   g_auto(WoIndexVector) alive = {0};
@@ -422,6 +433,7 @@ WoFindings *wo_findings_new(const WoAnalysis *analysis)
   find_larger_input(self);
   wo_findings_add_uneven_devices(self);
   find_large_kinds(self);
+  find_large_request(self);
   wo_findings_add_large_variable(self);
   return self;
 }

@@ -69,6 +69,7 @@ static const WoFixId fix_of_finding[WO_N_FINDINGS] = {
     [WO_FINDING_ACTIVATIONS] = WO_FIX_CHECKPOINTING,
     [WO_FINDING_OPTIMIZER_STATE] = WO_FIX_SMALLER_OPTIMIZER,
     [WO_FINDING_WEIGHTS] = WO_FIX_SMALLER_WEIGHTS,
+    [WO_FINDING_LARGE_REQUEST] = WO_FIX_SMALLER_BATCH,
     [WO_FINDING_LARGE_VARIABLE] = WO_FIX_RELEASE_HOLDER,
 };
 
@@ -283,6 +284,11 @@ static gboolean builds_graph(const Search *self)
 
 static void add_trade_offs(const Search *self)
 {
+  const WoFinding *request = wo_findings_get(self->findings, WO_FINDING_LARGE_REQUEST);
+  if (request != NULL) {
+    wo_vector_push(&self->fixes->all, make_unpredicted(WO_FIX_SMALLER_BATCH, request));
+    return;
+  }
   WoJobChanges smaller_batch = shrink_batch(self);
   gboolean has_cache = wo_findings_get(self->findings, WO_FINDING_KV_CACHE) != NULL;
   add_input_cap(self);

@@ -41,6 +41,7 @@ static const char *const finding_formats[WO_N_FINDINGS] = {
     [WO_FINDING_ACTIVATIONS] = N_("Activations take %s"),
     [WO_FINDING_OPTIMIZER_STATE] = N_("The optimizer's state takes %s"),
     [WO_FINDING_WEIGHTS] = N_("The weights and any gradients take %s"),
+    [WO_FINDING_LARGE_REQUEST] = N_("The one tensor that did not fit would take %s"),
     [WO_FINDING_LARGE_VARIABLE] = N_("Tensors that the job may need hold %s"),
 };
 
@@ -93,7 +94,9 @@ char *wo_finding_describe(const WoFindings *findings, const WoFinding *finding)
                            wo_format_bytes(finding->bytes_per_step).text);
   gboolean has_line = finding->site != NULL && finding->site->file != NULL &&
                       finding->kind < WO_FINDING_ACTIVATIONS;
-  if (has_line)
+  if (finding->kind == WO_FINDING_LARGE_REQUEST && finding->site->file != NULL)
+    g_string_append_printf(text, _("; it is from %s"), wo_site_label(finding->site));
+  else if (has_line)
     g_string_append_printf(text,
                            finding->kind == WO_FINDING_UNEVEN_DEVICES
                                ? _("; most of the difference is from %s")
@@ -311,6 +314,10 @@ static char *describe_particulars(const WoFixes *fixes, const WoFix *fix, WoFixI
   const WoHolder *holder = fix->finding != NULL ? fix->finding->holder : NULL;
   if (fix->finding != NULL && fix->finding->owner != WO_OWNER_UNKNOWN)
     return advise_on_outside(fix->finding);
+  if (fix->finding != NULL && fix->finding->kind == WO_FINDING_LARGE_REQUEST &&
+      id == WO_FIX_SMALLER_BATCH)
+    return g_strdup(_("Check the shapes on that line for an unintended broadcast. If the size is "
+                      "meant, do the work in smaller batches."));
   if (holder != NULL && fix->finding->kind == WO_FINDING_LARGE_VARIABLE)
     return describe_variable(holder, symbols);
   if (id == WO_FIX_RELEASE_HOLDER && fix->finding != NULL && fix->finding->is_of_weights)
@@ -358,7 +365,8 @@ static void add_change(const WoFixes *fixes, const WoFix *fix, WoFixId id, GPtrA
   const WoDevice *device = fixes->findings->analysis->device;
   if (id == WO_FIX_RELEASE_HOLDER && !device->has_facts)
     wo_sentences_add(sentences, "%s", _("A recording with “whyoom run” names the holder."));
-  add_framework_words(device->symbols, id, sentences);
+  if (fix->finding == NULL || fix->finding->kind != WO_FINDING_LARGE_REQUEST)
+    add_framework_words(device->symbols, id, sentences);
 }
 
 char *wo_fix_describe_change(const WoFixes *fixes, const WoFix *fix)
@@ -393,7 +401,8 @@ static void add_effect(const WoFixes *fixes, const WoFix *fix, GPtrArray *senten
     wo_sentences_add(sentences, "%s",
                      _("The job failed too early to tell whether that fits; “whyoom fit” finds the "
                        "largest batch that does."));
-  else if (ran_out && fix == fixes->all.data && fix->id >= WO_FIX_ALLOCATOR_SETTING)
+  else if (ran_out && fix == fixes->all.data && fix->id >= WO_FIX_ALLOCATOR_SETTING &&
+           wo_findings_get(fixes->findings, WO_FINDING_LARGE_REQUEST) == NULL)
     wo_sentences_add(
         sentences, "%s",
         fixes->findings->analysis->device->has_facts

@@ -127,6 +127,13 @@ class Findings(CommandTest):
         self.assertEqual(self.measure_workspace(32 * MIB), 32 * MIB)
         self.assertEqual(self.measure_workspace(34 * MIB), 0)
 
+    def test_one_request_that_dwarfs_the_rest(self):
+        gpu = Gpu(capacity=GIB)
+        with contextlib.suppress(OutOfMemory):
+            gpu.tensor(2 * GIB, "train.py:5:main")
+        (fix,) = self.explain(gpu.snapshot())["fixes"]
+        self.assertEqual((fix["finding"], fix["id"]), ("large_request", "smaller_batch"))
+
     def test_what_leaks_has_a_role(self):
         roles = self.json("explain", FIXTURES / "oom_leak.pickle")["ooms"][0]["roles"]
         self.assertGreater(roles["kept"], 4 * roles["unknown"])
