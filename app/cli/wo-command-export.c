@@ -62,22 +62,25 @@ static gboolean keeps_warnings(WoFormat format, const WoSnapshot *snapshot)
          (format == WO_FORMAT_PICKLE && wo_command_is_whole_snapshot(snapshot));
 }
 
-static int export(Request *self, GStrv operands)
+/* Returns NULL after printing the error. */
+static const WoDevice *choose_device(const Request *self, const WoSnapshot *snapshot,
+                                     const char *path)
 {
-  const char *path = operands[0];
-  WoExportJob job;
-  if (!wo_export_job_begin(&job, operands, self->output))
-    return WO_EXIT_FAILURE;
-  g_autoptr(WoSnapshot) snapshot = wo_export_job_load(&job, path);
-  const WoDevice *device =
-      snapshot != NULL ? wo_site_options_device(&self->sites, snapshot, path) : NULL;
+  const WoRanks *ranks = self->sites.device == NULL ? self->image.ranks : NULL;
+  const WoDevice *of_ranks = ranks != NULL ? wo_ranks_choose_device(ranks, snapshot, NULL) : NULL;
+  return of_ranks != NULL ? of_ranks : wo_site_options_device(&self->sites, snapshot, path);
+}
+
+static int export_file(Request *self, WoExportJob *job, const char *path)
+{
+  g_autoptr(WoSnapshot) snapshot = wo_export_job_load(job, path);
+  const WoDevice *device = snapshot != NULL ? choose_device(self, snapshot, path) : NULL;
   if (device == NULL)
     return WO_EXIT_FAILURE;
 
   WoFrameRules rules = wo_site_options_rules(&self->sites);
   g_autoptr(WoScene) scene = wo_scene_new(snapshot, device, &rules);
   self->image.scene = scene;
-  self->image.source_name = wo_export_source_name(path);
   if (self->sites.device != NULL)
     self->export.cut.device = device;
 
@@ -87,10 +90,37 @@ static int export(Request *self, GStrv operands)
   const WoCut *cut = &self->export.cut;
   if (cut->has_range && self->look.at == NULL)
     self->image.period = (WoMomentRange){cut->first, cut->last};
-  int status = wo_export_job_write(&job, &self->image, self->export);
+  int status = wo_export_job_write(job, &self->image, self->export);
   if (status == WO_EXIT_OK && !keeps_warnings(self->export.format, snapshot))
     wo_warning_list_print_serious(snapshot, self->export.cut.device, NULL);
   return status;
+}
+
+static int export_folder(Request *self, WoExportJob *job, const char *folder)
+{
+  WoFrameRules rules = wo_site_options_rules(&self->sites);
+  g_autoptr(WoRanks) ranks = wo_export_job_scan(job, folder, &rules);
+  if (ranks == NULL)
+    return WO_EXIT_FAILURE;
+  g_autofree char *absolute = g_canonicalize_filename(folder, NULL);
+  self->image.source_name = wo_text_basename(absolute);
+  self->image.ranks = ranks;
+  return export_file(self, job, ranks->ranks.data[ranks->chosen].path);
+}
+
+static int export(Request *self, const WoCommand *command, GStrv operands)
+{
+  gboolean is_folder = g_file_test(operands[0], G_FILE_TEST_IS_DIR);
+  if (is_folder && self->export.format == WO_FORMAT_PICKLE)
+    return wo_command_usage_error(command,
+                                  _("a pickle holds one rank, so export that rank's file"));
+  WoExportJob job;
+  if (!wo_export_job_begin(&job, operands, self->output))
+    return WO_EXIT_FAILURE;
+  if (is_folder)
+    return export_folder(self, &job, operands[0]);
+  self->image.source_name = wo_export_source_name(operands[0]);
+  return export_file(self, &job, operands[0]);
 }
 
 static int run(const WoCommand *self, char **arguments)
@@ -100,12 +130,12 @@ static int run(const WoCommand *self, char **arguments)
   if (operands == NULL)
     return WO_EXIT_USAGE;
   int status = check(&request, self);
-  return status != WO_EXIT_OK ? status : export(&request, operands);
+  return status != WO_EXIT_OK ? status : export(&request, self, operands);
 }
 
 const WoCommand wo_command_export = {
     "export",
-    "FILE -o OUT",
+    "FILE|FOLDER -o OUT",
     N_("Write a picture, an HTML report or a snapshot"),
     run,
 };

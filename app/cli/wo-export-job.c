@@ -1,6 +1,7 @@
 #include "cli/wo-export-job.h"
 
 #include "cli/wo-interrupt.h"
+#include "plot/wo-rank-plot.h"
 #include "read/wo-load.h"
 
 #include <glib/gi18n.h>
@@ -81,6 +82,19 @@ WoSnapshot *wo_export_job_load(WoExportJob *self, const char *path)
   if (snapshot == NULL)
     fail(self, path, error);
   return snapshot;
+}
+
+WoRanks *wo_export_job_scan(WoExportJob *self, const char *folder, const WoFrameRules *rules)
+{
+  self->activity = _("Reading…");
+  WoLoadOptions options = {self->options.cancellable, show_progress, self};
+  WoRankRecipe recipe = wo_rank_plot_recipe(rules);
+  g_autoptr(GError) error = NULL;
+  WoRanks *ranks = wo_ranks_scan(folder, &recipe, &options, &error);
+  erase_progress(self);
+  if (ranks == NULL)
+    fail(self, folder, error);
+  return ranks;
 }
 
 int wo_export_job_write(WoExportJob *self, const WoImage *image, WoExportOptions options)

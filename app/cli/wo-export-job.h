@@ -18,6 +18,7 @@ typedef struct {
  * arguments; `inputs` is NULL-terminated. */
 gboolean wo_export_job_begin(WoExportJob *self, GStrv inputs, const char *output);
 WoSnapshot *wo_export_job_load(WoExportJob *self, const char *path);
+WoRanks *wo_export_job_scan(WoExportJob *self, const char *folder, const WoFrameRules *rules);
 /* Returns the exit code. */
 int wo_export_job_write(WoExportJob *self, const WoImage *image, WoExportOptions options);
 

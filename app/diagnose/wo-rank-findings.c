@@ -2,9 +2,6 @@
 
 #include "base/wo-sort.h"
 
-/* Files that are further apart in time are of different runs. Clocks differ a little, and a rank
- * that waits for another has no events meanwhile. */
-#define MAX_GAP_US (60 * G_TIME_SPAN_SECOND)
 /* The second step is the first that has the optimizer's state beside the activations. */
 #define STEPS_TO_REACH_PEAK 2
 #define MIN_INPUT_RATIO 1.25
@@ -49,14 +46,11 @@ static const WoRankSummary *summary_of(const Job *job, guint32 index)
 
 static gboolean may_be_peers(const WoRank *one, const WoRank *other)
 {
-  const WoRankSummary *a = one->summary;
-  const WoRankSummary *b = other->summary;
   if (one->rank < 0 || other->rank < 0 || one->rank == other->rank)
     return FALSE;
   if (one->step >= 0 && other->step >= 0 && one->step != other->step)
     return FALSE;
-  double gap = (double)MAX(a->start_us, b->start_us) - (double)MIN(a->end_us, b->end_us);
-  return a->end_us == 0 || b->end_us == 0 || gap <= MAX_GAP_US;
+  return wo_rank_summaries_are_concurrent(one->summary, other->summary);
 }
 
 static double measure_distance(const WoRankSummary *a, const WoRankSummary *b)
@@ -267,10 +261,11 @@ static gboolean find_lone_leak(const Job *job, guint32 index, const WoIndexVecto
 }
 
 /* A launcher ends the other ranks when one fails, perhaps before they have reached their peak. */
-static gboolean has_got_as_far(const WoRankSummary *peer, const WoRankSummary *own)
+static gboolean has_got_as_far(const WoRank *peer, const WoRankSummary *own)
 {
-  return !own->has_died_there || peer->n_whole_steps >= STEPS_TO_REACH_PEAK ||
-         (own->step > 0 && peer->n_whole_steps >= (gsize)own->step);
+  gsize n_steps = peer->summary->n_whole_steps;
+  return (!own->has_died_there && !peer->is_running) || n_steps >= STEPS_TO_REACH_PEAK ||
+         (own->step > 0 && n_steps >= (gsize)own->step);
 }
 
 static void list_comparable(const Job *job, guint32 index, const WoIndexVector *peers,
@@ -280,7 +275,8 @@ static void list_comparable(const Job *job, guint32 index, const WoIndexVector *
   for (gsize i = 0; i < peers->len; i++) {
     const WoRankSummary *peer = summary_of(job, peers->data[i]);
     n_dead += peer->has_died_there;
-    if (!peer->has_died_there && peer->total > 0 && has_got_as_far(peer, summary_of(job, index)))
+    if (!peer->has_died_there && peer->total > 0 &&
+        has_got_as_far(&job->ranks[peers->data[i]], summary_of(job, index)))
       wo_vector_push(comparable, peers->data[i]);
   }
   if (2 * n_dead > peers->len)
@@ -445,6 +441,15 @@ void wo_rank_findings_find(WoRankFindingVector *findings, const WoRank *ranks, g
     wo_vector_push(findings, taken);
   if (taken.others.len > 0 && choice->notable == WO_NOTABLE_NONE)
     *choice = (WoRankChoice){taken.others.data[0], WO_NOTABLE_STRAY_MEMORY};
+}
+
+gboolean wo_rank_finding_lists(const WoRankFinding *self, gsize index)
+{
+  for (gsize i = 0; i < self->others.len; i++) {
+    if (self->others.data[i] == index)
+      return TRUE;
+  }
+  return FALSE;
 }
 
 void wo_rank_findings_clear(WoRankFindingVector *findings)

@@ -62,6 +62,9 @@ void wo_rank_findings_find(WoRankFindingVector *findings, const WoRank *ranks, g
                            WoRankChoice *choice);
 void wo_rank_findings_clear(WoRankFindingVector *findings);
 
+/* Whether the rank at that index is among its `others`. */
+gboolean wo_rank_finding_lists(const WoRankFinding *self, gsize index);
+
 /* Stable names for programs: "stray_memory"; "set_device". */
 const char *wo_rank_finding_name(WoRankFindingKind kind);
 const char *wo_rank_fix_name(WoRankFixId id);

@@ -11,6 +11,9 @@
 /* A rank's own GPUs have at least one part in so many of the work of its busiest. */
 #define OWN_DIVISOR 4
 #define MAX_TEXT_LENGTH 1000
+/* Files that are further apart in time are of different runs. Clocks differ a little, and a rank
+ * that waits for another has no events meanwhile. */
+#define MAX_GAP_US (60 * G_TIME_SPAN_SECOND)
 
 static const char *keep_text(WoRankSummary *self, const char *text)
 {
@@ -250,16 +253,16 @@ static void add_input(WoRankSummary *self, const WoDevice *device, WoMoment mome
   self->n_input_elements = wo_shape_count_elements(&shape);
 }
 
-static void add_worst_moment(WoRankSummary *self, const WoAnalysis *analysis)
+static void add_worst_moment(WoRankSummary *self, const WoAnalysis *analysis, const WoSteps *steps)
 {
   const WoDevice *device = analysis->device;
   const WoFacts *facts = &analysis->facts;
   const WoOom *oom = self->has_died_there ? &analysis->ooms.data[analysis->main_oom] : NULL;
   WoMoment moment = oom != NULL ? oom->event + 1 : wo_device_peak_moment(device);
   self->total = wo_series_at(&device->allocations.total, moment);
-  guint32 step = wo_steps_at(&facts->steps, moment);
-  if (step != WO_NONE && step < facts->steps.second_loop)
-    self->step = wo_steps_get_number(&facts->steps, step);
+  guint32 step = wo_steps_at(steps, moment);
+  if (step != WO_NONE && step < steps->second_loop)
+    self->step = wo_steps_get_number(steps, step);
 
   add_holders(self, analysis);
   add_groups(self, WO_PART_LINE, facts, moment, WO_BY_SITE);
@@ -273,10 +276,15 @@ static void add_worst_moment(WoRankSummary *self, const WoAnalysis *analysis)
   add_input(self, device, moment);
 }
 
+static gsize count_whole_steps(const WoSteps *steps)
+{
+  return steps->starts.len - (steps->starts.len > 0 && !steps->last_is_whole);
+}
+
 static void add_steps(WoRankSummary *self, const WoAnalysis *analysis)
 {
   const WoSteps *steps = &analysis->facts.steps;
-  self->n_whole_steps = steps->starts.len - (steps->starts.len > 0 && !steps->last_is_whole);
+  self->n_whole_steps = count_whole_steps(steps);
   self->could_show_leak = wo_analysis_has_enough_steps(analysis);
   if (self->n_whole_steps <= steps->first_whole)
     return;
@@ -316,7 +324,24 @@ guint wo_snapshot_hash_host(const WoSnapshot *snapshot)
   return host != 0 ? g_str_hash(wo_symbols_text(&snapshot->symbols, host)) : 0;
 }
 
-WoRankSummary *wo_rank_summary_new(const WoAnalysis *analysis, const WoFrameRules *rules)
+gboolean wo_rank_summaries_are_concurrent(const WoRankSummary *one, const WoRankSummary *other)
+{
+  double gap =
+      (double)MAX(one->start_us, other->start_us) - (double)MIN(one->end_us, other->end_us);
+  return one->end_us == 0 || other->end_us == 0 || gap <= MAX_GAP_US;
+}
+
+WoSteps wo_rank_number_steps(const WoRank *rank, const WoAnalysis *analysis)
+{
+  WoSteps steps = analysis->facts.steps;
+  gint64 n_earlier = rank->step - (gint64)count_whole_steps(&steps);
+  if (analysis->device->starts_mid_run && !analysis->device->is_recorded && n_earlier > 0)
+    steps.first_number = (guint64)n_earlier;
+  return steps;
+}
+
+WoRankSummary *wo_rank_summary_new(const WoRank *rank, const WoAnalysis *analysis,
+                                   const WoFrameRules *rules)
 {
   WoRankSummary *self = g_atomic_rc_box_new0(WoRankSummary);
   self->texts = g_string_chunk_new(1024);
@@ -332,7 +357,8 @@ WoRankSummary *wo_rank_summary_new(const WoAnalysis *analysis, const WoFrameRule
   add_times(self, device->snapshot);
   add_gpus(self, analysis->facts.sites, rules);
   add_steps(self, analysis);
-  add_worst_moment(self, analysis);
+  WoSteps steps = wo_rank_number_steps(rank, analysis);
+  add_worst_moment(self, analysis, &steps);
   add_leak(self, analysis);
   return self;
 }

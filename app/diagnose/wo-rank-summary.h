@@ -76,11 +76,16 @@ struct WoRankSummary {
  * figures. `rules` may be NULL. */
 WoAnalysis *wo_rank_analyse(const WoRank *rank, const WoSnapshot *snapshot,
                             const WoFrameRules *rules);
-/* `analysis` is that one. */
-WoRankSummary *wo_rank_summary_new(const WoAnalysis *analysis, const WoFrameRules *rules);
+/* The analysis's steps, whose list it borrows. A snapshot that has lost its start counts them back
+ * from the step that its path names. */
+WoSteps wo_rank_number_steps(const WoRank *rank, const WoAnalysis *analysis);
+WoRankSummary *wo_rank_summary_new(const WoRank *rank, const WoAnalysis *analysis,
+                                   const WoFrameRules *rules);
 WoRankSummary *wo_rank_summary_ref(WoRankSummary *self);
 void wo_rank_summary_unref(WoRankSummary *self);
 
+/* Whether they may be of one run, as they may if either has no times. */
+gboolean wo_rank_summaries_are_concurrent(const WoRankSummary *one, const WoRankSummary *other);
 guint wo_snapshot_hash_host(const WoSnapshot *snapshot);
 /* NULL if the rank has nothing on that GPU. */
 const WoRankGpu *wo_rank_summary_get_gpu(const WoRankSummary *self, int index);

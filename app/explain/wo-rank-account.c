@@ -304,24 +304,18 @@ void wo_rank_answer_free(WoRankAnswer *self)
 
 /* Notes */
 
-static gboolean is_among(const WoIndexVector *indices, gsize index)
-{
-  for (gsize i = 0; i < indices->len; i++) {
-    if (indices->data[i] == index)
-      return TRUE;
-  }
-  return FALSE;
-}
-
 static char *note_finding(const WoRanks *ranks, gsize index)
 {
   for (gsize i = 0; i < ranks->findings.len; i++) {
     const WoRankFinding *finding = &ranks->findings.data[i];
-    if (wo_rank_finding_is_taken_gpu(finding) && is_among(&finding->others, index))
+    if (wo_rank_finding_is_taken_gpu(finding) && wo_rank_finding_lists(finding, index))
       return g_strdup_printf(_("Has memory on rank %s's GPU"),
                              number_of(ranks, finding->rank).text);
     if (finding->kind == WO_RANK_FINDING_LARGER_INPUT && finding->rank == index)
       return g_strdup(_("Had a larger input"));
+    if (finding->kind == WO_RANK_FINDING_UNEVEN && finding->rank == index && has_line(finding))
+      return g_strdup_printf(_("Has %s more, mostly from %s"), wo_format_bytes(finding->bytes).text,
+                             wo_site_label(finding->site));
   }
   return NULL;
 }
@@ -339,10 +333,27 @@ char *wo_ranks_describe_note(const WoRanks *ranks, gsize index)
   if (rank->summary->leak.name != NULL)
     return g_strdup_printf(_("Leaks %s a step"),
                            wo_format_bytes(rank->summary->leak_per_step).text);
-  if (index == ranks->chosen && ranks->notable == WO_NOTABLE_OUTLIER)
+  if (index == ranks->chosen && ranks->notable == WO_NOTABLE_OUTLIER &&
+      wo_ranks_have_odd_one(ranks))
     return g_strdup(_("Stands out"));
   const WoWarning *warning = wo_warnings_find_serious(rank->warnings);
   if (warning != NULL)
     return wo_text_printable(warning->headline);
   return g_strdup(rank->n_ooms > 0 ? _("Recovered from an OOM") : "");
+}
+
+static WoLabel format_known(gint64 number)
+{
+  return number >= 0 ? wo_format_count(number) : (WoLabel){"–"};
+}
+
+WoRankCells wo_rank_describe_cells(const WoRank *rank)
+{
+  WoRankCells cells = {format_known(rank->rank), format_known(rank->step), format_known(-1),
+                       format_known(-1)};
+  if (rank->error == NULL) {
+    cells.allocated = wo_format_bytes(rank->figures.peak_allocated);
+    cells.reserved = wo_format_bytes(rank->figures.peak_reserved);
+  }
+  return cells;
 }

@@ -9,6 +9,16 @@ char *wo_rank_finding_describe_change(const WoRanks *ranks, const WoRankFinding 
 /* A few words for a table, or "". Printable. */
 char *wo_ranks_describe_note(const WoRanks *ranks, gsize index);
 
+/* A rank's figures for a table, with a dash for what is not known. */
+typedef struct {
+  WoLabel rank;
+  WoLabel step;
+  WoLabel allocated;
+  WoLabel reserved;
+} WoRankCells;
+
+WoRankCells wo_rank_describe_cells(const WoRank *rank);
+
 /* What follows a folder's headline. */
 typedef struct {
   GPtrArray *reasons;     /* a paragraph for each finding */

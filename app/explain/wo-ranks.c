@@ -11,6 +11,51 @@ char *wo_rank_label(const WoRank *self)
   return g_strdup_printf(_("Rank %s"), wo_format_count(self->rank).text);
 }
 
+gboolean wo_ranks_are_running(const WoRanks *self)
+{
+  for (gsize i = 0; i < self->n_readable; i++) {
+    if (self->ranks.data[i].is_running)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+static gboolean is_about_taken_gpu(const WoRanks *self)
+{
+  return self->notable != WO_NOTABLE_OOM && self->findings.len > 0 &&
+         wo_rank_finding_is_taken_gpu(&self->findings.data[0]);
+}
+
+gboolean wo_ranks_have_odd_one(const WoRanks *self)
+{
+  return self->notable != WO_NOTABLE_NONE && !is_about_taken_gpu(self);
+}
+
+void wo_ranks_name_device(const WoRanks *self, WoDeviceKind *kind, int *index)
+{
+  const WoRank *chosen = &self->ranks.data[self->chosen];
+  *kind = chosen->died_of_oom ? chosen->device_kind : chosen->summary->device_kind;
+  *index = chosen->died_of_oom ? chosen->device : chosen->summary->device;
+}
+
+const WoDevice *wo_ranks_choose_device(const WoRanks *self, const WoSnapshot *snapshot,
+                                       GError **error)
+{
+  WoDeviceKind kind;
+  int index;
+  wo_ranks_name_device(self, &kind, &index);
+  const WoDevice *device = wo_snapshot_find_device(snapshot, kind, index);
+  return device != NULL ? device : wo_snapshot_choose_device(snapshot, NULL, error);
+}
+
+GPtrArray *wo_ranks_list_paths(const WoRanks *self)
+{
+  GPtrArray *paths = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+  for (gsize i = 0; i < self->ranks.len; i++)
+    g_ptr_array_add(paths, self->ranks.data[i].path);
+  return paths;
+}
+
 static gulong count_doubtful(const WoRanks *self)
 {
   gulong count = self->ranks.len - self->n_readable;
@@ -74,8 +119,8 @@ static char *tell_of_leak(const WoRanks *self)
 static char *make_headline(const WoRanks *self, const WoRankChoice *choice)
 {
   const WoRank *chosen = &self->ranks.data[self->chosen];
-  const WoRankFinding *first = self->findings.len > 0 ? self->findings.data : NULL;
-  if (self->notable != WO_NOTABLE_OOM && first != NULL && wo_rank_finding_is_taken_gpu(first))
+  const WoRankFinding *first = self->findings.data;
+  if (is_about_taken_gpu(self))
     return g_strdup_printf(ngettext("Another rank has memory on rank %s's GPU",
                                     "Other ranks have memory on rank %s's GPU", first->others.len),
                            wo_format_count(self->ranks.data[first->rank].rank).text);
@@ -96,10 +141,12 @@ void wo_rank_examine(WoRank *self, const WoSnapshot *snapshot, const WoRankRecip
   wo_rank_take_figures(self, snapshot);
   self->warnings = wo_warnings_collect(snapshot);
   g_autoptr(WoAnalysis) analysis = wo_rank_analyse(self, snapshot, recipe->rules);
-  self->summary = wo_rank_summary_new(analysis, recipe->rules);
+  self->summary = wo_rank_summary_new(self, analysis, recipe->rules);
   self->release_summary = (GDestroyNotify)wo_rank_summary_unref;
-  if (analysis != NULL && recipe->add_curves != NULL)
-    recipe->add_curves(self->summary, analysis, self->step);
+  if (analysis != NULL && recipe->add_curves != NULL) {
+    WoSteps steps = wo_rank_number_steps(self, analysis);
+    recipe->add_curves(self->summary, analysis, &steps);
+  }
 }
 
 WoRanks *wo_ranks_read(const char *const *paths, WoRankReader reader, const WoLoadOptions *options,

@@ -17,7 +17,7 @@ typedef struct {
 /* What to keep of each file. Either may be NULL. */
 typedef struct {
   const WoFrameRules *rules;
-  void (*add_curves)(WoRankSummary *summary, const WoAnalysis *analysis, gint64 dump_step);
+  void (*add_curves)(WoRankSummary *summary, const WoAnalysis *analysis, const WoSteps *steps);
 } WoRankRecipe;
 
 /* These block for long, and fail, as wo_folder_read() does. `recipe` may be NULL. */
@@ -32,6 +32,17 @@ WoRanks *wo_ranks_ref(WoRanks *self);
 void wo_ranks_unref(WoRanks *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoRanks, wo_ranks_unref)
+
+gboolean wo_ranks_are_running(const WoRanks *self);
+/* Whether the chosen rank differs by its own doing, and not by what others put on its GPU. */
+gboolean wo_ranks_have_odd_one(const WoRanks *self);
+/* The chosen rank's device to explain: the one that it died on, else its own. */
+void wo_ranks_name_device(const WoRanks *self, WoDeviceKind *kind, int *index);
+/* That device of the chosen rank's snapshot, or its default one if the file has changed. */
+const WoDevice *wo_ranks_choose_device(const WoRanks *self, const WoSnapshot *snapshot,
+                                       GError **error);
+/* Of all files, ending with NULL. The array borrows them. */
+GPtrArray *wo_ranks_list_paths(const WoRanks *self);
 
 /* "Rank 3", or the file's name where the rank is unknown. Free with g_free(). */
 char *wo_rank_label(const WoRank *self);

@@ -1,5 +1,6 @@
 #include "export/wo-excerpt.h"
 
+#include "base/wo-memory.h"
 #include "model/wo-reservations.h"
 
 #include <string.h>
@@ -369,4 +370,18 @@ WoSnapshot *wo_excerpt_new(const WoSnapshot *source, const WoCut *cut, WoRedacto
   copy_recording_info(&copier, &source->recording, &copy->recording);
   copy->truncation = source->truncation;
   return copy;
+}
+
+/* Tables that double, the numbers that map one to the other, and a state. */
+gboolean wo_excerpt_require_memory(const WoSnapshot *snapshot, GError **error)
+{
+  guint64 bytes = 3 * wo_symbols_footprint(&snapshot->symbols);
+  bytes += 2 * snapshot->marks.len * sizeof(WoMark);
+  for (gsize i = 0; i < snapshot->devices.len; i++) {
+    const WoDevice *device = snapshot->devices.data[i];
+    bytes += device->events.len * sizeof(WoEvent) + 2 * device->slacks.len * sizeof(guint32);
+    bytes += 4 * device->allocations.extents.len * sizeof(WoBlock);
+    bytes += 2 * device->segments.extents.len * sizeof(WoSegment);
+  }
+  return wo_memory_require(bytes, error);
 }

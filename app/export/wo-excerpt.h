@@ -16,3 +16,5 @@ typedef struct {
 /* `redactor` may be NULL. The copy holds what a reader would append, and is not finished. Where
  * events are cut from the end, the final state is the one after the last event kept. */
 WoSnapshot *wo_excerpt_new(const WoSnapshot *source, const WoCut *cut, WoRedactor *redactor);
+/* Fails if the system has too little memory for a copy. */
+gboolean wo_excerpt_require_memory(const WoSnapshot *snapshot, GError **error);

@@ -1,9 +1,9 @@
 #include "export/wo-export.h"
 
 #include "base/wo-error.h"
-#include "base/wo-memory.h"
 #include "export/html/wo-report.h"
 #include "export/pickle/wo-snapshot-pickle.h"
+#include "export/wo-rank-redaction.h"
 #include "read/wo-load.h"
 
 #include <glib/gi18n.h>
@@ -73,20 +73,6 @@ static gboolean write_svg(const WoImage *image, WoOutput *output, GError **error
          wo_output_write(output, svg->str, svg->len, error);
 }
 
-/* For an excerpt: tables that double, the numbers that map one to the other, and a state. */
-static gboolean require_memory_for_copy(const WoSnapshot *snapshot, GError **error)
-{
-  guint64 bytes = 3 * wo_symbols_footprint(&snapshot->symbols);
-  bytes += 2 * snapshot->marks.len * sizeof(WoMark);
-  for (gsize i = 0; i < snapshot->devices.len; i++) {
-    const WoDevice *device = snapshot->devices.data[i];
-    bytes += device->events.len * sizeof(WoEvent) + 2 * device->slacks.len * sizeof(guint32);
-    bytes += 4 * device->allocations.extents.len * sizeof(WoBlock);
-    bytes += 2 * device->segments.extents.len * sizeof(WoSegment);
-  }
-  return wo_memory_require(bytes, error);
-}
-
 static gboolean needs_finishing(const WoSnapshot *snapshot)
 {
   for (gsize i = 0; i < snapshot->devices.len; i++) {
@@ -102,7 +88,7 @@ static gboolean write_pickle(const WoScene *scene, const WoExportOptions *option
   const WoSnapshot *snapshot = wo_scene_get_snapshot(scene);
   if (!options->redact && options->cut.device == NULL && !options->cut.without_source)
     return wo_snapshot_write_pickle(snapshot, output, error);
-  if (!require_memory_for_copy(snapshot, error))
+  if (!wo_excerpt_require_memory(snapshot, error))
     return FALSE;
   g_autoptr(WoRedactor) redactor =
       options->redact ? wo_redactor_new(&snapshot->symbols, wo_scene_get_rules(scene)) : NULL;
@@ -127,7 +113,7 @@ static gboolean write_image_of_copy(const WoImage *image, WoFormat format, gbool
 {
   const WoSnapshot *snapshot = wo_scene_get_snapshot(image->scene);
   const WoFrameRules *rules = wo_scene_get_rules(image->scene);
-  if (!require_memory_for_copy(snapshot, error))
+  if (!wo_excerpt_require_memory(snapshot, error))
     return FALSE;
   g_autoptr(WoRedactor) redactor = redact ? wo_redactor_new(&snapshot->symbols, rules) : NULL;
   g_autoptr(WoSnapshot) copy = wo_excerpt_new(snapshot, &(WoCut){.without_source = TRUE}, redactor);
@@ -183,6 +169,23 @@ static gboolean write_whole_recording(const WoImage *shown, WoFormat format,
   return write_contents(&whole, format, options, output, error);
 }
 
+static gboolean write_ranks(const WoImage *image, WoFormat format, const WoExportOptions *options,
+                            WoOutput *output, GError **error)
+{
+  if (format == WO_FORMAT_PICKLE) {
+    g_set_error_literal(error, WO_ERROR, WO_ERROR_OUTPUT,
+                        _("a pickle holds one rank, so export that rank's file"));
+    return FALSE;
+  }
+  if (!options->redact)
+    return write_contents(image, format, options, output, error);
+  g_autoptr(WoRanks) redacted = wo_ranks_redact(image->ranks, wo_scene_get_rules(image->scene),
+                                                options->output.cancellable, error);
+  WoImage of_redacted = *image;
+  of_redacted.ranks = redacted;
+  return redacted != NULL && write_contents(&of_redacted, format, options, output, error);
+}
+
 static gboolean needs_recording(WoFormat format, const WoExportOptions *options)
 {
   gboolean holds_events =
@@ -199,9 +202,15 @@ gboolean wo_export(const WoImage *image, const char *path, const WoExportOptions
                 _("the name must end in .png, .svg, .html or .pickle"));
     return FALSE;
   }
-  g_autoptr(WoOutput) output = wo_output_open(path, &options->output, error);
+  g_autoptr(GPtrArray) rank_paths = image->ranks != NULL ? wo_ranks_list_paths(image->ranks) : NULL;
+  WoOutputOptions output_options = options->output;
+  if (rank_paths != NULL)
+    output_options.inputs = (const char *const *)rank_paths->pdata;
+  g_autoptr(WoOutput) output = wo_output_open(path, &output_options, error);
   if (output == NULL || !wo_output_advance(output, 0, error))
     return FALSE;
+  if (image->ranks != NULL)
+    return write_ranks(image, format, options, output, error) && wo_output_commit(output, error);
   gboolean is_written = needs_recording(format, options)
                             ? write_whole_recording(image, format, options, output, error)
                             : write_contents(image, format, options, output, error);

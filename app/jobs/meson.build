@@ -15,5 +15,6 @@ core_sources += capture_runner_sources + files(
   'fit/wo-short-run.c',
   'follow/wo-feed.c',
   'follow/wo-job-status.c',
+  'follow/wo-rank-feed.c',
   'follow/wo-search-request.c',
 )

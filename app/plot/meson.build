@@ -5,6 +5,7 @@ core_sources += files(
   'wo-overlay.c',
   'wo-palette.c',
   'wo-pen.c',
+  'wo-rank-plot.c',
   'wo-scene.c',
   'wo-theme.c',
   'wo-viewport.c',

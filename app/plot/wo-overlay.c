@@ -90,6 +90,23 @@ WoCurve *wo_curve_new_by_percent(const WoDevice *device, const WoSeries *series,
   return builder.curve;
 }
 
+WoCurve *wo_curve_new_by_time(const WoDevice *device, const WoSeries *series, guint n_pieces)
+{
+  Builder builder = {g_new0(WoCurve, 1), device, series};
+  WoMoment end = wo_device_last_moment(device);
+  double start_us = (double)wo_device_time_at(device, 0);
+  WoInterval whole = {start_us, MAX((double)wo_device_time_at(device, end), start_us + 1)};
+  WoMoment first = 0;
+  for (guint i = 0; i < n_pieces; i++) {
+    WoInterval x = wo_interval_part(whole, (int)i, (int)n_pieces);
+    WoMoment last =
+        i + 1 < n_pieces ? wo_device_moment_at(device, (gint64)MIN(x.end, 0x1p62)) : end;
+    add_pieces(&builder, (WoMomentRange){first, last}, x, 1);
+    first = last;
+  }
+  return builder.curve;
+}
+
 void wo_curve_free(WoCurve *self)
 {
   wo_vector_clear(&self->pieces);
@@ -195,10 +212,12 @@ static void draw_x_axis(const Frame *frame, WoOverlayAxis axis, WoPen *pen)
   gboolean by_step = axis == WO_OVERLAY_STEPS;
   double bottom = round(frame->area.y + frame->area.height);
   WoTextStyle style = {pen->theme->dim_text, .align = 1, .size = 11.5};
-  wo_pen_text(pen, frame->area.x - 22, bottom + 15, by_step ? _("Step") : _("Events"), style);
+  const char *names[WO_N_OVERLAY_AXES] = {_("Step"), _("Events"), _("Time")};
+  wo_pen_text(pen, frame->area.x - 22, bottom + 15, names[axis], style);
 
   style.align = 0.5;
-  gint64 spacing = round_spacing(wo_interval_length(frame->x) * MIN_X_SPACING / frame->area.width);
+  double room = axis == WO_OVERLAY_TIME ? 2 * MIN_X_SPACING : MIN_X_SPACING;
+  gint64 spacing = round_spacing(wo_interval_length(frame->x) * room / frame->area.width);
   gint64 first = (gint64)ceil(CLAMP(frame->x.start, by_step, 1e18) / (double)spacing) * spacing;
   gint64 last = (gint64)MIN(frame->x.end, 1e18);
   for (gint64 value = first; value <= last; value += spacing) {
@@ -209,7 +228,9 @@ static void draw_x_axis(const Frame *frame, WoOverlayAxis axis, WoPen *pen)
     double middle = by_step ? (start + MIN(start + 1, frame->x.end)) / 2 : start;
     double tick = floor(x_of(frame, spacing == 1 ? start : middle));
     wo_pen_fill(pen, (WoRect){tick, bottom, 1, 5}, pen->theme->frame, 1);
-    g_autofree char *label = g_strconcat(wo_format_count(value).text, by_step ? "" : "%", NULL);
+    WoLabel number =
+        axis == WO_OVERLAY_TIME && value > 0 ? wo_format_duration(value) : wo_format_count(value);
+    g_autofree char *label = g_strconcat(number.text, axis == WO_OVERLAY_PERCENT ? "%" : "", NULL);
     wo_pen_text(pen, x_of(frame, middle), bottom + 15, label, style);
   }
 }
@@ -308,4 +329,10 @@ double wo_overlay_value_at(const WoOverlay *self, WoRect bounds, double x)
 {
   Frame frame = fit_frame(self, bounds);
   return wo_interval_value(frame.x, (x - frame.area.x) / frame.area.width);
+}
+
+double wo_overlay_bytes_at(const WoOverlay *self, WoRect bounds, double y)
+{
+  Frame frame = fit_frame(self, bounds);
+  return frame.top * (1 - (y - frame.area.y) / frame.area.height);
 }

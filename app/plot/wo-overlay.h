@@ -9,6 +9,8 @@
 typedef enum {
   WO_OVERLAY_STEPS,   /* the step that people know as n covers x from n to n + 1 */
   WO_OVERLAY_PERCENT, /* x is how many of the events have passed, from 0 to 100 */
+  WO_OVERLAY_TIME,    /* x is microseconds */
+  WO_N_OVERLAY_AXES,
 } WoOverlayAxis;
 
 typedef struct {
@@ -23,7 +25,7 @@ typedef struct {
   WO_VECTOR(WoCurvePiece) pieces;
 } WoCurve;
 
-/* `series` is one of the device's, such as `reserved`. Both make about `n_pieces` at most, for
+/* `series` is one of the device's, such as `reserved`. All make about `n_pieces` at most, for
  * which the plot's width in pixels is enough. */
 
 /* For WO_OVERLAY_STEPS; there must be steps. What precedes them takes the room of one more. Where
@@ -33,6 +35,8 @@ WoCurve *wo_curve_new_by_step(const WoDevice *device, const WoSeries *series, co
 /* For WO_OVERLAY_PERCENT. */
 WoCurve *wo_curve_new_by_percent(const WoDevice *device, const WoSeries *series,
                                  WoMomentRange moments, guint n_pieces);
+/* For WO_OVERLAY_TIME; the device must have times. x is Unix time, until its user moves it. */
+WoCurve *wo_curve_new_by_time(const WoDevice *device, const WoSeries *series, guint n_pieces);
 void wo_curve_free(WoCurve *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoCurve, wo_curve_free)
@@ -70,3 +74,5 @@ typedef struct {
 void wo_overlay_draw(const WoOverlay *self, WoPen *pen, WoRect bounds);
 /* The axis's value at a horizontal position in that drawing. It may lie beyond the curves. */
 double wo_overlay_value_at(const WoOverlay *self, WoRect bounds, double x);
+/* The bytes at a vertical position, likewise. */
+double wo_overlay_bytes_at(const WoOverlay *self, WoRect bounds, double y);

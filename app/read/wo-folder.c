@@ -124,6 +124,7 @@ static void take_stated_rank(WoRank *rank, const WoSnapshot *snapshot)
 
 void wo_rank_take_figures(WoRank *self, const WoSnapshot *snapshot)
 {
+  self->is_running = snapshot->recording.ending == WO_ENDING_RUNNING;
   take_figures(self, snapshot);
   take_stated_rank(self, snapshot);
 }

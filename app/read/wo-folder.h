@@ -17,6 +17,7 @@ typedef struct {
   int device;
   WoFigures figures;
   gsize n_ooms;
+  gboolean is_running;
   gboolean died_of_oom; /* else it caught them all */
   gint64 oom_us; /* of the one that it died of, else the first; 0 without one or without times */
 

@@ -11,6 +11,7 @@ import { showLegend } from "./legend.js";
 import { markHolder, showOverview } from "./overview.js";
 import { isSamePeriod, namePeriod, periodBetween } from "./period.js";
 import { PlotArea } from "./plot.js";
+import { showRanks } from "./ranks.js";
 import { showRemedies } from "./remedies.js";
 import { applyTheme, theme } from "./theme.js";
 
@@ -210,6 +211,7 @@ function chooseDevice(device) {
 
 function chooseTheme(isDark) {
   applyTheme(isDark);
+  showRanks(isDark);
   showRemedies(pageState.device);
   update({});
 }

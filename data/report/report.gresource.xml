@@ -30,6 +30,8 @@
     <file>picture.js</file>
     <file>plot.js</file>
     <file>plots.css</file>
+    <file>ranks.css</file>
+    <file>ranks.js</file>
     <file>remedies.css</file>
     <file>remedies.js</file>
     <file>report.html</file>

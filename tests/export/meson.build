@@ -9,7 +9,7 @@ foreach name : ['export', 'flame-graph']
   )
 endforeach
 
-foreach name : ['aliases', 'memory', 'output', 'pickle', 'pictures', 'redact', 'report']
+foreach name : ['aliases', 'memory', 'output', 'pickle', 'pictures', 'ranks', 'redact', 'report']
   test(
     'export-' + name,
     test_python,

@@ -129,6 +129,8 @@ static void test_all_ranks(Fixture *fixture, gconstpointer data)
   g_autoptr(Job) second = start_job(fixture, "recording", "1");
   g_autoptr(Job) first = start_job(fixture, "recording", "0");
   choose_in_dialog(fixture, "follow-all", first);
+  WAIT_UNTIL(wo_test_find_named("ranks-headline"));
+  gtk_widget_activate_action(GTK_WIDGET(fixture->window), "win.close-tab", NULL);
   WAIT_UNTIL(shows_job(fixture, "0", first));
   gtk_widget_activate_action(GTK_WIDGET(fixture->window), "win.close-tab", NULL);
   WAIT_UNTIL(shows_job(fixture, "1", second));

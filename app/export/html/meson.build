@@ -8,6 +8,7 @@ core_sources += files(
   'wo-report-moments.c',
   'wo-report-overview.c',
   'wo-report-page.c',
+  'wo-report-ranks.c',
   'wo-report-remedies.c',
   'wo-report-series.c',
   'wo-report-symbols.c',

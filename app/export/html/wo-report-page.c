@@ -48,7 +48,7 @@ static char *bundle_script(void)
 
 static char *bundle_style(void)
 {
-  const char *const names[] = {"page.css", "plots.css", "blame.css", "remedies.css"};
+  const char *const names[] = {"page.css", "plots.css", "blame.css", "remedies.css", "ranks.css"};
   GString *style = g_string_new(NULL);
   for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
     g_autofree char *sheet = read_resource(names[i]);

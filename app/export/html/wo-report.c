@@ -10,6 +10,7 @@
 #include "export/html/wo-report-moments.h"
 #include "export/html/wo-report-overview.h"
 #include "export/html/wo-report-page.h"
+#include "export/html/wo-report-ranks.h"
 #include "export/html/wo-report-remedies.h"
 #include "export/html/wo-report-series.h"
 #include "export/html/wo-report-theme.h"
@@ -175,6 +176,7 @@ static char *make_json(Report *self, guint32 budget)
       wo_report_symbols_new(wo_scene_get_sites(self->image->scene));
   add_file_facts(self, builder, symbols);
   add_opening(self, builder);
+  wo_report_add_ranks(builder, self->image);
   wo_report_add_words(builder);
   wo_report_add_themes(builder);
 
@@ -196,8 +198,8 @@ static char *make_plain_text(const Report *self)
   g_autoptr(GPtrArray) analyses = g_ptr_array_new();
   for (guint i = 0; i < self->scenes->len; i++)
     g_ptr_array_add(analyses, (gpointer)wo_scene_get_analysis(self->scenes->pdata[i]));
-  g_autofree char *explanation =
-      wo_explanation_to_text(&(WoExplanation){self->snapshot, analyses, .is_verbose = TRUE});
+  g_autofree char *explanation = wo_explanation_to_text(
+      &(WoExplanation){self->snapshot, analyses, self->image->ranks, .is_verbose = TRUE});
   g_autofree char *summary = wo_summary_to_text(self->snapshot);
   return g_strconcat(explanation, "\n", summary, NULL);
 }

@@ -3,6 +3,7 @@
 #include "base/wo-error.h"
 #include "base/wo-memory.h"
 #include "explain/wo-labels.h"
+#include "export/image/wo-rank-image.h"
 #include "export/image/wo-svg-areas.h"
 #include "export/image/wo-svg.h"
 #include "plot/segments/wo-segment-map.h"
@@ -192,6 +193,13 @@ static void draw_flame(Drawing *self)
     add_flame_tooltips(self->svg, &graph);
 }
 
+static void draw_ranks(Drawing *self, WoRect bounds)
+{
+  draw_title(self, _("All ranks"));
+  wo_rank_image_draw(self->image.ranks, wo_scene_get_analysis(self->image.scene), &self->pen,
+                     bounds);
+}
+
 static void prepare_flame(Drawing *self)
 {
   WoImage *image = &self->image;
@@ -248,7 +256,9 @@ static gboolean draw(Drawing *self, cairo_surface_t *surface, GError **error)
               image->style.theme->background, 1);
 
   WoRect bounds = {0, TITLE_HEIGHT, image->width, image->height - TITLE_HEIGHT - BOTTOM_MARGIN};
-  if (image->view == WO_VIEW_FLAME)
+  if (image->ranks != NULL)
+    draw_ranks(self, bounds);
+  else if (image->view == WO_VIEW_FLAME)
     draw_flame(self);
   else if (image->view == WO_VIEW_SEGMENTS)
     draw_segments(self, bounds);

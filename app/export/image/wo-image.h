@@ -1,6 +1,7 @@
 /* One plot with its title, as a picture that stands alone. It needs no display. */
 #pragma once
 
+#include "explain/wo-ranks.h"
 #include "plot/flame/wo-flame-graph.h"
 #include "plot/trace/wo-picture.h"
 #include "plot/trace/wo-prediction.h"
@@ -38,6 +39,10 @@ typedef struct {
   /* A tree to draw in place of the moment's, and what it shows. It needs no scene. */
   const WoFlame *flame;
   const char *flame_subject;
+
+  /* A folder's ranks, read with wo_rank_plot_recipe(), or NULL. The scene is then of the chosen
+   * one. A picture shows them in place of the view, and a report above it. */
+  WoRanks *ranks;
 
   int width;
   int height;   /* for Flame, 0 is as high as the graph needs */

@@ -242,8 +242,6 @@ void wo_follow_jobs(GtkWindow *window, const GPtrArray *jobs)
   }
   for (guint i = 0; i < jobs->len; i++)
     open_path(window, ((WoJob *)jobs->pdata[i])->recording);
-  /* Back to the first rank's tab. */
-  open_path(window, first->recording);
 }
 
 void wo_stop_recording(GtkWindow *window, const char *path)

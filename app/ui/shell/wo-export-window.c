@@ -66,6 +66,8 @@ static Job *job_new(const WoImage *image)
   job->highlight_name = g_strdup(image->highlight_name);
   job->image.highlight_name = job->highlight_name;
   wo_scene_ref(image->scene);
+  if (image->ranks != NULL)
+    wo_ranks_ref(image->ranks);
   if (image->prediction != NULL)
     wo_prediction_ref(image->prediction);
   if (image->style.highlight != NULL)
@@ -77,6 +79,7 @@ static void job_free(gpointer data)
 {
   Job *job = data;
   wo_scene_unref(job->image.scene);
+  g_clear_pointer(&job->image.ranks, wo_ranks_unref);
   g_clear_pointer(&job->image.prediction, wo_prediction_unref);
   g_clear_pointer(&job->image.style.highlight, g_bytes_unref);
   wo_progress_unref(job->progress);
@@ -280,6 +283,14 @@ static void wo_export_window_init(WoExportWindow *self)
   gtk_window_set_focus(GTK_WINDOW(self), self->save_button);
 }
 
+/* A pickle, which comes last, holds only one rank. The report before it has the most. */
+static void offer_formats_for_ranks(WoExportWindow *self)
+{
+  guint last = G_N_ELEMENTS(formats) - 1;
+  adw_combo_row_set_selected(self->format_row, last - 1);
+  gtk_string_list_remove(GTK_STRING_LIST(adw_combo_row_get_model(self->format_row)), last);
+}
+
 WoExportWindow *wo_export_window_new(GtkWidget *origin, const WoImage *image, GFile *source)
 {
   WoExportWindow *self =
@@ -290,6 +301,8 @@ WoExportWindow *wo_export_window_new(GtkWidget *origin, const WoImage *image, GF
   const WoRecordingInfo *recording = recording_of(image);
   gtk_switch_set_active(self->whole,
                         recording->is_abridged && recording->n_events <= WO_FEED_EASILY_LOADED);
+  if (image->ranks != NULL)
+    offer_formats_for_ranks(self);
   update(self);
   return self;
 }

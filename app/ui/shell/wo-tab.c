@@ -2,7 +2,7 @@
 
 #include "base/wo-error.h"
 #include "ui/live/wo-live-bar.h"
-#include "ui/pages/wo-ranks-page.h"
+#include "ui/shell/wo-ranks-actions.h"
 #include "ui/state/wo-loader.h"
 #include "ui/state/wo-preferences.h"
 #include "ui/widgets/wo-file-dialog.h"
@@ -18,6 +18,9 @@ struct _WoTab {
   AdwBin parent_instance;
   GFile *file;
   char *name;
+  GStrv rank_paths; /* if it shows only these of its folder */
+  WoRankFeed *rank_feed;
+  GActionGroup *rank_actions;
   WoWorker loader;
   gboolean awaits_first_scene; /* of a followed job */
   GFileMonitor *monitor;
@@ -58,6 +61,17 @@ WoWorkspace *wo_tab_get_workspace(WoTab *self)
   return WO_IS_WORKSPACE(content) ? WO_WORKSPACE(content) : NULL;
 }
 
+GActionGroup *wo_tab_get_actions(WoTab *self)
+{
+  WoWorkspace *workspace = wo_tab_get_workspace(self);
+  return workspace != NULL ? wo_workspace_get_actions(workspace) : self->rank_actions;
+}
+
+const char *const *wo_tab_get_ranks(WoTab *self)
+{
+  return (const char *const *)self->rank_paths;
+}
+
 static void show_error(WoTab *self, const GError *error)
 {
   g_autofree char *cause = wo_text_printable(error->message);
@@ -90,7 +104,7 @@ static void show_content(WoTab *self, GtkWidget *content)
   gtk_stack_set_visible_child_name(self->stack, "content");
   if (gtk_widget_get_mapped(GTK_WIDGET(self)))
     gtk_widget_grab_focus(content);
-  if (!is_pipe(self->file))
+  if (!is_pipe(self->file) && self->rank_paths == NULL)
     wo_preferences_add_recent(self->file);
 }
 
@@ -238,9 +252,21 @@ static void on_scene_loaded(gpointer tab, WoScene *scene, const GError *error)
 
 static void on_folder_scanned(gpointer tab, WoRanks *ranks, const GError *error)
 {
-  if (ranks != NULL)
-    show_content(tab, wo_ranks_page_new(ranks));
-  finish_loading(tab, error);
+  WoTab *self = tab;
+  if (ranks != NULL) {
+    GtkWidget *page = wo_ranks_page_new(self->rank_feed, ranks);
+    self->rank_actions = wo_ranks_actions_install(WO_RANKS_PAGE(page), self->file);
+    show_content(self, page);
+  }
+  finish_loading(self, error);
+}
+
+static void scan_folder(WoTab *self, WoProgress *progress)
+{
+  const char *folder[] = {g_file_peek_path(self->file), NULL};
+  g_clear_pointer(&self->rank_feed, wo_rank_feed_unref);
+  self->rank_feed = wo_loader_make_feed(self->rank_paths != NULL ? wo_tab_get_ranks(self) : folder);
+  wo_loader_scan(&self->loader, self->rank_feed, progress, on_folder_scanned, self);
 }
 
 static gboolean is_folder(GFile *file)
@@ -260,7 +286,7 @@ void wo_tab_reload(WoTab *self)
   if (adw_bin_get_child(self->content) == NULL)
     gtk_stack_set_visible_child_name(self->stack, "loading");
   if (is_folder(self->file)) {
-    wo_loader_scan(&self->loader, self->file, progress, on_folder_scanned, self);
+    scan_folder(self, progress);
     return;
   }
 
@@ -315,6 +341,8 @@ static void wo_tab_dispose(GObject *object)
   wo_tab_stop(self);
   g_clear_object(&self->file);
   g_clear_pointer(&self->name, g_free);
+  g_clear_pointer(&self->rank_paths, g_strfreev);
+  g_clear_pointer(&self->rank_feed, wo_rank_feed_unref);
   G_OBJECT_CLASS(wo_tab_parent_class)->dispose(object);
 }
 
@@ -349,5 +377,22 @@ GtkWidget *wo_tab_new(GFile *file)
   if (!is_pipe(file))
     watch_file(self);
   wo_tab_reload(self);
+  return GTK_WIDGET(self);
+}
+
+void wo_tab_set_ranks(WoTab *self, const char *const *paths)
+{
+  g_strfreev(self->rank_paths);
+  self->rank_paths = g_strdupv((GStrv)paths);
+  wo_tab_reload(self);
+}
+
+GtkWidget *wo_tab_new_for_ranks(GFile *folder, const char *const *paths)
+{
+  WoTab *self = g_object_new(WO_TYPE_TAB, NULL);
+  self->file = g_object_ref(folder);
+  self->name = g_strdup(_("All Ranks"));
+  adw_status_page_set_title(self->loading_page, _("Reading the Ranks"));
+  wo_tab_set_ranks(self, paths);
   return GTK_WIDGET(self);
 }

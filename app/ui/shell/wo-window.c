@@ -1,5 +1,6 @@
 #include "ui/shell/wo-window.h"
 
+#include "ui/shell/wo-rank-tabs.h"
 #include "ui/shell/wo-welcome.h"
 #include "ui/state/wo-preferences.h"
 #include "ui/widgets/wo-file-dialog.h"
@@ -48,7 +49,7 @@ static void update_tab_page(WoWindow *self, WoTab *tab)
 static void update(WoWindow *self)
 {
   WoTab *tab = wo_window_get_tab(self);
-  WoWorkspace *workspace = tab != NULL ? wo_tab_get_workspace(tab) : NULL;
+  GActionGroup *actions = tab != NULL ? wo_tab_get_actions(tab) : NULL;
   g_autofree char *folder =
       tab != NULL ? wo_file_printable_folder(wo_tab_get_file(tab)) : g_strdup("");
   g_autofree char *title =
@@ -64,11 +65,17 @@ static void update(WoWindow *self)
     update_tab_page(self, tab_at(self, i));
 
   /* So that the header bar and the accelerators reach the visible workspace. */
-  gtk_widget_insert_action_group(GTK_WIDGET(self), "view",
-                                 workspace != NULL ? wo_workspace_get_actions(workspace) : NULL);
-  gtk_widget_set_visible(self->export_button, workspace != NULL);
+  gtk_widget_insert_action_group(GTK_WIDGET(self), "view", actions);
+  gtk_widget_set_visible(self->export_button, actions != NULL);
   gtk_widget_action_set_enabled(GTK_WIDGET(self), "win.reload", tab != NULL);
   gtk_widget_action_set_enabled(GTK_WIDGET(self), "win.close-tab", tab != NULL);
+}
+
+static void on_tab_opened(WoWindow *self, AdwTabPage *page)
+{
+  g_signal_connect_object(adw_tab_page_get_child(page), "loaded", G_CALLBACK(update), self,
+                          G_CONNECT_SWAPPED);
+  update_tab_page(self, WO_TAB(adw_tab_page_get_child(page)));
 }
 
 static void on_tab_closed(WoWindow *self, AdwTabPage *page)
@@ -83,13 +90,14 @@ void wo_window_open(WoWindow *self, GFile *file)
 {
   GtkWidget *tab = NULL;
   for (int i = 0; i < adw_tab_view_get_n_pages(self->tabs); i++) {
-    if (g_file_equal(wo_tab_get_file(tab_at(self, i)), file))
+    if (g_file_equal(wo_tab_get_file(tab_at(self, i)), file) &&
+        wo_tab_get_ranks(tab_at(self, i)) == NULL)
       tab = GTK_WIDGET(tab_at(self, i));
   }
   if (tab == NULL) {
     tab = wo_tab_new(file);
-    g_signal_connect_object(tab, "loaded", G_CALLBACK(update), self, G_CONNECT_SWAPPED);
     adw_tab_view_append(self->tabs, tab);
+    tab = GTK_WIDGET(wo_rank_tabs_gather(self->tabs, WO_TAB(tab)));
   }
   adw_tab_view_set_selected_page(self->tabs, adw_tab_view_get_page(self->tabs, tab));
 }
@@ -226,6 +234,7 @@ static void wo_window_init(WoWindow *self)
   adw_tab_view_remove_shortcuts(self->tabs,
                                 ADW_TAB_VIEW_SHORTCUT_ALT_DIGITS | ADW_TAB_VIEW_SHORTCUT_ALT_ZERO);
   g_signal_connect_swapped(self->tabs, "notify::selected-page", G_CALLBACK(update), self);
+  g_signal_connect_swapped(self->tabs, "page-attached", G_CALLBACK(on_tab_opened), self);
   g_signal_connect_swapped(self->tabs, "page-detached", G_CALLBACK(on_tab_closed), self);
   g_signal_connect_object(settings, "changed::recent-files", G_CALLBACK(update_open_menu), self,
                           G_CONNECT_SWAPPED);

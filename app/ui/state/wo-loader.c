@@ -1,10 +1,12 @@
 #include "ui/state/wo-loader.h"
 
+#include "plot/wo-rank-plot.h"
 #include "read/wo-load.h"
 #include "ui/state/wo-preferences.h"
 
 typedef struct {
   GFile *file;
+  WoRankFeed *feed;
   WoProgress *progress;
   WoSnapshot *snapshot;
   gboolean has_wish;
@@ -33,6 +35,7 @@ static void free_job(gpointer data)
 {
   Job *job = data;
   g_clear_object(&job->file);
+  g_clear_pointer(&job->feed, wo_rank_feed_unref);
   g_clear_pointer(&job->progress, wo_progress_unref);
   g_clear_pointer(&job->snapshot, wo_snapshot_unref);
   g_clear_pointer(&job->palette, wo_palette_unref);
@@ -122,24 +125,35 @@ void wo_loader_replace(WoWorker *worker, WoScene *shown, const WoDevice *device,
   start_loading(worker, job, device, handler, owner);
 }
 
+WoRankFeed *wo_loader_make_feed(const char *const *paths)
+{
+  g_auto(GStrv) user_paths = g_settings_get_strv(wo_preferences_get(), "user-paths");
+  g_auto(GStrv) library_paths = g_settings_get_strv(wo_preferences_get(), "library-paths");
+  WoFrameRules rules = {(const char *const *)user_paths, (const char *const *)library_paths};
+  WoRankRecipe recipe = wo_rank_plot_recipe(&rules);
+  return wo_rank_feed_new(paths, &recipe);
+}
+
 static void scan_folder(gpointer data, GCancellable *cancellable, GError **error)
 {
   Job *job = data;
   WoLoadOptions options = {cancellable, wo_progress_report, job->progress};
-  job->ranks = wo_ranks_scan(g_file_peek_path(job->file), NULL, &options, error);
+  job->ranks = wo_rank_feed_read(job->feed, &options, error);
 }
 
 static void on_folder_scanned(gpointer owner, gpointer data, const GError *error)
 {
-  Job *job = data;
-  job->take_ranks(owner, g_steal_pointer(&job->ranks), error);
+  const Job *job = data;
+  job->take_ranks(owner, job->ranks, error);
 }
 
-void wo_loader_scan(WoWorker *worker, GFile *folder, WoProgress *progress, WoRanksHandler handler,
-                    gpointer owner)
+void wo_loader_scan(WoWorker *worker, WoRankFeed *feed, WoProgress *progress,
+                    WoRanksHandler handler, gpointer owner)
 {
   static const WoWorkerFuncs funcs = {scan_folder, on_folder_scanned, free_job};
-  Job *job = file_job_new(folder, progress);
+  Job *job = g_new0(Job, 1);
+  job->feed = wo_rank_feed_ref(feed);
+  job->progress = progress != NULL ? wo_progress_ref(progress) : wo_progress_new();
   job->take_ranks = handler;
   wo_worker_start(worker, &funcs, job, owner);
 }

@@ -1,12 +1,12 @@
 /* Reads files and folders on a worker. Scenes get the frame rules from the preferences. */
 #pragma once
 
-#include "explain/wo-ranks.h"
+#include "jobs/follow/wo-rank-feed.h"
 #include "plot/wo-scene.h"
 #include "ui/state/wo-progress.h"
 #include "ui/state/wo-worker.h"
 
-/* Each gets a result or an error. The scene is borrowed, and the ranks are handed over. */
+/* Each gets a result or an error. The result is borrowed. */
 typedef void (*WoSceneHandler)(gpointer owner, WoScene *scene, const GError *error);
 typedef void (*WoRanksHandler)(gpointer owner, WoRanks *ranks, const GError *error);
 
@@ -21,5 +21,8 @@ void wo_loader_reload(WoWorker *worker, GFile *file, WoScene *shown, WoProgress 
                       WoSceneHandler handler, gpointer owner);
 void wo_loader_replace(WoWorker *worker, WoScene *shown, const WoDevice *device,
                        WoSceneHandler handler, gpointer owner);
-void wo_loader_scan(WoWorker *worker, GFile *folder, WoProgress *progress, WoRanksHandler handler,
-                    gpointer owner);
+/* `paths` are as for wo_folder_read(). */
+WoRankFeed *wo_loader_make_feed(const char *const *paths);
+/* `progress` may be NULL. */
+void wo_loader_scan(WoWorker *worker, WoRankFeed *feed, WoProgress *progress,
+                    WoRanksHandler handler, gpointer owner);

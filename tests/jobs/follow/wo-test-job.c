@@ -25,6 +25,13 @@ WoTestJob *wo_test_job_start(const char *folder, guint64 max_size)
   return wo_test_job_spawn(launcher, (const char *[]){WO_TEST_JOB_PROGRAM, folder, size, NULL});
 }
 
+WoTestJob *wo_test_job_start_rank(const char *folder, const char *rank)
+{
+  g_autoptr(GSubprocessLauncher) launcher = g_subprocess_launcher_new(WO_TEST_JOB_PIPES);
+  g_subprocess_launcher_setenv(launcher, "RANK", rank, TRUE);
+  return wo_test_job_spawn(launcher, (const char *[]){WO_TEST_JOB_PROGRAM, folder, "0", NULL});
+}
+
 void wo_test_job_tell(WoTestJob *self, const char *command)
 {
   GOutputStream *input = g_subprocess_get_stdin_pipe(self->process);

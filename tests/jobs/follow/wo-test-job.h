@@ -11,6 +11,7 @@ typedef struct {
 
 /* Starts job.c, whose first line is its recording's path. `max_size` 0 is the default. */
 WoTestJob *wo_test_job_start(const char *folder, guint64 max_size);
+WoTestJob *wo_test_job_start_rank(const char *folder, const char *rank);
 WoTestJob *wo_test_job_spawn(GSubprocessLauncher *launcher, const char *const *command);
 /* Kills the process if it still runs. */
 void wo_test_job_free(WoTestJob *self);
