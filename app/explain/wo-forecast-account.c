@@ -192,7 +192,12 @@ char *wo_forecast_conclude(const WoForecaster *forecaster, const WoForecast *for
   g_autofree char *words = describe_need(forecaster, forecast, need);
   if (!has_capacity(forecaster))
     return g_steal_pointer(&words);
-  GString *text = g_string_new(_(formats[forecast->fit]));
+  /* A smaller device has its cache released earlier, and may succeed where this one fails. */
+  gboolean is_fragmented =
+      forecast->fit == WO_FIT_NO && need > 0 && need <= forecaster->whatif->capacity.bytes;
+  GString *text = g_string_new(
+      is_fragmented ? _("%s, and does not fit in the %s available because the cache is fragmented")
+                    : _(formats[forecast->fit]));
   g_string_replace(text, "%s", words, 1);
   g_string_replace(text, "%s", wo_format_bytes(forecaster->whatif->capacity.bytes).text, 1);
   return g_string_free(text, FALSE);

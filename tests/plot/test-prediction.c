@@ -87,6 +87,11 @@ static void test_no_setting_is_offered_against_a_leak(void)
   g_autofree char *conclusion =
       wo_trials_judge(leaking->whatif, leaking->trials, wo_study_get_best(leaking)->fit);
   g_assert_true(g_str_has_suffix(conclusion, "would only put the failure off"));
+
+  const WoForecast *forecast = &leaking->ranking->as_recorded.forecast;
+  gint64 capacity = leaking->whatif->capacity.bytes;
+  g_autofree char *verdict = wo_forecast_conclude(leaking->forecaster, forecast, capacity - WO_MIB);
+  g_assert_true(g_str_has_suffix(verdict, "because the cache is fragmented"));
 }
 
 int main(int argc, char **argv)
