@@ -189,6 +189,19 @@ static void test_export_current_view(Fixture *fixture, gconstpointer data)
   g_assert_true(file_contains(segments, "Largest free block"));
 }
 
+static void test_export_names_its_format(Fixture *fixture, gconstpointer data)
+{
+  wo_test_open(fixture, "streams.pickle");
+  wo_test_activate(fixture, "export");
+  WAIT_UNTIL(wo_test_find_named("format"));
+  adw_combo_row_set_selected(wo_test_find_named("format"), 2);
+  WAIT_UNTIL(wo_test_find_text("HTML Report") &&
+             gtk_widget_get_width(wo_test_find_text("HTML Report")) > 0);
+  GtkLabel *name = wo_test_find_text("HTML Report");
+  g_assert_false(pango_layout_is_ellipsized(gtk_label_get_layout(name)));
+  gtk_window_destroy(wo_test_find_type(WO_TYPE_EXPORT_WINDOW));
+}
+
 static void test_export_spares_the_input(Fixture *fixture, gconstpointer data)
 {
   g_autofree char *path = wo_test_copy_fixture(fixture, "train_python.pickle", "input.pickle");
@@ -259,6 +272,7 @@ int main(int argc, char **argv)
     wo_test_window_add("/explaining/library-paths", test_library_paths, NULL);
     wo_test_window_add("/explaining/ranks", test_ranks, NULL);
     wo_test_window_add("/explaining/export-current-view", test_export_current_view, NULL);
+    wo_test_window_add("/explaining/export-names-its-format", test_export_names_its_format, NULL);
     wo_test_window_add("/explaining/export-spares-the-input", test_export_spares_the_input, NULL);
     wo_test_window_add("/explaining/clipboard", test_clipboard, NULL);
     wo_test_window_add("/explaining/source-and-markup", test_source_and_markup, NULL);
