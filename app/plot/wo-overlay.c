@@ -16,6 +16,7 @@
 #define BOTTOM_MARGIN 26
 #define MIN_X_SPACING 56
 #define MIN_Y_SPACING 32
+#define TAG_GAP 2
 #define HEADROOM 1.04
 
 typedef struct {
@@ -276,11 +277,21 @@ static void draw_line(const Frame *frame, WoPen *pen, const WoOverlayLine *line)
     draw_pieces(frame, pen, line, n_thinned, curve->pieces.len);
 }
 
+/* Two tags that would overlap move apart, and keep the order of their marks. */
+static void part_tags(WoRect *left, WoRect *right, const WoRect *row)
+{
+  double overlap = left->x + left->width + TAG_GAP - right->x;
+  if (overlap <= 0)
+    return;
+  right->x = MIN(right->x + round(overlap / 2), row->x + row->width - right->width);
+  left->x = right->x - TAG_GAP - left->width;
+}
+
 static void draw_marks(const WoOverlay *self, const Frame *frame, WoPen *pen)
 {
   WoRect row = {frame->area.x, frame->area.y - WO_LINE_HEIGHT - 2, frame->area.width + RIGHT_MARGIN,
                 WO_LINE_HEIGHT};
-  WoRect before = {0};
+  g_autofree WoRect *tags = g_new0(WoRect, self->n_marks + 1);
   for (gsize i = 0; i < self->n_marks; i++) {
     const WoOverlayMark *mark = &self->marks[i];
     double x = round(x_of(frame, mark->x));
@@ -289,14 +300,14 @@ static void draw_marks(const WoOverlay *self, const Frame *frame, WoPen *pen)
     wo_pen_color(pen, mark->color, 1);
     cairo_fill(pen->cr);
 
-    WoRect tag = wo_pen_place_tag(pen, x, row.y, mark->label, &row);
-    if (tag.x < before.x + before.width && before.x < tag.x + tag.width) {
-      double right = before.x + before.width + 2;
-      tag.x = right + tag.width <= row.x + row.width ? right : before.x - tag.width - 2;
-    }
-    wo_pen_tag(pen, tag, mark->label, mark->color);
-    before = tag;
+    tags[i] = wo_pen_place_tag(pen, x, row.y, mark->label, &row);
+    if (i > 0 && self->marks[i - 1].x <= mark->x)
+      part_tags(&tags[i - 1], &tags[i], &row);
+    else if (i > 0)
+      part_tags(&tags[i], &tags[i - 1], &row);
   }
+  for (gsize i = 0; i < self->n_marks; i++)
+    wo_pen_tag(pen, tags[i], self->marks[i].label, self->marks[i].color);
 }
 
 static void draw_legend(const WoOverlay *self, const Frame *frame, WoPen *pen, double y)

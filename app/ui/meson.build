@@ -47,6 +47,7 @@ ui_sources = files(
   'source/wo-file-list.c',
   'source/wo-memory-gutter.c',
   'source/wo-source-page.c',
+  'state/wo-compare-job.c',
   'state/wo-cursor-query.c',
   'state/wo-loader.c',
   'state/wo-open-runs.c',

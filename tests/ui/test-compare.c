@@ -1,4 +1,5 @@
 /* The Compare page: two steps of one run, two tabs, and a file. */
+#include "support/wo-test-build.h"
 #include "ui/pages/wo-compare-page.h"
 #include "ui/plots/wo-diff-view.h"
 #include "ui/state/wo-preferences.h"
@@ -174,12 +175,32 @@ static void test_a_file(Fixture *fixture, gconstpointer data)
   WAIT_UNTIL(wo_test_find_text("scenarios.py:40 run") && !wo_test_find_text("model.py"));
 }
 
+static void test_a_run_without_steps(Fixture *fixture, gconstpointer data)
+{
+  g_autofree char *source = g_build_filename(fixture->folder, "load.py", NULL);
+  g_autofree char *frames = g_strdup_printf("%s:2:load", source);
+  g_assert_true(g_file_set_contents(source, "def load():\n    x = empty(9) # <b>\n", -1, NULL));
+  g_autoptr(WoSnapshot) snapshot = wo_snapshot_new();
+  WoDevice *gpu = wo_snapshot_ensure_device(snapshot, WO_DEVICE_GPU, 0);
+  wo_test_add_event(gpu, WO_ACTION_ALLOC, 0x1000, 36)->stack = wo_test_stack(snapshot, frames);
+  wo_test_add_free(gpu, 0x1000, 36);
+  wo_test_finish(snapshot);
+  g_autofree char *path = wo_test_save(fixture, snapshot, "load.pickle");
+
+  wo_test_open_path(fixture, path);
+  wo_test_activate(fixture, "page::compare");
+  WAIT_UNTIL(headline_has("grew by 36 B, from 0 B"));
+  WAIT_UNTIL(wo_test_find_text("x = empty(9) # <b>"));
+  g_assert_null(wo_diff_plot_get_step(shown_plot(), WO_SIDE_A));
+}
+
 int main(int argc, char **argv)
 {
   if (wo_test_window_init(&argc, &argv)) {
     wo_test_window_add("/compare/two-steps", test_what_grew_between_two_steps, NULL);
     wo_test_window_add("/compare/range-drag-and-grouping", test_range_drag_and_grouping, NULL);
     wo_test_window_add("/compare/two-tabs", test_two_tabs, NULL);
+    wo_test_window_add("/compare/no-steps", test_a_run_without_steps, NULL);
     wo_test_window_add("/compare/a-file", test_a_file, NULL);
   }
   return g_test_run();

@@ -5,31 +5,18 @@
 #include "explain/wo-warnings.h"
 #include "ui/pages/wo-run-picker.h"
 #include "ui/plots/wo-diff-view.h"
+#include "ui/state/wo-compare-job.h"
 #include "ui/state/wo-worker.h"
 #include "ui/widgets/wo-moment-picker.h"
 #include "ui/widgets/wo-table.h"
 
 #include <glib/gi18n.h>
 
-/* What a worker makes of the page's choices. */
-typedef struct {
-  WoScene *scenes[WO_N_SIDES];
-  WoMoment moments[WO_N_SIDES];
-  WoAttributeId attribute;
-  gboolean has_group;
-  WoDiffRow group; /* the chosen one, as a row of an earlier diff of these scenes */
-
-  WoDiff *diff;
-  guint32 row; /* of that group, or WO_NONE */
-  WoDiffPlot *plot;
-  WoIndexVector blocks; /* the row's, in B's scene */
-} Comparison;
-
 struct _WoComparePage {
   AdwBin parent_instance;
   WoSession *session;
   WoWorker worker;
-  Comparison shown;
+  WoCompareJob shown;
   guint32 chosen_row; /* of the shown diff, or WO_NONE */
   GBytes *own_highlight;
   gboolean has_chosen_moments; /* else they follow the period, or the run */
@@ -54,52 +41,18 @@ struct _WoComparePage {
 
 G_DEFINE_FINAL_TYPE(WoComparePage, wo_compare_page, ADW_TYPE_BIN)
 
-/* The comparison */
-
-static void clear_comparison(Comparison *self)
+static void run_job(gpointer job, GCancellable *cancellable, GError **error)
 {
-  g_clear_pointer(&self->diff, wo_diff_free);
-  g_clear_pointer(&self->plot, wo_diff_plot_free);
-  wo_vector_clear(&self->blocks);
-  for (WoSide side = 0; side < WO_N_SIDES; side++)
-    g_clear_pointer(&self->scenes[side], wo_scene_unref);
+  wo_compare_job_run(job);
 }
 
-static void free_comparison(gpointer self)
+static void free_job(gpointer job)
 {
-  clear_comparison(self);
-  g_free(self);
+  wo_compare_job_clear(job);
+  g_free(job);
 }
 
-static void compare(gpointer job, GCancellable *cancellable, GError **error)
-{
-  Comparison *self = job;
-  self->diff = wo_diff_new(wo_scene_get_facts(self->scenes[WO_SIDE_A]), self->moments[WO_SIDE_A],
-                           wo_scene_get_facts(self->scenes[WO_SIDE_B]), self->moments[WO_SIDE_B],
-                           self->attribute);
-  self->row = self->has_group ? wo_diff_find_row(self->diff, &self->group) : WO_NONE;
-  const WoDiffRow *row = self->row != WO_NONE ? &self->diff->rows.data[self->row] : NULL;
-  self->plot = wo_diff_plot_new(self->diff, row);
-  if (row == NULL)
-    return;
-  wo_diff_list_blocks(self->diff, row, WO_SIDE_B, &self->blocks);
-  if (wo_diff_is_of_one_run(self->diff))
-    wo_diff_list_blocks(self->diff, row, WO_SIDE_A, &self->blocks);
-}
-
-static gboolean has_same_groups(const Comparison *self, const Comparison *other)
-{
-  return self->scenes[WO_SIDE_A] == other->scenes[WO_SIDE_A] &&
-         self->scenes[WO_SIDE_B] == other->scenes[WO_SIDE_B] && self->attribute == other->attribute;
-}
-
-static gboolean has_same_rows(const Comparison *self, const Comparison *other)
-{
-  return has_same_groups(self, other) && self->moments[WO_SIDE_A] == other->moments[WO_SIDE_A] &&
-         self->moments[WO_SIDE_B] == other->moments[WO_SIDE_B];
-}
-
-/* Showing it */
+/* The result */
 
 static void add_row(WoComparePage *self, guint32 position)
 {
@@ -116,6 +69,8 @@ static void add_row(WoComparePage *self, guint32 position)
   g_autofree char *counts = g_strdup_printf("%s → %s", wo_format_count(row->counts[WO_SIDE_A]).text,
                                             wo_format_count(row->counts[WO_SIDE_B]).text);
 
+  const char *code = self->shown.code != NULL ? self->shown.code->pdata[position] : NULL;
+
   WoTableRow cells = {
       .id = position,
       .color = wo_side_color(self->theme, row->change > 0 ? WO_SIDE_B : WO_SIDE_A),
@@ -124,7 +79,8 @@ static void add_row(WoComparePage *self, guint32 position)
                 {change.text, (double)row->change / (double)largest_change},
                 {before.text, (double)row->bytes[WO_SIDE_A]},
                 {after.text, (double)row->bytes[WO_SIDE_B]},
-                {counts, (double)row->counts[WO_SIDE_B] - row->counts[WO_SIDE_A]}},
+                {counts, (double)row->counts[WO_SIDE_B] - row->counts[WO_SIDE_A]},
+                {code != NULL ? code : ""}},
   };
   wo_table_add(self->table, &cells);
 }
@@ -140,13 +96,19 @@ static void fill_table(WoComparePage *self)
 static void on_row_chosen(WoComparePage *self, guint row);
 static void on_row_activated(WoComparePage *self, guint row);
 
-static void replace_table(WoComparePage *self, const char *title)
+static void replace_table(WoComparePage *self)
 {
+  const WoDiff *diff = self->shown.diff;
   const WoTableColumn columns[] = {
-      {title, WO_COLUMN_TEXT}, {_("Change"), WO_COLUMN_BAR},    {"A", WO_COLUMN_NUMBER},
-      {"B", WO_COLUMN_NUMBER}, {_("Blocks"), WO_COLUMN_NUMBER},
+      {wo_attribute_label(diff->facts[WO_SIDE_B], diff->attribute), WO_COLUMN_TEXT},
+      {_("Change"), WO_COLUMN_BAR},
+      {"A", WO_COLUMN_NUMBER},
+      {"B", WO_COLUMN_NUMBER},
+      {_("Blocks"), WO_COLUMN_NUMBER},
+      {_("Code"), WO_COLUMN_TEXT},
   };
-  self->table = wo_table_new(_("What changed from A to B"), columns, G_N_ELEMENTS(columns));
+  guint n_columns = G_N_ELEMENTS(columns) - (self->shown.code == NULL);
+  self->table = wo_table_new(_("What changed from A to B"), columns, n_columns);
   g_signal_connect_swapped(self->table, "row-chosen", G_CALLBACK(on_row_chosen), self);
   g_signal_connect_swapped(self->table, "row-activated", G_CALLBACK(on_row_activated), self);
   adw_bin_set_child(self->table_slot, GTK_WIDGET(self->table));
@@ -215,15 +177,16 @@ static void on_compared(gpointer page, gpointer job, const GError *error)
 {
   WoComparePage *self = page;
   /* What was shown goes with the job. */
-  Comparison *old = job;
-  Comparison result = *old;
+  WoCompareJob *old = job;
+  WoCompareJob result = *old;
   *old = self->shown;
   self->shown = result;
   self->chosen_row = result.row;
 
-  if (self->table == NULL || old->attribute != result.attribute)
-    replace_table(self, wo_attribute_label(result.diff->facts[WO_SIDE_B], result.attribute));
-  if (has_same_rows(old, &result))
+  if (self->table == NULL || old->attribute != result.attribute ||
+      (old->code == NULL) != (result.code == NULL))
+    replace_table(self);
+  if (wo_compare_job_has_same_rows(old, &result))
     wo_table_select(self->table, result.row);
   else
     fill_table(self);
@@ -277,7 +240,7 @@ static void drop_old_scenes(WoComparePage *self)
   if (self->shown.scenes[WO_SIDE_A] == scene_of(self, WO_SIDE_A) &&
       self->shown.scenes[WO_SIDE_B] == scene_of(self, WO_SIDE_B))
     return;
-  clear_comparison(&self->shown);
+  wo_compare_job_clear(&self->shown);
   self->chosen_row = WO_NONE;
   self->table = NULL;
   adw_bin_set_child(self->table_slot, NULL);
@@ -287,7 +250,7 @@ static void drop_old_scenes(WoComparePage *self)
 
 static void refresh(WoComparePage *self)
 {
-  static const WoWorkerFuncs funcs = {compare, on_compared, free_comparison};
+  static const WoWorkerFuncs funcs = {run_job, on_compared, free_job};
   wo_worker_cancel(&self->worker);
   self->is_outdated = !gtk_widget_get_mapped(GTK_WIDGET(self));
   update_pickers(self);
@@ -296,14 +259,15 @@ static void refresh(WoComparePage *self)
     return;
   }
 
-  Comparison *job = g_new0(Comparison, 1);
+  WoCompareJob *job = g_new0(WoCompareJob, 1);
   for (WoSide side = 0; side < WO_N_SIDES; side++) {
     job->scenes[side] = wo_scene_ref(scene_of(self, side));
     job->moments[side] = wo_moment_picker_get_moment(self->pickers[side]);
   }
+  job->sources = wo_source_files_ref(wo_session_state(self->session)->sources);
   job->attribute =
       g_array_index(self->attributes, WoAttributeId, gtk_drop_down_get_selected(self->grouping));
-  job->has_group = self->chosen_row != WO_NONE && has_same_groups(job, &self->shown);
+  job->has_group = self->chosen_row != WO_NONE && wo_compare_job_has_same_groups(job, &self->shown);
   if (job->has_group)
     job->group = self->shown.diff->rows.data[self->chosen_row];
   wo_worker_start(&self->worker, &funcs, job, self);
@@ -367,7 +331,7 @@ static void on_changed(gpointer page, WoChanges changes)
                             scene_of(self, WO_SIDE_A) == state->scene;
   if (has_new_period)
     self->has_chosen_moments = FALSE;
-  if (has_lost_highlight || (changes & (WO_CHANGED_SCENE | WO_CHANGED_PERIOD)))
+  if (has_lost_highlight || (changes & (WO_CHANGED_SCENE | WO_CHANGED_PERIOD | WO_CHANGED_SOURCES)))
     refresh(self);
 }
 
@@ -381,7 +345,7 @@ static void wo_compare_page_dispose(GObject *object)
 {
   WoComparePage *self = WO_COMPARE_PAGE(object);
   wo_worker_cancel(&self->worker);
-  clear_comparison(&self->shown);
+  wo_compare_job_clear(&self->shown);
   g_clear_pointer(&self->own_highlight, g_bytes_unref);
   g_clear_pointer(&self->attributes, g_array_unref);
   g_clear_object(&self->session);
