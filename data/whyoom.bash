@@ -19,7 +19,8 @@ _whyoom_options() {
     fit) echo "--capacity= --from= --max= --multiple-of= --steps= --timeout= --json" ;;
     export)
       echo "-o= --output= --format= --redact --view= --at= --range= --axis= --detail= --color="
-      echo "--stack= --fold-older --no-source --hide-freed --pools --theme= --size= --scale= $sites"
+      echo "--stack= --highlight= --fold-older --no-source --hide-freed"
+      echo "--pools --theme= --size= --scale= $sites"
       ;;
     run) echo "$recording --start-step= --stop-step= --view" ;;
     attach) echo "$recording --no-window --timeout=" ;;

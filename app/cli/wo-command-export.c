@@ -1,13 +1,18 @@
+#include "base/wo-error.h"
 #include "cli/wo-export-job.h"
 #include "cli/wo-image-options.h"
 #include "cli/wo-site-options.h"
+#include "explain/wo-labels.h"
+#include "explain/wo-search-account.h"
 #include "export/print/wo-warning-list.h"
+#include "query/wo-search.h"
 
 #include <glib/gi18n.h>
 
 typedef struct {
   char *output;
   char *format;
+  char *highlight;
   WoImageOptions look;
   WoSiteOptions sites;
   WoImage image;
@@ -18,6 +23,8 @@ static void clear_request(Request *self)
 {
   g_free(self->output);
   g_free(self->format);
+  g_free(self->highlight);
+  g_clear_pointer(&self->image.style.highlight, g_bytes_unref);
   wo_image_options_clear(&self->look);
   wo_site_options_clear(&self->sites);
 }
@@ -35,6 +42,8 @@ static GStrv parse(Request *self, const WoCommand *command, char **arguments)
        N_("Remove directories, user names and source code, for sharing in public")},
       {"no-source", 0, 0, G_OPTION_ARG_NONE, &self->export.cut.without_source,
        N_("Leave a recording's source code out")},
+      {"highlight", 0, 0, G_OPTION_ARG_STRING, &self->highlight,
+       N_("Fade all but the blocks that this search finds, as in “size>10MiB step:3”"), "SEARCH"},
   };
   g_autoptr(GArray) entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
   g_array_append_vals(entries, own, G_N_ELEMENTS(own));
@@ -62,6 +71,24 @@ static gboolean keeps_warnings(WoFormat format, const WoSnapshot *snapshot)
          (format == WO_FORMAT_PICKLE && wo_command_is_whole_snapshot(snapshot));
 }
 
+static gboolean find_highlight(Request *self, GError **error)
+{
+  if (self->highlight == NULL)
+    return TRUE;
+  const WoFacts *facts = wo_scene_get_facts(self->image.scene);
+  g_autoptr(WoMatches) matches = wo_search(facts, wo_describe_key, self->highlight);
+  if (matches->count == 0) {
+    g_autofree char *cause = matches->bad_term != NULL
+                                 ? wo_describe_bad_term(facts, matches->bad_term)
+                                 : g_strdup(_("no block matches"));
+    g_set_error(error, WO_ERROR, WO_ERROR_NOT_FOUND, "--highlight: %s", cause);
+    return FALSE;
+  }
+  self->image.style.highlight = g_bytes_ref(matches->mask);
+  self->image.highlight_name = self->highlight;
+  return TRUE;
+}
+
 /* Returns NULL after printing the error. */
 static const WoDevice *choose_device(const Request *self, const WoSnapshot *snapshot,
                                      const char *path)
@@ -85,7 +112,8 @@ static int export_file(Request *self, WoExportJob *job, const char *path)
     self->export.cut.device = device;
 
   g_autoptr(GError) error = NULL;
-  if (!wo_image_options_place(&self->look, &self->image, &self->export.cut, &error))
+  if (!wo_image_options_place(&self->look, &self->image, &self->export.cut, &error) ||
+      !find_highlight(self, &error))
     return wo_command_fail(path, error);
   const WoCut *cut = &self->export.cut;
   if (cut->has_range && self->look.at == NULL)

@@ -162,6 +162,8 @@ static gboolean write_whole_recording(const WoImage *shown, WoFormat format,
   const WoDevice *same = wo_snapshot_find_device(snapshot, shown_device->kind, shown_device->index);
   g_autoptr(WoScene) scene =
       wo_scene_new(snapshot, same != NULL ? same : device, wo_scene_get_rules(shown->scene));
+  /* Hidden groups are known by their colours. */
+  wo_scene_share_palette(scene, wo_scene_get_palette(shown->scene));
   WoImage whole = wo_image_default(scene, shown->source_name);
   whole.view = shown->view;
   whole.style = shown->style;

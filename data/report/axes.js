@@ -1,5 +1,5 @@
 // What surrounds a chart: its grid, its axes, and the lanes of steps and ranges.
-import { clamp, countAtMost, report } from "./data.js";
+import { clamp, report } from "./data.js";
 import { formatByteTick, formatCount, formatTimeTick, say } from "./format.js";
 import { theme } from "./theme.js";
 
@@ -7,8 +7,8 @@ export const AXIS_HEIGHT = 26;
 export const LANE_HEIGHT = 19;
 const MIN_Y_SPACING = 52;
 const MIN_X_SPACING = 104;
-// Narrower steps are merged, since their gaps would only shimmer.
-const MIN_STEP_WIDTH = 6;
+// Spans that follow each other more closely are merged, since their gaps would only shimmer.
+const MIN_PITCH = 6;
 const LABEL_PADDING = 4;
 const MIN_RANGE_LABEL_WIDTH = 26;
 
@@ -61,12 +61,6 @@ export function drawEventAxis(pen, chart) {
   pen.text(title, area.x - 14, middle, { color: theme.dim, align: 1 });
 }
 
-// The span that holds the event leading to the moment, or -1.
-export function spanAt(spans, moment) {
-  const row = countAtMost(spans.start, moment - 1) - 1;
-  return moment <= spans.end[row] ? row : -1;
-}
-
 // The `left` and `right` edges of each span in view, with its `row`.
 function boxesOf(chart, spans) {
   const { area } = chart;
@@ -80,8 +74,10 @@ function boxesOf(chart, spans) {
 }
 
 function drawRanges(pen, chart, ranges, y, height) {
-  for (const { row, left, right } of boxesOf(chart, ranges)) {
-    const width = Math.max(right - left - 1, 1);
+  const boxes = boxesOf(chart, ranges);
+  for (const [i, { row, left, right }] of boxes.entries()) {
+    const pitch = boxes[i + 1]?.left - left;
+    const width = pitch < MIN_PITCH ? pitch : Math.max(right - left - 1, 1);
     pen.fill(theme.span, left, y, width, height);
     if (width < MIN_RANGE_LABEL_WIDTH) continue;
     const style = { color: theme.text, size: 11, maxWidth: width - 6 };
@@ -100,7 +96,7 @@ function drawSteps(pen, chart, steps, y, height) {
   const stepWidth = Math.max(last.right - first.left, 1) / count;
   const stride = stepWidth >= room ? 1 : roundStep(1.5 * room / stepWidth);
 
-  const gap = stepWidth >= MIN_STEP_WIDTH ? 1 : 0;
+  const gap = stepWidth >= MIN_PITCH ? 1 : 0;
   for (const { left, right } of boxes) pen.fill(theme.span, left, y, right - left - gap, height);
 
   // A box may stand for several steps, and in a thinned stretch some have none.

@@ -16,6 +16,7 @@ import {
 import { rootOf } from "./groups.js";
 import { slotOf } from "./highlight.js";
 import { describePeriodEvents } from "./period.js";
+import { isGrouped } from "./stacking.js";
 import { theme } from "./theme.js";
 
 const FIRST_ROWS = 12;
@@ -32,13 +33,13 @@ function sizeCell(measure, { bytes, count }) {
 }
 
 // Side by side, each as wide as its weight.
-function gradientOf(weights) {
+function gradientOf(weights, colors) {
   const total = weights.reduce((sum, weight) => sum + weight, 0);
   let reached = 0;
   const stops = weights.flatMap((weight, slot) => {
     const start = reached;
     reached += 100 * weight / total;
-    return weight > 0 ? [`${theme.slots[slot]} ${start}% ${reached}%`] : [];
+    return weight > 0 ? [`${colors[slot]} ${start}% ${reached}%`] : [];
   });
   return total > 0 ? `linear-gradient(90deg, ${stops.join()})` : theme.summary;
 }
@@ -56,13 +57,21 @@ function describeBlock(device, row) {
   return [tensor || formatAddress(allocations, row), notes.filter(Boolean).join(" · ")];
 }
 
+// Stacked by group, the plot draws all that have no key of their own in one grey.
+function slotColors(state) {
+  if (state.view === "segments" || !isGrouped(state)) return theme.slots;
+  const hasKey = (slot) => state.coloring.keys.some((key) => key.slot === slot);
+  return theme.slots.map((color, slot) => hasKey(slot) ? color : theme.summary);
+}
+
 // The rows of one showing of the table.
 class BlameTable {
-  // `actions` has chooseGroup(group, isOpen), chooseBlock(row), sortBy(measure) and redraw().
+  // `actions` has chooseGroup(group), chooseBlock(row), sortBy(measure) and redraw().
   constructor(state, actions) {
     this.state = state;
     this.actions = actions;
     this.answer = state.answer;
+    this.colors = slotColors(state);
     this.measure = state.period ? state.measure : "peak";
     this.root = rootOf(state.device, state.grouping);
     this.total = this.answer.figuresOf(this.root.leaves);
@@ -84,7 +93,7 @@ class BlameTable {
       return weights;
     };
     const weights = weigh([this.measure]);
-    return gradientOf(weights.some(Boolean) ? weights : weigh(MEASURES));
+    return gradientOf(weights.some(Boolean) ? weights : weigh(MEASURES), this.colors);
   }
 
   figureCells(figures, color) {
@@ -128,7 +137,8 @@ class BlameTable {
     const isOpen = this.isOpen(group);
     const color = this.colorOfGroup(group);
     const arrow = element("span.arrow");
-    const note = group.code ? element("code", group.code) : element("span.note", group.path);
+    const path = !group.label.includes(group.path) && element("span.note", group.path);
+    const note = group.code ? element("code", group.code) : path;
     const name = [arrow, swatch(color), element("span.label", group.label), note];
     const row = this.row("tr.group", group.depth, name, figures, color);
     row.firstElementChild.setAttribute(
@@ -149,7 +159,7 @@ class BlameTable {
 
   blockRow({ item: block, figures }, depth) {
     const { device, selected } = this.state;
-    const color = theme.slots[slotOf(this.state, "allocations", block)];
+    const color = this.colors[slotOf(this.state, "allocations", block)];
     const [label, notes] = describeBlock(device, block);
     const name = [element("span.label", label), element("span.note", notes)];
     const row = this.row("tr.block", depth, name, figures, color);
@@ -237,14 +247,14 @@ function describeRoles({ device, answer }) {
   const parts = roles.map(({ item, figures }) =>
     `${item.label} ${formatBytes(figures.peak.bytes)}`
   );
-  return parts.length > 0 && `${label}: ${parts.join(" · ")}`;
+  return parts.length > 1 && `${label}: ${parts.join(" · ")}`;
 }
 
 function describePeriod({ device, period, answer }) {
   const peak = formatMoment(device, answer.peakAt);
   return [
     `${describePeriodEvents(period)} · ${say("peak")}: ${peak}`,
-    period.isWidened && element("strong", say("widened")),
+    period.isWidened && element("span", ` · ${say("widened")}`),
     period.first < device.thinnedUntil && element("strong", say("thinnedPeriod")),
   ];
 }

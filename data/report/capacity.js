@@ -33,18 +33,18 @@ function drawSamples(pen, chart) {
   }
 }
 
-function drawThinnedStretch(pen, chart) {
+export function drawThinnedStretch(pen, chart) {
   const { area } = chart;
+  if (chart.device.thinnedUntil === 0) return;
   const edge = Math.round(chart.xOfMoment(chart.device.thinnedUntil + 1));
   const right = Math.min(edge, area.x + area.width);
-  pen.fill(theme.dim, edge - 1, area.y, 1, area.height);
   const style = { color: theme.dim, align: 1, size: 11, maxWidth: right - area.x - 12 };
-  pen.text(say("thinned"), right - 6, area.y + 9, style);
+  pen.clipped(area, () => {
+    pen.fill(theme.dim, edge - 1, area.y, 1, area.height);
+    pen.text(say("thinned"), right - 6, area.y + 9, style);
+  });
 }
 
 export function drawCapacity(pen, chart) {
-  pen.clipped(chart.area, () => {
-    drawSamples(pen, chart);
-    if (chart.device.thinnedUntil > 0) drawThinnedStretch(pen, chart);
-  });
+  pen.clipped(chart.area, () => drawSamples(pen, chart));
 }

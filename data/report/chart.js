@@ -6,10 +6,9 @@ import {
   drawLanes,
   LANE_HEIGHT,
   lanesOf,
-  spanAt,
 } from "./axes.js";
-import { drawCapacity, topWithCapacity } from "./capacity.js";
-import { clamp, siteLabel } from "./data.js";
+import { drawCapacity, drawThinnedStretch, topWithCapacity } from "./capacity.js";
+import { clamp, report, siteLabel, spanAt } from "./data.js";
 import { describeContext } from "./details.js";
 import {
   formatBytes,
@@ -19,40 +18,29 @@ import {
   formatMoment,
   say,
 } from "./format.js";
-import { shadeOf } from "./highlight.js";
-import { drawLine, drawMarks, drawOutline, fillUnderLine } from "./marks.js";
+import {
+  drawLine,
+  drawMarks,
+  drawOutline,
+  drawTroughs,
+  fillUnderLine,
+  REQUEST_WIDTH,
+} from "./marks.js";
 import { paintPicture } from "./paint.js";
 import { contains } from "./pen.js";
 import { drawPeriod, namePeriod, periodBetween, periodOfSpans } from "./period.js";
 import { Picture } from "./picture.js";
 import { Scale } from "./scale.js";
+import { Stacking } from "./stacking.js";
 import { theme } from "./theme.js";
 
 const MARGIN = { left: 84, right: 16, top: 26 };
 const MIN_LENGTH = 8;
 const MIN_BYTES = 64;
 const HEADROOM = 1.08;
-
-function plotFor({ device, view, hideFreed }) {
-  if (view === "cache") {
-    return {
-      kind: "segments",
-      extents: device.segments,
-      series: device.cache,
-      includes: () => true,
-      peak: device.peaks.cache,
-      totalsWord: "cacheTotals",
-    };
-  }
-  return {
-    kind: "allocations",
-    extents: device.allocations,
-    series: hideFreed ? device.survivors : device.trace,
-    includes: (row) => !hideFreed || device.allocations.lifetime[row] === 0,
-    peak: hideFreed ? device.peaks.survivors : device.peaks.trace,
-    totalsWord: hideFreed ? "survivorTotals" : "traceTotals",
-  };
-}
+// Troughs are marked from this share of the plot's area on.
+const NOTABLE_SHARE = 0.02;
+const TOTALS_WORDS = { trace: "traceTotals", survivors: "survivorTotals", cache: "cacheTotals" };
 
 // The interval of that length whose `anchor`, a fraction of it, is at `value`; kept within bounds.
 function placeInterval(length, anchor, value, limit) {
@@ -77,7 +65,14 @@ export class Chart {
     this.device = state.device;
     this.lanes = lanesOf(this.device);
     this.scale = new Scale(this.device, state.wantsTime);
+    this.restyle();
     this.reset();
+  }
+
+  // After the state's options changed.
+  restyle() {
+    this.stacking = new Stacking(this.state);
+    this.invalidate();
   }
 
   reset() {
@@ -151,46 +146,50 @@ export class Chart {
     this.invalidate();
   }
 
-  colorOf(row) {
-    return shadeOf(this.state, this.plot.kind, row);
+  // Beside only some of the groups, lines for all memory would suggest room that is not there.
+  get showsLines() {
+    return this.stacking.hidden === 0;
+  }
+
+  get hasTroughs() {
+    const { columns } = this.picture;
+    const area = columns.reduce((sum, { total, trough }) => sum + total - trough, 0);
+    return area > NOTABLE_SHARE * columns.length * (this.bytes.end - this.bytes.start);
   }
 
   fittingBytes() {
-    const highest = Math.max(this.picture.highest, MIN_BYTES);
+    const { columns } = this.picture;
+    const highestOf = (name) => Math.max(...columns.map((column) => column[name]), MIN_BYTES);
+    if (!this.showsLines) return { start: 0, end: highestOf("total") * HEADROOM };
+    const highest = Math.max(highestOf("total"), highestOf("lineTop"));
     const top = topWithCapacity(this.device, highest, this.visibleMoments.last);
     return { start: 0, end: top * HEADROOM };
   }
 
   layOut(pen) {
     const below = AXIS_HEIGHT + this.lanes.length * LANE_HEIGHT;
+    const right = MARGIN.right + (this.device.ooms.length > 0 ? REQUEST_WIDTH : 0);
     this.area = {
       x: MARGIN.left,
       y: MARGIN.top,
-      width: Math.max(pen.width - MARGIN.left - MARGIN.right, 1),
+      width: Math.max(pen.width - MARGIN.left - right, 1),
       height: Math.max(pen.height - MARGIN.top - below, 1),
     };
-    this.plot = plotFor(this.state);
-    const colorOf = (row) => this.colorOf(row);
-    const { plot, scale, range, area } = this;
-    this.picture = new Picture(plot, scale, range, area.width, this.state.detail, colorOf);
+    this.picture = new Picture(this.stacking, this.scale, this.range, this.area.width);
     this.bytes = this.zoomedBytes ?? this.fittingBytes();
-
-    const summary = this.state.highlight ? theme.fadedSummary : theme.summary;
-    const height = Math.ceil(this.area.height * pen.ratio);
-    this.image = paintPicture(this.picture, this.bytes, height, colorOf, summary);
+    this.image = paintPicture(this.picture, this.bytes, Math.ceil(this.area.height * pen.ratio));
   }
 
   draw(pen) {
     if (!this.image) this.layOut(pen);
-    const { area } = this;
-    const isCache = this.plot.kind === "segments";
-    if (!isCache) fillUnderLine(pen, this, theme.cached);
+    const { area, showsLines, stacking: { isCache, isGrouped } } = this;
+    if (showsLines && !isCache) fillUnderLine(pen, this, theme.cached);
     drawByteAxis(pen, this);
     pen.context.imageSmoothingEnabled = false;
     pen.context.drawImage(this.image, area.x, area.y, area.width, area.height);
-    if (isCache) fillUnderLine(pen, this, "#00000029");
-    drawCapacity(pen, this);
-    drawLine(pen, this);
+    if (isGrouped && this.hasTroughs) drawTroughs(pen, this);
+    if (showsLines) this.drawLines(pen);
+    drawThinnedStretch(pen, this);
     this.drawOutlines(pen);
     drawEventAxis(pen, this);
     drawLanes(pen, this);
@@ -198,17 +197,24 @@ export class Chart {
     drawMarks(pen, this);
   }
 
+  drawLines(pen) {
+    if (this.stacking.isCache) fillUnderLine(pen, this, "#00000029");
+    drawCapacity(pen, this);
+    drawLine(pen, this);
+  }
+
   drawOutlines(pen) {
-    const { hovered, selected } = this.state;
+    const { stacking, state: { hovered, selected } } = this;
     for (const choice of [hovered, selected]) {
-      if (choice?.extents === this.plot.extents && this.plot.includes(choice.row)) {
+      if (choice?.extents === stacking.extents && stacking.includes(stacking.listed, choice.row)) {
         drawOutline(pen, this, choice.row, choice === selected);
       }
     }
   }
 
-  isUnderPicture(y) {
-    return y >= this.area.y + this.area.height;
+  isOutsidePeriod(x) {
+    const { period } = this.state;
+    return period && (x < this.xOfMoment(period.first + 1) || x > this.xOfMoment(period.last + 1));
   }
 
   laneAt(y) {
@@ -237,36 +243,64 @@ export class Chart {
     return period ? { lines: [namePeriod(this.device, period), say("clickSpan")], period } : null;
   }
 
-  // The tooltip's `lines` for the point, and the `extent` or the `period` there if there is one.
-  hit(x, y) {
-    const { area, bytes, device } = this;
-    if (!area) return null;
-    if (!contains(area, x, y)) return this.hitLane(x, y);
-    const index = Math.floor(x - area.x);
-    const height = bytes.end - (y - area.y) / area.height * (bytes.end - bytes.start);
-    const { row, summarised } = this.picture.hit(index, height);
+  describeSummary(hit, index) {
+    const { summarised, part } = hit;
+    const label = part && report.texts[part.group.label];
+    const size = formatBytes(summarised);
+    if (!part || !this.stacking.isGrouped) {
+      return [label, say("mergedBlocks", size)].filter(Boolean);
+    }
+    const siblings = this.picture.parts.filter(({ group }) => group === part.group);
+    const all = formatBytes(siblings.reduce((sum, { sizes }) => sum + sizes[index], 0));
+    const amount = this.state.highlight && !part.isFaded ? say("highlightedOf", size, all) : all;
+    return [label, this.picture.arePartsExact ? amount : say("atLeast", amount)];
+  }
 
-    const { moment, total, line } = this.picture.columns[index];
-    const when = formatMoment(device, moment);
-    const totals = say(this.plot.totalsWord, formatBytes(total), formatBytes(line));
-    if (summarised) return { lines: [say("mergedBlocks", formatBytes(summarised)), when, totals] };
-    if (row === undefined) return { lines: [when, totals] };
-
-    const { extents } = this.plot;
-    const lines = [
+  describeExtent(row) {
+    const { extents } = this.stacking;
+    return [
       formatExtentTitle(extents, row),
       ...describeContext(extents.context[row]),
       siteLabel(extents.site[row]),
-      formatLifetime(device, extents, row),
-      `${when}: ${totals}`,
+      formatLifetime(this.device, extents, row),
     ];
-    return { lines, extent: { extents, row } };
+  }
+
+  // The tooltip's `lines` for the point, and the `extent` or the `period` there if there is one. A
+  // click on a group stands for its `largest` extent.
+  hit(x, y) {
+    const { area, bytes, device, stacking } = this;
+    if (!this.image) return null;
+    if (!contains(area, x, y)) return this.hitLane(x, y);
+    const index = Math.floor(x - area.x);
+    const height = bytes.end - (y - area.y) / area.height * (bytes.end - bytes.start);
+    const found = this.picture.hit(index, height);
+
+    const { moment, total, line } = this.picture.columns[index];
+    const when = formatMoment(device, moment);
+    const totals = this.showsLines
+      ? say(TOTALS_WORDS[stacking.name], formatBytes(total), formatBytes(line))
+      : say("shownTotal", formatBytes(total));
+    const extentAt = (row) => row === undefined ? null : { extents: stacking.extents, row };
+    if (found.summarised) {
+      const largest = () => extentAt(stacking.findLargest(found.part?.group.slots ?? 0, moment));
+      return { lines: [...this.describeSummary(found, index), when, totals], largest };
+    }
+    if (found.row === undefined) return { lines: [when, totals] };
+    const lines = [...this.describeExtent(found.row), `${when}: ${totals}`];
+    return { lines, extent: extentAt(found.row) };
+  }
+
+  get groupsNote() {
+    if (!this.picture.arePartsExact) return say("partialGroups");
+    return say(this.picture.isStepped ? "steppedGroups" : "exactGroups");
   }
 
   get status() {
     if (this.device.eventCount === 0) return say("finalState");
     const first = formatCount(Math.max(this.visibleMoments.first - 1, 0));
     const last = formatCount(this.visibleMoments.last - 1);
+    if (this.stacking.isGrouped) return `${say("eventRange", first, last)} · ${this.groupsNote}`;
     const status = say("chartStatus", first, last, formatCount(this.picture.drawnCount));
     return this.device.areChartsSummarised ? `${status} · ${say("summarised")}` : status;
   }

@@ -51,6 +51,12 @@ export function countAtMost(values, limit) {
   return low;
 }
 
+// Of steps or annotated ranges, the row of the one that holds the event leading to the moment, or -1.
+export function spanAt(spans, moment) {
+  const row = countAtMost(spans.start, moment - 1) - 1;
+  return moment <= spans.end[row] ? row : -1;
+}
+
 export function clamp(value, least, most) {
   return Math.max(least, Math.min(value, most));
 }

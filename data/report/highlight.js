@@ -16,8 +16,15 @@ export function highlightOfMark(device, bit, name) {
   return { key: bit, name, leaves, sites: new Set(), group: null };
 }
 
+// Of one of a stacking's groups. The group of all others is grey, and darker where highlighted.
+export function colorOfGroup({ slot }, highlight, isFaded) {
+  if (slot !== undefined) return (isFaded ? theme.fadedSlots : theme.slots)[slot];
+  if (isFaded) return theme.fadedSummary;
+  return highlight ? theme.dim : theme.summary;
+}
+
 // Among faded colours, a highlighted tint gets stronger.
-export function shadeOfSlot(slot, highlight, isHighlighted) {
+function shadeOfSlot(slot, highlight, isHighlighted) {
   if (!highlight) return theme.slots[slot];
   if (!isHighlighted) return theme.fadedSlots[slot];
   return theme.slots[slot < 2 * theme.hueCount ? slot % theme.hueCount : slot];

@@ -3,18 +3,26 @@
 // device's `kept` moments. A row has a `leaf`, a `birth`, a `death`, a `size` and a `count`.
 import { countAtMost, deathOf } from "./data.js";
 
-// The listed allocations, in the form of a ledger.
-export function blocksOf(device) {
-  const { length, leaf, birth, size } = device.allocations;
-  device.blocks ??= {
+function listExtents(extents) {
+  const { length, leaf, birth, size } = extents;
+  extents.listed ??= {
     length,
     leaf,
     birth,
     size,
-    death: birth.map((_, row) => deathOf(device.allocations, row)),
+    death: birth.map((_, row) => deathOf(extents, row)),
     count: new Float64Array(length).fill(1),
   };
-  return device.blocks;
+  return extents.listed;
+}
+
+// The listed allocations and segments, in the form of a ledger.
+export function blocksOf(device) {
+  return listExtents(device.allocations);
+}
+
+export function segmentsOf(device) {
+  return listExtents(device.segments);
 }
 
 function placeBundles({ bundles, kept }) {

@@ -1,24 +1,9 @@
-// The lasting memory in a summary band, such as the weights under thousands of larger activations.
-// The rule is that of the app's pictures.
-import { deathOf, largestFirst } from "./data.js";
+// Where a summary band lies among the bands. One with lasting memory, such as the weights under
+// thousands of larger activations, goes where its age puts it. The rule is that of the app's pictures.
+import { largestFirst } from "./data.js";
 
-const MIN_DETAIL = 1000;
 const LASTING_SHARE = 1 / 4;
 const HEIGHT_SHARE = 1 / 4;
-
-function sumByColor(lasting, width, colorOf) {
-  const parts = new Map();
-  for (const { row, size, first, end } of lasting) {
-    const color = colorOf(row);
-    if (!parts.has(color)) parts.set(color, new Float64Array(width + 1));
-    parts.get(color)[first] += size;
-    parts.get(color)[end] -= size;
-  }
-  for (const sizes of parts.values()) {
-    for (let x = 1; x < width; x++) sizes[x] += sizes[x - 1];
-  }
-  return Array.from(parts, ([color, sizes]) => ({ color, sizes }));
-}
 
 function isLasting(band, width) {
   return band.end - band.first >= LASTING_SHARE * width;
@@ -48,27 +33,21 @@ function firstRowAbove(picture, lasting, bytes) {
 }
 
 // In order of birth.
-function largestAlive({ extents, includes }, moment, limit) {
-  const isAlive = (row) => extents.birth[row] <= moment && deathOf(extents, row) > moment;
-  const alive = largestFirst(extents).filter((row) => isAlive(row) && includes(row));
+function largestAlive(picture, moment, limit) {
+  const isAlive = (row) => picture.isInView(row, { first: moment, last: moment });
+  const alive = largestFirst(picture.stacking.extents).filter(isAlive);
   return alive.slice(0, limit).sort((a, b) => a - b);
 }
 
-// The summary band's `parts`, and the `row` from which bands lie above it. `drawn` is a Set of rows.
-export function findLongLived(picture, drawn, colorOf) {
-  const none = { parts: [], row: Infinity };
-  if (drawn.size < MIN_DETAIL) return none;
-
+// The row from which bands lie above the summary. `drawn` is a Set of rows.
+export function placeSummary(picture, drawn) {
   const width = picture.columns.length;
   const x = Math.floor(width * 3 / 4);
-  const lasting = largestAlive(picture.plot, picture.moments[x], drawn.size)
+  const lasting = largestAlive(picture, picture.moments[x], drawn.size)
     .filter((row) => !drawn.has(row))
     .map((row) => picture.bandOf(row))
     .filter((band) => isLasting(band, width));
   const bytes = lasting.reduce((sum, band) => sum + band.size, 0);
-  if (bytes === 0 || bytes < HEIGHT_SHARE * picture.columns[x].total) return none;
-  return {
-    parts: sumByColor(lasting, width, colorOf),
-    row: firstRowAbove(picture, lasting, bytes),
-  };
+  if (bytes === 0 || bytes < HEIGHT_SHARE * picture.columns[x].total) return Infinity;
+  return firstRowAbove(picture, lasting, bytes);
 }

@@ -7,21 +7,22 @@ import { button, byId, fill, fillSelect, pressOnly } from "./dom.js";
 import { formatCount, say } from "./format.js";
 import { ZOOM_STEP } from "./gestures.js";
 import { highlightOfGroup, highlightOfMark } from "./highlight.js";
-import { showLegend } from "./legend.js";
 import { markHolder, showOverview } from "./overview.js";
 import { isSamePeriod, namePeriod, periodBetween } from "./period.js";
 import { PlotArea } from "./plot.js";
 import { showRanks } from "./ranks.js";
 import { showRemedies } from "./remedies.js";
+import { canGroup, isGrouped } from "./stacking.js";
 import { applyTheme, theme } from "./theme.js";
 
 const VIEWS = ["trace", "segments", "cache"];
+const STACKS = ["groups", "single"];
 const SLIDER_END = 100;
 
 // The plot and the table go by the same attribute, where both can.
 function stateForColoring(device, name, grouping = "line") {
   const coloring = device.colorings.find((it) => it.name === name) ?? device.colorings[0];
-  return { coloring, grouping: device.groupings.includes(name) ? name : grouping };
+  return { coloring, hidden: 0, grouping: device.groupings.includes(name) ? name : grouping };
 }
 
 function stateFor(device, coloringName) {
@@ -50,10 +51,12 @@ function exportedSelection({ allocations, segments, selectedAllocation, selected
 
 function openingState(opening) {
   const device = report.devices[opening.device];
-  const { view, detail, hideFreed, highlight } = opening;
+  const { view, stack, hidden, detail, hideFreed, highlight } = opening;
   return {
     ...stateFor(device, opening.coloring),
     view,
+    stack,
+    hidden,
     detail,
     hideFreed,
     measure: "net",
@@ -68,6 +71,7 @@ const plotArea = new PlotArea(pageState, {
   choosePeriod,
   select: (selected) => updateMarks({ selected }),
   hover,
+  hide: (hidden) => update({ hidden }),
   clear: clearOne,
 });
 const tableActions = {
@@ -97,8 +101,7 @@ function showPlot() {
   const { detail } = pageState;
   const isAll = detail >= listedCount();
   byId("detail-value").textContent = isAll ? say("detailAll") : formatCount(detail);
-  showLegend(pageState);
-  plotArea.refresh();
+  plotArea.restyle();
 }
 
 function groupingChoices() {
@@ -125,7 +128,9 @@ function showPlotControls() {
   byId("hide-freed").checked = hideFreed;
   byId("time").checked = pageState.wantsTime;
   byId("map-moment-control").hidden = view !== "segments";
-  byId("detail-control").hidden = view === "segments";
+  pressOnly(byId("stacks"), isGrouped(pageState) ? 0 : 1);
+  byId("stacks").hidden = view === "segments" || !canGroup(pageState);
+  byId("detail-control").hidden = view === "segments" || isGrouped(pageState);
   byId("hide-freed-control").hidden = view !== "trace";
   byId("time-control").hidden = view === "segments" || !device.times;
   byId("clear-highlight").hidden = !highlight;
@@ -238,6 +243,8 @@ function buildTabs() {
   };
   fill(byId("devices"), report.devices.map(deviceTab));
   fill(byId("views"), VIEWS.map((view) => button(say(view), () => update({ view }))));
+  const stackTab = (stack) => button(say(stack), () => update({ stack, hidden: 0 }));
+  fill(byId("stacks"), STACKS.map(stackTab));
 }
 
 function watchControls() {

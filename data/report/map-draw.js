@@ -6,7 +6,6 @@ import { contrasting, theme } from "./theme.js";
 
 const ROW_HEIGHT = 20;
 const MIN_LABEL_WIDTH = 56;
-const HATCH_SPACING = 6;
 
 // The box of the bytes from `start` to `end`, cut to the strip.
 function spanIn(strip, start, end) {
@@ -32,17 +31,6 @@ function drawSize(pen, box, bytes, color) {
   pen.text(formatBytes(bytes), box.x + 5, box.y + box.height / 2, { color, size: 10.5 });
 }
 
-function hatch(pen, box) {
-  const path = new Path2D();
-  for (let x = box.x; x < box.x + box.width + box.height; x += HATCH_SPACING) {
-    path.moveTo(x, box.y);
-    path.lineTo(x - box.height, box.y + box.height);
-  }
-  pen.context.strokeStyle = theme.background;
-  pen.context.lineWidth = 2;
-  pen.clipped(box, () => pen.context.stroke(path));
-}
-
 function isPending({ device, inspected }, row) {
   const end = Math.min(deathOf(device.allocations, row), device.eventCount + 1);
   return end - device.allocations.pending[row] <= inspected.moment;
@@ -55,7 +43,7 @@ function drawBlock(pen, state, strip, start, row) {
   const color = shadeOf(state, "allocations", row);
   fillBox(pen, color, box);
   if (isPending(state, row)) {
-    hatch(pen, box);
+    pen.hatch(theme.background, box);
     return;
   }
   if (waste.width > 0) fillBox(pen, theme.waste, waste);

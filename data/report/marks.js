@@ -1,9 +1,15 @@
-// What is drawn over a chart's picture: its line, the peak, OOMs and outlines.
+// What is drawn over a chart's picture: its line, the troughs, the peak, OOMs and outlines.
 import { report, rowsOf } from "./data.js";
 import { formatCount, say } from "./format.js";
+import { shadeOf } from "./highlight.js";
 import { mix, theme } from "./theme.js";
 
 const TAG_GAP = 6;
+const DOT_SPACING = 5;
+export const REQUEST_WIDTH = 12;
+const MIN_REQUEST_HEIGHT = 3;
+// Among more OOMs than this, only the last has its request drawn.
+const MAX_REQUESTS = 6;
 
 function linePath(chart) {
   const path = new Path2D();
@@ -30,6 +36,16 @@ export function drawLine(pen, chart) {
   pen.clipped(chart.area, () => pen.context.stroke(linePath(chart)));
 }
 
+export function drawTroughs(pen, chart) {
+  const { area, picture: { columns } } = chart;
+  pen.clipped(area, () => {
+    for (let x = 0; x < columns.length; x += DOT_SPACING) {
+      const y = Math.round(chart.yOf(columns[x].trough));
+      if (y > chart.yOf(columns[x].total) + 2) pen.fill(`${theme.text}b3`, area.x + x, y - 1, 2, 2);
+    }
+  });
+}
+
 function isInView({ scale, range }, moment) {
   return scale.middleOf(moment) >= range.start && scale.middleOf(moment) <= range.end;
 }
@@ -43,18 +59,43 @@ function tagRow({ area }) {
   return { x: area.x, y: area.y - 21, width: area.width };
 }
 
+// Just right of the event, so that the line does not hide the spike that led to it.
+function oomX(chart, row) {
+  const x = markX(chart, chart.device.ooms.moment[row]) + 2;
+  const right = chart.area.x + chart.area.width;
+  return x > right - 2 ? right + 3 : x;
+}
+
+// To scale, on top of what was in use.
+function drawRequest(pen, chart, row) {
+  const { area, stacking, device: { ooms } } = chart;
+  if (ooms.size[row] === 0 || stacking.name === "survivors" || stacking.hidden !== 0) return;
+  const inUse = ooms[stacking.name][row];
+  if (inUse + ooms.size[row] < chart.bytes.start) return;
+  const bottom = Math.min(Math.round(chart.yOf(inUse)), area.y + area.height);
+  const top = Math.min(Math.round(chart.yOf(inUse + ooms.size[row])), bottom - MIN_REQUEST_HEIGHT);
+  const y = Math.max(top, area.y - 4);
+  const box = { x: oomX(chart, row) + 1, y, width: REQUEST_WIDTH, height: Math.max(bottom - y, 0) };
+  pen.fill(theme.alarm, box.x, box.y, box.width, box.height);
+  pen.hatch(`${theme.background}99`, box);
+}
+
 // Returns the box of their tag, if any is in view.
 function drawOoms(pen, chart) {
   const { area, device: { ooms } } = chart;
   const rows = rowsOf(ooms).filter((row) => isInView(chart, ooms.moment[row]));
   if (rows.length === 0) return null;
   for (const row of rows) {
-    pen.fill(theme.alarm, markX(chart, ooms.moment[row]) - 1, area.y - 4, 2, area.height + 4);
+    pen.fill(theme.alarm, oomX(chart, row) - 1, area.y - 4, 2, area.height + 4);
+  }
+  for (const row of rows.length > MAX_REQUESTS ? rows.slice(-1) : rows) {
+    drawRequest(pen, chart, row);
   }
   const text = rows.length === 1
     ? report.texts[ooms.label[rows[0]]]
     : say("oomCount", formatCount(rows.length));
-  const box = pen.placeTag(text, markX(chart, ooms.moment[rows[0]]), tagRow(chart));
+  const room = { ...tagRow(chart), width: area.width + REQUEST_WIDTH + 4 };
+  const box = pen.placeTag(text, oomX(chart, rows[0]), room);
   pen.tag(text, box, theme.alarm);
   return box;
 }
@@ -70,8 +111,9 @@ function stepAside(box, taken, row) {
 }
 
 function drawPeak(pen, chart, taken) {
-  const { area, plot: { peak } } = chart;
-  if (peak.bytes === 0 || !isInView(chart, peak.moment)) return;
+  const { area, device, stacking } = chart;
+  const peak = device.peaks[stacking.name];
+  if (peak.bytes === 0 || stacking.hidden !== 0 || !isInView(chart, peak.moment)) return;
   const x = markX(chart, peak.moment);
   const y = chart.yOf(peak.bytes);
   for (let dash = area.y - 3; dash + 2 < Math.min(y, area.y + area.height); dash += 4) {
@@ -112,7 +154,8 @@ export function drawOutline(pen, chart, row, isSelected) {
     pen.context.strokeStyle = theme.text;
     pen.context.lineWidth = isSelected ? 4 : 2;
     pen.context.stroke(path);
-    pen.context.fillStyle = mix(chart.colorOf(row), "#ffffff", isSelected ? 0.35 : 0.2);
+    const color = shadeOf(chart.state, chart.stacking.kind, row);
+    pen.context.fillStyle = mix(color, "#ffffff", isSelected ? 0.35 : 0.2);
     pen.context.fill(path);
   });
 }

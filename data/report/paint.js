@@ -1,17 +1,22 @@
 // Turns a picture into pixels, one column at a time.
 import { clamp } from "./data.js";
-import { channelsOf, mix } from "./theme.js";
+import { colorOfGroup, shadeOf } from "./highlight.js";
+import { channelsOf, theme } from "./theme.js";
 
-// In pixels. Bands thinner than THIN are blended into stretches of CALM, or they would be noise.
-const THIN = 1;
+// In pixels. Bands thinner than THIN are merged into stretches of CALM, or they would be noise.
+const THIN = 1.5;
 const CALM = 6;
 const THICK = 4;
+// Colours are never blended, since the legend would lack the result. A stretch is grey unless one
+// colour outweighs all others by this share of it.
+const PREVAILING_LEAD = 3 / 4;
 const EDGE_SHADE = 0.84;
 const TROUGH_ALPHA = 143;
-const PART_MUTING = 0.4;
 
 class ColumnBrush {
-  constructor(image, bytes) {
+  // Without a `mixedColor` nothing is merged, and a row has the colour at its middle.
+  constructor(image, bytes, mixedColor) {
+    this.mixedColor = mixedColor;
     this.image = image;
     this.bottom = bytes.start;
     this.pixelsPerByte = image.height / (bytes.end - bytes.start);
@@ -22,7 +27,7 @@ class ColumnBrush {
     this.x = x;
     this.level = 0;
     this.paintedRows = 0;
-    this.blend = { size: 0, red: 0, green: 0, blue: 0 };
+    this.stretch = { size: 0, color: null, lead: 0 };
   }
 
   rowAt(bytes) {
@@ -44,58 +49,62 @@ class ColumnBrush {
     }
   }
 
-  flushBlend() {
-    const { size, red, green, blue } = this.blend;
+  endStretch() {
+    const { size, color, lead } = this.stretch;
     if (size === 0) return;
-    this.fillTo(this.rowAt(this.level), red / size, green / size, blue / size);
-    this.blend = { size: 0, red: 0, green: 0, blue: 0 };
+    const [red, green, blue] = lead >= PREVAILING_LEAD * size ? color : this.mixedColor;
+    this.fillTo(this.rowAt(this.level), red, green, blue);
+    this.stretch = { size: 0, color: null, lead: 0 };
   }
 
   addThin(size, color) {
-    const { blend } = this;
+    const { stretch } = this;
     this.level += size;
-    blend.size += size;
-    blend.red += size * color[0];
-    blend.green += size * color[1];
-    blend.blue += size * color[2];
-    if (blend.size * this.pixelsPerByte >= CALM) this.flushBlend();
+    stretch.size += size;
+    stretch.lead += color === stretch.color ? size : -size;
+    if (stretch.lead < 0) Object.assign(stretch, { color, lead: -stretch.lead });
+    if (stretch.size * this.pixelsPerByte >= CALM) this.endStretch();
   }
 
-  addSolid(size, [red, green, blue]) {
-    this.flushBlend();
+  addFlat(size, [red, green, blue]) {
+    this.endStretch();
+    this.level += size;
+    this.fillTo(this.rowAt(this.level), red, green, blue);
+  }
+
+  addWithEdge(size, [red, green, blue]) {
+    this.endStretch();
     this.level += size;
     const top = this.rowAt(this.level);
-    const hasEdge = size * this.pixelsPerByte >= THICK && top < this.image.height;
-    this.fillTo(hasEdge ? top - 1 : top, red, green, blue);
+    this.fillTo(top < this.image.height ? top - 1 : top, red, green, blue);
     this.fillTo(top, red * EDGE_SHADE, green * EDGE_SHADE, blue * EDGE_SHADE);
   }
 
   add(size, color) {
-    if (size * this.pixelsPerByte < THIN) this.addThin(size, color);
-    else this.addSolid(size, color);
+    const height = size * this.pixelsPerByte;
+    if (height >= THICK) this.addWithEdge(size, color);
+    else if (height < THIN && this.mixedColor) this.addThin(size, color);
+    else this.addFlat(size, color);
   }
 
   addSummary(size, { parts, channels }) {
     const top = this.level + size;
-    for (const part of parts) this.add(part.sizes[this.x], part.channels);
-    this.flushBlend();
-    this.level = top;
-    this.fillTo(this.rowAt(top), ...channels);
+    for (const part of parts) this.addFlat(part.sizes[this.x], part.channels);
+    this.addFlat(top - this.level, channels);
   }
 
   // What is there for only part of the column's time is paler, so that the troughs show.
-  finish({ trough }) {
-    this.flushBlend();
+  fadeAbove(trough) {
     for (let row = this.rowAt(trough); row < this.paintedRows; row++) {
       this.image.data[this.offsetOf(row) + 3] = TROUGH_ALPHA;
     }
   }
 }
 
-function colorBands(bands, colorOf) {
+function colorBands({ bands, stacking }) {
   const known = new Map();
   return bands.map(({ row, size, first, end }) => {
-    const color = colorOf(row);
+    const color = shadeOf(stacking.state, stacking.kind, row);
     if (!known.has(color)) known.set(color, channelsOf(color));
     return { row, size, first, end, channels: known.get(color) };
   });
@@ -113,14 +122,16 @@ function paintAlive(brush, alive) {
 }
 
 // Returns a canvas with a pixel for each column, transparent above the stack.
-export function paintPicture(picture, bytes, height, colorOf, summaryColor) {
+export function paintPicture(picture, bytes, height) {
+  const { isGrouped, state: { highlight } } = picture.stacking;
   const image = new ImageData(picture.columns.length, height);
-  const brush = new ColumnBrush(image, bytes);
-  const bands = colorBands(picture.bands, colorOf);
+  // Merging would lose what is highlighted among much that is not.
+  const brush = new ColumnBrush(image, bytes, highlight ? null : channelsOf(theme.summary));
+  const bands = colorBands(picture);
   const summary = {
-    channels: channelsOf(summaryColor),
-    parts: picture.longLived.parts.map(({ color, sizes }) => (
-      { sizes, channels: channelsOf(mix(color, summaryColor, PART_MUTING)) }
+    channels: channelsOf(highlight ? theme.fadedSummary : theme.summary),
+    parts: picture.parts.map(({ group, isFaded, sizes }) => (
+      { sizes, channels: channelsOf(colorOfGroup(group, highlight, isFaded)) }
     )),
   };
   const older = [];
@@ -128,13 +139,15 @@ export function paintPicture(picture, bytes, height, colorOf, summaryColor) {
   let next = 0;
   picture.columns.forEach((column, x) => {
     for (; next < bands.length && bands[next].first <= x; next++) {
-      (bands[next].row < picture.longLived.row ? older : younger).push(bands[next]);
+      (bands[next].row < picture.summaryRow ? older : younger).push(bands[next]);
     }
     brush.begin(x);
     paintAlive(brush, older);
     brush.addSummary(picture.summarised[x], summary);
     paintAlive(brush, younger);
-    brush.finish(column);
+    brush.endStretch();
+    // Groups keep their colours, and the chart draws dots along the troughs.
+    if (!isGrouped) brush.fadeAbove(column.trough);
   });
 
   const canvas = document.createElement("canvas");

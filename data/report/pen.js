@@ -5,6 +5,7 @@ import { contrasting } from "./theme.js";
 const FONT = "Cantarell, system-ui, sans-serif";
 const TAG_HEIGHT = 18;
 const TAG_PADDING = 7;
+const HATCH_SPACING = 6;
 
 export function contains(box, x, y) {
   return x >= box.x && x < box.x + box.width && y >= box.y && y < box.y + box.height;
@@ -38,6 +39,18 @@ export class Pen {
       Math.max(box.width - thickness, 0),
       box.height - thickness,
     );
+  }
+
+  // Diagonal stripes over whatever is in the box.
+  hatch(color, box) {
+    const path = new Path2D();
+    for (let x = box.x; x < box.x + box.width + box.height; x += HATCH_SPACING) {
+      path.moveTo(x, box.y);
+      path.lineTo(x - box.height, box.y + box.height);
+    }
+    this.context.strokeStyle = color;
+    this.context.lineWidth = 2;
+    this.clipped(box, () => this.context.stroke(path));
   }
 
   clipped(box, draw) {

@@ -25,6 +25,11 @@ export function periodOfSpans(device, spans, from, to) {
   return period;
 }
 
+export function joinPeriods(a, b) {
+  const isWidened = a.isWidened || b.isWidened;
+  return { first: Math.min(a.first, b.first), last: Math.max(a.last, b.last), isWidened };
+}
+
 export function isSamePeriod(a, b) {
   return a?.first === b?.first && a?.last === b?.last;
 }

@@ -1,12 +1,24 @@
-// The stacked area of a Trace or Cache plot, worked out for one view.
+// The stacked area of a Trace or Cache plot, worked out for one view. The rules are those of the
+// app's pictures.
 //
 // The stack at a moment is what is alive then, oldest lowest. Each pixel column shows the moment
 // with its highest total, so no peak is lost. Only the largest extents in view are bands of their
-// own; what they leave of the exact total is the summary band, usually on top.
-import { countAtMost, deathOf, largestFirst } from "./data.js";
-import { findLongLived } from "./long-lived.js";
+// own; what they leave of the exact total is the summary band, which may have a part for each group.
+// Stacked by group there are no bands, and the summary is the whole stack.
+import { countAtMost, largestFirst, spanAt } from "./data.js";
+import { exactAfter, exactBefore } from "./ledger.js";
+import { placeSummary } from "./long-lived.js";
+import { hasSlot } from "./stacking.js";
+import { theme } from "./theme.js";
 
-function sampleColumn(series, first, last) {
+// Whoever asks for fewer wants to see only those.
+const MIN_DETAIL = 1000;
+// Steps of fewer columns than this would beat against the pixels.
+const MIN_STEP_COLUMNS = 8;
+// With more columns than this to a kept moment, showing only those would distort the outline.
+const MAX_COLUMNS_PER_KEPT = 4;
+
+function sampleSeries(series, { first, last }) {
   const start = countAtMost(series.moment, first) - 1;
   let highest = start;
   let trough = series.total[start];
@@ -25,62 +37,157 @@ function sampleColumn(series, first, last) {
   };
 }
 
-export class Picture {
-  // `plot` has the `series` of totals, the `extents`, and which of them it `includes`.
-  constructor(plot, scale, range, width, detail, colorOf) {
-    this.plot = plot;
-    const step = (range.end - range.start) / width;
-    this.columns = Array.from({ length: width }, (_, x) => {
-      const { first, last } = scale.momentsIn(range.start + x * step, range.start + (x + 1) * step);
-      return sampleColumn(plot.series, first, last);
-    });
-    this.moments = this.columns.map((column) => column.moment);
-    this.highest = Math.max(...this.columns.map((it) => Math.max(it.total, it.lineTop)));
-    const chosen = this.chooseBands(scale.momentsIn(range.start, range.end), detail);
-    this.longLived = findLongLived(this, new Set(chosen), colorOf);
-    const drawn = this.sumBands(Infinity);
-    this.summarised = this.columns.map(({ total }, x) => Math.max(total - drawn[x], 0));
-  }
+// Shows the highest of the kept moments in and around the column.
+function sampleKept(stacking, moments) {
+  const around = {
+    first: exactBefore(stacking, moments.first),
+    last: exactAfter(stacking, moments.last),
+  };
+  const { moment, total, line } = sampleSeries(stacking.exactSeries, around);
+  const { trough, lineTop } = sampleSeries(stacking.series, moments);
+  return { moment, total, line, trough, lineTop: Math.max(lineTop, line) };
+}
 
-  chooseBands({ first, last }, detail) {
-    const { extents, includes } = this.plot;
-    const chosen = [];
-    for (const row of largestFirst(extents)) {
-      if (chosen.length >= detail) break;
-      const isInView = extents.birth[row] <= last && deathOf(extents, row) > first;
-      if (isInView && includes(row)) chosen.push(row);
-    }
+function widenToSteps(steps, scale, columnLength, moments, inView) {
+  let { first, last } = moments;
+  for (const step of [spanAt(steps, first), spanAt(steps, last)].filter((row) => row >= 0)) {
+    const length = scale.startOf(steps.end[step] + 1) - scale.startOf(steps.start[step] + 1);
+    if (length >= MIN_STEP_COLUMNS * columnLength) continue;
+    first = Math.min(first, steps.start[step] + 1);
+    last = Math.max(last, steps.end[step]);
+  }
+  return { first: Math.max(first, inView.first), last: Math.min(last, inView.last) };
+}
+
+export class Picture {
+  // The stacking's `state` has the detail and the highlight.
+  constructor(stacking, scale, range, width) {
+    this.stacking = stacking;
+    const inView = scale.momentsIn(range.start, range.end);
+    const chosen = stacking.isGrouped ? [] : this.chooseExtents(inView);
     this.drawnCount = chosen.length;
+    const hasParts = stacking.isGrouped || this.showsGroupsInSummary(inView);
+    const isCoarse = MAX_COLUMNS_PER_KEPT * this.countKept(inView) < width;
+    // With hidden groups, even the total is known only at the kept moments.
+    const showsKept = stacking.kept && hasParts && (!isCoarse || stacking.hidden !== 0);
+    // Else a group may have more in the summary's grey rest.
+    this.arePartsExact = (showsKept || !stacking.kept) && !stacking.hasUnlistedSegments;
+    this.isStepped = showsKept && isCoarse;
+
+    this.columns = this.sampleColumns(scale, range, width, showsKept);
+    this.moments = this.columns.map((column) => column.moment);
     // Rows are in order of birth, which is the order of the stack.
     const bands = Array.from(Uint32Array.from(chosen).sort(), (row) => this.bandOf(row));
     this.bands = bands.filter((band) => band.first < band.end);
+    const drawn = this.sumBands(Infinity);
+    this.summarised = this.columns.map(({ total }, x) => Math.max(total - drawn[x], 0));
+    this.parts = hasParts ? this.splitSummary() : [];
+    // Bands from this row on lie above the summary.
+    this.summaryRow = hasParts && chosen.length > 0
+      ? placeSummary(this, new Set(chosen))
+      : Infinity;
+  }
+
+  countKept({ first, last }) {
+    const { kept } = this.stacking;
+    return kept ? countAtMost(kept.moment, last) - countAtMost(kept.moment, first - 1) : Infinity;
+  }
+
+  isInView(row, { first, last }) {
+    const { listed } = this.stacking;
+    return listed.birth[row] <= last && listed.death[row] > first &&
+      this.stacking.includes(listed, row);
+  }
+
+  chooseExtents(inView) {
+    const { extents, state } = this.stacking;
+    const chosen = [];
+    for (const row of largestFirst(extents)) {
+      if (chosen.length >= state.detail) break;
+      if (this.isInView(row, inView)) chosen.push(row);
+    }
     return chosen;
+  }
+
+  // A grey band would hide whose memory goes on growing once it is too small for a band.
+  showsGroupsInSummary(inView) {
+    const { listed, ledger, groups, state } = this.stacking;
+    if (this.drawnCount < MIN_DETAIL || state.highlight || groups.length === 0) return false;
+    const count = listed.birth.reduce((sum, _, row) => sum + this.isInView(row, inView), 0);
+    return this.drawnCount < count || ledger !== listed;
+  }
+
+  sampleColumns(scale, range, width, showsKept) {
+    const { stacking } = this;
+    const { steps } = stacking.state.device;
+    const inView = scale.momentsIn(range.start, range.end);
+    const edgeOf = (x) => range.start + x / width * (range.end - range.start);
+    const length = edgeOf(1) - edgeOf(0);
+    return Array.from({ length: width }, (_, x) => {
+      let moments = scale.momentsIn(edgeOf(x), edgeOf(x + 1));
+      if (stacking.isGrouped) moments = widenToSteps(steps, scale, length, moments, inView);
+      return showsKept ? sampleKept(stacking, moments) : sampleSeries(stacking.series, moments);
+    });
+  }
+
+  // Each group's total, less its bands. A highlight splits a group into two parts.
+  splitSummary() {
+    const { stacking } = this;
+    const { listed, groups, state: { highlight } } = stacking;
+    const perGroup = highlight ? 2 : 1;
+    // A slot of no group has only empty extents, so any part will do.
+    const firstPart = theme.slots.map((_, slot) =>
+      perGroup * Math.max(groups.findIndex(({ slots }) => hasSlot(slots, slot)), 0)
+    );
+    const partOf = (rows, row) =>
+      firstPart[stacking.slotOf(rows, row)] +
+      (highlight && !stacking.isHighlighted(rows, row) ? 1 : 0);
+
+    const count = perGroup * Math.max(groups.length, 1);
+    const sizes = stacking.sumAt(this.moments, count, partOf);
+    for (const { row, size, first, end } of this.bands) {
+      const part = sizes[partOf(listed, row)];
+      for (let x = first; x < end; x++) part[x] -= size;
+    }
+    const parts = groups.flatMap((group, i) =>
+      [false, true].slice(0, perGroup).map((isFaded, j) => (
+        { group, isFaded, sizes: sizes[perGroup * i + j] }
+      ))
+    );
+    return parts.filter(({ group }) => (group.slots & ~stacking.hidden) !== 0);
   }
 
   // The extent's size and columns.
   bandOf(row) {
-    const { extents } = this.plot;
+    const { listed } = this.stacking;
     return {
       row,
-      size: extents.size[row],
-      first: countAtMost(this.moments, extents.birth[row] - 1),
-      end: countAtMost(this.moments, deathOf(extents, row) - 1),
+      size: listed.size[row],
+      first: countAtMost(this.moments, listed.birth[row] - 1),
+      end: countAtMost(this.moments, listed.death[row] - 1),
     };
   }
 
-  // What is that many bytes up in a column: an extent's `row`, the `summarised` bytes, or neither.
+  hitSummary(x, bytes) {
+    let top = 0;
+    const part = this.parts.find(({ sizes }) => bytes < (top += sizes[x]));
+    return { summarised: part ? part.sizes[x] : this.summarised[x] - top, part };
+  }
+
+  // What is that many bytes up in a column: an extent's `row`; the `summarised` bytes, with their
+  // `part` if they are one; or neither.
   hit(x, bytes) {
     const summarised = this.summarised[x];
     let top = 0;
     for (const band of this.bands) {
       if (band.first > x) break;
       if (band.end <= x) continue;
-      const bottom = top + (band.row < this.longLived.row ? 0 : summarised);
-      if (bytes < bottom) return { summarised };
+      const bottom = top + (band.row < this.summaryRow ? 0 : summarised);
+      if (bytes < bottom) return this.hitSummary(x, bytes - top);
       if (bytes < bottom + band.size) return { row: band.row };
       top += band.size;
     }
-    return bytes < this.columns[x].total ? { summarised } : {};
+    return bytes < this.columns[x].total ? this.hitSummary(x, bytes - top) : {};
   }
 
   // The bytes in each column of the bands that are older than the row.
@@ -95,11 +202,20 @@ export class Picture {
     return sums;
   }
 
-  // The extent's bottom in each column. A summarised one lies at the foot of the summary band.
+  // The extent's bottom in each column. A summarised one lies at the foot of its part.
   bottomsOf(row) {
-    if (!this.bands.some((band) => band.row === row)) return this.sumBands(this.longLived.row);
-    const bottoms = this.sumBands(row);
-    if (row >= this.longLived.row) this.summarised.forEach((bytes, x) => bottoms[x] += bytes);
+    const hasBand = this.bands.some((band) => band.row === row);
+    const bottoms = this.sumBands(hasBand ? row : this.summaryRow);
+    const lift = (sizes) => this.columns.forEach((_, x) => bottoms[x] += sizes[x]);
+    if (hasBand) {
+      if (row >= this.summaryRow) lift(this.summarised);
+      return bottoms;
+    }
+    const slot = this.stacking.slotOf(this.stacking.listed, row);
+    for (const { group, sizes } of this.parts) {
+      if (hasSlot(group.slots, slot)) break;
+      lift(sizes);
+    }
     return bottoms;
   }
 }

@@ -3,8 +3,9 @@ import { Chart } from "./chart.js";
 import { showTooltip } from "./details.js";
 import { byId } from "./dom.js";
 import { watchGestures } from "./gestures.js";
+import { showChartLegend, showMapLegend, showTroughKey } from "./legend.js";
 import { Pen } from "./pen.js";
-import { isSamePeriod } from "./period.js";
+import { isSamePeriod, joinPeriods } from "./period.js";
 import { SegmentMap } from "./segment-map.js";
 
 function isSameExtent(a, b) {
@@ -12,7 +13,7 @@ function isSameExtent(a, b) {
 }
 
 export class PlotArea {
-  // `actions` has choosePeriod(period), select(extent), hover(extent) and clear().
+  // `actions` has choosePeriod(period), select(extent), hover(extent), hide(slots) and clear().
   constructor(state, actions) {
     this.actions = actions;
     this.state = state;
@@ -36,7 +37,17 @@ export class PlotArea {
     this.chart.showMoments(start, end);
   }
 
-  // After the options or the canvas's size changed.
+  // After the options changed.
+  restyle() {
+    if (this.current === this.chart) {
+      this.chart.restyle();
+      showChartLegend(this.chart.stacking, this.actions.hide);
+    } else {
+      showMapLegend(this.state);
+    }
+    this.refresh();
+  }
+
   refresh() {
     this.current.invalidate();
     this.draw();
@@ -45,6 +56,7 @@ export class PlotArea {
   draw() {
     this.current.draw(new Pen(this.canvas));
     byId("status").textContent = this.current.status;
+    if (this.current === this.chart) showTroughKey(this.chart.hasTroughs);
   }
 
   queueDraw() {
@@ -96,20 +108,33 @@ export class PlotArea {
     this.actions.hover(hit?.extent ?? null);
   }
 
+  // With Shift, a step joins the range.
+  pickSpan(span, isAdded) {
+    const { period } = this.state;
+    if (isAdded && period) this.actions.choosePeriod(joinPeriods(period, span));
+    else this.actions.choosePeriod(isSamePeriod(span, period) ? null : span);
+  }
+
   pick(pointer) {
     const hit = this.hitAt(pointer);
-    if (!hit?.period) this.actions.select(hit?.extent ?? null);
-    else this.actions.choosePeriod(isSamePeriod(hit.period, this.state.period) ? null : hit.period);
+    if (hit?.period) {
+      this.pickSpan(hit.period, pointer.shiftKey);
+      return;
+    }
+    if (this.current === this.chart && this.chart.isOutsidePeriod(pointer.offsetX)) {
+      this.actions.choosePeriod(null);
+    }
+    this.actions.select(hit?.extent ?? hit?.largest?.() ?? null);
   }
 
   clear() {
     this.actions.clear();
   }
 
-  // A drag pans only where there is somewhere to pan to.
-  startsRange({ shiftKey, offsetY }) {
-    if (this.current !== this.chart) return false;
-    return shiftKey || !this.chart.isZoomed || this.chart.isUnderPicture(offsetY);
+  // Else the drag pans. A finger has no Shift key, so it pans wherever it can.
+  startsRange({ shiftKey, pointerType }) {
+    if (this.current !== this.chart || shiftKey) return false;
+    return pointerType !== "touch" || !this.chart.isZoomed;
   }
 
   dragRange(origin, x) {

@@ -37,6 +37,7 @@
     <file>report.html</file>
     <file>scale.js</file>
     <file>segment-map.js</file>
+    <file>stacking.js</file>
     <file>theme.js</file>
   </gresource>
 </gresources>

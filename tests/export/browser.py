@@ -26,6 +26,7 @@ FLAGS = [
 ]
 # Chromium takes commands on descriptor 3 and answers on 4.
 LAUNCH = 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null'
+SHIFT = 8
 AFTER_NEXT_FRAME = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 
 
@@ -164,14 +165,15 @@ class Page:
     def hover(self, point):
         self.mouse("mouseMoved", point)
 
-    def drag(self, start, end):
+    def drag(self, start, end, modifiers=0):
+        held = {"button": "left", "modifiers": modifiers}
         self.hover(start)
-        self.mouse("mousePressed", start, button="left", buttons=1, clickCount=1)
-        self.mouse("mouseMoved", end, button="left", buttons=1)
-        self.mouse("mouseReleased", end, button="left", clickCount=1)
+        self.mouse("mousePressed", start, **held, buttons=1, clickCount=1)
+        self.mouse("mouseMoved", end, **held, buttons=1)
+        self.mouse("mouseReleased", end, **held, clickCount=1)
 
-    def click(self, point):
-        self.drag(point, point)
+    def click(self, point, modifiers=0):
+        self.drag(point, point, modifiers)
 
     def wheel(self, point, distance):
         self.hover(point)

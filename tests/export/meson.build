@@ -9,9 +9,9 @@ foreach name : ['export', 'flame-graph']
   )
 endforeach
 
-foreach name : ['aliases', 'memory', 'output', 'pickle', 'pictures', 'ranks', 'redact', 'report']
+foreach name : ['aliases', 'memory', 'output', 'pickle', 'pictures', 'ranks', 'redact', 'report', 'report_tree']
   test(
-    'export-' + name,
+    'export-' + name.replace('_', '-'),
     test_python,
     args: files('test_@0@.py'.format(name)),
     depends: whyoom_cli,

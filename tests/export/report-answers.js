@@ -1,6 +1,8 @@
 // The report's answers to the questions of report-reference.c. It follows the page's own script, in
 // the same scope.
 const HEIGHT_COUNT = 16;
+const ATTRIBUTES = ["line", "role", "phase", "module", "holder"];
+const STACKINGS = [{}, { hideFreed: true }, { view: "cache" }];
 const [askedDevice] = report.devices;
 
 function colorFrom(number) {
@@ -8,10 +10,11 @@ function colorFrom(number) {
 }
 
 function chartOf(start, end, width, options = {}) {
-  const state = { ...stateFor(askedDevice, "line"), view: "trace", detail: 0, ...options };
-  const chart = new Chart(state);
+  const style = { view: "trace", stack: "single", detail: 0, ...options };
+  const chart = new Chart({ ...stateFor(askedDevice, "line"), ...style });
+  const margins = MARGIN.left + MARGIN.right + (askedDevice.ooms.length > 0 ? REQUEST_WIDTH : 0);
   chart.showMoments(start, end);
-  chart.layOut({ width: width + MARGIN.left + MARGIN.right, height: 100, ratio: 1 });
+  chart.layOut({ width: width + margins, height: 100, ratio: 1 });
   return chart;
 }
 
@@ -53,5 +56,31 @@ globalThis.answers = {
     const options = { view: isCache ? "cache" : "trace", detail, hideFreed };
     const { picture } = chartOf(start, end, width, options);
     return picture.columns.map((_, x) => describeColumn(picture, x));
+  },
+
+  groups(start, end, width, attribute, stacking, hidden) {
+    const coloring = stateForColoring(askedDevice, ATTRIBUTES[attribute]);
+    const options = { ...coloring, ...STACKINGS[stacking], hidden, stack: "groups" };
+    const { picture, state } = chartOf(start, end, width, options);
+    const describePart = ({ group, sizes }) => [
+      colorOfGroup(group, null, false),
+      ...sizes.slice(0, width),
+    ];
+    return [isGrouped({ ...state, stack: "auto" }), ...picture.parts.map(describePart)];
+  },
+
+  period(first, last, attribute) {
+    const answer = new Answer(askedDevice, { first, last });
+    const describeGroup = ({ label, leaves }) => {
+      const figures = answer.figuresOf(leaves);
+      return [label, MEASURES.map((measure) => figures[measure].bytes)];
+    };
+    const groups = rootOf(askedDevice, ATTRIBUTES[attribute]).children;
+    return Object.fromEntries(groups.map(describeGroup));
+  },
+
+  time(moment) {
+    const scale = new Scale(askedDevice, true);
+    return 1000 * scale.startOf(moment) / scale.length;
   },
 };

@@ -5,6 +5,7 @@
  * A question is a name and its numbers, as in "bytes 2048". The output is a JSON array of answers.
  */
 #include "base/wo-json.h"
+#include "explain/wo-labels.h"
 #include "explain/wo-sentences.h"
 #include "plot/segments/wo-segment-map.h"
 #include "support/wo-test-files.h"
@@ -151,6 +152,77 @@ static void answer_picture(const Question *self)
   json_builder_end_array(self->builder);
 }
 
+/* The nth of the attributes that a report can always stack and group by. */
+static WoAttributeId attribute_of(const Question *self, int index)
+{
+  static const WoAttributeId attributes[] = {WO_BY_SITE, WO_BY_ROLE, WO_BY_PHASE,
+                                             WO_BY_MODULE_PATTERN, WO_BY_HOLDER};
+  return attributes[whole(self, index)];
+}
+
+/* START END WIDTH ATTRIBUTE STACKING HIDDEN: whether that plot is grouped unasked. Then for each
+ * group from the bottom up, its colour and its bytes in each column. */
+static void answer_groups(const Question *self)
+{
+  WoViewport viewport = viewport_of(self);
+  WoPlotKind kind = whole(self, 4) == WO_STACKING_SEGMENTS ? WO_PLOT_CACHE : WO_PLOT_TRACE;
+  WoPlotStyle style = {.theme = wo_theme_get(FALSE),
+                       .color_by = attribute_of(self, 3),
+                       .hide_freed = whole(self, 4) == WO_STACKING_SURVIVORS,
+                       .stack = WO_STACK_AUTO,
+                       .hidden = (WoSlotSet)whole(self, 5)};
+  json_builder_begin_array(self->builder);
+  json_builder_add_boolean_value(self->builder,
+                                 wo_plot_style_is_grouped(&style, self->scene, kind));
+  style.stack = WO_STACK_GROUPS;
+  g_autoptr(WoPicture) picture =
+      wo_picture_new(self->scene, kind, &style, &viewport, (int)whole(self, 2), 1);
+  wo_picture_lay_out(picture);
+
+  for (guint part = 0; part < picture->summary.n_parts; part++) {
+    json_builder_begin_array(self->builder);
+    add_color(self, wo_picture_shade_color(picture, wo_picture_summary_part_shade(picture, part)));
+    for (int x = 0; x < picture->width; x++)
+      json_builder_add_int_value(self->builder, wo_picture_summary_part_size(picture, 0, part, x));
+    json_builder_end_array(self->builder);
+  }
+  json_builder_end_array(self->builder);
+}
+
+/* FIRST LAST ATTRIBUTE: under each group's label, the bytes that the table's columns show. */
+static void answer_period(const Question *self)
+{
+  WoAttributeId attribute = attribute_of(self, 2);
+  const WoPeriodIndex *index = wo_scene_get_period_index(self->scene, attribute);
+  const WoGroups *groups = wo_period_index_get_groups(index);
+  WoMomentRange period = {(WoMoment)whole(self, 0), (WoMoment)whole(self, 1)};
+  g_autofree WoPeriodAnswer *found = wo_period_query(index, period);
+
+  json_builder_begin_object(self->builder);
+  for (gsize i = 0; i < groups->groups.len; i++) {
+    g_autofree char *label =
+        wo_describe_key(wo_scene_get_facts(self->scene), attribute, groups->groups.data[i].key);
+    const WoAmount *of = found->groups[i].of;
+    const double figures[] = {
+        (double)of[WO_MEASURE_ALLOCATED].bytes,   (double)of[WO_MEASURE_FREED].bytes,
+        (double)of[WO_MEASURE_STILL_ALIVE].bytes, (double)wo_period_figures_net(&found->groups[i]),
+        (double)of[WO_MEASURE_AT_PEAK].bytes,
+    };
+    json_builder_set_member_name(self->builder, label);
+    add_numbers(self, figures, G_N_ELEMENTS(figures));
+  }
+  json_builder_end_object(self->builder);
+}
+
+/* MOMENT: where it starts, in thousandths of a time axis. */
+static void answer_time(const Question *self)
+{
+  const WoDevice *device = wo_scene_get_device(self->scene);
+  WoViewport all = wo_viewport_whole(device, WO_AXIS_TIME);
+  double start = wo_viewport_moment_start(&all, device, (WoMoment)whole(self, 0));
+  json_builder_add_double_value(self->builder, 1000 * wo_interval_fraction(all.x, start));
+}
+
 static void answer(JsonBuilder *builder, WoScene *scene, const char *text)
 {
   static const struct {
@@ -168,6 +240,9 @@ static void answer(JsonBuilder *builder, WoScene *scene, const char *text)
       {"zoom", answer_zoom},
       {"top", answer_top},
       {"picture", answer_picture},
+      {"groups", answer_groups},
+      {"period", answer_period},
+      {"time", answer_time},
   };
   g_auto(GStrv) words = g_strsplit(text, " ", MAX_NUMBERS + 1);
   Question question = {builder, scene};

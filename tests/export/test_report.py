@@ -5,6 +5,7 @@ import random
 import re
 
 import tap
+from browser import SHIFT
 from command import FIXTURES, summarise, whyoom
 from exporting import MARKUP, fixture, frame, load, snapshot_of
 from pickles import BASE, MIB, block, event, segment
@@ -80,7 +81,7 @@ class Report(ReportCase):
         self.assertTrue(self.open(fixture("oom_leak")).get("#what-if", "hidden"))
 
     def test_zoom_slider_and_click_work_offline_and_the_peak_is_that_of_summary(self):
-        page = self.open(fixture("oom_leak"))
+        page = self.open(fixture("oom_leak"), "--stack=single")
         [expected] = summarise(fixture("oom_leak"))["devices"]
         self.assert_figures(expected)
         self.assertEqual(self.events_in_view(), (0, expected["events"] - 1))
@@ -112,7 +113,7 @@ class Report(ReportCase):
         self.assertEqual(self.page.get_all("#details .frame small", "textContent"), places)
 
     def test_hover_previews_the_stack(self):
-        page = self.open(fixture("oom_leak"))
+        page = self.open(fixture("oom_leak"), "--stack=single")
         page.hover(page.point("#canvas", 0.9, 0.6))
         self.assertIn("model.py:31 forward", page.text("#tooltip"))
         self.assert_details_describe_an_allocation_of(fixture("oom_leak"))
@@ -122,7 +123,7 @@ class Report(ReportCase):
     def test_dragging_and_keys_pan_and_reset(self):
         page = self.open(fixture("oom_leak"), "--range", "4000:5000")
         self.assertEqual(self.events_in_view(), (4000, 5000))
-        page.drag(page.point("#canvas", 0.7), page.point("#canvas", 0.3))
+        page.drag(page.point("#canvas", 0.7), page.point("#canvas", 0.3), SHIFT)
         dragged_to, _ = self.events_in_view()
         self.assertGreater(dragged_to, 4300)
         page.press("ArrowLeft")

@@ -15,6 +15,8 @@ from pickles import BASE, MIB, event
 
 ANSWERS = Path(__file__).with_name("report-answers.js")
 ALL_DETAIL = 2**32 - 1
+LINE, ROLE, PHASE, MODULE, HOLDER = range(5)
+TRACE, SURVIVORS, CACHE = range(3)
 
 
 def around(values):
@@ -42,11 +44,11 @@ def weights_under_activations(n_weights, leak_every):
 
 
 class Agreement(ExportCase):
-    def open(self, source):
+    def open(self, source, *options):
         """Return the data of the report's first device."""
         self.source = source
         path = self.folder / "report.html"
-        self.assertEqual(whyoom("export", source, "-o", path).returncode, 0)
+        self.assertEqual(whyoom("export", source, "-o", path, *options).returncode, 0)
         self.page = Page(shared_browser(), path)
         self.addCleanup(self.page.close)
         # A module's names are private to it, so its text is run again.
@@ -54,7 +56,7 @@ class Agreement(ExportCase):
         self.page.evaluate(f"{{ {script}\n{ANSWERS.read_text()} }}")
         return report_data(path)["devices"][0]
 
-    def assert_agree(self, name, inputs):
+    def assert_agree(self, name, inputs, tolerance=0):
         """Each input is the numbers of one question. Return the answers."""
         inputs = list(inputs)
         questions = [" ".join([name, *map(str, numbers)]) for numbers in inputs]
@@ -62,15 +64,16 @@ class Agreement(ExportCase):
         of_app = json.loads(subprocess.check_output([program, self.source, *questions]))
         of_page = self.page.evaluate(f"{json.dumps(inputs)}.map((it) => answers.{name}(...it))")
         for question, expected, actual in zip(questions, of_app, of_page, strict=True):
-            self.assert_same(actual, expected, f"{self.source.name}: {question}")
+            self.assert_same(actual, expected, f"{self.source.name}: {question}", tolerance)
         return of_app
 
-    def assert_same(self, actual, expected, where):
+    def assert_same(self, actual, expected, where, tolerance):
         if isinstance(expected, list):
             for index, pair in enumerate(zip(actual, expected, strict=True)):
-                self.assert_same(*pair, f"{where} [{index}]")
+                self.assert_same(*pair, f"{where} [{index}]", tolerance)
         elif isinstance(expected, float):
-            self.assertAlmostEqual(actual, expected, delta=1e-9 * max(expected, 1), msg=where)
+            delta = tolerance or 1e-9 * max(expected, 1)
+            self.assertAlmostEqual(actual, expected, delta=delta, msg=where)
         else:
             self.assertEqual(actual, expected, where)
 
@@ -101,7 +104,7 @@ class Agreement(ExportCase):
 
     def test_zooming_and_the_byte_axis(self):
         for source in (fixture("oom_leak"), FIXTURES / "version1.whyoom"):
-            device = self.open(source)
+            device = self.open(source, "--axis=events")
             end = device["eventCount"] + 1
             ranges = [(0, end), (0, 8), (end // 3, end // 3 + 8), (end - 9, end)]
             self.assert_agree("top", ranges)
@@ -125,6 +128,24 @@ class Agreement(ExportCase):
             _, at_limit, _ = self.assert_agree("picture", views)
             # From a detail of 1,000 on, the band with the weights lies lowest.
             self.assertEqual(at_limit[48][4], -1)
+
+    def test_groups_in_the_plot_and_the_table(self):
+        cases = {
+            fixture("oom_leak"): [LINE, ROLE],
+            FIXTURES / "holders.whyoom": [LINE, ROLE, PHASE, MODULE, HOLDER],
+        }
+        for source, attributes in cases.items():
+            last = self.open(source)["eventCount"]
+            ranges = [(0, last), (last // 3, last // 3 + 64), (last // 2, last)]
+            styles = [(TRACE, 0), (TRACE, 0b101), (SURVIVORS, 0), (CACHE, 0), (CACHE, 0b1)]
+            views = itertools.product(ranges, attributes, styles)
+            self.assert_agree("groups", [(*ends, 64, by, *style) for ends, by, style in views])
+            periods = itertools.product([*ranges, (last, last)], attributes[1:])
+            self.assert_agree("period", [(*ends, by) for ends, by in periods])
+
+    def test_a_thinned_recording_has_a_time_axis(self):
+        last = self.open(FIXTURES / "version1.whyoom")["eventCount"]
+        self.assert_agree("time", zip([0, *range(1, last, 13), last, last + 1]), tolerance=0.2)
 
 
 if __name__ == "__main__":

@@ -34,8 +34,8 @@ SYMBOLS = [
 ]
 
 
-def record(kind, address, size=0, time=0, device=0, queue=1, slack=1):
-    where = (kind, device, queue, 1, address)
+def record(kind, address, size=0, time=0, device=0, queue=1, slack=1, stack=1):
+    where = (kind, device, queue, stack, address)
     return struct.pack("<BBHIQIHHII", *where, size & 0xFFFF_FFFF, size >> 32, 1, time, slack)
 
 

@@ -1,6 +1,7 @@
 core_sources += files(
   'wo-packed-table.c',
   'wo-report-bundles.c',
+  'wo-report-colorings.c',
   'wo-report-device.c',
   'wo-report-extents.c',
   'wo-report-leaves.c',

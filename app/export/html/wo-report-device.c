@@ -45,7 +45,7 @@ WoAxis wo_report_get_axis(const WoReportDevice *self)
 {
   if (wo_report_is_opening(self))
     return self->image->viewport.axis;
-  return wo_image_default(self->scene, NULL).viewport.axis;
+  return wo_axis_default(self->device);
 }
 
 guint32 wo_report_moment_budget(const WoReportDevice *self)

@@ -1,8 +1,8 @@
 #include "export/html/wo-report-extents.h"
 
-#include "explain/wo-labels.h"
 #include "explain/wo-sentences.h"
 #include "export/html/wo-packed-table.h"
+#include "export/html/wo-report-colorings.h"
 
 #include <glib/gi18n.h>
 
@@ -115,62 +115,13 @@ static void add_timeline(WoReportDevice *self, WoStackingKind kind, WoIndexVecto
   wo_packed_table_finish(table, self->builder, is_segments ? "segments" : "allocations");
 }
 
-static void add_slots(JsonBuilder *builder, const char *key, const guint8 *slots,
-                      const WoIndexVector *listed)
-{
-  g_autoptr(WoPackedTable) table = wo_packed_table_new("slot");
-  for (gsize i = 0; i < listed->len; i++)
-    wo_packed_table_add_row(table, &(gint64){slots[listed->data[i]]});
-  wo_packed_table_finish(table, builder, key);
-}
-
-static void add_keys(WoReportDevice *self, const WoColoring *coloring)
-{
-  wo_json_begin_array(self->builder, "keys");
-  for (guint slot = 0; slot < WO_N_SLOTS; slot++) {
-    if (coloring->labels[slot] == NULL)
-      continue;
-    json_builder_begin_object(self->builder);
-    wo_json_add_int(self->builder, "slot", slot);
-    wo_json_add_int(self->builder, "label",
-                    wo_report_symbols_text(self->symbols, coloring->labels[slot]));
-    json_builder_end_object(self->builder);
-  }
-  json_builder_end_array(self->builder);
-
-  g_autofree char *others = g_strdup_printf(ngettext("%s other", "%s others", coloring->n_tinted),
-                                            wo_format_count(coloring->n_tinted).text);
-  wo_json_add_string(self->builder, "others", coloring->n_tinted > 0 ? others : NULL);
-}
-
-static void add_colorings(WoReportDevice *self, const WoIndexVector *allocations,
-                          const WoIndexVector *segments)
-{
-  wo_json_begin_array(self->builder, "colorings");
-  for (gsize i = 0; i < self->colorings.len; i++) {
-    WoAttributeId mode = self->colorings.data[i];
-    const WoColoring *coloring = wo_scene_get_coloring(self->scene, mode);
-    json_builder_begin_object(self->builder);
-    wo_json_add_string(self->builder, "name", wo_attributes[mode].name);
-    wo_json_add_string(self->builder, "label",
-                       wo_attribute_label(&wo_scene_get_analysis(self->scene)->facts, mode));
-    add_keys(self, coloring);
-    /* Under any other colouring, an allocation has the colour of its leaf. */
-    if (mode == WO_BY_ALLOCATION)
-      add_slots(self->builder, "allocations", coloring->of_allocation, allocations);
-    add_slots(self->builder, "segments", coloring->of_segment, segments);
-    json_builder_end_object(self->builder);
-  }
-  json_builder_end_array(self->builder);
-}
-
 static void note_omissions(WoReportDevice *self, gsize n_allocations, gsize n_segments)
 {
   const WoDevice *device = self->device;
   if (n_allocations < device->allocations.extents.len)
     wo_sentences_add(self->omissions,
                      _("Of %s allocations, %s of the largest are listed one by one. Where single "
-                       "allocations are drawn, the rest make up the grey band."),
+                       "allocations are drawn, the rest share one band."),
                      wo_format_count((gint64)device->allocations.extents.len).text,
                      wo_format_count((gint64)n_allocations).text);
   if (n_segments < device->segments.extents.len)
@@ -187,7 +138,7 @@ void wo_report_add_extents(WoReportDevice *self)
   g_auto(WoIndexVector) segments = {0};
   add_timeline(self, WO_STACKING_ALLOCATIONS, &allocations);
   add_timeline(self, WO_STACKING_SEGMENTS, &segments);
-  add_colorings(self, &allocations, &segments);
+  wo_report_add_colorings(self, &allocations, &segments);
   note_omissions(self, allocations.len, segments.len);
   wo_json_add_int(self->builder, "allocationCount", (gint64)self->device->allocations.extents.len);
   wo_json_add_int(self->builder, "segmentCount", (gint64)self->device->segments.extents.len);

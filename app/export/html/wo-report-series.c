@@ -69,12 +69,19 @@ static void add_ooms(WoReportDevice *self)
 {
   const WoDevice *device = self->device;
   gsize stride = device->ooms.len / (self->budget / 10 + 1) + 1;
-  g_autoptr(WoPackedTable) table = wo_packed_table_new("moment label");
+  g_autoptr(WoPackedTable) table = wo_packed_table_new("moment label size trace cache");
   for (gsize i = 0; i < device->ooms.len; i += stride) {
     guint32 event = device->ooms.data[i];
-    g_autofree char *label = wo_describe_oom(&device->events.data[event]);
-    wo_packed_table_add_row(table,
-                            (gint64[]){event + 1, wo_report_symbols_text(self->symbols, label)});
+    const WoEvent *oom = &device->events.data[event];
+    g_autofree char *label = wo_describe_oom(oom);
+    const gint64 values[] = {
+        event + 1,
+        wo_report_symbols_text(self->symbols, label),
+        oom->size,
+        wo_series_at(&device->allocations.total, event + 1),
+        wo_series_at(&device->segments.total, event + 1),
+    };
+    wo_packed_table_add_row(table, values);
   }
   wo_packed_table_finish(table, self->builder, "ooms");
   if (stride > 1)

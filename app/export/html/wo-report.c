@@ -128,6 +128,11 @@ static void add_highlight(const WoImage *image, JsonBuilder *builder)
 
 static void add_opening(const Report *self, JsonBuilder *builder)
 {
+  static const char *const stacks[] = {
+      [WO_STACK_SINGLE] = "single",
+      [WO_STACK_GROUPS] = "groups",
+      [WO_STACK_AUTO] = "auto",
+  };
   const WoImage *image = self->image;
   const WoDevice *device = wo_scene_get_device(image->scene);
   const WoViewport *viewport = &image->viewport;
@@ -143,6 +148,8 @@ static void add_opening(const Report *self, JsonBuilder *builder)
   wo_json_add_int(builder, "periodFirst", image->period.first);
   wo_json_add_int(builder, "periodLast", image->period.last);
   add_highlight(image, builder);
+  wo_json_add_string(builder, "stack", stacks[image->style.stack]);
+  wo_json_add_int(builder, "hidden", image->style.hidden);
   wo_json_add_int(builder, "detail", image->style.detail);
   wo_json_add_string(builder, "coloring", wo_attributes[image->style.color_by].name);
   wo_json_add_bool(builder, "hideFreed", image->style.hide_freed);

@@ -63,37 +63,48 @@ static double mean_lifetime(const Age ages[WO_N_SLOTS], WoSlotSet group)
   return age->weighted_lifetime / age->area;
 }
 
-static void insert_by_age(WoGroupTotals *self, const Age ages[WO_N_SLOTS], WoSlotSet group)
+static void insert_by_age(WoSlotSet *order, guint count, const Age ages[WO_N_SLOTS],
+                          WoSlotSet group)
 {
-  guint position = self->n_groups++;
-  while (position > 0 &&
-         mean_lifetime(ages, self->order[position - 1]) < mean_lifetime(ages, group)) {
-    self->order[position] = self->order[position - 1];
+  guint position = count;
+  while (position > 0 && mean_lifetime(ages, order[position - 1]) < mean_lifetime(ages, group)) {
+    order[position] = order[position - 1];
     position--;
   }
-  self->order[position] = group;
+  order[position] = group;
 }
 
-static void order_groups(WoGroupTotals *self, const WoColoring *coloring)
+static const guint8 *slots_of(const WoStacking *stacking, const WoColoring *coloring)
+{
+  return stacking->kind == WO_STACKING_SEGMENTS ? coloring->of_segment : coloring->of_allocation;
+}
+
+guint wo_groups_find_order(const WoStacking *stacking, const WoColoring *coloring,
+                           WoSlotSet order[WO_N_SLOTS])
 {
   WoSlotSet groups[WO_N_SLOTS];
   for (guint slot = 0; slot < WO_N_SLOTS; slot++)
     groups[slot] = wo_coloring_group_of(coloring, slot);
 
-  WoMoment end = *wo_vector_last(&self->timeline->total.moments) + 1;
+  const WoTimeline *timeline = stacking->timeline;
+  const guint8 *slots = slots_of(stacking, coloring);
+  WoMoment end = *wo_vector_last(&timeline->total.moments) + 1;
   Age ages[WO_N_SLOTS] = {{0}}; /* under each group's first slot */
-  for (gsize i = 0; i < self->births.extents.len; i++) {
-    guint32 index = self->births.extents.data[i];
-    const WoExtent *extent = &self->timeline->extents.data[index];
+  for (gsize i = 0; i < timeline->extents.len; i++) {
+    const WoExtent *extent = &timeline->extents.data[i];
+    if (!wo_stacking_includes(stacking, extent))
+      continue;
     double lifetime = (double)MIN(extent->death, end) - extent->birth;
-    Age *age = &ages[__builtin_ctz(groups[self->slots[index]])];
+    Age *age = &ages[__builtin_ctz(groups[slots[i]])];
     age->area += (double)extent->size * lifetime;
     age->weighted_lifetime += (double)extent->size * lifetime * lifetime;
   }
+  guint count = 0;
   for (guint slot = 0; slot < WO_N_SLOTS; slot++) {
     if (ages[slot].area > 0)
-      insert_by_age(self, ages, groups[slot]);
+      insert_by_age(order, count++, ages, groups[slot]);
   }
+  return count;
 }
 
 WoGroupTotals *wo_group_totals_new(const WoStacking *stacking, const WoColoring *coloring,
@@ -101,8 +112,7 @@ WoGroupTotals *wo_group_totals_new(const WoStacking *stacking, const WoColoring 
 {
   WoGroupTotals *self = g_new0(WoGroupTotals, 1);
   self->timeline = stacking->timeline;
-  self->slots =
-      stacking->kind == WO_STACKING_SEGMENTS ? coloring->of_segment : coloring->of_allocation;
+  self->slots = slots_of(stacking, coloring);
   for (guint32 i = 0; i < self->timeline->extents.len; i++) {
     gboolean is_member = members == NULL || members[i] != 0;
     if (is_member && wo_stacking_includes(stacking, &self->timeline->extents.data[i]))
@@ -111,7 +121,8 @@ WoGroupTotals *wo_group_totals_new(const WoStacking *stacking, const WoColoring 
   list_deaths(self);
   add_checkpoints(self, &self->births, BIRTH);
   add_checkpoints(self, &self->deaths, DEATH);
-  order_groups(self, coloring);
+  if (members == NULL)
+    self->n_groups = wo_groups_find_order(stacking, coloring, self->order);
   return self;
 }
 

@@ -21,11 +21,16 @@ typedef struct {
   WoRunningSums deaths;
   /* What is older than the trace and outlives it. */
   gint64 slab[WO_N_SLOTS];
-  /* The groups that have any bytes, from the bottom up: the longest-lived lie lowest, so that brief
-   * memory does not move the rest. Each is one of wo_coloring_group_of(). */
+  /* From wo_groups_find_order(), unless these are the totals of only some members. */
   WoSlotSet order[WO_N_SLOTS];
   guint n_groups;
 } WoGroupTotals;
+
+/* Lists the groups that have any bytes, from the bottom up, and returns their number. The
+ * longest-lived lie lowest, so that brief memory does not move the rest. Each is one of
+ * wo_coloring_group_of(). */
+guint wo_groups_find_order(const WoStacking *stacking, const WoColoring *coloring,
+                           WoSlotSet order[WO_N_SLOTS]);
 
 /* Of the stacking's extents. `members` is NULL, or has a byte for each extent and leaves out those
  * with 0. The stacking and the coloring must outlive it. */
