@@ -116,7 +116,7 @@ static int export_file(Request *self, WoExportJob *job, const char *path)
       !find_highlight(self, &error))
     return wo_command_fail(path, error);
   const WoCut *cut = &self->export.cut;
-  if (cut->has_range && self->look.at == NULL)
+  if (self->export.format == WO_FORMAT_HTML && cut->has_range && self->look.at == NULL)
     self->image.period = (WoMomentRange){cut->first, cut->last};
   int status = wo_export_job_write(job, &self->image, self->export);
   if (status == WO_EXIT_OK && !keeps_warnings(self->export.format, snapshot))

@@ -65,7 +65,7 @@ class Report(ReportCase):
         page = self.open(FIXTURES / "version2.whyoom")
         limit = page.get("#batch-plot line.limit", "y1.baseVal.value")
         dots = page.get_all("#batch-plot circle", "cy.baseVal.value")
-        self.assertEqual(len(dots), 3)
+        self.assertEqual(len(dots), len(page.get_all("#remedies tbody tr", "tagName")))
         self.assertGreater(min(dots), limit)
         page.hover(page.point("#remedies tbody tr:last-child"))
         picked = page.get_all("#batch-plot .picked title", "textContent")
