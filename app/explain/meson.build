@@ -1,5 +1,6 @@
 core_sources += files(
   'wo-advice.c',
+  'wo-blame-tree.c',
   'wo-code-account.c',
   'wo-document.c',
   'wo-fix-account.c',
@@ -13,6 +14,7 @@ core_sources += files(
   'wo-moment-text.c',
   'wo-oom-account.c',
   'wo-rank-account.c',
+  'wo-period-account.c',
   'wo-ranks.c',
   'wo-search-account.c',
   'wo-sentences.c',

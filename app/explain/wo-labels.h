@@ -8,6 +8,13 @@
 /* "model.py:31 forward", or "modeling_llama.py:176 forward, under train.py:15". Any thread may ask,
  * and the text lives as long as the site. */
 const char *wo_site_label(const WoSite *site);
+/* The line that its label names first: the library's, if it has one. */
+static inline WoCodeLine wo_site_get_named_line(const WoSite *site)
+{
+  return site->library.file != NULL ? site->library
+                                    : (WoCodeLine){site->file, site->line, site->function};
+}
+
 /* "Optimizer state" */
 const char *wo_role_label(WoRole role);
 /* "Backward pass" */

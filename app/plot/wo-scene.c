@@ -1,5 +1,14 @@
 #include "plot/wo-scene.h"
 
+#include "explain/wo-blame-tree.h"
+
+typedef struct {
+  GMutex mutex;
+  WoAttributeId attribute;
+  GBytes *mask;
+  WoPeriodIndex *index;
+} LatestBlame;
+
 struct WoScene {
   WoSnapshot *snapshot;
   const WoDevice *device;
@@ -7,6 +16,7 @@ struct WoScene {
   WoAnalysis *analysis;
   WoLineIndex *line_index;
   WoIndexVector range_rows[WO_MAX_RANGE_ROWS];
+  LatestBlame blame;
   WoPeriodIndex *period_indexes[WO_N_ATTRIBUTES];
   WoStacking *stackings[WO_N_STACKINGS];
   WoPhaseRunVector phase_runs;
@@ -47,6 +57,7 @@ WoScene *wo_scene_new(WoSnapshot *snapshot, const WoDevice *device, const WoFram
   WoScene *self = g_atomic_rc_box_new0(WoScene);
   self->snapshot = wo_snapshot_ref(snapshot);
   self->device = device;
+  g_mutex_init(&self->blame.mutex);
   if (rules != NULL) {
     self->rules.user_paths = (const char *const *)g_strdupv((GStrv)rules->user_paths);
     self->rules.library_paths = (const char *const *)g_strdupv((GStrv)rules->library_paths);
@@ -67,9 +78,17 @@ WoScene *wo_scene_ref(WoScene *self)
   return g_atomic_rc_box_acquire(self);
 }
 
+static void forget_blame(LatestBlame *blame)
+{
+  g_clear_pointer(&blame->index, wo_period_index_unref);
+  g_clear_pointer(&blame->mask, g_bytes_unref);
+}
+
 static void clear_scene(gpointer data)
 {
   WoScene *self = data;
+  forget_blame(&self->blame);
+  g_mutex_clear(&self->blame.mutex);
   for (guint i = 0; i < WO_N_STACKINGS; i++) {
     g_clear_pointer(&self->filters[i], wo_group_filter_unref);
     for (guint mode = 0; mode < WO_N_ATTRIBUTES; mode++)
@@ -130,6 +149,22 @@ const WoAnalysis *wo_scene_get_analysis(const WoScene *self)
 const WoIndexVector *wo_scene_get_range_row(const WoScene *self, guint depth)
 {
   return &self->range_rows[depth];
+}
+
+WoPeriodIndex *wo_scene_index_blame(WoScene *self, WoAttributeId attribute, GBytes *mask)
+{
+  LatestBlame *blame = &self->blame;
+  g_mutex_lock(&blame->mutex);
+  if (blame->index == NULL || blame->attribute != attribute || blame->mask != mask) {
+    forget_blame(blame);
+    blame->attribute = attribute;
+    blame->mask = mask != NULL ? g_bytes_ref(mask) : NULL;
+    blame->index = wo_blame_index_new(&self->analysis->facts, attribute,
+                                      mask != NULL ? g_bytes_get_data(mask, NULL) : NULL);
+  }
+  WoPeriodIndex *index = wo_period_index_ref(blame->index);
+  g_mutex_unlock(&blame->mutex);
+  return index;
 }
 
 const WoPeriodIndex *wo_scene_get_period_index(WoScene *self, WoAttributeId attribute)

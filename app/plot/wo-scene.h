@@ -32,6 +32,8 @@ const WoIndexVector *wo_scene_get_range_row(const WoScene *self, guint depth);
 const WoLineIndex *wo_scene_get_line_index(WoScene *self);
 const WoStacking *wo_scene_get_stacking(WoScene *self, WoStackingKind kind);
 const WoColoring *wo_scene_get_coloring(WoScene *self, WoAttributeId mode);
+/* Returns a reference to a wo_blame_index_new(), and keeps the latest for the next call. */
+WoPeriodIndex *wo_scene_index_blame(WoScene *self, WoAttributeId attribute, GBytes *mask);
 /* For wo_period_query(), grouped by that one attribute. */
 const WoPeriodIndex *wo_scene_get_period_index(WoScene *self, WoAttributeId attribute);
 const WoGroupTotals *wo_scene_get_group_totals(WoScene *self, WoStackingKind kind,

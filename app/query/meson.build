@@ -1,5 +1,6 @@
 core_sources += files(
   'wo-attribute-keys.c',
+  'wo-block-order.c',
   'wo-diff.c',
   'wo-filter.c',
   'wo-inputs.c',

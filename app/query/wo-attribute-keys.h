@@ -43,6 +43,9 @@ static inline guint32 wo_attribute_key_of(const WoAttributeKeys *self, guint32 a
   }
 }
 
+/* What people see a key called. The caller frees it. */
+typedef char *(*WoKeyLabelFunc)(const WoFacts *facts, WoAttributeId attribute, guint32 key);
+
 /* Whether the key stands for "not known". */
 gboolean wo_attribute_key_is_unknown(const WoFacts *facts, WoAttributeId attribute, guint32 key);
 /* The value for programs, which is the same in every run, or NULL if it is not known. Not for

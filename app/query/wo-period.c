@@ -317,3 +317,15 @@ void wo_period_list(const WoDevice *device, WoMomentRange period, WoMeasure meas
   }
   allocations->len = n_kept;
 }
+
+WoAmount wo_block_choice_list(const WoBlockChoice *self, const WoDevice *device,
+                              WoIndexVector *allocations)
+{
+  WoMeasure measure = self->period.first < self->period.last ? self->measure : WO_MEASURE_AT_END;
+  const guint8 *mask = self->mask != NULL ? g_bytes_get_data(self->mask, NULL) : NULL;
+  wo_period_list(device, self->period, measure, mask, allocations);
+  WoAmount total = {0};
+  for (gsize i = 0; i < allocations->len; i++)
+    add_amount(&total, (WoAmount){device->allocations.extents.data[allocations->data[i]].size, 1});
+  return total;
+}

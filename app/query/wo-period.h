@@ -62,3 +62,15 @@ WoPeriodAnswer *wo_period_query(const WoPeriodIndex *index, WoMomentRange period
  * so with wo_query_run() this answers a single question. */
 void wo_period_list(const WoDevice *device, WoMomentRange period, WoMeasure measure,
                     const guint8 *mask, WoIndexVector *allocations);
+
+/* The blocks that a view is about. For a period of one moment, they are those alive then, whatever
+ * the measure. */
+typedef struct {
+  WoMomentRange period;
+  WoMeasure measure;
+  GBytes *mask; /* borrowed, or NULL */
+} WoBlockChoice;
+
+/* Fills the empty vector, oldest first, and returns their total. */
+WoAmount wo_block_choice_list(const WoBlockChoice *self, const WoDevice *device,
+                              WoIndexVector *allocations);

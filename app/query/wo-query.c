@@ -47,15 +47,6 @@ static gboolean is_python(const Builder *self, WoFrameId frame)
   return self->sites->frame_kinds[frame] < WO_FRAME_NATIVE;
 }
 
-static gboolean has_python(const Builder *self, WoStack stack)
-{
-  for (guint32 i = 0; i < stack.depth; i++) {
-    if (is_python(self, stack.frames[i]))
-      return TRUE;
-  }
-  return FALSE;
-}
-
 static gboolean frame_is_at(const Builder *self, WoFrameId id, const char *file, gint64 line)
 {
   const WoSymbols *symbols = self->sites->device->symbols;
@@ -105,7 +96,7 @@ static guint32 ensure_calls(Builder *self, guint32 parent, WoSiteId site, WoStac
     return node;
 
   WoStack stack = wo_symbols_stack(self->sites->device->symbols, id);
-  node = self->query->folds_calls && has_python(self, stack)
+  node = self->query->folds_calls && kind != WO_SITE_NATIVE
              ? ensure_folded_calls(self, parent, wo_sites_get(self->sites, site), stack)
              : ensure_all_calls(self, parent, stack);
   wo_address_table_put(&self->innermosts, pair(parent, id), node);

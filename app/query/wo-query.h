@@ -23,7 +23,7 @@ typedef struct {
   /* WO_BY_SITE makes two levels: the user's line alone, then any library's line that it led to. */
   gboolean splits_sites;
   /* WO_BY_CALLS keeps the user's frames, the frames of libraries that those call, and the one that
-   * the site names. C and C++ frames are kept only where a stack has no others. */
+   * the site names. C and C++ frames are kept only where nothing else is known. */
   gboolean folds_calls;
 } WoQuery;
 

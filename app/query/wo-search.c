@@ -1,7 +1,5 @@
 #include "query/wo-search.h"
 
-#include "query/wo-attribute-keys.h"
-
 #include <string.h>
 
 /* Shorter runs of hexadecimal digits are more likely words, such as "add", or line numbers. */

@@ -1,7 +1,7 @@
 /* Finds allocations by the text of their frames, their facts or their address. */
 #pragma once
 
-#include "infer/wo-facts.h"
+#include "query/wo-attribute-keys.h"
 #include "query/wo-filter.h"
 
 typedef struct {
@@ -10,10 +10,6 @@ typedef struct {
   WoSeries alive;   /* their bytes over time */
   WoTerm *bad_term; /* or NULL. If there is one, nothing matches */
 } WoMatches;
-
-/* What people see a site, a role or a phase called, which they may well type. The caller frees it.
- */
-typedef char *(*WoKeyLabelFunc)(const WoFacts *facts, WoAttributeId attribute, guint32 key);
 
 /* The query is in the language of wo-filter.h, and case does not matter. For plain words a frame
  * reads "file:line:name", and a module matches as "layers.*.mlp" too. Hexadecimal digits also match

@@ -7,6 +7,8 @@ ui_sources = files(
   'live/wo-live.c',
   'pages/wo-batch-slider.c',
   'pages/wo-blame-page.c',
+  'pages/wo-blame-table.c',
+  'pages/wo-block-table.c',
   'pages/wo-chart-page.c',
   'pages/wo-column-page.c',
   'pages/wo-compare-page.c',
@@ -62,9 +64,12 @@ ui_sources = files(
   'widgets/wo-file-dialog.c',
   'widgets/wo-moment-picker.c',
   'widgets/wo-navigation-bar.c',
+  'widgets/wo-period-chooser.c',
   'widgets/wo-row-model.c',
   'widgets/wo-stack-view.c',
+  'widgets/wo-table-cell.c',
   'widgets/wo-table.c',
+  'widgets/wo-virtual-table.c',
   'widgets/wo-widgets.c',
 )
 ui_resources = gnome.compile_resources(

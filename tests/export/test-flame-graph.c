@@ -16,7 +16,8 @@ static void show_snapshot(Fixture *self, WoSnapshot *snapshot)
 {
   const WoDevice *device = snapshot->devices.data[0];
   self->scene = wo_scene_new(snapshot, device, NULL);
-  self->flame = wo_flame_new(wo_scene_get_sites(self->scene), wo_device_peak_moment(device));
+  WoMoment peak = wo_device_peak_moment(device);
+  self->flame = wo_flame_new(wo_scene_get_sites(self->scene), &(WoBlockChoice){{peak, peak}});
   self->graph =
       (WoFlameGraph){self->flame, self->scene, {10, 30, WIDTH, 400}, 0, 0, WO_NONE, WO_NONE};
 }

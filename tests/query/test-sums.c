@@ -47,7 +47,8 @@ static void check_flame_node(const WoFlame *flame, guint32 index, const WoDevice
 
 static void check_flame(const WoAnalysis *analysis, WoMoment moment, gint64 total)
 {
-  g_autoptr(WoFlame) flame = wo_flame_new(analysis->facts.sites, moment);
+  g_autoptr(WoFlame) flame =
+      wo_flame_new(analysis->facts.sites, &(WoBlockChoice){{moment, moment}});
   g_assert_cmpint(flame->nodes.data[0].bytes, ==, total);
   for (guint32 i = 0; i < flame->nodes.len; i++)
     check_flame_node(flame, i, analysis->device);
@@ -119,7 +120,7 @@ static void test_flame_shape(void)
   wo_test_finish(snapshot);
 
   g_autoptr(WoSites) sites = wo_sites_new(gpu, NULL);
-  g_autoptr(WoFlame) flame = wo_flame_new(sites, WO_NEVER);
+  g_autoptr(WoFlame) flame = wo_flame_new(sites, &(WoBlockChoice){{WO_NEVER, WO_NEVER}});
   const char *const labels[] = {"All live memory", "a.py:1 main", "a.py:3 large", "a.py:2 small",
                                 "Backward pass or C++ thread"};
   const gint64 offsets[] = {0, 0, 0, 300, 400};
@@ -129,7 +130,7 @@ static void test_flame_shape(void)
     g_assert_cmpint(flame->nodes.data[i].offset, ==, offsets[i]);
   }
 
-  g_autoptr(WoFlame) earlier = wo_flame_new(sites, 1);
+  g_autoptr(WoFlame) earlier = wo_flame_new(sites, &(WoBlockChoice){{1, 1}});
   g_assert_cmpstr(earlier->nodes.data[wo_flame_match(earlier, flame, 3)].label, ==, "a.py:2 small");
   g_assert_cmpstr(earlier->nodes.data[wo_flame_match(earlier, flame, 2)].label, ==, "a.py:1 main");
 }

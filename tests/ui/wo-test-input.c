@@ -42,7 +42,10 @@ static gboolean has_name(GtkWidget *widget, gconstpointer name)
 
 static gboolean has_text(GtkWidget *widget, gconstpointer part)
 {
-  return GTK_IS_LABEL(widget) && strstr(gtk_label_get_text(GTK_LABEL(widget)), part) != NULL;
+  const char *text = GTK_IS_LABEL(widget) ? gtk_label_get_text(GTK_LABEL(widget)) : NULL;
+  if (GTK_IS_INSCRIPTION(widget))
+    text = gtk_inscription_get_text(GTK_INSCRIPTION(widget));
+  return text != NULL && strstr(text, part) != NULL;
 }
 
 gpointer wo_test_find_type(GType type)

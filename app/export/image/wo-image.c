@@ -3,6 +3,7 @@
 #include "base/wo-error.h"
 #include "base/wo-memory.h"
 #include "explain/wo-labels.h"
+#include "explain/wo-period-account.h"
 #include "export/image/wo-rank-image.h"
 #include "export/image/wo-svg-areas.h"
 #include "export/image/wo-svg.h"
@@ -178,8 +179,12 @@ static void add_flame_tooltips(WoSvg *svg, const WoFlameGraph *graph)
 static void draw_flame(Drawing *self)
 {
   const WoImage *image = &self->image;
+  WoMomentRange period = image->flame_blocks.period;
+  g_autofree char *events = wo_describe_event_range(period);
   if (image->flame_subject != NULL)
     draw_title(self, image->flame_subject);
+  else if (period.first < period.last)
+    draw_device_title(self, events, WO_NEVER);
   else
     draw_device_title(self, _("Live memory by call stack"), image->flame->moment);
 
@@ -204,7 +209,10 @@ static void prepare_flame(Drawing *self)
 {
   WoImage *image = &self->image;
   if (image->flame == NULL) {
-    self->own_flame = wo_flame_try_new(wo_scene_get_sites(image->scene), image->moment);
+    WoBlockChoice *blocks = &image->flame_blocks;
+    if (blocks->period.first == blocks->period.last)
+      blocks->period = (WoMomentRange){image->moment, image->moment};
+    self->own_flame = wo_flame_try_new(wo_scene_get_sites(image->scene), blocks);
     image->flame = self->own_flame;
   }
   if (image->height == 0) {

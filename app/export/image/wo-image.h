@@ -32,9 +32,10 @@ typedef struct {
   guint32 selected_segment;
   WoMomentRange period;       /* may be empty */
   const char *highlight_name; /* for a report; may be NULL */
-  double bytes_per_pixel; /* Segments; 0 fits the map to the picture */
-  double scroll;          /* Segments and Flame */
-  guint32 flame_root;     /* the zoomed node of the moment's wo_flame_new() */
+  double bytes_per_pixel;     /* Segments; 0 fits the map to the picture */
+  double scroll;              /* Segments and Flame */
+  WoBlockChoice flame_blocks; /* without a period of its own, it has that of `moment` */
+  guint32 flame_root;         /* the zoomed node of their wo_flame_new() */
 
   /* A tree to draw in place of the moment's, and what it shows. It needs no scene. */
   const WoFlame *flame;

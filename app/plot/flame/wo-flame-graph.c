@@ -111,6 +111,17 @@ static WoRgb native_color(const WoTheme *theme)
   return wo_rgb_mix(theme->background, theme->grid, 0.7);
 }
 
+static gboolean stands_for(const WoFlameNode *node, const WoSites *sites, const WoSite *site)
+{
+  if (node->frame == WO_NONE)
+    return g_str_equal(wo_site_label(site), node->label);
+  const WoSymbols *symbols = sites->device->symbols;
+  const WoFrame *frame = wo_symbols_frame(symbols, node->frame);
+  WoCodeLine line = wo_site_get_named_line(site);
+  return frame->line == line.line &&
+         g_strcmp0(wo_symbols_text(symbols, frame->filename), line.file) == 0;
+}
+
 /* The colour slot of the site that the node stands for, or WO_NONE if it only leads to sites. */
 static guint32 find_site_slot(const WoFlameGraph *self, const WoFlameNode *node)
 {
@@ -122,8 +133,7 @@ static guint32 find_site_slot(const WoFlameGraph *self, const WoFlameNode *node)
   const guint32 *allocations = self->flame->allocations.data + node->first_allocation;
   const guint32 examples[] = {allocations[0], allocations[node->n_allocations - 1]};
   for (gsize i = 0; i < G_N_ELEMENTS(examples); i++) {
-    if (g_str_equal(wo_site_label(wo_sites_get(sites, sites->of_allocation[examples[i]])),
-                    node->label))
+    if (stands_for(node, sites, wo_sites_get(sites, sites->of_allocation[examples[i]])))
       return coloring->of_allocation[examples[i]];
   }
   return WO_NONE;
@@ -204,13 +214,23 @@ void wo_flame_graph_draw(const WoFlameGraph *self, WoPen *pen)
   cairo_restore(pen->cr);
 }
 
+static gboolean has_native_frames(const WoFlame *flame)
+{
+  for (gsize i = 0; i < flame->nodes.len; i++) {
+    if (flame->nodes.data[i].frame != WO_NONE && flame->nodes.data[i].kind >= WO_FRAME_NATIVE)
+      return TRUE;
+  }
+  return FALSE;
+}
+
 void wo_flame_graph_add_keys(const WoFlameGraph *self, const WoTheme *theme, WoLegend *legend)
 {
   if (self->scene != NULL)
     wo_legend_add(legend, WO_SWATCH_TINTS, 0, "%s", _("Lines that allocate"));
   wo_legend_add(legend, WO_SWATCH_FILL, caller_color(theme), "%s", _("Your code"));
   wo_legend_add(legend, WO_SWATCH_FILL, library_color(theme), "%s", _("Libraries"));
-  wo_legend_add(legend, WO_SWATCH_OUTLINED, native_color(theme), "%s", _("C and C++"));
+  if (has_native_frames(self->flame))
+    wo_legend_add(legend, WO_SWATCH_OUTLINED, native_color(theme), "%s", _("C and C++"));
   wo_legend_add(legend, WO_SWATCH_NONE, 0, "%s", _("Width is bytes; callers are above"));
 }
 

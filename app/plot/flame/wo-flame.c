@@ -2,7 +2,7 @@
 
 #include "base/wo-sort.h"
 #include "explain/wo-labels.h"
-#include "query/wo-query.h"
+#include "explain/wo-period-account.h"
 
 #include <glib/gi18n.h>
 #include <string.h>
@@ -73,13 +73,32 @@ static void add_group(Builder *self, WoFlame *flame, const WoGroup *group)
   flame->max_depth = MAX(flame->max_depth, node.depth);
 }
 
-static WoFlame *build(const WoSites *sites, WoMoment moment, gboolean checks_memory)
+static const char *label_root(WoFlame *self, const WoBlockChoice *blocks)
+{
+  const char *label = blocks->period.first < blocks->period.last
+                          ? wo_measure_meaning(blocks->measure)
+                          : _("All live memory");
+  if (blocks->mask == NULL)
+    return label;
+  g_autofree char *filtered = g_strdup_printf(_("%s (filtered)"), label);
+  return g_string_chunk_insert(self->labels, filtered);
+}
+
+static WoFlame *build(const WoSites *sites, const WoBlockChoice *blocks, gboolean checks_memory)
 {
   WoFlame *self = g_new0(WoFlame, 1);
+  g_auto(WoIndexVector) allocations = {0};
+  wo_block_choice_list(blocks, sites->device, &allocations);
   WoQuery query = {
-      NULL, moment, moment, {WO_BY_CALLS}, 1, TRUE, checks_memory ? &self->budget : NULL};
+      .allocations = &allocations,
+      .by = {WO_BY_CALLS},
+      .n_attributes = 1,
+      .lists_members = TRUE,
+      .budget = checks_memory ? &self->budget : NULL,
+      .folds_calls = TRUE,
+  };
   g_autoptr(WoGroups) calls = wo_query_run(&(WoFacts){sites}, &query);
-  self->moment = calls->moment;
+  self->moment = MIN(blocks->period.last, wo_device_last_moment(sites->device));
   self->labels = g_string_chunk_new(4096);
   self->allocations = calls->members;
   calls->members = (WoIndexVector){0};
@@ -89,7 +108,7 @@ static WoFlame *build(const WoSites *sites, WoMoment moment, gboolean checks_mem
                                    .parent = WO_NONE,
                                    .n_descendants = (guint32)calls->groups.len,
                                    .bytes = calls->total,
-                                   .label = _("All live memory"),
+                                   .label = label_root(self, blocks),
                                    .frame = WO_NONE,
                                    .kind = WO_FRAME_NATIVE,
                                    .n_allocations = calls->count,
@@ -100,14 +119,14 @@ static WoFlame *build(const WoSites *sites, WoMoment moment, gboolean checks_mem
   return self;
 }
 
-WoFlame *wo_flame_new(const WoSites *sites, WoMoment moment)
+WoFlame *wo_flame_new(const WoSites *sites, const WoBlockChoice *blocks)
 {
-  return build(sites, moment, FALSE);
+  return build(sites, blocks, FALSE);
 }
 
-WoFlame *wo_flame_try_new(const WoSites *sites, WoMoment moment)
+WoFlame *wo_flame_try_new(const WoSites *sites, const WoBlockChoice *blocks)
 {
-  return build(sites, moment, TRUE);
+  return build(sites, blocks, TRUE);
 }
 
 void wo_flame_free(WoFlame *self)

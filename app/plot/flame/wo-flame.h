@@ -1,8 +1,8 @@
-/* The live allocations at one moment, grouped by their calls and laid out with labels. */
+/* The allocations of a moment or a period, grouped by their calls and laid out with labels. */
 #pragma once
 
 #include "base/wo-memory.h"
-#include "infer/wo-sites.h"
+#include "query/wo-period.h"
 
 typedef struct {
   guint32 parent; /* WO_NONE for the root */
@@ -18,7 +18,7 @@ typedef struct {
 } WoFlameNode;
 
 typedef struct {
-  WoMoment moment;
+  WoMoment moment;              /* the last of its period */
   WO_VECTOR(WoFlameNode) nodes; /* the root, then depth first with larger siblings first */
   guint32 max_depth;
   WoIndexVector allocations;
@@ -26,11 +26,11 @@ typedef struct {
   WoNodeBudget budget; /* if it is spent, the tree is partial and must not be shown */
 } WoFlame;
 
-/* Plumbing frames are left out. The cost follows the number of live allocations and their stacks.
- * The sites must outlive the tree. */
-WoFlame *wo_flame_new(const WoSites *sites, WoMoment moment);
+/* Calls are folded as WoQuery describes. The cost follows the number of allocations and their
+ * stacks. The sites must outlive the tree. */
+WoFlame *wo_flame_new(const WoSites *sites, const WoBlockChoice *blocks);
 /* The same, but where memory runs short the tree is partial. */
-WoFlame *wo_flame_try_new(const WoSites *sites, WoMoment moment);
+WoFlame *wo_flame_try_new(const WoSites *sites, const WoBlockChoice *blocks);
 void wo_flame_free(WoFlame *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoFlame, wo_flame_free)

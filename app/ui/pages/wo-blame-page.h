@@ -1,4 +1,5 @@
-/* Who holds the memory at the cursor, as a table or a flame graph, under a small Trace plot. */
+/* Who holds the memory at the cursor, or what changed in the period: a tree or a flame graph
+ * between a small Trace plot and the list of single blocks. */
 #pragma once
 
 #include "ui/plots/wo-flame-view.h"

@@ -15,6 +15,7 @@ struct _WoFlameView {
   guint32 selected;
   GBytes *own_highlight; /* only to compare with the session's */
   GtkAdjustment *scroll;
+  WoMeasure measure;
 };
 
 G_DEFINE_FINAL_TYPE(WoFlameView, wo_flame_view, WO_TYPE_CANVAS)
@@ -40,6 +41,18 @@ WoFlameGraph wo_flame_view_get_graph(WoFlameView *self)
   return shown_graph(self);
 }
 
+WoBlockChoice wo_flame_view_get_blocks(WoFlameView *self)
+{
+  const WoViewState *state = wo_canvas_state(self);
+  return (WoBlockChoice){state->period, self->measure, state->filter};
+}
+
+void wo_flame_view_set_measure(WoFlameView *self, WoMeasure measure)
+{
+  self->measure = measure;
+  wo_cursor_query_set_options(self->cursor_query, (WoQuestionOptions){.measure = measure});
+}
+
 GtkAdjustment *wo_flame_view_get_scroll(WoFlameView *self)
 {
   return self->scroll;
@@ -57,7 +70,8 @@ static void refresh(WoFlameView *self)
 
 static gpointer make_flame(const WoQuestion *question)
 {
-  return wo_flame_new(wo_scene_get_sites(question->scene), question->moment);
+  WoBlockChoice blocks = {question->period, question->options.measure, question->mask};
+  return wo_flame_new(wo_scene_get_sites(question->scene), &blocks);
 }
 
 static void take_flame(GtkWidget *view, gpointer flame)
@@ -130,7 +144,8 @@ static void select_node(WoFlameView *self, guint32 node)
   self->own_highlight = wo_session_state(session)->style.highlight;
   self->selected = node;
   if (allocations.len > 0)
-    wo_session_select_allocation(session, allocations.data[0]);
+    wo_session_select(session, (WoSelection){allocations.data[0], WO_NONE},
+                      wo_session_state(session)->cursor);
 }
 
 static void zoom_to(WoFlameView *self, guint32 node)
@@ -233,7 +248,8 @@ static void wo_flame_view_init(WoFlameView *self)
 
 WoFlameView *wo_flame_view_new(WoSession *session)
 {
-  static const WoCursorQueryFuncs funcs = {make_flame, (GDestroyNotify)wo_flame_free, take_flame};
+  static const WoCursorQueryFuncs funcs = {make_flame, (GDestroyNotify)wo_flame_free, take_flame,
+                                           WO_MASK_FILTER};
   WoFlameView *self = g_object_new(WO_TYPE_FLAME_VIEW, NULL);
   self->cursor_query = wo_cursor_query_new(GTK_WIDGET(self), session, &funcs);
   wo_canvas_attach(WO_CANVAS(self), session, _("Flame graph of the live memory"));

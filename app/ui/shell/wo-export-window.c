@@ -72,6 +72,8 @@ static Job *job_new(const WoImage *image)
     wo_prediction_ref(image->prediction);
   if (image->style.highlight != NULL)
     g_bytes_ref(image->style.highlight);
+  if (image->flame_blocks.mask != NULL)
+    g_bytes_ref(image->flame_blocks.mask);
   return job;
 }
 
@@ -82,6 +84,7 @@ static void job_free(gpointer data)
   g_clear_pointer(&job->image.ranks, wo_ranks_unref);
   g_clear_pointer(&job->image.prediction, wo_prediction_unref);
   g_clear_pointer(&job->image.style.highlight, g_bytes_unref);
+  g_clear_pointer(&job->image.flame_blocks.mask, g_bytes_unref);
   wo_progress_unref(job->progress);
   g_free(job->source_name);
   g_free(job->highlight_name);

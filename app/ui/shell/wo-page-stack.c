@@ -77,6 +77,7 @@ static void capture_segments(WoImage *image, WoSegmentsView *view)
 static void capture_flame(WoImage *image, WoFlameView *view)
 {
   image->view = WO_VIEW_FLAME;
+  image->flame_blocks = wo_flame_view_get_blocks(view);
   image->flame_root = wo_flame_view_get_graph(view).root;
   image->width =
       MAX(gtk_widget_get_width(gtk_widget_get_ancestor(GTK_WIDGET(view), WO_TYPE_BLAME_PAGE)),

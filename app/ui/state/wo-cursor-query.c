@@ -2,18 +2,22 @@
 
 #include "ui/state/wo-worker.h"
 
+#include <string.h>
+
 struct _WoCursorQuery {
   GObject parent_instance;
   GtkWidget *widget;
   WoSession *session;
   const WoCursorQueryFuncs *funcs;
   WoWorker worker;
+  WoQuestionOptions options;
+  /* With a reference to the mask, so that no other can take its address. */
   WoQuestion answered; /* its scene is NULL until the session's scene has had an answer */
 };
 
 typedef struct {
   const WoCursorQueryFuncs *funcs;
-  WoQuestion question; /* with a reference to the scene */
+  WoQuestion question; /* with a reference to the scene and the mask */
   gpointer answer;
 } Job;
 
@@ -24,14 +28,24 @@ static void free_job(gpointer data)
   Job *job = data;
   g_clear_pointer(&job->answer, job->funcs->free);
   wo_scene_unref(job->question.scene);
+  g_clear_pointer(&job->question.mask, g_bytes_unref);
   g_free(job);
 }
 
 static WoQuestion current_question(WoCursorQuery *self)
 {
   const WoViewState *state = wo_session_state(self->session);
-  return (WoQuestion){state->scene, state->cursor, state->style.color_by,
-                      self->answered.scene == NULL, state->period};
+  GBytes *masks[] = {
+      [WO_MASK_FILTER] = state->filter, [WO_MASK_HIGHLIGHT] = state->style.highlight};
+  return (WoQuestion){
+      .scene = state->scene,
+      .moment = state->cursor,
+      .color_by = state->style.color_by,
+      .is_first = self->answered.scene == NULL,
+      .period = state->period,
+      .mask = masks[self->funcs->mask],
+      .options = self->options,
+  };
 }
 
 gboolean wo_cursor_query_is_current(WoCursorQuery *self)
@@ -40,12 +54,16 @@ gboolean wo_cursor_query_is_current(WoCursorQuery *self)
   return self->answered.scene == current.scene && self->answered.moment == current.moment &&
          self->answered.color_by == current.color_by &&
          self->answered.period.first == current.period.first &&
-         self->answered.period.last == current.period.last;
+         self->answered.period.last == current.period.last && self->answered.mask == current.mask &&
+         memcmp(&self->answered.options, &current.options, sizeof current.options) == 0;
 }
 
 static void deliver(WoCursorQuery *self, const WoQuestion *question, gpointer answer)
 {
+  g_autoptr(GBytes) old_mask = self->answered.mask;
   self->answered = *question;
+  if (question->mask != NULL)
+    g_bytes_ref(question->mask);
   self->funcs->take(self->widget, answer);
 }
 
@@ -82,7 +100,15 @@ static void ask_if_behind(WoCursorQuery *self)
   Job *job = g_new(Job, 1);
   *job = (Job){self->funcs, current_question(self)};
   wo_scene_ref(job->question.scene);
+  if (job->question.mask != NULL)
+    g_bytes_ref(job->question.mask);
   wo_worker_start(&self->worker, &funcs, job, self);
+}
+
+void wo_cursor_query_set_options(WoCursorQuery *self, WoQuestionOptions options)
+{
+  self->options = options;
+  ask_if_behind(self);
 }
 
 /* After every observer has let go of the old scene. */
@@ -110,6 +136,7 @@ static void wo_cursor_query_finalize(GObject *object)
 {
   WoCursorQuery *self = WO_CURSOR_QUERY(object);
   wo_worker_cancel(&self->worker);
+  g_clear_pointer(&self->answered.mask, g_bytes_unref);
   g_clear_object(&self->session);
   G_OBJECT_CLASS(wo_cursor_query_parent_class)->finalize(object);
 }

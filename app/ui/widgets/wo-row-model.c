@@ -43,12 +43,18 @@ WoRowModel *wo_row_model_new(void)
   return g_object_new(WO_TYPE_ROW_MODEL, NULL);
 }
 
+void wo_row_model_resize(WoRowModel *self, guint n_rows)
+{
+  guint n_old = self->n_rows;
+  guint n_kept = MIN(n_old, n_rows);
+  self->n_rows = n_rows;
+  if (n_rows != n_old)
+    g_list_model_items_changed(G_LIST_MODEL(self), n_kept, n_old - n_kept, n_rows - n_kept);
+}
+
 void wo_row_model_reset(WoRowModel *self, guint n_rows)
 {
   /* In two steps: told of a replacement, GTK searches every new row for the old selected one. */
-  guint n_old = self->n_rows;
-  self->n_rows = 0;
-  g_list_model_items_changed(G_LIST_MODEL(self), 0, n_old, 0);
-  self->n_rows = n_rows;
-  g_list_model_items_changed(G_LIST_MODEL(self), 0, 0, n_rows);
+  wo_row_model_resize(self, 0);
+  wo_row_model_resize(self, n_rows);
 }

@@ -10,3 +10,5 @@ G_DECLARE_FINAL_TYPE(WoRowModel, wo_row_model, WO, ROW_MODEL, GObject)
 WoRowModel *wo_row_model_new(void);
 /* Replaces all rows. */
 void wo_row_model_reset(WoRowModel *self, guint n_rows);
+/* Adds or removes rows at the end, and keeps the others. */
+void wo_row_model_resize(WoRowModel *self, guint n_rows);

@@ -131,9 +131,12 @@ static const WoCell *cell_of(gconstpointer item, gpointer column)
   return &((const WoTableItem *)item)->row.cells[GPOINTER_TO_UINT(column)];
 }
 
+/* As file names, so that line 9 comes before line 27. */
 static int compare_texts(gconstpointer a, gconstpointer b, gpointer column)
 {
-  return g_utf8_collate(cell_of(a, column)->text, cell_of(b, column)->text);
+  g_autofree char *first = g_utf8_collate_key_for_filename(cell_of(a, column)->text, -1);
+  g_autofree char *second = g_utf8_collate_key_for_filename(cell_of(b, column)->text, -1);
+  return WO_COMPARE(g_strcmp0(first, second), 0);
 }
 
 static int compare_numbers(gconstpointer a, gconstpointer b, gpointer column)

@@ -6,9 +6,14 @@
 /* Pango lays out a whole label at once, which for a megabyte of text takes seconds. */
 #define MAX_LABEL_BYTES 8192
 
+char *wo_widget_limit_text(const char *text)
+{
+  return g_utf8_make_valid(text, (gssize)strnlen(text, MAX_LABEL_BYTES));
+}
+
 GtkWidget *wo_label_new(const char *text, const char *classes)
 {
-  g_autofree char *valid = g_utf8_make_valid(text, (gssize)strnlen(text, MAX_LABEL_BYTES));
+  g_autofree char *valid = wo_widget_limit_text(text);
   GtkWidget *label = gtk_label_new(valid);
   gtk_label_set_xalign(GTK_LABEL(label), 0);
   g_auto(GStrv) names = g_strsplit(classes != NULL ? classes : "", " ", -1);

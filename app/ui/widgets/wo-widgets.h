@@ -8,6 +8,8 @@
 
 #define WO_RESOURCE(name) "/io/github/whyoom/Whyoom/" name
 
+/* As much of it as a widget can lay out quickly, in valid UTF-8. Free with g_free(). */
+char *wo_widget_limit_text(const char *text);
 /* Left-aligned. `classes` is a space-separated list of CSS classes, or NULL. */
 GtkWidget *wo_label_new(const char *text, const char *classes);
 /* The same, cut with an ellipsis where it does not fit; a tooltip then has it whole. */
