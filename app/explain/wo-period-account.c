@@ -69,9 +69,8 @@ char *wo_describe_period_change(const WoDevice *device, WoMomentRange period)
 
 char *wo_describe_block_total(const WoBlockChoice *blocks, WoAmount total)
 {
-  const char *which = blocks->period.first < blocks->period.last
-                          ? wo_measure_label(blocks->measure)
-                          : _("Alive at the cursor");
+  const char *which = blocks->period.first < blocks->period.last ? wo_measure_label(blocks->measure)
+                                                                 : _("Alive at the cursor");
   if (total.count == 0)
     return g_strdup_printf(_("%s: no blocks"), which);
   return g_strdup_printf(ngettext("%s: %s block, %s", "%s: %s blocks, %s", (gulong)total.count),

@@ -1,4 +1,4 @@
-foreach name : ['frame-words', 'inspect']
+foreach name : ['blame-tree', 'frame-words', 'inspect']
   test(
     name,
     executable('test-' + name, 'test-@0@.c'.format(name), dependencies: test_support_dep),

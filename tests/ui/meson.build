@@ -19,7 +19,7 @@ window_env = test_env + {
   'XDG_DATA_HOME': meson.current_build_dir() / 'data',
 }
 
-foreach name : ['compare', 'every-page', 'explaining', 'file-chooser', 'files', 'cursor-query', 'forms', 'live', 'notifications', 'periods', 'plots', 'ranks', 'report', 'source', 'whatif']
+foreach name : ['blame', 'compare', 'every-page', 'explaining', 'file-chooser', 'files', 'cursor-query', 'forms', 'live', 'notifications', 'periods', 'plots', 'ranks', 'report', 'source', 'whatif']
   program = executable(
     'test-' + name,
     'test-@0@.c'.format(name),

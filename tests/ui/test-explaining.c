@@ -79,35 +79,6 @@ static void test_show_holder(Fixture *fixture, gconstpointer data)
   WAIT_UNTIL(wo_test_find_text("Held by"));
 }
 
-static gboolean is_site_label(GtkWidget *widget, gconstpointer unused)
-{
-  return GTK_IS_LABEL(widget) && gtk_widget_get_ancestor(widget, GTK_TYPE_LIST_VIEW) != NULL;
-}
-
-static gboolean first_row_is(const char *text)
-{
-  GtkWidget *label = wo_test_find_where(is_site_label, NULL);
-  return label != NULL && g_str_equal(gtk_label_get_text(GTK_LABEL(label)), text);
-}
-
-static void test_blame_table(Fixture *fixture, gconstpointer data)
-{
-  wo_test_open(fixture, "oom_leak.pickle");
-  const WoViewState *state = wo_test_state(fixture);
-  wo_test_input(fixture, "key alt+5");
-  WAIT_UNTIL(first_row_is("model.py:31 forward"));
-  wo_test_click(fixture, wo_test_find_text("model.py:47 step"));
-  /* Adam's two moments of every parameter. */
-  g_assert_cmpstr(wo_format_bytes(highlighted_bytes_at(state, state->cursor)).text, ==, "208 MiB");
-
-  wo_test_click(fixture, wo_test_find_text("Size"));
-  WAIT_UNTIL(first_row_is("model.py:45 step"));
-
-  wo_session_go_to(wo_test_session(fixture), 2);
-  wo_test_settle(fixture);
-  WAIT_UNTIL(first_row_is("model.py:26 __init__"));
-}
-
 static void test_flame_graph(Fixture *fixture, gconstpointer data)
 {
   wo_test_open(fixture, "oom_leak.pickle");
@@ -116,7 +87,7 @@ static void test_flame_graph(Fixture *fixture, gconstpointer data)
   wo_test_click(fixture, wo_test_find_text("Flame Graph"));
   WoFlameView *view = wo_test_find_type(WO_TYPE_FLAME_VIEW);
   WoFlameGraph graph = wo_flame_view_get_graph(view);
-  guint32 node = wo_flame_find(graph.flame, 5, 0);
+  guint32 node = wo_flame_find(graph.flame, 3, 0);
   g_autofree char *label = g_strdup(graph.flame->nodes.data[node].label);
   WoRect box = wo_flame_graph_locate(&graph, node);
 
@@ -248,7 +219,7 @@ static void test_source_and_markup(Fixture *fixture, gconstpointer data)
   wo_test_open_path(fixture, path);
   g_assert_nonnull(wo_test_find_text("<i>&.py:2 <b>step�</b>"));
   wo_test_input(fixture, "key alt+5");
-  WAIT_UNTIL(first_row_is("<i>&.py:2 <b>step�</b>"));
+  WAIT_UNTIL(wo_test_find_text("<i>&.py:2 <b>step�</b>") != NULL);
 
   wo_session_select_allocation(wo_test_session(fixture), 0);
   WAIT_UNTIL(wo_test_find_text("36 B allocation"));
@@ -267,7 +238,6 @@ int main(int argc, char **argv)
     wo_test_window_add("/explaining/cut-off-file", test_cut_off_file, NULL);
     wo_test_window_add("/explaining/show-leak", test_show_leak, NULL);
     wo_test_window_add("/explaining/show-holder", test_show_holder, NULL);
-    wo_test_window_add("/explaining/blame-table", test_blame_table, NULL);
     wo_test_window_add("/explaining/flame-graph", test_flame_graph, NULL);
     wo_test_window_add("/explaining/library-paths", test_library_paths, NULL);
     wo_test_window_add("/explaining/ranks", test_ranks, NULL);

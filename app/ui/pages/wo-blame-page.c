@@ -100,7 +100,8 @@ static GtkWidget *make_measure_chooser(WoBlamePage *self)
 static GtkWidget *make_range_bar(WoBlamePage *self)
 {
   self->change = wo_line_new("", "numeric", PANGO_ELLIPSIZE_END);
-  g_object_set(self->change, "name", "range-change", "hexpand", TRUE, "wrap", TRUE, "lines", 2, NULL);
+  g_object_set(self->change, "name", "range-change", "hexpand", TRUE, "wrap", TRUE, "lines", 2,
+               NULL);
   GtkWidget *bar = gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 10);
   gtk_widget_set_css_classes(bar, (const char *[]){"view-bar", "continued", NULL});
   gtk_box_append(GTK_BOX(bar), wo_period_chooser_new(self->session));

@@ -342,7 +342,8 @@ static void wo_blame_table_class_init(WoBlameTableClass *klass)
 {
   G_OBJECT_CLASS(klass)->dispose = wo_blame_table_dispose;
   G_OBJECT_CLASS(klass)->finalize = wo_blame_table_finalize;
-  gtk_widget_class_install_action(GTK_WIDGET_CLASS(klass), "row.show-in-trace", NULL, show_in_trace);
+  gtk_widget_class_install_action(GTK_WIDGET_CLASS(klass), "row.show-in-trace", NULL,
+                                  show_in_trace);
   gtk_widget_class_install_action(GTK_WIDGET_CLASS(klass), "row.filter", NULL, filter_to_row);
   gtk_widget_class_install_action(GTK_WIDGET_CLASS(klass), "row.show-source", NULL, show_source);
 }

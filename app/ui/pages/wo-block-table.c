@@ -50,7 +50,8 @@ static char *describe(gpointer owner, guint row)
   guint32 block = self->shown->blocks.data[row];
   g_autofree char *text = wo_describe_allocation(facts_of(self), block);
   g_autofree char *holder = wo_describe_block_cell(facts_of(self), block, WO_BLOCK_HOLDER);
-  return holder != NULL ? g_strdup_printf(_("%s\nHeld by %s"), text, holder) : g_steal_pointer(&text);
+  return holder != NULL ? g_strdup_printf(_("%s\nHeld by %s"), text, holder)
+                        : g_steal_pointer(&text);
 }
 
 /* The cursor stays, since the list is about it. */

@@ -359,8 +359,7 @@ static void wo_virtual_table_init(WoVirtualTable *self)
   g_signal_connect_swapped(self->view, "activate", G_CALLBACK(toggle_row), self);
   add_controllers(self);
 
-  self->scroller =
-      g_object_new(GTK_TYPE_SCROLLED_WINDOW, "child", self->view, NULL);
+  self->scroller = g_object_new(GTK_TYPE_SCROLLED_WINDOW, "child", self->view, NULL);
   gtk_widget_set_parent(self->scroller, GTK_WIDGET(self));
   g_object_set(self, "has-tooltip", TRUE, "vexpand", TRUE, NULL);
 }
