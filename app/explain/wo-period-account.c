@@ -27,14 +27,6 @@ const char *wo_measure_meaning(WoMeasure measure)
   return _(measures[measure].meaning);
 }
 
-char *wo_describe_step_range(const WoSteps *steps, guint32 first, guint32 last)
-{
-  WoLabel from = wo_format_count(wo_steps_get_number(steps, first));
-  WoLabel to = wo_format_count(wo_steps_get_number(steps, last));
-  return first == last ? g_strdup_printf(_("Step %s"), from.text)
-                       : g_strdup_printf(_("Steps %s to %s"), from.text, to.text);
-}
-
 char *wo_describe_event_range(WoMomentRange period)
 {
   return g_strdup_printf(_("Events %s to %s"), wo_format_count(period.first).text,

@@ -10,8 +10,6 @@ const char *wo_measure_label(WoMeasure measure);
 /* "Allocated in the range, and still alive at its end" */
 const char *wo_measure_meaning(WoMeasure measure);
 
-/* "Step 3", or "Steps 3 to 7". They count from 0 here. */
-char *wo_describe_step_range(const WoSteps *steps, guint32 first, guint32 last);
 /* "Events 12 to 340" */
 char *wo_describe_event_range(WoMomentRange period);
 /* "Grew by 4 MiB, from 8 MiB to 12 MiB", with a warning if it is thinned; for a period of one

@@ -1,5 +1,6 @@
 #include "ui/widgets/wo-period-chooser.h"
 
+#include "explain/wo-labels.h"
 #include "explain/wo-period-account.h"
 
 #include <glib/gi18n.h>
@@ -66,7 +67,7 @@ static void apply_form(WoPeriodChooser *self)
     return;
   WoMomentRange period = {wo_steps_get_moments(steps, MIN(a, b)).first,
                           wo_steps_get_moments(steps, MAX(a, b)).last};
-  g_autofree char *name = wo_describe_step_range(steps, MIN(a, b), MAX(a, b));
+  g_autofree char *name = wo_steps_name_period(steps, period);
   if (period.first < period.last)
     wo_session_set_period(self->session, period, name);
   else
