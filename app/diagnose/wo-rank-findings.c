@@ -353,6 +353,21 @@ static gboolean has_larger_input(const WoRankSummary *own, const WoRankSummary *
          (double)own->usual_step_peak < WO_OUTLIER_RATIO * (double)usual->usual_step_peak;
 }
 
+/* NCCL's watchdog lets go of a collective's tensors when it next looks. So DDP's first buckets may
+ * or may not outlive their successors' making, which doubles them for a while on any rank. */
+static gboolean differs_by_chance(const Job *job, guint32 index, const WoIndexVector *peers)
+{
+  const WoRankSummary *own = summary_of(job, index);
+  const WoRankPart *buffers =
+      wo_rank_parts_get(&own->parts[WO_PART_ROLE], wo_role_name(WO_ROLE_COMMUNICATION));
+  if (buffers == NULL || peers->len == 0)
+    return FALSE;
+  gint64 usual = compare_part(job, peers, WO_PART_ROLE, buffers).usual;
+  gint64 lingering = MIN(buffers->bytes - usual, usual);
+  return lingering > 0 && (double)(own->total - lingering) <
+                              WO_OUTLIER_RATIO * (double)find_usual_peer(job, peers)->total;
+}
+
 static gboolean find_difference(const Job *job, guint32 index, const WoIndexVector *all_peers,
                                 WoRankFinding *finding)
 {
@@ -360,7 +375,8 @@ static gboolean find_difference(const Job *job, guint32 index, const WoIndexVect
   g_auto(WoIndexVector) peers = {0};
   list_comparable(job, index, all_peers, &peers);
   const WoRankSummary *usual = peers.len > 0 ? find_usual_peer(job, &peers) : NULL;
-  if (usual == NULL || (double)own->total < WO_OUTLIER_RATIO * (double)usual->total)
+  if (usual == NULL || (double)own->total < WO_OUTLIER_RATIO * (double)usual->total ||
+      differs_by_chance(job, index, &peers))
     return FALSE;
 
   *finding = begin_finding(job, index, WO_RANK_FINDING_UNEVEN, WO_RANK_FIX_BALANCE_RANKS);
@@ -415,6 +431,14 @@ static void choose_leaking_rank(const Job *job, WoRankChoice *choice)
     *choice = (WoRankChoice){fastest, WO_NOTABLE_LEAK};
 }
 
+static void reconsider_outlier(const Job *job, WoRankChoice *choice)
+{
+  g_auto(WoIndexVector) peers = {0};
+  list_peers(job, choice->index, &peers);
+  if (differs_by_chance(job, choice->index, &peers))
+    *choice = (WoRankChoice){0};
+}
+
 static gboolean explains_oom(const WoRankFinding *finding)
 {
   return wo_rank_finding_is_taken_gpu(finding) && finding->shortfall >= 0 &&
@@ -425,6 +449,8 @@ void wo_rank_findings_find(WoRankFindingVector *findings, const WoRank *ranks, g
                            WoRankChoice *choice)
 {
   const Job job = {ranks, count};
+  if (choice->notable == WO_NOTABLE_OUTLIER)
+    reconsider_outlier(&job, choice);
   if (choice->notable == WO_NOTABLE_NONE)
     choose_leaking_rank(&job, choice);
   g_auto(WoIndexVector) peers = {0};

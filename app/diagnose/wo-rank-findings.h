@@ -56,8 +56,8 @@ typedef struct {
 
 typedef WO_VECTOR(WoRankFinding) WoRankFindingVector;
 
-/* Appends them, the one to act on first. Where the choice has no reason yet, a finding may give it
- * one. `ranks` are the readable ones, with the highest peak first. */
+/* Appends them, the one to act on first. The comparison may give the choice a reason, or show
+ * that an outlier is none. `ranks` are the readable ones, with the highest peak first. */
 void wo_rank_findings_find(WoRankFindingVector *findings, const WoRank *ranks, gsize count,
                            WoRankChoice *choice);
 void wo_rank_findings_clear(WoRankFindingVector *findings);

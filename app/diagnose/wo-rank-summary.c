@@ -181,7 +181,7 @@ static int compare_largest_first(gconstpointer a, gconstpointer b, gpointer unus
 static void add_part(WoRankParts *parts, WoRankPart part)
 {
   for (gsize i = 0; i < parts->largest.len; i++) {
-    if (g_str_equal(parts->largest.data[i].name, part.name)) {
+    if (g_strcmp0(parts->largest.data[i].name, part.name) == 0) {
       parts->largest.data[i].bytes += part.bytes;
       return;
     }
@@ -221,7 +221,9 @@ static void add_holders(WoRankSummary *self, const WoAnalysis *analysis)
 {
   WoRankParts *parts = &self->parts[WO_PART_HOLDER];
   const WoHolderSearch *search = analysis->holders.search;
-  parts->is_known = search != NULL;
+  if (search == NULL)
+    return;
+  parts->is_known = TRUE;
   for (gsize i = 0; i < analysis->holders.holders.len; i++) {
     const WoHolder *holder = analysis->holders.holders.data[i].holder;
     if (wo_holder_can_let_go(holder) && !wo_holder_is_left_over(holder, search) &&

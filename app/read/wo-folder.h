@@ -47,7 +47,7 @@ void wo_rank_vector_clear(WoRankVector *ranks);
 
 /* For a reader. */
 void wo_rank_take_figures(WoRank *self, const WoSnapshot *snapshot);
-void wo_rank_clear(WoRank *self);
+void wo_rank_clear(WoRank *rank);
 
 /* Reads the rank and step from a path within the folder; -1 for one that it does not tell. */
 void wo_rank_parse_name(const char *name, gint64 *rank, gint64 *step);

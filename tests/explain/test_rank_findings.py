@@ -35,6 +35,16 @@ class OddRank(RankTest):
         self.assertEqual(self.found(), [])
         self.assertEqual(self.answer()["chosen"]["reason"], "highest_peak")
 
+    def test_buckets_that_linger_on_one_rank_are_no_difference(self):
+        rebuild = ("train.py:31:step", "torch/nn/parallel/distributed.py:1500:_pre_forward")
+        for n_buckets, reason in ((2, "highest_peak"), (3, "outlier")):
+            gpus = [trained(), trained()]
+            for gpu in [gpus[0]] * n_buckets + [gpus[1]]:
+                gpu.tensor(200 * MIB, *rebuild)
+            self.save_ranks(*gpus)
+            self.assertEqual(self.answer()["chosen"]["reason"], reason)
+            self.assertEqual(len(self.found()), reason == "outlier")
+
     def test_the_line_that_one_rank_has_more_of(self):
         self.save_ranks(trained(), trained(kept=200 * MIB), trained())
         (finding,) = self.found()
