@@ -225,6 +225,7 @@ class Runner:
         self.assertIn("GPU 1: ", report)
         self.assertNotIn("caught every", report)
         self.assertEqual(report.count(", which ran out of memory\n"), 2)
+        self.assertIn("To compare them: whyoom explain ", report)
 
     def test_the_hosts_memory_counts(self):
         report = self.report_on("allocate(1); whyoom._ending.note(MemoryError()); os._exit(1)", 1)
