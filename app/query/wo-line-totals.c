@@ -63,6 +63,7 @@ static guint32 ensure_line(WoLineIndex *self, const char *path, gint64 number, g
     wo_vector_push(&self->files, (WoIndexedFile){path});
     g_hash_table_insert(self->file_numbers, (gpointer)path, GUINT_TO_POINTER(file + 1));
   }
+  g_assert(self->files.data != NULL);
   self->files.data[file].is_user |= is_user;
 
   guint32 line = wo_address_table_get(&self->line_numbers, name_line(file, (guint32)number));
@@ -277,6 +278,8 @@ static void spread_over_lines(WoLineTotals *self, const WoLineIndex *index, cons
     add_amount(&self->total, sums[id]);
     add_to_site(self, index->of_site[origin->site], sums[id].bytes);
     list_lines(index, origin, &lines);
+    if (lines.len == 0)
+      self->unplaced_bytes += sums[id].bytes;
     for (gsize i = 0; i < lines.len; i++) {
       guint32 line = lines.data[i];
       guint32 file = index->lines.data[line].file;

@@ -41,6 +41,7 @@ typedef struct {
 
 typedef struct {
   WoAmount total;
+  gint64 unplaced_bytes;  /* the part that counts on no line */
   WoLineTotal *lines;     /* by the index's numbers */
   WoAmount *files;        /* likewise */
   WoIndexVector by_bytes; /* the files that have blocks: the user's first, then larger first */

@@ -1,5 +1,6 @@
 #include "fuzz/wo-exercise.h"
 
+#include "explain/wo-code-account.h"
 #include "explain/wo-inspection.h"
 #include "explain/wo-labels.h"
 #include "export/memory-viz/wo-memory-viz.h"
@@ -71,6 +72,21 @@ static void blame_and_compare(WoScene *scene, guint variety)
   take_text(wo_comparison_to_text(diff, MAX_ROWS));
 }
 
+/* With only the recording's text, so that an input cannot name a file to read. */
+static void count_lines(WoScene *scene, guint variety)
+{
+  const WoLineIndex *index = wo_scene_get_line_index(scene);
+  WoMomentRange period = {0, pick_moment(scene, variety)};
+  g_autoptr(WoLineTotals) totals = wo_line_totals_new(index, period, variety % WO_N_MEASURES);
+  guint32 line = wo_line_totals_find_heaviest(totals, index, WO_NONE);
+  if (line == WO_NONE)
+    return;
+  g_bytes_unref(wo_line_index_make_mask(index, line));
+  g_autoptr(WoSourceFiles) files = wo_source_files_new_recorded(wo_scene_get_snapshot(scene));
+  const char *path = wo_line_index_get_file(index, wo_line_index_get_line(index, line)->file)->path;
+  g_free(wo_describe_source_doubt(wo_source_files_get(files, path)));
+}
+
 static void take_inspection(WoInspection *inspection)
 {
   take_text(wo_inspection_to_text(inspection));
@@ -87,6 +103,7 @@ static void inspect(WoScene *scene, guint variety)
   if (device->segments.extents.len > 0)
     take_inspection(wo_inspect_segment(facts, variety % device->segments.extents.len));
   wo_matches_free(wo_search(facts, wo_describe_key, variety % 2 == 0 ? "7f" : "forward"));
+  count_lines(scene, variety);
 }
 
 static void stand_in_for_memory_viz(WoScene *scene, guint variety)

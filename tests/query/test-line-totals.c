@@ -19,6 +19,7 @@ static WoSnapshot *make_snapshot(void)
       wo_symbols_add_context(&snapshot->symbols, &backward);
   wo_test_add_event(gpu, WO_ACTION_ALLOC, 0x4000, 4000)->stack =
       wo_test_stack(snapshot, LIBRARY ":9:load");
+  wo_test_add_event(gpu, WO_ACTION_ALLOC, 0x5000, 50000);
   wo_test_finish(snapshot);
   return snapshot;
 }
@@ -35,8 +36,9 @@ static void test_totals(void)
   wo_facts_init(&facts, snapshot->devices.data[0], NULL);
   g_autoptr(WoLineIndex) index = wo_line_index_new(facts.sites, NULL);
   g_autoptr(WoLineTotals) totals =
-      wo_line_totals_new(index, (WoMomentRange){4, 4}, WO_MEASURE_AT_END);
-  g_assert_cmpint(totals->total.bytes, ==, 4123);
+      wo_line_totals_new(index, (WoMomentRange){5, 5}, WO_MEASURE_AT_END);
+  g_assert_cmpint(totals->total.bytes, ==, 54123);
+  g_assert_cmpint(totals->unplaced_bytes, ==, 50000);
 
   const WoLineTotal *recursive = &totals->lines[wo_line_index_find_line(index, "net.py", 5)];
   g_assert_cmpint(recursive->amount.bytes, ==, 100);

@@ -133,8 +133,22 @@ static void test_line_leads_to_blocks(Fixture *fixture, gconstpointer data)
   WAIT_UNTIL(wo_test_state(fixture)->style.highlight == NULL);
   wo_test_input(fixture, "key Down");
   assert_highlight(fixture, "model.py:4", (guint8[]){0, 1, 1});
+  wo_test_click(fixture, wo_test_find_named("previous-line"));
+  assert_highlight(fixture, "model.py:2", (guint8[]){1, 0, 0});
   wo_test_click(fixture, wo_test_find_named("show-in-blame"));
   WAIT_UNTIL(wo_test_is_showing(fixture, "blame"));
+}
+
+static gboolean is_row_in_view(int row)
+{
+  GtkTextView *view = wo_test_find_type(GTK_SOURCE_TYPE_VIEW);
+  GtkTextIter start;
+  gtk_text_buffer_get_iter_at_line(gtk_text_view_get_buffer(view), &start, row);
+  GdkRectangle place;
+  GdkRectangle visible;
+  gtk_text_view_get_iter_location(view, &start, &place);
+  gtk_text_view_get_visible_rect(view, &visible);
+  return place.y >= visible.y && place.y + place.height <= visible.y + visible.height;
 }
 
 static char *write_code(Fixture *fixture, const char *name, const char *code)
@@ -200,6 +214,21 @@ static void test_changed_file(Fixture *fixture, gconstpointer data)
   g_assert_nonnull(wo_test_find_text("has changed since the run: line 2 is no longer code of"));
 }
 
+/* A character that breaks lines for GTK, but not for Python, must not shift the code. */
+static void test_long_file(Fixture *fixture, gconstpointer data)
+{
+  g_autoptr(GString) code = g_string_new(model_code);
+  for (int line = 5; line <= 900; line++)
+    g_string_append_printf(code, "x = %d  # \u2029\n", line);
+  g_autofree char *model = write_code(fixture, "model.py", code->str);
+  wo_preferences_add_source_path(MODEL, model);
+  open_job(fixture, FALSE);
+  wo_widget_show_source(GTK_WIDGET(fixture->window), MODEL, 700);
+  WAIT_UNTIL(shows_code("x = 700") && is_row_in_view(699) && !is_row_in_view(0));
+  GtkTextBuffer *buffer = gtk_text_view_get_buffer(wo_test_find_type(GTK_SOURCE_TYPE_VIEW));
+  g_assert_cmpint(gtk_text_buffer_get_line_count(buffer), ==, 900);
+}
+
 static void test_copy_markdown(Fixture *fixture, gconstpointer data)
 {
   g_autofree char *model = write_code(fixture, "model.py", model_code);
@@ -226,6 +255,7 @@ int main(int argc, char **argv)
     wo_test_window_add("/source/line-leads-to-blocks", test_line_leads_to_blocks, NULL);
     wo_test_window_add("/source/mapping", test_mapping, NULL);
     wo_test_window_add("/source/changed-file", test_changed_file, NULL);
+    wo_test_window_add("/source/long-file", test_long_file, NULL);
     wo_test_window_add("/source/copy-markdown", test_copy_markdown, NULL);
   }
   return g_test_run();

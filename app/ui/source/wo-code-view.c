@@ -147,6 +147,21 @@ void wo_code_view_go_to(WoCodeView *self, guint32 number)
   scroll_when_measured(self);
 }
 
+void wo_code_view_step(WoCodeView *self, gboolean is_forward)
+{
+  guint count = (guint)gtk_text_buffer_get_line_count(self->buffer);
+  guint index = MIN(find_row(self, self->marked_number), count - 1);
+  for (guint i = 0; i < count; i++) {
+    index = (index + (is_forward ? 1 : count - 1)) % count;
+    const WoGutterRow *row = wo_memory_gutter_get_row(self->gutter, index);
+    if (row != NULL && row->total.amount.count > 0) {
+      wo_code_view_go_to(self, row->number);
+      g_signal_emit(self, chosen_signal, 0);
+      return;
+    }
+  }
+}
+
 static void choose_line(WoCodeView *self, const GtkTextIter *place)
 {
   mark_row(self, (guint)gtk_text_iter_get_line(place));

@@ -17,5 +17,7 @@ void wo_code_view_show(WoCodeView *self, const WoSourceFile *file, const WoLineI
                        const WoLineTotals *totals);
 /* Marks the line, and scrolls to it. A line that is not shown clears the mark. */
 void wo_code_view_go_to(WoCodeView *self, guint32 number);
+/* Chooses the next or the previous line that has memory, going round at the ends. */
+void wo_code_view_step(WoCodeView *self, gboolean is_forward);
 /* The marked line, or NULL. */
 const WoGutterRow *wo_code_view_get_marked(WoCodeView *self);

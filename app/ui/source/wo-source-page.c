@@ -104,7 +104,7 @@ static const WoSourceFile *get_file(WoSourcePage *self)
 
 /* Showing it */
 
-static char *describe_position(WoSourcePage *self)
+static char *describe_total(WoSourcePage *self)
 {
   const WoViewState *state = wo_session_state(self->session);
   WoMomentRange period = self->answer->period;
@@ -117,6 +117,15 @@ static char *describe_position(WoSourcePage *self)
     return g_strdup_printf("%s: %s", state->period_name, total.text);
   return g_strdup_printf(_("Events %s to %s: %s"), wo_format_count(period.first).text,
                          wo_format_count(period.last - 1).text, total.text);
+}
+
+static char *describe_position(WoSourcePage *self)
+{
+  g_autofree char *total = describe_total(self);
+  gint64 unplaced = get_totals(self)->unplaced_bytes;
+  if (unplaced == 0)
+    return g_steal_pointer(&total);
+  return g_strdup_printf(_("%s, of which %s has no line"), total, wo_format_bytes(unplaced).text);
 }
 
 static void update_line_summary(WoSourcePage *self)
@@ -265,6 +274,16 @@ static void highlight_marked_line(WoSourcePage *self)
   wo_session_set_highlight(self->session, self->highlight, name);
 }
 
+static void go_to_previous_line(WoSourcePage *self)
+{
+  wo_code_view_step(self->code, FALSE);
+}
+
+static void go_to_next_line(WoSourcePage *self)
+{
+  wo_code_view_step(self->code, TRUE);
+}
+
 static void show_in_blame(WoSourcePage *self)
 {
   if (!gtk_widget_get_sensitive(self->blame_button))
@@ -357,6 +376,8 @@ static void wo_source_page_class_init(WoSourcePageClass *klass)
   gtk_widget_class_bind_template_child(widget_class, WoSourcePage, editor_button);
   gtk_widget_class_bind_template_callback(widget_class, on_file_chosen);
   gtk_widget_class_bind_template_callback(widget_class, ask_for_file);
+  gtk_widget_class_bind_template_callback(widget_class, go_to_previous_line);
+  gtk_widget_class_bind_template_callback(widget_class, go_to_next_line);
   gtk_widget_class_bind_template_callback(widget_class, show_in_blame);
   gtk_widget_class_bind_template_callback(widget_class, open_in_editor);
 }
