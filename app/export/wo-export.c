@@ -106,6 +106,12 @@ static gboolean write_image(const WoImage *image, WoFormat format, WoOutput *out
                                  : write_svg(image, output, error);
 }
 
+static void keep_colors(WoScene *scene, const WoScene *shown)
+{
+  g_autoptr(WoPalette) palette = wo_palette_copy(wo_scene_get_palette(shown));
+  wo_scene_share_palette(scene, palette);
+}
+
 /* Everything is worked out again from a copy, so no label can keep what was removed. The copy
  * numbers its allocations as the original does, and once redacted its paths need no rules. */
 static gboolean write_image_of_copy(const WoImage *image, WoFormat format, gboolean redact,
@@ -123,6 +129,7 @@ static gboolean write_image_of_copy(const WoImage *image, WoFormat format, gbool
   const WoDevice *device = wo_scene_get_device(image->scene);
   g_autoptr(WoScene) scene = wo_scene_new(
       copy, wo_snapshot_ensure_device(copy, device->kind, device->index), redact ? NULL : rules);
+  keep_colors(scene, image->scene);
   g_autofree char *name = redact ? wo_redactor_text(redactor, image->source_name, WO_TEXT_PROSE)
                                  : g_strdup(image->source_name);
   WoImage of_copy = *image;
@@ -162,8 +169,7 @@ static gboolean write_whole_recording(const WoImage *shown, WoFormat format,
   const WoDevice *same = wo_snapshot_find_device(snapshot, shown_device->kind, shown_device->index);
   g_autoptr(WoScene) scene =
       wo_scene_new(snapshot, same != NULL ? same : device, wo_scene_get_rules(shown->scene));
-  /* Hidden groups are known by their colours. */
-  wo_scene_share_palette(scene, wo_scene_get_palette(shown->scene));
+  keep_colors(scene, shown->scene);
   WoImage whole = wo_image_default(scene, shown->source_name);
   whole.view = shown->view;
   whole.style = shown->style;

@@ -15,6 +15,18 @@ WoPalette *wo_palette_new(void)
   return self;
 }
 
+WoPalette *wo_palette_copy(WoPalette *self)
+{
+  WoPalette *copy = wo_palette_new();
+  g_mutex_lock(&self->mutex);
+  for (guint attribute = 0; attribute < WO_N_ATTRIBUTES; attribute++) {
+    for (guint hue = 0; hue < WO_N_HUES; hue++)
+      copy->owners[attribute][hue] = g_strdup(self->owners[attribute][hue]);
+  }
+  g_mutex_unlock(&self->mutex);
+  return copy;
+}
+
 WoPalette *wo_palette_ref(WoPalette *self)
 {
   return g_atomic_rc_box_acquire(self);

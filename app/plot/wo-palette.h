@@ -8,6 +8,8 @@
 typedef struct WoPalette WoPalette;
 
 WoPalette *wo_palette_new(void);
+/* For a scene that should look the same, but leave this palette as it is. */
+WoPalette *wo_palette_copy(WoPalette *self);
 WoPalette *wo_palette_ref(WoPalette *self);
 void wo_palette_unref(WoPalette *self);
 

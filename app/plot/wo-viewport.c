@@ -8,6 +8,8 @@
 #define MIN_Y_LENGTH 64
 #define MAX_SQUASH 3
 #define HEADROOM 1.08
+/* Steps of fewer columns than this would beat against the pixels. */
+#define MIN_STEP_COLUMNS 8
 /* Of the trace's duration, at each end, so that the first and last states have a width. */
 #define TIME_MARGIN 0.004
 
@@ -82,6 +84,33 @@ WoMomentRange wo_viewport_moments_in(const WoViewport *self, const WoDevice *dev
   }
   WoMoment last = wo_viewport_moment_before(self, device, x.end);
   return (WoMomentRange){first, MAX(first, last)};
+}
+
+/* The moments that the events of its step lead to, if that is narrow; else just this one. */
+static WoMomentRange widen_to_step(const WoViewport *self, const WoDevice *device,
+                                   const WoSteps *steps, WoMoment moment, int n_columns)
+{
+  WoMomentRange alone = {moment, moment};
+  guint32 step = wo_steps_at(steps, moment);
+  if (step == WO_NONE)
+    return alone;
+  WoMomentRange whole = wo_steps_get_moments(steps, step);
+  double length = wo_interval_length(wo_viewport_span_of_period(self, device, whole));
+  if (length * n_columns >= MIN_STEP_COLUMNS * wo_interval_length(self->x))
+    return alone;
+  WoMomentRange in_view = wo_viewport_moments_in(self, device, self->x);
+  return (WoMomentRange){MAX(whole.first + 1, in_view.first), MIN(whole.last, in_view.last)};
+}
+
+WoMomentRange wo_viewport_column_moments(const WoViewport *self, const WoDevice *device,
+                                         const WoSteps *steps, int column, int n_columns)
+{
+  WoMomentRange own =
+      wo_viewport_moments_in(self, device, wo_interval_part(self->x, column, n_columns));
+  if (steps == NULL)
+    return own;
+  return (WoMomentRange){widen_to_step(self, device, steps, own.first, n_columns).first,
+                         widen_to_step(self, device, steps, own.last, n_columns).last};
 }
 
 gsize wo_viewport_count_events_before(const WoViewport *self, const WoDevice *device,

@@ -1,7 +1,7 @@
 /* The part of a trace that a plot shows, and how it moves. */
 #pragma once
 
-#include "model/wo-device.h"
+#include "infer/wo-steps.h"
 
 typedef enum {
   WO_AXIS_EVENTS, /* moment m covers x from m to m + 1 */
@@ -54,6 +54,11 @@ WoMoment wo_viewport_moment_at(const WoViewport *self, const WoDevice *device, d
 WoMoment wo_viewport_moment_before(const WoViewport *self, const WoDevice *device, double x);
 /* All moments in the interval, even those that last no time because their events tie. */
 WoMomentRange wo_viewport_moments_in(const WoViewport *self, const WoDevice *device, WoInterval x);
+/* Those of one pixel column. Columns that each catch another part of a step would make a pattern
+ * that the job does not have, so with `steps` one takes in all of any narrow step that it touches.
+ */
+WoMomentRange wo_viewport_column_moments(const WoViewport *self, const WoDevice *device,
+                                         const WoSteps *steps, int column, int n_columns);
 /* How many of these ascending event numbers lie left of x. */
 gsize wo_viewport_count_events_before(const WoViewport *self, const WoDevice *device,
                                       const WoIndexVector *events, double x);

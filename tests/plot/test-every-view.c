@@ -80,7 +80,7 @@ static void use_chart(WoTestCanvas *canvas, WoScene *scene, WoPlotKind kind, con
   point_at_chart(canvas, &chart, picture);
 
   WoRect strip = {0, 0, chart.area.width, WO_MINIMAP_HEIGHT};
-  wo_minimap_draw_outline(&canvas->pen, strip, device, kind, viewport.axis, picture->width);
+  wo_minimap_draw_outline(&canvas->pen, strip, scene, kind, viewport.axis, picture->width);
   wo_minimap_draw_brush(&canvas->pen, strip, device, &viewport);
 }
 

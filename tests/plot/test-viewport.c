@@ -149,8 +149,8 @@ static void test_minimap_outline(void)
   g_autoptr(WoScene) scene = make_minimap_scene();
   const WoTheme *theme = wo_theme_get(FALSE);
   g_auto(WoTestCanvas) canvas = wo_test_canvas(theme, 520, WO_MINIMAP_HEIGHT, 1);
-  wo_minimap_draw_outline(&canvas.pen, strip, wo_scene_get_device(scene), WO_PLOT_TRACE,
-                          WO_AXIS_EVENTS, (int)strip.width);
+  wo_minimap_draw_outline(&canvas.pen, strip, scene, WO_PLOT_TRACE, WO_AXIS_EVENTS,
+                          (int)strip.width);
 
   g_assert_cmphex(wo_test_canvas_color(&canvas, strip.x + 149, 6), ==, theme->cached);
   g_assert_cmphex(wo_test_canvas_color(&canvas, strip.x + 150, 6), !=, theme->cached);

@@ -64,6 +64,26 @@ static void test_from_step_to_step(Fixture *fixture, gconstpointer data)
   g_assert_cmpstr(state->period_name, ==, "Steps 3 to 7");
 }
 
+static void test_phase(Fixture *fixture, gconstpointer data)
+{
+  open_leak(fixture);
+  const WoViewState *state = wo_test_state(fixture);
+  const WoPhaseRun *run = wo_scene_get_phase_runs(state->scene)->data;
+  while (run->phase != WO_PHASE_BACKWARD || run->moments.first < moments_of_step(fixture, 2).first)
+    run++;
+  WoChart chart = chart_of(fixture);
+  double x = wo_interval_value(wo_chart_span_of_period(&chart, run->moments), 0.5);
+  double row_height = 2 * (wo_chart_y_of_steps(&chart) - chart.rows.y);
+  wo_test_click_at(fixture, wo_test_chart(fixture), x, wo_chart_y_of_steps(&chart) + row_height);
+  g_assert_cmpstr(state->period_name, ==, "Backward pass, step 2");
+  g_assert_cmpuint(state->period.first, ==, run->moments.first);
+
+  wo_test_input(fixture, "key s");
+  g_assert_cmpstr(state->period_name, ==, "Step 2");
+  wo_test_click(fixture, wo_test_find_named("clear-period"));
+  g_assert_false(wo_view_state_has_period(state));
+}
+
 static void test_dragging(Fixture *fixture, gconstpointer data)
 {
   open_leak(fixture);
@@ -135,6 +155,7 @@ int main(int argc, char **argv)
 {
   if (wo_test_window_init(&argc, &argv)) {
     wo_test_window_add("/periods/from-step-to-step", test_from_step_to_step, NULL);
+    wo_test_window_add("/periods/phase", test_phase, NULL);
     wo_test_window_add("/periods/dragging", test_dragging, NULL);
     wo_test_window_add("/groups/legend-and-menu", test_legend_and_menu, NULL);
     wo_test_window_add("/groups/reload-keeps-the-palette", test_reload_keeps_the_palette, NULL);

@@ -8,7 +8,6 @@
 #define DASH 6
 #define DASH_GAP 4
 #define LABEL_GAP 6
-#define EDGE_OVERHANG 18
 
 static WoRgb outside_color(const WoTheme *theme)
 {
@@ -63,16 +62,14 @@ static void draw_thinned_stretch(const WoChart *self, WoPen *pen)
   WoRect stretch = {self->area.x, self->area.y, width, self->area.height};
   wo_pen_fill(pen, stretch, pen->theme->background, 0.3);
   if (width < self->area.width)
-    wo_pen_fill(pen,
-                (WoRect){stretch.x + width - 1, stretch.y - EDGE_OVERHANG, 1,
-                         stretch.height + EDGE_OVERHANG},
+    wo_pen_fill(pen, (WoRect){stretch.x + width - 1, stretch.y, 1, stretch.height},
                 pen->theme->dim_text, 1);
 
   WoTextStyle style = {pen->theme->dim_text, .size = 11};
   g_autofree char *label = g_strconcat("← ", _("Thinned history"), NULL);
   style.align = wo_pen_measure(pen, label, style) + 2 * LABEL_GAP <= width;
   double x = stretch.x + width + (style.align > 0 ? -LABEL_GAP : LABEL_GAP);
-  wo_pen_text(pen, x, self->tags.y + self->tags.height / 2, label, style);
+  wo_pen_text(pen, x, self->area.y + LABEL_GAP + 2, label, style);
 }
 
 void wo_chart_draw_device(const WoChart *self, WoPen *pen)

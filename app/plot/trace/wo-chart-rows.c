@@ -162,11 +162,18 @@ static gboolean is_dense(const Row *row, gsize index)
   return width < 2.0 * reach * MIN_BOX_WIDTH;
 }
 
+static void fill_band(const Row *row, WoPen *pen, WoInterval band)
+{
+  WoRect box = {band.start, row->y, wo_interval_length(band), BOX_HEIGHT};
+  wo_pen_fill(pen, box, color_of(row, 0, TRUE, pen->theme), 1);
+}
+
 static void draw_boxes(const Row *row, WoPen *pen, gboolean has_labels)
 {
   const WoRect *rows = &row->chart->rows;
   double rows_end = rows->x + rows->width;
   double painted_to = rows->x;
+  WoInterval band = {rows->x, rows->x}; /* of dense boxes, and not yet filled */
   for (gsize i = find_box(row, 0, rows->x); i < row->len;
        i = find_box(row, i + 1, painted_to + 0.5)) {
     WoInterval span = span_of(row, i);
@@ -177,13 +184,20 @@ static void draw_boxes(const Row *row, WoPen *pen, gboolean has_labels)
     if (joins && left - painted_to < 2 * MIN_BOX_WIDTH)
       left = painted_to;
     painted_to = MIN(MAX(round(span.end), left + 1), rows_end);
-    double gap = !joins && painted_to - left >= 2 ? 1 : 0;
-    WoRect box = {left, row->y, painted_to - left - gap, BOX_HEIGHT};
-    wo_pen_fill(pen, box, color_of(row, i, joins, pen->theme), 1);
-
+    if (joins) {
+      if (left > band.end) {
+        fill_band(row, pen, band);
+        band.start = left;
+      }
+      band.end = painted_to;
+      continue;
+    }
+    WoRect box = {left, row->y, painted_to - left - (painted_to - left >= 2), BOX_HEIGHT};
+    wo_pen_fill(pen, box, color_of(row, i, FALSE, pen->theme), 1);
     if (has_labels && box.width >= MIN_LABEL_WIDTH)
       draw_label(row, i, pen, box);
   }
+  fill_band(row, pen, band);
 }
 
 /* Numbers the steps from `first` to `end` whose number is a multiple of the stride. */
@@ -251,7 +265,13 @@ char *wo_chart_find_box(const WoChart *self, double x, double y, WoMomentRange *
   if (!locate(self, x, y, &row, &index))
     return NULL;
   *moments = moments_of(&row, index);
-  return label_of(&row, index, INFINITY);
+  g_autofree char *label = label_of(&row, index, INFINITY);
+  const WoSteps *steps = steps_of(self->scene);
+  guint32 step = wo_steps_at(steps, moments->last);
+  if (row.kind == ROW_STEPS || step == WO_NONE || step != wo_steps_at(steps, moments->first + 1))
+    return g_steal_pointer(&label);
+  return g_strdup_printf(C_("a phase or an annotation", "%s, step %s"), label,
+                         wo_format_count(wo_steps_get_number(steps, step)).text);
 }
 
 static gint64 duration_of(const Row *row, gsize index)

@@ -31,9 +31,11 @@ static void draw_ooms(WoPen *pen, WoRect strip, const WoDevice *device, const Wo
   }
 }
 
-void wo_minimap_draw_outline(WoPen *pen, WoRect strip, const WoDevice *device, WoPlotKind kind,
+void wo_minimap_draw_outline(WoPen *pen, WoRect strip, const WoScene *scene, WoPlotKind kind,
                              WoAxis axis, int n_columns)
 {
+  const WoDevice *device = wo_scene_get_device(scene);
+  const WoSteps *steps = &wo_scene_get_facts(scene)->steps;
   const WoSeries *total =
       kind == WO_PLOT_TRACE ? &device->allocations.total : &device->segments.total;
   WoViewport whole = wo_viewport_whole(device, axis);
@@ -45,8 +47,7 @@ void wo_minimap_draw_outline(WoPen *pen, WoRect strip, const WoDevice *device, W
   double width = strip.width / n_columns;
   for (int column = 0; column < n_columns; column++) {
     double x = strip.x + column * width;
-    WoMomentRange moments =
-        wo_viewport_moments_in(&whole, device, wo_interval_part(whole.x, column, n_columns));
+    WoMomentRange moments = wo_viewport_column_moments(&whole, device, steps, column, n_columns);
     WoExtremes extremes = wo_series_extremes(total, moments.first, moments.last);
     double bottom = strip.y + strip.height;
     wo_pen_fill(pen, (WoRect){x, bottom, width, -(double)extremes.high * pixels_per_byte}, color,

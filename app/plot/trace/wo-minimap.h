@@ -6,7 +6,7 @@
 #define WO_MINIMAP_HEIGHT 44
 
 /* The two are apart so that the outline, which costs more and rarely changes, can be cached. */
-void wo_minimap_draw_outline(WoPen *pen, WoRect strip, const WoDevice *device, WoPlotKind kind,
+void wo_minimap_draw_outline(WoPen *pen, WoRect strip, const WoScene *scene, WoPlotKind kind,
                              WoAxis axis, int n_columns);
 void wo_minimap_draw_brush(WoPen *pen, WoRect strip, const WoDevice *device,
                            const WoViewport *viewport);

@@ -15,8 +15,6 @@
 /* Long-lived bytes last for this part of the width, and must make up this part of the height. */
 #define LASTING_PARTS 4
 #define HEIGHT_PARTS 4
-/* Steps of fewer columns than this would beat against the pixels. */
-#define MIN_STEP_COLUMNS 8
 /* Troughs and thin bands get a key from this share of the plot's area on. */
 #define NOTABLE_SHARE 0.02
 #define HEADROOM 1.08
@@ -74,27 +72,6 @@ void wo_picture_free(WoPicture *self)
   g_free(self);
 }
 
-/* Columns that each catch another part of a step would make a pattern that the job does not have.
- * So where steps are that narrow, a column takes in the whole of those it touches. */
-static WoMomentRange widen_to_steps(const WoPicture *self, WoMomentRange moments)
-{
-  const WoSteps *steps = &wo_scene_get_facts(self->scene)->steps;
-  const WoDevice *device = wo_scene_get_device(self->scene);
-  const WoViewport *view = &self->viewport;
-  const WoMoment ends[] = {moments.first, moments.last};
-  for (gsize i = 0; i < G_N_ELEMENTS(ends); i++) {
-    guint32 step = wo_steps_at(steps, ends[i]);
-    if (step == WO_NONE)
-      continue;
-    WoMomentRange whole = wo_steps_get_moments(steps, step);
-    double length = wo_viewport_moment_start(view, device, whole.last + 1) -
-                    wo_viewport_moment_start(view, device, whole.first + 1);
-    if (length * self->width < MIN_STEP_COLUMNS * wo_interval_length(view->x))
-      moments = (WoMomentRange){MIN(moments.first, whole.first + 1), MAX(moments.last, whole.last)};
-  }
-  return moments;
-}
-
 static void sample_columns(WoPicture *self)
 {
   const WoDevice *device = wo_scene_get_device(self->scene);
@@ -102,15 +79,12 @@ static void sample_columns(WoPicture *self)
   const WoSeries *line = self->kind == WO_PLOT_TRACE ? &device->reserved : &device->allocated;
 
   self->columns = g_new(WoColumn, self->width);
-  WoMomentRange in_view = wo_viewport_moments_in(view, device, view->x);
+  const WoSteps *steps = self->is_grouped ? &wo_scene_get_facts(self->scene)->steps : NULL;
   double trough_area = 0;
   for (int x = 0; x < self->width; x++) {
-    WoMomentRange moments =
-        wo_viewport_moments_in(view, device, wo_interval_part(view->x, x, self->width));
-    if (self->is_grouped)
-      moments = widen_to_steps(self, moments);
-    WoMoment first = MAX(moments.first, in_view.first);
-    WoMoment last = MIN(moments.last, in_view.last);
+    WoMomentRange moments = wo_viewport_column_moments(view, device, steps, x, self->width);
+    WoMoment first = moments.first;
+    WoMoment last = moments.last;
 
     WoExtremes total = wo_series_extremes(self->total, first, last);
     trough_area += (double)(total.high - total.low);

@@ -37,7 +37,7 @@ static void draw_outline(WoCanvas *canvas, WoPen *pen, WoRect bounds)
   const WoViewState *state = wo_canvas_state(self);
   int n_columns = (int)bounds.width * gtk_widget_get_scale_factor(GTK_WIDGET(self));
   self->outline_axis = state->viewport.axis;
-  wo_minimap_draw_outline(pen, bounds, state->device, self->kind, self->outline_axis, n_columns);
+  wo_minimap_draw_outline(pen, bounds, state->scene, self->kind, self->outline_axis, n_columns);
 }
 
 static void draw_cursor(WoMinimapView *self, WoPen *pen, WoRect strip)
