@@ -45,7 +45,7 @@ static void check_chart(Fixture *fixture, const char *page)
   WoChartView *view = wo_test_chart(fixture);
   const WoPicture *picture = wo_chart_view_get_picture(view);
   int scale = gtk_widget_get_scale_factor(GTK_WIDGET(view));
-  g_assert_cmpuint(picture->bands.len, >, 0);
+  g_assert_cmpuint(picture->is_grouped ? picture->summary.n_parts : picture->bands.len, >, 0);
   g_assert_cmpint(picture->width, ==, (gint64)wo_chart_view_get_chart(view).area.width * scale);
 }
 
