@@ -80,7 +80,7 @@ static void test_folder(Fixture *fixture, gconstpointer data)
   g_assert_true(says("ranks-fix", "Fix: "));
   assert_lines_are_true(shown_ranks());
 
-  gtk_widget_activate_action(GTK_WIDGET(fixture->window), "view.export", NULL);
+  wo_test_input(fixture, "key ctrl+e");
   WAIT_UNTIL(wo_test_find_type(WO_TYPE_EXPORT_WINDOW));
   g_autoptr(GFile) target = g_file_new_build_filename(fixture->folder, "all.html", NULL);
   wo_export_window_start(wo_test_find_type(WO_TYPE_EXPORT_WINDOW), target);
