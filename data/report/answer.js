@@ -60,8 +60,9 @@ function rank(items, columns, measure) {
 }
 
 export class Answer {
-  // Both ends are moments at which the ledger is exact.
-  constructor(device, { first, last }) {
+  // Both ends are moments at which the ledger is exact. A `filter` is a mask of the leaves to count.
+  constructor(device, { first, last }, filter = null) {
+    this.filter = filter;
     this.device = device;
     this.first = first;
     this.last = last;
@@ -78,6 +79,7 @@ export class Answer {
     const birth = ledger.birth[row];
     const death = ledger.death[row];
     if (birth > this.last || death <= this.first) return;
+    if (this.filter && !this.filter[ledger.leaf[row]]) return;
     const size = ledger.size[row];
     const count = ledger.count[row];
     if (birth > this.first) {

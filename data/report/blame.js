@@ -240,8 +240,8 @@ function makeActive(row, key, onClick) {
   row.addEventListener("keydown", (event) => event.key === "Enter" && row.click());
 }
 
-function describeRoles({ device, answer }) {
-  if (!device.groupings.includes("role")) return "";
+function describeRoles({ device, grouping, answer }) {
+  if (grouping === "role" || !device.groupings.includes("role")) return "";
   const roles = answer.rankGroups(rootOf(device, "role").children, "peak").first(Infinity);
   const { label } = device.colorings.find(({ name }) => name === "role");
   const parts = roles.map(({ item, figures }) =>

@@ -60,6 +60,7 @@ function openingState(opening) {
     detail,
     hideFreed,
     measure: "net",
+    filtersTable: highlight?.isFilter ?? false,
     period: periodBetween(device, opening.periodFirst, opening.periodLast),
     selected: exportedSelection(device, view),
     highlight: highlight ? highlightOfMark(device, highlight.bit, highlight.name) : null,
@@ -109,6 +110,11 @@ function groupingChoices() {
   return colorings.filter(({ name }) => groupings.includes(name));
 }
 
+// A row's own highlight would leave the table only that row.
+function canFilter() {
+  return pageState.highlight?.group === null;
+}
+
 function showTableControls() {
   const { device, inspected, period, grouping } = pageState;
   const groupings = groupingChoices();
@@ -116,6 +122,8 @@ function showTableControls() {
   const range = period && { label: namePeriod(device, period) };
   fillSelect(byId("blame-moment"), [...device.moments, range].filter(Boolean), range ?? inspected);
   byId("clear-period").hidden = !period;
+  byId("filter-control").hidden = !canFilter();
+  byId("filter").checked = pageState.filtersTable;
 }
 
 function showPlotControls() {
@@ -141,7 +149,10 @@ function showPlotControls() {
 function showAnswer() {
   const { device, period, inspected: { moment }, answer } = pageState;
   const question = period ?? { first: moment, last: moment };
-  if (!isSamePeriod(answer, question)) pageState.answer = new Answer(device, question);
+  const filter = canFilter() && pageState.filtersTable ? pageState.highlight.leaves : null;
+  if (!isSamePeriod(answer, question) || answer.filter !== filter) {
+    pageState.answer = new Answer(device, question, filter);
+  }
   showTableControls();
   showDetails(pageState);
   showBlame(pageState, tableActions);
@@ -259,6 +270,7 @@ function watchControls() {
   on("grouping", "change", (it) => chooseColoring(groupingChoices()[it.selectedIndex]));
   on("clear-period", "click", () => choosePeriod(null));
   on("clear-highlight", "click", () => update({ highlight: null }));
+  on("filter", "change", (box) => updateMarks({ filtersTable: box.checked }));
   on("time", "change", (box) => chooseAxis(box.checked));
   on("hide-freed", "change", (box) => update({ hideFreed: box.checked }));
   on("detail", "input", (slider) => {

@@ -12,7 +12,11 @@ function rankRow(cells, tag) {
 function rankTable({ columns, rows, chosen }) {
   const lines = rows.map((cells) => rankRow(cells, "td"));
   lines[chosen].classList.add("chosen");
-  const table = element("table", element("thead", rankRow(columns, "th")), element("tbody", lines));
+  const table = element(
+    "table.ruled",
+    element("thead", rankRow(columns, "th")),
+    element("tbody", lines),
+  );
   const frame = element("div.rank-table", table);
   frame.tabIndex = 0;
   return frame;

@@ -9,7 +9,7 @@ import recordings
 import tap
 from browser import SHIFT
 from command import FIXTURES
-from exporting import MARKUP, fixture
+from exporting import MARKUP, fixture, load
 from pickles import BASE, MIB
 from reporting import TOP_ROWS, ReportCase, numbers_in
 
@@ -235,6 +235,14 @@ class Tree(ReportCase):
         self.assertEqual(page.text("#stacks [aria-pressed=true]"), "Groups")
         self.assertTrue(page.get("#time", "checked"))
         self.assertEqual(page.text("#clear-highlight"), "size>1MiB")
+        everything = self.column_of_bytes("#tree tfoot [data-measure=allocated]")
+        page.click(page.point("#filter"))
+        events = load(fixture("train_python"))["device_traces"][0][1000:3000]
+        sizes = [each["size"] for each in events if each["action"] == "alloc"]
+        self.assertEqual(everything, [sum(sizes)])
+        large = self.column_of_bytes("#tree tfoot [data-measure=allocated]")
+        self.assertEqual(large, [sum(size for size in sizes if size > MIB)])
+
         highlighted = self.pixels()
         page.click(page.point("#clear-highlight"))
         self.assertNotEqual(self.pixels(), highlighted)

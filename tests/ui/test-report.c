@@ -40,6 +40,7 @@ static void test_opens_on_the_view(Fixture *fixture, gconstpointer data)
   g_assert_cmpint(json_object_get_int_member(opening, "periodLast"), ==, 600);
   JsonObject *highlight = json_object_get_object_member(opening, "highlight");
   g_assert_cmpstr(json_object_get_string_member(highlight, "name"), ==, "A <b>name");
+  g_assert_false(json_object_get_boolean_member(highlight, "isFilter"));
 
   JsonArray *devices = json_object_get_array_member(json_node_get_object(root), "devices");
   JsonObject *device = json_array_get_object_element(devices, 0);

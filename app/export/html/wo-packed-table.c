@@ -74,6 +74,14 @@ guint32 wo_packed_table_get_length(const WoPackedTable *self)
   return self->length;
 }
 
+gsize wo_packed_table_get_size(const WoPackedTable *self)
+{
+  gsize size = 0;
+  for (guint i = 0; i < self->n_columns; i++)
+    size += self->columns[i].bytes.len;
+  return size;
+}
+
 void wo_packed_table_finish(WoPackedTable *self, JsonBuilder *builder, const char *key)
 {
   wo_json_begin_object(builder, key);

@@ -17,6 +17,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoPackedTable, wo_packed_table_free)
 /* Takes a value for each column. Each is held to ±2^50, so that JavaScript's sums stay exact. */
 void wo_packed_table_add_row(WoPackedTable *self, const gint64 *values);
 guint32 wo_packed_table_get_length(const WoPackedTable *self);
+/* In bytes, before base64. */
+gsize wo_packed_table_get_size(const WoPackedTable *self);
 
 /* Adds the member {"length": N, "packed": {NAME: TEXT...}}. No row may be added afterwards. */
 void wo_packed_table_finish(WoPackedTable *self, JsonBuilder *builder, const char *key);

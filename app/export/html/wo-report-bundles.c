@@ -13,6 +13,7 @@
 #define PLACE_MASK 0xffff
 /* In a loop most bundles repeat, and take a byte or two each. */
 #define BUNDLES_PER_LISTED 2
+#define BYTES_PER_LISTED 20
 #define SHRINK_MARGIN 0.8
 
 typedef WO_VECTOR(WoSortItem) Items;
@@ -160,7 +161,7 @@ static void fit_bundles(WoReportDevice *self, Bundles *bundles)
 
 /* `birth` is a row of the kept moments. A `span` of 0 stands for "to the end", and one of 1 for a
  * death by the same kept moment. */
-static void add_tables(const WoReportDevice *self, Bundles *bundles)
+static void add_tables(WoReportDevice *self, Bundles *bundles)
 {
   g_autoptr(WoPackedTable) kept = wo_packed_table_new("moment");
   for (gsize i = 0; i < self->kept.len; i++)
@@ -176,6 +177,8 @@ static void add_tables(const WoReportDevice *self, Bundles *bundles)
                                               key & PLACE_MASK, amount->bytes, amount->count});
   }
   wo_packed_table_finish(table, self->builder, "bundles");
+  self->spent_on_bundles =
+      (guint32)MIN(wo_packed_table_get_size(table) / BYTES_PER_LISTED, self->budget / 2);
 }
 
 void wo_report_add_bundles(WoReportDevice *self)

@@ -7,5 +7,6 @@
 
 #include "export/html/wo-report-device.h"
 
-/* After the leaves, and before the series. Adds nothing where every allocation is listed. */
+/* After the leaves, and before the extents and the series. Adds nothing where every allocation is
+ * listed. */
 void wo_report_add_bundles(WoReportDevice *self);

@@ -23,6 +23,7 @@ typedef struct {
   WoIndexVector colorings;     /* the attributes on offer */
   guint32 *leaf_of_allocation; /* see wo-report-leaves.h */
   WoIndexVector kept;          /* ascending moments; see wo-report-bundles.h */
+  guint32 spent_on_bundles;    /* of the budget */
   guint32 *row_of_allocation;  /* WO_NONE for one that is not listed */
   GPtrArray *omissions;        /* sentences on what was summarised */
   guint n_summarised_maps;

@@ -94,8 +94,8 @@ static void add_timeline(WoReportDevice *self, WoStackingKind kind, WoIndexVecto
   gboolean is_segments = kind == WO_STACKING_SEGMENTS;
   const WoFacts *facts = wo_scene_get_facts(self->scene);
   const WoStacking *stacking = wo_scene_get_stacking(self->scene, kind);
-  g_autofree guint64 *chosen =
-      choose_extents(self, stacking, is_segments ? self->budget / 4 : self->budget);
+  g_autofree guint64 *chosen = choose_extents(
+      self, stacking, is_segments ? self->budget / 4 : self->budget - self->spent_on_bundles);
   guint32 selected = get_selected(self, kind);
 
   g_autoptr(WoPackedTable) table = wo_packed_table_new(EXTENT_COLUMNS);

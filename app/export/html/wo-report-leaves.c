@@ -55,7 +55,7 @@ static gboolean is_grouping(const WoReportDevice *self, WoAttributeId id)
 /* The groups that are largest at one of the report's moments come first. */
 static WoSortItem *rank_keys(const WoReportDevice *self, const WoAttributeKeys *keys)
 {
-  WoSortItem *order = g_new(WoSortItem, keys->n_keys);
+  WoSortItem *order = g_new0(WoSortItem, keys->n_keys + 1);
   for (guint32 key = 0; key < keys->n_keys; key++)
     order[key] = (WoSortItem){G_MAXUINT64, key};
   for (gsize i = 0; i < self->moments.len; i++) {

@@ -75,6 +75,7 @@ static const struct {
     {"noTrace", N_("This snapshot has no trace; this is its final state")},
     {"nothingReserved", N_("Nothing is reserved at this event")},
     {"omissions", N_("What was summarised")},
+    {"onlyHighlighted", N_("Only what is highlighted")},
     {"oomCount", N_("Out-of-memory events: %s")},
     {"paler", N_("Paler: only part of the time")},
     {"partialGroups", N_("the total is exact, but groups may have more in the grey on top, whose "

@@ -85,7 +85,7 @@ static gboolean add_device(Report *self, JsonBuilder *builder, WoReportSymbols *
 {
   static void (*const parts[])(WoReportDevice *) = {
       wo_report_choose_moments, wo_report_add_overview, wo_report_add_leaves,
-      wo_report_add_extents,    wo_report_add_bundles,  wo_report_add_series,
+      wo_report_add_bundles,    wo_report_add_extents,  wo_report_add_series,
       wo_report_add_moments,    wo_report_add_remedies,
   };
   const WoDevice *device = self->snapshot->devices.data[index];
@@ -123,6 +123,7 @@ static void add_highlight(const WoImage *image, JsonBuilder *builder)
   wo_json_begin_object(builder, "highlight");
   wo_json_add_int(builder, "bit", WO_REPORT_HIGHLIGHT_BIT);
   wo_json_add_string(builder, "name", name);
+  wo_json_add_bool(builder, "isFilter", image->highlight_is_filter);
   json_builder_end_object(builder);
 }
 

@@ -30,12 +30,13 @@ typedef struct {
   WoMoment moment;
   guint32 selected_allocation; /* either may be WO_NONE */
   guint32 selected_segment;
-  WoMomentRange period;       /* may be empty */
-  const char *highlight_name; /* for a report; may be NULL */
-  double bytes_per_pixel;     /* Segments; 0 fits the map to the picture */
-  double scroll;              /* Segments and Flame */
-  WoBlockChoice flame_blocks; /* without a period of its own, it has that of `moment` */
-  guint32 flame_root;         /* the zoomed node of their wo_flame_new() */
+  WoMomentRange period;         /* may be empty */
+  const char *highlight_name;   /* for a report; may be NULL */
+  gboolean highlight_is_filter; /* the report's table then keeps to it */
+  double bytes_per_pixel;       /* Segments; 0 fits the map to the picture */
+  double scroll;                /* Segments and Flame */
+  WoBlockChoice flame_blocks;   /* without a period of its own, it has that of `moment` */
+  guint32 flame_root;           /* the zoomed node of their wo_flame_new() */
 
   /* A tree to draw in place of the moment's, and what it shows. It needs no scene. */
   const WoFlame *flame;

@@ -97,6 +97,7 @@ WoImage wo_page_stack_to_image(GtkStack *self, WoSession *session, const char *s
   image.moment = state->cursor;
   image.period = state->period;
   image.highlight_name = state->highlight_name;
+  image.highlight_is_filter = state->filter == state->style.highlight;
   image.selected_allocation = state->selection.allocation;
   image.selected_segment =
       is_cache ? wo_session_selected_segment(session) : state->selection.segment;
