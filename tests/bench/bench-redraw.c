@@ -1,8 +1,12 @@
-/* Times whole frames of the plots on one snapshot, and prints them as JSON for run.py.
+/* Times whole frames of the plots and tables on one snapshot, and prints them as JSON for run.py.
  *
  *   bench-redraw FILE [CASE...]
  *
  * A frame is everything that the window does for a new view, on one thread. Times are CPU time. */
+#include "explain/wo-blame-tree.h"
+#include "explain/wo-labels.h"
+#include "explain/wo-period-account.h"
+#include "plot/flame/wo-flame.h"
 #include "plot/segments/wo-segment-map.h"
 #include "plot/trace/wo-minimap.h"
 #include "read/wo-load.h"
@@ -16,6 +20,7 @@
 #define N_FRAMES 41
 #define FEWEST_EVENTS_IN_VIEW 300
 #define HIGHLIGHT_EVERY 97
+#define ROWS_IN_VIEW 30
 
 typedef struct {
   WoScene *scene;
@@ -24,6 +29,7 @@ typedef struct {
   GRand *random;
   GBytes *highlight;
   WoPicture *picture; /* of the latest frame */
+  WoBlameTree *tree;
 } Bench;
 
 typedef struct Case Case;
@@ -37,6 +43,7 @@ struct Case {
   WoPlotKind kind;
   gboolean highlights;
   WoStackMode stack;
+  WoMeasure measure;
 };
 
 static const WoRect chart_bounds = {0, 0, WIDTH, HEIGHT - WO_MINIMAP_HEIGHT};
@@ -137,6 +144,43 @@ static void seek_frame(Bench *bench, const Case *self, double progress)
   wo_segment_map_draw(map, &bench->pen, &frame, &style, &(WoMapView){0, WO_NONE, WO_NONE, WO_NONE});
 }
 
+static void fill_blame(Bench *bench, WoMomentRange period)
+{
+  g_autoptr(WoPeriodIndex) index = wo_scene_index_blame(bench->scene, WO_BY_SITE, NULL);
+  wo_blame_tree_set_answer(bench->tree, wo_scene_get_facts(bench->scene), index,
+                           wo_period_query(index, period));
+  const WoIndexVector *rows = wo_blame_tree_get_rows(bench->tree);
+  for (gsize row = 0; row < MIN(rows->len, ROWS_IN_VIEW); row++) {
+    for (WoBlameColumn column = WO_BLAME_NET; column < WO_N_BLAME_COLUMNS; column++)
+      wo_blame_tree_format(bench->tree, rows->data[row], column);
+  }
+}
+
+static void fill_blocks(Bench *bench, const WoBlockChoice *choice)
+{
+  const WoFacts *facts = wo_scene_get_facts(bench->scene);
+  g_auto(WoIndexVector) blocks = {0};
+  wo_block_choice_list(choice, bench->device, &blocks);
+  wo_blocks_sort(facts, wo_describe_key, WO_BLOCK_SIZE, TRUE, &blocks);
+  for (gsize row = 0; row < MIN(blocks.len, ROWS_IN_VIEW); row++) {
+    for (WoBlockColumn column = 0; column < WO_N_BLOCK_COLUMNS; column++)
+      g_free(wo_describe_block_cell(facts, blocks.data[row], column));
+  }
+}
+
+/* A range is dragged out from near the start to the end. This makes Blame's rows, its list of
+ * blocks and its flame graph, down to the text of the cells; GTK would draw that. */
+static void tables_frame(Bench *bench, const Case *self, double progress)
+{
+  WoMoment end = wo_device_last_moment(bench->device);
+  WoMoment first = end / 20;
+  WoMomentRange period = {first, first + 1 + (WoMoment)(progress * (end - first))};
+  WoBlockChoice choice = {period, self->measure};
+  fill_blame(bench, period);
+  fill_blocks(bench, &choice);
+  wo_flame_free(wo_flame_new(wo_scene_get_sites(bench->scene), &choice));
+}
+
 static const Case cases[] = {
     {"pan", pan_frame, WO_DEFAULT_DETAIL},
     {"zoom", zoom_frame, WO_DEFAULT_DETAIL},
@@ -153,6 +197,8 @@ static const Case cases[] = {
     {"zoom_highlight", zoom_frame, WO_DEFAULT_DETAIL, .highlights = TRUE},
     {"hover", hover_frame, WO_DEFAULT_DETAIL},
     {"segments_seek", seek_frame},
+    {"drag_tables", tables_frame, .measure = WO_MEASURE_STILL_ALIVE},
+    {"drag_tables_at_peak", tables_frame, .measure = WO_MEASURE_AT_PEAK},
 };
 
 static double cpu_milliseconds(void)
@@ -217,10 +263,11 @@ static void measure(WoSnapshot *snapshot, const WoDevice *device, const char *co
   g_autoptr(WoScene) scene = wo_scene_new(snapshot, device, NULL);
   g_autoptr(GRand) random = g_rand_new();
   g_autoptr(GBytes) highlight = make_highlight(device);
+  g_autoptr(WoBlameTree) tree = wo_blame_tree_new();
   cairo_surface_t *canvas = cairo_image_surface_create(CAIRO_FORMAT_ARGB32, WIDTH, HEIGHT);
   cairo_t *cr = cairo_create(canvas);
 
-  Bench bench = {scene, device, .random = random, .highlight = highlight};
+  Bench bench = {scene, device, .random = random, .highlight = highlight, .tree = tree};
   wo_pen_init(&bench.pen, cr, wo_theme_get(FALSE), NULL);
   run_cases(&bench, names);
 

@@ -4,7 +4,7 @@
 sections (default: all):
   load      whole commands on a training loop of 100 thousand, 1 million and 10 million events
   shapes    the same on all-alive and first-in-first-out traces, which expose quadratic work
-  redraw    pan, zoom, slider and seek inside one process
+  redraw    pan, zoom, slider, seek and the tables of a dragged range, inside one process
   capture   what recording costs a job, beside PyTorch's own history; installs PyTorch
   holders   a search for who holds the tensors, beside gc.collect(); installs PyTorch
   forecast  a prediction for another batch, and the ranking of remedies; installs PyTorch
@@ -63,7 +63,7 @@ MAX_REPORT_MB = 10.0
 MAX_GROWTH = 12.0
 MAX_REDRAW_GROWTH = 2.0
 
-FRAME_CASES = ("pan", "zoom", "slider", "pan_stacked", "zoom_stacked")
+FRAME_CASES = ("pan", "zoom", "slider", "pan_stacked", "zoom_stacked", "drag_tables")
 FRAME_MS = 1000 / 60
 # Every other case has to feel instant.
 INSTANT_MS = 100.0

@@ -1,5 +1,6 @@
 #include "ui/plots/wo-period-bar.h"
 
+#include "explain/wo-period-account.h"
 #include "ui/state/wo-cursor-query.h"
 #include "ui/widgets/wo-widgets.h"
 
@@ -61,8 +62,7 @@ static char *name_period(const WoViewState *state)
 {
   if (state->period_name != NULL)
     return g_strdup(state->period_name);
-  return g_strdup_printf(_("Events %s to %s"), wo_format_count(state->period.first).text,
-                         wo_format_count(state->period.last - 1).text);
+  return wo_describe_event_range(state->period);
 }
 
 static void on_changed(gpointer bar, WoChanges changes)
