@@ -109,10 +109,11 @@ export class Picture {
     return chosen;
   }
 
-  // A grey band would hide whose memory goes on growing once it is too small for a band.
+  // A grey band would hide whose memory goes on growing once it is too small for a band, and how
+  // much of it is highlighted.
   showsGroupsInSummary(inView) {
     const { listed, ledger, groups, state } = this.stacking;
-    if (this.drawnCount < MIN_DETAIL || state.highlight || groups.length === 0) return false;
+    if (groups.length === 0 || (this.drawnCount < MIN_DETAIL && !state.highlight)) return false;
     const count = listed.birth.reduce((sum, _, row) => sum + this.isInView(row, inView), 0);
     return this.drawnCount < count || ledger !== listed;
   }

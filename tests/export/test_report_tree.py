@@ -227,6 +227,13 @@ class Tree(ReportCase):
         page.click(page.point("#legend button"), modifiers=SHIFT)
         self.assertEqual(page.get_all("#legend [aria-pressed=false]", "textContent"), [weights])
 
+    def test_a_highlight_shows_at_any_detail(self):
+        source = LeakingJob(40, 20).save(self.folder / "job.whyoom")
+        self.open(source, "--detail=1", "--highlight=size<1MiB")
+        heights = self.count_pixels(0.9)
+        self.assertGreater(heights[label_of(LEAK_LINE)], 40)
+        self.assertEqual(heights[label_of(WEIGHTS_LINE)], 0)
+
     def test_it_opens_on_what_the_options_ask_for(self):
         options = ["--range=1000:2999", "--color=role", "--stack=groups", "--axis=time"]
         page = self.open(fixture("train_python"), *options, "--highlight=size>1MiB")
