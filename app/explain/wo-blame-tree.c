@@ -254,7 +254,8 @@ static char *make_path(WoBlameTree *self, guint32 group)
 static gboolean starts_expanded(const WoBlameTree *self, guint32 group)
 {
   gint64 total = wo_period_index_get_groups(self->index)->total;
-  return self->groups[group].bytes > total / 3 && find_library_line(self, group) != WO_NONE;
+  return self->groups[group].bytes > total / 4 && find_library_line(self, group) != WO_NONE &&
+         wo_blame_tree_find_site(self, group)->kind == WO_SITE_LINE;
 }
 
 static gboolean find_expansion(WoBlameTree *self, guint32 group)

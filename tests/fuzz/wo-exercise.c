@@ -103,6 +103,9 @@ static void inspect(WoScene *scene, guint variety)
   if (device->segments.extents.len > 0)
     take_inspection(wo_inspect_segment(facts, variety % device->segments.extents.len));
   wo_matches_free(wo_search(facts, wo_describe_key, variety % 2 == 0 ? "7f" : "forward"));
+  wo_matches_free(wo_search(facts, wo_describe_key, "size>1 -role:inputs -line:a step>1"));
+  g_autoptr(WoPeriodIndex) index = wo_scene_index_blame(scene, WO_BY_SITE, NULL);
+  g_free(wo_period_query(index, (WoMomentRange){variety % 7, WO_NEVER}));
   count_lines(scene, variety);
 }
 

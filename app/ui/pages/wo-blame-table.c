@@ -66,6 +66,7 @@ static void fill_name(WoBlameTable *self, guint32 group, WoCellContent *content)
 {
   const char *filter = state_of(self)->filter_name;
   if (group == WO_NONE) {
+    content->is_bold = TRUE;
     content->text =
         filter != NULL ? g_strdup_printf(_("Total of %s"), filter) : g_strdup(_("Total"));
     return;
@@ -84,7 +85,6 @@ static void fill(gpointer owner, guint row, guint column, WoCellContent *content
 {
   WoBlameTable *self = owner;
   guint32 group = group_at(self, row);
-  content->is_bold = group == WO_NONE;
   if (column == WO_BLAME_NAME) {
     fill_name(self, group, content);
     return;
@@ -189,7 +189,10 @@ static void choose(gpointer owner, guint row)
   }
   g_autoptr(GBytes) mask = wo_period_index_make_mask(wo_blame_tree_get_index(self->tree), group);
   set_chosen(self, group, mask);
-  wo_session_set_highlight(self->session, mask, wo_blame_tree_get_label(self->tree, group));
+  const WoGroup *chosen = wo_blame_tree_get_group(self->tree, group);
+  g_autofree char *name =
+      wo_describe_key(wo_scene_get_facts(state_of(self)->scene), chosen->attribute, chosen->key);
+  wo_session_set_highlight(self->session, mask, name);
   wo_session_select(self->session, (WoSelection){find_largest(self, mask), WO_NONE},
                     state_of(self)->cursor);
 }
@@ -284,8 +287,11 @@ static void take_answer(GtkWidget *widget, gpointer data)
 {
   WoBlameTable *self = WO_BLAME_TABLE(widget);
   Answer *answer = data;
-  if (answer->index != wo_blame_tree_get_index(self->tree))
+  const WoPeriodIndex *old_index = wo_blame_tree_get_index(self->tree);
+  if (old_index != NULL && old_index != answer->index) {
     set_chosen(self, WO_NONE, NULL);
+    wo_virtual_table_scroll_to(self->table, 0);
+  }
   self->shown_grouping = answer->grouping;
   wo_blame_tree_set_answer(self->tree, wo_scene_get_facts(state_of(self)->scene), answer->index,
                            g_steal_pointer(&answer->figures));
@@ -353,7 +359,7 @@ static void add_columns(WoVirtualTable *table)
   wo_virtual_table_add_column(table, "", WO_CELL_TREE, 12);
   wo_virtual_table_add_column(table, _("Size"), WO_CELL_NUMBER, 9);
   wo_virtual_table_add_column(table, _("Share"), WO_CELL_BAR, 6);
-  wo_virtual_table_add_column(table, _("Blocks"), WO_CELL_NUMBER, 9);
+  wo_virtual_table_add_column(table, _("Blocks"), WO_CELL_NUMBER, 11);
   wo_virtual_table_add_column(table, _("Net Change"), WO_CELL_NUMBER, 10);
   wo_virtual_table_add_column(table, _("Still Alive"), WO_CELL_NUMBER, 9);
   wo_virtual_table_add_column(table, _("Allocated"), WO_CELL_NUMBER, 9);

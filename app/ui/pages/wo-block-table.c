@@ -174,8 +174,10 @@ static void on_changed(gpointer table, WoChanges changes)
     wo_virtual_table_blank(self->table);
     show_columns(self);
   }
-  if (changes & WO_CHANGED_HIGHLIGHT)
+  if (changes & WO_CHANGED_HIGHLIGHT) {
     show_title(self);
+    wo_virtual_table_scroll_to(self->table, 0);
+  }
   if (changes & WO_CHANGED_SELECTION) {
     self->seeks_selection = TRUE;
     show_selection(self);

@@ -2,6 +2,10 @@
 
 #include "ui/widgets/wo-row-model.h"
 
+/* Making and dropping rows costs GTK more than a frame, so while their number keeps changing, as in
+ * a drag, the spare ones stay and are empty. */
+#define TRIM_DELAY_MS 300
+
 typedef struct {
   WoVirtualTable *table;
   GtkColumnViewColumn *view;
@@ -21,7 +25,8 @@ struct _WoVirtualTable {
   WoRowModel *rows;
   GtkSingleSelection *selection;
   GPtrArray *columns;
-  guint n_rows;
+  guint n_rows; /* the model may have spare ones after these */
+  guint trim_source;
   const Column *sorted_by;
   gboolean is_descending;
   gboolean is_quiet;
@@ -96,18 +101,35 @@ static void refill_below(WoVirtualTable *self, GtkWidget *widget)
   }
 }
 
-void wo_virtual_table_refresh(WoVirtualTable *self, guint n_rows)
+static void fit_model(WoVirtualTable *self)
 {
   self->is_quiet = TRUE;
-  self->n_rows = n_rows;
-  wo_row_model_resize(self->rows, n_rows);
+  wo_row_model_resize(self->rows, self->n_rows);
   self->is_quiet = FALSE;
+}
+
+static void trim_rows(gpointer table)
+{
+  WoVirtualTable *self = table;
+  self->trim_source = 0;
+  fit_model(self);
+}
+
+void wo_virtual_table_refresh(WoVirtualTable *self, guint n_rows)
+{
+  self->n_rows = n_rows;
+  g_clear_handle_id(&self->trim_source, g_source_remove);
+  if (n_rows < g_list_model_get_n_items(G_LIST_MODEL(self->rows)))
+    self->trim_source = g_timeout_add_once(TRIM_DELAY_MS, trim_rows, self);
+  else
+    fit_model(self);
   refill_below(self, self->list);
 }
 
 void wo_virtual_table_blank(WoVirtualTable *self)
 {
   self->n_rows = 0;
+  g_clear_handle_id(&self->trim_source, g_source_remove);
   refill_below(self, self->list);
 }
 
@@ -300,6 +322,7 @@ static void wo_virtual_table_dispose(GObject *object)
   WoVirtualTable *self = WO_VIRTUAL_TABLE(object);
   self->n_rows = 0;
   self->is_quiet = TRUE;
+  g_clear_handle_id(&self->trim_source, g_source_remove);
   g_clear_pointer(&self->menu, gtk_widget_unparent);
   g_clear_pointer(&self->scroller, gtk_widget_unparent);
   G_OBJECT_CLASS(wo_virtual_table_parent_class)->dispose(object);
