@@ -1,7 +1,7 @@
 #include "ui/source/wo-source-page.h"
 
 #include "explain/wo-code-account.h"
-#include "explain/wo-labels.h"
+#include "explain/wo-period-account.h"
 #include "read/code/wo-local-file.h"
 #include "ui/plots/wo-chart-view.h"
 #include "ui/source/wo-code-view.h"
@@ -10,20 +10,13 @@
 #include "ui/state/wo-preferences.h"
 #include "ui/widgets/wo-file-dialog.h"
 #include "ui/widgets/wo-navigation-bar.h"
-#include "ui/widgets/wo-widgets.h"
+#include "ui/widgets/wo-period-chooser.h"
 
 #include <glib/gi18n.h>
 
 /* What the gutter can show for a period, in the order of the menu. */
-static const struct {
-  WoMeasure measure;
-  const char *label;
-} measures[] = {
-    {WO_MEASURE_STILL_ALIVE, N_("Still alive")},
-    {WO_MEASURE_ALLOCATED, N_("Allocated")},
-    {WO_MEASURE_FREED, N_("Freed")},
-    {WO_MEASURE_AT_PEAK, N_("At the peak")},
-};
+static const WoMeasure measures[] = {WO_MEASURE_STILL_ALIVE, WO_MEASURE_ALLOCATED, WO_MEASURE_FREED,
+                                     WO_MEASURE_AT_PEAK};
 
 typedef struct {
   WoMomentRange period;
@@ -40,6 +33,7 @@ struct _WoSourcePage {
   GBytes *highlight;   /* the last that a line has set, or NULL */
 
   GtkPaned *paned;
+  GtkBox *bar;
   GtkLabel *position;
   GtkDropDown *measure_picker;
   GtkStack *content;
@@ -74,7 +68,7 @@ static gpointer make_answer(const WoQuestion *question)
     return answer;
   }
   for (gsize i = 0; i < G_N_ELEMENTS(measures); i++)
-    answer->totals[i] = wo_line_totals_new(index, answer->period, measures[i].measure);
+    answer->totals[i] = wo_line_totals_new(index, answer->period, measures[i]);
   return answer;
 }
 
@@ -106,26 +100,24 @@ static const WoSourceFile *get_file(WoSourcePage *self)
 
 static char *describe_total(WoSourcePage *self)
 {
-  const WoViewState *state = wo_session_state(self->session);
-  WoMomentRange period = self->answer->period;
-  WoLabel total = wo_format_bytes(get_totals(self)->total.bytes);
-  if (!is_for_period(self->answer)) {
-    g_autofree char *when = wo_describe_moment(state->device, period.last);
-    return g_strdup_printf(_("%s: %s requested"), when, total.text);
-  }
-  if (state->period_name != NULL)
-    return g_strdup_printf("%s: %s", state->period_name, total.text);
-  return g_strdup_printf(_("Events %s to %s: %s"), wo_format_count(period.first).text,
-                         wo_format_count(period.last - 1).text, total.text);
+  const WoLineTotals *totals = get_totals(self);
+  g_autofree char *total = is_for_period(self->answer)
+                               ? g_strdup(wo_format_bytes(totals->total.bytes).text)
+                               : wo_describe_period_change(wo_session_state(self->session)->device,
+                                                           self->answer->period);
+  if (totals->unplaced_bytes == 0)
+    return g_steal_pointer(&total);
+  return g_strdup_printf(_("%s, of which %s has no line"), total,
+                         wo_format_bytes(totals->unplaced_bytes).text);
 }
 
 static char *describe_position(WoSourcePage *self)
 {
   g_autofree char *total = describe_total(self);
-  gint64 unplaced = get_totals(self)->unplaced_bytes;
-  if (unplaced == 0)
-    return g_steal_pointer(&total);
-  return g_strdup_printf(_("%s, of which %s has no line"), total, wo_format_bytes(unplaced).text);
+  WoMoment thinned_until = wo_session_state(self->session)->device->thinned_until;
+  if (is_for_period(self->answer) && self->answer->period.first < thinned_until)
+    return g_strdup_printf(_("%s. Thinned: most freed blocks are missing"), total);
+  return g_steal_pointer(&total);
 }
 
 static void update_line_summary(WoSourcePage *self)
@@ -212,6 +204,7 @@ static void update(WoSourcePage *self)
     return;
   g_autofree char *position = describe_position(self);
   gtk_label_set_text(self->position, position);
+  gtk_widget_set_tooltip_text(GTK_WIDGET(self->position), position);
   gtk_widget_set_visible(GTK_WIDGET(self->measure_picker), is_for_period(self->answer));
   if (self->path == NULL)
     want_heaviest_line(self, WO_NONE);
@@ -363,6 +356,7 @@ static void wo_source_page_class_init(WoSourcePageClass *klass)
 
   gtk_widget_class_set_template_from_resource(widget_class, WO_RESOURCE("wo-source-page.ui"));
   gtk_widget_class_bind_template_child(widget_class, WoSourcePage, paned);
+  gtk_widget_class_bind_template_child(widget_class, WoSourcePage, bar);
   gtk_widget_class_bind_template_child(widget_class, WoSourcePage, position);
   gtk_widget_class_bind_template_child(widget_class, WoSourcePage, measure_picker);
   gtk_widget_class_bind_template_child(widget_class, WoSourcePage, content);
@@ -387,7 +381,7 @@ static void wo_source_page_init(WoSourcePage *self)
   gtk_widget_init_template(GTK_WIDGET(self));
   g_autoptr(GtkStringList) labels = gtk_string_list_new(NULL);
   for (gsize i = 0; i < G_N_ELEMENTS(measures); i++)
-    gtk_string_list_append(labels, _(measures[i].label));
+    gtk_string_list_append(labels, wo_measure_label(measures[i]));
   gtk_drop_down_set_model(self->measure_picker, G_LIST_MODEL(labels));
   g_signal_connect_object(self->measure_picker, "notify::selected", G_CALLBACK(update), self,
                           G_CONNECT_SWAPPED);
@@ -400,6 +394,7 @@ GtkWidget *wo_source_page_new(WoSession *session)
   WoSourcePage *self = g_object_new(WO_TYPE_SOURCE_PAGE, NULL);
   self->session = g_object_ref(session);
   gtk_paned_set_start_child(self->paned, wo_chart_view_new(session, WO_PLOT_TRACE));
+  gtk_box_prepend(self->bar, wo_period_chooser_new(session));
   self->cursor_query = wo_cursor_query_new(GTK_WIDGET(self), session, &funcs);
   wo_session_observe(session, self, on_changed);
   return GTK_WIDGET(self);
