@@ -66,6 +66,21 @@ class Pictures(ExportCase):
             texts = svg_texts(self.export(fixture("two_devices"), "x.svg", "--device", device))
             self.assertIn(f"GPU {device} · Allocations over time", texts)
 
+    def test_thin_allocations_are_stacked_by_group(self):
+        def picture(*options):
+            return self.export(fixture("oom_leak"), "x.png", *options).read_bytes()
+
+        self.assertEqual(picture(), picture("--stack", "groups"))
+        self.assertNotEqual(picture(), picture("--stack", "single"))
+        self.assertEqual(picture("--detail", "15000"), picture("--stack", "single"))
+        self.refuse(2, "export", "absent", "-o", "x.png", "--stack", "groups", "--pools")
+
+    def test_folding_raises_the_byte_axis(self):
+        options = ["--size", "800x500", "--axis", "time"]
+        source = fixture("ring_wrapped")
+        self.assertIn("0", svg_texts(self.export(source, "x.svg", *options)))
+        self.assertNotIn("0", svg_texts(self.export(source, "x.svg", *options, "--fold-older")))
+
     def test_svg_size_follows_the_detail_limit(self):
         sizes = [
             self.export(fixture("oom_leak"), "x.svg", "--detail", detail).stat().st_size
@@ -96,6 +111,7 @@ class Pictures(ExportCase):
             "--at": "noon",
             "--range": "9:3",
             "--axis": "steps",
+            "--stack": "pie",
             "--detail": "-1",
             "--color": "red",
             "--theme": "blue",

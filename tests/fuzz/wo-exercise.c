@@ -137,6 +137,9 @@ static WoImage make_figure(WoScene *scene, WoView view, guint variety)
   image.width = 2 * WO_IMAGE_MIN_WIDTH;
   image.height = 2 * WO_IMAGE_MIN_HEIGHT;
   image.style.color_by = variety % WO_N_ATTRIBUTES;
+  image.style.stack = variety % (WO_STACK_AUTO + 1);
+  image.style.folds_slab = variety % 5 == 0;
+  image.style.hidden = variety % 7 == 0 ? variety & WO_ALL_SLOTS : 0;
   image.moment = pick_moment(scene, variety / WO_N_ATTRIBUTES);
   return image;
 }

@@ -111,7 +111,7 @@ static void wo_period_bar_init(WoPeriodBar *self)
   g_object_set(self, "spacing", 10, "height-request", BAR_HEIGHT, NULL);
   gtk_widget_add_css_class(GTK_WIDGET(self), "period-bar");
   self->name = GTK_LABEL(wo_label_new("", "heading numeric"));
-  self->figures = GTK_LABEL(wo_label_new("", "numeric figures"));
+  self->figures = GTK_LABEL(wo_label_new("", "numeric"));
   self->buttons = gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 0);
   g_object_set(self->name, "name", "period-name", "ellipsize", PANGO_ELLIPSIZE_MIDDLE,
                "max-width-chars", 30, NULL);
