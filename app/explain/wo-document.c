@@ -138,11 +138,18 @@ static void add_main_oom(const Builder *self, WoOomAccount *account)
   add_stranded(self, diagnosis);
 }
 
+static gboolean is_in_fix(const Builder *self, const WoLeak *leak)
+{
+  const WoFixes *fixes = self->document->fixes;
+  const WoFinding *fixed = fixes != NULL && fixes->all.len > 0 ? fixes->all.data[0].finding : NULL;
+  return fixed != NULL && fixed->holder != NULL && fixed->holder == leak->holder;
+}
+
 static void add_leak(const Builder *self, const WoLeak *leak)
 {
   gboolean is_largest = leak == self->analysis->leaks.data;
   g_autofree char *headline = wo_leak_headline(self->analysis, leak);
-  g_autoptr(GPtrArray) details = wo_leak_details(self->analysis, leak);
+  g_autoptr(GPtrArray) details = wo_leak_details(self->analysis, leak, !is_in_fix(self, leak));
   gboolean is_verdict = g_str_equal(headline, self->document->headline);
   add_section(self, is_verdict ? NULL : headline,
               (WoSection){WO_SECTION_LEAK, WO_SECTION_AS_PARAGRAPHS, .is_detail = !is_largest,

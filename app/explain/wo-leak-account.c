@@ -109,17 +109,31 @@ char *wo_leak_name_holder(const WoAnalysis *analysis, const WoLeak *leak)
   return wo_holder_name_in_sentence(leak->holder, analysis->device->symbols);
 }
 
+/* Of all the lines that feed its holder. */
+static gint64 sum_rates(const WoAnalysis *analysis, const WoLeak *leak)
+{
+  gint64 rate = 0;
+  for (gsize i = 0; i < analysis->leaks.len; i++) {
+    if (analysis->leaks.data[i].holder == leak->holder)
+      rate += analysis->leaks.data[i].bytes_per_step;
+  }
+  return rate;
+}
+
 char *wo_leak_headline(const WoAnalysis *analysis, const WoLeak *leak)
 {
   const char *site = wo_site_label(wo_sites_get(analysis->facts.sites, leak->site));
   WoLabel rate = wo_format_bytes(leak->bytes_per_step);
   g_autofree char *holder = wo_leak_name_holder(analysis, leak);
+  if (holder != NULL && sum_rates(analysis, leak) > leak->bytes_per_step)
+    return g_strdup_printf(_("%s leaks %s per step into %s, which grows by %s in all"), site,
+                           rate.text, holder, wo_format_bytes(sum_rates(analysis, leak)).text);
   if (holder != NULL)
     return g_strdup_printf(_("%s leaks %s per step into %s"), site, rate.text, holder);
   return g_strdup_printf(_("%s leaks %s per step"), site, rate.text);
 }
 
-GPtrArray *wo_leak_details(const WoAnalysis *analysis, const WoLeak *leak)
+GPtrArray *wo_leak_details(const WoAnalysis *analysis, const WoLeak *leak, gboolean with_advice)
 {
   GPtrArray *details = wo_sentences_new();
   add_leak_figures(analysis, leak, details);
@@ -127,6 +141,7 @@ GPtrArray *wo_leak_details(const WoAnalysis *analysis, const WoLeak *leak)
   if (tensors != NULL)
     wo_sentences_add(details, "%s", tensors);
   add_leak_callers(analysis, leak, details);
-  add_leak_advice(analysis, leak, details);
+  if (with_advice)
+    add_leak_advice(analysis, leak, details);
   return details;
 }

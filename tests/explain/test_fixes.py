@@ -30,6 +30,7 @@ class Answer(CommandTest):
         self.assertTrue(when.startswith("It ran out in step 19, in the backward pass."))
         self.assertTrue(fix.startswith("Fix: Store .item()"))
         self.assertNotIn("event", short)
+        self.assertEqual(short.count("Store .item()"), 1)
         self.assertIn("Who held", self.run_command("explain", "--verbose", LEAKING).stdout)
 
     def test_colour_is_only_for_a_terminal_that_wants_it(self):

@@ -119,7 +119,7 @@ static void add_ooms(JsonBuilder *builder, const GPtrArray *documents)
 static void add_leak(JsonBuilder *builder, const WoAnalysis *analysis, const WoLeak *leak)
 {
   g_autofree char *headline = wo_leak_headline(analysis, leak);
-  g_autoptr(GPtrArray) details = wo_leak_details(analysis, leak);
+  g_autoptr(GPtrArray) details = wo_leak_details(analysis, leak, TRUE);
   json_builder_begin_object(builder);
   wo_top_add_device(builder, analysis->device);
   wo_top_add_site(builder, wo_sites_get(analysis->facts.sites, leak->site));
