@@ -180,13 +180,13 @@ static void put_in_order(Builder *self, WoGroups *result)
     place_node(self, &self->nodes.data[order[i].index], result);
 }
 
-static void list_members(Builder *self, const guint32 *allocations, const guint32 *nodes,
+static void list_members(Builder *self, const WoIndexVector *allocations, const guint32 *nodes,
                          WoGroups *result)
 {
   wo_vector_reserve(&result->members, result->count);
   result->members.len = result->count;
-  for (gsize i = 0; i < result->count; i++)
-    result->members.data[self->nodes.data[nodes[i]].next_member++] = allocations[i];
+  for (gsize i = 0; i < allocations->len && i < result->count; i++)
+    result->members.data[self->nodes.data[nodes[i]].next_member++] = allocations->data[i];
 }
 
 static void group_allocations(Builder *self, const WoIndexVector *allocations, WoGroups *result)
@@ -206,7 +206,7 @@ static void group_allocations(Builder *self, const WoIndexVector *allocations, W
   result->count = self->nodes.data[0].group.count;
   put_in_order(self, result);
   if (nodes != NULL)
-    list_members(self, allocations->data, nodes, result);
+    list_members(self, allocations, nodes, result);
 }
 
 static void apply_mask(const guint8 *mask, const WoIndexVector *allocations, WoIndexVector *kept)

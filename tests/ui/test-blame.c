@@ -187,6 +187,37 @@ static void test_sorting(Fixture *fixture, gconstpointer data)
              wait_for_cell("model.py:26 __init__"));
 }
 
+static void choose_from_menu(Fixture *fixture, const char *row, const char *item)
+{
+  wo_test_settle(fixture);
+  wo_test_point_at(fixture, wait_for_cell(row), 20, 5);
+  wo_test_input(fixture, "click 3");
+  WAIT_UNTIL(wo_test_find_text("Filter to This") != NULL);
+  wo_test_click(fixture, wo_test_find_text(item));
+  WAIT_UNTIL(wo_test_find_text("Filter to This") == NULL);
+}
+
+static void test_menu(Fixture *fixture, gconstpointer data)
+{
+  open_blame(fixture, "holders.whyoom");
+  choose_from_menu(fixture, "train.py:16", "Copy");
+  GdkClipboard *clipboard = gtk_widget_get_clipboard(GTK_WIDGET(fixture->window));
+  g_auto(GValue) copied = G_VALUE_INIT;
+  g_value_init(&copied, G_TYPE_STRING);
+  g_assert_true(
+      gdk_content_provider_get_value(gdk_clipboard_get_content(clipboard), &copied, NULL));
+  g_assert_true(
+      g_str_has_prefix(g_value_get_string(&copied),
+                       "Source line\tSize\tShare\tBlocks\ntrain.py:16 <module>\t64 MiB\t"));
+
+  choose_from_menu(fixture, "train.py:16", "Highlight in Trace");
+  WAIT_UNTIL(wo_test_is_showing(fixture, "trace"));
+  g_assert_cmpstr(wo_test_state(fixture)->highlight_name, ==, "train.py:16 <module>");
+  wo_test_activate(fixture, "page::blame");
+  choose_from_menu(fixture, "train.py:16", "Show Source");
+  WAIT_UNTIL(wo_test_is_showing(fixture, "source"));
+}
+
 int main(int argc, char **argv)
 {
   if (wo_test_window_init(&argc, &argv)) {
@@ -195,6 +226,7 @@ int main(int argc, char **argv)
     wo_test_window_add("/blame/which-tensors", test_which_tensors, NULL);
     wo_test_window_add("/blame/selected-block-is-revealed", test_selected_block_is_revealed, NULL);
     wo_test_window_add("/blame/search-filters", test_search_filters, NULL);
+    wo_test_window_add("/blame/menu", test_menu, NULL);
     wo_test_window_add("/blame/sorting", test_sorting, NULL);
   }
   return g_test_run();
