@@ -222,12 +222,12 @@ static Upcoming look_ahead(const RoleFinder *self, WoMoment birth)
 static gboolean feeds_backward(const RoleFinder *self, guint32 index, const Upcoming *ahead)
 {
   const WoExtent *extent = &self->extents[index];
-  guint32 step = wo_steps_at(self->steps, extent->birth);
-  if (step == WO_NONE)
+  if (!wo_steps_hold(self->steps, extent->birth))
     return FALSE;
   WoMoment failure = first_from(&self->device->ooms, extent->birth);
   if (failure < ahead->step_end)
-    return self->backward_starts.len > 0 && step < self->steps->second_loop;
+    return self->backward_starts.len > 0 &&
+           wo_steps_at(self->steps, extent->birth) < self->steps->second_loop;
 
   /* A running average of the weights, or the state of a hand-written optimizer. */
   gboolean copies_a_weight = extent->release > ahead->step_end && has_module_size(self, index);
@@ -238,7 +238,7 @@ static WoRole role_in_step(const RoleFinder *self, guint32 index, const Upcoming
 {
   const WoExtent *extent = &self->extents[index];
   gboolean is_forward = self->phases[index] == WO_PHASE_FORWARD;
-  gboolean in_step = wo_steps_at(self->steps, extent->birth) != WO_NONE;
+  gboolean in_step = wo_steps_hold(self->steps, extent->birth);
   if (stack_phases_of(self, index) & WO_STACK_IN_OPTIMIZER_SETUP)
     return WO_ROLE_OPTIMIZER_STATE;
   if (extent->release > ahead->next_backward || extent->release > ahead->next_step_end)

@@ -40,6 +40,11 @@ void wo_steps_clear(WoSteps *self);
 
 /* The step, counted from 0, that holds the event leading to the moment; WO_NONE if none does. */
 guint32 wo_steps_at(const WoSteps *self, WoMoment moment);
+/* Whether any does, without a search. */
+static inline gboolean wo_steps_hold(const WoSteps *self, WoMoment moment)
+{
+  return self->starts.len > 0 && moment > self->starts.data[0] && moment <= self->end;
+}
 /* From the moment before its first event to the moment after its last. */
 WoMomentRange wo_steps_get_moments(const WoSteps *self, guint32 step);
 /* The number that people see, which counts from 1 at the job's start. */

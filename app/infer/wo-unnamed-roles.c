@@ -68,7 +68,7 @@ static WoRole role_between_passes(const Filler *self, guint32 index)
 {
   const WoExtent *extent = &self->extents[index];
   gsize n_calls = count_in_life(&self->calls, extent);
-  gboolean is_young = wo_steps_at(self->steps, extent->birth) != WO_NONE &&
+  gboolean is_young = wo_steps_hold(self->steps, extent->birth) &&
                       count_in_life(&self->steps->starts, extent) <= MAX_INPUT_AGE;
   if (n_calls == 0)
     return WO_ROLE_TEMPORARY;

@@ -124,9 +124,29 @@ static gint64 place_older(Gaps *self)
   return allocated;
 }
 
+static gboolean has_exact_blocks(const Gaps *self)
+{
+  const WoExtentVector *allocations = &self->device->allocations.extents;
+  for (gsize i = 0; i < allocations->len; i++) {
+    const WoExtent *allocation = &allocations->data[i];
+    if (!is_placed(self, allocation) || allocation->footprint != allocation->size ||
+        allocation->release != allocation->death)
+      return FALSE;
+  }
+  return TRUE;
+}
+
 void wo_derive_footprints(WoDevice *device, WoSymbols *symbols)
 {
   Gaps gaps = {device, symbols};
+  /* The allocated bytes are then the requested ones, as for the CPU's tensors. */
+  device->has_exact_blocks = device->is_uncached && has_exact_blocks(&gaps);
+  if (device->has_exact_blocks) {
+    device->allocated = wo_series_borrow(&device->allocations.total);
+    device->figures.peak_allocated = wo_series_overall(&device->allocated).high;
+    return;
+  }
+
   gint64 allocated = place_older(&gaps);
   wo_series_reserve(&device->allocated, device->events.len + 1);
   wo_series_set(&device->allocated, 0, allocated);

@@ -112,6 +112,7 @@ typedef struct {
   gboolean has_categories;
   gboolean has_facts; /* its allocations were described by the recorder */
   gboolean has_derived_footprints;
+  gboolean has_exact_blocks;      /* none is rounded up, and no free is ever pending */
   gboolean frees_have_own_stacks; /* else a free event repeats the allocation's stack */
   gboolean lacks_completions;     /* frees are recorded, but `free_completed` is not */
   gboolean starts_mid_run;

@@ -56,10 +56,12 @@ void wo_series_finish(WoSeries *self)
 
 void wo_series_clear(WoSeries *self)
 {
-  for (guint i = 0; i < self->n_levels; i++)
-    g_free(self->levels[i]);
-  g_free(self->moments.data);
-  g_free(self->values.data);
+  if (!self->is_borrowed) {
+    for (guint i = 0; i < self->n_levels; i++)
+      g_free(self->levels[i]);
+    g_free(self->moments.data);
+    g_free(self->values.data);
+  }
   *self = (WoSeries){0};
 }
 

@@ -17,6 +17,7 @@ typedef struct {
   /* Each entry of a level covers 16 of the level below. `high_at` is an index into `values`. */
   WoExtremes *levels[WO_SERIES_MAX_LEVELS];
   guint n_levels;
+  gboolean is_borrowed; /* all of it belongs to another series */
 } WoSeries;
 
 /* Moments must not decrease, and the first must be 0. */
@@ -35,6 +36,14 @@ void wo_series_reserve(WoSeries *self, gsize count);
 /* Call once after the last wo_series_set(). */
 void wo_series_finish(WoSeries *self);
 void wo_series_clear(WoSeries *self);
+
+/* The same as a finished series, which must outlive the result, without a copy of it. */
+static inline WoSeries wo_series_borrow(const WoSeries *other)
+{
+  WoSeries self = *other;
+  self.is_borrowed = TRUE;
+  return self;
+}
 
 gint64 wo_series_at(const WoSeries *self, WoMoment moment);
 /* Over the moments from `first` to `last`, both included; at least over `first`. */

@@ -38,6 +38,8 @@ void wo_timeline_finish(WoTimeline *self)
 
 void wo_timeline_clear(WoTimeline *self)
 {
+  if (self->is_borrowed)
+    *self = (WoTimeline){0};
   for (guint i = 0; i < self->n_levels; i++)
     wo_vector_clear(&self->latest[i]);
   self->n_levels = 0;

@@ -31,6 +31,7 @@ typedef struct {
   /* A tree of latest deaths: an entry covers 16 entries of the level below, or 16 extents. */
   WoIndexVector latest[WO_TIMELINE_MAX_LEVELS];
   guint n_levels;
+  gboolean is_borrowed; /* all of it belongs to another timeline */
 } WoTimeline;
 
 /* Call once all extents are in. Sums `total` unless the caller has filled it. */
