@@ -8,6 +8,7 @@ import unittest
 import tap
 from command import FIXTURES, SHARED, summarise, whyoom
 from pickles import BASE, MIB, WRITERS, block, event, segment
+from recordings import ALLOC, FREE, record, recording
 
 TRUTH = json.loads((FIXTURES / "truth.json").read_text(encoding="utf-8"))
 ACTIONS = ["alloc", "alloc", "free_requested", "free_completed", "free", "oom", "snapshot", "new"]
@@ -107,6 +108,22 @@ class Reference(unittest.TestCase):
                 snapshot = random_snapshot(rng)
                 dumps = rng.choice(list(WRITERS.values()))
                 assert_devices(self, summarise(dumps(snapshot)), self.figures(snapshot))
+
+
+class WithoutSegments(unittest.TestCase):
+    def test_the_totals_differ_only_by_rounding(self):
+        """Where no block is rounded up, the three totals are kept once."""
+        for rounding in (0, 24):
+            events = [
+                record(ALLOC, BASE, 1000, slack=1 + rounding),
+                record(ALLOC, BASE + MIB, 3000),
+                record(FREE, BASE + MIB, 3000),
+            ]
+            expected = {"peak_requested_bytes": 4000, "final_requested_bytes": 1000}
+            for total in ("allocated", "reserved"):
+                expected[f"peak_{total}_bytes"] = 4000 + rounding
+                expected[f"final_{total}_bytes"] = 1000 + rounding
+            assert_devices(self, summarise(recording([], events)), [expected])
 
 
 if __name__ == "__main__":
