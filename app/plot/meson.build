@@ -9,6 +9,7 @@ core_sources += files(
   'wo-scene.c',
   'wo-theme.c',
   'wo-viewport.c',
+  'flame/wo-flame-builder.c',
   'flame/wo-flame-graph.c',
   'flame/wo-flame.c',
   'segments/wo-segment-map-draw.c',

@@ -1,6 +1,7 @@
 core_sources += files(
   'wo-attribute-keys.c',
   'wo-block-order.c',
+  'wo-calls.c',
   'wo-diff.c',
   'wo-filter.c',
   'wo-inputs.c',

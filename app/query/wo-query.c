@@ -2,6 +2,7 @@
 
 #include "base/wo-address-table.h"
 #include "base/wo-sort.h"
+#include "query/wo-calls.h"
 
 /* Tells a site from a frame among the children of one group. */
 #define SITE_BIT (1U << 31)
@@ -23,6 +24,7 @@ typedef struct {
   WO_VECTOR(Node) nodes;
   WoAddressTable children;   /* parent and key -> node */
   WoAddressTable innermosts; /* parent and stack -> node */
+  WoIndexVector calls;
 } Builder;
 
 static guint64 pair(guint32 high, guint32 low)
@@ -42,63 +44,19 @@ static guint32 ensure_child(Builder *self, guint32 parent, WoAttributeId attribu
   return child;
 }
 
-static gboolean is_python(const Builder *self, WoFrameId frame)
-{
-  return self->sites->frame_kinds[frame] < WO_FRAME_NATIVE;
-}
-
-static gboolean frame_is_at(const Builder *self, WoFrameId id, const char *file, gint64 line)
-{
-  const WoSymbols *symbols = self->sites->device->symbols;
-  const WoFrame *frame = wo_symbols_frame(symbols, id);
-  return file != NULL && frame->line == line &&
-         g_str_equal(wo_symbols_text(symbols, frame->filename), file);
-}
-
-/* Between two frames of the user's, libraries only pass the call on, so none of theirs is kept. */
-static guint32 ensure_folded_calls(Builder *self, guint32 node, const WoSite *site, WoStack stack)
-{
-  WoFrameId called = WO_NONE;
-  WoFrameId named = WO_NONE;
-  for (guint32 i = stack.depth; i-- > 0;) {
-    WoFrameId frame = stack.frames[i];
-    if (self->sites->frame_kinds[frame] == WO_FRAME_USER) {
-      node = ensure_child(self, node, WO_BY_CALLS, frame);
-      called = named = WO_NONE;
-    } else if (is_python(self, frame) && called == WO_NONE) {
-      called = frame;
-    } else if (frame_is_at(self, frame, site->library.file, site->library.line) ||
-               frame_is_at(self, frame, site->file, site->line)) {
-      named = frame;
-    }
-  }
-  if (called != WO_NONE)
-    node = ensure_child(self, node, WO_BY_CALLS, called);
-  return named != WO_NONE && named != called ? ensure_child(self, node, WO_BY_CALLS, named) : node;
-}
-
-static guint32 ensure_all_calls(Builder *self, guint32 node, WoStack stack)
-{
-  for (guint32 i = stack.depth; i-- > 0;) {
-    if (self->sites->frame_kinds[stack.frames[i]] != WO_FRAME_PLUMBING)
-      node = ensure_child(self, node, WO_BY_CALLS, stack.frames[i]);
-  }
-  return node;
-}
-
 static guint32 ensure_calls(Builder *self, guint32 parent, WoSiteId site, WoStackId id)
 {
-  WoSiteKind kind = wo_sites_get(self->sites, site)->kind;
-  if (kind != WO_SITE_LINE && kind != WO_SITE_LIBRARY_LINE)
+  if (wo_calls_begin_with_site(wo_sites_get(self->sites, site)))
     parent = ensure_child(self, parent, WO_BY_SITE, site);
   guint32 node = wo_address_table_get(&self->innermosts, pair(parent, id));
   if (node != WO_NONE)
     return node;
 
-  WoStack stack = wo_symbols_stack(self->sites->device->symbols, id);
-  node = self->query->folds_calls && kind != WO_SITE_NATIVE
-             ? ensure_folded_calls(self, parent, wo_sites_get(self->sites, site), stack)
-             : ensure_all_calls(self, parent, stack);
+  wo_calls_list(self->sites, wo_sites_get(self->sites, site), id, self->query->folds_calls,
+                &self->calls);
+  node = parent;
+  for (gsize i = 0; i < self->calls.len; i++)
+    node = ensure_child(self, node, WO_BY_CALLS, self->calls.data[i]);
   wo_address_table_put(&self->innermosts, pair(parent, id), node);
   return node;
 }
@@ -185,7 +143,7 @@ static void list_members(Builder *self, const WoIndexVector *allocations, const 
 {
   wo_vector_reserve(&result->members, result->count);
   result->members.len = result->count;
-  for (gsize i = 0; i < allocations->len && i < result->count; i++)
+  for (gsize i = 0; i < allocations->len; i++)
     result->members.data[self->nodes.data[nodes[i]].next_member++] = allocations->data[i];
 }
 
@@ -195,8 +153,6 @@ static void group_allocations(Builder *self, const WoIndexVector *allocations, W
   g_autofree guint32 *nodes = query->lists_members ? wo_new_large(guint32, allocations->len) : NULL;
   wo_vector_push(&self->nodes, (Node){{.example = WO_NONE}, .position = WO_NONE});
   for (gsize i = 0; i < allocations->len; i++) {
-    if (query->budget != NULL && !wo_node_budget_allows(query->budget, self->nodes.len))
-      break;
     guint32 node = add_allocation(self, allocations->data[i]);
     if (nodes != NULL)
       nodes[i] = node;
@@ -241,6 +197,7 @@ WoGroups *wo_query_run(const WoFacts *facts, const WoQuery *query)
   for (guint i = 0; i < query->n_attributes; i++)
     wo_attribute_keys_clear(&builder.keys[i]);
   wo_vector_clear(&builder.nodes);
+  wo_vector_clear(&builder.calls);
   wo_address_table_clear(&builder.children);
   wo_address_table_clear(&builder.innermosts);
   return result;

@@ -1,9 +1,8 @@
-/* The one query: a set of allocations, grouped by one attribute or by several nested. Blame, roles,
- * the flame graph and diff are all this. The cost follows the size of the set. Bytes are requested
+/* The one query: a set of allocations, grouped by one attribute or by several nested. Blame, roles
+ * and diff are all this. The cost follows the size of the set. Bytes are requested
  * bytes, so at one moment they add up to the device's requested total. */
 #pragma once
 
-#include "base/wo-memory.h"
 #include "query/wo-attribute-keys.h"
 
 #define WO_MAX_NESTING 8
@@ -18,13 +17,10 @@ typedef struct {
   WoAttributeId by[WO_MAX_NESTING]; /* outermost first; WO_BY_CALLS can only be the last */
   guint n_attributes;
   gboolean lists_members;
-  WoNodeBudget *budget; /* or NULL. Once it is spent, the remaining allocations are left out */
-  const guint8 *mask;   /* or NULL. A byte for each allocation; those with 0 are left out */
+  const guint8 *mask; /* or NULL. A byte for each allocation; those with 0 are left out */
   /* WO_BY_SITE makes two levels: the user's line alone, then any library's line that it led to. */
   gboolean splits_sites;
-  /* WO_BY_CALLS keeps the user's frames, the frames of libraries that those call, and the one that
-   * the site names. C and C++ frames are kept only where nothing else is known. */
-  gboolean folds_calls;
+  gboolean folds_calls; /* see wo_calls_list() */
 } WoQuery;
 
 typedef struct {

@@ -121,9 +121,9 @@ static void assert_flame(Fixture *self, const WoBlockChoice *blocks, const char 
 {
   g_autoptr(WoFlame) flame = wo_flame_new(self->facts.sites, blocks);
   g_autoptr(GString) text = g_string_new(NULL);
-  for (gsize i = 0; i < flame->nodes.len; i++) {
-    const WoFlameNode *node = &flame->nodes.data[i];
-    g_string_append_printf(text, "%*s%s %d|", (int)node->depth, "", node->label, (int)node->bytes);
+  for (guint32 i = 0; i < flame->n_nodes; i++) {
+    WoFlameNode node = wo_flame_get_node(flame, i);
+    g_string_append_printf(text, "%*s%s %d|", (int)node.depth, "", node.label, (int)node.bytes);
   }
   g_assert_cmpstr(text->str, ==, expected);
 }

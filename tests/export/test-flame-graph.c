@@ -66,7 +66,7 @@ static guint32 node_at(const Fixture *self, double across, int row)
 static const char *label_at(const Fixture *self, double across, int row)
 {
   guint32 node = node_at(self, across, row);
-  return node != WO_NONE ? self->flame->nodes.data[node].label : NULL;
+  return node != WO_NONE ? wo_flame_get_node(self->flame, node).label : NULL;
 }
 
 static void test_width_follows_bytes(Fixture *self, gconstpointer unused)
@@ -126,19 +126,19 @@ static void test_a_line_has_its_plot_color(Fixture *self, gconstpointer unused)
 
 static void test_lists_just_the_nodes_that_can_be_seen(Fixture *self, gconstpointer unused)
 {
-  const WoFlameNode *nodes = self->flame->nodes.data;
+  gint64 total = wo_flame_get_node(self->flame, 0).bytes;
   g_autoptr(GArray) boxes = wo_flame_graph_list_boxes(&self->graph);
   guint n_visible = 0;
-  for (guint32 i = 0; i < self->flame->nodes.len; i++) {
-    if (nodes[i].bytes * WIDTH < nodes[0].bytes ||
-        nodes[i].depth * WO_FLAME_ROW_PITCH >= self->graph.area.height)
+  for (guint32 i = 0; i < self->flame->n_nodes; i++) {
+    WoFlameNode node = wo_flame_get_node(self->flame, i);
+    if (node.bytes * WIDTH < total || node.depth * WO_FLAME_ROW_PITCH >= self->graph.area.height)
       continue;
     g_assert_cmpuint(n_visible, <, boxes->len);
     g_assert_cmpuint(g_array_index(boxes, WoFlameBox, n_visible).node, ==, i);
     n_visible++;
   }
   g_assert_cmpuint(boxes->len, ==, n_visible);
-  g_assert_cmpuint(n_visible, <, self->flame->nodes.len);
+  g_assert_cmpuint(n_visible, <, self->flame->n_nodes);
 }
 
 int main(int argc, char **argv)

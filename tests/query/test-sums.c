@@ -25,33 +25,55 @@ static void check_blame(const WoAnalysis *analysis, WoMoment moment, gint64 tota
 
 static void check_flame_node(const WoFlame *flame, guint32 index, const WoDevice *device)
 {
-  const WoFlameNode *node = &flame->nodes.data[index];
+  WoFlameNode node = wo_flame_get_node(flame, index);
   g_auto(WoIndexVector) allocations = {0};
   wo_flame_list_allocations(flame, index, &allocations);
   gint64 sum = 0;
   for (gsize i = 0; i < allocations.len; i++)
     sum += device->allocations.extents.data[allocations.data[i]].size;
-  g_assert_cmpint(sum, ==, node->bytes);
-  g_assert_cmpint(node->kind, !=, WO_FRAME_PLUMBING);
-  if (node->bytes > 0)
-    g_assert_cmpuint(wo_flame_find(flame, node->depth, node->offset), ==, index);
+  g_assert_cmpint(sum, ==, node.bytes);
+  g_assert_cmpint(node.kind, !=, WO_FRAME_PLUMBING);
+  if (node.bytes > 0)
+    g_assert_cmpuint(wo_flame_find(flame, node.depth, node.offset), ==, index);
   if (index == 0)
     return;
 
-  const WoFlameNode *parent = &flame->nodes.data[node->parent];
-  g_assert_cmpuint(node->depth, ==, parent->depth + 1);
-  g_assert_cmpuint(index + node->n_descendants, <=, node->parent + parent->n_descendants);
-  g_assert_cmpint(node->offset, >=, parent->offset);
-  g_assert_cmpint(node->offset + node->bytes, <=, parent->offset + parent->bytes);
+  WoFlameNode parent = wo_flame_get_node(flame, node.parent);
+  g_assert_cmpuint(node.depth, ==, parent.depth + 1);
+  g_assert_cmpuint(index + node.n_descendants, <=, node.parent + parent.n_descendants);
+  g_assert_cmpint(node.offset, >=, parent.offset);
+  g_assert_cmpint(node.offset + node.bytes, <=, parent.offset + parent.bytes);
+}
+
+/* The query keeps a whole record for each group, where the flame keeps chains. */
+static void check_flame_is_query(const WoFlame *flame, const WoFacts *facts, WoMoment moment)
+{
+  WoQuery query = {
+      NULL, moment, moment, {WO_BY_CALLS}, 1, .lists_members = TRUE, .folds_calls = TRUE};
+  g_autoptr(WoGroups) calls = wo_query_run(facts, &query);
+  g_assert_cmpuint(flame->n_nodes, ==, calls->groups.len + 1);
+  g_assert_cmpmem(flame->allocations.data, flame->allocations.len * sizeof(guint32),
+                  calls->members.data, calls->members.len * sizeof(guint32));
+  for (guint32 i = 0; i < calls->groups.len; i++) {
+    const WoGroup *group = &calls->groups.data[i];
+    WoFlameNode node = wo_flame_get_node(flame, i + 1);
+    g_assert_cmpuint(node.parent, ==, group->parent != WO_NONE ? group->parent + 1 : 0);
+    g_assert_cmpuint(node.frame, ==, group->attribute == WO_BY_CALLS ? group->key : WO_NONE);
+    g_assert_cmpuint(node.n_descendants, ==, group->n_descendants);
+    g_assert_cmpint(node.bytes, ==, group->bytes);
+    g_assert_cmpuint(node.first_allocation, ==, group->first_member);
+    g_assert_cmpuint(node.n_allocations, ==, group->count);
+  }
 }
 
 static void check_flame(const WoAnalysis *analysis, WoMoment moment, gint64 total)
 {
   g_autoptr(WoFlame) flame =
       wo_flame_new(analysis->facts.sites, &(WoBlockChoice){{moment, moment}});
-  g_assert_cmpint(flame->nodes.data[0].bytes, ==, total);
-  for (guint32 i = 0; i < flame->nodes.len; i++)
+  g_assert_cmpint(wo_flame_get_node(flame, 0).bytes, ==, total);
+  for (guint32 i = 0; i < flame->n_nodes; i++)
     check_flame_node(flame, i, analysis->device);
+  check_flame_is_query(flame, &analysis->facts, moment);
 }
 
 static void check_diagnosis(const WoAnalysis *analysis, guint32 index)
@@ -124,15 +146,41 @@ static void test_flame_shape(void)
   const char *const labels[] = {"All live memory", "a.py:1 main", "a.py:3 large", "a.py:2 small",
                                 "Backward pass or C++ thread"};
   const gint64 offsets[] = {0, 0, 0, 300, 400};
-  g_assert_cmpuint(flame->nodes.len, ==, G_N_ELEMENTS(labels));
+  g_assert_cmpuint(flame->n_nodes, ==, G_N_ELEMENTS(labels));
   for (gsize i = 0; i < G_N_ELEMENTS(labels); i++) {
-    g_assert_cmpstr(flame->nodes.data[i].label, ==, labels[i]);
-    g_assert_cmpint(flame->nodes.data[i].offset, ==, offsets[i]);
+    g_assert_cmpstr(wo_flame_get_node(flame, i).label, ==, labels[i]);
+    g_assert_cmpint(wo_flame_get_node(flame, i).offset, ==, offsets[i]);
   }
 
   g_autoptr(WoFlame) earlier = wo_flame_new(sites, &(WoBlockChoice){{1, 1}});
-  g_assert_cmpstr(earlier->nodes.data[wo_flame_match(earlier, flame, 3)].label, ==, "a.py:2 small");
-  g_assert_cmpstr(earlier->nodes.data[wo_flame_match(earlier, flame, 2)].label, ==, "a.py:1 main");
+  g_assert_cmpstr(wo_flame_get_node(earlier, wo_flame_match(earlier, flame, 3)).label, ==,
+                  "a.py:2 small");
+  g_assert_cmpstr(wo_flame_get_node(earlier, wo_flame_match(earlier, flame, 2)).label, ==,
+                  "a.py:1 main");
+}
+
+/* Few lines and few sizes, so that stacks share their beginnings, end inside each other and tie. */
+static void test_flame_of_random_stacks(void)
+{
+  g_autoptr(WoSnapshot) snapshot = wo_snapshot_new();
+  WoDevice *gpu = wo_snapshot_ensure_device(snapshot, WO_DEVICE_GPU, 0);
+  for (guint64 i = 1; i <= 300; i++) {
+    g_autoptr(GString) text = g_string_new("/src/a.py:1:f");
+    for (int depth = g_test_rand_int_range(0, 15); depth > 0; depth--)
+      g_string_append_printf(text, ";/src/a.py:%d:f", g_test_rand_int_range(1, 3));
+    WoStackId stack = wo_test_stack(snapshot, text->str);
+    wo_test_add_event(gpu, WO_ACTION_ALLOC, i * WO_MIB, g_test_rand_int_range(1, 4))->stack = stack;
+  }
+  wo_test_finish(snapshot);
+
+  g_auto(WoFacts) facts;
+  wo_facts_init(&facts, gpu, NULL);
+  for (WoMoment moment = 0; moment <= 300; moment += 10) {
+    g_autoptr(WoFlame) flame = wo_flame_new(facts.sites, &(WoBlockChoice){{moment, moment}});
+    check_flame_is_query(flame, &facts, moment);
+    for (guint32 i = 0; i < flame->n_nodes; i++)
+      check_flame_node(flame, i, gpu);
+  }
 }
 
 int main(int argc, char **argv)
@@ -141,5 +189,6 @@ int main(int argc, char **argv)
   wo_test_add_for_all_files("/sums", test_file);
   g_test_add_func("/sums/random-traces", test_random_traces);
   g_test_add_func("/sums/flame-shape", test_flame_shape);
+  g_test_add_func("/sums/flame-of-random-stacks", test_flame_of_random_stacks);
   return g_test_run();
 }

@@ -102,7 +102,7 @@ static void test_what_is_alive_in_a_range(Fixture *fixture, gconstpointer data)
   wo_test_click(fixture, wo_test_find_text("Flame Graph"));
   WoFlameView *view = wo_test_find_type(WO_TYPE_FLAME_VIEW);
   WoFlameGraph graph = wo_flame_view_get_graph(view);
-  g_assert_cmpstr(wo_format_bytes(graph.flame->nodes.data[0].bytes).text, ==, "228 MiB");
+  g_assert_cmpstr(wo_format_bytes(wo_flame_get_node(graph.flame, 0).bytes).text, ==, "228 MiB");
 
   /* The peak's blocks need not be alive at the cursor, which must stay. */
   WoRect box = wo_flame_graph_locate(&graph, 1);

@@ -88,18 +88,19 @@ static void test_flame_graph(Fixture *fixture, gconstpointer data)
   WoFlameView *view = wo_test_find_type(WO_TYPE_FLAME_VIEW);
   WoFlameGraph graph = wo_flame_view_get_graph(view);
   guint32 node = wo_flame_find(graph.flame, 3, 0);
-  g_autofree char *label = g_strdup(graph.flame->nodes.data[node].label);
+  g_autofree char *label = g_strdup(wo_flame_get_node(graph.flame, node).label);
   WoRect box = wo_flame_graph_locate(&graph, node);
 
   wo_test_double_click_at(fixture, view, box.x + 10, box.y + 8);
   g_assert_cmpint(highlighted_bytes_at(state, state->cursor), ==,
-                  graph.flame->nodes.data[node].bytes);
+                  wo_flame_get_node(graph.flame, node).bytes);
   g_assert_cmpuint(wo_flame_view_get_graph(view).root, ==, node);
 
   wo_test_input(fixture, "key p");
   graph = wo_flame_view_get_graph(view);
-  g_assert_cmpint(graph.flame->nodes.data[0].bytes, ==, state->device->figures.peak_requested);
-  g_assert_cmpstr(graph.flame->nodes.data[graph.root].label, ==, label);
+  g_assert_cmpint(wo_flame_get_node(graph.flame, 0).bytes, ==,
+                  state->device->figures.peak_requested);
+  g_assert_cmpstr(wo_flame_get_node(graph.flame, graph.root).label, ==, label);
   wo_test_input(fixture, "key 0");
   g_assert_cmpuint(wo_flame_view_get_graph(view).root, ==, 0);
 }

@@ -155,7 +155,7 @@ static WoFlameGraph place_flame_graph(const WoImage *image)
       .flame = image->flame,
       .scene = image->scene,
       .area = {MARGIN, top, image->width - 2 * MARGIN, image->height - top - MARGIN},
-      .root = image->flame_root < image->flame->nodes.len ? image->flame_root : 0,
+      .root = image->flame_root < image->flame->n_nodes ? image->flame_root : 0,
       .hovered = WO_NONE,
       .selected = WO_NONE,
   };
@@ -169,9 +169,9 @@ static void add_flame_tooltips(WoSvg *svg, const WoFlameGraph *graph)
   g_autoptr(GArray) boxes = wo_flame_graph_list_boxes(graph);
   for (guint i = 0; i < boxes->len; i++) {
     const WoFlameBox *box = &g_array_index(boxes, WoFlameBox, i);
-    const WoFlameNode *node = &graph->flame->nodes.data[box->node];
+    WoFlameNode node = wo_flame_get_node(graph->flame, box->node);
     g_autofree char *text =
-        g_strdup_printf(_("%s (%s bytes)"), node->label, wo_format_count(node->bytes).text);
+        g_strdup_printf(_("%s (%s bytes)"), node.label, wo_format_count(node.bytes).text);
     wo_svg_add_tooltip(svg, box->rect, text);
   }
 }

@@ -1,53 +1,42 @@
 /* The levels above the stacks have PyTorch's names: stream_0, seg_1234, active_allocated. */
 #include "export/memory-viz/wo-memory-viz.h"
 
-#include "base/wo-address-table.h"
-#include "base/wo-sort.h"
+#include "plot/flame/wo-flame-builder.h"
 
 #include <glib/gi18n.h>
 #include <string.h>
 
 /* Nodes are told apart by their labels, so that two snapshots can share a tree. */
 typedef struct {
-  WoFlame *flame; /* its nodes are in the order made, until it is finished */
+  WoFlameBuilder *builder;
   WoInterner labels;
-  WoAddressTable children; /* parent and label -> node */
+  WoInterner headings;
+  WoIndexVector heading_captions;
 
   /* Of the snapshot being added. */
   const WoSymbols *symbols;
   guint8 *frame_kinds;
-  guint32 *frame_labels;
+  guint32 *frame_captions;
 } Tree;
 
-static guint32 add_label(Tree *self, const char *text)
+static guint32 add_caption(Tree *self, const char *text, WoFrameId frame)
 {
   g_autofree char *printable = wo_text_printable(text);
-  return wo_interner_add(&self->labels, printable, strlen(printable));
-}
-
-static guint32 ensure_child(Tree *self, guint32 parent, guint32 label, WoFrameId frame)
-{
-  guint64 key = (guint64)parent << 32 | label;
-  guint32 child = wo_address_table_get(&self->children, key);
-  if (child != WO_NONE)
-    return child;
-  WoFlameNode node = {
-      .parent = parent,
-      .depth = self->flame->nodes.data[parent].depth + 1,
-      .label =
-          g_string_chunk_insert_const(self->flame->labels, wo_interner_get(&self->labels, label)),
+  WoFlameCaption caption = {
+      .label = printable,
       .frame = frame,
       .kind = frame != WO_NONE ? self->frame_kinds[frame] : WO_FRAME_NATIVE,
+      .identity = wo_interner_add(&self->labels, printable, strlen(printable)),
   };
-  child = (guint32)self->flame->nodes.len;
-  wo_vector_push(&self->flame->nodes, node);
-  wo_address_table_put(&self->children, key, child);
-  return child;
+  return wo_flame_builder_add_caption(self->builder, caption);
 }
 
 static guint32 ensure_heading(Tree *self, guint32 parent, const char *text)
 {
-  return ensure_child(self, parent, add_label(self, text), WO_NONE);
+  guint32 heading = wo_interner_add(&self->headings, text, strlen(text));
+  if (heading == self->heading_captions.len)
+    wo_vector_push(&self->heading_captions, add_caption(self, text, WO_NONE));
+  return wo_flame_builder_ensure_child(self->builder, parent, self->heading_captions.data[heading]);
 }
 
 static guint32 ensure_numbered(Tree *self, guint32 parent, const char *prefix, guint64 number)
@@ -56,18 +45,18 @@ static guint32 ensure_numbered(Tree *self, guint32 parent, const char *prefix, g
   return ensure_heading(self, parent, text);
 }
 
-static guint32 label_frame(Tree *self, WoFrameId id)
+static guint32 ensure_caption(Tree *self, WoFrameId id)
 {
-  if (self->frame_labels[id] == WO_NONE) {
+  if (self->frame_captions[id] == WO_NONE) {
     const WoFrame *frame = wo_symbols_frame(self->symbols, id);
     const char *file = wo_text_basename(wo_symbols_text(self->symbols, frame->filename));
     const char *name = wo_symbols_text(self->symbols, frame->name);
     g_autofree char *text =
         frame->line > 0 ? g_strdup_printf("%s:%" G_GINT64_FORMAT " %s", file, frame->line, name)
                         : g_strdup(name);
-    self->frame_labels[id] = add_label(self, text);
+    self->frame_captions[id] = add_caption(self, text, id);
   }
-  return self->frame_labels[id];
+  return self->frame_captions[id];
 }
 
 static guint32 ensure_stack(Tree *self, guint32 parent, WoStackId id)
@@ -78,19 +67,19 @@ static guint32 ensure_stack(Tree *self, guint32 parent, WoStackId id)
   for (guint32 i = stack.depth; i-- > 0;) {
     WoFrameId frame = stack.frames[i];
     if (self->frame_kinds[frame] != WO_FRAME_PLUMBING)
-      parent = ensure_child(self, parent, label_frame(self, frame), frame);
+      parent = wo_flame_builder_ensure_child(self->builder, parent, ensure_caption(self, frame));
   }
   return parent;
 }
 
 static void add_bytes(Tree *self, guint32 node, gint64 bytes)
 {
-  self->flame->nodes.data[node].bytes += bytes;
+  wo_flame_builder_add_bytes(self->builder, node, bytes, WO_NONE);
 }
 
 static void add_block(Tree *self, guint32 parent, const WoBlock *block)
 {
-  if (!wo_node_budget_allows(&self->flame->budget, self->flame->nodes.len))
+  if (!wo_flame_builder_has_room(self->builder))
     return;
   guint32 state = ensure_heading(self, parent, wo_block_state_name(block->state));
   if (block->state == WO_BLOCK_INACTIVE) {
@@ -106,7 +95,7 @@ static void add_block(Tree *self, guint32 parent, const WoBlock *block)
 static void add_segment(Tree *self, guint32 parent, const WoDevice *device,
                         const WoSegment *segment, gboolean by_segment)
 {
-  if (!wo_node_budget_allows(&self->flame->budget, self->flame->nodes.len))
+  if (!wo_flame_builder_has_room(self->builder))
     return;
   guint64 stream = wo_symbols_context(self->symbols, segment->context)->stream;
   parent = ensure_numbered(self, parent, "stream", stream);
@@ -116,73 +105,25 @@ static void add_segment(Tree *self, guint32 parent, const WoDevice *device,
     add_block(self, parent, &device->final_blocks.data[segment->first_block + i]);
 }
 
-static void begin_tree(Tree *self, const char *root_label)
-{
-  *self = (Tree){g_new0(WoFlame, 1)};
-  self->flame->labels = g_string_chunk_new(4096);
-  wo_vector_push(&self->flame->nodes, (WoFlameNode){.parent = WO_NONE,
-                                                    .label = root_label,
-                                                    .frame = WO_NONE,
-                                                    .kind = WO_FRAME_NATIVE});
-}
-
 static void use_symbols(Tree *self, const WoSymbols *symbols)
 {
   g_free(self->frame_kinds);
-  g_free(self->frame_labels);
+  g_free(self->frame_captions);
   self->symbols = symbols;
   self->frame_kinds = wo_frames_classify_all(symbols, NULL);
-  self->frame_labels = g_new(guint32, wo_interner_count(&symbols->frames));
+  self->frame_captions = g_new(guint32, wo_interner_count(&symbols->frames));
   for (WoFrameId id = 0; id < wo_interner_count(&symbols->frames); id++)
-    self->frame_labels[id] = WO_NONE;
-}
-
-/* Where a node is in the finished tree, and where its next child goes. */
-typedef struct {
-  guint32 position;
-  guint32 next_position;
-  gint64 next_offset;
-} Place;
-
-/* A stable sort by size puts larger siblings first, and still each parent before its children. */
-static void put_in_order(WoFlame *flame)
-{
-  gsize count = flame->nodes.len;
-  g_autofree WoFlameNode *made = g_memdup2(flame->nodes.data, count * sizeof *made);
-  g_autofree WoSortItem *order = g_new(WoSortItem, count);
-  for (guint32 i = 0; i < count; i++)
-    order[i] = (WoSortItem){(guint64)(made[0].bytes - made[i].bytes), i};
-  wo_sort_items(order, count);
-
-  g_autofree Place *places = g_new0(Place, count);
-  places[0].next_position = 1;
-  for (gsize i = 1; i < count; i++) {
-    WoFlameNode node = made[order[i].index];
-    Place *parent = &places[node.parent];
-    node.parent = parent->position;
-    node.offset = parent->next_offset;
-    places[order[i].index] = (Place){parent->next_position, parent->next_position + 1, node.offset};
-    flame->nodes.data[parent->next_position] = node;
-    flame->max_depth = MAX(flame->max_depth, node.depth);
-    parent->next_position += node.n_descendants + 1;
-    parent->next_offset += node.bytes;
-  }
+    self->frame_captions[id] = WO_NONE;
 }
 
 static WoFlame *finish_tree(Tree *self)
 {
-  WoFlameNode *nodes = self->flame->nodes.data;
-  for (gsize i = self->flame->nodes.len - 1; i > 0; i--) {
-    nodes[nodes[i].parent].bytes += nodes[i].bytes;
-    nodes[nodes[i].parent].n_descendants += nodes[i].n_descendants + 1;
-  }
-  put_in_order(self->flame);
-
   wo_interner_clear(&self->labels);
-  wo_address_table_clear(&self->children);
+  wo_interner_clear(&self->headings);
+  wo_vector_clear(&self->heading_captions);
   g_free(self->frame_kinds);
-  g_free(self->frame_labels);
-  return self->flame;
+  g_free(self->frame_captions);
+  return wo_flame_builder_finish(self->builder);
 }
 
 typedef struct {
@@ -203,8 +144,7 @@ static GArray *list_segments(const WoSnapshot *snapshot)
 
 WoFlame *wo_memory_viz_flame(const WoSnapshot *snapshot, gboolean by_segment)
 {
-  Tree tree;
-  begin_tree(&tree, _("All reserved memory"));
+  Tree tree = {wo_flame_builder_new(_("All reserved memory"))};
   use_symbols(&tree, &snapshot->symbols);
   g_autoptr(GArray) segments = list_segments(snapshot);
   for (guint i = 0; i < segments->len; i++) {
@@ -244,8 +184,7 @@ static void add_unmatched(Tree *self, const char *side, const WoSnapshot *snapsh
 
 WoFlame *wo_memory_viz_compare(const WoSnapshot *before, const WoSnapshot *after, GString *listing)
 {
-  Tree tree;
-  begin_tree(&tree, _("All segments that differ"));
+  Tree tree = {wo_flame_builder_new(_("All segments that differ"))};
   add_unmatched(&tree, "only_before", before, after, listing);
   add_unmatched(&tree, "only_after", after, before, listing);
   return finish_tree(&tree);

@@ -10,32 +10,32 @@
 #define MIN_SIZE_LABEL_WIDTH 150
 #define LABEL_PADDING 5
 
-static const WoFlameNode *node_at(const WoFlameGraph *self, guint32 index)
+static WoFlameNode node_at(const WoFlameGraph *self, guint32 index)
 {
-  return &self->flame->nodes.data[index];
+  return wo_flame_get_node(self->flame, index);
 }
 
 static guint32 end_of_subtree(const WoFlameGraph *self, guint32 index)
 {
-  return index + node_at(self, index)->n_descendants + 1;
+  return index + node_at(self, index).n_descendants + 1;
 }
 
 static double pixels_per_byte(const WoFlameGraph *self)
 {
-  return self->area.width / (double)MAX(node_at(self, self->root)->bytes, 1);
+  return self->area.width / (double)MAX(node_at(self, self->root).bytes, 1);
 }
 
 WoRect wo_flame_graph_locate(const WoFlameGraph *self, guint32 node)
 {
-  const WoFlameNode *root = node_at(self, self->root);
-  const WoFlameNode *placed = node_at(self, node);
-  double y = self->area.y - round(self->scroll) + (double)placed->depth * WO_FLAME_ROW_PITCH;
-  if (placed->depth <= root->depth)
+  WoFlameNode root = node_at(self, self->root);
+  WoFlameNode placed = node_at(self, node);
+  double y = self->area.y - round(self->scroll) + (double)placed.depth * WO_FLAME_ROW_PITCH;
+  if (placed.depth <= root.depth)
     return (WoRect){self->area.x, y, self->area.width, WO_FLAME_ROW_PITCH};
 
-  gint64 start = placed->offset - root->offset;
+  gint64 start = placed.offset - root.offset;
   double left = round((double)start * pixels_per_byte(self));
-  double right = round((double)(start + placed->bytes) * pixels_per_byte(self));
+  double right = round((double)(start + placed.bytes) * pixels_per_byte(self));
   return (WoRect){self->area.x + left, y, right - left, WO_FLAME_ROW_PITCH};
 }
 
@@ -44,11 +44,11 @@ static guint32 next_visible(const WoFlameGraph *self, guint32 index, guint32 max
 {
   guint32 end = end_of_subtree(self, self->root);
   for (index++; index < end;) {
-    const WoFlameNode *node = node_at(self, index);
-    if (node->depth <= max_depth && (double)node->bytes * pixels_per_byte(self) >= 1)
+    WoFlameNode node = node_at(self, index);
+    if (node.depth <= max_depth && (double)node.bytes * pixels_per_byte(self) >= 1)
       return index;
     /* Its later siblings are as deep, and no wider. */
-    index = end_of_subtree(self, node->parent);
+    index = end_of_subtree(self, node.parent);
   }
   return WO_NONE;
 }
@@ -57,7 +57,7 @@ double wo_flame_graph_height(const WoFlameGraph *self)
 {
   guint32 depth = 0;
   for (guint32 i = self->root; i != WO_NONE; i = next_visible(self, i, G_MAXUINT32))
-    depth = MAX(depth, node_at(self, i)->depth);
+    depth = MAX(depth, node_at(self, i).depth);
   return (depth + 1.0) * WO_FLAME_ROW_PITCH;
 }
 
@@ -72,7 +72,7 @@ GArray *wo_flame_graph_list_boxes(const WoFlameGraph *self)
 {
   GArray *boxes = g_array_new(FALSE, FALSE, sizeof(WoFlameBox));
   g_auto(WoIndexVector) ancestors = {0};
-  for (guint32 i = node_at(self, self->root)->parent; i != WO_NONE; i = node_at(self, i)->parent)
+  for (guint32 i = node_at(self, self->root).parent; i != WO_NONE; i = node_at(self, i).parent)
     wo_vector_push(&ancestors, i);
   for (gsize i = ancestors.len; i-- > 0;)
     add_box_if_in_view(self, ancestors.data[i], boxes);
@@ -182,9 +182,9 @@ static void draw_outline(WoPen *pen, WoRect rect, double thickness)
 
 static void draw_box(const WoFlameGraph *self, WoPen *pen, const WoFlameBox *box)
 {
-  const WoFlameNode *node = node_at(self, box->node);
-  Look look = look_of(self, pen->theme, node);
-  if (node->depth < node_at(self, self->root)->depth)
+  WoFlameNode node = node_at(self, box->node);
+  Look look = look_of(self, pen->theme, &node);
+  if (node.depth < node_at(self, self->root).depth)
     look = (Look){wo_rgb_mix(look.fill, pen->theme->background, 0.7), pen->theme->dim_text};
 
   WoRect rect = box->rect;
@@ -192,7 +192,7 @@ static void draw_box(const WoFlameGraph *self, WoPen *pen, const WoFlameBox *box
   rect.width -= rect.width > 2;
   wo_pen_fill(pen, rect, look.fill, 1);
   if (rect.width >= MIN_LABEL_WIDTH)
-    draw_label(pen, rect, node, look.text);
+    draw_label(pen, rect, &node, look.text);
   if (box->node == self->selected || box->node == self->hovered)
     draw_outline(pen, rect, box->node == self->selected ? 2 : 1);
 }
@@ -200,7 +200,7 @@ static void draw_box(const WoFlameGraph *self, WoPen *pen, const WoFlameBox *box
 void wo_flame_graph_draw(const WoFlameGraph *self, WoPen *pen)
 {
   WoRect area = self->area;
-  if (self->flame->nodes.len == 1) {
+  if (self->flame->n_nodes == 1) {
     wo_pen_text(pen, area.x + area.width / 2, area.y + area.height / 2, _("Nothing to show here"),
                 (WoTextStyle){pen->theme->dim_text, .align = 0.5, .size = 14});
     return;
@@ -214,22 +214,13 @@ void wo_flame_graph_draw(const WoFlameGraph *self, WoPen *pen)
   cairo_restore(pen->cr);
 }
 
-static gboolean has_native_frames(const WoFlame *flame)
-{
-  for (gsize i = 0; i < flame->nodes.len; i++) {
-    if (flame->nodes.data[i].frame != WO_NONE && flame->nodes.data[i].kind >= WO_FRAME_NATIVE)
-      return TRUE;
-  }
-  return FALSE;
-}
-
 void wo_flame_graph_add_keys(const WoFlameGraph *self, const WoTheme *theme, WoLegend *legend)
 {
   if (self->scene != NULL)
     wo_legend_add(legend, WO_SWATCH_TINTS, 0, "%s", _("Lines that allocate"));
   wo_legend_add(legend, WO_SWATCH_FILL, caller_color(theme), "%s", _("Your code"));
   wo_legend_add(legend, WO_SWATCH_FILL, library_color(theme), "%s", _("Libraries"));
-  if (has_native_frames(self->flame))
+  if (self->flame->has_native_frames)
     wo_legend_add(legend, WO_SWATCH_OUTLINED, native_color(theme), "%s", _("C and C++"));
   wo_legend_add(legend, WO_SWATCH_NONE, 0, "%s", _("Width is bytes; callers are above"));
 }
@@ -238,19 +229,19 @@ char *wo_flame_graph_describe(const WoFlameGraph *self, guint32 node)
 {
   if (node == WO_NONE)
     return NULL;
-  const WoFlameNode *described = node_at(self, node);
-  GString *text = g_string_new(described->label);
+  WoFlameNode described = node_at(self, node);
+  GString *text = g_string_new(described.label);
   g_string_append_c(text, '\n');
   g_string_append_printf(
       text,
-      ngettext("%s (%s) in %s allocation", "%s (%s) in %s allocations", described->n_allocations),
-      wo_format_bytes(described->bytes).text,
-      wo_format_share(described->bytes, node_at(self, 0)->bytes).text,
-      wo_format_count(described->n_allocations).text);
+      ngettext("%s (%s) in %s allocation", "%s (%s) in %s allocations", described.n_allocations),
+      wo_format_bytes(described.bytes).text,
+      wo_format_share(described.bytes, node_at(self, 0).bytes).text,
+      wo_format_count(described.n_allocations).text);
 
-  if (self->scene != NULL && described->frame != WO_NONE) {
+  if (self->scene != NULL && described.frame != WO_NONE) {
     const WoSymbols *symbols = wo_scene_get_device(self->scene)->symbols;
-    const WoFrame *frame = wo_symbols_frame(symbols, described->frame);
+    const WoFrame *frame = wo_symbols_frame(symbols, described.frame);
     g_autofree char *path = wo_text_printable(wo_symbols_text(symbols, frame->filename));
     if (frame->line > 0)
       g_string_append_printf(text, "\n%s", path);

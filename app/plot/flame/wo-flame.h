@@ -18,16 +18,43 @@ typedef struct {
 } WoFlameNode;
 
 typedef struct {
-  WoMoment moment;              /* the last of its period */
-  WO_VECTOR(WoFlameNode) nodes; /* the root, then depth first with larger siblings first */
-  guint32 max_depth;
+  const char *label;
+  WoFrameId frame;
+  WoFrameKind kind;
+  guint32 identity; /* siblings with the same are one node */
+} WoFlameCaption;
+
+/* Nodes that lie one below the other and hold the same bytes. Deep stacks are mostly such chains,
+ * so a node keeps only its caption. The fields are those of the top node. */
+typedef struct {
+  guint32 first_node;
+  guint32 first_caption; /* in `node_captions`, where those of the nodes below follow */
+  guint32 parent;
+  guint32 depth;
+  guint32 n_descendants;
+  guint32 first_allocation;
+  guint32 n_allocations;
+  gint64 offset;
+  gint64 bytes;
+} WoFlameChain;
+
+typedef struct {
+  WoMoment moment; /* the last of its period */
+  guint32 n_nodes; /* the root is 0; the rest follow depth first, with larger siblings first */
+  gboolean has_native_frames;
   WoIndexVector allocations;
-  GStringChunk *labels;
   WoNodeBudget budget; /* if it is spent, the tree is partial and must not be shown */
+
+  /* Read these through wo_flame_get_node(). */
+  WO_VECTOR(WoFlameChain) chains;
+  WoIndexVector chain_starts; /* their first nodes, ascending */
+  WoIndexVector node_captions;
+  WO_VECTOR(WoFlameCaption) captions;
+  GStringChunk *labels;
 } WoFlame;
 
-/* Calls are folded as WoQuery describes. The cost follows the number of allocations and their
- * stacks. The sites must outlive the tree. */
+/* The groups of a WoQuery by folded calls, in a fraction of its memory. The cost follows the number
+ * of allocations and their stacks. */
 WoFlame *wo_flame_new(const WoSites *sites, const WoBlockChoice *blocks);
 /* The same, but where memory runs short the tree is partial. */
 WoFlame *wo_flame_try_new(const WoSites *sites, const WoBlockChoice *blocks);
@@ -35,6 +62,7 @@ void wo_flame_free(WoFlame *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoFlame, wo_flame_free)
 
+WoFlameNode wo_flame_get_node(const WoFlame *self, guint32 index);
 /* Appends the indices of the allocations at and below the node, in ascending order. */
 void wo_flame_list_allocations(const WoFlame *self, guint32 node, WoIndexVector *allocations);
 /* The node at that depth that covers the byte offset, or WO_NONE. */

@@ -140,7 +140,8 @@ static void select_node(WoFlameView *self, guint32 node)
 
   g_auto(WoIndexVector) allocations = {0};
   wo_flame_list_allocations(self->flame, node, &allocations);
-  wo_session_highlight_allocations(session, &allocations, self->flame->nodes.data[node].label);
+  wo_session_highlight_allocations(session, &allocations,
+                                   wo_flame_get_node(self->flame, node).label);
   self->own_highlight = wo_session_state(session)->style.highlight;
   self->selected = node;
   if (allocations.len > 0)
@@ -181,20 +182,21 @@ static void scroll(WoCanvas *canvas, WoPoint at, WoPoint amount, GdkModifierType
 
 static guint32 find_neighbour(const WoFlame *flame, guint32 from, guint keyval)
 {
-  const WoFlameNode *node = &flame->nodes.data[from];
+  WoFlameNode node = wo_flame_get_node(flame, from);
   if (keyval == GDK_KEY_Up)
-    return node->parent;
+    return node.parent;
   if (keyval == GDK_KEY_Down)
-    return node->n_descendants > 0 ? from + 1 : WO_NONE;
-  gint64 offset = keyval == GDK_KEY_Left ? node->offset - 1 : node->offset + node->bytes;
-  return offset < 0 ? WO_NONE : wo_flame_find(flame, node->depth, offset);
+    return node.n_descendants > 0 ? from + 1 : WO_NONE;
+  gint64 offset = keyval == GDK_KEY_Left ? node.offset - 1 : node.offset + node.bytes;
+  return offset < 0 ? WO_NONE : wo_flame_find(flame, node.depth, offset);
 }
 
 static void reveal(WoFlameView *self, guint32 node)
 {
-  if (node < self->root || node > self->root + self->flame->nodes.data[self->root].n_descendants)
+  if (node < self->root ||
+      node > self->root + wo_flame_get_node(self->flame, self->root).n_descendants)
     zoom_to(self, 0);
-  double top = self->flame->nodes.data[node].depth * WO_FLAME_ROW_PITCH;
+  double top = wo_flame_get_node(self->flame, node).depth * WO_FLAME_ROW_PITCH;
   gtk_adjustment_clamp_page(self->scroll, top, top + WO_FLAME_ROW_PITCH);
 }
 
