@@ -175,6 +175,8 @@ static void attempt(Replay *self, const WoCall *call)
   WoAllocatorBlock *block = request(self, call);
   if (block != NULL)
     self->outcome.match.departure = MIN(self->outcome.match.departure, call->event);
+  else if (self->plan->ends_at_failure)
+    self->outcome.end = call->event + 1;
   wo_allocator_free(&self->allocator, &block);
 }
 
@@ -320,10 +322,12 @@ static gint64 bisect(const WoReplayInput *input, WoReplayPlan *plan, gint64 leas
   return most;
 }
 
-/* Tries each capacity that makes a difference, from `least` up. */
+/* Tries each capacity that makes a difference, from `least` up. What follows a failure makes none,
+ * and there are ever more such capacities in a job that catches its OOMs. */
 static gint64 try_upwards(const WoReplayInput *input, WoReplayPlan *plan, gint64 least, gint64 most)
 {
   gsize cost = input->calls.len + input->start_blocks.len + input->start_allocations.len + 1;
+  plan->ends_at_failure = TRUE;
   for (gsize n_left = EXHAUSTIVE_CALLS / cost; n_left > 0 && least < most; n_left--) {
     plan->capacity = least;
     WoOutcome outcome = wo_replay(input, plan, NULL);

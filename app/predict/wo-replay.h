@@ -21,6 +21,7 @@ typedef struct {
   /* Ignores the capacity: the driver refuses just where the trace shows that it did, and gives the
    * recorded addresses throughout. */
   gboolean is_check;
+  gboolean ends_at_failure;  /* even of a request that failed in the recording too */
   gint64 give_up_above;      /* reserved bytes; 0 for never */
   GCancellable *cancellable; /* or NULL */
 } WoReplayPlan;

@@ -55,9 +55,8 @@ static gboolean fits(const WoWhatIf *whatif, const WoAllocConf *conf, gint64 cap
   return wo_outcome_fits(&outcome);
 }
 
-static void test_least_capacity_is_the_least(gconstpointer name)
+static void assert_least_capacities(const WoSnapshot *snapshot)
 {
-  g_autoptr(WoSnapshot) snapshot = wo_test_load_fixture(name);
   g_autoptr(WoWhatIf) whatif = wo_whatif_new(wo_snapshot_default_device(snapshot), 0, NULL);
   g_autoptr(GArray) trials = wo_whatif_try_candidates(whatif);
   g_assert_cmpuint(trials->len, >, 4);
@@ -67,6 +66,33 @@ static void test_least_capacity_is_the_least(gconstpointer name)
     gint64 lowest = whatif->input->most_in_use - 4 * WO_MIB;
     for (gint64 less = trial->least_capacity - 1; less > lowest; less -= 2 * WO_MIB)
       g_assert_false(fits(whatif, &trial->conf, less));
+  }
+}
+
+static void test_least_capacity_is_the_least(gconstpointer name)
+{
+  g_autoptr(WoSnapshot) snapshot = wo_test_load_fixture(name);
+  assert_least_capacities(snapshot);
+}
+
+/* The search ends a replay at its first failure, and fits() does not. */
+static void test_least_capacity_with_caught_ooms(void)
+{
+  for (guint32 seed = 0; seed < 10; seed++) {
+    g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+    g_autoptr(WoSnapshot) snapshot = wo_snapshot_new();
+    WoDevice *device = wo_snapshot_ensure_device(snapshot, WO_DEVICE_GPU, 0);
+    for (guint64 i = 1; i <= 20; i++) {
+      guint64 address = i * WO_GIB;
+      gint64 size = g_rand_int_range(random, 2, 80) * WO_MIB;
+      wo_test_add_event(device, WO_ACTION_ALLOC, address, size);
+      wo_test_add_event(device, WO_ACTION_ALLOC, address + size,
+                        g_rand_int_range(random, 2, 20) * WO_MIB);
+      wo_test_add_event(device, WO_ACTION_OOM, 0, g_rand_int_range(random, 100, 300) * WO_MIB);
+      wo_test_add_event(device, WO_ACTION_FREE, address, size);
+    }
+    wo_test_finish(snapshot);
+    assert_least_capacities(snapshot);
   }
 }
 
@@ -204,6 +230,7 @@ int main(int argc, char **argv)
                        test_least_capacity_is_the_least);
   g_test_add_data_func("/replay/least-capacity/fragmentation", "oom_fragmentation.pickle",
                        test_least_capacity_is_the_least);
+  g_test_add_func("/replay/least-capacity/caught-ooms", test_least_capacity_with_caught_ooms);
   g_test_add_func("/replay/address-order", test_address_order_breaks_ties);
   g_test_add_func("/replay/cancelled", test_cancelled_replay_does_not_fit);
   g_test_add_func("/replay/random-traces", test_random_traces);
