@@ -100,6 +100,9 @@ class Segment:
     size: int
     stack: Stack
 
+    def is_idle(self) -> bool:
+        return self.first.stack is None and self.first.after is None
+
     def blocks(self) -> list[Block]:
         blocks = [self.first]
         while blocks[-1].after:
@@ -111,9 +114,16 @@ class TraceFull(Exception):
     """The trace has reached the requested number of events."""
 
 
+class OutOfMemory(Exception):
+    """A request does not fit the capacity."""
+
+
 class Allocator:
-    def __init__(self, rng: random.Random, max_events: int | None) -> None:
+    def __init__(
+        self, rng: random.Random, max_events: int | None, capacity: int = 1 << ADDRESS_BITS
+    ) -> None:
         self.trace: list[Record] = []
+        self._room = capacity
         self._rng = rng
         self._max_events = max_events
         self._annotations: list[Record] = []
@@ -186,11 +196,28 @@ class Allocator:
 
     def _reserve(self, pool: Pool, size: int, stack: Stack) -> Block:
         segment_size = segment_size_for(size)
+        if segment_size > self._room:
+            self._release_cache(stack)
+        if segment_size > self._room:
+            self._record("oom", 0, size, stack)
+            del self.trace[-1]["addr"]
+            self.trace[-1]["device_free"] = self._room
+            raise OutOfMemory
+        self._room -= segment_size
         self._lowest_address -= segment_size
         block = Block(self._lowest_address, segment_size, pool)
         self._segments.append(Segment(block, segment_size, stack))
         self._record("segment_alloc", block.address, segment_size, stack)
         return block
+
+    def _release_cache(self, stack: Stack) -> None:
+        idle = [segment for segment in self._segments if segment.is_idle()]
+        self._segments = [segment for segment in self._segments if not segment.is_idle()]
+        idle.sort(key=lambda s: (s.first.pool is self._small, s.size, s.first.address))
+        for segment in idle:
+            segment.first.pool.remove(segment.first)
+            self._room += segment.size
+            self._record("segment_free", segment.first.address, segment.size, stack)
 
     def _record(self, action: str, address: int, size: int, stack: Stack) -> None:
         self._time_us += self._rng.getrandbits(5)

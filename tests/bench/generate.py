@@ -5,6 +5,8 @@ shapes:
   training    COUNT events of a transformer's training loop, with batches of varying length
   all-alive   COUNT allocations that are all alive at once; then half go, in random order
   fifo        COUNT allocations, freed oldest first once a quarter of them are alive
+  deep        COUNT live allocations, each with its own stack of 200 of the user's frames
+  ooms        COUNT OOMs of a server that catches each one and takes the next request
 """
 
 import argparse
@@ -16,8 +18,8 @@ import random
 from collections import deque
 from pathlib import Path
 
-from allocator import Allocator, Block, TraceFull
-from stacks import allocating, freeing
+from allocator import MIB, Allocator, Block, OutOfMemory, TraceFull
+from stacks import allocating, freeing, users_own
 
 LAYERS = 24
 WIDTH = 1024
@@ -25,6 +27,8 @@ BATCH_SIZE = 8
 SEQUENCE_LENGTHS = range(416, 513, 24)
 FLOAT32_BYTES = 4
 BFLOAT16_BYTES = 2
+DEEP_STACK_FRAMES = 200
+SERVER_CAPACITY = 2048 * MIB
 
 # Each operation of a layer: its output's elements per token, and its parameter's elements.
 OPERATIONS = {
@@ -135,7 +139,33 @@ def fifo(rng: random.Random, allocations: int) -> Allocator:
     return gpu
 
 
-SHAPES = {"training": training, "all-alive": all_alive, "fifo": fifo}
+def deep(rng: random.Random, allocations: int) -> Allocator:
+    gpu = Allocator(rng, max_events=None)
+    for _ in range(allocations):
+        gpu.allocate(rng.randint(1, 64 << 10), users_own(rng, DEEP_STACK_FRAMES))
+    return gpu
+
+
+def serve_request(gpu: Allocator, tokens: int) -> bool:
+    """Return whether it fitted."""
+    blocks = []
+    with contextlib.suppress(OutOfMemory):
+        for operation in OPERATIONS:
+            size = output_bytes(operation, tokens)
+            blocks.append(gpu.allocate(size, allocating("serve", operation)))
+    for block in blocks:
+        gpu.free(block, freeing("serve", "reply"))
+    return len(blocks) == len(OPERATIONS)
+
+
+def ooms(rng: random.Random, count: int) -> Allocator:
+    gpu = Allocator(rng, max_events=None, capacity=SERVER_CAPACITY)
+    while count > 0:
+        count -= not serve_request(gpu, tokens=rng.randint(1000, 120_000))
+    return gpu
+
+
+SHAPES = {"training": training, "all-alive": all_alive, "fifo": fifo, "deep": deep, "ooms": ooms}
 
 
 def write_atomically(snapshot: object, path: Path) -> None:

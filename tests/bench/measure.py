@@ -23,7 +23,9 @@ class Workload:
     def __str__(self) -> str:
         if self.count >= 1_000_000:
             return f"{self.shape}-{self.count // 1_000_000}M"
-        return f"{self.shape}-{self.count // 1000}k"
+        if self.count >= 1000:
+            return f"{self.shape}-{self.count // 1000}k"
+        return f"{self.shape}-{self.count}"
 
     def file(self) -> Path:
         """The snapshot, generated on first use."""

@@ -1,4 +1,5 @@
 executable('bench-forecast', 'bench-forecast.c', dependencies: core_dep)
+executable('bench-ranking', 'bench-ranking.c', dependencies: core_dep)
 executable('bench-redraw', 'bench-redraw.c', dependencies: core_dep)
 executable('bench-replay', 'bench-replay.c', dependencies: core_dep)
 if build_gui

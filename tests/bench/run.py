@@ -4,6 +4,7 @@
 sections (default: all):
   load      whole commands on a training loop of 100 thousand, 1 million and 10 million events
   shapes    the same on all-alive and first-in-first-out traces, which expose quadratic work
+  extremes  a flame graph of 20,000 deep stacks, and the ranking of settings with many OOMs
   redraw    pan, zoom, slider, seek and the tables of a dragged range, inside one process
   capture   what recording costs a job, beside PyTorch's own history; installs PyTorch
   holders   a search for who holds the tensors, beside gc.collect(); installs PyTorch
@@ -23,6 +24,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from capture import LLAMA_JOB, LOOP_JOB, CaptureCosts, measure_capture
+from extremes import extremes_limits, flame_table, measure_extremes, ranking_table
 from forecast import forecast_limits, forecast_table, measure_forecast
 from holders import holders_limits, holders_table, measure_holders
 from live import following_limits, following_table, measure_following
@@ -46,7 +48,7 @@ snapshot = pickle.load(open(sys.argv[1], "rb"))
 os._exit(0)
 """
 
-SECTIONS = ("load", "shapes", "redraw", "capture", "holders", "forecast", "live")
+SECTIONS = ("load", "shapes", "extremes", "redraw", "capture", "holders", "forecast", "live")
 SMALL, MEDIUM, LARGE = (Workload("training", count) for count in (10**5, 10**6, 10**7))
 OTHER_SHAPES = ("all-alive", "fifo")
 
@@ -321,6 +323,11 @@ def main() -> None:
         *growth_targets(costs),
         *redraw_targets(redraws),
     ]
+    if "extremes" in sections:
+        extremes = measure_extremes(build, rounds)
+        print_table(*flame_table(extremes))
+        print_table(*ranking_table(extremes))
+        targets += [Target(*limit) for limit in extremes_limits(extremes)]
     if "capture" in sections:
         capture = measure_capture(LOOP_JOB, build, rounds)
         print_capture(capture)

@@ -1,6 +1,7 @@
 """Call stacks of about 40 frames, like those recorded with stacks="all"."""
 
 import functools
+import random
 import zlib
 
 from allocator import Record, Stack, unshared
@@ -54,3 +55,9 @@ def allocating(phase: str, operation: str) -> Stack:
 @functools.cache
 def freeing(phase: str, operation: str) -> Stack:
     return call_stack(phase, operation, "free(void*)")
+
+
+def users_own(rng: random.Random, depth: int) -> Stack:
+    """Nothing in it can be folded, and it shares almost no call with another."""
+    lines = (rng.randrange(1, 1000) for _ in range(depth))
+    return [frame(f"visit_{line}", f"{PROJECT}/tree.py", line) for line in lines]
