@@ -360,6 +360,8 @@ WoRankSummary *wo_rank_summary_new(const WoRank *rank, const WoAnalysis *analysi
   add_gpus(self, analysis->facts.sites, rules);
   add_steps(self, analysis);
   WoSteps steps = wo_rank_number_steps(rank, analysis);
+  if (device->is_recorded && steps.starts.len > 0)
+    self->last_step = wo_steps_get_number(&steps, (guint32)steps.starts.len - 1);
   add_worst_moment(self, analysis, &steps);
   add_leak(self, analysis);
   return self;

@@ -51,6 +51,7 @@ struct WoRankSummary {
   int device;
   gboolean has_died_there;
   gsize n_whole_steps;
+  gint64 last_step; /* the number that a recording has reached; else 0 */
   gboolean could_show_leak;
   gint64 usual_step_peak; /* the median, in requested bytes; 0 without steps */
 

@@ -347,10 +347,16 @@ static WoLabel format_known(gint64 number)
   return number >= 0 ? wo_format_count(number) : (WoLabel){"–"};
 }
 
+gint64 wo_rank_get_step_reached(const WoRank *rank)
+{
+  gboolean has_steps = rank->summary != NULL && rank->summary->last_step > 0;
+  return has_steps ? rank->summary->last_step : rank->step;
+}
+
 WoRankCells wo_rank_describe_cells(const WoRank *rank)
 {
-  WoRankCells cells = {format_known(rank->rank), format_known(rank->step), format_known(-1),
-                       format_known(-1)};
+  WoRankCells cells = {format_known(rank->rank), format_known(wo_rank_get_step_reached(rank)),
+                       format_known(-1), format_known(-1)};
   if (rank->error == NULL) {
     cells.allocated = wo_format_bytes(rank->figures.peak_allocated);
     cells.reserved = wo_format_bytes(rank->figures.peak_reserved);

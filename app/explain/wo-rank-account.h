@@ -17,6 +17,8 @@ typedef struct {
   WoLabel reserved;
 } WoRankCells;
 
+/* A recording's last step, or the one that a snapshot is named for; else -1. */
+gint64 wo_rank_get_step_reached(const WoRank *rank);
 WoRankCells wo_rank_describe_cells(const WoRank *rank);
 
 /* What follows a folder's headline. */

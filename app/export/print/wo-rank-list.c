@@ -35,7 +35,8 @@ char *wo_rank_list_to_text(const WoRanks *ranks)
                      _("OOMs"), _("File"), NULL);
   for (gsize i = 0; i < ranks->n_readable; i++) {
     const WoRank *rank = &ranks->ranks.data[i];
-    wo_columns_add_row(table, format_known(rank->rank).text, format_known(rank->step).text,
+    wo_columns_add_row(table, format_known(rank->rank).text,
+                       format_known(wo_rank_get_step_reached(rank)).text,
                        wo_format_bytes(rank->figures.peak_allocated).text,
                        wo_format_bytes(rank->figures.peak_reserved).text,
                        wo_format_count((gint64)rank->n_ooms).text, rank->name, NULL);

@@ -144,7 +144,7 @@ static void add_rank(WoTable *table, const WoRanks *ranks, gsize index)
       .color = is_odd ? theme->alarm : theme->hues[0],
       .tooltip = *note != '\0' ? note : NULL,
       .cells = {{cells.rank.text, (double)rank->rank},
-                {cells.step.text, (double)rank->step},
+                {cells.step.text, (double)wo_rank_get_step_reached(rank)},
                 {cells.allocated.text, share},
                 {cells.reserved.text, (double)figures->peak_reserved},
                 {rank->name},
