@@ -250,6 +250,17 @@ static void append_bytes(GString *text, const WoOverlayLine *line, const WoCurve
     g_string_append_printf(text, _("%s to %s"), low.text, high.text);
 }
 
+static char *describe_place(WoOverlayAxis axis, double value, gboolean is_after_steps)
+{
+  if (axis == WO_OVERLAY_PERCENT)
+    return g_strdup_printf(_("After %.0f%% of the events"), value);
+  if (value < 1)
+    return g_strdup(_("Before the first step"));
+  if (is_after_steps)
+    return g_strdup(_("After the last step"));
+  return g_strdup_printf(_("Step %s"), wo_format_count((gint64)MIN(value, 1e18)).text);
+}
+
 char *wo_diff_plot_describe(const WoDiffPlot *self, WoRect bounds, double x)
 {
   Panel panel;
@@ -260,17 +271,16 @@ char *wo_diff_plot_describe(const WoDiffPlot *self, WoRect bounds, double x)
   double value = wo_overlay_value_at(&panel.overlay, panel.bounds, x);
 
   g_autoptr(GString) figures = g_string_new(NULL);
+  gboolean is_after_steps = TRUE;
   for (gsize i = 0; i < panel.overlay.n_lines; i++) {
     const WoCurvePiece *piece = wo_curve_piece_at(panel.lines[i].curve, value);
-    if (piece != NULL)
-      append_bytes(figures, &panel.lines[i], piece);
+    if (piece == NULL)
+      continue;
+    append_bytes(figures, &panel.lines[i], piece);
+    is_after_steps &= piece->is_after_steps;
   }
   if (figures->len == 0)
     return NULL;
-  g_autofree char *heading =
-      panel.overlay.axis == WO_OVERLAY_PERCENT
-          ? g_strdup_printf(_("After %.0f%% of the events"), value)
-      : value < 1 ? g_strdup(_("Before the first step"))
-                  : g_strdup_printf(_("Step %s"), wo_format_count((gint64)MIN(value, 1e18)).text);
+  g_autofree char *heading = describe_place(panel.overlay.axis, value, is_after_steps);
   return g_strconcat(heading, figures->str, NULL);
 }

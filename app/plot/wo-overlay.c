@@ -23,6 +23,7 @@ typedef struct {
   WoCurve *curve;
   const WoDevice *device;
   const WoSeries *series;
+  gboolean is_after_steps;
 } Builder;
 
 /* Spreads the moments evenly over `x`. */
@@ -35,7 +36,7 @@ static void add_pieces(const Builder *self, WoMomentRange moments, WoInterval x,
     WoMoment last = moments.first + (WoMoment)((i + 1) * n_moments / n_pieces - 1);
     WoExtremes extremes = wo_series_extremes(self->series, first, last);
     WoCurvePiece piece = {wo_interval_part(x, (int)i, (int)n_pieces), extremes.low, extremes.high,
-                          first < self->device->thinned_until};
+                          first < self->device->thinned_until, self->is_after_steps};
     wo_vector_push(&self->curve->pieces, piece);
   }
 }
@@ -77,6 +78,7 @@ WoCurve *wo_curve_new_by_step(const WoDevice *device, const WoSeries *series, co
     add_pieces(&builder, after_start(moments), x, per_step);
   }
   double end = x_of_step(steps, n_steps - 1).end;
+  builder.is_after_steps = TRUE;
   if (steps->end < wo_device_last_moment(device))
     add_pieces(&builder, (WoMomentRange){steps->end + 1, wo_device_last_moment(device)},
                (WoInterval){end, end + TAIL_WIDTH}, (guint64)(per_step * TAIL_WIDTH));
@@ -149,7 +151,8 @@ double wo_curve_step_x(const WoDevice *device, const WoSteps *steps, WoMoment mo
 typedef struct {
   WoRect area;
   WoInterval x;
-  double top; /* bytes */
+  double steps_end; /* the x at which the last step ends */
+  double top;       /* bytes */
   gboolean has_thinned;
 } Frame;
 
@@ -169,6 +172,8 @@ static Frame fit_frame(const WoOverlay *self, WoRect bounds)
       frame.x = (WoInterval){MIN(frame.x.start, piece->x.start), MAX(frame.x.end, piece->x.end)};
       frame.top = MAX(frame.top, (double)piece->high * HEADROOM);
       frame.has_thinned |= piece->is_thinned;
+      if (!piece->is_after_steps)
+        frame.steps_end = MAX(frame.steps_end, piece->x.end);
     }
   }
   if (frame.x.start >= frame.x.end)
@@ -222,11 +227,11 @@ static void draw_x_axis(const Frame *frame, WoOverlayAxis axis, WoPen *pen)
   gint64 first = (gint64)ceil(CLAMP(frame->x.start, by_step, 1e18) / (double)spacing) * spacing;
   gint64 last = (gint64)MIN(frame->x.end, 1e18);
   for (gint64 value = first; value <= last; value += spacing) {
-    if (by_step && (double)value >= frame->x.end)
+    if (by_step && (double)value >= frame->steps_end)
       break;
     /* A step's number stands under its middle. If all have one, the ticks part them. */
     double start = (double)value;
-    double middle = by_step ? (start + MIN(start + 1, frame->x.end)) / 2 : start;
+    double middle = by_step ? (start + MIN(start + 1, frame->steps_end)) / 2 : start;
     double tick = floor(x_of(frame, spacing == 1 ? start : middle));
     wo_pen_fill(pen, (WoRect){tick, bottom, 1, 5}, pen->theme->frame, 1);
     WoLabel number =

@@ -17,7 +17,8 @@ typedef struct {
   WoInterval x;
   gint64 low;
   gint64 high;
-  gboolean is_thinned; /* the true figures may be higher */
+  gboolean is_thinned;     /* the true figures may be higher */
+  gboolean is_after_steps; /* on a curve by step, it follows the last one */
 } WoCurvePiece;
 
 /* From left to right, without gaps. */

@@ -451,7 +451,7 @@ char *wo_rank_plot_describe(const WoRankPlot *self, const WoRankLine *line, WoRe
   if (piece == NULL)
     return g_strdup(line->label);
   WoLabel bytes = wo_format_bytes(piece->high);
-  if (self->axis != WO_OVERLAY_STEPS || value < 1)
+  if (self->axis != WO_OVERLAY_STEPS || value < 1 || piece->is_after_steps)
     return g_strdup_printf(_("%s\n%s allocated"), line->label, bytes.text);
   return g_strdup_printf(_("%s\n%s allocated in step %s"), line->label, bytes.text,
                          wo_format_count((gint64)MIN(value, 1e18)).text);
