@@ -70,10 +70,13 @@ static void add_row(WoComparePage *self, guint32 position)
                                             wo_format_count(row->counts[WO_SIDE_B]).text);
 
   const char *code = self->shown.code != NULL ? self->shown.code->pdata[position] : NULL;
+  guint32 slot = self->shown.slots.data[position];
 
   WoTableRow cells = {
       .id = position,
       .color = wo_side_color(self->theme, row->change > 0 ? WO_SIDE_B : WO_SIDE_A),
+      .has_dot = slot != WO_NONE,
+      .dot_color = slot != WO_NONE ? wo_theme_slot(self->theme, slot) : 0,
       .tooltip = path,
       .cells = {{label},
                 {change.text, (double)row->change / (double)largest_change},
@@ -100,7 +103,7 @@ static void replace_table(WoComparePage *self)
 {
   const WoDiff *diff = self->shown.diff;
   const WoTableColumn columns[] = {
-      {wo_attribute_label(diff->facts[WO_SIDE_B], diff->attribute), WO_COLUMN_TEXT},
+      {wo_attribute_label(diff->facts[WO_SIDE_B], diff->attribute), WO_COLUMN_GROUP},
       {_("Change"), WO_COLUMN_BAR},
       {"A", WO_COLUMN_NUMBER},
       {"B", WO_COLUMN_NUMBER},

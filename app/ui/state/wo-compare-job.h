@@ -16,8 +16,9 @@ typedef struct {
 
   /* The result. */
   WoDiff *diff;
-  GPtrArray *code; /* each row's line of source, or NULL; itself NULL if no row has one */
-  guint32 row;     /* of the chosen group, or WO_NONE */
+  GPtrArray *code;     /* each row's line of source, or NULL; itself NULL if no row has one */
+  WoIndexVector slots; /* each row's colour in B's plots, or WO_NONE */
+  guint32 row;         /* of the chosen group, or WO_NONE */
   WoDiffPlot *plot;
   WoIndexVector blocks; /* that row's, in B's scene */
 } WoCompareJob;

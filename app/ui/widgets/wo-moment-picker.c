@@ -74,7 +74,7 @@ static void offer_numbers(WoMomentPicker *self, const WoFacts *facts)
     return;
   guint64 first = wo_moment_name_nearest((WoMomentName){kind, 0}, facts).number;
   guint64 last = wo_moment_name_nearest((WoMomentName){kind, G_MAXUINT64}, facts).number;
-  gtk_spin_button_set_range(self->number, (double)first, (double)last);
+  wo_spin_button_set_range(self->number, first, last);
   if (gtk_spin_button_get_value(self->number) != (double)self->name.number)
     gtk_spin_button_set_value(self->number, (double)self->name.number);
 }

@@ -24,8 +24,8 @@ static const WoSteps *steps_of(WoPeriodChooser *self)
 
 static void set_step(GtkSpinButton *button, const WoSteps *steps, guint32 step)
 {
-  gtk_spin_button_set_range(button, (double)wo_steps_get_number(steps, 0),
-                            (double)wo_steps_get_number(steps, (guint32)steps->starts.len - 1));
+  wo_spin_button_set_range(button, (guint64)wo_steps_get_number(steps, 0),
+                           (guint64)wo_steps_get_number(steps, (guint32)steps->starts.len - 1));
   gtk_spin_button_set_value(button, (double)wo_steps_get_number(steps, step));
 }
 
@@ -54,7 +54,8 @@ static void fill_form(WoPeriodChooser *self)
   }
   set_step(self->first, steps, first != WO_NONE ? first : 0);
   set_step(self->last, steps, MIN(last, n_steps - 1));
-  gtk_editable_select_region(GTK_EDITABLE(self->first), 0, -1);
+  /* This selects the number, so that typing replaces it. */
+  gtk_widget_grab_focus(GTK_WIDGET(self->first));
 }
 
 static void apply_form(WoPeriodChooser *self)

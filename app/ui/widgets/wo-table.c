@@ -102,15 +102,25 @@ static void on_sorted(WoTable *self)
   }
 }
 
+static gboolean is_text_column(WoColumnKind kind)
+{
+  return kind == WO_COLUMN_TEXT || kind == WO_COLUMN_GROUP;
+}
+
 static void set_up_cell(GtkListItemFactory *factory, GtkListItem *item, gpointer kind)
 {
-  gboolean is_text = GPOINTER_TO_UINT(kind) == WO_COLUMN_TEXT;
+  gboolean is_text = is_text_column(GPOINTER_TO_UINT(kind));
   GtkWidget *label =
       is_text ? wo_line_new("", NULL, PANGO_ELLIPSIZE_END) : wo_label_new("", "numeric");
   g_object_set(label, "xalign", is_text ? 0.0F : 1.0F, "hexpand", TRUE, NULL);
   GtkWidget *cell = gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 6);
   if (GPOINTER_TO_UINT(kind) == WO_COLUMN_BAR)
     gtk_box_append(GTK_BOX(cell), wo_bar_new(0, 0));
+  if (GPOINTER_TO_UINT(kind) == WO_COLUMN_GROUP) {
+    GtkWidget *dot = wo_bar_new(0, 0);
+    gtk_widget_add_css_class(dot, "dot");
+    gtk_box_append(GTK_BOX(cell), dot);
+  }
   gtk_box_append(GTK_BOX(cell), label);
   gtk_list_item_set_child(item, cell);
 }
@@ -122,8 +132,13 @@ static void bind_cell(GtkListItemFactory *factory, GtkListItem *item, gpointer c
   GtkWidget *cell = gtk_list_item_get_child(item);
   gtk_label_set_text(GTK_LABEL(gtk_widget_get_last_child(cell)), content->text);
   gtk_widget_set_tooltip_text(cell, row->tooltip);
-  if (WO_IS_BAR(gtk_widget_get_first_child(cell)))
-    wo_bar_set(WO_BAR(gtk_widget_get_first_child(cell)), content->number, row->color);
+  GtkWidget *bar = gtk_widget_get_first_child(cell);
+  if (gtk_widget_has_css_class(bar, "dot")) {
+    gtk_widget_set_opacity(bar, row->has_dot);
+    wo_bar_set(WO_BAR(bar), 1, row->dot_color);
+  } else if (WO_IS_BAR(bar)) {
+    wo_bar_set(WO_BAR(bar), content->number, row->color);
+  }
 }
 
 static const WoCell *cell_of(gconstpointer item, gpointer column)
@@ -150,12 +165,14 @@ static void add_column(WoTable *self, const WoTableColumn *spec, guint position)
   g_signal_connect(factory, "setup", G_CALLBACK(set_up_cell), GUINT_TO_POINTER(spec->kind));
   g_signal_connect(factory, "bind", G_CALLBACK(bind_cell), GUINT_TO_POINTER(position));
 
-  gboolean is_text = spec->kind == WO_COLUMN_TEXT;
+  gboolean is_text = is_text_column(spec->kind);
   g_autoptr(GtkCustomSorter) sorter = gtk_custom_sorter_new(
       is_text ? compare_texts : compare_numbers, GUINT_TO_POINTER(position), NULL);
   g_autoptr(GtkColumnViewColumn) column = gtk_column_view_column_new(spec->title, factory);
   g_object_set(column, "sorter", sorter, "expand", is_text, NULL);
   gtk_column_view_append_column(self->view, column);
+  if (!is_text)
+    wo_column_view_align_last_heading_right(self->view);
 }
 
 static void wo_table_finalize(GObject *object)

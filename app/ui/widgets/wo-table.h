@@ -11,6 +11,7 @@ G_DECLARE_FINAL_TYPE(WoTable, wo_table, WO, TABLE, AdwBin)
 
 typedef enum {
   WO_COLUMN_TEXT,   /* sorts by its text, and takes the spare width */
+  WO_COLUMN_GROUP,  /* the same, after the row's dot */
   WO_COLUMN_NUMBER, /* sorts by its number */
   WO_COLUMN_BAR,    /* the same, beside a bar; the number is how full that is, from -1 to 1 */
 } WoColumnKind;
@@ -27,7 +28,9 @@ typedef struct {
 
 typedef struct {
   guint32 id;
-  WoRgb color;         /* of its bar */
+  WoRgb color; /* of its bar */
+  gboolean has_dot;
+  WoRgb dot_color;
   const char *tooltip; /* or NULL */
   WoCell cells[WO_TABLE_MAX_COLUMNS];
 } WoTableRow;

@@ -283,16 +283,6 @@ static void copy_row(GtkWidget *widget, const char *name, GVariant *parameter)
 
 /* The widget */
 
-/* GTK has no call for this. */
-static void align_last_heading_right(WoVirtualTable *self)
-{
-  GtkWidget *header = gtk_widget_get_first_child(GTK_WIDGET(self->view));
-  GtkWidget *button = header != self->list ? gtk_widget_get_last_child(header) : NULL;
-  GtkWidget *content = button != NULL ? gtk_widget_get_first_child(button) : NULL;
-  if (content != NULL)
-    gtk_widget_set_halign(content, GTK_ALIGN_END);
-}
-
 void wo_virtual_table_add_column(WoVirtualTable *self, const char *title, WoCellKind kind,
                                  guint min_chars)
 {
@@ -309,7 +299,7 @@ void wo_virtual_table_add_column(WoVirtualTable *self, const char *title, WoCell
   g_object_set(view, "sorter", sorter, "expand", expands, "resizable", kind < WO_CELL_NUMBER, NULL);
   gtk_column_view_append_column(self->view, view);
   if (kind >= WO_CELL_NUMBER)
-    align_last_heading_right(self);
+    wo_column_view_align_last_heading_right(self->view);
 }
 
 GtkColumnViewColumn *wo_virtual_table_get_column(WoVirtualTable *self, guint column)

@@ -83,6 +83,23 @@ void wo_box_remove_all(GtkBox *box)
     gtk_box_remove(box, child);
 }
 
+void wo_spin_button_set_range(GtkSpinButton *button, guint64 first, guint64 last)
+{
+  g_autofree char *digits = g_strdup_printf("%" G_GUINT64_FORMAT, last);
+  gtk_spin_button_set_range(button, (double)first, (double)last);
+  gtk_editable_set_width_chars(GTK_EDITABLE(button), MAX((int)strlen(digits), 3));
+}
+
+/* GTK has no call for it. */
+void wo_column_view_align_last_heading_right(GtkColumnView *view)
+{
+  GtkWidget *header = gtk_widget_get_first_child(GTK_WIDGET(view));
+  GtkWidget *button = !GTK_IS_LIST_VIEW(header) ? gtk_widget_get_last_child(header) : NULL;
+  GtkWidget *content = button != NULL ? gtk_widget_get_first_child(button) : NULL;
+  if (content != NULL)
+    gtk_widget_set_halign(content, GTK_ALIGN_END);
+}
+
 void wo_list_box_remove_all(GtkListBox *list)
 {
   GtkListBoxRow *row;
@@ -98,6 +115,16 @@ void wo_widget_toast(GtkWidget *widget, const char *message)
   /* A toast's title is markup. */
   g_autofree char *escaped = g_markup_escape_text(message, -1);
   adw_toast_overlay_add_toast(ADW_TOAST_OVERLAY(overlay), adw_toast_new(escaped));
+}
+
+void wo_widget_copy_image(GtkWidget *widget, cairo_surface_t *surface)
+{
+  g_autoptr(GdkPixbuf) pixels =
+      gdk_pixbuf_get_from_surface(surface, 0, 0, cairo_image_surface_get_width(surface),
+                                  cairo_image_surface_get_height(surface));
+  g_autoptr(GdkTexture) texture = gdk_texture_new_for_pixbuf(pixels);
+  gdk_clipboard_set_texture(gtk_widget_get_clipboard(widget), texture);
+  wo_widget_toast(widget, _("Image copied"));
 }
 
 void wo_widget_show_source(GtkWidget *widget, const char *path, gint64 line)

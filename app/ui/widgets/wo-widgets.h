@@ -25,9 +25,15 @@ void wo_widget_set_accessible_name(GtkWidget *widget, const char *name);
 void wo_window_close_on_escape(GtkWindow *window);
 void wo_box_remove_all(GtkBox *box);
 void wo_list_box_remove_all(GtkListBox *list);
+/* Also makes the button wide enough for its highest number. */
+void wo_spin_button_set_range(GtkSpinButton *button, guint64 first, guint64 last);
+/* For a column of figures that has just been appended. */
+void wo_column_view_align_last_heading_right(GtkColumnView *view);
 
 /* Shows the message in the toast overlay above the widget. */
 void wo_widget_toast(GtkWidget *widget, const char *message);
+/* Puts an image surface on the clipboard, and says so in a toast. */
+void wo_widget_copy_image(GtkWidget *widget, cairo_surface_t *surface);
 /* Shows that line of a recorded path on the Source page, by the action "view.show-source". */
 void wo_widget_show_source(GtkWidget *widget, const char *path, gint64 line);
 /* A flat button that does so. */
