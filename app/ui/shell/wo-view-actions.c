@@ -201,7 +201,7 @@ static void show_allocator_settings(GSimpleAction *action, GVariant *parameter, 
 static void copy_markdown(GSimpleAction *action, GVariant *parameter, gpointer data)
 {
   WoViewActions *self = data;
-  wo_markdown_copy_start(&self->markdown_writer, state_of(self)->scene, self->host);
+  wo_markdown_copy_start(&self->markdown_writer, state_of(self)->scene, NULL, self->host);
 }
 
 static void export_view(GSimpleAction *action, GVariant *parameter, gpointer data)
@@ -224,14 +224,8 @@ static void copy_image(GSimpleAction *action, GVariant *parameter, gpointer data
     wo_widget_toast(self->host, error->message);
     return;
   }
-
-  g_autoptr(GdkPixbuf) pixels =
-      gdk_pixbuf_get_from_surface(surface, 0, 0, cairo_image_surface_get_width(surface),
-                                  cairo_image_surface_get_height(surface));
+  wo_widget_copy_image(self->host, surface);
   cairo_surface_destroy(surface);
-  g_autoptr(GdkTexture) texture = gdk_texture_new_for_pixbuf(pixels);
-  gdk_clipboard_set_texture(gtk_widget_get_clipboard(self->host), texture);
-  wo_widget_toast(self->host, _("Image copied"));
 }
 
 static void set_color_mode(GSimpleAction *action, GVariant *value, gpointer data)
