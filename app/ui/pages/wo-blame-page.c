@@ -3,7 +3,7 @@
 #include "explain/wo-period-account.h"
 #include "ui/pages/wo-blame-table.h"
 #include "ui/pages/wo-block-table.h"
-#include "ui/plots/wo-chart-view.h"
+#include "ui/plots/wo-chart-menu.h"
 #include "ui/widgets/wo-navigation-bar.h"
 #include "ui/widgets/wo-period-chooser.h"
 
@@ -22,6 +22,7 @@ struct _WoBlamePage {
   GtkWidget *chart;
   GtkWidget *change;
   GtkWidget *measures;
+  GtkDropDown *measure;
 };
 
 G_DEFINE_FINAL_TYPE(WoBlamePage, wo_blame_page, ADW_TYPE_BIN)
@@ -122,7 +123,8 @@ static GtkWidget *make_view_bar(WoBlamePage *self, GtkWidget *views)
   self->measures = gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 8);
   g_object_set(self->measures, "hexpand", TRUE, "halign", GTK_ALIGN_END, NULL);
   gtk_box_append(GTK_BOX(self->measures), wo_label_new(_("Blocks"), "dim-label"));
-  gtk_box_append(GTK_BOX(self->measures), make_measure_chooser(self));
+  self->measure = GTK_DROP_DOWN(make_measure_chooser(self));
+  gtk_box_append(GTK_BOX(self->measures), GTK_WIDGET(self->measure));
 
   GtkWidget *bar = gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 8);
   gtk_widget_add_css_class(bar, "view-bar");
@@ -161,6 +163,11 @@ static GtkWidget *make_lower_half(WoBlamePage *self)
   return half;
 }
 
+static void list_allocated(GtkWidget *widget, const char *name, GVariant *parameter)
+{
+  gtk_drop_down_set_selected(WO_BLAME_PAGE(widget)->measure, WO_MEASURE_ALLOCATED);
+}
+
 static gboolean wo_blame_page_grab_focus(GtkWidget *widget)
 {
   return gtk_widget_grab_focus(WO_BLAME_PAGE(widget)->chart);
@@ -177,6 +184,8 @@ static void wo_blame_page_class_init(WoBlamePageClass *klass)
 {
   G_OBJECT_CLASS(klass)->finalize = wo_blame_page_finalize;
   GTK_WIDGET_CLASS(klass)->grab_focus = wo_blame_page_grab_focus;
+  gtk_widget_class_install_action(GTK_WIDGET_CLASS(klass), "blame.list-allocated", NULL,
+                                  list_allocated);
 }
 
 static void wo_blame_page_init(WoBlamePage *self)
@@ -190,9 +199,10 @@ GtkWidget *wo_blame_page_new(WoSession *session)
   self->chart = wo_chart_view_new(session, WO_PLOT_TRACE);
   adw_bin_set_child(ADW_BIN(self),
                     g_object_new(GTK_TYPE_PANED, "orientation", GTK_ORIENTATION_VERTICAL,
-                                 "start-child", self->chart, "end-child", make_lower_half(self),
-                                 "position", CHART_HEIGHT, "resize-start-child", FALSE,
-                                 "shrink-start-child", FALSE, "shrink-end-child", FALSE, NULL));
+                                 "start-child", wo_chart_menu_wrap(self->chart), "end-child",
+                                 make_lower_half(self), "position", CHART_HEIGHT,
+                                 "resize-start-child", FALSE, "shrink-start-child", FALSE,
+                                 "shrink-end-child", FALSE, NULL));
   wo_session_observe(session, self, on_changed);
   return GTK_WIDGET(self);
 }

@@ -10,6 +10,7 @@
 typedef struct {
   WoIndexVector blocks;
   char *summary;
+  WoMomentRange elsewhere; /* if the list is empty, the period that allocated the highlight */
 } Answer;
 
 struct _WoBlockTable {
@@ -20,6 +21,7 @@ struct _WoBlockTable {
   Answer *shown; /* may trail the session; or NULL */
   GtkWidget *title;
   GtkWidget *summary;
+  GtkWidget *go_elsewhere;
   WoVirtualTable *table;
   gboolean seeks_selection; /* it is yet to be scrolled to */
 };
@@ -115,7 +117,29 @@ static void show_source(GtkWidget *widget, const char *name, GVariant *parameter
   wo_widget_show_source(widget, line.file, line.line);
 }
 
+static void go_elsewhere(WoBlockTable *self)
+{
+  if (self->shown == NULL)
+    return;
+  WoMomentRange period = self->shown->elsewhere;
+  gtk_widget_activate_action(GTK_WIDGET(self), "blame.list-allocated", NULL);
+  wo_session_set_period(self->session, period, NULL);
+}
+
 /* Following the session */
+
+/* It has no length if the trace allocates none of the blocks. */
+static WoMomentRange find_allocating_period(const WoDevice *device, GBytes *mask)
+{
+  WoBlockChoice choice = {{0, wo_device_last_moment(device)}, WO_MEASURE_ALLOCATED, mask};
+  g_auto(WoIndexVector) blocks = {0};
+  wo_block_choice_list(&choice, device, &blocks);
+  if (choice.period.last == 0 || blocks.len == 0)
+    return (WoMomentRange){0};
+  const WoExtent *extents = device->allocations.extents.data;
+  return (WoMomentRange){extents[blocks.data[0]].birth - 1,
+                         extents[*wo_vector_last(&blocks)].birth};
+}
 
 static gpointer make_answer(const WoQuestion *question)
 {
@@ -127,6 +151,8 @@ static gpointer make_answer(const WoQuestion *question)
   wo_blocks_sort(wo_scene_get_facts(question->scene), wo_describe_key, options->column,
                  options->descending, &answer->blocks);
   answer->summary = wo_describe_block_total(&blocks, total);
+  if (total.count == 0 && question->mask != NULL)
+    answer->elsewhere = find_allocating_period(device, question->mask);
   return answer;
 }
 
@@ -145,6 +171,7 @@ static void take_answer(GtkWidget *widget, gpointer data)
   self->shown = data;
   wo_virtual_table_refresh(self->table, (guint)self->shown->blocks.len);
   gtk_label_set_text(GTK_LABEL(self->summary), self->shown->summary);
+  gtk_widget_set_visible(self->go_elsewhere, self->shown->elsewhere.last > 0);
   show_selection(self);
 }
 
@@ -247,11 +274,16 @@ static void wo_block_table_init(WoBlockTable *self)
   self->summary = wo_line_new("", "dim-label numeric", PANGO_ELLIPSIZE_START);
   gtk_widget_set_name(self->summary, "block-summary");
   self->table = make_table(self);
+  self->go_elsewhere =
+      g_object_new(GTK_TYPE_BUTTON, "label", _("Show Where Allocated"), "visible", FALSE, NULL);
+  gtk_widget_add_css_class(self->go_elsewhere, "suggested-action");
+  g_signal_connect_swapped(self->go_elsewhere, "clicked", G_CALLBACK(go_elsewhere), self);
 
   GtkWidget *bar = gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 12);
   gtk_widget_add_css_class(bar, "table-heading");
   gtk_box_append(GTK_BOX(bar), self->title);
   gtk_box_append(GTK_BOX(bar), self->summary);
+  gtk_box_append(GTK_BOX(bar), self->go_elsewhere);
   gtk_orientable_set_orientation(GTK_ORIENTABLE(self), GTK_ORIENTATION_VERTICAL);
   gtk_box_append(GTK_BOX(self), bar);
   gtk_box_append(GTK_BOX(self), GTK_WIDGET(self->table));

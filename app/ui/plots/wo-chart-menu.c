@@ -78,7 +78,7 @@ static void add_plot_section(GMenu *menu, const WoViewState *state)
   if (state->device->n_older > 0)
     g_menu_append(section, _("_Fold Memory From Before the Trace"), "view.fold-slab");
   g_menu_append(section, _("_Copy Details"), "view.copy-details");
-  g_menu_append(section, _("Copy _Picture"), "view.copy-image");
+  g_menu_append(section, _("Copy _Image"), "view.copy-image");
   g_menu_append_section(menu, NULL, G_MENU_MODEL(section));
 }
 
@@ -102,7 +102,8 @@ static void open_at(GtkPopoverMenu *self, double x, double y)
 
   g_autoptr(GMenu) menu = g_menu_new();
   add_group_section(menu, picture, wo_chart_view_find_group(view, (WoPoint){x, y}));
-  add_period_section(menu, state, moment);
+  if (!wo_rect_contains(&chart.legend, x, y))
+    add_period_section(menu, state, moment);
   add_plot_section(menu, state);
   gtk_popover_menu_set_menu_model(self, G_MENU_MODEL(menu));
 
@@ -162,4 +163,12 @@ void wo_chart_menu_attach(GtkWidget *host, WoChartView *view)
   g_object_set_data(G_OBJECT(self), "view", view);
   gtk_widget_set_parent(self, host);
   add_triggers(self, GTK_WIDGET(view));
+}
+
+GtkWidget *wo_chart_menu_wrap(GtkWidget *view)
+{
+  GtkWidget *host = gtk_box_new(GTK_ORIENTATION_VERTICAL, 0);
+  gtk_box_append(GTK_BOX(host), view);
+  wo_chart_menu_attach(host, WO_CHART_VIEW(view));
+  return host;
 }

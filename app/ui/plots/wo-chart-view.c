@@ -1,5 +1,6 @@
 #include "ui/plots/wo-chart-view.h"
 
+#include "explain/wo-labels.h"
 #include "ui/state/wo-worker.h"
 
 #include <glib/gi18n.h>
@@ -318,6 +319,26 @@ static void press(WoCanvas *canvas, WoPoint at)
     self->anchor = wo_chart_period_end_at(&chart, at.x);
 }
 
+/* A drag that starts on a step, phase or annotation takes in whole ones. */
+static gboolean drag_along_row(WoChartView *self, const WoChart *chart, WoPoint from, WoPoint to)
+{
+  WoMomentRange start;
+  g_autofree char *start_name = wo_chart_find_box(chart, from.x, from.y, &start);
+  if (start_name == NULL)
+    return FALSE;
+  double x = CLAMP(to.x, chart->area.x, chart->area.x + chart->area.width - 1);
+  WoMoment moment = wo_chart_period_end_at(chart, x);
+  WoMomentRange end = {moment, moment};
+  g_free(wo_chart_find_box(chart, x, from.y, &end));
+
+  WoMomentRange period = {MIN(start.first, end.first), MAX(start.last, end.last)};
+  gboolean is_one_box = period.first == start.first && period.last == start.last;
+  const WoSteps *steps = &wo_scene_get_facts(chart->scene)->steps;
+  g_autofree char *steps_name = wo_steps_name_period(steps, period);
+  wo_session_set_period(wo_canvas_session(self), period, is_one_box ? start_name : steps_name);
+  return TRUE;
+}
+
 static void drag(WoCanvas *canvas, WoPoint from, WoPoint to)
 {
   WoChartView *self = WO_CHART_VIEW(canvas);
@@ -328,7 +349,7 @@ static void drag(WoCanvas *canvas, WoPoint from, WoPoint to)
     wo_viewport_pan(&viewport, chart.device, (from.x - to.x) / chart.area.width,
                     (to.y - from.y) / chart.area.height);
     wo_session_set_viewport(wo_canvas_session(self), &viewport);
-  } else if (from.y >= chart.tags.y) {
+  } else if (from.y >= chart.tags.y && !drag_along_row(self, &chart, from, to)) {
     WoMoment end = wo_chart_period_end_at(&chart, to.x);
     WoMomentRange period = {MIN(self->anchor, end), MAX(self->anchor, end)};
     wo_session_set_period(wo_canvas_session(self), period, NULL);

@@ -43,11 +43,23 @@ static void add_row(WoFileList *self)
   gtk_list_box_append(self->list, GTK_WIDGET(row));
 }
 
-/* A package's __init__.py says nothing without its folder. */
-static const char *shorten(const char *path)
+static gboolean has_namesake(const WoLineIndex *index, const WoLineTotals *totals, guint32 file)
+{
+  const char *name = wo_text_basename(wo_line_index_get_file(index, file)->path);
+  for (gsize i = 0; i < MIN(totals->by_bytes.len, MAX_FILES); i++) {
+    guint32 other = totals->by_bytes.data[i];
+    const char *path = wo_line_index_get_file(index, other)->path;
+    if (other != file && g_str_equal(wo_text_basename(path), name))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+/* A package's __init__.py says nothing without its folder, nor does one of two optimizer.py. */
+static const char *shorten(const char *path, gboolean is_ambiguous)
 {
   const char *name = wo_text_basename(path);
-  if (name == path || !g_str_has_prefix(name, "__"))
+  if (name == path || !(is_ambiguous || g_str_has_prefix(name, "__")))
     return name;
   const char *folder = name - 1;
   while (folder > path && folder[-1] != '/' && folder[-1] != '\\')
@@ -55,12 +67,12 @@ static const char *shorten(const char *path)
   return folder;
 }
 
-static void fill_row(Row *row, const WoIndexedFile *file, WoAmount amount)
+static void fill_row(Row *row, const WoIndexedFile *file, WoAmount amount, gboolean is_ambiguous)
 {
   g_autofree char *start = g_strndup(file->path, PATH_MAX);
   g_autofree char *path = wo_text_printable(start);
   row->is_user = file->is_user;
-  gtk_label_set_text(row->name, shorten(path));
+  gtk_label_set_text(row->name, shorten(path, is_ambiguous));
   gtk_label_set_text(row->size, wo_format_bytes(amount.bytes).text);
   gtk_widget_set_tooltip_text(GTK_WIDGET(row->row), path);
 }
@@ -87,7 +99,8 @@ void wo_file_list_show(WoFileList *self, const WoLineIndex *index, const WoLineT
     if (i >= count)
       continue;
     row->file = totals->by_bytes.data[i];
-    fill_row(row, wo_line_index_get_file(index, row->file), totals->files[row->file]);
+    fill_row(row, wo_line_index_get_file(index, row->file), totals->files[row->file],
+             has_namesake(index, totals, row->file));
     if (row->file == selected)
       selected_row = row->row;
   }

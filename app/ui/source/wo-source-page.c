@@ -3,7 +3,7 @@
 #include "explain/wo-code-account.h"
 #include "explain/wo-period-account.h"
 #include "read/code/wo-local-file.h"
-#include "ui/plots/wo-chart-view.h"
+#include "ui/plots/wo-chart-menu.h"
 #include "ui/source/wo-code-view.h"
 #include "ui/source/wo-file-list.h"
 #include "ui/state/wo-cursor-query.h"
@@ -393,7 +393,8 @@ GtkWidget *wo_source_page_new(WoSession *session)
   static const WoCursorQueryFuncs funcs = {make_answer, free_answer, take_answer};
   WoSourcePage *self = g_object_new(WO_TYPE_SOURCE_PAGE, NULL);
   self->session = g_object_ref(session);
-  gtk_paned_set_start_child(self->paned, wo_chart_view_new(session, WO_PLOT_TRACE));
+  gtk_paned_set_start_child(self->paned,
+                            wo_chart_menu_wrap(wo_chart_view_new(session, WO_PLOT_TRACE)));
   gtk_box_prepend(self->bar, wo_period_chooser_new(session));
   self->cursor_query = wo_cursor_query_new(GTK_WIDGET(self), session, &funcs);
   wo_session_observe(session, self, on_changed);
