@@ -31,6 +31,7 @@ test(
     dependencies: test_support_dep,
     link_with: exercise_lib,
   ),
+  depends: fuzz_seeds,
   env: test_env,
   protocol: 'tap',
   suite: 'fuzz',
