@@ -65,7 +65,7 @@ static void test_rests_while_hidden(Fixture *fixture, gconstpointer data)
   g_mutex_unlock(&probe.gate);
   WAIT_UNTIL(wo_cursor_query_is_current(cursor_query));
 
-  wo_test_activate(fixture, "page::settings");
+  wo_test_activate(fixture, "page::overview");
   wo_session_go_to(wo_test_session(fixture), 7);
   wo_test_settle(fixture);
   wo_session_go_to(wo_test_session(fixture), 8);

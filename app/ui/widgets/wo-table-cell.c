@@ -107,7 +107,11 @@ static void add_expander(WoTableCell *self)
 
 static void wo_table_cell_dispose(GObject *object)
 {
-  g_clear_weak_pointer(&WO_TABLE_CELL(object)->item);
+  WoTableCell *self = WO_TABLE_CELL(object);
+  g_clear_weak_pointer(&self->item);
+  /* GTK 4.8 does not free an inscription's attributes. */
+  if (self->text != NULL)
+    gtk_inscription_set_attributes(g_steal_pointer(&self->text), NULL);
   G_OBJECT_CLASS(wo_table_cell_parent_class)->dispose(object);
 }
 
