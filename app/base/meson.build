@@ -5,6 +5,7 @@ core_sources += files(
   'wo-json.c',
   'wo-memory.c',
   'wo-ordered-map.c',
+  'wo-parallel.c',
   'wo-size.c',
   'wo-sort.c',
   'wo-text.c',

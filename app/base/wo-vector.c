@@ -26,3 +26,11 @@ gpointer wo_alloc_large(gsize count, gsize item_size)
 {
   return prefer_huge_pages(g_malloc_n(MAX(count, 1), item_size), count * item_size);
 }
+
+void wo_discard_pages(gpointer start, gsize bytes)
+{
+  gsize page = (gsize)sysconf(_SC_PAGESIZE);
+  gsize to_page = -(guintptr)start % page;
+  if (bytes > to_page)
+    madvise((char *)start + to_page, (bytes - to_page) / page * page, MADV_DONTNEED);
+}

@@ -55,3 +55,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WoIndexVector, wo_index_vector_clear)
 /* Like g_malloc_n(), for arrays that can be as long as the trace. Free with g_free(). */
 gpointer wo_alloc_large(gsize count, gsize item_size);
 #define wo_new_large(Type, count) ((Type *)wo_alloc_large(count, sizeof(Type)))
+
+/* Gives the pages of a part that will not be read again back to the system. */
+void wo_discard_pages(gpointer start, gsize bytes);

@@ -32,13 +32,14 @@ static gint64 count_steps_until_oom(const WoAnalysis *self)
 /* Blocks from before the recording have no stack, but a leak's usually have one size. */
 static void add_older_lookalikes(const WoDevice *device, WoLeak *leak)
 {
-  const WoExtent *extents = device->allocations.extents.data;
-  const WoExtent *latest = &extents[*wo_vector_last(&leak->allocations)];
+  const WoTimeline *extents = &device->allocations;
+  WoExtent latest = wo_timeline_get(extents, *wo_vector_last(&leak->allocations));
   gint64 bytes = 0;
   for (guint32 i = 0; i < device->n_older; i++) {
-    if (extents[i].stack <= WO_STACK_EMPTY && extents[i].size == latest->size &&
-        extents[i].release > leak->moment)
-      bytes += extents[i].size;
+    if (wo_timeline_get(extents, i).stack <= WO_STACK_EMPTY &&
+        wo_timeline_get(extents, i).size == latest.size &&
+        wo_timeline_get(extents, i).release > leak->moment)
+      bytes += wo_timeline_get(extents, i).size;
   }
   if (bytes > MIN_LOOKALIKE_STEPS * leak->bytes_per_step)
     leak->older_bytes = bytes;

@@ -37,9 +37,9 @@ const char *wo_cause_name(WoCauseKind kind)
 static void add_leak_changes(const WoDevice *device, const WoLeak *leak, WoCause *changes)
 {
   for (gsize i = 0; i < leak->allocations.len; i++) {
-    const WoExtent *extent = &device->allocations.extents.data[leak->allocations.data[i]];
-    changes[wo_ooms_first_from(device, extent->birth)].leaked += extent->footprint;
-    changes[wo_ooms_first_from(device, extent->release)].leaked -= extent->footprint;
+    WoExtent extent = wo_device_get_allocation(device, leak->allocations.data[i]);
+    changes[wo_ooms_first_from(device, extent.birth)].leaked += extent.footprint;
+    changes[wo_ooms_first_from(device, extent.release)].leaked -= extent.footprint;
   }
 }
 

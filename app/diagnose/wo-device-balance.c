@@ -8,10 +8,10 @@
 
 gint64 wo_device_count_work(const WoDevice *device, const WoSites *sites)
 {
-  const WoExtentVector *blocks = &device->allocations.extents;
+  const WoTimeline *blocks = &device->allocations;
   gint64 count = 0;
-  for (gsize i = 0; i < blocks->len; i++)
-    count += (sites->stack_phases[blocks->data[i].stack] & WO_STACK_IN_LOADING) == 0;
+  for (gsize i = 0; i < blocks->extents.len; i++)
+    count += (sites->stack_phases[wo_timeline_get(blocks, i).stack] & WO_STACK_IN_LOADING) == 0;
   return count;
 }
 
@@ -44,17 +44,17 @@ static const WoSite *find_excess(const WoFindings *self, const WoDevice *rival, 
   WoMoment peak = wo_device_peak_moment(rival);
   wo_timeline_list_alive(&rival->allocations, peak, peak, &alive);
   for (gsize i = 0; i < alive.len; i++) {
-    const WoExtent *block = &rival->allocations.extents.data[alive.data[i]];
-    matched[block->stack] += block->size;
+    WoExtent block = wo_device_get_allocation(rival, alive.data[i]);
+    matched[block.stack] += block.size;
   }
 
   g_autofree gint64 *excess = g_new0(gint64, sites->sites.len);
   for (gsize i = 0; i < self->alive.len; i++) {
-    const WoExtent *block = wo_findings_get_block(self, self->alive.data[i]);
+    WoExtent block = wo_findings_get_block(self, self->alive.data[i]);
     WoSiteId site = sites->of_allocation[self->alive.data[i]];
-    gint64 common = MIN(matched[block->stack], block->size);
-    matched[block->stack] -= common;
-    excess[site] += block->size - common;
+    gint64 common = MIN(matched[block.stack], block.size);
+    matched[block.stack] -= common;
+    excess[site] += block.size - common;
     if (2 * excess[site] > difference)
       return wo_sites_get(sites, site);
   }

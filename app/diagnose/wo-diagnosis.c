@@ -46,7 +46,7 @@ static void measure_cache(WoDiagnosis *self, const WoState *state, const WoConte
 static gboolean follows_completed_free(const WoDevice *device, guint32 event)
 {
   while (event-- > 0) {
-    WoAction action = device->events.data[event].action;
+    WoAction action = wo_device_get_event(device, event).action;
     if (action != WO_ACTION_SEGMENT_FREE && action != WO_ACTION_SEGMENT_UNMAP)
       return action == WO_ACTION_FREE_COMPLETED;
   }
@@ -106,14 +106,14 @@ WoDiagnosis *wo_diagnosis_new(const WoAnalysis *analysis, guint32 index)
   self->cause = &analysis->causes[index];
   self->moment = self->oom->event + 1;
 
-  const WoEvent *event = &device->events.data[self->oom->event];
+  WoEvent event = wo_device_get_event(device, self->oom->event);
   self->request = wo_facts_of_event(&analysis->facts, self->oom->event);
   self->asker = find_asker(&self->request);
   self->blame = wo_query_sites_at(analysis->facts.sites, self->moment);
   self->modules = wo_query_modules_at(&analysis->facts, self->moment);
   self->roles = wo_query_roles_at(&analysis->facts, self->moment);
   g_autoptr(WoState) state = wo_state_new(device, self->moment);
-  measure_cache(self, state, wo_symbols_context(device->symbols, event->context));
+  measure_cache(self, state, wo_symbols_context(device->symbols, event.context));
   self->piece_fault = find_piece_fault(self, device);
   if (self->cause->kind == WO_CAUSE_FRAGMENTATION || self->cause->kind == WO_CAUSE_PRIVATE_POOL)
     find_pins(self, state);

@@ -88,9 +88,9 @@ static inline gboolean wo_finding_is_about_size(const WoFinding *self)
   return self->kind >= WO_FINDING_ATTENTION_SCORES;
 }
 
-static inline const WoExtent *wo_findings_get_block(const WoFindings *self, guint32 allocation)
+static inline WoExtent wo_findings_get_block(const WoFindings *self, guint32 allocation)
 {
-  return &self->analysis->device->allocations.extents.data[allocation];
+  return wo_device_get_allocation(self->analysis->device, allocation);
 }
 
 static inline const WoSite *wo_findings_get_site(const WoFindings *self, guint32 allocation)

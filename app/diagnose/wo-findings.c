@@ -117,7 +117,8 @@ static void find_idle_pools(WoFindings *self)
   if (self->oom == NULL || !device->has_private_pools)
     return;
   WoPool own =
-      wo_symbols_context(device->symbols, device->events.data[self->oom->event].context)->pool;
+      wo_symbols_context(device->symbols, wo_device_get_event(device, self->oom->event).context)
+          ->pool;
   g_autoptr(WoState) state = wo_state_new(device, self->moment);
   gint64 idle = 0;
   for (gsize i = 0; i < state->segments.len; i++) {
@@ -159,10 +160,10 @@ static void list_largest_before(const WoFindings *self, WoMoment moment, WoAddre
   const WoDevice *device = self->analysis->device;
   guint32 end = wo_timeline_count_born(&device->allocations, moment);
   for (guint32 i = end - MIN(end, MAX_COMPARED_BLOCKS); i < end; i++) {
-    const WoExtent *block = wo_findings_get_block(self, i);
-    guint64 origin = origin_of(device->symbols, block->stack, block->context);
+    WoExtent block = wo_findings_get_block(self, i);
+    guint64 origin = origin_of(device->symbols, block.stack, block.context);
     guint32 known = wo_address_table_get(largest, origin);
-    if (known == WO_NONE || wo_findings_get_block(self, known)->size < block->size)
+    if (known == WO_NONE || wo_findings_get_block(self, known).size < block.size)
       wo_address_table_put(largest, origin, i);
   }
 }
@@ -187,13 +188,13 @@ static void find_larger_input(WoFindings *self)
                       .stack = request.stack,
                       .context = request.context};
     if (i < self->alive.len)
-      block = *wo_findings_get_block(self, self->alive.data[i]);
+      block = wo_findings_get_block(self, self->alive.data[i]);
     guint32 like =
         wo_address_table_get(&largest, origin_of(device->symbols, block.stack, block.context));
     if (block.birth <= start || block.stack <= WO_STACK_EMPTY || like == WO_NONE)
       continue;
     now += block.size;
-    before += wo_findings_get_block(self, like)->size;
+    before += wo_findings_get_block(self, like).size;
   }
   double ratio = (double)now / (double)MAX(before, 1);
   if (ratio >= MIN_LARGER_RATIO && now - before >= self->total / LARGE_DIVISOR)
@@ -350,7 +351,7 @@ static void visit_blocks(const WoFindings *self, Census *census,
   const WoFacts *facts = &self->analysis->facts;
   for (gsize i = 0; i < self->alive.len; i++) {
     WoSubject block = wo_facts_of_allocation(facts, self->alive.data[i]);
-    visit(census, &block, wo_findings_get_block(self, self->alive.data[i])->size);
+    visit(census, &block, wo_findings_get_block(self, self->alive.data[i]).size);
   }
   if (self->oom != NULL && self->oom->request > 0) {
     WoSubject request = wo_facts_of_event(facts, self->oom->event);
@@ -392,11 +393,11 @@ static void list_alive(WoFindings *self)
   g_auto(WoIndexVector) alive = {0};
   wo_timeline_list_alive(&self->analysis->device->allocations, self->moment, self->moment, &alive);
   for (gsize i = 0; i < alive.len; i++) {
-    const WoExtent *block = wo_findings_get_block(self, alive.data[i]);
-    if (block->release <= self->moment)
+    WoExtent block = wo_findings_get_block(self, alive.data[i]);
+    if (block.release <= self->moment)
       continue;
     wo_vector_push(&self->alive, alive.data[i]);
-    self->total += block->size;
+    self->total += block.size;
   }
 }
 

@@ -131,10 +131,10 @@ static gint64 measure_copy(const Search *self, const WoFinding *finding)
 /* The most in use before an evaluation's first block. */
 static gint64 measure_training_peak(const Search *self)
 {
-  const WoExtentVector *blocks = &self->device->allocations.extents;
-  for (gsize i = 0; i < blocks->len; i++) {
+  const WoTimeline *blocks = &self->device->allocations;
+  for (gsize i = 0; i < blocks->extents.len; i++) {
     if (self->findings->analysis->facts.phases[i] == WO_PHASE_EVALUATION)
-      return wo_series_extremes(&self->device->allocated, 0, blocks->data[i].birth).high;
+      return wo_series_extremes(&self->device->allocated, 0, wo_timeline_get(blocks, i).birth).high;
   }
   return 0;
 }

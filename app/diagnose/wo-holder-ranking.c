@@ -62,8 +62,8 @@ static gboolean is_from_several_passes(const WoHolder *holder, const WoDevice *d
 {
   g_auto(WoAddressTable) origins = {0};
   for (gsize i = 0; i < holder->allocations.len; i++) {
-    const WoExtent *extent = &device->allocations.extents.data[holder->allocations.data[i]];
-    wo_address_table_put(&origins, (guint64)extent->stack << 32 | extent->context, 0);
+    WoExtent extent = wo_device_get_allocation(device, holder->allocations.data[i]);
+    wo_address_table_put(&origins, (guint64)extent.stack << 32 | extent.context, 0);
   }
   return holder->allocations.len >= MIN_PILE * MAX(origins.count, 1);
 }
@@ -78,7 +78,7 @@ static gboolean is_steps_own(const WoHolder *holder, const WoFacts *facts)
     WoPhase phase = facts->phases[allocation];
     if (facts->roles[allocation] == WO_ROLE_INPUT || phase == WO_PHASE_FORWARD ||
         phase == WO_PHASE_BACKWARD)
-      bytes += device->allocations.extents.data[allocation].size;
+      bytes += wo_device_get_allocation(device, allocation).size;
   }
   return 2 * bytes > holder->bytes;
 }

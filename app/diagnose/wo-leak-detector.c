@@ -35,7 +35,7 @@ static void judge_at(Detector *self, WoMoment moment, WoMoment last_birth)
   g_autofree WoLongLivedFrees *frees = wo_long_lived_frees_measure(self->sites, steps, moment);
   WoLeakEvidence evidence = {
       .sites = self->sites,
-      .extents = device->allocations.extents.data,
+      .extents = &device->allocations,
       .moment = moment,
       .last_birth = last_birth,
       .ends_in_oom = device->ooms.len > 0 && *wo_vector_last(&device->ooms) >= moment,

@@ -30,8 +30,8 @@ static void collect_survivors(WoLeakEvidence *self)
   for (gsize i = 0; i < self->checkpoints.len; i++) {
     WoMoment moment = self->checkpoints.data[i];
     for (guint32 end = wo_timeline_count_born(timeline, moment); index < end; index++) {
-      self->allocated[i] += self->extents[index].size;
-      if (self->extents[index].release > moment)
+      self->allocated[i] += wo_timeline_get(self->extents, index).size;
+      if (wo_timeline_get(self->extents, index).release > moment)
         wo_vector_push(&self->survivors[self->sites->of_allocation[index]], index);
     }
   }
@@ -43,10 +43,10 @@ static void collect_older_freed(WoLeakEvidence *self)
   g_autofree WoSortItem *items = wo_new_large(WoSortItem, n_older);
   gsize count = 0;
   for (guint32 i = 0; i < n_older; i++) {
-    const WoExtent *extent = &self->extents[i];
-    if (extent->stack <= WO_STACK_EMPTY && extent->release > self->checkpoints.data[1] &&
-        extent->release <= *wo_vector_last(&self->checkpoints))
-      items[count++] = (WoSortItem){(guint64)extent->size, i};
+    WoExtent extent = wo_timeline_get(self->extents, i);
+    if (extent.stack <= WO_STACK_EMPTY && extent.release > self->checkpoints.data[1] &&
+        extent.release <= *wo_vector_last(&self->checkpoints))
+      items[count++] = (WoSortItem){(guint64)extent.size, i};
   }
   wo_sort_items(items, count);
   for (gsize i = 0; i < count; i++)
@@ -59,7 +59,7 @@ gsize wo_leak_evidence_count_older_freed(const WoLeakEvidence *self, gint64 size
   gsize high = self->older_freed.len;
   while (low < high) {
     gsize middle = low + (high - low) / 2;
-    if (self->extents[self->older_freed.data[middle]].size <= size)
+    if (wo_timeline_get(self->extents, self->older_freed.data[middle]).size <= size)
       low = middle + 1;
     else
       high = middle;
@@ -72,13 +72,13 @@ void wo_leak_evidence_measure_site(const WoLeakEvidence *self, WoSiteId site, gi
 {
   const WoIndexVector *survivors = &self->survivors[site];
   for (gsize i = 0; i < survivors->len; i++) {
-    const WoExtent *extent = &self->extents[survivors->data[i]];
-    guint32 from = wo_leak_evidence_checkpoint_from(self, extent->birth);
-    guint32 until = wo_leak_evidence_checkpoint_from(self, extent->release);
+    WoExtent extent = wo_timeline_get(self->extents, survivors->data[i]);
+    guint32 from = wo_leak_evidence_checkpoint_from(self, extent.birth);
+    guint32 until = wo_leak_evidence_checkpoint_from(self, extent.release);
     blocks[from]++;
     blocks[until]--;
-    bytes[from] += extent->size;
-    bytes[until] -= extent->size;
+    bytes[from] += extent.size;
+    bytes[until] -= extent.size;
   }
   for (gsize i = 1; i < self->checkpoints.len; i++) {
     blocks[i] += blocks[i - 1];
@@ -142,13 +142,13 @@ static void measure_first_half(WoLongLivedFrees *frees, const WoSites *sites, co
   WoMoment middle = MIN(steps->starts.data[steps->starts.len / 2], device->thinned_until);
   g_autofree gint64 *levels = g_new0(gint64, sites->sites.len);
   for (WoMoment now = 1; now <= middle; now++) {
-    guint32 index = device->event_allocations[now - 1];
+    guint32 index = device->events.data[now - 1].allocation;
     if (index == WO_NONE || index < device->n_older)
       continue;
-    const WoExtent *extent = &device->allocations.extents.data[index];
+    WoExtent extent = wo_device_get_allocation(device, index);
     WoSiteId site = sites->of_allocation[index];
-    if (ends_a_long_life(extent, steps, moment))
-      levels[site] += (extent->birth == now) - (extent->release == now);
+    if (ends_a_long_life(&extent, steps, moment))
+      levels[site] += (extent.birth == now) - (extent.release == now);
     frees[site].n_given_back = MAX(frees[site].n_given_back, levels[site]);
   }
 }
@@ -161,13 +161,13 @@ static void measure_whole_steps(WoLongLivedFrees *frees, const WoSites *sites, c
     return;
   WoMoment first = steps->starts.data[steps->first_whole];
   WoMoment last = steps->starts.data[n_begun - 1];
-  const WoExtentVector *extents = &sites->device->allocations.extents;
-  for (gsize i = 0; i < extents->len; i++) {
-    const WoExtent *extent = &extents->data[i];
+  const WoTimeline *extents = &sites->device->allocations;
+  for (gsize i = 0; i < extents->extents.len; i++) {
+    WoExtent extent = wo_timeline_get(extents, i);
     WoLongLivedFrees *of_site = &frees[sites->of_allocation[i]];
-    gboolean was_held = extent->birth <= first && first < extent->release;
-    of_site->recent_growth += (extent->birth <= last && last < extent->release) - was_held;
-    of_site->recent_evictions += was_held && ends_a_long_life(extent, steps, last);
+    gboolean was_held = extent.birth <= first && first < extent.release;
+    of_site->recent_growth += (extent.birth <= last && last < extent.release) - was_held;
+    of_site->recent_evictions += was_held && ends_a_long_life(&extent, steps, last);
   }
 }
 

@@ -19,7 +19,7 @@ WoLongLivedFrees *wo_long_lived_frees_measure(const WoSites *sites, const WoStep
 /* One loop, as seen from one moment. */
 typedef struct {
   const WoSites *sites;
-  const WoExtent *extents;
+  const WoTimeline *extents;
   WoMoment moment;      /* what is freed after this still counts as held */
   WoMoment last_birth;  /* before the job's clean-up */
   gboolean ends_in_oom; /* the next request after the moment fails */

@@ -45,8 +45,8 @@ static gboolean replaces_older_blocks(const WoLeakEvidence *self, const WoGrowin
   guint32 count = (guint32)self->checkpoints.len;
   g_autofree gint64 *levels = g_new0(gint64, count + 1);
   for (gsize i = first; i < end; i++)
-    levels[wo_leak_evidence_checkpoint_from(self,
-                                            self->extents[self->older_freed.data[i]].release)]++;
+    levels[wo_leak_evidence_checkpoint_from(
+        self, wo_timeline_get(self->extents, self->older_freed.data[i]).release)]++;
   gint64 n_waiting = (gint64)(end - first);
   for (guint32 i = 0; i < count; i++) {
     n_waiting -= levels[i];
@@ -63,11 +63,11 @@ static gboolean is_joined_and_freed(const WoLeakEvidence *self, const WoGrowingS
   if (!self->is_second_loop || leak->allocations.len == 0)
     return FALSE;
   guint32 latest = *wo_vector_last(&leak->allocations);
-  if (self->extents[latest].release == WO_NEVER)
+  if (wo_timeline_get(self->extents, latest).release == WO_NEVER)
     return FALSE;
   gint64 slack = JOIN_SLACK_STEPS * leak->bytes_per_step;
   for (gsize i = latest + 1; i < self->sites->device->allocations.extents.len; i++) {
-    gint64 size = self->extents[i].size;
+    gint64 size = wo_timeline_get(self->extents, i).size;
     if (leak->bytes <= size && size <= leak->bytes + slack)
       return TRUE;
   }
@@ -85,8 +85,8 @@ static gsize count_weights(const WoLeakEvidence *self, gint64 size)
   guint32 end = wo_timeline_count_born(&self->sites->device->allocations, self->bounds.data[0]);
   gsize count = 0;
   for (guint32 i = 0; i < end; i++) {
-    const WoExtent *extent = &self->extents[i];
-    count += extent->size == size && extent->release > self->moment && !is_optimizers(self, extent);
+    WoExtent extent = wo_timeline_get(self->extents, i);
+    count += extent.size == size && extent.release > self->moment && !is_optimizers(self, &extent);
   }
   return count;
 }
@@ -99,14 +99,14 @@ static gboolean is_state_of_weights(const WoLeakEvidence *self, const WoGrowingS
   gint64 largest = 0;
   gsize n_largest = 0;
   for (gsize i = 0; i < leak->allocations.len; i++) {
-    const WoExtent *extent = &self->extents[leak->allocations.data[i]];
-    if (!is_optimizers(self, extent))
+    WoExtent extent = wo_timeline_get(self->extents, leak->allocations.data[i]);
+    if (!is_optimizers(self, &extent))
       return FALSE;
-    if (extent->size > largest) {
-      largest = extent->size;
+    if (extent.size > largest) {
+      largest = extent.size;
       n_largest = 0;
     }
-    n_largest += extent->size == largest;
+    n_largest += extent.size == largest;
   }
   return n_largest > 0 && n_largest <= MAX_STATES_PER_WEIGHT * count_weights(self, largest);
 }
@@ -114,7 +114,8 @@ static gboolean is_state_of_weights(const WoLeakEvidence *self, const WoGrowingS
 static gboolean is_in_private_pool(const WoLeakEvidence *self, guint32 allocation)
 {
   const WoSymbols *symbols = self->sites->device->symbols;
-  return wo_pool_is_private(wo_symbols_context(symbols, self->extents[allocation].context)->pool);
+  return wo_pool_is_private(
+      wo_symbols_context(symbols, wo_timeline_get(self->extents, allocation).context)->pool);
 }
 
 /* Each CUDA graph keeps its inputs and outputs. A job captures one for each of a few sizes. */
@@ -141,16 +142,17 @@ static gboolean is_result_of_generation(const WoLeakEvidence *self, const WoGrow
   if (kept->len == 0 || self->sites->device->ooms.len > 0)
     return FALSE;
   for (guint32 i = kept->data[0]; i <= *wo_vector_last(kept); i++) {
-    guint16 own = phases[self->extents[i].stack];
+    guint16 own = phases[wo_timeline_get(self->extents, i).stack];
     if (!(own & WO_STACK_IN_GENERATION) || (own & WO_STACK_IN_PREFILL))
       return FALSE;
   }
-  return (phases[self->extents[kept->data[0]].stack] & WO_STACK_IN_FORWARD) == 0;
+  return (phases[wo_timeline_get(self->extents, kept->data[0]).stack] & WO_STACK_IN_FORWARD) == 0;
 }
 
 static gboolean is_from_module_call(const WoLeakEvidence *self, guint32 allocation)
 {
-  return (self->sites->stack_phases[self->extents[allocation].stack] & WO_STACK_IN_FORWARD) != 0;
+  return (self->sites->stack_phases[wo_timeline_get(self->extents, allocation).stack] &
+          WO_STACK_IN_FORWARD) != 0;
 }
 
 static gboolean has_module_for_each_step(const WoLeakEvidence *self, const WoLeak *leak)
@@ -159,7 +161,8 @@ static gboolean has_module_for_each_step(const WoLeakEvidence *self, const WoLea
   const WoSymbols *symbols = self->sites->device->symbols;
   g_auto(WoAddressTable) modules = {0};
   for (gsize i = 0; i < kept->len; i++) {
-    WoStringId module = wo_symbols_context(symbols, self->extents[kept->data[i]].context)->module;
+    WoStringId module =
+        wo_symbols_context(symbols, wo_timeline_get(self->extents, kept->data[i]).context)->module;
     if (module != 0 && is_from_module_call(self, kept->data[i]))
       wo_address_table_put(&modules, module, 0);
   }
@@ -173,13 +176,13 @@ static gsize count_like_weights(const WoLeakEvidence *self, guint32 end)
   g_auto(WoAddressTable) counts = {0};
   guint32 most = 0;
   for (guint32 i = 0; i < end; i++) {
-    const WoExtent *extent = &self->extents[i];
-    if (extent->release <= self->moment ||
-        !(self->sites->stack_phases[extent->stack] & WO_STACK_IN_MODULE_SETUP))
+    WoExtent extent = wo_timeline_get(self->extents, i);
+    if (extent.release <= self->moment ||
+        !(self->sites->stack_phases[extent.stack] & WO_STACK_IN_MODULE_SETUP))
       continue;
-    guint32 known = wo_address_table_get(&counts, (guint64)extent->size);
+    guint32 known = wo_address_table_get(&counts, (guint64)extent.size);
     guint32 count = known == WO_NONE ? 1 : known + 1;
-    wo_address_table_put(&counts, (guint64)extent->size, count);
+    wo_address_table_put(&counts, (guint64)extent.size, count);
     most = MAX(most, count);
   }
   return most;
@@ -236,7 +239,7 @@ static gboolean is_bounded(const WoDevice *device, const WoIndexVector *iteratio
                                           NULL};
   const WoSymbols *symbols = device->symbols;
   WoStack stack =
-      wo_symbols_stack(symbols, device->allocations.extents.data[iterations->data[0]].stack);
+      wo_symbols_stack(symbols, wo_device_get_allocation(device, iterations->data[0]).stack);
   for (guint32 i = 0; i < stack.depth; i++) {
     const WoFrame *frame = wo_symbols_frame(symbols, stack.frames[i]);
     if (g_strv_contains(functions, wo_symbols_text(symbols, frame->name)))
@@ -247,7 +250,7 @@ static gboolean is_bounded(const WoDevice *device, const WoIndexVector *iteratio
 
 static gboolean has_weight_sizes(const WoDevice *device, const WoIndexVector *iterations)
 {
-  return wo_allocations_have_weight_sizes(device->allocations.extents.data, iterations);
+  return wo_allocations_have_weight_sizes(&device->allocations, iterations);
 }
 
 const char *wo_leak_exemption_of_loop(const WoDevice *device, const WoIndexVector *iterations)

@@ -21,7 +21,7 @@ gint64 wo_leak_sum_held(const WoLeak *leak, const WoHolder *holder, const WoDevi
     while (at < held->len && held->data[at] < allocation)
       at++;
     if (at < held->len && held->data[at] == allocation)
-      bytes += device->allocations.extents.data[allocation].size;
+      bytes += wo_device_get_allocation(device, allocation).size;
   }
   return bytes;
 }
@@ -93,17 +93,18 @@ static gboolean is_in_function(const WoSymbols *symbols, WoStackId id, const WoH
 /* Whether the leak grew with nothing else going on, and without an optimizer's step. */
 static gboolean grew_in_one_call(const WoLeak *leak, const WoDevice *device, const WoHolder *local)
 {
-  const WoExtent *extents = device->allocations.extents.data;
+  const WoTimeline *extents = &device->allocations;
   guint32 first = leak->allocations.data[0];
   guint32 last = *wo_vector_last(&leak->allocations);
   for (gsize i = 0; i < device->step_marks.len; i++) {
     WoMoment moment = device->step_marks.data[i].moment;
-    if (extents[first].birth <= moment && moment < extents[last].birth)
+    if (wo_timeline_get(extents, first).birth <= moment &&
+        moment < wo_timeline_get(extents, last).birth)
       return FALSE;
   }
   g_autofree guint8 *is_inside = g_new0(guint8, wo_interner_count(&device->symbols->stacks));
   for (guint32 i = first; i <= last; i++) {
-    WoStackId stack = extents[i].stack;
+    WoStackId stack = wo_timeline_get(extents, i).stack;
     if (!is_inside[stack] && !is_in_function(device->symbols, stack, local))
       return FALSE;
     is_inside[stack] = TRUE;
@@ -127,8 +128,8 @@ static gboolean has_handed_over(const WoLeak *leak, const WoDevice *device, cons
                           leak->holder->file != local->file;
   if (wo_frame_classify(wo_symbols_text(symbols, local->file), "", NULL) != WO_FRAME_LIBRARY)
     return is_elsewhere && has_like_items(local, leak->holder);
-  const WoExtent *latest = &device->allocations.extents.data[*wo_vector_last(&leak->allocations)];
-  return is_elsewhere || latest->release != WO_NEVER;
+  WoExtent latest = wo_device_get_allocation(device, *wo_vector_last(&leak->allocations));
+  return is_elsewhere || latest.release != WO_NEVER;
 }
 
 static gboolean was_returned(const WoLeak *leak, const WoDevice *device)
@@ -144,9 +145,9 @@ static gboolean was_returned(const WoLeak *leak, const WoDevice *device)
 
 static gboolean was_there_at_oom(const WoLeak *leak, const WoDevice *device)
 {
-  const WoExtent *first = &device->allocations.extents.data[leak->allocations.data[0]];
-  gsize n_before = wo_count_at_most(device->ooms.data, device->ooms.len, first->birth);
-  return n_before < device->ooms.len && device->ooms.data[n_before] < first->release;
+  WoExtent first = wo_device_get_allocation(device, leak->allocations.data[0]);
+  gsize n_before = wo_count_at_most(device->ooms.data, device->ooms.len, first.birth);
+  return n_before < device->ooms.len && device->ooms.data[n_before] < first.release;
 }
 
 static const char *find_exemption(const WoLeak *leak, const WoDevice *device, gint64 headroom)

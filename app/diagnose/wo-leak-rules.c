@@ -61,14 +61,14 @@ static gboolean judge_lasting_growth(const WoLeakEvidence *self, Site *site, WoL
 static gboolean only_adds(const WoLeakEvidence *self, const WoIndexVector *survivors)
 {
   for (gsize i = 0; i < survivors->len; i++) {
-    if (self->extents[survivors->data[i]].release <= self->moment)
+    if (wo_timeline_get(self->extents, survivors->data[i]).release <= self->moment)
       return FALSE;
   }
-  gint64 size = self->extents[*wo_vector_last(survivors)].size;
+  gint64 size = wo_timeline_get(self->extents, *wo_vector_last(survivors)).size;
   WoMoment last_start = self->checkpoints.data[self->checkpoints.len - 2];
   gsize end = wo_leak_evidence_count_older_freed(self, size);
   for (gsize i = wo_leak_evidence_count_older_freed(self, size - 1); i < end; i++) {
-    if (self->extents[self->older_freed.data[i]].release > last_start)
+    if (wo_timeline_get(self->extents, self->older_freed.data[i]).release > last_start)
       return FALSE;
   }
   return TRUE;
@@ -80,12 +80,12 @@ static void take_survivors(const WoLeakEvidence *self, gsize first, WoLeak *leak
   const WoIndexVector *survivors = &self->survivors[leak->site];
   WoMoment last_start = self->checkpoints.data[self->checkpoints.len - 2];
   for (gsize i = first; i < survivors->len; i++) {
-    const WoExtent *extent = &self->extents[survivors->data[i]];
+    WoExtent extent = wo_timeline_get(self->extents, survivors->data[i]);
     wo_vector_push(&leak->allocations, survivors->data[i]);
-    leak->bytes += extent->size;
-    if (extent->birth > last_start) {
-      leak->bytes_per_step += extent->size;
-      leak->footprint_per_step += extent->footprint;
+    leak->bytes += extent.size;
+    if (extent.birth > last_start) {
+      leak->bytes_per_step += extent.size;
+      leak->footprint_per_step += extent.footprint;
     }
   }
   leak->bytes_per_step = MAX(leak->bytes_per_step, 1);
@@ -102,10 +102,11 @@ static gboolean judge_inherited_growth(const WoLeakEvidence *self, Site *site, W
   if (last >= FEW_CHECKPOINTS || rise <= 0 || blocks[last] - blocks[1] != rise * (last - 1))
     return FALSE;
 
-  WoStackId stack = self->extents[*wo_vector_last(survivors)].stack;
+  WoStackId stack = wo_timeline_get(self->extents, *wo_vector_last(survivors)).stack;
   gint64 n_inherited = 0;
-  for (gsize i = 0; i < survivors->len && self->extents[survivors->data[i]].birth == 0; i++)
-    n_inherited += self->extents[survivors->data[i]].stack > WO_STACK_EMPTY;
+  for (gsize i = 0;
+       i < survivors->len && wo_timeline_get(self->extents, survivors->data[i]).birth == 0; i++)
+    n_inherited += wo_timeline_get(self->extents, survivors->data[i]).stack > WO_STACK_EMPTY;
   if (stack <= WO_STACK_EMPTY || n_inherited < MIN_INHERITED_STEPS * rise ||
       !only_adds(self, survivors))
     return FALSE;
@@ -147,14 +148,14 @@ static gboolean rest_of_step_is_flat(const WoLeakEvidence *self, const gint64 *b
 }
 
 /* The largest of the blocks that the site made since the last checkpoint but one. */
-static const WoExtent *find_latest_version(const WoLeakEvidence *self,
-                                           const WoIndexVector *survivors)
+static WoExtent find_latest_version(const WoLeakEvidence *self, const WoIndexVector *survivors)
 {
   WoMoment since = self->checkpoints.data[self->checkpoints.len - 2];
-  const WoExtent *latest = &self->extents[*wo_vector_last(survivors)];
-  for (gsize i = survivors->len; i-- > 0 && self->extents[survivors->data[i]].birth > since;) {
-    if (self->extents[survivors->data[i]].size > latest->size)
-      latest = &self->extents[survivors->data[i]];
+  WoExtent latest = wo_timeline_get(self->extents, *wo_vector_last(survivors));
+  for (gsize i = survivors->len;
+       i-- > 0 && wo_timeline_get(self->extents, survivors->data[i]).birth > since;) {
+    if (wo_timeline_get(self->extents, survivors->data[i]).size > latest.size)
+      latest = wo_timeline_get(self->extents, survivors->data[i]);
   }
   return latest;
 }
@@ -169,15 +170,14 @@ static gint64 find_piece(const WoLeakEvidence *self, const WoExtent *whole)
 
   gint64 previous = 0;
   for (gsize i = 0; i < alive.len; i++) {
-    const WoExtent *extent = &self->extents[alive.data[i]];
-    if (extent->stack == whole->stack && extent->size < whole->size &&
-        extent->release <= self->moment)
-      previous = MAX(previous, extent->size);
+    WoExtent extent = wo_timeline_get(self->extents, alive.data[i]);
+    if (extent.stack == whole->stack && extent.size < whole->size && extent.release <= self->moment)
+      previous = MAX(previous, extent.size);
   }
   for (gsize i = 0; i < alive.len && previous > 0; i++) {
-    const WoExtent *extent = &self->extents[alive.data[i]];
-    if (extent->size == whole->size - previous && extent->birth > self->bounds.data[0])
-      return extent->size;
+    WoExtent extent = wo_timeline_get(self->extents, alive.data[i]);
+    if (extent.size == whole->size - previous && extent.birth > self->bounds.data[0])
+      return extent.size;
   }
   return 0;
 }
@@ -198,8 +198,8 @@ static gint64 sum_held(const WoLeakEvidence *self, const WoIndexVector *allocati
 {
   gint64 bytes = 0;
   for (gsize i = 0; i < allocations->len; i++) {
-    const WoExtent *extent = &self->extents[allocations->data[i]];
-    bytes += extent->release > *wo_vector_last(&self->checkpoints) ? extent->size : 0;
+    WoExtent extent = wo_timeline_get(self->extents, allocations->data[i]);
+    bytes += extent.release > *wo_vector_last(&self->checkpoints) ? extent.size : 0;
   }
   return bytes;
 }
@@ -211,8 +211,8 @@ static void collect_versions(const WoLeakEvidence *self, const WoExtent *latest,
   const WoIndexVector *survivors = &self->survivors[leak->site];
   WoMoment last_checkpoint = *wo_vector_last(&self->checkpoints);
   for (gsize i = 0; i < survivors->len; i++) {
-    const WoExtent *extent = &self->extents[survivors->data[i]];
-    if (extent->birth > self->checkpoints.data[2] || extent->release <= last_checkpoint)
+    WoExtent extent = wo_timeline_get(self->extents, survivors->data[i]);
+    if (extent.birth > self->checkpoints.data[2] || extent.release <= last_checkpoint)
       wo_vector_push(&leak->allocations, survivors->data[i]);
   }
   leak->bytes = sum_held(self, &leak->allocations);
@@ -220,7 +220,8 @@ static void collect_versions(const WoLeakEvidence *self, const WoExtent *latest,
   const WoTimeline *timeline = &self->sites->device->allocations;
   guint32 end = wo_timeline_count_born(timeline, self->moment);
   for (guint32 i = wo_timeline_count_born(timeline, last_checkpoint); i < end; i++) {
-    if (self->extents[i].stack == latest->stack && self->extents[i].size > latest->size)
+    if (wo_timeline_get(self->extents, i).stack == latest->stack &&
+        wo_timeline_get(self->extents, i).size > latest->size)
       wo_vector_push(&leak->allocations, i);
   }
 }
@@ -234,15 +235,15 @@ static gboolean judge_growing_tensor(const WoLeakEvidence *self, Site *site, WoL
   if (blocks[last] != blocks[2] || !wo_growth_is_steady(bytes, last + 1) ||
       !rest_of_step_is_flat(self, bytes))
     return FALSE;
-  const WoExtent *latest = find_latest_version(self, &self->survivors[leak->site]);
-  if (!grows_by_concatenation(self, latest, (bytes[last] - bytes[last - 1]) / self->stride))
+  WoExtent latest = find_latest_version(self, &self->survivors[leak->site]);
+  if (!grows_by_concatenation(self, &latest, (bytes[last] - bytes[last - 1]) / self->stride))
     return FALSE;
 
   leak->kind = WO_LEAK_ONE_TENSOR;
   leak->n_steps = last * self->stride;
   leak->bytes_per_step = MAX((bytes[last] - bytes[2]) / ((gint64)(last - 2) * self->stride), 1);
   leak->footprint_per_step = leak->bytes_per_step;
-  collect_versions(self, latest, leak);
+  collect_versions(self, &latest, leak);
   return TRUE;
 }
 
@@ -252,16 +253,17 @@ static gboolean is_renewed_one_by_one(const WoLeakEvidence *self, const WoIndexV
 {
   WoMoment start = self->checkpoints.data[self->checkpoints.len - 2];
   gsize first_new = survivors->len;
-  while (first_new > 0 && self->extents[survivors->data[first_new - 1]].birth > start)
+  while (first_new > 0 &&
+         wo_timeline_get(self->extents, survivors->data[first_new - 1]).birth > start)
     first_new--;
   gsize n_new = survivors->len - first_new;
   if (n_new < MIN_RENEWED)
     return FALSE;
 
-  WoMoment halfway = self->extents[survivors->data[first_new + n_new / 2]].birth;
+  WoMoment halfway = wo_timeline_get(self->extents, survivors->data[first_new + n_new / 2]).birth;
   gsize n_left = 0;
   for (gsize i = 0; i < first_new; i++)
-    n_left += self->extents[survivors->data[i]].release > halfway;
+    n_left += wo_timeline_get(self->extents, survivors->data[i]).release > halfway;
   double share_left = (double)n_left / (double)n_new;
   return MIN(share_left, 1 - share_left) >= MIN_RENEWAL_OVERLAP;
 }
@@ -279,19 +281,19 @@ static gboolean blocks_get_larger(const gint64 *blocks, const gint64 *bytes, gui
 static gint64 collect_latest(const WoLeakEvidence *self, WoLeak *leak)
 {
   const WoIndexVector *survivors = &self->survivors[leak->site];
-  WoStackId stack = self->extents[*wo_vector_last(survivors)].stack;
+  WoStackId stack = wo_timeline_get(self->extents, *wo_vector_last(survivors)).stack;
   g_auto(WoIndexVector) alive = {0};
   wo_timeline_list_alive(&self->sites->device->allocations, self->moment, self->moment, &alive);
 
   gint64 footprint = 0;
   for (gsize i = 0; i < alive.len; i++) {
-    const WoExtent *extent = &self->extents[alive.data[i]];
+    WoExtent extent = wo_timeline_get(self->extents, alive.data[i]);
     if (self->sites->of_allocation[alive.data[i]] != leak->site ||
-        (extent->birth <= self->checkpoints.data[1] && extent->stack != stack))
+        (extent.birth <= self->checkpoints.data[1] && extent.stack != stack))
       continue;
     wo_vector_push(&leak->allocations, alive.data[i]);
-    leak->bytes += extent->size;
-    footprint += extent->footprint;
+    leak->bytes += extent.size;
+    footprint += extent.footprint;
   }
   return footprint;
 }
@@ -305,7 +307,8 @@ static gboolean judge_renewed_blocks(const WoLeakEvidence *self, Site *site, WoL
   const WoIndexVector *survivors = &self->survivors[leak->site];
   guint32 last = (guint32)self->checkpoints.len - 1;
   guint32 start = 0;
-  if (self->stride > 1 || self->extents[*wo_vector_last(survivors)].stack <= WO_STACK_EMPTY ||
+  if (self->stride > 1 ||
+      wo_timeline_get(self->extents, *wo_vector_last(survivors)).stack <= WO_STACK_EMPTY ||
       !is_renewed_one_by_one(self, survivors) || !wo_growth_is_lasting(blocks, last + 1, &start) ||
       blocks_get_larger(blocks, bytes, last + 1))
     return FALSE;
@@ -354,22 +357,22 @@ gboolean wo_leak_rules_judge_site(const WoLeakEvidence *evidence, WoSiteId site,
   return FALSE;
 }
 
-static gboolean is_plainly_kept(const WoSites *sites, const WoExtent *extent, guint32 oom)
+static gboolean is_plainly_kept(const WoSites *sites, WoExtent extent, guint32 oom)
 {
-  return extent->release > oom && extent->stack > WO_STACK_EMPTY &&
-         !(sites->stack_phases[extent->stack] & WO_STACK_IN_TRAINING);
+  return extent.release > oom && extent.stack > WO_STACK_EMPTY &&
+         !(sites->stack_phases[extent.stack] & WO_STACK_IN_TRAINING);
 }
 
 /* The allocations with the failed request's stack, in the last stretch that keeps all it makes. */
 static void find_iterations(const WoSites *sites, guint32 oom, WoIndexVector *iterations)
 {
-  const WoExtentVector *extents = &sites->device->allocations.extents;
+  const WoTimeline *extents = &sites->device->allocations;
   guint32 end = sites->device->n_before_clean_up;
   guint32 first = end;
-  while (first > 0 && is_plainly_kept(sites, &extents->data[first - 1], oom))
+  while (first > 0 && is_plainly_kept(sites, wo_timeline_get(extents, first - 1), oom))
     first--;
   for (guint32 i = first; i < end; i++) {
-    if (extents->data[i].stack == sites->device->events.data[oom].stack)
+    if (wo_timeline_get(extents, i).stack == wo_device_get_event(sites->device, oom).stack)
       wo_vector_push(iterations, i);
   }
 }
@@ -378,7 +381,7 @@ static void find_iterations(const WoSites *sites, guint32 oom, WoIndexVector *it
  * their bytes. */
 static gint64 collect_sites(const WoSites *sites, guint32 first, WoLeakVector *found)
 {
-  const WoExtentVector *extents = &sites->device->allocations.extents;
+  const WoTimeline *extents = &sites->device->allocations;
   g_autofree guint32 *positions = g_new0(guint32, sites->sites.len);
   gint64 bytes = 0;
   for (guint32 i = first; i < sites->device->n_before_clean_up; i++) {
@@ -390,17 +393,17 @@ static gint64 collect_sites(const WoSites *sites, guint32 first, WoLeakVector *f
     g_assert(found->data != NULL);
     WoLeak *leak = &found->data[positions[site] - 1];
     wo_vector_push(&leak->allocations, i);
-    leak->bytes += extents->data[i].size;
-    bytes += extents->data[i].size;
+    leak->bytes += wo_timeline_get(extents, i).size;
+    bytes += wo_timeline_get(extents, i).size;
   }
   return bytes;
 }
 
-static void measure_loop_rate(WoLeak *leak, const WoExtent *extents, guint32 n_iterations)
+static void measure_loop_rate(WoLeak *leak, const WoTimeline *extents, guint32 n_iterations)
 {
   gint64 footprint = 0;
   for (gsize i = 0; i < leak->allocations.len; i++)
-    footprint += extents[leak->allocations.data[i]].footprint;
+    footprint += wo_timeline_get(extents, leak->allocations.data[i]).footprint;
   leak->n_steps = n_iterations;
   leak->bytes_per_step = MAX(leak->bytes / n_iterations, 1);
   leak->footprint_per_step = MAX(footprint / n_iterations, leak->bytes_per_step);
@@ -411,7 +414,7 @@ static void measure_loop_rate(WoLeak *leak, const WoExtent *extents, guint32 n_i
 const char *wo_leak_rules_judge_last_loop(const WoSites *sites, WoLeakVector *leaks)
 {
   const WoDevice *device = sites->device;
-  const WoExtent *extents = device->allocations.extents.data;
+  const WoTimeline *extents = &device->allocations;
   if (!wo_device_ends_in_oom(device))
     return NULL;
 
@@ -429,7 +432,7 @@ const char *wo_leak_rules_judge_last_loop(const WoSites *sites, WoLeakVector *le
     WoLeak *leak = &found.data[i];
     if (leak->allocations.len < iterations.len)
       continue;
-    leak->moment = extents[device->n_before_clean_up - 1].birth;
+    leak->moment = wo_timeline_get(extents, device->n_before_clean_up - 1).birth;
     measure_loop_rate(leak, extents, (guint32)iterations.len);
     wo_vector_push(leaks, *leak);
     leak->allocations = (WoIndexVector){0};

@@ -29,10 +29,10 @@ static guint32 find_longest_life(const WoLeak *leak, const WoLeakSample *sample)
 {
   guint32 longest = 0;
   for (gsize i = 0; i < sample->survivors->len; i++) {
-    const WoExtent *extent = &sample->extents[sample->survivors->data[i]];
-    if (extent->birth > 0 && extent->release <= leak->moment)
-      longest = MAX(longest,
-                    step_of(leak, sample, extent->release) - step_of(leak, sample, extent->birth));
+    WoExtent extent = wo_timeline_get(sample->extents, sample->survivors->data[i]);
+    if (extent.birth > 0 && extent.release <= leak->moment)
+      longest =
+          MAX(longest, step_of(leak, sample, extent.release) - step_of(leak, sample, extent.birth));
   }
   return longest;
 }
@@ -41,17 +41,17 @@ static void collect_gains(const WoLeak *leak, const WoLeakSample *sample, guint3
                           GainVector *gains)
 {
   for (gsize i = 0; i < sample->survivors->len; i++) {
-    const WoExtent *extent = &sample->extents[sample->survivors->data[i]];
-    guint32 step = step_of(leak, sample, extent->birth);
-    if (extent->release <= leak->moment || step == 0 || step > last_step)
+    WoExtent extent = wo_timeline_get(sample->extents, sample->survivors->data[i]);
+    guint32 step = step_of(leak, sample, extent.birth);
+    if (extent.release <= leak->moment || step == 0 || step > last_step)
       continue;
     if (gains->len == 0 || wo_vector_last(gains)->step != step)
-      wo_vector_push(gains, (Gain){step, .smallest = extent->size});
+      wo_vector_push(gains, (Gain){step, .smallest = extent.size});
     Gain *gain = wo_vector_last(gains);
-    gain->bytes += extent->size;
-    gain->footprint += extent->footprint;
-    gain->smallest = MIN(gain->smallest, extent->size);
-    gain->largest = MAX(gain->largest, extent->size);
+    gain->bytes += extent.size;
+    gain->footprint += extent.footprint;
+    gain->smallest = MIN(gain->smallest, extent.size);
+    gain->largest = MAX(gain->largest, extent.size);
   }
 }
 
@@ -96,13 +96,13 @@ static void collect_leaked(WoLeak *leak, const WoLeakSample *sample)
   /* Sizes that vary will have varied a little more than the sample shows. */
   gint64 slack = sample->largest - sample->smallest;
   for (gsize i = 0; i < sample->survivors->len; i++) {
-    const WoExtent *extent = &sample->extents[sample->survivors->data[i]];
+    WoExtent extent = wo_timeline_get(sample->extents, sample->survivors->data[i]);
     gboolean is_alike =
-        extent->size >= sample->smallest - slack && extent->size <= sample->largest + slack;
-    gboolean is_attributed = extent->birth > sample->bounds[0] || extent->stack > WO_STACK_EMPTY;
-    if (extent->release > leak->moment && is_alike && is_attributed) {
+        extent.size >= sample->smallest - slack && extent.size <= sample->largest + slack;
+    gboolean is_attributed = extent.birth > sample->bounds[0] || extent.stack > WO_STACK_EMPTY;
+    if (extent.release > leak->moment && is_alike && is_attributed) {
       wo_vector_push(&leak->allocations, sample->survivors->data[i]);
-      leak->bytes += extent->size;
+      leak->bytes += extent.size;
     }
   }
 }

@@ -4,7 +4,7 @@
 #include "diagnose/wo-leak.h"
 
 typedef struct {
-  const WoExtent *extents;
+  const WoTimeline *extents;
   const WoIndexVector *survivors; /* the site's allocations that cross a step boundary */
   const WoMoment *bounds;         /* of the steps in which it grows: one more than `n_steps` */
   gint64 net_bytes_per_step;      /* what the site allocates in those steps, less what it frees */

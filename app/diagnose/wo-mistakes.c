@@ -18,25 +18,25 @@
 gboolean wo_findings_is_regrown(const WoFindings *self, guint32 allocation)
 {
   const WoSymbols *symbols = self->analysis->device->symbols;
-  const WoExtent *latest = wo_findings_get_block(self, allocation);
-  WoStringId module = wo_symbols_context(symbols, latest->context)->module;
+  WoExtent latest = wo_findings_get_block(self, allocation);
+  WoStringId module = wo_symbols_context(symbols, latest.context)->module;
   /* A snapshot does not tell whether a pass has gradients. */
   WoPhase wanted = self->analysis->device->has_facts ? WO_PHASE_EVALUATION : WO_PHASE_FORWARD;
   if ((module == 0 && self->analysis->device->has_facts) ||
       self->analysis->facts.phases[allocation] != wanted)
     return FALSE;
-  gint64 size = latest->size;
+  gint64 size = latest.size;
   gint64 growth = 0;
   guint n_alike = 0;
   for (guint32 i = allocation; i-- > allocation - MIN(allocation, MAX_BLOCKS_BACK);) {
-    const WoExtent *block = wo_findings_get_block(self, i);
-    if (block->stack != latest->stack || block->size == size ||
-        wo_symbols_context(symbols, block->context)->module != module)
+    WoExtent block = wo_findings_get_block(self, i);
+    if (block.stack != latest.stack || block.size == size ||
+        wo_symbols_context(symbols, block.context)->module != module)
       continue;
-    if (block->size > size || (growth > 0 && size - block->size != growth))
+    if (block.size > size || (growth > 0 && size - block.size != growth))
       return FALSE;
-    growth = size - block->size;
-    size = block->size;
+    growth = size - block.size;
+    size = block.size;
     if (++n_alike == MIN_REGROWTHS)
       return TRUE;
   }
@@ -45,7 +45,7 @@ gboolean wo_findings_is_regrown(const WoFindings *self, guint32 allocation)
 
 static guint16 stack_phases_of(const WoFindings *self, guint32 allocation)
 {
-  return self->analysis->facts.sites->stack_phases[wo_findings_get_block(self, allocation)->stack];
+  return self->analysis->facts.sites->stack_phases[wo_findings_get_block(self, allocation).stack];
 }
 
 static gboolean is_loaded(const WoFindings *self, guint32 allocation)
@@ -58,7 +58,7 @@ static gboolean is_gathered_by_framework(const WoFindings *self, guint32 allocat
 {
   const WoSites *sites = self->analysis->facts.sites;
   WoStack stack =
-      wo_symbols_stack(sites->device->symbols, wo_findings_get_block(self, allocation)->stack);
+      wo_symbols_stack(sites->device->symbols, wo_findings_get_block(self, allocation).stack);
   gboolean is_in_trainer = FALSE;
   for (guint32 i = 0; i < stack.depth && !is_in_trainer; i++) {
     WoStringId file = wo_symbols_frame(sites->device->symbols, stack.frames[i])->filename;
@@ -72,8 +72,8 @@ static guint32 find_largest(const WoFindings *self, const WoIndexVector *allocat
 {
   guint32 largest = WO_NONE;
   for (gsize i = 0; i < allocations->len; i++) {
-    if (largest == WO_NONE || wo_findings_get_block(self, allocations->data[i])->size >=
-                                  wo_findings_get_block(self, largest)->size)
+    if (largest == WO_NONE || wo_findings_get_block(self, allocations->data[i]).size >=
+                                  wo_findings_get_block(self, largest).size)
       largest = allocations->data[i];
   }
   return largest;
@@ -201,11 +201,11 @@ static gboolean add_if_large(WoFindings *self, WoFindingKind kind, BlockTest tes
   g_auto(WoIndexVector) chosen = {0};
   gint64 bytes = 0;
   for (gsize i = 0; i < self->alive.len; i++) {
-    const WoExtent *block = wo_findings_get_block(self, self->alive.data[i]);
-    if (block->birth <= after || block->birth > until || !test(self, self->alive.data[i]))
+    WoExtent block = wo_findings_get_block(self, self->alive.data[i]);
+    if (block.birth <= after || block.birth > until || !test(self, self->alive.data[i]))
       continue;
     wo_vector_push(&chosen, self->alive.data[i]);
-    bytes += block->size;
+    bytes += block.size;
   }
   if (bytes <= self->total / MISTAKE_DIVISOR)
     return FALSE;
@@ -252,17 +252,17 @@ static gboolean find_earlier_models(WoFindings *self)
   WoMoment trained = 0;
   WoMoment replaced = 0;
   for (gsize i = 0; i < self->alive.len; i++) {
-    const WoExtent *block = wo_findings_get_block(self, self->alive.data[i]);
+    WoExtent block = wo_findings_get_block(self, self->alive.data[i]);
     guint16 phases = stack_phases_of(self, self->alive.data[i]);
     if (phases & WO_STACK_IN_OPTIMIZER)
-      trained = block->birth;
+      trained = block.birth;
     if (!(phases & WO_STACK_IN_MODULE_SETUP) || (phases & WO_STACK_IN_FORWARD))
       continue;
-    guint32 first = wo_address_table_get(&setups, block->stack);
+    guint32 first = wo_address_table_get(&setups, block.stack);
     if (first == WO_NONE)
-      wo_address_table_put(&setups, block->stack, block->birth);
+      wo_address_table_put(&setups, block.stack, block.birth);
     else if (first < trained && replaced < trained)
-      replaced = block->birth;
+      replaced = block.birth;
   }
   return replaced > 0 &&
          add_if_large(self, WO_FINDING_EARLIER_MODELS, belongs_to_model, 0, replaced - 1);
@@ -298,7 +298,7 @@ static gboolean find_loaded_checkpoint(WoFindings *self)
   gint64 loaded = 0;
   for (gsize i = 0; i < self->alive.len; i++) {
     guint32 allocation = self->alive.data[i];
-    gint64 size = wo_findings_get_block(self, allocation)->size;
+    gint64 size = wo_findings_get_block(self, allocation).size;
     if (is_spare_copy(self, allocation))
       loaded += size;
     else if (stack_phases_of(self, allocation) & WO_STACK_IN_MODULE_SETUP)
@@ -384,12 +384,12 @@ static gboolean is_freed_on_many_lines(const WoFindings *self, WoStackId stack)
   g_auto(WoAddressTable) lines = {0};
   gint64 previous = 0;
   for (gsize i = 0; i < device->allocations.extents.len; i++) {
-    const WoExtent *block = wo_findings_get_block(self, (guint32)i);
-    if (block->stack != stack || block->release >= last_step || block->release == 0)
+    WoExtent block = wo_findings_get_block(self, (guint32)i);
+    if (block.stack != stack || block.release >= last_step || block.release == 0)
       continue;
-    if (ABS((gint64)block->release - previous) <= MAX_EVENTS_BETWEEN_FREES)
-      wo_address_table_put(&lines, device->events.data[block->release - 1].stack, 0);
-    previous = block->release;
+    if (ABS((gint64)block.release - previous) <= MAX_EVENTS_BETWEEN_FREES)
+      wo_address_table_put(&lines, wo_device_get_event(device, block.release - 1).stack, 0);
+    previous = block.release;
   }
   return lines.count >= MIN_FREEING_LINES;
 }
@@ -401,7 +401,7 @@ static const WoHolder *find_garbage_from(const WoFindings *self, WoStackId stack
     const WoHolder *holder = ranking->holders.data[i].holder;
     guint32 example = find_largest(self, &holder->allocations);
     if (holder->kind == WO_HOLDER_GARBAGE && example != WO_NONE &&
-        wo_findings_get_block(self, example)->stack == stack)
+        wo_findings_get_block(self, example).stack == stack)
       return holder;
   }
   return NULL;
@@ -417,16 +417,16 @@ static gboolean find_sawtooth(WoFindings *self)
   g_auto(WoIndexVector) old = {0};
   gint64 bytes = 0;
   for (gsize i = 0; i < self->alive.len; i++) {
-    const WoExtent *block = wo_findings_get_block(self, self->alive.data[i]);
-    if (block->birth > steps->starts.data[1] && block->birth <= steps->starts.data[step - 1]) {
+    WoExtent block = wo_findings_get_block(self, self->alive.data[i]);
+    if (block.birth > steps->starts.data[1] && block.birth <= steps->starts.data[step - 1]) {
       wo_vector_push(&old, self->alive.data[i]);
-      bytes += block->size;
+      bytes += block.size;
     }
   }
   if (old.len < MIN_STEPS_OUTLIVED || bytes <= self->total / MISTAKE_DIVISOR)
     return FALSE;
   guint32 example = find_largest(self, &old);
-  WoStackId stack = wo_findings_get_block(self, example)->stack;
+  WoStackId stack = wo_findings_get_block(self, example).stack;
   const WoHolder *holder = find_garbage_from(self, stack);
   if (holder == NULL && !is_freed_on_many_lines(self, stack))
     return FALSE;
@@ -440,10 +440,10 @@ static gboolean find_sawtooth(WoFindings *self)
 static gboolean is_called_from_new_place(const WoFindings *self)
 {
   const WoDevice *device = self->analysis->device;
-  WoStackId stack = device->events.data[self->oom->event].stack;
+  WoStackId stack = wo_device_get_event(device, self->oom->event).stack;
   guint32 n_earlier = wo_timeline_count_born(&device->allocations, self->step_start);
   for (guint32 i = 0; i < n_earlier; i++) {
-    if (wo_findings_get_block(self, i)->stack == stack)
+    if (wo_findings_get_block(self, i).stack == stack)
       return FALSE;
   }
   return self->n_fitting_steps > 0;

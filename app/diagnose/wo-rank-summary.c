@@ -104,9 +104,9 @@ static gboolean is_mostly_loaded(const WoDevice *device, const WoSites *sites)
   wo_timeline_list_alive(&device->allocations, peak, peak, &alive);
   gint64 loaded = 0;
   for (gsize i = 0; i < alive.len; i++) {
-    const WoExtent *block = &device->allocations.extents.data[alive.data[i]];
-    if (sites->stack_phases[block->stack] & WO_STACK_IN_LOADING)
-      loaded += block->size;
+    WoExtent block = wo_device_get_allocation(device, alive.data[i]);
+    if (sites->stack_phases[block.stack] & WO_STACK_IN_LOADING)
+      loaded += block.size;
   }
   return 2 * loaded > device->figures.peak_requested;
 }
@@ -127,8 +127,8 @@ static void add_gpu_ending(WoRankGpu *gpu, const WoDevice *device, const WoSites
   gpu->shortfall = oom->is_limited ? -1 : MAX(oom->request - oom->device_free, 0);
   if (sample != NULL && !oom->is_limited)
     gpu->outside = MAX(sample->total - wo_oom_capacity(oom), 0);
-  gpu->is_loaded |=
-      (sites->stack_phases[device->events.data[oom->event].stack] & WO_STACK_IN_LOADING) != 0;
+  gpu->is_loaded |= (sites->stack_phases[wo_device_get_event(device, oom->event).stack] &
+                     WO_STACK_IN_LOADING) != 0;
   wo_vector_clear(&ooms);
 }
 

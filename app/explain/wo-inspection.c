@@ -281,10 +281,10 @@ static void add_annotations(WoInspection *self, const WoDevice *device, const Wo
   guint n_added = 0;
   for (gsize i = 0; i < device->annotates.len && n_added < MAX_ANNOTATIONS; i++) {
     guint32 number = device->annotates.data[i];
-    const WoEvent *event = &device->events.data[number];
-    if (event->address != allocation->address || !wo_extent_is_alive(allocation, number + 1))
+    WoEvent event = wo_device_get_event(device, number);
+    if (event.address != allocation->address || !wo_extent_is_alive(*allocation, number + 1))
       continue;
-    WoStringId text = wo_symbols_context(device->symbols, event->context)->user_metadata;
+    WoStringId text = wo_symbols_context(device->symbols, event.context)->user_metadata;
     g_autofree char *printable = wo_text_printable(wo_symbols_text(device->symbols, text));
     wo_inspection_add_fact(
         self, _("Annotation"),
@@ -296,10 +296,10 @@ static void add_annotations(WoInspection *self, const WoDevice *device, const Wo
 /* Addresses are used over and over, so the count is what tells two blocks at one apart. */
 static void add_address(WoInspection *self, const WoTimeline *timeline, guint32 index)
 {
-  guint64 address = timeline->extents.data[index].address;
+  guint64 address = wo_timeline_get(timeline, index).address;
   gint64 n_uses = 1;
   for (guint32 i = 0; i < index; i++)
-    n_uses += timeline->extents.data[i].address == address;
+    n_uses += wo_timeline_get(timeline, i).address == address;
   WoLabel hex = wo_format_address(address);
   wo_inspection_add_fact(
       self, _("Address"),
@@ -329,7 +329,7 @@ static void add_death_stack(WoInspection *self, const WoSites *sites, const char
   WoMoment moment = extent->release != 0 ? extent->release : extent->death;
   if (moment == WO_NEVER)
     return;
-  WoStackId stack = sites->device->events.data[moment - 1].stack;
+  WoStackId stack = wo_device_get_event(sites->device, moment - 1).stack;
   if (sites->device->frees_have_own_stacks || stack <= WO_STACK_EMPTY)
     add_stack(self, sites, title, stack, NULL);
   else if (!is_from_memory_history(sites->device))
@@ -345,24 +345,24 @@ WoInspection *wo_inspect_allocation(const WoFacts *facts, guint32 allocation)
   const WoSites *sites = facts->sites;
   WoSubject subject = wo_facts_of_allocation(facts, allocation);
   const WoDevice *device = sites->device;
-  const WoExtent *extent = &device->allocations.extents.data[allocation];
+  WoExtent extent = wo_device_get_allocation(device, allocation);
   WoInspection *self = g_new0(WoInspection, 1);
-  self->title = g_strdup_printf(C_("title, with a size", "%s allocation"),
-                                wo_format_bytes(extent->size).text);
+  self->title =
+      g_strdup_printf(C_("title, with a size", "%s allocation"), wo_format_bytes(extent.size).text);
   set_site(self, &subject);
 
   add_shown_facts(self, &subject, FALSE);
-  add_bytes(self, _("Requested"), extent->size);
-  if (extent->footprint != extent->size)
-    add_bytes(self, _("Block size"), extent->footprint);
+  add_bytes(self, _("Requested"), extent.size);
+  if (extent.footprint != extent.size)
+    add_bytes(self, _("Block size"), extent.footprint);
   add_address(self, &device->allocations, allocation);
-  add_lifetime(self, device, extent);
-  if (extent->birth > 0)
-    add_bytes(self, _("Total after it"), wo_series_at(&device->allocations.total, extent->birth));
-  add_context(self, &subject, extent->context);
-  add_annotations(self, device, extent);
-  add_birth_stack(self, sites, _("Allocated at"), extent);
-  add_death_stack(self, sites, _("Freed at"), extent);
+  add_lifetime(self, device, &extent);
+  if (extent.birth > 0)
+    add_bytes(self, _("Total after it"), wo_series_at(&device->allocations.total, extent.birth));
+  add_context(self, &subject, extent.context);
+  add_annotations(self, device, &extent);
+  add_birth_stack(self, sites, _("Allocated at"), &extent);
+  add_death_stack(self, sites, _("Freed at"), &extent);
   return self;
 }
 
@@ -370,34 +370,34 @@ WoInspection *wo_inspect_segment(const WoFacts *facts, guint32 segment)
 {
   const WoSites *sites = facts->sites;
   const WoDevice *device = sites->device;
-  const WoExtent *extent = &device->segments.extents.data[segment];
+  WoExtent extent = wo_device_get_segment(device, segment);
   WoInspection *self = g_new0(WoInspection, 1);
-  gboolean is_expandable = (extent->flags & WO_EXTENT_EXPANDABLE) != 0;
+  gboolean is_expandable = (extent.flags & WO_EXTENT_EXPANDABLE) != 0;
   self->title = g_strdup_printf(is_expandable ? _("%s of an expandable segment") : _("%s segment"),
-                                wo_format_bytes(extent->size).text);
+                                wo_format_bytes(extent.size).text);
   WoSubject subject = wo_facts_of_segment(facts, segment);
-  subject.context = extent->context;
+  subject.context = extent.context;
   set_site(self, &subject);
 
-  add_bytes(self, _("Size"), extent->size);
+  add_bytes(self, _("Size"), extent.size);
   add_address(self, &device->segments, segment);
-  add_lifetime(self, device, extent);
-  add_context(self, &subject, extent->context);
-  add_birth_stack(self, sites, _("Reserved at"), extent);
-  add_death_stack(self, sites, _("Released at"), extent);
+  add_lifetime(self, device, &extent);
+  add_context(self, &subject, extent.context);
+  add_birth_stack(self, sites, _("Reserved at"), &extent);
+  add_death_stack(self, sites, _("Released at"), &extent);
   return self;
 }
 
 /* Older events do not state their pool, but the segment that they touch does. */
 static WoContextId find_pool(const WoDevice *device, WoMoment moment)
 {
-  const WoEvent *event = &device->events.data[moment - 1];
-  if (event->action == WO_ACTION_OOM ||
-      wo_pool_is_private(wo_symbols_context(device->symbols, event->context)->pool))
-    return event->context;
-  WoMoment when = wo_action_reserve_sign(event->action) < 0 ? moment - 1 : moment;
-  guint32 segment = wo_timeline_find_address(&device->segments, when, event->address);
-  return segment != WO_NONE ? device->segments.extents.data[segment].context : event->context;
+  WoEvent event = wo_device_get_event(device, moment - 1);
+  if (event.action == WO_ACTION_OOM ||
+      wo_pool_is_private(wo_symbols_context(device->symbols, event.context)->pool))
+    return event.context;
+  WoMoment when = wo_action_reserve_sign(event.action) < 0 ? moment - 1 : moment;
+  guint32 segment = wo_timeline_find_address(&device->segments, when, event.address);
+  return segment != WO_NONE ? wo_device_get_segment(device, segment).context : event.context;
 }
 
 static void add_event(WoInspection *self, const WoFacts *facts, WoMoment moment)
@@ -408,35 +408,35 @@ static void add_event(WoInspection *self, const WoFacts *facts, WoMoment moment)
     self->library_line = wo_sites_get(sites, subject.site)->library;
   add_shown_facts(self, &subject, FALSE);
   const WoDevice *device = sites->device;
-  const WoEvent *event = &device->events.data[moment - 1];
-  if (event->action == WO_ACTION_OOM) {
-    if (wo_event_is_failed_request(event))
-      add_bytes(self, _("Asked for"), event->size);
-    add_bytes(self, _("Free on device"), (gint64)MIN(event->address, G_MAXINT64));
+  WoEvent event = wo_device_get_event(device, moment - 1);
+  if (event.action == WO_ACTION_OOM) {
+    if (wo_event_is_failed_request(&event))
+      add_bytes(self, _("Asked for"), event.size);
+    add_bytes(self, _("Free on device"), (gint64)MIN(event.address, G_MAXINT64));
   } else {
-    add_bytes(self, _("Size"), event->size);
-    wo_inspection_add_fact(self, _("Address"), g_strdup(wo_format_address(event->address).text));
+    add_bytes(self, _("Size"), event.size);
+    wo_inspection_add_fact(self, _("Address"), g_strdup(wo_format_address(event.address).text));
   }
   if (device->has_times)
-    wo_inspection_add_fact(self, _("Time"), g_strdup(wo_format_timestamp(event->time_us).text));
+    wo_inspection_add_fact(self, _("Time"), g_strdup(wo_format_timestamp(event.time_us).text));
   add_context(self, &subject, find_pool(device, moment));
-  add_stacks(self, sites, _("Stack"), event->stack, event->context, NULL);
+  add_stacks(self, sites, _("Stack"), event.stack, event.context, NULL);
 }
 
 WoInspection *wo_inspect_moment(const WoFacts *facts, WoMoment moment)
 {
   const WoDevice *device = facts->sites->device;
-  const WoEvent *event = moment > 0 ? &device->events.data[moment - 1] : NULL;
+  WoEvent event = moment > 0 ? wo_device_get_event(device, moment - 1) : (WoEvent){0};
   WoInspection *self = g_new0(WoInspection, 1);
   self->title = wo_describe_moment(device, moment);
-  if (event == NULL)
+  if (moment == 0)
     self->subtitle = g_strdup(wo_device_label(device).text);
-  else if (event->action == WO_ACTION_OOM)
+  else if (event.action == WO_ACTION_OOM)
     self->subtitle = g_strdup(_("Out of memory"));
   else
-    self->subtitle = wo_text_printable(wo_event_action_name(event, device->symbols));
+    self->subtitle = wo_text_printable(wo_event_action_name(&event, device->symbols));
 
-  if (event != NULL)
+  if (moment > 0)
     add_event(self, facts, moment);
   add_bytes(self, _("Total requested"), wo_series_at(&device->allocations.total, moment));
   add_bytes(self, _("Total allocated"), wo_series_at(&device->allocated, moment));

@@ -305,11 +305,11 @@ char *wo_describe_totals(const WoDevice *device, WoMoment moment)
                          wo_format_bytes(wo_series_at(&device->reserved, moment)).text);
 }
 
-char *wo_describe_oom(const WoEvent *event)
+char *wo_describe_oom(WoEvent event)
 {
-  if (!wo_event_is_failed_request(event))
+  if (!wo_event_is_failed_request(&event))
     return g_strdup(_("Out of memory in CUDA or a library"));
-  return g_strdup_printf(_("Out of memory asking for %s"), wo_format_bytes(event->size).text);
+  return g_strdup_printf(_("Out of memory asking for %s"), wo_format_bytes(event.size).text);
 }
 
 char *wo_describe_lifetime(const WoDevice *device, const WoExtent *extent)
@@ -354,17 +354,17 @@ static char *describe_purpose(const WoSubject *subject)
 char *wo_describe_allocation(const WoFacts *facts, guint32 allocation)
 {
   const WoDevice *device = facts->sites->device;
-  const WoExtent *extent = &device->allocations.extents.data[allocation];
+  WoExtent extent = wo_device_get_allocation(device, allocation);
   WoSubject subject = wo_facts_of_allocation(facts, allocation);
   g_autofree char *name = wo_describe_fact(&subject, WO_BY_NAME);
   GString *text = g_string_new(NULL);
-  g_string_printf(text, _("%s at %s"), wo_format_bytes(extent->size).text,
-                  wo_format_address(extent->address).text);
+  g_string_printf(text, _("%s at %s"), wo_format_bytes(extent.size).text,
+                  wo_format_address(extent.address).text);
   append_line(text, wo_describe_tensor(&subject));
   append_line(text, name != NULL ? g_steal_pointer(&name) : wo_describe_module(&subject));
   append_line(text, describe_purpose(&subject));
   append_line(text, g_strdup(wo_site_label(wo_sites_get(facts->sites, subject.site))));
-  append_line(text, wo_describe_lifetime(device, extent));
+  append_line(text, wo_describe_lifetime(device, &extent));
   return g_string_free(text, FALSE);
 }
 
@@ -376,10 +376,10 @@ static gint64 bytes_in_use(const WoDevice *device, const WoExtent *segment, WoMo
   /* A block can straddle two mapped ranges of an expandable segment. */
   gint64 in_use = 0;
   for (gsize i = 0; i < alive.len; i++) {
-    const WoExtent *block = &device->allocations.extents.data[alive.data[i]];
-    guint64 start = MAX(block->address, segment->address);
+    WoExtent block = wo_device_get_allocation(device, alive.data[i]);
+    guint64 start = MAX(block.address, segment->address);
     guint64 end =
-        MIN(block->address + (guint64)block->footprint, segment->address + (guint64)segment->size);
+        MIN(block.address + (guint64)block.footprint, segment->address + (guint64)segment->size);
     in_use = MIN(in_use + (end > start ? (gint64)(end - start) : 0), segment->size);
   }
   return in_use;
@@ -387,12 +387,11 @@ static gint64 bytes_in_use(const WoDevice *device, const WoExtent *segment, WoMo
 
 char *wo_describe_segment(const WoSites *sites, guint32 segment, WoMoment moment)
 {
-  const WoExtent *extent = &sites->device->segments.extents.data[segment];
-  g_autofree char *lifetime = wo_describe_lifetime(sites->device, extent);
+  WoExtent extent = wo_device_get_segment(sites->device, segment);
+  g_autofree char *lifetime = wo_describe_lifetime(sites->device, &extent);
   return g_strdup_printf(_("%s reserved at %s, %s of it in use\nFirst needed by %s\n%s"),
-                         wo_format_bytes(extent->size).text,
-                         wo_format_address(extent->address).text,
-                         wo_format_bytes(bytes_in_use(sites->device, extent, moment)).text,
+                         wo_format_bytes(extent.size).text, wo_format_address(extent.address).text,
+                         wo_format_bytes(bytes_in_use(sites->device, &extent, moment)).text,
                          wo_site_label(wo_sites_get(sites, sites->of_segment[segment])), lifetime);
 }
 

@@ -53,7 +53,7 @@ char *wo_describe_moment(const WoDevice *device, WoMoment moment);
 /* "1.2 GiB requested, 1.5 GiB reserved" */
 char *wo_describe_totals(const WoDevice *device, WoMoment moment);
 /* "Out of memory asking for 64 MiB" */
-char *wo_describe_oom(const WoEvent *event);
+char *wo_describe_oom(WoEvent event);
 /* "Events 12 to 340, 1.2 ms" */
 char *wo_describe_lifetime(const WoDevice *device, const WoExtent *extent);
 

@@ -52,9 +52,8 @@ static void add_leak_callers(const WoAnalysis *analysis, const WoLeak *leak, GPt
 {
   if (leak->allocations.len == 0)
     return;
-  const WoExtent *latest =
-      &analysis->device->allocations.extents.data[*wo_vector_last(&leak->allocations)];
-  g_autofree char *callers = wo_sites_describe_callers(analysis->facts.sites, latest->stack);
+  WoExtent latest = wo_device_get_allocation(analysis->device, *wo_vector_last(&leak->allocations));
+  g_autofree char *callers = wo_sites_describe_callers(analysis->facts.sites, latest.stack);
   if (callers != NULL)
     wo_sentences_add(details, _("The line is reached through %s."), callers);
 }

@@ -123,19 +123,19 @@ static char *describe_step(const WoSteps *steps, const WoExtent *block)
 char *wo_describe_block_cell(const WoFacts *facts, guint32 allocation, WoBlockColumn column)
 {
   const WoDevice *device = facts->sites->device;
-  const WoExtent *block = &device->allocations.extents.data[allocation];
+  WoExtent block = wo_device_get_allocation(device, allocation);
   const char *text = wo_texts_get(&facts->texts, wo_block_find_text(facts, allocation, column));
   switch (column) {
   case WO_BLOCK_SIZE:
-    return g_strdup(wo_format_bytes(block->size).text);
+    return g_strdup(wo_format_bytes(block.size).text);
   case WO_BLOCK_ROLE:
     return wo_describe_key(facts, WO_BY_ROLE, facts->roles[allocation]);
   case WO_BLOCK_LINE:
     return wo_describe_key(facts, WO_BY_SITE, facts->sites->of_allocation[allocation]);
   case WO_BLOCK_STEP:
-    return describe_step(&facts->steps, block);
+    return describe_step(&facts->steps, &block);
   case WO_BLOCK_LIFETIME:
-    return describe_life(device, block);
+    return describe_life(device, &block);
   default:
     return text != NULL ? wo_text_printable(text) : NULL;
   }

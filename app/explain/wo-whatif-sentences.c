@@ -89,7 +89,7 @@ static void tell_failure(const WoWhatIf *self, const WoOutcome *outcome, GPtrArr
   guint32 event = outcome->first_failure;
   if (outcome->end == self->input->start)
     wo_sentences_add(sentences, _("Not even the memory in use at the start of the trace fits."));
-  else if (self->device->events.data[event].action == WO_ACTION_OOM)
+  else if (wo_device_get_event(self->device, event).action == WO_ACTION_OOM)
     wo_sentences_add(sentences, _("The request for %s at event %u still fails."), request.text,
                      event);
   else

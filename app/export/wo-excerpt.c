@@ -1,6 +1,7 @@
 #include "export/wo-excerpt.h"
 
 #include "base/wo-memory.h"
+#include "model/wo-pairing.h"
 #include "model/wo-reservations.h"
 
 #include <string.h>
@@ -88,15 +89,20 @@ static WoContextId copy_context(Copier *self, WoContextId id)
   return self->contexts[id];
 }
 
+/* A whole recording keeps the footprints that it states. */
 static void copy_events(Copier *self, const WoDevice *from, WoDevice *to, WoMoment first,
                         WoMoment last)
 {
-  wo_vector_reserve(&to->events, last - first);
   for (WoMoment i = first; i < last; i++) {
-    WoEvent event = from->events.data[i];
+    WoEvent event = wo_device_get_event(from, i);
     event.stack = copy_stack(self, event.stack);
     event.context = copy_context(self, event.context);
-    wo_vector_push(&to->events, event);
+    guint32 block = from->events.data[i].allocation;
+    if (to->is_recorded)
+      wo_pairing_add(wo_pairing_ensure(to), &event,
+                     block != WO_NONE ? wo_device_get_allocation(from, block).footprint : 0);
+    else
+      wo_vector_push(&to->unpaired_events, event);
   }
 }
 
@@ -133,19 +139,19 @@ static void add_state_blocks(Copier *self, const WoState *state, const WoStateSe
 {
   guint64 filled = segment->address;
   for (gsize i = 0; i < segment->n_blocks; i++) {
-    const WoExtent *extent = wo_state_block(state, segment->first_block + i);
-    gboolean is_pending = wo_state_is_pending(state, extent);
-    add_free_block(self, to, filled, extent->address);
+    WoExtent extent = wo_state_block(state, segment->first_block + i);
+    gboolean is_pending = wo_state_is_pending(state, &extent);
+    add_free_block(self, to, filled, extent.address);
     add_block(self, to,
               (WoBlock){
-                  .address = extent->address,
-                  .size = extent->footprint,
-                  .requested = extent->size,
-                  .stack = extent->stack,
-                  .context = extent->context,
+                  .address = extent.address,
+                  .size = extent.footprint,
+                  .requested = extent.size,
+                  .stack = extent.stack,
+                  .context = extent.context,
                   .state = is_pending ? WO_BLOCK_PENDING_FREE : WO_BLOCK_ALLOCATED,
               });
-    filled = MAX(filled, extent->address + (guint64)extent->footprint);
+    filled = MAX(filled, extent.address + (guint64)extent.footprint);
   }
   add_free_block(self, to, filled, segment->address + (guint64)segment->size);
 }
@@ -154,7 +160,7 @@ static void add_state_blocks(Copier *self, const WoState *state, const WoStateSe
 static gboolean is_small(const WoState *state, const WoStateSegment *segment)
 {
   if (segment->n_blocks > 0)
-    return wo_state_block(state, segment->first_block)->size <= WO_SMALL_REQUEST_LIMIT;
+    return wo_state_block(state, segment->first_block).size <= WO_SMALL_REQUEST_LIMIT;
   return segment->size <= SMALL_SEGMENT_SIZE;
 }
 
@@ -165,9 +171,8 @@ static void add_state(Copier *self, const WoDevice *from, WoDevice *to, WoMoment
   wo_reservations_init(&reservations, from);
   for (gsize i = 0; i < state->segments.len; i++) {
     const WoStateSegment *segment = &state->segments.data[i];
-    const WoExtent *origin = segment->extent != WO_NONE
-                                 ? &from->segments.extents.data[segment->extent]
-                                 : wo_state_block(state, segment->first_block);
+    WoExtent origin = segment->extent != WO_NONE ? wo_device_get_segment(from, segment->extent)
+                                                 : wo_state_block(state, segment->first_block);
     const WoSegment *relative = wo_reservations_find(&reservations, segment);
     gsize first_block = to->final_blocks.len;
     add_state_blocks(self, state, segment, to);
@@ -175,8 +180,8 @@ static void add_state(Copier *self, const WoDevice *from, WoDevice *to, WoMoment
                 (WoSegment){
                     .address = segment->address,
                     .size = segment->size,
-                    .stack = origin->stack,
-                    .context = origin->context,
+                    .stack = origin.stack,
+                    .context = origin.context,
                     .first_block = first_block,
                     .n_blocks = to->final_blocks.len - first_block,
                     .is_small = relative != NULL ? relative->is_small : is_small(state, segment),
@@ -197,8 +202,7 @@ static void copy_device_facts(const WoDevice *from, WoDevice *to)
   to->thinned_until = from->thinned_until;
   to->n_missing_ooms = from->n_missing_ooms;
   to->first_step = from->first_step;
-  for (gsize i = 0; i < from->slacks.len; i++)
-    wo_vector_push(&to->slacks, from->slacks.data[i]);
+  to->has_derived_footprints = from->has_derived_footprints;
   for (gsize i = 0; i < from->step_marks.len; i++)
     wo_vector_push(&to->step_marks, from->step_marks.data[i]);
   for (gsize i = 0; i < from->samples.len; i++)
@@ -252,10 +256,10 @@ static void copy_device(Copier *self, const WoDevice *from, const WoCut *cut, Wo
   WoMoment end = wo_device_last_moment(from);
   WoMoment last = cut->has_range ? MIN(cut->last, end) : end;
   WoMoment first = cut->has_range ? MIN(cut->first, last) : 0;
-  copy_events(self, from, to, first, last);
-  copy_searches(self, from, to, first, last);
   if (!cut->has_range)
     copy_device_facts(from, to);
+  copy_events(self, from, to, first, last);
+  copy_searches(self, from, to, first, last);
   if (last == end)
     copy_final_state(self, from, to);
   else
@@ -379,7 +383,7 @@ gboolean wo_excerpt_require_memory(const WoSnapshot *snapshot, GError **error)
   bytes += 2 * snapshot->marks.len * sizeof(WoMark);
   for (gsize i = 0; i < snapshot->devices.len; i++) {
     const WoDevice *device = snapshot->devices.data[i];
-    bytes += device->events.len * sizeof(WoEvent) + 2 * device->slacks.len * sizeof(guint32);
+    bytes += 2 * device->events.len * sizeof(WoEvent);
     bytes += 4 * device->allocations.extents.len * sizeof(WoBlock);
     bytes += 2 * device->segments.extents.len * sizeof(WoSegment);
   }

@@ -45,12 +45,11 @@ static gboolean apply_known_roles(WoFacts *self, const guint8 *stated)
   const WoDevice *device = self->sites->device;
   gboolean has_other = FALSE;
   for (gsize i = 0; i < device->allocations.extents.len; i++) {
-    const WoExtent *extent = &device->allocations.extents.data[i];
-    WoRole of_stack = role_of_stack(self->sites->stack_phases[extent->stack]);
-    if (stated[extent->context] != WO_ROLE_UNKNOWN ||
-        (device->has_categories &&
-         wo_symbols_context(device->symbols, extent->context)->category)) {
-      self->roles[i] = stated[extent->context];
+    WoExtent extent = wo_device_get_allocation(device, i);
+    WoRole of_stack = role_of_stack(self->sites->stack_phases[extent.stack]);
+    if (stated[extent.context] != WO_ROLE_UNKNOWN ||
+        (device->has_categories && wo_symbols_context(device->symbols, extent.context)->category)) {
+      self->roles[i] = stated[extent.context];
       continue;
     }
     if (of_stack != WO_ROLE_UNKNOWN)
@@ -70,10 +69,12 @@ static gboolean is_blas_workspace_size(gint64 size)
 static void name_blas_workspaces(WoFacts *self)
 {
   const WoDevice *device = self->sites->device;
-  const WoExtent *extents = device->allocations.extents.data;
+  const WoTimeline *extents = &device->allocations;
   for (gsize i = device->n_older + 1; i < device->allocations.extents.len; i++) {
-    if (extents[i].release == extents[i].birth + 1 && is_blas_workspace_size(extents[i].size) &&
-        extents[i].stack == extents[i - 1].stack && self->roles[i] == WO_ROLE_TEMPORARY)
+    if (wo_timeline_get(extents, i).release == wo_timeline_get(extents, i).birth + 1 &&
+        is_blas_workspace_size(wo_timeline_get(extents, i).size) &&
+        wo_timeline_get(extents, i).stack == wo_timeline_get(extents, i - 1).stack &&
+        self->roles[i] == WO_ROLE_TEMPORARY)
       self->roles[i] = WO_ROLE_WORKSPACE;
   }
 }
@@ -84,7 +85,7 @@ static void name_kept(WoFacts *self)
 {
   const WoTimeline *allocations = &self->sites->device->allocations;
   const WoIndexVector *starts = &self->steps.starts;
-  const WoExtent *extents = allocations->extents.data;
+  const WoTimeline *extents = allocations;
   if (starts->len == 0)
     return;
   guint32 n_stacks = wo_interner_count(&self->sites->device->symbols->stacks);
@@ -92,14 +93,15 @@ static void name_kept(WoFacts *self)
   for (gsize step = 1; step + 2 < starts->len; step++) {
     guint32 end = wo_timeline_count_born(allocations, starts->data[step + 1]);
     for (guint32 i = wo_timeline_count_born(allocations, starts->data[step]); i < end; i++) {
-      if (self->roles[i] != WO_ROLE_UNKNOWN || extents[i].release <= starts->data[step + 2])
+      if (self->roles[i] != WO_ROLE_UNKNOWN ||
+          wo_timeline_get(extents, i).release <= starts->data[step + 2])
         continue;
       self->roles[i] = WO_ROLE_KEPT;
-      keeps[extents[i].stack] = extents[i].stack > WO_STACK_EMPTY;
+      keeps[wo_timeline_get(extents, i).stack] = wo_timeline_get(extents, i).stack > WO_STACK_EMPTY;
     }
   }
   for (gsize i = 0; i < allocations->extents.len; i++) {
-    if (self->roles[i] == WO_ROLE_UNKNOWN && keeps[extents[i].stack])
+    if (self->roles[i] == WO_ROLE_UNKNOWN && keeps[wo_timeline_get(extents, i).stack])
       self->roles[i] = WO_ROLE_KEPT;
   }
 }
@@ -154,10 +156,10 @@ void wo_facts_clear(WoFacts *self)
 
 WoSubject wo_facts_of_allocation(const WoFacts *self, guint32 allocation)
 {
-  const WoExtent *extent = &self->sites->device->allocations.extents.data[allocation];
+  WoExtent extent = wo_device_get_allocation(self->sites->device, allocation);
   return (WoSubject){self,
-                     extent->stack,
-                     extent->context,
+                     extent.stack,
+                     extent.context,
                      self->sites->of_allocation[allocation],
                      allocation,
                      self->roles[allocation],
@@ -167,13 +169,13 @@ WoSubject wo_facts_of_allocation(const WoFacts *self, guint32 allocation)
 WoSubject wo_facts_of_segment(const WoFacts *self, guint32 segment)
 {
   const WoDevice *device = self->sites->device;
-  const WoExtent *extent = &device->segments.extents.data[segment];
-  WoSubject subject = {self, .context = extent->context, .allocation = WO_NONE, WO_ROLE_UNKNOWN,
+  WoExtent extent = wo_device_get_segment(device, segment);
+  WoSubject subject = {self, .context = extent.context, .allocation = WO_NONE, WO_ROLE_UNKNOWN,
                        WO_PHASE_UNKNOWN};
-  if (extent->birth > 0 && extent->birth < device->events.len &&
-      device->events.data[extent->birth].action == WO_ACTION_ALLOC)
-    subject = wo_facts_of_allocation(self, device->event_allocations[extent->birth]);
-  subject.stack = extent->stack;
+  if (extent.birth > 0 && extent.birth < device->events.len &&
+      wo_device_get_event(device, extent.birth).action == WO_ACTION_ALLOC)
+    subject = wo_facts_of_allocation(self, device->events.data[extent.birth].allocation);
+  subject.stack = extent.stack;
   subject.site = self->sites->of_segment[segment];
   return subject;
 }
@@ -181,16 +183,16 @@ WoSubject wo_facts_of_segment(const WoFacts *self, guint32 segment)
 WoSubject wo_facts_of_event(const WoFacts *self, guint32 number)
 {
   const WoDevice *device = self->sites->device;
-  const WoEvent *event = &device->events.data[number];
-  if (event->action == WO_ACTION_ALLOC)
-    return wo_facts_of_allocation(self, device->event_allocations[number]);
-  WoSubject subject = {self,    event->stack,    event->context,  WO_NONE,
+  WoEvent event = wo_device_get_event(device, number);
+  if (event.action == WO_ACTION_ALLOC)
+    return wo_facts_of_allocation(self, device->events.data[number].allocation);
+  WoSubject subject = {self,    event.stack,     event.context,   WO_NONE,
                        WO_NONE, WO_ROLE_UNKNOWN, WO_PHASE_UNKNOWN};
-  if (event->action == WO_ACTION_OOM) {
+  if (event.action == WO_ACTION_OOM) {
     subject.site =
         self->sites->of_oom[wo_count_at_most(device->ooms.data, device->ooms.len, number) - 1];
     subject.role = stated_role(device->symbols, wo_subject_get_context(&subject));
-    subject.phase = wo_phase_of_event(device, self->sites->stack_phases, event);
+    subject.phase = wo_phase_of_event(device, self->sites->stack_phases, &event);
   }
   return subject;
 }

@@ -22,8 +22,8 @@ typedef struct {
 /* In later allocations, so that segment events do not count. 0 for a block that is never freed. */
 static guint32 lifetime_of(const WoLoopCandidates *self, guint32 index)
 {
-  WoMoment release = self->extents[index].release;
-  if (release > self->extents[self->end - 1].birth)
+  WoMoment release = wo_timeline_get(self->extents, index).release;
+  if (release > wo_timeline_get(self->extents, self->end - 1).birth)
     return 0;
   return wo_timeline_count_born(&self->device->allocations, release) - index;
 }
@@ -41,7 +41,8 @@ static void key_by_lifetimes(WoLoopCandidates *self, WoInterner *keys)
 static void key_by_sizes(WoLoopCandidates *self, WoInterner *keys)
 {
   for (guint32 i = 0; i < self->end; i++) {
-    gint64 sizes[] = {self->extents[i].size, i > 0 ? self->extents[i - 1].size : 0};
+    gint64 sizes[] = {wo_timeline_get(self->extents, i).size,
+                      i > 0 ? wo_timeline_get(self->extents, i - 1).size : 0};
     self->keys[i] = wo_interner_add(keys, sizes, sizeof sizes);
   }
 }
@@ -51,7 +52,7 @@ static void assign_keys(WoLoopCandidates *self, WoLoopClue clue)
   self->keys = wo_new_large(guint32, self->end);
   if (clue == WO_LOOP_BY_STACKS) {
     for (guint32 i = 0; i < self->end; i++)
-      self->keys[i] = self->extents[i].stack;
+      self->keys[i] = wo_timeline_get(self->extents, i).stack;
     self->n_keys = wo_interner_count(&self->device->symbols->stacks);
     return;
   }
@@ -67,7 +68,8 @@ static void assign_keys(WoLoopCandidates *self, WoLoopClue clue)
 static gboolean can_mark_a_step(const WoLoopCandidates *self, guint32 index)
 {
   return self->phases[index] == WO_PHASE_OTHER || self->phases[index] == WO_PHASE_FORWARD ||
-         (self->sites->stack_phases[self->extents[index].stack] & WO_STACK_IN_BACKWARD_CALL);
+         (self->sites->stack_phases[wo_timeline_get(self->extents, index).stack] &
+          WO_STACK_IN_BACKWARD_CALL);
 }
 
 /* One operation can allocate several blocks in a row; that is one visit. */
@@ -77,7 +79,8 @@ gboolean wo_loop_candidates_is_visit(const WoLoopCandidates *self, guint32 index
     return FALSE;
   if (index == self->first || self->keys[index] != self->keys[index - 1])
     return TRUE;
-  WoAction before = self->device->events.data[self->extents[index].birth - 2].action;
+  WoAction before =
+      wo_device_get_event(self->device, wo_timeline_get(self->extents, index).birth - 2).action;
   return before != WO_ACTION_ALLOC && wo_action_reserve_sign(before) == 0;
 }
 
@@ -153,9 +156,9 @@ static void count_peers(WoLoopCandidates *self)
 void wo_loop_candidates_find(WoLoopCandidates *self, const WoSites *sites, const guint8 *phases,
                              guint32 first, WoLoopClue clue)
 {
-  const WoExtentVector *extents = &sites->device->allocations.extents;
-  *self =
-      (WoLoopCandidates){sites, sites->device, extents->data, phases, first, (guint32)extents->len};
+  const WoTimeline *extents = &sites->device->allocations;
+  *self = (WoLoopCandidates){sites,  sites->device, extents,
+                             phases, first,         (guint32)extents->extents.len};
   assign_keys(self, clue);
   collect_even(self);
   count_peers(self);

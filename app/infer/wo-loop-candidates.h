@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
   const WoSites *sites;
   const WoDevice *device;
-  const WoExtent *extents;
+  const WoTimeline *extents;
   const guint8 *phases;
   guint32 first;
   guint32 end;
@@ -46,13 +46,14 @@ gboolean wo_loop_candidates_call_module(const WoLoopCandidates *self, guint32 fi
 static inline WoStackPhases wo_loop_candidates_stack_phases(const WoLoopCandidates *self,
                                                             guint32 index)
 {
-  return self->sites->stack_phases[self->extents[index].stack];
+  return self->sites->stack_phases[wo_timeline_get(self->extents, index).stack];
 }
 
 /* The requested bytes in use just before the allocation. */
 static inline gint64 wo_loop_candidates_total_before(const WoLoopCandidates *self, guint32 index)
 {
-  return wo_series_at(&self->device->allocations.total, self->extents[index].birth - 1);
+  return wo_series_at(&self->device->allocations.total,
+                      wo_timeline_get(self->extents, index).birth - 1);
 }
 
 /* Whether the two mark one loop, whose last iteration the trace may cut short. */

@@ -31,7 +31,8 @@ static gboolean only_allocates(const WoLoopCandidates *self, const WoLoopCandida
 {
   guint32 n_signs = 0;
   for (guint32 i = candidate->first; i < candidate->last; i++)
-    n_signs += self->extents[i].death < self->extents[candidate->last].birth ||
+    n_signs += wo_timeline_get(self->extents, i).death <
+                   wo_timeline_get(self->extents, candidate->last).birth ||
                self->phases[i] == WO_PHASE_FORWARD;
   return n_signs < MIN_WORK_PER_ITERATION * (candidate->visits - 1);
 }
@@ -41,7 +42,7 @@ static double retention(const WoLoopCandidates *self, const WoLoopCandidate *can
 {
   double allocated = 1;
   for (guint32 i = candidate->first; i < candidate->last; i++)
-    allocated += (double)self->extents[i].size;
+    allocated += (double)wo_timeline_get(self->extents, i).size;
   return (double)(wo_loop_candidates_total_before(self, candidate->last) -
                   wo_loop_candidates_total_before(self, candidate->first)) /
          allocated;
@@ -53,7 +54,8 @@ static guint32 most_layers(const WoLoopCandidates *self, const WoLoopCandidate *
   g_autofree guint32 *counts = g_new0(guint32, self->n_keys);
   guint32 most = 0;
   for (guint32 i = 0; i < candidate->first; i++) {
-    counts[self->keys[i]] += self->extents[i].death > self->extents[candidate->first].birth;
+    counts[self->keys[i]] += wo_timeline_get(self->extents, i).death >
+                             wo_timeline_get(self->extents, candidate->first).birth;
     most = MAX(most, counts[self->keys[i]]);
   }
   return most;
@@ -63,7 +65,7 @@ static guint32 most_layers(const WoLoopCandidates *self, const WoLoopCandidate *
 static WoFrameId model_line(const WoLoopCandidates *self, guint32 index)
 {
   const WoSymbols *symbols = self->device->symbols;
-  WoStack stack = wo_symbols_stack(symbols, self->extents[index].stack);
+  WoStack stack = wo_symbols_stack(symbols, wo_timeline_get(self->extents, index).stack);
   for (guint32 i = stack.depth; i-- > 0;) {
     const WoFrame *frame = wo_symbols_frame(symbols, stack.frames[i]);
     if (g_str_equal(wo_symbols_text(symbols, frame->name), "forward"))
@@ -97,8 +99,10 @@ static gboolean leaves_the_model(const WoLoopCandidates *self, const WoLoopCandi
 /* Whether the allocation was made by the very line that `inner` was reached through. */
 static gboolean is_made_by_caller(const WoLoopCandidates *self, guint32 index, guint32 inner)
 {
-  WoStack caller = wo_symbols_stack(self->device->symbols, self->extents[index].stack);
-  WoStack callee = wo_symbols_stack(self->device->symbols, self->extents[inner].stack);
+  WoStack caller =
+      wo_symbols_stack(self->device->symbols, wo_timeline_get(self->extents, index).stack);
+  WoStack callee =
+      wo_symbols_stack(self->device->symbols, wo_timeline_get(self->extents, inner).stack);
   return caller.depth > 0 && caller.depth < callee.depth &&
          memcmp(caller.frames, callee.frames + (callee.depth - caller.depth),
                 caller.depth * sizeof *caller.frames) == 0;
@@ -129,8 +133,9 @@ static guint32 count_weights(const WoLoopCandidates *self, const WoLoopCandidate
   gboolean has_modules = wo_loop_candidates_call_module(self, candidate->first, candidate->last);
   g_autofree guint32 *counts = g_new0(guint32, self->n_keys);
   for (guint32 i = 0; i < candidate->first; i++) {
-    const WoExtent *extent = &self->extents[i];
-    if (extent->stack > WO_STACK_EMPTY && extent->death > self->extents[candidate->first].birth &&
+    WoExtent extent = wo_timeline_get(self->extents, i);
+    if (extent.stack > WO_STACK_EMPTY &&
+        extent.death > wo_timeline_get(self->extents, candidate->first).birth &&
         (self->phases[i] == WO_PHASE_LOAD || !has_modules))
       counts[self->keys[i]]++;
   }
@@ -179,14 +184,15 @@ gboolean wo_loop_may_span_passes(const WoLoopCandidates *self, const WoLoopCandi
          !encloses_layer_loop(self, candidate);
 }
 
-gboolean wo_allocations_have_weight_sizes(const WoExtent *extents, const WoIndexVector *allocations)
+gboolean wo_allocations_have_weight_sizes(const WoTimeline *extents,
+                                          const WoIndexVector *allocations)
 {
   g_auto(WoInterner) shapes = {0};
   gsize max_shapes = MIN(MAX_SHAPES, allocations->len / MIN_TENSORS_PER_SHAPE);
   gint64 smallest = G_MAXINT64;
   gint64 largest = 0;
   for (gsize i = 0; i < allocations->len; i++) {
-    gint64 size = extents[allocations->data[i]].size;
+    gint64 size = wo_timeline_get(extents, allocations->data[i]).size;
     if (wo_interner_add(&shapes, &size, sizeof size) >= max_shapes)
       return FALSE;
     smallest = MIN(smallest, size);
@@ -213,11 +219,12 @@ static gboolean replaces_weights(const WoLoopCandidates *self, const WoLoopCandi
 {
   if (!runs_no_model(self, candidate))
     return FALSE;
-  WoMoment start = self->extents[candidate->first].birth;
-  WoMoment end = self->extents[candidate->last].birth;
+  WoMoment start = wo_timeline_get(self->extents, candidate->first).birth;
+  WoMoment end = wo_timeline_get(self->extents, candidate->last).birth;
   guint32 n_replaced = 0;
   for (guint32 i = 0; i < candidate->first; i++)
-    n_replaced += self->extents[i].release > start && self->extents[i].release < end;
+    n_replaced += wo_timeline_get(self->extents, i).release > start &&
+                  wo_timeline_get(self->extents, i).release < end;
   return n_replaced >= MIN_REPLACED_PER_ITERATION * candidate->visits;
 }
 
@@ -272,14 +279,14 @@ const char *wo_loop_rejection_name(WoLoopRejection rejection)
 
 /* The loop after the whole steps. */
 typedef struct {
-  const WoExtent *opener;      /* the first allocation of an iteration */
+  WoExtent opener;             /* the first allocation of an iteration */
   gsize openers_per_iteration; /* how many share its stack */
-  const WoExtent *kept;        /* the largest that the loop keeps, or NULL */
+  guint32 kept;                /* the largest allocation that the loop keeps, or WO_NONE */
 } TailLoop;
 
-static gboolean are_alike(const WoDevice *device, const WoExtent *a, const WoExtent *b)
+static gboolean are_alike(const WoDevice *device, WoExtent a, const WoExtent *b)
 {
-  return device->has_stacks ? a->stack == b->stack : a->size == b->size;
+  return device->has_stacks ? a.stack == b->stack : a.size == b->size;
 }
 
 /* Sets `births` to those of the allocations between the two moments that are like `model`. */
@@ -290,21 +297,22 @@ static void list_alike(const WoDevice *device, const WoExtent *model, WoMoment f
   guint32 end = wo_timeline_count_born(timeline, to);
   births->len = 0;
   for (guint32 i = wo_timeline_count_born(timeline, from); i < end; i++) {
-    if (are_alike(device, &timeline->extents.data[i], model))
+    if (are_alike(device, wo_timeline_get(timeline, i), model))
       wo_vector_push(births, timeline->extents.data[i].birth);
   }
 }
 
 /* The largest allocation between the two moments that is held to the end of the trace, if any. */
-static const WoExtent *find_largest_kept(const WoTimeline *timeline, WoMoment from, WoMoment to)
+static guint32 find_largest_kept(const WoTimeline *timeline, WoMoment from, WoMoment to)
 {
   WoMoment last_birth = wo_vector_last(&timeline->extents)->birth;
-  const WoExtent *largest = NULL;
+  guint32 largest = WO_NONE;
   guint32 end = wo_timeline_count_born(timeline, to);
   for (guint32 i = wo_timeline_count_born(timeline, from); i < end; i++) {
-    const WoExtent *extent = &timeline->extents.data[i];
-    if (extent->release > last_birth && (largest == NULL || extent->size > largest->size))
-      largest = extent;
+    WoExtent extent = wo_timeline_get(timeline, i);
+    if (extent.release > last_birth &&
+        (largest == WO_NONE || extent.size > wo_timeline_get(timeline, largest).size))
+      largest = i;
   }
   return largest;
 }
@@ -316,11 +324,11 @@ static gboolean keeps_and_frees(const WoTimeline *timeline, const TailLoop *loop
 {
   guint32 end = wo_timeline_count_born(timeline, to);
   for (guint32 i = wo_timeline_count_born(timeline, from); i < end; i++) {
-    const WoExtent *extent = &timeline->extents.data[i];
-    if (extent->stack != loop->kept->stack || extent->release > to)
+    WoExtent extent = wo_timeline_get(timeline, i);
+    if (extent.stack != wo_timeline_get(timeline, loop->kept).stack || extent.release > to)
       continue;
-    gsize n_openings = wo_count_at_most(openings->data, openings->len, extent->release) -
-                       wo_count_at_most(openings->data, openings->len, extent->birth);
+    gsize n_openings = wo_count_at_most(openings->data, openings->len, extent.release) -
+                       wo_count_at_most(openings->data, openings->len, extent.birth);
     if (n_openings > loop->openers_per_iteration)
       return TRUE;
   }
@@ -331,9 +339,10 @@ gboolean wo_loop_is_inner(const WoDevice *device, const WoIndexVector *step_boun
                           const WoIndexVector *iterations)
 {
   const WoTimeline *timeline = &device->allocations;
-  TailLoop loop = {&timeline->extents.data[wo_timeline_count_born(timeline, iterations->data[0])]};
+  TailLoop loop = {wo_timeline_get(timeline, wo_timeline_count_born(timeline, iterations->data[0])),
+                   .kept = WO_NONE};
   g_auto(WoIndexVector) openings = {0};
-  list_alike(device, loop.opener, *wo_vector_last(step_bounds), WO_NEVER, &openings);
+  list_alike(device, &loop.opener, *wo_vector_last(step_bounds), WO_NEVER, &openings);
   gsize n_openers = openings.len;
   loop.openers_per_iteration = (n_openers + iterations->len - 1) / iterations->len;
   /* The first iteration also makes workspaces, and the last ones still hold their results. */
@@ -344,9 +353,9 @@ gboolean wo_loop_is_inner(const WoDevice *device, const WoIndexVector *step_boun
   for (gsize i = 0; i + 1 < step_bounds->len; i++) {
     WoMoment start = step_bounds->data[i];
     WoMoment end = step_bounds->data[i + 1];
-    list_alike(device, loop.opener, start, end, &openings);
+    list_alike(device, &loop.opener, start, end, &openings);
     if (openings.len >= n_openers ||
-        (loop.kept != NULL && keeps_and_frees(timeline, &loop, &openings, start, end)))
+        (loop.kept != WO_NONE && keeps_and_frees(timeline, &loop, &openings, start, end)))
       return TRUE;
   }
   return FALSE;

@@ -29,5 +29,5 @@ gboolean wo_loop_is_inner(const WoDevice *device, const WoIndexVector *step_boun
 gboolean wo_loop_may_span_passes(const WoLoopCandidates *self, const WoLoopCandidate *candidate);
 
 /* Whether the allocations are matrices and biases: a few sizes that recur, and lie far apart. */
-gboolean wo_allocations_have_weight_sizes(const WoExtent *extents,
+gboolean wo_allocations_have_weight_sizes(const WoTimeline *extents,
                                           const WoIndexVector *allocations);

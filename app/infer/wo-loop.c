@@ -99,11 +99,11 @@ typedef struct {
 
 static Iteration measure_iteration(const WoLoopCandidates *candidates, guint32 first, guint32 end)
 {
-  WoMoment last_birth = candidates->extents[candidates->end - 1].birth;
+  WoMoment last_birth = wo_timeline_get(candidates->extents, candidates->end - 1).birth;
   Iteration iteration = {.n_allocations = end - first};
   for (guint32 i = first; i < end; i++) {
-    iteration.bytes += candidates->extents[i].size;
-    iteration.n_kept += candidates->extents[i].release > last_birth;
+    iteration.bytes += wo_timeline_get(candidates->extents, i).size;
+    iteration.n_kept += wo_timeline_get(candidates->extents, i).release > last_birth;
   }
   return iteration;
 }
@@ -161,7 +161,7 @@ static void add_starts(const WoLoopCandidates *self, const WoLoopCandidate *cand
   if (wo_loop_may_span_passes(self, candidate))
     group_into_passes(self, &visits);
   for (gsize i = 0; i < visits.len; i++)
-    wo_vector_push(starts, self->extents[visits.data[i]].birth - 1);
+    wo_vector_push(starts, wo_timeline_get(self->extents, visits.data[i]).birth - 1);
 }
 
 static void find_by_clue(WoLoop *self, const WoSites *sites, const guint8 *phases, guint32 first,

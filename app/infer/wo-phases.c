@@ -201,10 +201,10 @@ static void apply_ranges(const WoDevice *device, const guint16 *stack_phases, gu
     guint32 first = wo_timeline_count_born(timeline, range->start);
     guint32 end = wo_timeline_count_born(timeline, range->end);
     for (next = MAX(next, first); next < end; next++) {
-      const WoExtent *extent = &timeline->extents.data[next];
-      gboolean in_closure = (stack_phases[extent->stack] & WO_STACK_IN_CLOSURE) != 0;
+      WoExtent extent = wo_timeline_get(timeline, next);
+      gboolean in_closure = (stack_phases[extent.stack] & WO_STACK_IN_CLOSURE) != 0;
       if (phases[next] == WO_PHASE_OTHER && !in_closure &&
-          (!device->has_stacks || is_surely_inside(device, range, extent)))
+          (!device->has_stacks || is_surely_inside(device, range, &extent)))
         phases[next] = phase;
     }
   }
@@ -212,13 +212,13 @@ static void apply_ranges(const WoDevice *device, const guint16 *stack_phases, gu
 
 guint8 *wo_phases_assign(const WoDevice *device, const guint16 *stack_phases)
 {
-  const WoExtentVector *extents = &device->allocations.extents;
-  guint8 *phases = g_new0(guint8, extents->len + 1);
-  for (gsize i = 0; i < extents->len; i++) {
-    const WoExtent *extent = &extents->data[i];
+  const WoTimeline *extents = &device->allocations;
+  guint8 *phases = g_new0(guint8, extents->extents.len + 1);
+  for (gsize i = 0; i < extents->extents.len; i++) {
+    WoExtent extent = wo_timeline_get(extents, i);
     /* Blocks from before the recording have an empty stack whichever thread made them. */
-    if (extent->birth > 0 || extent->stack > WO_STACK_EMPTY)
-      phases[i] = phase_of_stack(device, extent->stack, stack_phases[extent->stack]);
+    if (extent.birth > 0 || extent.stack > WO_STACK_EMPTY)
+      phases[i] = phase_of_stack(device, extent.stack, stack_phases[extent.stack]);
   }
   apply_ranges(device, stack_phases, phases);
   return phases;
@@ -250,12 +250,12 @@ static WoPhase refine(WoPhase phase, WoStackPhases phases, WoPhase stated)
  * of transformers whose prefill is no function of its own. */
 static void find_prefills(const WoDevice *device, const guint16 *stack_phases, guint8 *phases)
 {
-  const WoExtentVector *extents = &device->allocations.extents;
+  const WoTimeline *extents = &device->allocations;
   gboolean has_run = FALSE;
   gboolean is_decoding = FALSE;
   guint32 whole = wo_timeline_count_born(&device->allocations, device->thinned_until);
-  for (guint32 i = whole; i < extents->len; i++) {
-    WoStackPhases of_stack = stack_phases[extents->data[i].stack];
+  for (guint32 i = whole; i < extents->extents.len; i++) {
+    WoStackPhases of_stack = stack_phases[wo_timeline_get(extents, i).stack];
     if (phases[i] != WO_PHASE_PREFILL && phases[i] != WO_PHASE_DECODE) {
       has_run = is_decoding = FALSE;
       continue;
@@ -272,9 +272,10 @@ static void find_prefills(const WoDevice *device, const guint16 *stack_phases, g
 /* FSDP gathers without grad mode before a model runs, so only what follows shows why. */
 static void fill_in_gathers(const WoDevice *device, const guint16 *stack_phases, guint8 *phases)
 {
-  const WoExtentVector *extents = &device->allocations.extents;
-  for (gsize i = extents->len; i-- > 1;) {
-    gboolean communicates = stack_phases[extents->data[i - 1].stack] & WO_STACK_IN_COMMUNICATION;
+  const WoTimeline *extents = &device->allocations;
+  for (gsize i = extents->extents.len; i-- > 1;) {
+    gboolean communicates =
+        stack_phases[wo_timeline_get(extents, i - 1).stack] & WO_STACK_IN_COMMUNICATION;
     if (communicates && phases[i - 1] == WO_PHASE_EVALUATION && phases[i] == WO_PHASE_FORWARD)
       phases[i - 1] = WO_PHASE_FORWARD;
   }
@@ -287,14 +288,14 @@ void wo_phases_refine(const WoDevice *device, const guint16 *stack_phases, guint
   for (WoContextId id = 0; id < n_contexts; id++)
     stated[id] = stated_phase(device->symbols, id);
 
-  const WoExtentVector *extents = &device->allocations.extents;
+  const WoTimeline *extents = &device->allocations;
   WoStackPhases seen = 0;
-  for (gsize i = 0; i < extents->len; i++) {
-    const WoExtent *extent = &extents->data[i];
-    phases[i] = refine(phases[i], stack_phases[extent->stack], stated[extent->context]);
-    if (phases[i] == WO_PHASE_OTHER && extent->stack <= WO_STACK_EMPTY)
+  for (gsize i = 0; i < extents->extents.len; i++) {
+    WoExtent extent = wo_timeline_get(extents, i);
+    phases[i] = refine(phases[i], stack_phases[extent.stack], stated[extent.context]);
+    if (phases[i] == WO_PHASE_OTHER && extent.stack <= WO_STACK_EMPTY)
       phases[i] = WO_PHASE_UNKNOWN;
-    seen |= stack_phases[extent->stack];
+    seen |= stack_phases[extent.stack];
   }
   if (seen & WO_STACK_IN_COMMUNICATION)
     fill_in_gathers(device, stack_phases, phases);
@@ -313,9 +314,9 @@ WoPhase wo_phase_of_event(const WoDevice *device, const guint16 *stack_phases, c
 gboolean wo_device_has_backward_pass(const WoDevice *device, const guint16 *stack_phases)
 {
   for (gsize i = device->n_older; i < device->allocations.extents.len; i++) {
-    const WoExtent *extent = &device->allocations.extents.data[i];
-    if (phase_of_stack(device, extent->stack, stack_phases[extent->stack]) == WO_PHASE_BACKWARD ||
-        wo_symbols_context(device->symbols, extent->context)->autograd_node != 0)
+    WoExtent extent = wo_device_get_allocation(device, i);
+    if (phase_of_stack(device, extent.stack, stack_phases[extent.stack]) == WO_PHASE_BACKWARD ||
+        wo_symbols_context(device->symbols, extent.context)->autograd_node != 0)
       return TRUE;
   }
   return FALSE;

@@ -13,7 +13,7 @@
 typedef struct {
   const WoSites *sites;
   const WoDevice *device;
-  const WoExtent *extents;
+  const WoTimeline *extents;
   guint32 count;
   const guint8 *phases;
   const WoSteps *steps;
@@ -43,20 +43,20 @@ static WoMoment first_from(const WoIndexVector *moments, WoMoment from)
 /* Numbers the sizes that a parameter could have from 1; any other size is 0. */
 static guint32 weight_class(const RoleFinder *self, guint32 index)
 {
-  const gint64 *size = &self->extents[index].size;
-  guint32 id = wo_interner_find(&self->weight_sizes, size, sizeof *size);
+  gint64 size = wo_timeline_get(self->extents, index).size;
+  guint32 id = wo_interner_find(&self->weight_sizes, &size, sizeof size);
   return id == WO_NONE ? 0 : id + 1;
 }
 
 static gboolean has_module_size(const RoleFinder *self, guint32 index)
 {
-  const gint64 *size = &self->extents[index].size;
-  return wo_interner_find(&self->module_sizes, size, sizeof *size) != WO_NONE;
+  gint64 size = wo_timeline_get(self->extents, index).size;
+  return wo_interner_find(&self->module_sizes, &size, sizeof size) != WO_NONE;
 }
 
 static WoStackPhases stack_phases_of(const RoleFinder *self, guint32 index)
 {
-  return self->sites->stack_phases[self->extents[index].stack];
+  return self->sites->stack_phases[wo_timeline_get(self->extents, index).stack];
 }
 
 static Run run_from(const RoleFinder *self, guint32 first)
@@ -70,9 +70,10 @@ static Run run_from(const RoleFinder *self, guint32 first)
 /* The last moment before the job is seen to do something else, or to fail. */
 static WoMoment moment_after(const RoleFinder *self, Run run)
 {
-  WoMoment next = run.end < self->count ? self->extents[run.end].birth - 1
+  WoMoment next = run.end < self->count ? wo_timeline_get(self->extents, run.end).birth - 1
                                         : wo_device_last_moment(self->device);
-  WoMoment failure = first_from(&self->device->ooms, self->extents[run.end - 1].birth);
+  WoMoment failure =
+      first_from(&self->device->ooms, wo_timeline_get(self->extents, run.end - 1).birth);
   return MIN(next, failure);
 }
 
@@ -81,7 +82,7 @@ static void find_phase_edges(RoleFinder *self)
   const WoDevice *device = self->device;
   for (guint32 i = device->n_older; i < self->count; i = run_from(self, i).end) {
     if (self->phases[i] == WO_PHASE_BACKWARD)
-      wo_vector_push(&self->backward_starts, self->extents[i].birth);
+      wo_vector_push(&self->backward_starts, wo_timeline_get(self->extents, i).birth);
   }
   for (gsize i = 0; i < device->ranges.len; i++) {
     const WoRange *range = &device->ranges.data[i];
@@ -98,11 +99,11 @@ static void find_phase_edges(RoleFinder *self)
  * in what a backward pass hands to the optimizer. What is never freed may be a workspace. */
 static gboolean stands_for_hidden_weight(const RoleFinder *self, guint32 index)
 {
-  const WoExtent *extent = &self->extents[index];
+  WoExtent extent = wo_timeline_get(self->extents, index);
   return self->device->is_profiled && self->phases[index] == WO_PHASE_BACKWARD &&
          !(stack_phases_of(self, index) & WO_STACK_IN_BACKWARD_CALL) &&
-         extent->release != WO_NEVER &&
-         extent->release > first_from(&self->update_starts, extent->birth);
+         extent.release != WO_NEVER &&
+         extent.release > first_from(&self->update_starts, extent.birth);
 }
 
 /* The first backward pass's last allocation, by when it has freed most of what was saved for it. */
@@ -112,7 +113,7 @@ static WoMoment find_end_of_first_backward(const RoleFinder *self)
     return WO_NEVER;
   guint32 first =
       wo_timeline_count_born(&self->device->allocations, self->backward_starts.data[0]) - 1;
-  return self->extents[run_from(self, first).end - 1].birth;
+  return wo_timeline_get(self->extents, run_from(self, first).end - 1).birth;
 }
 
 static void collect_weight_sizes(RoleFinder *self)
@@ -120,14 +121,14 @@ static void collect_weight_sizes(RoleFinder *self)
   WoMoment first_backward = first_from(&self->backward_starts, 0);
   WoMoment backward_end = find_end_of_first_backward(self);
   for (guint32 i = 0; i < self->count; i++) {
-    const WoExtent *extent = &self->extents[i];
+    WoExtent extent = wo_timeline_get(self->extents, i);
     gboolean is_standing = self->phases[i] == WO_PHASE_OTHER &&
                            wo_extent_is_alive(extent, first_backward) &&
-                           extent->release > backward_end;
+                           extent.release > backward_end;
     if (is_standing || self->phases[i] == WO_PHASE_LOAD || stands_for_hidden_weight(self, i))
-      wo_interner_add(&self->weight_sizes, &extent->size, sizeof extent->size);
+      wo_interner_add(&self->weight_sizes, &extent.size, sizeof extent.size);
     if (self->phases[i] == WO_PHASE_LOAD)
-      wo_interner_add(&self->module_sizes, &extent->size, sizeof extent->size);
+      wo_interner_add(&self->module_sizes, &extent.size, sizeof extent.size);
   }
 }
 
@@ -135,8 +136,8 @@ static gint64 weight_like_bytes_alive(const RoleFinder *self, Run run, WoMoment 
 {
   gint64 bytes = 0;
   for (guint32 i = run.first; i < run.end; i++) {
-    if (self->extents[i].release > moment && weight_class(self, i) != 0)
-      bytes += self->extents[i].size;
+    if (wo_timeline_get(self->extents, i).release > moment && weight_class(self, i) != 0)
+      bytes += wo_timeline_get(self->extents, i).size;
   }
   return bytes;
 }
@@ -144,7 +145,7 @@ static gint64 weight_like_bytes_alive(const RoleFinder *self, Run run, WoMoment 
 /* Gradients are what a backward pass leaves behind in the shape of a parameter. */
 static void assign_backward(RoleFinder *self, Run run)
 {
-  WoMoment last_birth = self->extents[run.end - 1].birth;
+  WoMoment last_birth = wo_timeline_get(self->extents, run.end - 1).birth;
   WoMoment after = MIN(moment_after(self, run), first_from(&self->update_starts, last_birth));
   /* An optimizer that allocates nothing can come and go unseen, and zero_grad() with it. */
   if (weight_like_bytes_alive(self, run, after) == 0)
@@ -156,13 +157,14 @@ static void assign_backward(RoleFinder *self, Run run)
   }
 
   gboolean failed = first_from(&self->device->ooms, last_birth) == moment_after(self, run);
-  gboolean is_first_pass = self->extents[run.first].birth == first_from(&self->backward_starts, 0);
+  gboolean is_first_pass =
+      wo_timeline_get(self->extents, run.first).birth == first_from(&self->backward_starts, 0);
   /* A failed pass had no chance to free its temporaries, but the first also makes workspaces. */
   gboolean is_cut_short = failed && !is_first_pass;
   for (guint32 i = run.first; i < run.end; i++) {
-    const WoExtent *extent = &self->extents[i];
+    WoExtent extent = wo_timeline_get(self->extents, i);
     gboolean stays =
-        extent->release > after && !(stack_phases_of(self, i) & WO_STACK_IN_BACKWARD_CALL);
+        extent.release > after && !(stack_phases_of(self, i) & WO_STACK_IN_BACKWARD_CALL);
     if (stays && weight_class(self, i) != 0)
       self->roles[i] = WO_ROLE_GRADIENT;
     else if (!stays || is_cut_short)
@@ -173,11 +175,11 @@ static void assign_backward(RoleFinder *self, Run run)
 /* State is what outlives the call. A call that fails shows only its stacks. */
 static void assign_optimizer(RoleFinder *self, Run run)
 {
-  WoMoment last_birth = self->extents[run.end - 1].birth;
+  WoMoment last_birth = wo_timeline_get(self->extents, run.end - 1).birth;
   WoMoment after = MIN(moment_after(self, run), first_from(&self->update_ends, last_birth));
   gboolean failed = first_from(&self->device->ooms, last_birth) == after;
   for (guint32 i = run.first; i < run.end; i++) {
-    gboolean survives = self->extents[i].release > after;
+    gboolean survives = wo_timeline_get(self->extents, i).release > after;
     if ((stack_phases_of(self, i) & WO_STACK_IN_OPTIMIZER_SETUP) || (survives && !failed))
       self->roles[i] = WO_ROLE_OPTIMIZER_STATE;
     else
@@ -187,9 +189,10 @@ static void assign_optimizer(RoleFinder *self, Run run)
 
 static void assign_setup(RoleFinder *self, Run run)
 {
-  WoMoment last_birth = self->extents[run.end - 1].birth;
+  WoMoment last_birth = wo_timeline_get(self->extents, run.end - 1).birth;
   for (guint32 i = run.first; i < run.end; i++)
-    self->roles[i] = self->extents[i].release > last_birth ? WO_ROLE_PARAMETER : WO_ROLE_TEMPORARY;
+    self->roles[i] = wo_timeline_get(self->extents, i).release > last_birth ? WO_ROLE_PARAMETER
+                                                                            : WO_ROLE_TEMPORARY;
 }
 
 /* What lies ahead of an allocation. It changes only a few times a step. */
@@ -214,42 +217,44 @@ static Upcoming look_ahead(const RoleFinder *self, WoMoment birth)
       .next_backward = second_from(&self->backward_starts, birth),
       .step_end = first_from(&self->steps->starts, birth),
       .next_step_end = second_from(&self->steps->starts, birth),
-      .work_end = MIN(self->extents[self->count - 1].birth, first_from(&self->device->ooms, birth)),
+      .work_end = MIN(wo_timeline_get(self->extents, self->count - 1).birth,
+                      first_from(&self->device->ooms, birth)),
   };
 }
 
 /* Whether a batch, a loss or the like was made for a backward pass that came or was to come. */
 static gboolean feeds_backward(const RoleFinder *self, guint32 index, const Upcoming *ahead)
 {
-  const WoExtent *extent = &self->extents[index];
-  if (!wo_steps_hold(self->steps, extent->birth))
+  WoExtent extent = wo_timeline_get(self->extents, index);
+  if (!wo_steps_hold(self->steps, extent.birth))
     return FALSE;
-  WoMoment failure = first_from(&self->device->ooms, extent->birth);
+  WoMoment failure = first_from(&self->device->ooms, extent.birth);
   if (failure < ahead->step_end)
     return self->backward_starts.len > 0 &&
-           wo_steps_at(self->steps, extent->birth) < self->steps->second_loop;
+           wo_steps_at(self->steps, extent.birth) < self->steps->second_loop;
 
   /* A running average of the weights, or the state of a hand-written optimizer. */
-  gboolean copies_a_weight = extent->release > ahead->step_end && has_module_size(self, index);
-  return ahead->backward != WO_NEVER && extent->release != WO_NEVER && !copies_a_weight;
+  gboolean copies_a_weight = extent.release > ahead->step_end && has_module_size(self, index);
+  return ahead->backward != WO_NEVER && extent.release != WO_NEVER && !copies_a_weight;
 }
 
 static WoRole role_in_step(const RoleFinder *self, guint32 index, const Upcoming *ahead)
 {
-  const WoExtent *extent = &self->extents[index];
+  WoExtent extent = wo_timeline_get(self->extents, index);
   gboolean is_forward = self->phases[index] == WO_PHASE_FORWARD;
-  gboolean in_step = wo_steps_hold(self->steps, extent->birth);
+  gboolean in_step = wo_steps_hold(self->steps, extent.birth);
   if (stack_phases_of(self, index) & WO_STACK_IN_OPTIMIZER_SETUP)
     return WO_ROLE_OPTIMIZER_STATE;
-  if (extent->release > ahead->next_backward || extent->release > ahead->next_step_end)
+  if (extent.release > ahead->next_backward || extent.release > ahead->next_step_end)
     return WO_ROLE_UNKNOWN;
 
-  if (extent->release > MIN(ahead->backward, ahead->work_end))
+  if (extent.release > MIN(ahead->backward, ahead->work_end))
     return is_forward || feeds_backward(self, index, ahead) ? WO_ROLE_ACTIVATION : WO_ROLE_UNKNOWN;
   gboolean is_brief =
-      extent->release < self->extents[MIN(index + BRIEF_LIFE, self->count - 1)].birth;
+      extent.release <
+      wo_timeline_get(self->extents, MIN(index + BRIEF_LIFE, self->count - 1)).birth;
   gboolean ends_with_step =
-      in_step && self->device->has_stacks && extent->release <= ahead->step_end;
+      in_step && self->device->has_stacks && extent.release <= ahead->step_end;
   return is_forward || is_brief || ends_with_step ? WO_ROLE_TEMPORARY : WO_ROLE_UNKNOWN;
 }
 
@@ -257,7 +262,7 @@ static void assign_rest(RoleFinder *self, Run run)
 {
   Upcoming ahead = {0};
   for (guint32 i = run.first; i < run.end; i++) {
-    WoMoment birth = self->extents[i].birth;
+    WoMoment birth = wo_timeline_get(self->extents, i).birth;
     if (birth > ahead.step_end || birth > ahead.work_end)
       ahead = look_ahead(self, birth);
     self->roles[i] = role_in_step(self, i, &ahead);
@@ -286,7 +291,8 @@ static WoRole role_of_older(const RoleFinder *self, guint32 index)
 {
   if (self->phases[index] == WO_PHASE_LOAD)
     return WO_ROLE_PARAMETER;
-  gboolean lasts = self->device->events.len > 0 && self->extents[index].release == WO_NEVER;
+  gboolean lasts =
+      self->device->events.len > 0 && wo_timeline_get(self->extents, index).release == WO_NEVER;
   if ((self->phases[index] == WO_PHASE_OPTIMIZER && lasts) ||
       (stack_phases_of(self, index) & WO_STACK_IN_OPTIMIZER_SETUP))
     return WO_ROLE_OPTIMIZER_STATE;
@@ -296,7 +302,7 @@ static WoRole role_of_older(const RoleFinder *self, guint32 index)
 static gboolean could_be_parameter(const RoleFinder *self, guint32 index)
 {
   return self->roles[index] == WO_ROLE_UNKNOWN && self->phases[index] == WO_PHASE_OTHER &&
-         self->extents[index].release > *wo_vector_last(&self->backward_starts);
+         wo_timeline_get(self->extents, index).release > *wo_vector_last(&self->backward_starts);
 }
 
 /* A lasting tensor with no telling stack is a parameter if it is needed to account for a gradient
@@ -309,7 +315,7 @@ static void match_parameters_to_gradients(RoleFinder *self)
       wo_timeline_count_born(&self->device->allocations, self->backward_starts.data[0]);
   g_autofree gint64 *surplus = g_new0(gint64, wo_interner_count(&self->weight_sizes) + 1);
   for (guint32 i = 0; i < self->count; i++) {
-    const WoExtent *extent = &self->extents[i];
+    WoExtent extent = wo_timeline_get(self->extents, i);
     if (i < n_early && (self->roles[i] == WO_ROLE_PARAMETER || could_be_parameter(self, i)))
       surplus[weight_class(self, i)]++;
     else if (self->roles[i] == WO_ROLE_GRADIENT &&
@@ -364,11 +370,11 @@ static void collect_examples(Examples *self, const WoDevice *device, const WoSte
     return;
   guint32 end = wo_timeline_count_born(timeline, steps->starts.data[last]);
   for (guint32 i = wo_timeline_count_born(timeline, steps->starts.data[first]); i < end; i++) {
-    const WoExtent *extent = &timeline->extents.data[i];
+    WoExtent extent = wo_timeline_get(timeline, i);
     if (roles[i] != WO_ROLE_UNKNOWN)
-      add_example(self, (ExampleKey){extent->stack, extent->size}, roles[i]);
+      add_example(self, (ExampleKey){extent.stack, extent.size}, roles[i]);
     if (roles[i] == WO_ROLE_ACTIVATION || roles[i] == WO_ROLE_TEMPORARY)
-      add_example(self, (ExampleKey){extent->stack}, roles[i]);
+      add_example(self, (ExampleKey){extent.stack}, roles[i]);
   }
 }
 
@@ -383,10 +389,10 @@ static void fill_in_thinned(const WoDevice *device, const WoSteps *steps, guint8
 
   guint32 end = wo_timeline_count_born(&device->allocations, device->thinned_until);
   for (guint32 i = device->n_older; i < end; i++) {
-    const WoExtent *extent = &device->allocations.extents.data[i];
-    gboolean is_settled = roles[i] == WO_ROLE_PARAMETER || extent->release == WO_NEVER ||
-                          extent->stack == WO_STACK_NOT_CAPTURED;
-    WoRole role = is_settled ? WO_ROLE_UNKNOWN : find_example(&examples, extent);
+    WoExtent extent = wo_device_get_allocation(device, i);
+    gboolean is_settled = roles[i] == WO_ROLE_PARAMETER || extent.release == WO_NEVER ||
+                          extent.stack == WO_STACK_NOT_CAPTURED;
+    WoRole role = is_settled ? WO_ROLE_UNKNOWN : find_example(&examples, &extent);
     if (role != WO_ROLE_UNKNOWN)
       roles[i] = role;
   }
@@ -399,8 +405,7 @@ guint8 *wo_roles_infer(const WoSites *sites, const guint8 *phases, const WoSteps
   const WoDevice *device = sites->device;
   guint32 count = (guint32)device->allocations.extents.len;
   guint8 *roles = memset(g_malloc(count + 1), WO_ROLE_UNKNOWN, count + 1);
-  RoleFinder finder = {sites, device, device->allocations.extents.data, count, phases,
-                       steps, roles};
+  RoleFinder finder = {sites, device, &device->allocations, count, phases, steps, roles};
 
   find_phase_edges(&finder);
   collect_weight_sizes(&finder);

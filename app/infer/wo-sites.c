@@ -327,9 +327,9 @@ static WoSiteId *assign_sites(SiteFinder *self, const WoTimeline *timeline)
   WoSiteId *sites = wo_new_large(WoSiteId, timeline->extents.len);
   Position position = {{self->sites->device}, WO_NONE};
   for (gsize i = 0; i < timeline->extents.len; i++) {
-    const WoExtent *extent = &timeline->extents.data[i];
-    sites[i] = choose_site(self, &position, extent);
-    follow_backward_calls(self->sites, &position, extent, sites[i]);
+    WoExtent extent = wo_timeline_get(timeline, i);
+    sites[i] = choose_site(self, &position, &extent);
+    follow_backward_calls(self->sites, &position, &extent, sites[i]);
   }
   wo_range_cursor_clear(&position.ranges);
   return sites;
@@ -341,8 +341,8 @@ static WoSiteId *assign_ooms(SiteFinder *self)
   WoSiteId *sites = g_new(WoSiteId, device->ooms.len + 1);
   Position position = {{device}, WO_NONE};
   for (gsize i = 0; i < device->ooms.len; i++) {
-    const WoEvent *event = &device->events.data[device->ooms.data[i]];
-    WoExtent request = {.birth = device->ooms.data[i] + 1, .stack = event->stack, event->context};
+    WoEvent event = wo_device_get_event(device, device->ooms.data[i]);
+    WoExtent request = {.birth = device->ooms.data[i] + 1, .stack = event.stack, event.context};
     sites[i] = choose_site(self, &position, &request);
   }
   wo_range_cursor_clear(&position.ranges);

@@ -82,14 +82,14 @@ static guint32 first_unthinned(const WoDevice *device)
 static void find_updates_in_stacks(const WoDevice *device, const guint8 *phases,
                                    UpdateVector *updates)
 {
-  const WoExtentVector *extents = &device->allocations.extents;
-  for (guint32 i = first_unthinned(device); i < extents->len; i++) {
+  const WoTimeline *extents = &device->allocations;
+  for (guint32 i = first_unthinned(device); i < extents->extents.len; i++) {
     if (phases[i] != WO_PHASE_OPTIMIZER)
       continue;
     guint32 first = i;
-    while (i + 1 < extents->len && phases[i + 1] == WO_PHASE_OPTIMIZER)
+    while (i + 1 < extents->extents.len && phases[i + 1] == WO_PHASE_OPTIMIZER)
       i++;
-    wo_vector_push(updates, (Update){first, i + 1, extents->data[i].birth});
+    wo_vector_push(updates, (Update){first, i + 1, wo_timeline_get(extents, i).birth});
   }
 }
 
@@ -117,15 +117,15 @@ static WoMoment find_first_start(const WoSites *sites, const guint8 *phases,
                                  const UpdateVector *updates)
 {
   const WoDevice *device = sites->device;
-  const WoExtentVector *extents = &device->allocations.extents;
-  guint32 second_end = updates->len > 1 ? updates->data[1].end : (guint32)extents->len;
+  const WoTimeline *extents = &device->allocations;
+  guint32 second_end = updates->len > 1 ? updates->data[1].end : (guint32)extents->extents.len;
 
   g_autofree guint8 *recurs = g_new0(guint8, wo_interner_count(&device->symbols->stacks));
   for (guint32 i = updates->data[0].end; i < second_end; i++)
-    recurs[extents->data[i].stack] = TRUE;
+    recurs[wo_timeline_get(extents, i).stack] = TRUE;
   for (guint32 i = device->n_older; i < updates->data[0].end; i++) {
-    if (recurs[extents->data[i].stack] || phases[i] == WO_PHASE_FORWARD)
-      return extents->data[i].birth - 1;
+    if (recurs[wo_timeline_get(extents, i).stack] || phases[i] == WO_PHASE_FORWARD)
+      return wo_timeline_get(extents, i).birth - 1;
   }
   return 0;
 }

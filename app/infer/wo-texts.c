@@ -149,12 +149,12 @@ static void read_ranges(WoTexts *self)
   const WoDevice *device = self->device;
   if (device->has_facts || device->ranges.len == 0)
     return;
-  const WoExtentVector *extents = &device->allocations.extents;
+  const WoTimeline *extents = &device->allocations;
   g_autofree WoTextId *stems = g_new0(WoTextId, device->symbols->texts.len);
   g_auto(WoRangeCursor) cursor = {device};
-  self->range_of_allocation = g_new0(WoTextId, extents->len + 1);
-  for (gsize i = device->n_older; i < extents->len; i++) {
-    const WoRange *range = wo_range_cursor_find(&cursor, extents->data[i].birth - 1);
+  self->range_of_allocation = g_new0(WoTextId, extents->extents.len + 1);
+  for (gsize i = device->n_older; i < extents->extents.len; i++) {
+    const WoRange *range = wo_range_cursor_find(&cursor, wo_timeline_get(extents, i).birth - 1);
     if (range != NULL && stems[range->name] == 0) {
       g_autofree char *stem = wo_annotation_stem(wo_symbols_text(device->symbols, range->name));
       stems[range->name] = add_text(self, stem);

@@ -10,7 +10,7 @@
 typedef struct {
   const WoSites *sites;
   const WoDevice *device;
-  const WoExtent *extents;
+  const WoTimeline *extents;
   const guint8 *phases;
   const WoSteps *steps;
   guint8 *roles;
@@ -20,24 +20,26 @@ typedef struct {
 
 static WoStackPhases made_in(const Filler *self, guint32 index)
 {
-  return self->sites->stack_phases[self->extents[index].stack];
+  return self->sites->stack_phases[wo_timeline_get(self->extents, index).stack];
 }
 
 static WoStackPhases freed_in(const Filler *self, guint32 index)
 {
-  WoStackId stack = self->device->events.data[self->extents[index].release - 1].stack;
+  WoStackId stack =
+      wo_device_get_event(self->device, wo_timeline_get(self->extents, index).release - 1).stack;
   return stack == WO_STACK_EMPTY ? WO_STACK_IN_BACKWARD : self->sites->stack_phases[stack];
 }
 
 static gboolean is_freed(const Filler *self, guint32 index)
 {
-  return self->extents[index].release > 0 && self->extents[index].release <= self->work_end;
+  return wo_timeline_get(self->extents, index).release > 0 &&
+         wo_timeline_get(self->extents, index).release <= self->work_end;
 }
 
-static gsize count_in_life(const WoIndexVector *moments, const WoExtent *extent)
+static gsize count_in_life(const WoIndexVector *moments, WoExtent extent)
 {
-  return wo_count_at_most(moments->data, moments->len, extent->release) -
-         wo_count_at_most(moments->data, moments->len, extent->birth);
+  return wo_count_at_most(moments->data, moments->len, extent.release) -
+         wo_count_at_most(moments->data, moments->len, extent.birth);
 }
 
 static void find_calls(Filler *self)
@@ -47,7 +49,7 @@ static void find_calls(Filler *self)
     gboolean is_in_model =
         (made_in(self, i) & WO_STACK_IN_FORWARD) && self->phases[i] != WO_PHASE_BACKWARD;
     if (is_in_model && !was_in_model)
-      wo_vector_push(&self->calls, self->extents[i].birth);
+      wo_vector_push(&self->calls, wo_timeline_get(self->extents, i).birth);
     was_in_model = is_in_model;
   }
 }
@@ -60,15 +62,15 @@ static WoRole role_in_pass(const Filler *self, guint32 index)
   WoStackPhases freer = freed_in(self, index);
   gboolean is_saved = (freer & WO_STACK_IN_BACKWARD) && self->phases[index] != WO_PHASE_BACKWARD;
   gboolean leaves_model = (made_in(self, index) & ~freer & WO_STACK_IN_FORWARD) != 0;
-  gboolean is_kept = count_in_life(&self->calls, &self->extents[index]) > 0;
+  gboolean is_kept = count_in_life(&self->calls, wo_timeline_get(self->extents, index)) > 0;
   return is_saved || leaves_model || is_kept ? WO_ROLE_ACTIVATION : WO_ROLE_TEMPORARY;
 }
 
 static WoRole role_between_passes(const Filler *self, guint32 index)
 {
-  const WoExtent *extent = &self->extents[index];
+  WoExtent extent = wo_timeline_get(self->extents, index);
   gsize n_calls = count_in_life(&self->calls, extent);
-  gboolean is_young = wo_steps_hold(self->steps, extent->birth) &&
+  gboolean is_young = wo_steps_hold(self->steps, extent.birth) &&
                       count_in_life(&self->steps->starts, extent) <= MAX_INPUT_AGE;
   if (n_calls == 0)
     return WO_ROLE_TEMPORARY;
@@ -79,7 +81,7 @@ static WoRole role_between_passes(const Filler *self, guint32 index)
 static WoRole role_in_load(const Filler *self, guint32 index)
 {
   WoStackPhases loading = WO_STACK_IN_MODULE_SETUP | WO_STACK_IN_LOADING;
-  gboolean has_run = count_in_life(&self->calls, &self->extents[index]) > 0;
+  gboolean has_run = count_in_life(&self->calls, wo_timeline_get(self->extents, index)) > 0;
   if (is_freed(self, index) && (freed_in(self, index) & loading) && !has_run)
     return WO_ROLE_TEMPORARY;
   return made_in(self, index) & WO_STACK_IN_MODULE_SETUP ? WO_ROLE_PARAMETER : WO_ROLE_UNKNOWN;
@@ -98,7 +100,8 @@ static WoRole find_role(const Filler *self, guint32 index)
     return WO_ROLE_UNKNOWN;
   if (phase == WO_PHASE_OTHER)
     return role_between_passes(self, index);
-  gboolean is_kept = count_in_life(&self->calls, &self->extents[index]) > MAX_INPUT_AGE;
+  gboolean is_kept =
+      count_in_life(&self->calls, wo_timeline_get(self->extents, index)) > MAX_INPUT_AGE;
   return is_kept ? WO_ROLE_UNKNOWN : WO_ROLE_TEMPORARY;
 }
 
@@ -112,9 +115,9 @@ typedef struct {
 
 static Likeness likeness_of(const Filler *self, guint32 index)
 {
-  const WoExtent *extent = &self->extents[index];
-  return (Likeness){extent->size, extent->stack,
-                    wo_symbols_context(self->device->symbols, extent->context)->forward_stack};
+  WoExtent extent = wo_timeline_get(self->extents, index);
+  return (Likeness){extent.size, extent.stack,
+                    wo_symbols_context(self->device->symbols, extent.context)->forward_stack};
 }
 
 /* A job that stops in mid-step has not shown what its latest blocks are for. Each takes the role of
@@ -133,12 +136,14 @@ static void fill_last_step(const Filler *self)
     Likeness likeness = likeness_of(self, i);
     guint32 number = wo_interner_add(&likenesses, &likeness, sizeof likeness);
     if (number == examples.len) {
-      gboolean is_cut_short = phase != WO_PHASE_OTHER && self->extents[i].birth > last_call &&
+      gboolean is_cut_short = phase != WO_PHASE_OTHER &&
+                              wo_timeline_get(self->extents, i).birth > last_call &&
                               wo_device_ends_in_oom(self->device);
       wo_vector_push(&examples, is_cut_short ? WO_ROLE_TEMPORARY : WO_ROLE_UNKNOWN);
     }
     g_assert(examples.data != NULL);
-    gboolean is_recent = count_in_life(&self->calls, &self->extents[i]) <= MAX_INPUT_AGE;
+    gboolean is_recent =
+        count_in_life(&self->calls, wo_timeline_get(self->extents, i)) <= MAX_INPUT_AGE;
     if (self->roles[i] == WO_ROLE_UNKNOWN && !is_freed(self, i) && is_recent)
       self->roles[i] = examples.data[number];
     else
@@ -151,9 +156,9 @@ void wo_unnamed_roles_fill(const WoSites *sites, const guint8 *phases, const WoS
                            guint8 *roles)
 {
   const WoDevice *device = sites->device;
-  Filler self = {sites, device, device->allocations.extents.data, phases, steps, roles};
+  Filler self = {sites, device, &device->allocations, phases, steps, roles};
   if (device->n_before_clean_up > 0)
-    self.work_end = self.extents[device->n_before_clean_up - 1].birth;
+    self.work_end = wo_timeline_get(self.extents, device->n_before_clean_up - 1).birth;
   find_calls(&self);
   for (guint32 i = device->n_older; i < device->allocations.extents.len; i++) {
     if (roles[i] == WO_ROLE_UNKNOWN && phases[i] != WO_PHASE_UNKNOWN)

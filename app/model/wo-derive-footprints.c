@@ -20,12 +20,11 @@ typedef struct {
 
 static void add_segments_until(Gaps *self, WoMoment moment)
 {
-  const WoExtentVector *segments = &self->device->segments.extents;
-  for (; self->n_segments_seen < segments->len; self->n_segments_seen++) {
-    const WoExtent *segment = &segments->data[self->n_segments_seen];
-    if (segment->birth > moment)
+  for (; self->n_segments_seen < self->device->segments.extents.len; self->n_segments_seen++) {
+    WoExtent segment = wo_device_get_segment(self->device, self->n_segments_seen);
+    if (segment.birth > moment)
       break;
-    wo_ordered_map_put(&self->bounds, segment->address + (guint64)segment->size - 1,
+    wo_ordered_map_put(&self->bounds, segment.address + (guint64)segment.size - 1,
                        (guint32)self->n_segments_seen);
   }
 }
@@ -34,14 +33,14 @@ static Gap find_gap(Gaps *self, guint64 address, WoMoment moment)
 {
   WoOrderedEntry bound;
   while (wo_ordered_map_ceiling(&self->bounds, address + 1, &bound)) {
-    const WoExtent *segment = &self->device->segments.extents.data[bound.index];
-    if (segment->death <= moment) {
+    WoExtent segment = wo_device_get_segment(self->device, bound.index);
+    if (segment.death <= moment) {
       wo_ordered_map_remove(&self->bounds, bound.key);
       continue;
     }
     if (!wo_extent_holds(segment, address))
       break;
-    gboolean is_end = bound.key == segment->address + (guint64)segment->size - 1;
+    gboolean is_end = bound.key == segment.address + (guint64)segment.size - 1;
     return (Gap){bound.index, (gint64)(bound.key - address) + is_end};
   }
   return (Gap){WO_NONE, 0};
@@ -53,10 +52,11 @@ static gboolean is_large(const WoExtent *allocation)
   return allocation->size > WO_SMALL_REQUEST_LIMIT;
 }
 
-static void inherit_pool(Gaps *self, WoExtent *allocation, const WoExtent *segment)
+static void inherit_pool(Gaps *self, WoExtent *allocation, guint32 segment)
 {
+  WoContextId of_segment = wo_device_get_segment(self->device, segment).context;
   WoContext context = *wo_symbols_context(self->symbols, allocation->context);
-  WoPool pool = wo_symbols_context(self->symbols, segment->context)->pool;
+  WoPool pool = wo_symbols_context(self->symbols, of_segment)->pool;
   if (!context.has_pool && wo_pool_is_private(pool)) {
     context.pool = pool;
     allocation->context = wo_symbols_add_context(self->symbols, &context);
@@ -67,20 +67,19 @@ static void find_pool(Gaps *self, WoExtent *allocation)
 {
   guint32 segment = find_gap(self, allocation->address, allocation->birth).segment;
   if (segment != WO_NONE)
-    inherit_pool(self, allocation, &self->device->segments.extents.data[segment]);
+    inherit_pool(self, allocation, segment);
 }
 
 /* A recording states the footprint. */
-static gboolean is_placed(const Gaps *self, const WoExtent *allocation)
+static gboolean is_placed(const WoDevice *device, gint64 size, gint64 footprint)
 {
-  const WoDevice *device = self->device;
-  return device->is_recorded && (allocation->footprint > 0 || allocation->size == 0);
+  return device->is_recorded && (footprint > 0 || size == 0);
 }
 
 static void place(Gaps *self, WoExtent *allocation)
 {
   WoDevice *device = self->device;
-  if (is_placed(self, allocation)) {
+  if (is_placed(device, allocation->size, allocation->footprint)) {
     if (device->has_private_pools)
       find_pool(self, allocation);
     return;
@@ -94,10 +93,10 @@ static void place(Gaps *self, WoExtent *allocation)
     Gap gap = find_gap(self, allocation->address, allocation->birth);
     device->disagrees |= gap.segment == WO_NONE;
     if (gap.segment != WO_NONE) {
-      const WoExtent *segment = &device->segments.extents.data[gap.segment];
+      WoExtent segment = wo_device_get_segment(device, gap.segment);
       if (device->has_private_pools)
-        inherit_pool(self, allocation, segment);
-      if (is_large(allocation) && !(segment->flags & WO_EXTENT_EXPANDABLE)) {
+        inherit_pool(self, allocation, gap.segment);
+      if (is_large(allocation) && !(segment.flags & WO_EXTENT_EXPANDABLE)) {
         footprint = wo_settings_block_size(device->settings, footprint, gap.size);
         wo_ordered_map_put(&self->bounds, allocation->address, gap.segment);
       }
@@ -107,70 +106,70 @@ static void place(Gaps *self, WoExtent *allocation)
     allocation->footprint = footprint;
 }
 
-/* Twice, since each must see the neighbours that come after it in the list. */
-static gint64 place_older(Gaps *self)
+static void place_at(Gaps *self, guint32 index)
 {
-  WoExtent *allocations = self->device->allocations.extents.data;
-  add_segments_until(self, 0);
-  for (guint32 i = 0; i < self->device->n_older; i++)
-    place(self, &allocations[i]);
-
-  gint64 allocated = 0;
-  for (guint32 i = 0; i < self->device->n_older; i++) {
-    place(self, &allocations[i]);
-    allocated += allocations[i].release > 0 ? allocations[i].footprint : 0;
-    allocated = MIN(allocated, WO_MAX_BYTES);
-  }
-  return allocated;
+  WoExtent allocation = wo_device_get_allocation(self->device, index);
+  place(self, &allocation);
+  wo_timeline_set(&self->device->allocations, index, allocation);
 }
 
-static gboolean has_exact_blocks(const Gaps *self)
+/* The older ones twice, since each must see the neighbours that come after it in the list. */
+static void place_all(Gaps *self)
 {
-  const WoExtentVector *allocations = &self->device->allocations.extents;
-  for (gsize i = 0; i < allocations->len; i++) {
-    const WoExtent *allocation = &allocations->data[i];
-    if (!is_placed(self, allocation) || allocation->footprint != allocation->size ||
-        allocation->release != allocation->death)
+  const WoDevice *device = self->device;
+  add_segments_until(self, 0);
+  for (guint32 i = 0; i < 2 * device->n_older; i++)
+    place_at(self, i % device->n_older);
+
+  for (WoMoment moment = 1; moment <= device->events.len; moment++) {
+    guint32 index = device->events.data[moment - 1].allocation;
+    if (index == WO_NONE)
+      continue;
+    WoExtent allocation = wo_device_get_allocation(device, index);
+    if (allocation.birth == moment) {
+      add_segments_until(self, moment);
+      place_at(self, index);
+    } else if (allocation.death == moment && is_large(&allocation)) {
+      wo_ordered_map_remove(&self->bounds, allocation.address);
+    }
+  }
+}
+
+static gboolean are_all_stated(const WoDevice *device)
+{
+  const WoPatterns *patterns = &device->allocations.patterns;
+  for (gsize i = 0; i < patterns->list.len; i++) {
+    const WoPattern *pattern = &patterns->list.data[i];
+    if (!is_placed(device, pattern->size, pattern->footprint) ||
+        (device->has_private_pools &&
+         !wo_symbols_context(device->symbols, pattern->context)->has_pool))
       return FALSE;
   }
   return TRUE;
 }
 
-void wo_derive_footprints(WoDevice *device, WoSymbols *symbols)
+static gboolean has_exact_blocks(const WoDevice *device, const WoActionCounts *counts)
 {
-  Gaps gaps = {device, symbols};
-  /* The allocated bytes are then the requested ones, as for the CPU's tensors. */
-  device->has_exact_blocks = device->is_uncached && has_exact_blocks(&gaps);
-  if (device->has_exact_blocks) {
-    device->allocated = wo_series_borrow(&device->allocations.total);
-    device->figures.peak_allocated = wo_series_overall(&device->allocated).high;
+  const WoTimeline *allocations = &device->allocations;
+  for (gsize i = 0; i < allocations->patterns.list.len; i++) {
+    const WoPattern *pattern = &allocations->patterns.list.data[i];
+    if (!device->is_recorded || pattern->footprint != pattern->size)
+      return FALSE;
+  }
+  gboolean has_requests = counts->of[WO_ACTION_FREE_REQUESTED] > 0;
+  for (gsize i = 0; i < (has_requests ? allocations->extents.len : device->n_older); i++) {
+    if (allocations->extents.data[i].release != allocations->extents.data[i].death)
+      return FALSE;
+  }
+  return TRUE;
+}
+
+void wo_derive_footprints(WoDevice *device, WoSymbols *symbols, const WoActionCounts *counts)
+{
+  device->has_exact_blocks = device->is_uncached && has_exact_blocks(device, counts);
+  if (device->has_exact_blocks || are_all_stated(device))
     return;
-  }
-
-  gint64 allocated = place_older(&gaps);
-  wo_series_reserve(&device->allocated, device->events.len + 1);
-  wo_series_set(&device->allocated, 0, allocated);
-
-  for (WoMoment moment = 1; moment <= device->events.len; moment++) {
-    guint32 index = device->event_allocations[moment - 1];
-    if (index == WO_NONE)
-      continue;
-    WoExtent *allocation = &device->allocations.extents.data[index];
-    if (allocation->birth == moment) {
-      add_segments_until(&gaps, moment);
-      place(&gaps, allocation);
-      /* The clamps matter only where a broken trace hands out one gap many times over. */
-      allocated = MIN(allocated + allocation->footprint, WO_MAX_BYTES);
-      wo_series_set(&device->allocated, moment, allocated);
-    } else if (allocation->release == moment) {
-      allocated = MAX(allocated - allocation->footprint, 0);
-      wo_series_set(&device->allocated, moment, allocated);
-    }
-    if (allocation->death == moment && is_large(allocation))
-      wo_ordered_map_remove(&gaps.bounds, allocation->address);
-  }
+  Gaps gaps = {device, symbols};
+  place_all(&gaps);
   wo_ordered_map_clear(&gaps.bounds);
-
-  wo_series_finish(&device->allocated);
-  device->figures.peak_allocated = wo_series_overall(&device->allocated).high;
 }

@@ -33,7 +33,7 @@ static void find_allocations(const WoDevice *device, WoHolderSearch *search)
   wo_timeline_list_alive(&device->allocations, search->moment, search->moment, &alive);
   guint32 rest = find_holder_of_rest(search);
   for (gsize i = 0; i < alive.len; i++) {
-    guint64 address = device->allocations.extents.data[alive.data[i]].address;
+    guint64 address = wo_device_get_allocation(device, alive.data[i]).address;
     guint32 holder = wo_address_table_get(&holder_at, address);
     holder = holder != WO_NONE ? holder : rest;
     if (holder != WO_NONE)

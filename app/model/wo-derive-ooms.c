@@ -9,7 +9,7 @@
 
 static gint64 least_work_after(const WoDevice *device, guint32 event)
 {
-  gint64 request = device->events.data[event].size;
+  gint64 request = wo_device_get_event(device, event).size;
   gint64 share = MIN(request, device->figures.peak_allocated) / WORK_DIVISOR;
   return CLAMP(request, 1, MAX(share, MIN_WORK_BYTES));
 }
@@ -28,17 +28,18 @@ static gboolean died_of_last_oom(const WoDevice *device, const WoRecordingInfo *
 
 static gsize count_survived(const WoDevice *device, const WoRecordingInfo *recording)
 {
-  const WoExtentVector *extents = &device->allocations.extents;
+  const WoTimeline *allocations = &device->allocations;
   gsize count = device->ooms.len;
   if (count > 0 && died_of_last_oom(device, recording))
     count--;
 
-  gsize first_after = extents->len;
+  gsize first_after = allocations->extents.len;
   gint64 bytes_after = 0;
   for (; count > 0; count--) {
     guint32 event = device->ooms.data[count - 1];
-    for (; first_after > 0 && extents->data[first_after - 1].birth > event; first_after--)
-      bytes_after += extents->data[first_after - 1].footprint;
+    for (; first_after > 0 && allocations->extents.data[first_after - 1].birth > event;
+         first_after--)
+      bytes_after += wo_timeline_get(allocations, first_after - 1).footprint;
     if (bytes_after >= least_work_after(device, event) || ends_step_after(device, event))
       break;
   }

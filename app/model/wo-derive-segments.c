@@ -152,26 +152,28 @@ static void anchor_reserved(WoDevice *device)
 
 void wo_derive_segments(WoDevice *device)
 {
-  Mapper mapper = {device, &device->segments.extents};
+  WoExtentVector pieces = {0};
+  Mapper mapper = {device, &pieces};
   g_auto(WoIndexVector) taken = {0};
 
   gint64 growth = 0;
   wo_series_set(&device->reserved, 0, 0);
-  for (gsize i = 0; i < device->events.len; i++) {
-    const WoEvent *event = &device->events.data[i];
-    int sign = wo_action_reserve_sign(event->action);
-    if (G_UNLIKELY(sign != 0)) {
-      growth += sign * event->size;
-      wo_series_set(&device->reserved, (WoMoment)i + 1, growth);
-      apply_event(&mapper, event, (WoMoment)i + 1, &taken);
-    }
+  for (gsize i = 0; i < device->segment_events.len; i++) {
+    WoMoment moment = device->segment_events.data[i] + 1;
+    WoEvent event = wo_device_get_event(device, moment - 1);
+    growth += wo_action_reserve_sign(event.action) * event.size;
+    wo_series_set(&device->reserved, moment, growth);
+    apply_event(&mapper, &event, moment, &taken);
   }
   for (gsize i = 0; !wo_device_trace_stands_alone(device) && i < device->final_segments.len; i++)
     apply_final_segment(&mapper, &device->final_segments.data[i], &taken);
   wo_ordered_map_clear(&mapper.mapped);
 
-  if (mapper.pieces->len > 0)
-    qsort(mapper.pieces->data, mapper.pieces->len, sizeof(WoExtent), compare_birth_then_address);
+  if (pieces.len > 0)
+    qsort(pieces.data, pieces.len, sizeof(WoExtent), compare_birth_then_address);
+  for (gsize i = 0; i < pieces.len; i++)
+    wo_timeline_append(&device->segments, pieces.data[i]);
+  wo_vector_clear(&pieces);
   wo_timeline_finish(&device->segments);
   anchor_reserved(device);
 

@@ -3,13 +3,12 @@
 
 static void copy_allocations(WoDevice *device)
 {
-  const WoExtentVector *allocations = &device->allocations.extents;
-  wo_vector_reserve(&device->segments.extents, allocations->len);
-  for (gsize i = 0; i < allocations->len; i++) {
-    WoExtent segment = allocations->data[i];
+  wo_vector_reserve(&device->segments.extents, device->allocations.extents.len);
+  for (gsize i = 0; i < device->allocations.extents.len; i++) {
+    WoExtent segment = wo_device_get_allocation(device, i);
     segment.size = segment.footprint;
     segment.release = segment.death;
-    wo_vector_push(&device->segments.extents, segment);
+    wo_timeline_append(&device->segments, segment);
   }
   wo_timeline_finish(&device->segments);
 }

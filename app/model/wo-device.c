@@ -4,18 +4,20 @@
 
 void wo_device_free(WoDevice *self)
 {
+  wo_vector_clear(&self->unpaired_events);
   wo_vector_clear(&self->events);
+  wo_patterns_clear(&self->event_patterns);
+  wo_vector_clear(&self->epochs);
   wo_vector_clear(&self->final_segments);
   wo_vector_clear(&self->final_blocks);
   wo_timeline_clear(&self->allocations);
   wo_timeline_clear(&self->segments);
   wo_series_clear(&self->allocated);
   wo_series_clear(&self->reserved);
-  g_free(self->event_allocations);
+  wo_vector_clear(&self->segment_events);
   wo_vector_clear(&self->ooms);
   wo_vector_clear(&self->annotates);
   wo_vector_clear(&self->ranges);
-  wo_vector_clear(&self->slacks);
   wo_vector_clear(&self->step_marks);
   wo_vector_clear(&self->samples);
   wo_vector_clear(&self->processes);
@@ -56,11 +58,24 @@ WoMoment wo_device_peak_moment(const WoDevice *self)
   return wo_series_overall(&self->allocations.total).high_at;
 }
 
+gint64 wo_device_get_event_time(const WoDevice *self, gsize number)
+{
+  gsize low = 0;
+  for (gsize high = self->epochs.len; low + 1 < high;) {
+    gsize middle = low + (high - low) / 2;
+    if (self->epochs.data[middle].first_event <= number)
+      low = middle;
+    else
+      high = middle;
+  }
+  return self->epochs.data[low].time_us + self->events.data[number].time_us;
+}
+
 gint64 wo_device_time_at(const WoDevice *self, WoMoment moment)
 {
   if (self->events.len == 0)
     return 0;
-  return self->events.data[CLAMP(moment, 1, self->events.len) - 1].time_us;
+  return wo_device_get_event_time(self, CLAMP(moment, 1, self->events.len) - 1);
 }
 
 WoMoment wo_device_moment_at(const WoDevice *self, gint64 time_us)
@@ -69,7 +84,7 @@ WoMoment wo_device_moment_at(const WoDevice *self, gint64 time_us)
   gsize high = self->events.len;
   while (low < high) {
     gsize middle = low + (high - low) / 2;
-    if (self->events.data[middle].time_us <= time_us)
+    if (wo_device_get_event_time(self, middle) <= time_us)
       low = middle + 1;
     else
       high = middle;

@@ -7,6 +7,7 @@
 #include "model/wo-timeline.h"
 
 typedef struct WoSnapshot WoSnapshot;
+typedef struct WoPairing WoPairing;
 
 typedef enum {
   WO_DEVICE_GPU,
@@ -63,6 +64,22 @@ typedef struct {
   gint64 bytes;
 } WoGpuProcess;
 
+/* An event as a device stores it. wo_device_get_event() gives the whole. */
+typedef struct {
+  guint32 pattern;
+  guint32 time_us;    /* after its epoch */
+  guint32 allocation; /* the one that it is about, or WO_NONE */
+} WoEventRow;
+
+/* An event's pattern has its action as flags, and this if address and size are its allocation's. */
+#define WO_EVENT_LIKE_ALLOCATION 16
+
+/* What the times of the events from `first_event` on count from. */
+typedef struct {
+  guint32 first_event;
+  gint64 time_us;
+} WoEpoch;
+
 typedef struct {
   WoDeviceKind kind;
   int index; /* -1 for pinned host memory */
@@ -71,7 +88,7 @@ typedef struct {
   const WoSnapshot *snapshot;
 
   /* What a reader appends. */
-  WoEventVector events;
+  WoEventVector unpaired_events; /* or it adds them to the device's WoPairing */
   WO_VECTOR(WoSegment) final_segments;
   WoBlockVector final_blocks;
   gboolean is_cut;      /* the file ends before the trace or the final state does */
@@ -80,8 +97,6 @@ typedef struct {
   /* What only a recording has. */
   gboolean is_recorded;
   gboolean is_uncached; /* there are no segment events: each allocation is its own segment */
-  /* For each event: one more than its block's size less the request, or 0 if that is not stated. */
-  WoIndexVector slacks;
   /* Before this moment only what is alive at a few moments is kept, the peaks among them. */
   WoMoment thinned_until;
   WO_VECTOR(WoStepMark) step_marks;
@@ -93,14 +108,18 @@ typedef struct {
   WO_VECTOR(WoHolderSearch) searches; /* oldest first */
 
   /* What wo_snapshot_finish() derives from that. */
+  WoPairing *pairing; /* NULL once it is finished */
+  WO_VECTOR(WoEventRow) events;
+  WoPatterns event_patterns;
+  WO_VECTOR(WoEpoch) epochs;
   WoTimeline allocations; /* its total is the requested bytes */
   WoTimeline segments;    /* an expandable segment is one extent per range mapped or unmapped */
   WoSeries allocated;
   WoSeries reserved;
-  guint32 *event_allocations; /* the allocation that each event is about, or WO_NONE */
-  WoIndexVector ooms;         /* event numbers */
-  WoIndexVector annotates;    /* event numbers */
-  WO_VECTOR(WoRange) ranges;  /* by start; only those that overlap the trace */
+  WoIndexVector segment_events; /* event numbers */
+  WoIndexVector ooms;           /* event numbers */
+  WoIndexVector annotates;      /* event numbers */
+  WO_VECTOR(WoRange) ranges;    /* by start; only those that overlap the trace */
   WoFigures figures;
   guint32 n_older;         /* the first so many allocations were made before the trace */
   guint32 n_survived_ooms; /* real work followed the first so many OOMs */
@@ -133,10 +152,45 @@ static inline WoMoment wo_device_last_moment(const WoDevice *self)
   return (WoMoment)self->events.len;
 }
 
+G_ALWAYS_INLINE static inline WoExtent wo_device_get_allocation(const WoDevice *self, gsize index)
+{
+  return wo_timeline_get(&self->allocations, index);
+}
+
+G_ALWAYS_INLINE static inline WoExtent wo_device_get_segment(const WoDevice *self, gsize index)
+{
+  return wo_timeline_get(&self->segments, index);
+}
+
+gint64 wo_device_get_event_time(const WoDevice *self, gsize number) G_GNUC_PURE;
+
+/* Inlined, it reads only the fields that the caller uses. */
+G_ALWAYS_INLINE static inline WoEvent wo_device_get_event(const WoDevice *self, gsize number)
+{
+  const WoEventRow *row = &self->events.data[number];
+  const WoPattern *pattern = &self->event_patterns.list.data[row->pattern];
+  gboolean is_like = (pattern->flags & WO_EVENT_LIKE_ALLOCATION) != 0;
+  return (WoEvent){
+      .address =
+          is_like ? wo_device_get_allocation(self, row->allocation).address : pattern->address,
+      .size = is_like ? wo_device_get_allocation(self, row->allocation).size : pattern->size,
+      .time_us = wo_device_get_event_time(self, number),
+      .stack = pattern->stack,
+      .context = pattern->context,
+      .action = pattern->flags % WO_EVENT_LIKE_ALLOCATION,
+  };
+}
+
 /* An `oom` event without a size stands for a failure outside the allocator, as in NCCL. */
 static inline gboolean wo_event_is_failed_request(const WoEvent *event)
 {
   return event->action == WO_ACTION_OOM && event->size > 0;
+}
+
+static inline gboolean wo_device_has_failed_request_at(const WoDevice *self, gsize number)
+{
+  WoEvent event = wo_device_get_event(self, number);
+  return wo_event_is_failed_request(&event);
 }
 
 /* Also those that have no event left. */

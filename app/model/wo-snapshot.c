@@ -7,12 +7,13 @@
 
 #include <glib/gi18n.h>
 
-/* Far beyond any date, and small enough that differences between times cannot overflow. */
-#define MAX_TIME_US ((gint64)1 << 61)
-
-/* The most that deriving, analysing and drawing a device take, beyond what a reader appended. */
-#define BYTES_PER_EVENT 48
-#define BYTES_PER_EXTENT 320
+/* The most that pairing takes for an event of a list. */
+#define BYTES_PER_UNPAIRED_EVENT 64
+/* The most that deriving, analysing and drawing a device take after that. */
+#define BYTES_PER_EVENT 8
+#define BYTES_PER_ALLOCATION 96
+#define BYTES_PER_LIVE_EXTENT 320
+#define BYTES_PER_PATTERN 128
 #define BYTES_PER_SYMBOL 128
 #define BYTES_PER_MARK 96
 
@@ -31,8 +32,10 @@ WoSnapshot *wo_snapshot_ref(WoSnapshot *self)
 static void clear_snapshot(gpointer data)
 {
   WoSnapshot *self = data;
-  for (gsize i = 0; i < self->devices.len; i++)
+  for (gsize i = 0; i < self->devices.len; i++) {
+    g_clear_pointer(&self->devices.data[i]->pairing, wo_pairing_free);
     wo_device_free(self->devices.data[i]);
+  }
   wo_vector_clear(&self->devices);
   wo_vector_clear(&self->marks);
   wo_vector_clear(&self->inputs);
@@ -69,41 +72,13 @@ static void note_context(WoDevice *device, WoContextId id)
   device->has_facts |= context->grad_mode != 0 || context->phase != 0;
 }
 
-static gint64 first_stated_time(const WoDevice *device)
+static void scan_events(WoDevice *device)
 {
-  for (gsize i = 0; i < device->events.len; i++) {
-    if (device->events.data[i].time_us > 0)
-      return MIN(device->events.data[i].time_us, MAX_TIME_US);
+  for (gsize i = 0; i < device->event_patterns.list.len; i++) {
+    const WoPattern *pattern = &device->event_patterns.list.data[i];
+    device->has_stacks |= pattern->stack > WO_STACK_EMPTY;
+    note_context(device, pattern->context);
   }
-  return 0;
-}
-
-/* Notes what the trace has, and makes its clock monotonic. Returns the bytes that it moves. */
-static double scan_events(WoDevice *device, WoActionCounts *counts)
-{
-  gint64 now = first_stated_time(device);
-  device->has_times = now > 0;
-
-  double moved = 0;
-  WoContextId context = 0;
-  for (gsize i = 0; i < device->events.len; i++) {
-    WoEvent *event = &device->events.data[i];
-    now = CLAMP(event->time_us, now, MAX_TIME_US);
-    event->time_us = now;
-    counts->of[event->action]++;
-    device->has_stacks |= event->stack > WO_STACK_EMPTY;
-    if (event->context != context) {
-      context = event->context;
-      note_context(device, context);
-    }
-    if (event->action < WO_ACTION_OOM)
-      moved += (double)event->size;
-    else if (event->action == WO_ACTION_OOM)
-      wo_vector_push(&device->ooms, (guint32)i);
-    else if (event->action == WO_ACTION_ANNOTATE)
-      wo_vector_push(&device->annotates, (guint32)i);
-  }
-  return moved;
 }
 
 static double scan_final_state(WoDevice *device)
@@ -129,19 +104,18 @@ static gboolean fail_too_large(const WoDevice *device, GError **error)
 }
 
 /* What follows cannot stop halfway, so this is the last chance to refuse. */
-static gboolean require_memory(const WoSnapshot *self, const WoDevice *device,
-                               const WoActionCounts *counts, GError **error)
+static gboolean require_memory(const WoSnapshot *self, const WoPairing *pairing, GError **error)
 {
-  gsize n_ends = counts->of[WO_ACTION_FREE_COMPLETED] + counts->of[WO_ACTION_FREE];
-  guint64 n_extents = MAX(counts->of[WO_ACTION_ALLOC], n_ends + device->final_blocks.len);
-  for (WoAction action = WO_ACTION_SEGMENT_ALLOC; action <= WO_ACTION_OOM; action++)
-    n_extents += counts->of[action];
-  n_extents += device->final_segments.len;
-
+  const WoDevice *device = pairing->device;
+  guint64 n_live = MAX(pairing->most_open, device->final_blocks.len) + pairing->older.len +
+                   device->segment_events.len + device->ooms.len + device->final_segments.len;
   guint64 n_symbols = self->symbols.texts.len + wo_interner_count(&self->symbols.stacks);
-  return wo_memory_require(device->events.len * BYTES_PER_EVENT + n_extents * BYTES_PER_EXTENT +
-                               n_symbols * BYTES_PER_SYMBOL + self->marks.len * BYTES_PER_MARK,
-                           error);
+  guint64 bytes = device->events.len * BYTES_PER_EVENT +
+                  device->allocations.extents.len * BYTES_PER_ALLOCATION +
+                  device->allocations.patterns.list.len * BYTES_PER_PATTERN +
+                  n_live * BYTES_PER_LIVE_EXTENT + n_symbols * BYTES_PER_SYMBOL +
+                  self->marks.len * BYTES_PER_MARK;
+  return wo_memory_require(bytes, error);
 }
 
 /* A trace that was cut may end below the final state, which is then the highest point known. */
@@ -154,21 +128,31 @@ static void raise_peaks_to_final(WoFigures *figures)
 
 static gboolean finish_device(WoSnapshot *self, WoDevice *device, GError **error)
 {
-  WoActionCounts counts = {0};
+  WoPairing *pairing = wo_pairing_ensure(device);
+  if (!wo_memory_require(device->unpaired_events.len * BYTES_PER_UNPAIRED_EVENT, error))
+    return FALSE;
+  if (device->unpaired_events.len > 0)
+    wo_pairing_add_unpaired(pairing);
+  scan_events(device);
   /* No sum below can exceed all sizes added together, so this one check rules out overflow. */
-  if (scan_events(device, &counts) + scan_final_state(device) > (double)G_MAXINT64 / 4)
+  if (pairing->bytes_moved + scan_final_state(device) > (double)G_MAXINT64 / 4)
     return fail_too_large(device, error);
-  if (!require_memory(self, device, &counts, error))
+  if (!require_memory(self, pairing, error))
     return FALSE;
 
   if (!device->is_uncached)
     wo_derive_segments(device);
-  wo_derive_allocations(device, &counts);
-  if (wo_series_overall(&device->allocations.total).high > WO_MAX_BYTES ||
+  wo_pairing_finish(pairing);
+  WoActionCounts counts = pairing->counts;
+  g_clear_pointer(&device->pairing, wo_pairing_free);
+  if (device->figures.peak_requested > WO_MAX_BYTES ||
       (!device->is_uncached && wo_series_overall(&device->segments.total).high > WO_MAX_BYTES) ||
       MAX(device->figures.peak_reserved, device->figures.final_reserved) > WO_MAX_BYTES)
     return fail_too_large(device, error);
-  wo_derive_footprints(device, &self->symbols);
+  wo_derive_footprints(device, &self->symbols, &counts);
+  wo_derive_totals(device);
+  if (wo_series_overall(&device->allocations.total).high > WO_MAX_BYTES)
+    return fail_too_large(device, error);
   if (device->is_uncached)
     wo_derive_uncached(device);
   if (device->figures.peak_reserved > WO_MAX_BYTES)

@@ -7,21 +7,21 @@ static void list_by_address(const WoTimeline *timeline, WoMoment moment, WoIndex
   wo_timeline_list_alive(timeline, moment, moment, alive);
   g_autofree WoSortItem *items = wo_new_large(WoSortItem, alive->len);
   for (gsize i = 0; i < alive->len; i++)
-    items[i] = (WoSortItem){timeline->extents.data[alive->data[i]].address, alive->data[i]};
+    items[i] = (WoSortItem){wo_timeline_get(timeline, alive->data[i]).address, alive->data[i]};
   wo_sort_items(items, alive->len);
   for (gsize i = 0; i < alive->len; i++)
     alive->data[i] = items[i].index;
 }
 
-static WoStateSegment segment_around(const WoDevice *device, const WoExtent *extent, guint32 index)
+static WoStateSegment segment_around(const WoDevice *device, WoExtent extent, guint32 index)
 {
-  const WoContext *context = wo_symbols_context(device->symbols, extent->context);
+  const WoContext *context = wo_symbols_context(device->symbols, extent.context);
   return (WoStateSegment){
-      .address = extent->address,
-      .size = MAX(extent->footprint, 1),
+      .address = extent.address,
+      .size = MAX(extent.footprint, 1),
       .stream = context->stream,
       .pool = context->pool,
-      .is_expandable = (extent->flags & WO_EXTENT_EXPANDABLE) != 0,
+      .is_expandable = (extent.flags & WO_EXTENT_EXPANDABLE) != 0,
       .extent = index,
   };
 }
@@ -42,11 +42,12 @@ static gboolean continues(const WoStateSegment *segment, const WoStateSegment *n
 /* Reads one segment's pieces, starting at `*next`. */
 static WoStateSegment join_pieces(const WoDevice *device, const WoIndexVector *pieces, gsize *next)
 {
-  const WoExtent *extents = device->segments.extents.data;
+  const WoTimeline *extents = &device->segments;
   guint32 index = pieces->data[(*next)++];
-  WoStateSegment segment = segment_around(device, &extents[index], index);
+  WoStateSegment segment = segment_around(device, wo_timeline_get(extents, index), index);
   for (; *next < pieces->len; (*next)++) {
-    WoStateSegment piece = segment_around(device, &extents[pieces->data[*next]], WO_NONE);
+    WoStateSegment piece =
+        segment_around(device, wo_timeline_get(extents, pieces->data[*next]), WO_NONE);
     if (!continues(&segment, &piece))
       break;
     segment.size += piece.size;
@@ -87,10 +88,10 @@ static void add_segment(WoState *self, WoStateSegment segment, gsize *next_block
   gint64 filled = 0;
   segment.first_block = *next_block;
   for (; *next_block < self->blocks.len; (*next_block)++) {
-    const WoExtent *block = wo_state_block(self, *next_block);
-    if (block->address - segment.address >= (guint64)segment.size)
+    WoExtent block = wo_state_block(self, *next_block);
+    if (block.address - segment.address >= (guint64)segment.size)
       break;
-    filled = add_block(self, &segment, block, filled);
+    filled = add_block(self, &segment, &block, filled);
   }
   segment.n_blocks = *next_block - segment.first_block;
   add_free_run(&segment, segment.size - filled);
@@ -117,8 +118,8 @@ WoState *wo_state_new(const WoDevice *device, WoMoment moment)
   while (next_piece < pieces.len || next_block < self->blocks.len) {
     gboolean is_stray = next_piece >= pieces.len;
     if (!is_stray && next_block < self->blocks.len)
-      is_stray = wo_state_block(self, next_block)->address <
-                 device->segments.extents.data[pieces.data[next_piece]].address;
+      is_stray = wo_state_block(self, next_block).address <
+                 wo_device_get_segment(device, pieces.data[next_piece]).address;
     if (is_stray)
       add_segment(self, segment_around(device, wo_state_block(self, next_block), WO_NONE),
                   &next_block);

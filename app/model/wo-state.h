@@ -42,9 +42,9 @@ void wo_state_free(WoState *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoState, wo_state_free)
 
-static inline const WoExtent *wo_state_block(const WoState *self, gsize position)
+static inline WoExtent wo_state_block(const WoState *self, gsize position)
 {
-  return &self->device->allocations.extents.data[self->blocks.data[position]];
+  return wo_device_get_allocation(self->device, self->blocks.data[position]);
 }
 
 static inline gboolean wo_state_is_pending(const WoState *self, const WoExtent *block)

@@ -11,8 +11,9 @@ static inline WoMoment latest_death(const WoTimeline *self, guint level, gsize i
   return level == 0 ? self->extents.data[index].death : self->latest[level - 1].data[index];
 }
 
-static void build_tree(WoTimeline *self)
+void wo_timeline_index(WoTimeline *self)
 {
+  wo_patterns_finish(&self->patterns);
   gsize count = self->extents.len;
   while (count > FANOUT) {
     WoIndexVector *parents = &self->latest[self->n_levels];
@@ -29,11 +30,8 @@ static void build_tree(WoTimeline *self)
 
 void wo_timeline_finish(WoTimeline *self)
 {
-  if (self->total.values.len == 0)
-    wo_timeline_sum(self, NULL, &self->total);
-  else
-    wo_series_finish(&self->total);
-  build_tree(self);
+  wo_timeline_sum(self, NULL, &self->total);
+  wo_timeline_index(self);
 }
 
 void wo_timeline_clear(WoTimeline *self)
@@ -44,6 +42,7 @@ void wo_timeline_clear(WoTimeline *self)
     wo_vector_clear(&self->latest[i]);
   self->n_levels = 0;
   wo_vector_clear(&self->extents);
+  wo_patterns_clear(&self->patterns);
   wo_series_clear(&self->total);
 }
 
@@ -87,7 +86,8 @@ guint32 wo_timeline_find_address(const WoTimeline *self, WoMoment moment, guint6
   g_auto(WoIndexVector) alive = {0};
   wo_timeline_list_alive(self, moment, moment, &alive);
   for (gsize i = alive.len; i-- > 0;) {
-    if (wo_extent_holds(&self->extents.data[alive.data[i]], address))
+    WoExtent extent = wo_timeline_get(self, alive.data[i]);
+    if (wo_extent_holds(extent, address))
       return alive.data[i];
   }
   return WO_NONE;
@@ -100,7 +100,7 @@ static inline guint32 member_at(const WoIndexVector *members, gsize i)
 
 void wo_timeline_sum(const WoTimeline *self, const WoIndexVector *members, WoSeries *total)
 {
-  const WoExtent *extents = self->extents.data;
+  const WoExtentRow *extents = self->extents.data;
   gsize count = members != NULL ? members->len : self->extents.len;
 
   g_autofree WoSortItem *deaths = wo_new_large(WoSortItem, count);
@@ -116,14 +116,13 @@ void wo_timeline_sum(const WoTimeline *self, const WoIndexVector *members, WoSer
   gsize n_dead = 0;
   wo_series_set(total, 0, 0);
   for (gsize i = 0; i <= count; i++) {
-    const WoExtent *born = i < count ? &extents[member_at(members, i)] : NULL;
-    WoMoment now = born != NULL ? born->birth : WO_NEVER;
+    WoMoment now = i < count ? extents[member_at(members, i)].birth : WO_NEVER;
     for (; n_dead < n_deaths && deaths[n_dead].key <= now; n_dead++) {
-      sum -= extents[deaths[n_dead].index].size;
+      sum -= wo_timeline_get(self, deaths[n_dead].index).size;
       wo_series_set(total, (WoMoment)deaths[n_dead].key, sum);
     }
-    if (born != NULL) {
-      sum += born->size;
+    if (i < count) {
+      sum += wo_timeline_get(self, member_at(members, i)).size;
       wo_series_set(total, now, sum);
     }
   }

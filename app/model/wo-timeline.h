@@ -1,6 +1,7 @@
 /* Address ranges with lifetimes, in order of birth: a device's allocations, or its segments. */
 #pragma once
 
+#include "model/wo-patterns.h"
 #include "model/wo-series.h"
 
 typedef enum {
@@ -23,10 +24,21 @@ typedef struct {
 
 typedef WO_VECTOR(WoExtent) WoExtentVector;
 
+/* An extent as a timeline stores it. wo_timeline_get() gives the whole. */
+typedef struct {
+  WoMoment birth;
+  WoMoment release;
+  WoMoment death;
+  guint32 address_bits; /* those that vary among aligned blocks within 256 GiB */
+  guint32 pattern;
+} WoExtentRow;
+
+#define WO_ADDRESS_BITS_SHIFT 6
 #define WO_TIMELINE_MAX_LEVELS 8
 
 typedef struct {
-  WoExtentVector extents;
+  WO_VECTOR(WoExtentRow) extents;
+  WoPatterns patterns;
   WoSeries total; /* the sum of the live extents' sizes */
   /* A tree of latest deaths: an entry covers 16 entries of the level below, or 16 extents. */
   WoIndexVector latest[WO_TIMELINE_MAX_LEVELS];
@@ -34,7 +46,53 @@ typedef struct {
   gboolean is_borrowed; /* all of it belongs to another timeline */
 } WoTimeline;
 
-/* Call once all extents are in. Sums `total` unless the caller has filled it. */
+static inline const WoPattern *wo_timeline_get_pattern(const WoTimeline *self, gsize index)
+{
+  return &self->patterns.list.data[self->extents.data[index].pattern];
+}
+
+/* Inlined, it reads only the fields that the caller uses. */
+G_ALWAYS_INLINE static inline WoExtent wo_timeline_get(const WoTimeline *self, gsize index)
+{
+  const WoExtentRow *row = &self->extents.data[index];
+  const WoPattern *pattern = wo_timeline_get_pattern(self, index);
+  return (WoExtent){
+      .address = pattern->address | (guint64)row->address_bits << WO_ADDRESS_BITS_SHIFT,
+      .size = pattern->size,
+      .footprint = pattern->footprint,
+      .birth = row->birth,
+      .release = row->release,
+      .death = row->death,
+      .stack = pattern->stack,
+      .context = pattern->context,
+      .flags = pattern->flags,
+  };
+}
+
+G_ALWAYS_INLINE static inline void wo_timeline_set(WoTimeline *self, gsize index, WoExtent extent)
+{
+  guint32 bits = (guint32)(extent.address >> WO_ADDRESS_BITS_SHIFT);
+  WoPattern pattern = {
+      .address = extent.address ^ (guint64)bits << WO_ADDRESS_BITS_SHIFT,
+      .size = extent.size,
+      .footprint = extent.footprint,
+      .stack = extent.stack,
+      .context = extent.context,
+      .flags = extent.flags,
+  };
+  self->extents.data[index] = (WoExtentRow){extent.birth, extent.release, extent.death, bits,
+                                            wo_patterns_add(&self->patterns, pattern)};
+}
+
+G_ALWAYS_INLINE static inline void wo_timeline_append(WoTimeline *self, WoExtent extent)
+{
+  wo_vector_reserve(&self->extents, self->extents.len + 1);
+  wo_timeline_set(self, self->extents.len++, extent);
+}
+
+/* The part of wo_timeline_finish() that leaves `total` alone. */
+void wo_timeline_index(WoTimeline *self);
+/* Call once all extents are in. It also sums `total`. */
 void wo_timeline_finish(WoTimeline *self);
 void wo_timeline_clear(WoTimeline *self);
 
@@ -49,12 +107,12 @@ guint32 wo_timeline_find_address(const WoTimeline *self, WoMoment moment, guint6
 /* Fills and finishes `total` for the extents with these ascending indices (NULL: all of them). */
 void wo_timeline_sum(const WoTimeline *self, const WoIndexVector *members, WoSeries *total);
 
-static inline gboolean wo_extent_is_alive(const WoExtent *extent, WoMoment moment)
+static inline gboolean wo_extent_is_alive(WoExtent extent, WoMoment moment)
 {
-  return extent->birth <= moment && moment < extent->death;
+  return extent.birth <= moment && moment < extent.death;
 }
 
-static inline gboolean wo_extent_holds(const WoExtent *extent, guint64 address)
+static inline gboolean wo_extent_holds(WoExtent extent, guint64 address)
 {
-  return address - extent->address < (guint64)MAX(extent->footprint, 1);
+  return address - extent.address < (guint64)MAX(extent.footprint, 1);
 }

@@ -28,14 +28,14 @@ static double *measure_shares(const Grouping *self)
   g_autofree double *at_peak = g_new0(double, self->keys.n_keys + 1);
   double whole_area = 1;
   for (gsize i = 0; i < device->allocations.extents.len; i++) {
-    const WoExtent *extent = &device->allocations.extents.data[i];
+    WoExtent extent = wo_device_get_allocation(device, i);
     guint32 group = group_of(self, &device->allocations, i);
-    WoMoment lifetime = MIN(extent->death, wo_device_last_moment(device) + 1) - extent->birth;
-    double area = 1 + (double)extent->size * lifetime;
+    WoMoment lifetime = MIN(extent.death, wo_device_last_moment(device) + 1) - extent.birth;
+    double area = 1 + (double)extent.size * lifetime;
     shares[group] += area;
     whole_area += area;
     if (wo_extent_is_alive(extent, peak.high_at))
-      at_peak[group] += (double)extent->size;
+      at_peak[group] += (double)extent.size;
   }
   for (gsize i = 0; i < device->segments.extents.len; i++)
     shares[group_of(self, &device->segments, i)] += 1;

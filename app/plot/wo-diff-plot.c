@@ -42,12 +42,12 @@ static void sum_group(const WoFacts *facts, WoAttributeId attribute, guint32 key
   wo_attribute_keys_init(&keys, facts, attribute);
   g_autofree gint64 *changes = g_new0(gint64, (gsize)last + 1);
   for (guint32 i = 0; key != WO_NONE && i < device->allocations.extents.len; i++) {
-    const WoExtent *extent = &device->allocations.extents.data[i];
+    WoExtent extent = wo_device_get_allocation(device, i);
     if (wo_attribute_key_of(&keys, i) != key)
       continue;
-    changes[extent->birth] += extent->size;
-    if (extent->death <= last)
-      changes[extent->death] -= extent->size;
+    changes[extent.birth] += extent.size;
+    if (extent.death <= last)
+      changes[extent.death] -= extent.size;
   }
 
   gint64 bytes = 0;

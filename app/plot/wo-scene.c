@@ -31,16 +31,17 @@ struct WoScene {
  */
 static void find_phase_runs(WoScene *self)
 {
-  const WoExtentVector *allocations = &self->device->allocations.extents;
+  const WoTimeline *allocations = &self->device->allocations;
   WoPhaseRun run = {.phase = WO_PHASE_UNKNOWN};
   guint seen = 0;
   gsize first = wo_timeline_count_born(&self->device->allocations, self->device->thinned_until);
-  for (gsize i = first; i <= allocations->len; i++) {
-    gboolean is_end = i == allocations->len;
+  for (gsize i = first; i <= allocations->extents.len; i++) {
+    gboolean is_end = i == allocations->extents.len;
     WoPhase phase = is_end ? WO_PHASE_UNKNOWN : self->analysis->facts.phases[i];
     if (phase == run.phase)
       continue;
-    WoMoment now = is_end ? wo_device_last_moment(self->device) : allocations->data[i].birth - 1;
+    WoMoment now =
+        is_end ? wo_device_last_moment(self->device) : wo_timeline_get(allocations, i).birth - 1;
     run.moments.last = now;
     if (run.phase != WO_PHASE_UNKNOWN && run.phase != WO_PHASE_OTHER) {
       wo_vector_push(&self->phase_runs, run);

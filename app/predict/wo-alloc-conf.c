@@ -176,7 +176,7 @@ void wo_conf_fault_clear(WoConfFault *self)
 static gboolean has_expandable_segments(const WoDevice *device)
 {
   for (gsize i = 0; i < device->segments.extents.len; i++) {
-    if (device->segments.extents.data[i].flags & WO_EXTENT_EXPANDABLE)
+    if (wo_device_get_segment(device, i).flags & WO_EXTENT_EXPANDABLE)
       return TRUE;
   }
   return FALSE;

@@ -9,18 +9,17 @@
 
 static void add_allocation(WoEditedTrace *self, guint32 allocation, WoMoment end)
 {
-  const WoExtent *extent = &self->facts->sites->device->allocations.extents.data[allocation];
-  wo_vector_push(&self->blocks,
-                 (WoEditedBlock){
-                     .birth = MAX(extent->birth, self->start),
-                     .release = extent->death <= end ? extent->death : WO_PLACE_NEVER,
-                     .size = extent->size,
-                     .allocation = allocation,
-                     .stack = extent->stack,
-                     .context = extent->context,
-                     .role = self->facts->roles[allocation],
-                     .phase = self->facts->phases[allocation],
-                 });
+  WoExtent extent = wo_device_get_allocation(self->facts->sites->device, allocation);
+  wo_vector_push(&self->blocks, (WoEditedBlock){
+                                    .birth = MAX(extent.birth, self->start),
+                                    .release = extent.death <= end ? extent.death : WO_PLACE_NEVER,
+                                    .size = extent.size,
+                                    .allocation = allocation,
+                                    .stack = extent.stack,
+                                    .context = extent.context,
+                                    .role = self->facts->roles[allocation],
+                                    .phase = self->facts->phases[allocation],
+                                });
 }
 
 static void add_failed_request(WoEditedTrace *self, guint32 event)
@@ -29,16 +28,17 @@ static void add_failed_request(WoEditedTrace *self, guint32 event)
   /* It never lived, so no lifetime tells its role. */
   if (request.role == WO_ROLE_UNKNOWN && request.phase == WO_PHASE_FORWARD)
     request.role = WO_ROLE_ACTIVATION;
-  wo_vector_push(&self->blocks, (WoEditedBlock){
-                                    .birth = event + 1,
-                                    .release = WO_PLACE_NEVER,
-                                    .size = self->facts->sites->device->events.data[event].size,
-                                    .allocation = WO_NONE,
-                                    .stack = request.stack,
-                                    .context = request.context,
-                                    .role = request.role,
-                                    .phase = request.phase,
-                                });
+  wo_vector_push(&self->blocks,
+                 (WoEditedBlock){
+                     .birth = event + 1,
+                     .release = WO_PLACE_NEVER,
+                     .size = wo_device_get_event(self->facts->sites->device, event).size,
+                     .allocation = WO_NONE,
+                     .stack = request.stack,
+                     .context = request.context,
+                     .role = request.role,
+                     .phase = request.phase,
+                 });
 }
 
 void wo_edited_trace_init(WoEditedTrace *self, const WoFacts *facts, WoMoment start, WoMoment end)
@@ -49,7 +49,7 @@ void wo_edited_trace_init(WoEditedTrace *self, const WoFacts *facts, WoMoment st
   wo_timeline_list_alive(&device->allocations, start, end, &alive);
   for (gsize i = 0; i < alive.len; i++)
     add_allocation(self, alive.data[i], end);
-  if (end > 0 && wo_event_is_failed_request(&device->events.data[end - 1]))
+  if (end > 0 && wo_device_has_failed_request_at(device, end - 1))
     add_failed_request(self, end - 1);
 }
 

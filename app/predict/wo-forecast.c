@@ -91,8 +91,9 @@ static WoMoment find_earliest(const WoFacts *facts)
     return device->thinned_until;
   WoMoment caught = device->ooms.data[device->n_survived_ooms - 1] + 1;
   guint32 next = wo_timeline_count_born(&device->allocations, caught);
-  const WoExtentVector *extents = &device->allocations.extents;
-  return MAX(device->thinned_until, next < extents->len ? extents->data[next].birth - 1 : caught);
+  const WoTimeline *extents = &device->allocations;
+  return MAX(device->thinned_until,
+             next < extents->extents.len ? wo_timeline_get(extents, next).birth - 1 : caught);
 }
 
 WoForecaster *wo_forecaster_new(const WoFacts *facts, const WoWhatIf *whatif)
@@ -105,7 +106,7 @@ WoForecaster *wo_forecaster_new(const WoFacts *facts, const WoWhatIf *whatif)
   self->aligned_kind = WO_N_CHANGES;
   wo_edited_trace_init(&self->trace, facts, find_start(facts, MIN(earliest, end), end), end);
   wo_scaling_init(&self->scaling, &self->trace);
-  if (wo_device_ends_in_oom(device) && wo_event_is_failed_request(&device->events.data[end - 1]))
+  if (wo_device_ends_in_oom(device) && wo_device_has_failed_request_at(device, end - 1))
     self->completion = wo_completion_run(&self->trace, &self->scaling);
   else if (wo_device_ends_in_oom(device) || wo_device_ends_in_missing_oom(device))
     self->completion = WO_STEP_INCOMPLETE;

@@ -52,7 +52,7 @@ static gboolean is_of_same_node(const WoEditedTrace *trace, const WoEditedBlock 
  * sums. Returns 0 if neither shows. */
 static gint64 count_rows(const WoEditedTrace *trace, WoShapes *shapes, gsize index, gint64 columns)
 {
-  const WoExtent *extents = trace->facts->sites->device->allocations.extents.data;
+  const WoTimeline *extents = &trace->facts->sites->device->allocations;
   const WoEditedBlock *sum = &trace->blocks.data[index];
   for (gsize back = 1; back <= MIN(index, MAX_LOOK_BACK); back++) {
     const WoEditedBlock *block = sum - back;
@@ -63,7 +63,8 @@ static gint64 count_rows(const WoEditedTrace *trace, WoShapes *shapes, gsize ind
       continue;
     if (!is_of_same_node(trace, block, sum) && wo_shape_last(&shape, 0) != columns)
       return 0;
-    double growth = (double)block->size / (double)MAX(extents[block->allocation].size, 1);
+    double growth =
+        (double)block->size / (double)MAX(wo_timeline_get(extents, block->allocation).size, 1);
     double rows = growth * wo_shape_count_elements(&shape) / (double)wo_shape_last(&shape, 0);
     return llround(MIN(rows, (double)G_MAXINT32));
   }

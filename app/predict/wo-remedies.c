@@ -133,9 +133,9 @@ static gboolean is_float32(const WoEditedTrace *trace, const WoEditedBlock *bloc
     return FALSE;
   if (context->dtype != 0 || block->allocation == WO_NONE)
     return g_str_equal(wo_edited_trace_text(trace, context->dtype), "float32");
-  const WoExtent *extents = trace->facts->sites->device->allocations.extents.data;
+  const WoTimeline *extents = &trace->facts->sites->device->allocations;
   return wo_shape_has_size(wo_edited_trace_text(trace, context->shape), "float32",
-                           extents[block->allocation].size);
+                           wo_timeline_get(extents, block->allocation).size);
 }
 
 gboolean wo_remedy_use_bf16(WoEditedTrace *trace)

@@ -55,7 +55,7 @@ static guint32 arena_for(Builder *self, WoContextId context, gint64 size)
 
 static void add_free(Builder *self, guint32 event)
 {
-  guint32 slot = self->slots[self->device->event_allocations[event]];
+  guint32 slot = self->slots[self->device->events.data[event].allocation];
   wo_vector_push(&self->input->calls, (WoCall){0, event, slot, 0, WO_CALL_FREE});
 }
 
@@ -67,7 +67,6 @@ static void add_free(Builder *self, guint32 event)
 
 typedef struct {
   Builder *builder;
-  const WoEvent *events;
   guint32 first;
   guint32 end;
   const WoEvent *request; /* the `alloc` or `oom` that follows at once, or NULL */
@@ -80,24 +79,30 @@ typedef struct {
   guint32 end;
 } Run;
 
+static WoEvent get_event(const AllocatorEvents *self, guint32 event)
+{
+  return wo_device_get_event(self->builder->device, event);
+}
+
 static int sign_of(const AllocatorEvents *self, guint32 event)
 {
-  return wo_action_reserve_sign(self->events[event].action);
+  return wo_action_reserve_sign(get_event(self, event).action);
 }
 
 /* An immediate completion follows its request directly, and has the same stack. */
 static gboolean is_late_completion(const WoDevice *device, guint32 event)
 {
-  const WoEvent *completion = &device->events.data[event];
-  const WoExtent *allocation = &device->allocations.extents.data[device->event_allocations[event]];
-  if (allocation->release == allocation->death)
+  WoEvent completion = wo_device_get_event(device, event);
+  WoExtent allocation = wo_device_get_allocation(device, device->events.data[event].allocation);
+  if (allocation.release == allocation.death)
     return FALSE;
-  return event == 0 || allocation->release != event || completion[-1].stack != completion->stack;
+  return event == 0 || allocation.release != event ||
+         wo_device_get_event(device, event - 1).stack != completion.stack;
 }
 
 static gboolean is_allocator_event(const Builder *self, guint32 event)
 {
-  WoAction action = self->device->events.data[event].action;
+  WoAction action = wo_device_get_event(self->device, event).action;
   if (action == WO_ACTION_FREE_COMPLETED || action == WO_ACTION_FREE)
     return is_late_completion(self->device, event);
   return wo_action_reserve_sign(action) != 0;
@@ -125,7 +130,7 @@ static gboolean names_empty_cache(const WoSymbols *symbols, WoStackId id)
 static gboolean has_stack_of_request(const AllocatorEvents *self, Run run)
 {
   for (guint32 event = run.first; event < run.end; event++) {
-    if (self->events[event].stack != self->request->stack)
+    if (get_event(self, event).stack != self->request->stack)
       return FALSE;
   }
   return self->builder->device->has_stacks && self->request->stack != WO_STACK_NOT_CAPTURED;
@@ -136,7 +141,7 @@ static gboolean has_stack_of_request(const AllocatorEvents *self, Run run)
 static gboolean trims_oversized_block(const AllocatorEvents *self, Run run)
 {
   return self->builder->input->conf.settings.max_split_size > 0 && run.end == self->end &&
-         self->events[run.first].action == WO_ACTION_SEGMENT_UNMAP &&
+         get_event(self, run.first).action == WO_ACTION_SEGMENT_UNMAP &&
          has_stack_of_request(self, run);
 }
 
@@ -147,7 +152,7 @@ static gboolean could_be_retry(const AllocatorEvents *self, Run run)
   gboolean grows_after = self->last_growth != WO_NONE && self->last_growth > run.first;
   return (grows_after || self->request->action == WO_ACTION_OOM ||
           trims_oversized_block(self, run)) &&
-         !names_empty_cache(self->builder->device->symbols, self->events[run.first].stack);
+         !names_empty_cache(self->builder->device->symbols, get_event(self, run.first).stack);
 }
 
 /* The request's own stack is not enough: cuDNN's autotuner empties the cache on the same line. */
@@ -162,7 +167,7 @@ static gboolean is_retry(const AllocatorEvents *self, Run run)
   gint64 capacity = self->builder->capacity;
   gint64 growth = self->request->size;
   if (self->last_growth != WO_NONE)
-    growth = MAX(growth, self->events[self->last_growth].size);
+    growth = MAX(growth, get_event(self, self->last_growth).size);
   gint64 wanted = wo_series_at(&device->reserved, run.first) + growth;
   if (!has_stack_of_request(self, run))
     return wanted > capacity;
@@ -170,41 +175,44 @@ static gboolean is_retry(const AllocatorEvents *self, Run run)
   return (double)wanted > NEARLY_FULL * (double)most;
 }
 
-static const WoContext *context_of(const AllocatorEvents *self, const WoEvent *event)
+static const WoContext *context_of(const AllocatorEvents *self, WoContextId context)
 {
-  return wo_symbols_context(self->builder->device->symbols, event->context);
+  return wo_symbols_context(self->builder->device->symbols, context);
 }
 
-static gboolean is_oversized(const AllocatorEvents *self, const WoEvent *event)
+static gboolean is_oversized(const AllocatorEvents *self, WoEvent event)
 {
   gint64 max_split_size = self->builder->input->conf.settings.max_split_size;
-  return max_split_size > 0 && event->action == WO_ACTION_SEGMENT_FREE &&
-         event->size >= max_split_size && self->request->size > WO_SMALL_REQUEST_LIMIT &&
-         context_of(self, event)->stream == context_of(self, self->request)->stream &&
-         wo_pool_equal(context_of(self, event)->pool, context_of(self, self->request)->pool);
+  return max_split_size > 0 && event.action == WO_ACTION_SEGMENT_FREE &&
+         event.size >= max_split_size && self->request->size > WO_SMALL_REQUEST_LIMIT &&
+         context_of(self, event.context)->stream ==
+             context_of(self, self->request->context)->stream &&
+         wo_pool_equal(context_of(self, event.context)->pool,
+                       context_of(self, self->request->context)->pool);
 }
 
-static gboolean would_have_served(const AllocatorEvents *self, const WoEvent *release)
+static gboolean would_have_served(const AllocatorEvents *self, WoEvent release)
 {
   const WoAllocConf *conf = &self->builder->input->conf;
   gint64 size = wo_settings_round(&conf->settings, self->request->size);
-  return size >= conf->settings.max_split_size && release->size >= size &&
-         release->size - size < wo_alloc_conf_max_non_split_rounding(conf);
+  return size >= conf->settings.max_split_size && release.size >= size &&
+         release.size - size < wo_alloc_conf_max_non_split_rounding(conf);
 }
 
 /* Whether the run begins with the release of oversized blocks that comes before synchronizing,
  * rather than with blocks that only synchronizing, from event `completions` on, has freed. */
 static gboolean precedes_synchronizing(const AllocatorEvents *self, Run run, guint32 completions)
 {
-  const WoEvent *first = &self->events[run.first];
+  WoEvent first = get_event(self, run.first);
   gboolean was_just_freed = FALSE;
   for (guint32 event = completions; event < run.first; event++)
-    was_just_freed |= self->events[event].address - first->address < (guint64)first->size;
+    was_just_freed |= get_event(self, event).address - first.address < (guint64)first.size;
   if (!was_just_freed)
     return is_oversized(self, first);
 
   for (guint32 event = run.first; event < run.end; event++) {
-    if (!is_oversized(self, &self->events[event]) || would_have_served(self, &self->events[event]))
+    if (!is_oversized(self, get_event(self, event)) ||
+        would_have_served(self, get_event(self, event)))
       return FALSE;
   }
   return TRUE;
@@ -234,8 +242,8 @@ static guint32 find_handling(const AllocatorEvents *self)
 static void add_change(const AllocatorEvents *self, guint32 event)
 {
   WoReplayInput *input = self->builder->input;
-  WoSegmentChange change = {self->events[event].address,
-                            sign_of(self, event) * self->events[event].size};
+  WoSegmentChange change = {get_event(self, event).address,
+                            sign_of(self, event) * get_event(self, event).size};
   guint32 call = (guint32)input->calls.len;
   wo_vector_push(&input->changes, (WoRecordedChange){change, event, call});
 }
@@ -249,7 +257,7 @@ static gboolean retire_pools(const AllocatorEvents *self, guint32 first, guint32
   for (guint32 event = first; event < end; event++) {
     if (sign_of(self, event) >= 0)
       continue;
-    const WoContext *context = context_of(self, &self->events[event]);
+    const WoContext *context = context_of(self, get_event(self, event).context);
     has_default_pool |= !wo_pool_is_private(context->pool);
     if (!wo_pool_is_private(context->pool) || wo_pool_equal(context->pool, active))
       continue;
@@ -266,7 +274,7 @@ static void add_empty_cache(const AllocatorEvents *self, Run run)
   WoReplayInput *input = builder->input;
   /* A MemPool that is deleted releases its own memory and no other. */
   gboolean is_whole = retire_pools(self, run.first, run.end, (WoPool){0}) ||
-                      names_empty_cache(builder->device->symbols, self->events[run.first].stack);
+                      names_empty_cache(builder->device->symbols, get_event(self, run.first).stack);
   for (guint32 event = run.first; event < run.end; event++)
     add_change(self, event);
   WoCallKind kind = is_whole ? WO_CALL_EMPTY_CACHE : WO_CALL_RELEASE_POOLS;
@@ -296,7 +304,7 @@ static void add_handling(const AllocatorEvents *self, guint32 first)
 {
   if (self->request == NULL)
     return;
-  WoPool pool = context_of(self, self->request)->pool;
+  WoPool pool = context_of(self, self->request->context)->pool;
   if (retire_pools(self, first, self->end, pool) && wo_pool_is_private(pool))
     wo_vector_push(&self->builder->mem_pools, number_pool(self->builder, pool));
 
@@ -314,15 +322,16 @@ static void add_handling(const AllocatorEvents *self, guint32 first)
 /* Takes all that follow each other from `first` on, and returns the event after them. */
 static guint32 add_allocator_events(Builder *self, guint32 first)
 {
-  const WoEventVector *events = &self->device->events;
-  AllocatorEvents own = {self, events->data, first, first, NULL, WO_NONE};
-  for (; own.end < events->len && is_allocator_event(self, own.end); own.end++) {
+  gsize n_events = self->device->events.len;
+  AllocatorEvents own = {self, first, first, NULL, WO_NONE};
+  for (; own.end < n_events && is_allocator_event(self, own.end); own.end++) {
     if (sign_of(&own, own.end) > 0)
       own.last_growth = own.end;
   }
-  const WoEvent *next = own.end < events->len ? &events->data[own.end] : NULL;
-  if (next != NULL && (next->action == WO_ACTION_ALLOC || wo_event_is_failed_request(next)))
-    own.request = next;
+  WoEvent next =
+      own.end < n_events ? get_event(&own, own.end) : (WoEvent){.action = WO_ACTION_UNKNOWN};
+  if (next.action == WO_ACTION_ALLOC || wo_event_is_failed_request(&next))
+    own.request = &next;
 
   guint32 handling = find_handling(&own);
   add_before_request(&own, handling);
@@ -346,11 +355,11 @@ static void add_start_allocations(Builder *self)
   g_auto(WoIndexVector) alive = {0};
   wo_timeline_list_alive(&self->device->allocations, input->start, input->start, &alive);
   for (gsize i = 0; i < alive.len; i++) {
-    const WoExtent *allocation = &self->device->allocations.extents.data[alive.data[i]];
+    WoExtent allocation = wo_device_get_allocation(self->device, alive.data[i]);
     WoStartAllocation start = {
-        .size = allocation->size,
-        .arena = arena_for(self, allocation->context, allocation->size),
-        .is_pending = allocation->release <= input->start,
+        .size = allocation.size,
+        .arena = arena_for(self, allocation.context, allocation.size),
+        .is_pending = allocation.release <= input->start,
     };
     self->slots[alive.data[i]] = input->n_slots++;
     self->in_use += start.is_pending ? 0 : start.size;
@@ -371,7 +380,7 @@ static void find_lowest_pages(Restorer *self)
     const WoRecordedChange *recorded = &input->changes.data[i];
     const WoCall *call = &input->calls.data[recorded->call];
     if (recorded->call < input->calls.len && call->kind == WO_CALL_ALLOCATE &&
-        input->device->events.data[recorded->event].action == WO_ACTION_SEGMENT_MAP)
+        wo_device_get_event(input->device, recorded->event).action == WO_ACTION_SEGMENT_MAP)
       self->lowest_pages[call->arena] =
           MIN(self->lowest_pages[call->arena], recorded->change.address);
   }
@@ -380,7 +389,7 @@ static void find_lowest_pages(Restorer *self)
 static gboolean is_small(const Restorer *self, const WoStateSegment *segment)
 {
   if (segment->n_blocks > 0)
-    return wo_state_block(self->state, segment->first_block)->size <= WO_SMALL_REQUEST_LIMIT;
+    return wo_state_block(self->state, segment->first_block).size <= WO_SMALL_REQUEST_LIMIT;
   const WoSegment *relative = wo_reservations_find(&self->reservations, segment);
   if (relative != NULL)
     return relative->is_small;
@@ -407,12 +416,12 @@ static void add_segment_blocks(Restorer *self, WoStartBlock *model, const WoStat
   guint64 end = segment->address + (guint64)segment->size;
   model->block.page_origin = segment->address;
   for (gsize i = segment->first_block; i < segment->first_block + segment->n_blocks; i++) {
-    const WoExtent *taken = wo_state_block(self->state, i);
-    if (taken->address < model->block.address || (guint64)taken->footprint > end - taken->address)
+    WoExtent taken = wo_state_block(self->state, i);
+    if (taken.address < model->block.address || (guint64)taken.footprint > end - taken.address)
       continue;
-    add_block(self, model, WO_ALLOCATOR_BLOCK_FREE, taken->address);
+    add_block(self, model, WO_ALLOCATOR_BLOCK_FREE, taken.address);
     model->slot = self->builder->slots[self->state->blocks.data[i]];
-    add_block(self, model, WO_ALLOCATOR_BLOCK_TAKEN, taken->address + (guint64)taken->footprint);
+    add_block(self, model, WO_ALLOCATOR_BLOCK_TAKEN, taken.address + (guint64)taken.footprint);
   }
   add_block(self, model, WO_ALLOCATOR_BLOCK_FREE, end);
 }
@@ -500,43 +509,42 @@ static void add_request(Builder *self, WoCall call)
 
 static void add_allocation(Builder *self, guint32 event)
 {
-  guint32 index = self->device->event_allocations[event];
-  const WoExtent *allocation = &self->device->allocations.extents.data[index];
+  guint32 index = self->device->events.data[event].allocation;
+  WoExtent allocation = wo_device_get_allocation(self->device, index);
   WoIndexVector *spare = &self->spare_slots;
   self->slots[index] = spare->len > 0 ? spare->data[--spare->len] : self->input->n_slots++;
-  self->last_arena = arena_for(self, allocation->context, allocation->size);
-  add_request(self, (WoCall){allocation->size, event, self->slots[index], self->last_arena,
+  self->last_arena = arena_for(self, allocation.context, allocation.size);
+  add_request(self, (WoCall){allocation.size, event, self->slots[index], self->last_arena,
                              WO_CALL_ALLOCATE});
-  self->in_use += allocation->size;
+  self->in_use += allocation.size;
 }
 
 /* Where events state no pool, a stream that has just allocated in one is taken to be still in it.
  */
 static void add_attempt(Builder *self, guint32 event)
 {
-  const WoEvent *oom = &self->device->events.data[event];
-  const WoContext *context = wo_symbols_context(self->device->symbols, oom->context);
+  WoEvent oom = wo_device_get_event(self->device, event);
+  const WoContext *context = wo_symbols_context(self->device->symbols, oom.context);
   WoPool pool = context->pool;
   if (!context->has_pool && context->stream != 0 && self->last_arena != WO_NONE) {
     const WoArenaKey *last = &self->input->arenas.data[self->last_arena];
     if (last->stream == context->stream)
       pool = *(const WoPool *)wo_interner_get(&self->input->pools, last->pool);
   }
-  guint32 arena = number_arena(self, context->stream, pool, oom->size <= WO_SMALL_REQUEST_LIMIT);
+  guint32 arena = number_arena(self, context->stream, pool, oom.size <= WO_SMALL_REQUEST_LIMIT);
   self->input->n_attempts++;
-  add_request(self, (WoCall){oom->size, event, 0, arena, WO_CALL_ATTEMPT});
+  add_request(self, (WoCall){oom.size, event, 0, arena, WO_CALL_ATTEMPT});
 }
 
 /* A block that waits keeps its slot for good, as wo_allocator_free_later() demands. */
 static void add_release(Builder *self, guint32 event, guint32 index)
 {
-  const WoExtent *allocation = &self->device->allocations.extents.data[index];
-  gboolean waits =
-      allocation->death == WO_NEVER ||
-      (allocation->death > allocation->release && is_allocator_event(self, allocation->death - 1));
+  WoExtent allocation = wo_device_get_allocation(self->device, index);
+  gboolean waits = allocation.death == WO_NEVER || (allocation.death > allocation.release &&
+                                                    is_allocator_event(self, allocation.death - 1));
   WoCall call = {0, event, self->slots[index], 0, waits ? WO_CALL_FREE_LATER : WO_CALL_FREE};
   wo_vector_push(&self->input->calls, call);
-  self->in_use -= allocation->size;
+  self->in_use -= allocation.size;
   if (!waits)
     wo_vector_push(&self->spare_slots, call.slot);
 }
@@ -549,11 +557,11 @@ static void add_calls(Builder *self)
       event = add_allocator_events(self, event);
       continue;
     }
-    WoAction action = device->events.data[event].action;
-    guint32 index = device->event_allocations[event];
+    WoAction action = wo_device_get_event(device, event).action;
+    guint32 index = device->events.data[event].allocation;
     if (action == WO_ACTION_ALLOC)
       add_allocation(self, event);
-    else if (wo_event_is_failed_request(&device->events.data[event]))
+    else if (wo_device_has_failed_request_at(device, event))
       add_attempt(self, event);
     else if (index != WO_NONE && device->allocations.extents.data[index].release == event + 1)
       add_release(self, event, index);
@@ -567,12 +575,12 @@ static gboolean mostly_ascends(const WoReplayInput *input)
   gint64 balance = 0;
   guint64 last = 0;
   for (gsize i = 0; i < input->changes.len; i++) {
-    const WoEvent *event = &input->device->events.data[input->changes.data[i].event];
-    if (event->action != WO_ACTION_SEGMENT_ALLOC)
+    WoEvent event = wo_device_get_event(input->device, input->changes.data[i].event);
+    if (event.action != WO_ACTION_SEGMENT_ALLOC)
       continue;
     if (last != 0)
-      balance += event->address > last ? 1 : -1;
-    last = event->address;
+      balance += event.address > last ? 1 : -1;
+    last = event.address;
   }
   return balance > 0;
 }

@@ -166,7 +166,8 @@ static void allocate(Replay *self, const WoCall *call)
   if (self->plan->is_check) {
     WoMatch *match = &self->outcome.match;
     match->n_allocations++;
-    match->n_in_place += block->address == self->input->device->events.data[call->event].address;
+    match->n_in_place +=
+        block->address == wo_device_get_event(self->input->device, call->event).address;
   }
 }
 

@@ -45,7 +45,7 @@ guint32 wo_attribute_key_of_segment(const WoAttributeKeys *self, guint32 segment
 {
   const WoSites *sites = self->facts->sites;
   if (self->of_context != NULL)
-    return self->of_context[sites->device->segments.extents.data[segment].context];
+    return self->of_context[wo_device_get_segment(sites->device, segment).context];
   if (self->values == WO_VALUES_ARE_SITES || self->values == WO_VALUES_ARE_CALLS)
     return sites->of_segment[segment];
   if (self->values == WO_VALUES_ARE_ALLOCATIONS)

@@ -23,7 +23,7 @@ guint32 wo_attribute_key_of_segment(const WoAttributeKeys *self, guint32 segment
 static inline guint32 wo_attribute_key_of(const WoAttributeKeys *self, guint32 allocation)
 {
   const WoFacts *facts = self->facts;
-  const WoExtent *extent = &facts->sites->device->allocations.extents.data[allocation];
+  WoExtent extent = wo_device_get_allocation(facts->sites->device, allocation);
   switch (self->values) {
   case WO_VALUES_ARE_SITES:
   case WO_VALUES_ARE_CALLS:
@@ -36,10 +36,9 @@ static inline guint32 wo_attribute_key_of(const WoAttributeKeys *self, guint32 a
     return allocation;
   case WO_VALUES_ARE_STREAMS:
   case WO_VALUES_ARE_POOLS:
-    return self->of_context[extent->context];
+    return self->of_context[extent.context];
   default:
-    return wo_texts_find(&facts->texts, self->attribute, extent->stack, extent->context,
-                         allocation);
+    return wo_texts_find(&facts->texts, self->attribute, extent.stack, extent.context, allocation);
   }
 }
 

@@ -18,27 +18,27 @@ static WoAttributeId attribute_of(WoBlockColumn column)
 
 WoTextId wo_block_find_text(const WoFacts *facts, guint32 allocation, WoBlockColumn column)
 {
-  const WoExtent *block = &facts->sites->device->allocations.extents.data[allocation];
+  WoExtent block = wo_device_get_allocation(facts->sites->device, allocation);
   WoAttributeId attribute = attribute_of(column);
   if (!wo_attribute_is_text(&wo_attributes[attribute]))
     return 0;
-  WoTextId text = wo_texts_find(&facts->texts, attribute, block->stack, block->context, allocation);
+  WoTextId text = wo_texts_find(&facts->texts, attribute, block.stack, block.context, allocation);
   if (text != 0 || column != WO_BLOCK_NAME)
     return text;
-  return wo_texts_find(&facts->texts, WO_BY_MODULE, block->stack, block->context, allocation);
+  return wo_texts_find(&facts->texts, WO_BY_MODULE, block.stack, block.context, allocation);
 }
 
 /* A number, or a key of the column's attribute. */
 static guint64 find_value(const WoFacts *facts, guint32 allocation, WoBlockColumn column)
 {
-  const WoExtent *block = &facts->sites->device->allocations.extents.data[allocation];
+  WoExtent block = wo_device_get_allocation(facts->sites->device, allocation);
   switch (column) {
   case WO_BLOCK_SIZE:
-    return (guint64)block->size;
+    return (guint64)block.size;
   case WO_BLOCK_STEP:
     return allocation;
   case WO_BLOCK_LIFETIME:
-    return block->death - block->birth;
+    return block.death - block.birth;
   case WO_BLOCK_ROLE:
     return facts->roles[allocation];
   case WO_BLOCK_LINE:

@@ -16,7 +16,7 @@ WoCallInputs wo_inputs_get(const WoDevice *device, gsize index)
 static gboolean is_in_module(const WoDevice *device, guint32 event)
 {
   const WoContext *context =
-      wo_symbols_context(device->symbols, device->events.data[event].context);
+      wo_symbols_context(device->symbols, wo_device_get_event(device, event).context);
   return context->module != 0 && context->autograd_node == 0 && context->name == 0;
 }
 
@@ -35,7 +35,7 @@ WoCallInputs wo_inputs_before(const WoDevice *device, guint32 event)
   gsize index = snapshot->inputs.len;
   while (index > 0 &&
          (!snapshot->inputs.data[index - 1].begins_call ||
-          snapshot->inputs.data[index - 1].time_us > device->events.data[event].time_us))
+          snapshot->inputs.data[index - 1].time_us > wo_device_get_event_time(device, event)))
     index--;
   return index > 0 && !begins_call(device, event) ? wo_inputs_get(device, index - 1)
                                                   : (WoCallInputs){0};

@@ -47,10 +47,11 @@ static int compare_lines(gconstpointer a, gconstpointer b, gpointer unused)
 
 static void list_lines(const WoSites *sites, GHashTable *files, LineVector *lines)
 {
-  const WoExtentVector *extents = &sites->device->allocations.extents;
+  const WoTimeline *extents = &sites->device->allocations;
   g_autofree gint64 *sizes = g_new0(gint64, sites->sites.len + 1);
-  for (gsize i = extents->len; i-- > 0;)
-    sizes[wo_sites_get(sites, sites->of_allocation[i])->without_library] = extents->data[i].size;
+  for (gsize i = extents->extents.len; i-- > 0;)
+    sizes[wo_sites_get(sites, sites->of_allocation[i])->without_library] =
+        wo_timeline_get(extents, i).size;
 
   for (WoSiteId id = 0; id < sites->sites.len; id++) {
     const WoSite *site = wo_sites_get(sites, id);

@@ -131,9 +131,9 @@ static void index_allocations(WoLineIndex *self)
   const WoDevice *device = self->sites->device;
   self->origin_of_allocation = wo_new_large(guint32, device->allocations.extents.len + 1);
   for (gsize i = 0; i < device->allocations.extents.len; i++) {
-    const WoExtent *extent = &device->allocations.extents.data[i];
-    const WoContext *context = wo_symbols_context(device->symbols, extent->context);
-    Origin origin = {extent->stack, context->forward_stack, context->forward_frames,
+    WoExtent extent = wo_device_get_allocation(device, i);
+    const WoContext *context = wo_symbols_context(device->symbols, extent.context);
+    Origin origin = {extent.stack, context->forward_stack, context->forward_frames,
                      self->sites->of_allocation[i]};
     self->origin_of_allocation[i] = wo_interner_add(&self->origins, &origin, sizeof origin);
     if (origin.traceback != 0)
@@ -245,7 +245,7 @@ static WoAmount *sum_origins(const WoLineIndex *index, WoMomentRange period, WoM
   for (gsize i = 0; i < allocations.len; i++) {
     guint32 allocation = allocations.data[i];
     add_amount(&sums[index->origin_of_allocation[allocation]],
-               (WoAmount){device->allocations.extents.data[allocation].size, 1});
+               (WoAmount){wo_device_get_allocation(device, allocation).size, 1});
   }
   return sums;
 }

@@ -22,10 +22,10 @@ static void add_pool_changes(const WoDevice *device, const WoTimeline *timeline,
                              Change *changes)
 {
   for (gsize i = 0; device->has_private_pools && i < timeline->extents.len; i++) {
-    const WoExtent *extent = &timeline->extents.data[i];
-    if (wo_pool_is_private(wo_symbols_context(device->symbols, extent->context)->pool)) {
-      changes[wo_ooms_first_from(device, extent->birth)].pool_free += sign * extent->footprint;
-      changes[wo_ooms_first_from(device, extent->death)].pool_free -= sign * extent->footprint;
+    WoExtent extent = wo_timeline_get(timeline, i);
+    if (wo_pool_is_private(wo_symbols_context(device->symbols, extent.context)->pool)) {
+      changes[wo_ooms_first_from(device, extent.birth)].pool_free += sign * extent.footprint;
+      changes[wo_ooms_first_from(device, extent.death)].pool_free -= sign * extent.footprint;
     }
   }
 }
@@ -33,10 +33,10 @@ static void add_pool_changes(const WoDevice *device, const WoTimeline *timeline,
 static void add_pending_changes(const WoDevice *device, Change *changes)
 {
   for (gsize i = 0; i < device->allocations.extents.len; i++) {
-    const WoExtent *extent = &device->allocations.extents.data[i];
-    if (extent->death - extent->release > 1) {
-      changes[wo_ooms_first_from(device, extent->release)].pending += extent->footprint;
-      changes[wo_ooms_first_from(device, extent->death)].pending -= extent->footprint;
+    WoExtent extent = wo_device_get_allocation(device, i);
+    if (extent.death - extent.release > 1) {
+      changes[wo_ooms_first_from(device, extent.release)].pending += extent.footprint;
+      changes[wo_ooms_first_from(device, extent.death)].pending -= extent.footprint;
     }
   }
 }
@@ -44,12 +44,12 @@ static void add_pending_changes(const WoDevice *device, Change *changes)
 static WoOom measure(const WoDevice *device, gsize index, Change sums)
 {
   guint32 event = device->ooms.data[index];
-  const WoEvent *record = &device->events.data[event];
+  WoEvent record = wo_device_get_event(device, event);
   WoOom oom = {
       .event = event,
       .was_survived = index < device->n_survived_ooms,
-      .request = record->size,
-      .device_free = (gint64)MIN(record->address, (guint64)WO_MAX_BYTES),
+      .request = record.size,
+      .device_free = (gint64)MIN(record.address, (guint64)WO_MAX_BYTES),
       .allocated = wo_series_at(&device->allocated, event),
       .pending = sums.pending,
   };
@@ -58,7 +58,7 @@ static WoOom measure(const WoDevice *device, gsize index, Change sums)
   oom.is_limited = oom.request > 0 && oom.device_free >= oom.request + MAX_OVERSHOOT;
   oom.most_reserved = MAX(wo_series_extremes(&device->reserved, 0, event).high, oom.reserved);
   gint64 idle = oom.reserved - oom.allocated - oom.pending;
-  if (!wo_pool_is_private(wo_symbols_context(device->symbols, record->context)->pool))
+  if (!wo_pool_is_private(wo_symbols_context(device->symbols, record.context)->pool))
     oom.pool_free = CLAMP(sums.pool_free, 0, idle);
   oom.cached = idle - oom.pool_free;
   return oom;

@@ -24,15 +24,15 @@ static void change(Sweep *self, guint32 allocation, gint64 bytes, WoMoment momen
 
 static void sweep(Sweep *self, const WoDevice *device)
 {
-  const WoExtent *extents = device->allocations.extents.data;
+  const WoTimeline *extents = &device->allocations;
   for (guint32 i = 0; i < device->n_older; i++)
-    change(self, i, extents[i].size, 0);
+    change(self, i, wo_timeline_get(extents, i).size, 0);
   for (WoMoment moment = 1; moment <= wo_device_last_moment(device); moment++) {
-    guint32 index = device->event_allocations[moment - 1];
-    if (index != WO_NONE && extents[index].birth == moment)
-      change(self, index, extents[index].size, moment);
-    else if (index != WO_NONE && extents[index].death == moment)
-      change(self, index, -extents[index].size, moment);
+    guint32 index = device->events.data[moment - 1].allocation;
+    if (index != WO_NONE && wo_timeline_get(extents, index).birth == moment)
+      change(self, index, wo_timeline_get(extents, index).size, moment);
+    else if (index != WO_NONE && wo_timeline_get(extents, index).death == moment)
+      change(self, index, -wo_timeline_get(extents, index).size, moment);
   }
 }
 

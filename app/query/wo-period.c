@@ -40,11 +40,12 @@ static inline WoAmount difference(WoAmount a, WoAmount b)
 static void add_run(const WoPeriodIndex *self, const Totals *totals, gsize first, gsize end,
                     WoAmount *sums)
 {
-  const WoExtent *extents = self->device->allocations.extents.data;
+  const WoTimeline *extents = &self->device->allocations;
   for (gsize i = first; i < end; i++) {
     gsize allocation = totals->order != NULL ? totals->order[i] : i;
     if (self->slots[allocation] != WO_NONE)
-      add_amount(&sums[self->slots[allocation]], (WoAmount){extents[allocation].size, 1});
+      add_amount(&sums[self->slots[allocation]],
+                 (WoAmount){wo_timeline_get(extents, allocation).size, 1});
   }
 }
 
@@ -70,12 +71,12 @@ static void assign_slots(WoPeriodIndex *self)
 
 static void order_by_death(WoPeriodIndex *self)
 {
-  const WoExtentVector *extents = &self->device->allocations.extents;
+  const WoTimeline *extents = &self->device->allocations;
   g_autofree WoSortItem *deaths = wo_new_large(WoSortItem, self->groups->count + 1);
   gsize count = 0;
-  for (guint32 i = 0; i < extents->len; i++) {
-    if (self->slots[i] != WO_NONE && extents->data[i].death != WO_NEVER)
-      deaths[count++] = (WoSortItem){extents->data[i].death, i};
+  for (guint32 i = 0; i < extents->extents.len; i++) {
+    if (self->slots[i] != WO_NONE && wo_timeline_get(extents, i).death != WO_NEVER)
+      deaths[count++] = (WoSortItem){wo_timeline_get(extents, i).death, i};
   }
   wo_sort_items(deaths, count);
   self->dead = (Totals){wo_new_large(guint32, count + 1), count};
@@ -177,12 +178,12 @@ static WoMoment find_peak(const WoDevice *device, WoMomentRange period)
 
 static gsize count_dead(const WoPeriodIndex *self, WoMoment moment)
 {
-  const WoExtent *extents = self->device->allocations.extents.data;
+  const WoTimeline *extents = &self->device->allocations;
   gsize low = 0;
   gsize high = self->dead.length;
   while (low < high) {
     gsize middle = low + (high - low) / 2;
-    if (extents[self->dead.order[middle]].death <= moment)
+    if (wo_timeline_get(extents, self->dead.order[middle]).death <= moment)
       low = middle + 1;
     else
       high = middle;
@@ -243,14 +244,14 @@ static void fill_from_histories(const WoPeriodIndex *self, WoPeriodAnswer *answe
 
 static void fill_still_alive(const WoPeriodIndex *self, WoPeriodAnswer *answer)
 {
-  const WoExtent *extents = self->device->allocations.extents.data;
+  const WoTimeline *extents = &self->device->allocations;
   g_auto(WoIndexVector) kept = {0};
   wo_period_list(self->device, answer->period, WO_MEASURE_STILL_ALIVE, NULL, &kept);
   for (gsize i = 0; i < kept.len; i++) {
     guint32 slot = self->slots[kept.data[i]];
     if (slot != WO_NONE)
       add_amount(&figures_of_slot(answer, slot)->of[WO_MEASURE_STILL_ALIVE],
-                 (WoAmount){extents[kept.data[i]].size, 1});
+                 (WoAmount){wo_timeline_get(extents, kept.data[i]).size, 1});
   }
 }
 
@@ -326,6 +327,6 @@ WoAmount wo_block_choice_list(const WoBlockChoice *self, const WoDevice *device,
   wo_period_list(device, self->period, measure, mask, allocations);
   WoAmount total = {0};
   for (gsize i = 0; i < allocations->len; i++)
-    add_amount(&total, (WoAmount){device->allocations.extents.data[allocations->data[i]].size, 1});
+    add_amount(&total, (WoAmount){wo_device_get_allocation(device, allocations->data[i]).size, 1});
   return total;
 }

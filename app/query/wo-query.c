@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
   const WoQuery *query;
   const WoSites *sites;
-  const WoExtent *extents;
+  const WoTimeline *extents;
   WoAttributeKeys keys[WO_MAX_NESTING];
   WO_VECTOR(Node) nodes;
   WoAddressTable children;   /* parent and key -> node */
@@ -72,28 +72,28 @@ static void add_to_group(const Builder *self, WoGroup *group, const WoGroup *par
 {
   group->bytes += part->bytes;
   group->count += part->count;
-  if (group->example == WO_NONE ||
-      self->extents[part->example].size > self->extents[group->example].size)
+  if (group->example == WO_NONE || wo_timeline_get(self->extents, part->example).size >
+                                       wo_timeline_get(self->extents, group->example).size)
     group->example = part->example;
 }
 
 /* Returns its innermost node. */
 static guint32 add_allocation(Builder *self, guint32 index)
 {
-  const WoExtent *extent = &self->extents[index];
+  WoExtent extent = wo_timeline_get(self->extents, index);
   guint32 node = 0;
   for (guint i = 0; i < self->query->n_attributes; i++) {
     WoAttributeId attribute = self->query->by[i];
     guint32 key = wo_attribute_key_of(&self->keys[i], index);
     if (attribute == WO_BY_CALLS)
-      node = ensure_calls(self, node, key, extent->stack);
+      node = ensure_calls(self, node, key, extent.stack);
     else if (attribute == WO_BY_SITE && self->query->splits_sites)
       node = ensure_split_site(self, node, key);
     else
       node = ensure_child(self, node, attribute, key);
   }
   add_to_group(self, &self->nodes.data[node].group,
-               &(WoGroup){.bytes = extent->size, .count = 1, .example = index});
+               &(WoGroup){.bytes = extent.size, .count = 1, .example = index});
   return node;
 }
 
@@ -189,7 +189,7 @@ WoGroups *wo_query_run(const WoFacts *facts, const WoQuery *query)
   if (query->mask != NULL)
     apply_mask(query->mask, set, &kept);
 
-  Builder builder = {query, facts->sites, device->allocations.extents.data};
+  Builder builder = {query, facts->sites, &device->allocations};
   for (guint i = 0; i < query->n_attributes; i++)
     wo_attribute_keys_init(&builder.keys[i], facts, query->by[i]);
   group_allocations(&builder, query->mask != NULL ? &kept : set, result);

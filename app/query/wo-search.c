@@ -138,18 +138,18 @@ static void match_annotated(const WoDevice *device, const guint8 *contexts, guin
 {
   for (gsize i = 0; i < device->annotates.len; i++) {
     guint32 number = device->annotates.data[i];
-    if (contexts[device->events.data[number].context] &&
-        device->event_allocations[number] != WO_NONE)
-      mask[device->event_allocations[number]] = 1;
+    if (contexts[wo_device_get_event(device, number).context] &&
+        device->events.data[number].allocation != WO_NONE)
+      mask[device->events.data[number].allocation] = 1;
   }
 }
 
-static gboolean address_matches(const Query *query, const WoExtent *allocation)
+static gboolean address_matches(const Query *query, WoExtent allocation)
 {
   if (query->n_digits == 0)
     return FALSE;
   guint64 mask = G_MAXUINT64 >> (64 - 4 * query->n_digits);
-  for (guint64 rest = allocation->address; rest > mask >> 4; rest >>= 4) {
+  for (guint64 rest = allocation.address; rest > mask >> 4; rest >>= 4) {
     if ((rest & mask) == query->digits)
       return TRUE;
   }
@@ -175,8 +175,8 @@ static void find_words(const WoFacts *facts, WoKeyLabelFunc label, const char *w
   g_autofree guint8 *contexts = match_contexts(&facts->texts, texts, stacks);
   match_annotated(device, contexts, found);
   for (gsize i = 0; i < device->allocations.extents.len; i++) {
-    const WoExtent *allocation = &device->allocations.extents.data[i];
-    found[i] = found[i] || stacks[allocation->stack] || contexts[allocation->context] ||
+    WoExtent allocation = wo_device_get_allocation(device, i);
+    found[i] = found[i] || stacks[allocation.stack] || contexts[allocation.context] ||
                labels[sites->of_allocation[i]] || roles[facts->roles[i]] ||
                phases[facts->phases[i]] || address_matches(&query, allocation);
   }
@@ -187,7 +187,7 @@ static void find_calls(const WoDevice *device, const char *value, guint8 *found)
   g_autofree guint8 *strings = g_new0(guint8, device->symbols->texts.len);
   g_autofree guint8 *stacks = match_stacks(&(Query){device->symbols, value, strings});
   for (gsize i = 0; i < device->allocations.extents.len; i++)
-    found[i] |= stacks[device->allocations.extents.data[i].stack];
+    found[i] |= stacks[wo_device_get_allocation(device, i).stack];
 }
 
 static void find_address(const WoDevice *device, const char *value, guint8 *found)
@@ -195,13 +195,13 @@ static void find_address(const WoDevice *device, const char *value, guint8 *foun
   Query query = {device->symbols, value};
   parse_address(&query);
   for (gsize i = 0; i < device->allocations.extents.len; i++)
-    found[i] |= address_matches(&query, &device->allocations.extents.data[i]);
+    found[i] |= address_matches(&query, wo_device_get_allocation(device, i));
 }
 
 static void find_sizes(const WoDevice *device, const WoTerm *term, guint8 *found)
 {
   for (gsize i = 0; i < device->allocations.extents.len; i++) {
-    gint64 size = device->allocations.extents.data[i].size;
+    gint64 size = wo_device_get_allocation(device, i).size;
     found[i] = size >= term->low && size <= term->high;
   }
 }

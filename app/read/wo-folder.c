@@ -110,7 +110,7 @@ static void take_figures(WoRank *rank, const WoSnapshot *snapshot)
   rank->figures = chosen->figures;
   gsize telling = wo_device_ends_in_oom(chosen) ? chosen->ooms.len - 1 : 0;
   if (chosen->ooms.len > 0)
-    rank->oom_us = chosen->events.data[chosen->ooms.data[telling]].time_us;
+    rank->oom_us = wo_device_get_event_time(chosen, chosen->ooms.data[telling]);
 }
 
 /* A job may learn its rank only after it has named its recording. */

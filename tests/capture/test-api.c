@@ -68,19 +68,19 @@ static void test_every_call(void)
   const WoDevice *gpu = wo_snapshot_choose_device(snapshot, "3", NULL);
   const WoFigures expected = {1, 0, 0, 0, 1000, 1024, 4096};
   g_assert_cmpmem(&gpu->figures, sizeof expected, &expected, sizeof expected);
-  g_assert_cmpint(gpu->events.data[gpu->ooms.data[0]].size, ==, (gint64)1 << 50);
-  g_assert_cmpuint(gpu->events.data[gpu->ooms.data[0]].address, ==, 77);
+  g_assert_cmpint(wo_device_get_event(gpu, gpu->ooms.data[0]).size, ==, (gint64)1 << 50);
+  g_assert_cmpuint(wo_device_get_event(gpu, gpu->ooms.data[0]).address, ==, 77);
   g_assert_cmpuint(wo_vector_last(&gpu->step_marks)->moment, ==, 2);
   g_assert_cmpuint(snapshot->marks.len, ==, 2);
   g_assert_cmpstr(wo_symbols_text(gpu->symbols, snapshot->marks.data[0].name), ==, "load");
 
-  const WoExtent *block = &gpu->allocations.extents.data[0];
+  WoExtent block = wo_device_get_allocation(gpu, 0);
   const WoFrame *frame =
-      wo_symbols_frame(gpu->symbols, wo_symbols_stack(gpu->symbols, block->stack).frames[0]);
+      wo_symbols_frame(gpu->symbols, wo_symbols_stack(gpu->symbols, block.stack).frames[0]);
   g_assert_cmpstr(wo_symbols_text(gpu->symbols, frame->filename), ==, "pool.c");
   g_assert_cmpstr(wo_symbols_text(gpu->symbols, frame->name), ==, "take");
   g_assert_cmpint(frame->line, ==, 12);
-  g_assert_cmpuint(wo_symbols_context(gpu->symbols, block->context)->stream, ==, (guintptr)memory);
+  g_assert_cmpuint(wo_symbols_context(gpu->symbols, block.context)->stream, ==, (guintptr)memory);
   g_assert_cmpint(wo_snapshot_choose_device(snapshot, "cpu", NULL)->figures.final_allocated, ==,
                   30);
 }
@@ -222,12 +222,13 @@ static void test_symbols_run_out(void)
 
   g_autoptr(WoSnapshot) snapshot = stop_and_load();
   const WoDevice *device = snapshot->devices.data[0];
-  const WoExtent *last = wo_vector_last(&device->allocations.extents);
+  gsize last = device->allocations.extents.len - 1;
   g_assert_cmpuint(snapshot->recording.n_lost, ==, 0);
   g_assert_cmpint(device->figures.final_requested, ==, 13);
-  g_assert_cmpuint(last[-1].stack, ==, WO_STACK_NOT_CAPTURED);
-  g_assert_cmpuint(last->stack, >, WO_STACK_EMPTY);
-  g_assert_cmpuint(last->stack, ==, device->allocations.extents.data[0].stack);
+  g_assert_cmpuint(wo_device_get_allocation(device, last - 1).stack, ==, WO_STACK_NOT_CAPTURED);
+  g_assert_cmpuint(wo_device_get_allocation(device, last).stack, >, WO_STACK_EMPTY);
+  g_assert_cmpuint(wo_device_get_allocation(device, last).stack, ==,
+                   wo_device_get_allocation(device, 0).stack);
   g_assert_true(wo_test_has_warning(snapshot, "stacks_lost"));
 }
 

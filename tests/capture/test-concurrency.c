@@ -65,14 +65,14 @@ static void check_owners(const WoDevice *device)
 {
   WoStringId threads[N_THREADS] = {0};
   for (gsize i = 0; i < device->allocations.extents.len; i++) {
-    const WoExtent *block = &device->allocations.extents.data[i];
-    WoStack stack = wo_symbols_stack(device->symbols, block->stack);
-    g_assert_cmpint(wo_symbols_frame(device->symbols, stack.frames[0])->line, ==, block->size);
-    WoStringId thread = wo_symbols_context(device->symbols, block->context)->thread;
+    WoExtent block = wo_device_get_allocation(device, i);
+    WoStack stack = wo_symbols_stack(device->symbols, block.stack);
+    g_assert_cmpint(wo_symbols_frame(device->symbols, stack.frames[0])->line, ==, block.size);
+    WoStringId thread = wo_symbols_context(device->symbols, block.context)->thread;
     for (gint64 k = 0; k < N_THREADS; k++)
-      g_assert_true(threads[k] == 0 || (threads[k] == thread) == (k + 1 == block->size));
+      g_assert_true(threads[k] == 0 || (threads[k] == thread) == (k + 1 == block.size));
     g_assert_true(g_str_has_prefix(wo_symbols_text(device->symbols, thread), "worker ("));
-    threads[block->size - 1] = thread;
+    threads[block.size - 1] = thread;
   }
 }
 

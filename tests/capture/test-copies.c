@@ -188,7 +188,7 @@ static void test_tear_within_a_chunk(void)
   g_assert_cmpuint(snapshot->recording.n_uncopied, >, 0);
   g_assert_true(snapshot->recording.last_oom_lacks_state);
   g_assert_cmpuint(wo_device_count_ooms(device), ==, 1);
-  g_assert_cmpint(wo_vector_last(&device->events)->size, ==, 12345);
+  g_assert_cmpint(wo_device_get_event(device, device->events.len - 1).size, ==, 12345);
 }
 
 static void test_no_whole_history(void)

@@ -144,8 +144,8 @@ static void check_ooms(const Job *self, const WoSnapshot *snapshot)
     const WoDevice *device = snapshot->devices.data[i];
     guint64 last = 0;
     for (gsize at = 0; at < device->events.len; at++) {
-      if (device->events.data[at].action == WO_ACTION_OOM)
-        last = (guint64)device->events.data[at].size;
+      if (wo_device_get_event(device, at).action == WO_ACTION_OOM)
+        last = (guint64)wo_device_get_event(device, at).size;
     }
     g_assert_cmpuint(wo_device_count_ooms(device), ==, self->gpus[i].n_ooms);
     g_assert_cmpuint(last, ==, self->gpus[i].last_oom);

@@ -187,10 +187,10 @@ static void check_latest_events(const char *path, const WcEntries *trace)
     const WcEntry *entry = &trace->data[i];
     if (!wc_entry_is_event(entry) || entry->device != 0)
       continue;
-    const WoEvent *event = &device->events.data[--moment];
-    g_assert_cmpuint(event->address, ==, entry->address);
-    g_assert_cmpuint(event->size, ==, entry->size);
-    g_assert_cmpuint(event->time_us, ==, entry->time_us);
+    WoEvent event = wo_device_get_event(device, --moment);
+    g_assert_cmpuint(event.address, ==, entry->address);
+    g_assert_cmpuint(event.size, ==, entry->size);
+    g_assert_cmpuint(event.time_us, ==, entry->time_us);
   }
 }
 

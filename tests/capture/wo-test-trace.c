@@ -90,16 +90,16 @@ static WoTestState state_at(const WoDevice *device, WoMoment moment)
   g_auto(WoIndexVector) alive = {0};
   wo_timeline_list_alive(&device->allocations, moment, moment, &alive);
   for (gsize i = 0; i < alive.len; i++) {
-    const WoExtent *block = &device->allocations.extents.data[alive.data[i]];
-    state.slots[(block->address - BASE) / SLOT] =
-        (WoTestSlot){block->size, block->footprint, block->release <= moment};
+    WoExtent block = wo_device_get_allocation(device, alive.data[i]);
+    state.slots[(block.address - BASE) / SLOT] =
+        (WoTestSlot){block.size, block.footprint, block.release <= moment};
   }
   alive.len = 0;
   if (!device->is_uncached)
     wo_timeline_list_alive(&device->segments, moment, moment, &alive);
   for (gsize i = 0; i < alive.len; i++) {
-    const WoExtent *segment = &device->segments.extents.data[alive.data[i]];
-    set_mapped(&state, segment->address, (guint64)segment->size, TRUE);
+    WoExtent segment = wo_device_get_segment(device, alive.data[i]);
+    set_mapped(&state, segment.address, (guint64)segment.size, TRUE);
   }
   return state;
 }
@@ -116,7 +116,7 @@ WoTestReplay *wo_test_replay_of_snapshot(const WoSnapshot *snapshot)
                                   device->is_uncached ? 0 : figures->peak_reserved};
     for (gsize k = 0; k < device->ooms.len; k++) {
       guint32 event = device->ooms.data[k];
-      wo_vector_push(&found->ooms, (WoTestOom){(guint64)device->events.data[event].size,
+      wo_vector_push(&found->ooms, (WoTestOom){(guint64)wo_device_get_event(device, event).size,
                                                .state = state_at(device, event)});
     }
   }

@@ -238,7 +238,7 @@ static void keep_in_context(WoTestJob *job, const char *stack, WoContext context
 {
   wo_test_job_allocate(job, SIZE, stack);
   WoContextId id = wo_symbols_add_context(&job->snapshot->symbols, &context);
-  wo_vector_last(&job->device->events)->context = id;
+  wo_vector_last(&job->device->unpaired_events)->context = id;
 }
 
 static void capture_graphs(WoTestJob *job, int count)

@@ -84,13 +84,13 @@ void wo_test_job_run_out(WoTestJob *self, gint64 request, gint64 device_free, co
 void wo_test_job_annotate(WoTestJob *self, const char *name)
 {
   WoMark mark = {.name = wo_symbols_add_string(&self->snapshot->symbols, name, strlen(name))};
-  gsize first_event = self->device->events.len;
+  gsize first_event = self->device->unpaired_events.len;
   wo_test_job_scratch(self, 1, 1, "train.py:99:main");
   mark.is_start = TRUE;
-  mark.time_us = self->device->events.data[first_event].time_us;
+  mark.time_us = self->device->unpaired_events.data[first_event].time_us;
   wo_vector_push(&self->snapshot->marks, mark);
   mark.is_start = FALSE;
-  mark.time_us = wo_vector_last(&self->device->events)->time_us;
+  mark.time_us = wo_vector_last(&self->device->unpaired_events)->time_us;
   wo_vector_push(&self->snapshot->marks, mark);
 }
 
@@ -120,8 +120,8 @@ WoHolder *wo_test_job_search(WoTestJob *self, const char *function, gint64 size)
   }
   holder.count = holder.length = (gint64)holder.addresses.len;
   holder.bytes = holder.count * size;
-  WoHolderSearch search = {WO_SEARCH_ON_GROWTH, wo_vector_last(&self->device->events)->time_us,
-                           holder.bytes};
+  WoHolderSearch search = {WO_SEARCH_ON_GROWTH,
+                           wo_vector_last(&self->device->unpaired_events)->time_us, holder.bytes};
   wo_vector_push(&search.holders, holder);
   wo_vector_push(&self->device->searches, search);
   return search.holders.data;
@@ -129,7 +129,7 @@ WoHolder *wo_test_job_search(WoTestJob *self, const char *function, gint64 size)
 
 void wo_test_job_wrap(WoTestJob *self)
 {
-  self->device->events.len = 0;
+  self->device->unpaired_events.len = 0;
 }
 
 void wo_test_job_thin(WoTestJob *self)

@@ -53,18 +53,18 @@ static const WoExtent *find_true_allocation(const WoTestTruth *truth, const WoEx
 static void check_lifetimes(const WoTestRecipe *recipe, const WoDevice *device,
                             const WoTestTruth *truth)
 {
-  const WoExtentVector *allocations = &device->allocations.extents;
-  g_assert_cmpuint(allocations->len, ==, truth->allocations.len);
-  for (gsize i = 0; i < allocations->len; i++) {
-    const WoExtent *allocation = &allocations->data[i];
-    const WoExtent *expected = find_true_allocation(truth, allocation);
-    g_assert_cmpint(allocation->size, ==, expected->size);
-    g_assert_cmpuint(allocation->death, ==, expected->death);
-    g_assert_cmpint(allocation->birth == 0, ==, i < device->n_older);
+  const WoTimeline *allocations = &device->allocations;
+  g_assert_cmpuint(allocations->extents.len, ==, truth->allocations.len);
+  for (gsize i = 0; i < allocations->extents.len; i++) {
+    WoExtent allocation = wo_timeline_get(allocations, i);
+    const WoExtent *expected = find_true_allocation(truth, &allocation);
+    g_assert_cmpint(allocation.size, ==, expected->size);
+    g_assert_cmpuint(allocation.death, ==, expected->death);
+    g_assert_cmpint(allocation.birth == 0, ==, i < device->n_older);
     if (expected->release > 0)
-      g_assert_cmpuint(allocation->release, ==, expected->release);
-    if (expected->birth > 0 || allocation->stack != WO_STACK_NOT_CAPTURED)
-      g_assert_cmpuint(allocation->stack, ==, expected->stack);
+      g_assert_cmpuint(allocation.release, ==, expected->release);
+    if (expected->birth > 0 || allocation.stack != WO_STACK_NOT_CAPTURED)
+      g_assert_cmpuint(allocation.stack, ==, expected->stack);
   }
   g_assert_false(device->disagrees);
   g_assert_false(device->lacks_completions);
@@ -73,7 +73,7 @@ static void check_lifetimes(const WoTestRecipe *recipe, const WoDevice *device,
 static void check_order(const WoTestRecipe *recipe, const WoDevice *device,
                         const WoTestTruth *truth)
 {
-  const WoExtent *allocations = device->allocations.extents.data;
+  const WoExtentRow *allocations = device->allocations.extents.data;
   for (gsize i = 1; i < device->allocations.extents.len; i++) {
     if (i < device->n_older)
       g_assert_cmpuint(allocations[i - 1].death, >=, allocations[i].death);
@@ -86,19 +86,19 @@ static void check_event_links(const WoTestRecipe *recipe, const WoDevice *device
                               const WoTestTruth *truth)
 {
   for (gsize i = 0; i < device->events.len; i++) {
-    const WoEvent *event = &device->events.data[i];
-    guint32 index = device->event_allocations[i];
-    g_assert_cmpint(index != WO_NONE, ==, event->action <= WO_ACTION_FREE);
+    WoEvent event = wo_device_get_event(device, i);
+    guint32 index = device->events.data[i].allocation;
+    g_assert_cmpint(index != WO_NONE, ==, event.action <= WO_ACTION_FREE);
     if (index == WO_NONE)
       continue;
-    const WoExtent *allocation = &device->allocations.extents.data[index];
+    WoExtent allocation = wo_device_get_allocation(device, index);
     const WoMoment moments[] = {
-        [WO_ACTION_ALLOC] = allocation->birth,
-        [WO_ACTION_FREE_REQUESTED] = allocation->release,
-        [WO_ACTION_FREE_COMPLETED] = allocation->death,
+        [WO_ACTION_ALLOC] = allocation.birth,
+        [WO_ACTION_FREE_REQUESTED] = allocation.release,
+        [WO_ACTION_FREE_COMPLETED] = allocation.death,
     };
-    g_assert_cmpuint(moments[event->action], ==, i + 1);
-    g_assert_cmpuint(allocation->address, ==, event->address);
+    g_assert_cmpuint(moments[event.action], ==, i + 1);
+    g_assert_cmpuint(allocation.address, ==, event.address);
   }
 }
 
@@ -106,13 +106,13 @@ static void check_footprints(const WoTestRecipe *recipe, const WoDevice *device,
                              const WoTestTruth *truth)
 {
   for (gsize i = 0; i < device->allocations.extents.len; i++) {
-    const WoExtent *allocation = &device->allocations.extents.data[i];
-    const WoExtent *expected = find_true_allocation(truth, allocation);
+    WoExtent allocation = wo_device_get_allocation(device, i);
+    const WoExtent *expected = find_true_allocation(truth, &allocation);
     /* The gap that a block took is unknown only if neither end of the trace saw the block. */
     if (expected->birth > 0 || expected->death == WO_NEVER)
-      g_assert_cmpint(allocation->footprint, ==, expected->footprint);
+      g_assert_cmpint(allocation.footprint, ==, expected->footprint);
     else
-      g_assert_cmpint(ABS(allocation->footprint - expected->footprint), <=, WO_MIB);
+      g_assert_cmpint(ABS(allocation.footprint - expected->footprint), <=, WO_MIB);
   }
 }
 
@@ -120,13 +120,13 @@ static void check_pools(const WoTestRecipe *recipe, const WoDevice *device,
                         const WoTestTruth *truth)
 {
   for (gsize i = 0; i < device->allocations.extents.len; i++) {
-    const WoExtent *allocation = &device->allocations.extents.data[i];
-    const WoExtent *true_one = find_true_allocation(truth, allocation);
-    const WoContext *context = wo_symbols_context(device->symbols, allocation->context);
+    WoExtent allocation = wo_device_get_allocation(device, i);
+    const WoExtent *true_one = find_true_allocation(truth, &allocation);
+    const WoContext *context = wo_symbols_context(device->symbols, allocation.context);
     const WoContext *expected = wo_symbols_context(device->symbols, true_one->context);
     g_assert_cmpuint(context->stream, ==, expected->stream);
     /* The pool of a released segment may be unknown, but is never another's. */
-    gboolean is_knowable = !recipe->omit_event_pools || allocation->death == WO_NEVER;
+    gboolean is_knowable = !recipe->omit_event_pools || allocation.death == WO_NEVER;
     if (is_knowable || wo_pool_is_private(context->pool))
       g_assert_true(wo_pool_equal(context->pool, expected->pool));
   }
@@ -139,13 +139,13 @@ static void check_segment(const WoState *state, const WoStateSegment *segment)
   gint64 unused = 0;
   gint64 largest = 0;
   for (gsize i = 0; i <= segment->n_blocks; i++) {
-    const WoExtent *block =
-        i < segment->n_blocks ? wo_state_block(state, segment->first_block + i) : NULL;
-    guint64 next = block != NULL ? block->address : segment->address + (guint64)segment->size;
+    WoExtent end = {.address = segment->address + (guint64)segment->size};
+    WoExtent block = i < segment->n_blocks ? wo_state_block(state, segment->first_block + i) : end;
+    guint64 next = block.address;
     g_assert_cmpuint(at, <=, next);
     unused += (gint64)(next - at);
     largest = MAX(largest, (gint64)(next - at));
-    at = block != NULL ? next + (guint64)block->footprint : next;
+    at = next + (guint64)block.footprint;
   }
   g_assert_cmpuint(segment->extent, !=, WO_NONE);
   g_assert_cmpint(segment->free, ==, unused);

@@ -78,7 +78,7 @@ static WoMoment fill_timeline(GRand *random, guint count, WoTimeline *timeline)
     extent.death = birth + 1 + below(random, 1U << below(random, 10));
     if (below(random, 50) == 0)
       extent.death = WO_NEVER;
-    wo_vector_push(&timeline->extents, extent);
+    wo_timeline_append(timeline, extent);
   }
   wo_timeline_finish(timeline);
   return birth + 20;
@@ -88,8 +88,8 @@ static void check_alive(const WoTimeline *timeline, WoMoment first, WoMoment las
 {
   g_auto(WoIndexVector) expected = {0};
   for (guint32 i = 0; i < timeline->extents.len; i++) {
-    const WoExtent *extent = &timeline->extents.data[i];
-    if (extent->birth <= last && (extent->death > first || extent->death == WO_NEVER))
+    WoExtent extent = wo_timeline_get(timeline, i);
+    if (extent.birth <= last && (extent.death > first || extent.death == WO_NEVER))
       wo_vector_push(&expected, i);
   }
   g_auto(WoIndexVector) alive = {0};
@@ -102,19 +102,19 @@ static gint64 add_up_alive(const WoTimeline *timeline, WoMoment moment, guint st
 {
   gint64 sum = 0;
   for (gsize i = 0; i < timeline->extents.len; i += stride) {
-    const WoExtent *extent = &timeline->extents.data[i];
-    if (extent->birth <= moment && moment < extent->death)
-      sum += extent->size;
+    WoExtent extent = wo_timeline_get(timeline, i);
+    if (extent.birth <= moment && moment < extent.death)
+      sum += extent.size;
   }
   return sum;
 }
 
 static void check_address(const WoTimeline *timeline, WoMoment moment, guint32 index)
 {
-  const WoExtent *extent = &timeline->extents.data[index];
-  guint32 expected = extent->birth <= moment && moment < extent->death ? index : WO_NONE;
-  g_assert_cmpuint(wo_timeline_find_address(timeline, moment, extent->address + 511), ==, expected);
-  g_assert_cmpuint(wo_timeline_find_address(timeline, moment, extent->address + 512), ==, WO_NONE);
+  WoExtent extent = wo_timeline_get(timeline, index);
+  guint32 expected = extent.birth <= moment && moment < extent.death ? index : WO_NONE;
+  g_assert_cmpuint(wo_timeline_find_address(timeline, moment, extent.address + 511), ==, expected);
+  g_assert_cmpuint(wo_timeline_find_address(timeline, moment, extent.address + 512), ==, WO_NONE);
 }
 
 static void check_timeline(GRand *random, guint count)

@@ -30,11 +30,11 @@ static WoStateTotals totals_at(const WoDevice *device, WoMoment moment)
   return state->totals;
 }
 
-static const WoExtent *allocation_at(const WoDevice *device, WoMoment moment, guint64 address)
+static WoExtent allocation_at(const WoDevice *device, WoMoment moment, guint64 address)
 {
   guint32 index = wo_timeline_find_address(&device->allocations, moment, address);
   g_assert_cmpuint(index, !=, WO_NONE);
-  return &device->allocations.extents.data[index];
+  return wo_device_get_allocation(device, index);
 }
 
 static WoSnapshot *load_pickle(const char *bytes, gsize size)
@@ -102,8 +102,8 @@ static void test_blocks_never_show_the_freeing_stack(Fixture *self, gconstpointe
   wo_test_add_event(self->gpu, WO_ACTION_FREE, BASE, 400)->stack = freeing;
   wo_test_finish(self->snapshot);
 
-  g_assert_cmpuint(allocation_at(self->gpu, 1, SECOND)->stack, ==, allocating);
-  g_assert_cmpuint(allocation_at(self->gpu, 1, BASE)->stack, ==, WO_STACK_NOT_CAPTURED);
+  g_assert_cmpuint(allocation_at(self->gpu, 1, SECOND).stack, ==, allocating);
+  g_assert_cmpuint(allocation_at(self->gpu, 1, BASE).stack, ==, WO_STACK_NOT_CAPTURED);
 }
 
 static void test_skipped_completions_leak_nothing(Fixture *self, gconstpointer unused)
@@ -149,7 +149,7 @@ static void test_the_past_keeps_waste_and_pools(Fixture *self, gconstpointer unu
 
 static guint64 pool_at(const WoDevice *device, WoMoment moment)
 {
-  WoContextId context = allocation_at(device, moment, BASE)->context;
+  WoContextId context = allocation_at(device, moment, BASE).context;
   return wo_symbols_context(device->symbols, context)->pool.id[1];
 }
 
@@ -193,9 +193,9 @@ static void test_wide_integers_are_exact(void)
                                "\214\4addr\212\7\1\0\0\0\0\0\40"
                                "\214\6stream\212\11\376\377\377\377\377\377\377\377\0uaas.";
   g_autoptr(WoSnapshot) snapshot = load_pickle(pickle, sizeof pickle - 1);
-  const WoEvent *event = &wo_snapshot_default_device(snapshot)->events.data[0];
-  guint64 stream = wo_symbols_context(&snapshot->symbols, event->context)->stream;
-  g_assert_cmpuint(event->address, ==, ((guint64)1 << 53) + 1);
+  WoEvent event = wo_device_get_event(wo_snapshot_default_device(snapshot), 0);
+  guint64 stream = wo_symbols_context(&snapshot->symbols, event.context)->stream;
+  g_assert_cmpuint(event.address, ==, ((guint64)1 << 53) + 1);
   g_assert_cmpuint(stream, ==, G_MAXUINT64 - 1);
 }
 

@@ -56,7 +56,7 @@ static void point_at_chart(WoTestCanvas *canvas, const WoChart *chart, const WoP
     double y = chart->area.y + chart->area.height * (1 - 0.01 - 0.2 * i);
     WoHit hit = wo_chart_hit(chart, picture, x, y);
     if (hit.kind == WO_HIT_EXTENT) {
-      const WoExtent *extent = &picture->stacking->timeline->extents.data[hit.extent];
+      WoExtent extent = wo_timeline_get(picture->stacking->timeline, hit.extent);
       g_assert_true(wo_extent_is_alive(extent, hit.moment));
       wo_chart_draw_outline(chart, &canvas->pen, picture, hit.extent, i % 2 == 0);
     }

@@ -15,17 +15,17 @@
 static void sum_alive(const WoPicture *picture, WoMoment moment, const guint8 *members,
                       gint64 bytes[WO_N_SLOTS])
 {
-  const WoExtentVector *extents = &picture->stacking->timeline->extents;
+  const WoTimeline *extents = picture->stacking->timeline;
   const guint8 *slots = picture->kind == WO_PLOT_CACHE ? picture->coloring->of_segment
                                                        : picture->coloring->of_allocation;
   memset(bytes, 0, WO_N_SLOTS * sizeof *bytes);
-  for (gsize i = 0; i < extents->len; i++) {
-    const WoExtent *extent = &extents->data[i];
+  for (gsize i = 0; i < extents->extents.len; i++) {
+    WoExtent extent = wo_timeline_get(extents, i);
     gboolean is_left_out = (members != NULL && members[i] == 0) ||
                            !wo_stacking_includes(picture->stacking, extent) ||
                            wo_slot_set_has(picture->style.hidden, slots[i]);
     if (!is_left_out && wo_extent_is_alive(extent, moment))
-      bytes[slots[i]] += extent->size;
+      bytes[slots[i]] += extent.size;
   }
 }
 

@@ -18,7 +18,7 @@ static WoTimeline make_timeline(GRand *random, gint32 n_sizes)
     int longest = 2 << g_rand_int_range(random, 0, 16);
     if (longest < 2 * N_EXTENTS)
       extent.death = birth + (WoMoment)g_rand_int_range(random, 1, longest);
-    wo_vector_push(&timeline.extents, extent);
+    wo_timeline_append(&timeline, extent);
   }
   return timeline;
 }
@@ -40,15 +40,15 @@ static void assert_choice(const WoTimeline *timeline, const WoLargest *largest, 
   gint64 smallest_chosen = G_MAXINT64;
   gint64 largest_left = 0;
   for (guint32 i = 0; i < N_EXTENTS; i++) {
-    const WoExtent *extent = &timeline->extents.data[i];
-    gboolean is_candidate = i % stride == 0 && extent->birth <= last && extent->death > first;
+    WoExtent extent = wo_timeline_get(timeline, i);
+    gboolean is_candidate = i % stride == 0 && extent.birth <= last && extent.death > first;
     n_alive += is_candidate;
     if (is_chosen(chosen, i)) {
       g_assert_true(is_candidate);
       n_chosen++;
-      smallest_chosen = MIN(smallest_chosen, extent->size);
+      smallest_chosen = MIN(smallest_chosen, extent.size);
     } else if (is_candidate) {
-      largest_left = MAX(largest_left, extent->size);
+      largest_left = MAX(largest_left, extent.size);
     }
   }
   g_assert_cmpuint(wo_largest_count(largest, first, last), ==, n_alive);
@@ -83,7 +83,7 @@ static void test_ties_share_the_detail(void)
 {
   WoTimeline timeline = {0};
   for (WoMoment birth = 0; birth < N_EXTENTS; birth++)
-    wo_vector_push(&timeline.extents, (WoExtent){.size = 512, .birth = birth, .death = birth + 2});
+    wo_timeline_append(&timeline, (WoExtent){.size = 512, .birth = birth, .death = birth + 2});
   g_autoptr(WoLargest) largest = wo_largest_new(&timeline, NULL);
   guint64 chosen[N_EXTENTS / 64 + 1] = {0};
   wo_largest_choose(largest, 0, N_EXTENTS, 2000, chosen);

@@ -57,13 +57,13 @@ static void assert_hit_matches_replay(const WoTestReplay *replay, const WoStateS
   guint64 run_start = segment->address;
   guint64 run_end = segment->address + (guint64)segment->size;
   for (gsize i = 0; i < replay->stack.len; i++) {
-    const WoExtent *block = wo_test_allocation(replay->device, replay->stack.data[i]);
+    WoExtent block = wo_test_allocation(replay->device, replay->stack.data[i]);
     if (wo_extent_holds(block, hit->address))
       holder = replay->stack.data[i];
-    else if (block->address > hit->address)
-      run_end = MIN(run_end, block->address);
+    else if (block.address > hit->address)
+      run_end = MIN(run_end, block.address);
     else
-      run_start = MAX(run_start, block->address + (guint64)block->footprint);
+      run_start = MAX(run_start, block.address + (guint64)block.footprint);
   }
   g_assert_cmpuint(hit->allocation, ==, holder);
   if (holder == WO_NONE)
@@ -164,7 +164,7 @@ static void test_tiny_block_shows(void)
 
   guint32 tiny = wo_segment_map_hit(map, 200, y).allocation;
   g_assert_cmpuint(tiny, !=, WO_NONE);
-  g_assert_cmpint(wo_test_allocation(map->state->device, tiny)->size, ==, 512);
+  g_assert_cmpint(wo_test_allocation(map->state->device, tiny).size, ==, 512);
   g_assert_cmphex(wo_test_canvas_color(&canvas, 200, y), ==, canvas.pen.theme->hues[tiny]);
 }
 

@@ -46,12 +46,12 @@ static gboolean is_in_lane(const WoPicture *picture, guint lane, const WoExtent 
 
 static gint64 reserved_in_lane(const WoPicture *picture, guint lane, WoMoment moment)
 {
-  const WoExtentVector *segments = &wo_scene_get_device(picture->scene)->segments.extents;
+  const WoTimeline *segments = &wo_scene_get_device(picture->scene)->segments;
   gint64 reserved = 0;
-  for (gsize i = 0; i < segments->len; i++) {
-    const WoExtent *segment = &segments->data[i];
-    if (wo_extent_is_alive(segment, moment) && is_in_lane(picture, lane, segment))
-      reserved += segment->size;
+  for (gsize i = 0; i < segments->extents.len; i++) {
+    WoExtent segment = wo_timeline_get(segments, i);
+    if (wo_extent_is_alive(segment, moment) && is_in_lane(picture, lane, &segment))
+      reserved += segment.size;
   }
   return reserved;
 }
@@ -64,17 +64,17 @@ static gint64 assert_lane(const WoPicture *picture, int x, guint lane, const WoT
   gint64 summarised = 0;
   for (gsize i = 0; i < replay->stack.len; i++) {
     guint32 index = replay->stack.data[i];
-    const WoExtent *extent = wo_test_allocation(replay->device, index);
-    gboolean is_hidden = picture->style.hide_freed && extent->death != WO_NEVER;
-    if (is_hidden || !is_in_lane(picture, lane, extent))
+    WoExtent extent = wo_test_allocation(replay->device, index);
+    gboolean is_hidden = picture->style.hide_freed && extent.death != WO_NEVER;
+    if (is_hidden || !is_in_lane(picture, lane, &extent))
       continue;
     if (!has_band(picture, index)) {
-      summarised += extent->size;
+      summarised += extent.size;
       continue;
     }
-    assert_hit(picture, x, top, extent->size, WO_HIT_EXTENT, index);
+    assert_hit(picture, x, top, extent.size, WO_HIT_EXTENT, index);
     assert_traced(picture, x, index, top);
-    top += extent->size;
+    top += extent.size;
   }
   g_assert_cmpint(wo_picture_lane_column(picture, lane, x)->summarised, ==, summarised);
   for (guint part = 0; part <= picture->summary.n_parts; part++) {
@@ -138,17 +138,17 @@ static void check_peaks_and_troughs(WoTestView *view)
   }
 }
 
-static gboolean is_in_view(const WoTestView *view, const WoExtent *extent)
+static gboolean is_in_view(const WoTestView *view, WoExtent extent)
 {
-  WoMoment end = MIN(extent->death, wo_device_last_moment(view->device) + 1);
-  for (WoMoment moment = extent->birth; moment < end; moment++) {
+  WoMoment end = MIN(extent.death, wo_device_last_moment(view->device) + 1);
+  for (WoMoment moment = extent.birth; moment < end; moment++) {
     if (wo_test_moment_is_in(view->device, view->viewport.axis, moment, view->viewport.x))
       return TRUE;
   }
   return FALSE;
 }
 
-static gboolean is_sampled(const WoPicture *picture, const WoExtent *extent)
+static gboolean is_sampled(const WoPicture *picture, WoExtent extent)
 {
   for (int x = 0; x < picture->width; x++) {
     if (wo_extent_is_alive(extent, picture->columns[x].sample))
@@ -160,22 +160,22 @@ static gboolean is_sampled(const WoPicture *picture, const WoExtent *extent)
 static void check_largest_are_drawn(WoTestView *view)
 {
   g_autoptr(WoPicture) picture = wo_test_view_picture(view, WO_PLOT_TRACE);
-  const WoExtentVector *extents = &view->device->allocations.extents;
+  const WoTimeline *extents = &view->device->allocations;
   g_auto(WoIndexVector) in_view = {0};
-  for (guint32 i = 0; i < extents->len; i++) {
-    if (is_in_view(view, &extents->data[i]))
+  for (guint32 i = 0; i < extents->extents.len; i++) {
+    if (is_in_view(view, wo_timeline_get(extents, i)))
       wo_vector_push(&in_view, i);
   }
   g_assert_cmpuint(picture->n_in_view, ==, in_view.len);
   g_assert_cmpuint(picture->n_detailed, ==, MIN(in_view.len, view->style.detail));
 
   for (gsize i = 0; i < in_view.len; i++) {
-    const WoExtent *extent = &extents->data[in_view.data[i]];
+    WoExtent extent = wo_timeline_get(extents, in_view.data[i]);
     guint32 n_larger = 0;
     guint32 n_as_large = 0;
     for (gsize other = 0; other < in_view.len; other++) {
-      n_larger += extents->data[in_view.data[other]].size > extent->size;
-      n_as_large += extents->data[in_view.data[other]].size >= extent->size;
+      n_larger += wo_timeline_get(extents, in_view.data[other]).size > extent.size;
+      n_as_large += wo_timeline_get(extents, in_view.data[other]).size >= extent.size;
     }
     if (n_larger >= view->style.detail || !is_sampled(picture, extent))
       g_assert_false(has_band(picture, in_view.data[i]));
@@ -228,7 +228,7 @@ static void test_zoom_reveals(void)
   WoTestView view = {.scene = scene, .style = wo_test_style(), .width = 400, .height = 100};
   view.style.detail = 10;
   const guint32 small = 95;
-  WoMoment birth = wo_test_allocation(gpu, small)->birth;
+  WoMoment birth = wo_test_allocation(gpu, small).birth;
 
   view.viewport = wo_viewport_whole(gpu, WO_AXIS_EVENTS);
   g_autoptr(WoPicture) whole = wo_test_view_picture(&view, WO_PLOT_TRACE);

@@ -8,9 +8,9 @@
 static void tie_times(WoDevice *device, GRand *random)
 {
   gint64 now = WO_TEST_EPOCH_US;
-  for (gsize i = 0; i < device->events.len; i++) {
+  for (gsize i = 0; i < device->unpaired_events.len; i++) {
     now += g_rand_boolean(random) ? 0 : g_rand_int_range(random, 1, 4);
-    device->events.data[i].time_us = now;
+    device->unpaired_events.data[i].time_us = now;
   }
 }
 
@@ -102,7 +102,8 @@ static double start_of(const WoDevice *device, WoAxis axis, WoMoment moment)
     return -INFINITY;
   if (moment > device->events.len)
     return INFINITY;
-  return (double)(device->events.data[moment - 1].time_us - device->events.data[0].time_us);
+  return (double)(wo_device_get_event_time(device, moment - 1) -
+                  wo_device_get_event_time(device, 0));
 }
 
 gboolean wo_test_moment_is_in(const WoDevice *device, WoAxis axis, WoMoment moment, WoInterval x)
@@ -124,7 +125,7 @@ static void take_out(WoTestReplay *self, guint64 address)
 {
   guint32 *stack = self->stack.data;
   for (gsize i = 0; i < self->stack.len; i++) {
-    if (wo_test_allocation(self->device, stack[i])->address == address) {
+    if (wo_test_allocation(self->device, stack[i]).address == address) {
       self->stack.len--;
       memmove(&stack[i], &stack[i + 1], (self->stack.len - i) * sizeof *stack);
       return;
@@ -137,11 +138,11 @@ void wo_test_replay_advance(WoTestReplay *self, WoMoment moment)
 {
   g_assert_cmpuint(moment, >=, self->moment);
   for (; self->moment < moment; self->moment++) {
-    const WoEvent *event = &self->device->events.data[self->moment];
-    if (event->action == WO_ACTION_ALLOC)
+    WoEvent event = wo_device_get_event(self->device, self->moment);
+    if (event.action == WO_ACTION_ALLOC)
       wo_vector_push(&self->stack, self->n_born++);
-    else if (event->action == WO_ACTION_FREE_COMPLETED)
-      take_out(self, event->address);
+    else if (event.action == WO_ACTION_FREE_COMPLETED)
+      take_out(self, event.address);
   }
 }
 
@@ -157,7 +158,7 @@ gint64 *wo_test_replay_totals(const WoDevice *device)
   for (WoMoment moment = 0; moment <= device->events.len; moment++) {
     wo_test_replay_advance(&replay, moment);
     for (gsize i = 0; i < replay.stack.len; i++)
-      totals[moment] += wo_test_allocation(device, replay.stack.data[i])->size;
+      totals[moment] += wo_test_allocation(device, replay.stack.data[i]).size;
   }
   return totals;
 }

@@ -52,7 +52,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WoTestReplay, wo_test_replay_clear)
 /* The stack's height at each moment. */
 gint64 *wo_test_replay_totals(const WoDevice *device);
 
-static inline const WoExtent *wo_test_allocation(const WoDevice *device, guint32 index)
+static inline WoExtent wo_test_allocation(const WoDevice *device, guint32 index)
 {
-  return &device->allocations.extents.data[index];
+  return wo_device_get_allocation(device, index);
 }

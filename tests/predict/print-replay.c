@@ -17,7 +17,7 @@ int main(int argc, char **argv)
   WoSeries reserved = {0};
   WoOutcome outcome = wo_whatif_try(whatif, &conf, &reserved).outcome;
   for (guint32 event = 0; event < MIN(device->events.len, outcome.first_failure); event++) {
-    if (device->events.data[event].action == WO_ACTION_ALLOC)
+    if (wo_device_get_event(device, event).action == WO_ACTION_ALLOC)
       printf("%" G_GINT64_FORMAT "\n", wo_series_at(&reserved, event + 1));
   }
   if (!wo_outcome_fits(&outcome))

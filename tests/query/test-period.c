@@ -14,15 +14,15 @@ static gboolean is_counted(const WoExtent *block, const WoPeriodAnswer *answer, 
   case WO_MEASURE_ALLOCATED:
     return is_allocated;
   case WO_MEASURE_STILL_ALIVE:
-    return is_allocated && wo_extent_is_alive(block, period.last);
+    return is_allocated && wo_extent_is_alive(*block, period.last);
   case WO_MEASURE_FREED:
     return block->death > period.first && block->death <= period.last;
   case WO_MEASURE_AT_PEAK:
-    return wo_extent_is_alive(block, answer->peak_at);
+    return wo_extent_is_alive(*block, answer->peak_at);
   case WO_MEASURE_AT_START:
-    return wo_extent_is_alive(block, period.first);
+    return wo_extent_is_alive(*block, period.first);
   default:
-    return wo_extent_is_alive(block, period.last);
+    return wo_extent_is_alive(*block, period.last);
   }
 }
 
@@ -45,15 +45,15 @@ static void check_measure(const WoDevice *device, const WoPeriodIndex *index, co
   WoAmount total = {0};
   g_auto(WoIndexVector) blocks = {0};
   for (guint32 i = 0; i < device->allocations.extents.len; i++) {
-    const WoExtent *block = &device->allocations.extents.data[i];
-    if ((mask != NULL && !mask[i]) || !is_counted(block, answer, measure))
+    WoExtent block = wo_device_get_allocation(device, i);
+    if ((mask != NULL && !mask[i]) || !is_counted(&block, answer, measure))
       continue;
     wo_vector_push(&blocks, i);
-    total.bytes += block->size;
+    total.bytes += block.size;
     total.count++;
     for (guint32 group = wo_period_index_find_group(index, i); group != WO_NONE;
          group = groups->groups.data[group].parent) {
-      expected[group].bytes += block->size;
+      expected[group].bytes += block.size;
       expected[group].count++;
     }
   }

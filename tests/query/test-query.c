@@ -4,18 +4,18 @@
 
 #define N_SEEDS 12
 
-static gboolean is_in_range(const WoExtent *extent, const WoQuery *query)
+static gboolean is_in_range(WoExtent extent, const WoQuery *query)
 {
-  return extent->birth <= query->last && extent->death > query->first;
+  return extent.birth <= query->last && extent.death > query->first;
 }
 
 /* Without the keys' own numbering. */
 static gboolean have_same_value(const WoFacts *facts, WoAttributeId attribute, guint32 a, guint32 b)
 {
   const WoDevice *device = facts->sites->device;
-  const WoExtent *extents = device->allocations.extents.data;
-  const WoContext *one = wo_symbols_context(device->symbols, extents[a].context);
-  const WoContext *other = wo_symbols_context(device->symbols, extents[b].context);
+  const WoTimeline *extents = &device->allocations;
+  const WoContext *one = wo_symbols_context(device->symbols, wo_timeline_get(extents, a).context);
+  const WoContext *other = wo_symbols_context(device->symbols, wo_timeline_get(extents, b).context);
   const WoAttribute *row = &wo_attributes[attribute];
   switch (row->values) {
   case WO_VALUES_ARE_SITES:
@@ -53,15 +53,16 @@ static gboolean belongs_to(const WoFacts *facts, const WoGroups *result, guint32
 static void check_group(const WoFacts *facts, const WoQuery *query, const WoGroups *result,
                         guint32 position)
 {
-  const WoExtentVector *extents = &facts->sites->device->allocations.extents;
+  const WoTimeline *extents = &facts->sites->device->allocations;
   const WoGroup *group = &result->groups.data[position];
   WoGroup expected = {0};
-  for (guint32 i = 0; i < extents->len; i++) {
-    if (!is_in_range(&extents->data[i], query) || !belongs_to(facts, result, position, i))
+  for (guint32 i = 0; i < extents->extents.len; i++) {
+    if (!is_in_range(wo_timeline_get(extents, i), query) || !belongs_to(facts, result, position, i))
       continue;
-    expected.bytes += extents->data[i].size;
+    expected.bytes += wo_timeline_get(extents, i).size;
     expected.count++;
-    g_assert_cmpint(extents->data[i].size, <=, extents->data[group->example].size);
+    g_assert_cmpint(wo_timeline_get(extents, i).size, <=,
+                    wo_timeline_get(extents, group->example).size);
   }
   g_assert_cmpint(group->bytes, ==, expected.bytes);
   g_assert_cmpuint(group->count, ==, expected.count);
@@ -76,10 +77,10 @@ static void check_group(const WoFacts *facts, const WoQuery *query, const WoGrou
 
 static void check_query(const WoFacts *facts, const WoQuery *query)
 {
-  const WoExtentVector *extents = &facts->sites->device->allocations.extents;
+  const WoTimeline *extents = &facts->sites->device->allocations;
   gint64 total = 0;
-  for (gsize i = 0; i < extents->len; i++)
-    total += is_in_range(&extents->data[i], query) ? extents->data[i].size : 0;
+  for (gsize i = 0; i < extents->extents.len; i++)
+    total += is_in_range(wo_timeline_get(extents, i), query) ? wo_timeline_get(extents, i).size : 0;
 
   g_autoptr(WoGroups) result = wo_query_run(facts, query);
   gint64 in_leaves = 0;

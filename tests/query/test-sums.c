@@ -30,7 +30,7 @@ static void check_flame_node(const WoFlame *flame, guint32 index, const WoDevice
   wo_flame_list_allocations(flame, index, &allocations);
   gint64 sum = 0;
   for (gsize i = 0; i < allocations.len; i++)
-    sum += device->allocations.extents.data[allocations.data[i]].size;
+    sum += wo_device_get_allocation(device, allocations.data[i]).size;
   g_assert_cmpint(sum, ==, node.bytes);
   g_assert_cmpint(node.kind, !=, WO_FRAME_PLUMBING);
   if (node.bytes > 0)

@@ -69,10 +69,10 @@ static void test_memo_entry_overwritten(void)
                                "eas.";
   g_autoptr(GBytes) bytes = g_bytes_new_static(pickle, sizeof pickle - 1);
   g_autoptr(WoSnapshot) snapshot = load(bytes, 0, NULL);
-  const WoEventVector *events = &snapshot->devices.data[0]->events;
-  g_assert_cmpuint(events->len, ==, 2);
-  for (gsize i = 0; i < events->len; i++) {
-    WoStack stack = wo_symbols_stack(&snapshot->symbols, events->data[i].stack);
+  const WoDevice *device = snapshot->devices.data[0];
+  g_assert_cmpuint(device->events.len, ==, 2);
+  for (gsize i = 0; i < device->events.len; i++) {
+    WoStack stack = wo_symbols_stack(&snapshot->symbols, wo_device_get_event(device, i).stack);
     g_assert_cmpint(wo_symbols_frame(&snapshot->symbols, stack.frames[0])->line, ==, i + 1);
   }
 }

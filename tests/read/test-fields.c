@@ -14,13 +14,15 @@ static WoSnapshot *load(void)
 
 static const WoContext *context_of(const WoDevice *device, gsize event)
 {
-  return wo_symbols_context(device->symbols, device->events.data[event].context);
+  return wo_symbols_context(device->symbols, wo_device_get_event(device, event).context);
 }
 
 static void test_events(void)
 {
   g_autoptr(WoSnapshot) snapshot = load();
-  const WoEvent *events = snapshot->devices.data[0]->events.data;
+  WoEvent events[5];
+  for (gsize i = 0; i < G_N_ELEMENTS(events); i++)
+    events[i] = wo_device_get_event(snapshot->devices.data[0], i);
   g_assert_cmpuint(events[0].stack, ==, WO_STACK_EMPTY);
   g_assert_cmpuint(events[1].address, ==, BASE);
   g_assert_cmpint(events[1].size, ==, 400);
@@ -56,7 +58,8 @@ static void test_frames(void)
 {
   g_autoptr(WoSnapshot) snapshot = load();
   const WoSymbols *symbols = &snapshot->symbols;
-  WoStack stack = wo_symbols_stack(symbols, snapshot->devices.data[0]->events.data[1].stack);
+  WoStack stack =
+      wo_symbols_stack(symbols, wo_device_get_event(snapshot->devices.data[0], 1).stack);
   g_assert_cmpuint(stack.depth, ==, 3);
 
   const WoFrame *inner = wo_symbols_frame(symbols, stack.frames[0]);
@@ -78,7 +81,7 @@ static void test_blocks(void)
   const WoDevice *gpu = snapshot->devices.data[0];
   const WoBlock *blocks = gpu->final_blocks.data;
   g_assert_true(gpu->final_segments.data[0].is_small);
-  g_assert_cmpuint(blocks[0].stack, ==, gpu->events.data[1].stack);
+  g_assert_cmpuint(blocks[0].stack, ==, wo_device_get_event(gpu, 1).stack);
   g_assert_cmpint(blocks[1].requested, ==, 0);
 
   const WoBlock *legacy = &blocks[2];

@@ -128,12 +128,13 @@ static WoTruncation load_while_meddling(void (*meddle)(const char *path))
   g_assert_null(meddler.meddle);
   g_assert_no_errno(g_unlink(path));
 
-  const WoEventVector *events = &snapshot->devices.data[0]->events;
-  const WoEventVector *expected = &whole->devices.data[0]->events;
-  g_assert_cmpuint(events->len, >, 0);
-  g_assert_true((events->len == expected->len) == (snapshot->truncation == WO_TRUNCATED_NOWHERE));
-  for (gsize i = 0; i < events->len; i++)
-    g_assert_cmpint(events->data[i].time_us, ==, expected->data[i].time_us);
+  const WoDevice *device = snapshot->devices.data[0];
+  const WoDevice *expected = whole->devices.data[0];
+  gboolean is_whole = device->events.len == expected->events.len;
+  g_assert_cmpuint(device->events.len, >, 0);
+  g_assert_true(is_whole == (snapshot->truncation == WO_TRUNCATED_NOWHERE));
+  for (gsize i = 0; i < device->events.len; i++)
+    g_assert_cmpint(wo_device_get_event_time(device, i), ==, wo_device_get_event_time(expected, i));
   return snapshot->truncation;
 }
 

@@ -19,14 +19,14 @@ static void assert_events_are_the_first(const WoDevice *part, const WoDevice *wh
 {
   g_assert_cmpuint(part->events.len, <=, whole->events.len);
   for (gsize i = 0; i < part->events.len; i++) {
-    const WoEvent *event = &part->events.data[i];
-    const WoEvent *expected = &whole->events.data[i];
-    g_assert_cmpuint(event->action, ==, expected->action);
-    g_assert_cmpuint(event->address, ==, expected->address);
-    g_assert_cmpint(event->size, ==, expected->size);
-    g_assert_cmpint(event->time_us, ==, expected->time_us);
-    g_assert_cmpuint(wo_symbols_stack(part->symbols, event->stack).depth, ==,
-                     wo_symbols_stack(whole->symbols, expected->stack).depth);
+    WoEvent event = wo_device_get_event(part, i);
+    WoEvent expected = wo_device_get_event(whole, i);
+    g_assert_cmpuint(event.action, ==, expected.action);
+    g_assert_cmpuint(event.address, ==, expected.address);
+    g_assert_cmpint(event.size, ==, expected.size);
+    g_assert_cmpint(event.time_us, ==, expected.time_us);
+    g_assert_cmpuint(wo_symbols_stack(part->symbols, event.stack).depth, ==,
+                     wo_symbols_stack(whole->symbols, expected.stack).depth);
   }
 }
 

@@ -62,11 +62,11 @@ static void describe_device(Describer *self, const WoDevice *device)
 {
   g_string_append_printf(self->text, "%s\n", wo_device_label(device).text);
   for (gsize i = 0; i < device->events.len; i++) {
-    const WoEvent *event = &device->events.data[i];
+    WoEvent event = wo_device_get_event(device, i);
     g_string_append_printf(self->text, "%s %" PRIx64 " size %" PRId64 " at %" PRId64,
-                           wo_event_action_name(event, self->symbols), event->address, event->size,
-                           event->time_us);
-    end_line(self, event->stack, event->context);
+                           wo_event_action_name(&event, self->symbols), event.address, event.size,
+                           event.time_us);
+    end_line(self, event.stack, event.context);
   }
   for (gsize i = 0; i < device->final_segments.len; i++)
     describe_segment(self, device, &device->final_segments.data[i]);

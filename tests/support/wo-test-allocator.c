@@ -143,7 +143,7 @@ static WoMoment record(WoTestAllocator *self, WoAction action, const WoExtent *a
   WoEvent *event = wo_test_add_event(self->device, action, allocation->address, allocation->size);
   event->stack = allocation->stack;
   event->context = allocation->context;
-  return (WoMoment)self->device->events.len;
+  return (WoMoment)self->device->unpaired_events.len;
 }
 
 guint32 wo_test_allocator_allocate(WoTestAllocator *self, gint64 size, WoStackId stack,

@@ -35,10 +35,10 @@ WoEvent *wo_test_add_event(WoDevice *device, WoAction action, guint64 address, g
       .action = action,
       .address = address,
       .size = size,
-      .time_us = WO_TEST_EPOCH_US + (gint64)device->events.len * EVENT_INTERVAL_US,
+      .time_us = WO_TEST_EPOCH_US + (gint64)device->unpaired_events.len * EVENT_INTERVAL_US,
   };
-  wo_vector_push(&device->events, event);
-  return wo_vector_last(&device->events);
+  wo_vector_push(&device->unpaired_events, event);
+  return wo_vector_last(&device->unpaired_events);
 }
 
 void wo_test_add_free(WoDevice *device, guint64 address, gint64 size)

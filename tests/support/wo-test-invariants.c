@@ -15,16 +15,16 @@ static void check_extents(const WoDevice *device, const WoTimeline *timeline)
 {
   WoMoment last_birth = 0;
   for (gsize i = 0; i < timeline->extents.len; i++) {
-    const WoExtent *extent = &timeline->extents.data[i];
-    g_assert_cmpuint(extent->birth, >=, last_birth);
-    g_assert_cmpuint(extent->birth, <=, extent->release);
-    g_assert_cmpuint(extent->birth, <, extent->death);
-    g_assert_cmpuint(extent->release, <=, extent->death);
-    g_assert_cmpint(extent->size, >=, 0);
-    g_assert_cmpint(extent->footprint, >=, extent->size);
-    g_assert_cmpuint(extent->stack, <, wo_interner_count(&device->symbols->stacks));
-    g_assert_cmpuint(extent->context, <, wo_interner_count(&device->symbols->contexts));
-    last_birth = extent->birth;
+    WoExtent extent = wo_timeline_get(timeline, i);
+    g_assert_cmpuint(extent.birth, >=, last_birth);
+    g_assert_cmpuint(extent.birth, <=, extent.release);
+    g_assert_cmpuint(extent.birth, <, extent.death);
+    g_assert_cmpuint(extent.release, <=, extent.death);
+    g_assert_cmpint(extent.size, >=, 0);
+    g_assert_cmpint(extent.footprint, >=, extent.size);
+    g_assert_cmpuint(extent.stack, <, wo_interner_count(&device->symbols->stacks));
+    g_assert_cmpuint(extent.context, <, wo_interner_count(&device->symbols->contexts));
+    last_birth = extent.birth;
   }
   check_series(&timeline->total);
 }
@@ -33,8 +33,8 @@ static void check_total(const WoTimeline *timeline, WoMoment moment)
 {
   gint64 sum = 0;
   for (gsize i = 0; i < timeline->extents.len; i++) {
-    if (wo_extent_is_alive(&timeline->extents.data[i], moment))
-      sum += timeline->extents.data[i].size;
+    if (wo_extent_is_alive(wo_timeline_get(timeline, i), moment))
+      sum += wo_timeline_get(timeline, i).size;
   }
   g_assert_cmpint(wo_series_at(&timeline->total, moment), ==, sum);
 }
@@ -59,7 +59,8 @@ static void check_state(const WoDevice *device, WoMoment moment)
 static void check_times(const WoDevice *device)
 {
   for (gsize i = 1; i < device->events.len; i++)
-    g_assert_cmpint(device->events.data[i - 1].time_us, <=, device->events.data[i].time_us);
+    g_assert_cmpint(wo_device_get_event_time(device, i - 1), <=,
+                    wo_device_get_event_time(device, i));
   for (gsize i = 0; i < device->ranges.len; i++) {
     const WoRange *range = &device->ranges.data[i];
     g_assert_cmpuint(range->start, <=, range->end);

@@ -83,8 +83,8 @@ static void run_step(Job *self, guint step)
 
 static void omit_event_pools(WoSnapshot *snapshot, WoDevice *device)
 {
-  for (gsize i = 0; i < device->events.len; i++) {
-    WoEvent *event = &device->events.data[i];
+  for (gsize i = 0; i < device->unpaired_events.len; i++) {
+    WoEvent *event = &device->unpaired_events.data[i];
     WoContext context = {.stream = wo_symbols_context(device->symbols, event->context)->stream};
     event->context = wo_symbols_add_context(&snapshot->symbols, &context);
   }
@@ -106,7 +106,7 @@ static void tell_truth(const WoTestAllocator *allocator, WoMoment n_lost, WoTest
       wo_vector_push(&truth->allocations, allocation);
   }
 
-  const WoEventVector *events = &allocator->device->events;
+  const WoEventVector *events = &allocator->device->unpaired_events;
   gint64 reserved = 0;
   for (gsize i = 0; i < events->len; i++) {
     if (i >= n_lost)
@@ -151,13 +151,13 @@ WoSnapshot *wo_test_random_snapshot(const WoTestRecipe *recipe, WoTestTruth *tru
     run_step(&job, step);
   wo_test_allocator_dump(&job.allocator);
 
-  WoMoment n_lost = (WoMoment)(recipe->cut * (double)device->events.len);
+  WoMoment n_lost = (WoMoment)(recipe->cut * (double)device->unpaired_events.len);
   if (truth != NULL)
     tell_truth(&job.allocator, n_lost, truth);
-  device->events.len -= n_lost;
+  device->unpaired_events.len -= n_lost;
   if (n_lost > 0)
-    memmove(device->events.data, device->events.data + n_lost,
-            device->events.len * sizeof(WoEvent));
+    memmove(device->unpaired_events.data, device->unpaired_events.data + n_lost,
+            device->unpaired_events.len * sizeof(WoEvent));
   if (recipe->omit_event_pools)
     omit_event_pools(snapshot, device);
 

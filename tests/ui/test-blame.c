@@ -138,10 +138,10 @@ static void test_selected_block_is_revealed(Fixture *fixture, gconstpointer data
 {
   open_blame(fixture, "holders.whyoom");
   const WoViewState *state = wo_test_state(fixture);
-  const WoExtent *extents = state->device->allocations.extents.data;
+  const WoTimeline *extents = &state->device->allocations;
   guint32 block = 0;
-  while (extents[block].birth <= moments_of_step(fixture, 17).first ||
-         extents[block].death != WO_NEVER)
+  while (wo_timeline_get(extents, block).birth <= moments_of_step(fixture, 17).first ||
+         wo_timeline_get(extents, block).death != WO_NEVER)
     block++;
   wo_session_select_allocation(wo_test_session(fixture), block);
   WAIT_UNTIL(table_has(WO_TYPE_BLOCK_TABLE, "|Linear|17|Never freed|"));

@@ -72,7 +72,7 @@ static gint64 sum_highlighted(const WoViewState *state)
   const guint8 *mask = g_bytes_get_data(state->style.highlight, NULL);
   gint64 bytes = 0;
   for (gsize i = 0; i < state->device->allocations.extents.len; i++)
-    bytes += mask[i] ? state->device->allocations.extents.data[i].size : 0;
+    bytes += mask[i] ? wo_device_get_allocation(state->device, i).size : 0;
   return bytes;
 }
 

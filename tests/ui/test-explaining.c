@@ -14,8 +14,8 @@ static gint64 highlighted_bytes_at(const WoViewState *state, WoMoment moment)
   const guint8 *mask = g_bytes_get_data(state->style.highlight, NULL);
   gint64 bytes = 0;
   for (gsize i = 0; i < state->device->allocations.extents.len; i++) {
-    const WoExtent *allocation = &state->device->allocations.extents.data[i];
-    bytes += mask[i] && wo_extent_is_alive(allocation, moment) ? allocation->size : 0;
+    WoExtent allocation = wo_device_get_allocation(state->device, i);
+    bytes += mask[i] && wo_extent_is_alive(allocation, moment) ? allocation.size : 0;
   }
   return bytes;
 }

@@ -24,8 +24,8 @@ static double visible_length(Fixture *fixture)
 static guint32 allocation_at(const WoDevice *device, WoMoment moment, double bytes)
 {
   for (guint32 i = 0; i < device->allocations.extents.len; i++) {
-    const WoExtent *allocation = &device->allocations.extents.data[i];
-    bytes -= wo_extent_is_alive(allocation, moment) ? (double)allocation->size : 0;
+    WoExtent allocation = wo_device_get_allocation(device, i);
+    bytes -= wo_extent_is_alive(allocation, moment) ? (double)allocation.size : 0;
     if (bytes < 0)
       return i;
   }
@@ -35,21 +35,22 @@ static guint32 allocation_at(const WoDevice *device, WoMoment moment, double byt
 /* The largest allocation with a stack at the peak, where it is drawn then. */
 static WoPoint find_largest_at_peak(const WoChart *chart, guint32 *largest)
 {
-  const WoExtentVector *allocations = &chart->device->allocations.extents;
+  const WoTimeline *allocations = &chart->device->allocations;
   WoMoment peak = wo_device_peak_moment(chart->device);
   gint64 below = 0;
   double middle = 0;
   *largest = WO_NONE;
-  for (guint32 i = 0; i < allocations->len; i++) {
-    const WoExtent *allocation = &allocations->data[i];
+  for (guint32 i = 0; i < allocations->extents.len; i++) {
+    WoExtent allocation = wo_timeline_get(allocations, i);
     if (!wo_extent_is_alive(allocation, peak))
       continue;
-    gboolean is_larger = *largest == WO_NONE || allocation->size > allocations->data[*largest].size;
-    if (is_larger && allocation->stack > WO_STACK_EMPTY) {
+    gboolean is_larger =
+        *largest == WO_NONE || allocation.size > wo_timeline_get(allocations, *largest).size;
+    if (is_larger && allocation.stack > WO_STACK_EMPTY) {
       *largest = i;
-      middle = (double)below + (double)allocation->size / 2;
+      middle = (double)below + (double)allocation.size / 2;
     }
-    below += allocation->size;
+    below += allocation.size;
   }
   return (WoPoint){wo_chart_x_of_moment(chart, peak), wo_chart_y_of(chart, middle)};
 }
@@ -134,7 +135,7 @@ static void test_hover_and_click(Fixture *fixture, gconstpointer data)
   g_assert_cmpuint(state->selection.allocation, ==,
                    allocation_at(state->device, state->cursor, wo_chart_bytes_at(&chart, point.y)));
   WAIT_UNTIL(wo_test_find_text(
-      wo_format_address(state->device->allocations.extents.data[largest].address).text));
+      wo_format_address(wo_device_get_allocation(state->device, largest).address).text));
   g_assert_nonnull(wo_test_find_text("/home/user/project/model.py:31"));
   g_assert_nonnull(wo_test_find_text("Lifetime"));
 
@@ -173,11 +174,11 @@ static void test_keyboard(Fixture *fixture, gconstpointer data)
 
   guint32 top = state->selection.allocation;
   wo_test_input(fixture, "key Page_Down f");
-  const WoExtent *below = &state->device->allocations.extents.data[state->selection.allocation];
+  WoExtent below = wo_device_get_allocation(state->device, state->selection.allocation);
   g_assert_cmpuint(state->selection.allocation, <, top);
-  g_assert_cmpfloat(state->viewport.x.start, <=, below->birth);
-  g_assert_cmpfloat(state->viewport.x.end, >=, below->death);
-  g_assert_cmpfloat(visible_length(fixture), <, 2.0 * (below->death - below->birth) + 8);
+  g_assert_cmpfloat(state->viewport.x.start, <=, below.birth);
+  g_assert_cmpfloat(state->viewport.x.end, >=, below.death);
+  g_assert_cmpfloat(visible_length(fixture), <, 2.0 * (below.death - below.birth) + 8);
 
   wo_test_input(fixture, "key o");
   g_assert_cmpuint(state->cursor, ==, 12873);
@@ -219,7 +220,7 @@ static void test_segments_stepping(Fixture *fixture, gconstpointer data)
 {
   wo_test_open(fixture, "oom_fragmentation.pickle");
   WoSegmentsView *view = show_segments(fixture);
-  g_assert_cmpint(wo_segments_view_get_map(view)->oom->size, ==, 512 * WO_MIB);
+  g_assert_cmpint(wo_segments_view_get_map(view)->oom.size, ==, 512 * WO_MIB);
   g_assert_cmpint(wo_segments_view_get_map(view)->state->totals.largest_free, ==, 120 * WO_MIB);
   g_assert_cmpuint(selected_row(), ==, 104);
 
@@ -261,13 +262,12 @@ static void test_one_selection(Fixture *fixture, gconstpointer data)
 {
   wo_test_open(fixture, "train_python.pickle");
   const WoViewState *state = wo_test_state(fixture);
-  const WoExtent *clicked =
-      &state->device->allocations.extents.data[click_largest_at_peak(fixture)];
+  WoExtent clicked = wo_device_get_allocation(state->device, click_largest_at_peak(fixture));
   wo_test_input(fixture, "key plus alt+4");
   g_assert_cmpint(wo_chart_view_get_picture(wo_test_chart(fixture))->kind, ==, WO_PLOT_CACHE);
   g_assert_cmpfloat(wo_interval_length(chart_of(fixture).viewport.x), ==, 6510 / 2.0);
   guint32 segment = wo_session_selected_segment(wo_test_session(fixture));
-  g_assert_true(wo_extent_holds(&state->device->segments.extents.data[segment], clicked->address));
+  g_assert_true(wo_extent_holds(wo_device_get_segment(state->device, segment), clicked.address));
 
   WoSegmentsView *view = show_segments(fixture);
   const WoSegmentMap *map = wo_segments_view_get_map(view);
@@ -310,7 +310,7 @@ static void test_search(Fixture *fixture, gconstpointer data)
   wo_test_input(fixture, "key Return Return");
   g_assert_true(g_str_has_prefix(gtk_label_get_text(wo_test_find_named("search-status")), "2 of "));
   g_assert_true(wo_extent_is_alive(
-      &state->device->allocations.extents.data[state->selection.allocation], state->cursor));
+      wo_device_get_allocation(state->device, state->selection.allocation), state->cursor));
   g_assert_cmpuint(wo_chart_view_get_picture(wo_test_chart(fixture))->bands.len, >, 0);
   WAIT_UNTIL(wo_test_find_text("/train.py:43"));
 

@@ -114,9 +114,9 @@ static guint64 find_place(const WoIndexVector *kept, WoMoment moment)
 /* Sorted by this, the bundles that a loop repeats follow each other. */
 static guint64 find_key(const WoReportDevice *self, guint32 allocation)
 {
-  const WoExtent *extent = &self->device->allocations.extents.data[allocation];
-  guint64 birth = find_place(&self->kept, extent->birth);
-  guint64 span = extent->death != WO_NEVER ? find_place(&self->kept, extent->death) - birth + 1 : 0;
+  WoExtent extent = wo_device_get_allocation(self->device, allocation);
+  guint64 birth = find_place(&self->kept, extent.birth);
+  guint64 span = extent.death != WO_NEVER ? find_place(&self->kept, extent.death) - birth + 1 : 0;
   guint64 leaf = self->leaf_of_allocation[allocation];
   return (leaf << PLACE_BITS | span) << PLACE_BITS | birth;
 }
@@ -124,23 +124,23 @@ static guint64 find_key(const WoReportDevice *self, guint32 allocation)
 /* Returns the share of the allocations that went in before there were more than `limit` bundles. */
 static double fill_bundles(const WoReportDevice *self, gsize limit, Bundles *bundles)
 {
-  const WoExtentVector *extents = &self->device->allocations.extents;
+  const WoTimeline *extents = &self->device->allocations;
   g_auto(WoAddressTable) rows = {0};
   bundles->keys.len = 0;
   bundles->amounts.len = 0;
-  for (guint32 i = 0; i < extents->len; i++) {
+  for (guint32 i = 0; i < extents->extents.len; i++) {
     guint64 key = find_key(self, i);
     guint32 row = wo_address_table_get(&rows, key);
     if (row == WO_NONE) {
       if (bundles->keys.len == limit)
-        return (double)i / (double)extents->len;
+        return (double)i / (double)extents->extents.len;
       row = (guint32)bundles->keys.len;
       wo_address_table_put(&rows, key, row);
       wo_vector_push(&bundles->keys, (WoSortItem){key, row});
       wo_vector_push(&bundles->amounts, (Amount){0});
     }
     g_assert(bundles->amounts.data != NULL);
-    bundles->amounts.data[row].bytes += extents->data[i].size;
+    bundles->amounts.data[row].bytes += wo_timeline_get(extents, i).size;
     bundles->amounts.data[row].count++;
   }
   return 1;

@@ -101,14 +101,14 @@ static void add_timeline(WoReportDevice *self, WoStackingKind kind, WoIndexVecto
   g_autoptr(WoPackedTable) table = wo_packed_table_new(EXTENT_COLUMNS);
   for (guint32 i = 0; i < stacking->timeline->extents.len; i++) {
     if (is_chosen(chosen, i)) {
-      const WoExtent *extent = &stacking->timeline->extents.data[i];
+      WoExtent extent = wo_timeline_get(stacking->timeline, i);
       WoSubject subject =
           is_segments ? wo_facts_of_segment(facts, i) : wo_facts_of_allocation(facts, i);
-      subject.context = extent->context;
+      subject.context = extent.context;
       if (i == selected)
         wo_json_add_int(self->builder, is_segments ? "selectedSegment" : "selectedAllocation",
                         (gint64)listed->len);
-      add_extent(self, table, extent, &subject, is_segments ? 0 : self->leaf_of_allocation[i]);
+      add_extent(self, table, &extent, &subject, is_segments ? 0 : self->leaf_of_allocation[i]);
       wo_vector_push(listed, i);
     }
   }

@@ -152,16 +152,16 @@ static guint32 find_leaf(const Sorter *self, WoInterner *leaves, guint32 allocat
 
 static void sort_into_leaves(Sorter *self)
 {
-  const WoExtentVector *extents = &self->report->device->allocations.extents;
+  const WoTimeline *extents = &self->report->device->allocations;
   g_auto(WoInterner) leaves = {0};
-  self->report->leaf_of_allocation = wo_new_large(guint32, extents->len);
-  for (guint32 i = 0; i < extents->len; i++) {
+  self->report->leaf_of_allocation = wo_new_large(guint32, extents->extents.len);
+  for (guint32 i = 0; i < extents->extents.len; i++) {
     guint32 leaf = find_leaf(self, &leaves, i);
     self->report->leaf_of_allocation[i] = leaf;
     if (leaf == self->examples.len)
       wo_vector_push(&self->examples, i);
     g_assert(self->examples.data != NULL);
-    if (extents->data[i].size > extents->data[self->examples.data[leaf]].size)
+    if (wo_timeline_get(extents, i).size > wo_timeline_get(extents, self->examples.data[leaf]).size)
       self->examples.data[leaf] = i;
   }
 }
@@ -201,7 +201,7 @@ static void add_tables(const Sorter *self)
   for (gsize leaf = 0; leaf < self->examples.len; leaf++) {
     guint32 example = self->examples.data[leaf];
     WoStackId stack = find_named_key(sites, example) != WO_NONE
-                          ? report->device->allocations.extents.data[example].stack
+                          ? wo_device_get_allocation(report->device, example).stack
                           : WO_STACK_EMPTY;
     wo_packed_table_add_row(
         table, (gint64[]){self->marks[example], wo_report_symbols_stack(report->symbols, stack)});

@@ -44,17 +44,17 @@ static void add_runs(Mapper *self, const WoStateSegment *segment)
   const WoState *state = self->map->state;
   Run run = {0};
   for (gsize i = segment->first_block; i < segment->first_block + segment->n_blocks; i++) {
-    const WoExtent *block = wo_state_block(state, i);
-    gint64 start = (gint64)(block->address - segment->address);
-    guint32 row = block->footprint >= self->least_size
+    WoExtent block = wo_state_block(state, i);
+    gint64 start = (gint64)(block.address - segment->address);
+    guint32 row = block.footprint >= self->least_size
                       ? self->report->row_of_allocation[state->blocks.data[i]]
                       : WO_NONE;
     if (row != WO_NONE || run.row != WO_NONE || start - run.end > self->least_size)
       end_run(self, &run);
     if (run.n_blocks == 0)
       run = (Run){.start = start, .row = row};
-    run.end = CLAMP(start + block->footprint, run.end, segment->size);
-    run.used += block->footprint;
+    run.end = CLAMP(start + block.footprint, run.end, segment->size);
+    run.used += block.footprint;
     run.n_blocks++;
   }
   end_run(self, &run);
@@ -103,7 +103,7 @@ static void add_groups(Mapper *self, gsize budget)
 {
   const WoSegmentMap *map = self->map;
   gsize n_segments = map->state->segments.len;
-  gsize first = map->oom != NULL;
+  gsize first = map->has_oom;
   wo_json_begin_array(self->report->builder, "groups");
   for (gsize i = first; i < MIN(map->groups.len, first + budget); i++) {
     const WoMapGroup *group = &map->groups.data[i];
@@ -131,9 +131,9 @@ static void add_request(JsonBuilder *builder, const WoSegmentMap *map)
 {
   wo_json_begin_object(builder, "request");
   wo_report_add_text(builder, "title", _("Failed request for %s"),
-                     wo_format_bytes(map->oom->size).text);
+                     wo_format_bytes(map->oom.size).text);
   wo_report_add_text(builder, "figures", _("the device had %s free"),
-                     wo_format_bytes((gint64)map->oom->address).text);
+                     wo_format_bytes((gint64)map->oom.address).text);
   wo_json_add_int(builder, "size", map->items.data[0].size);
   json_builder_end_object(builder);
 }
@@ -172,7 +172,7 @@ void wo_report_add_map(WoReportDevice *self, const WoReportMoment *at)
 
   wo_json_begin_object(self->builder, "map");
   add_legend(self->builder, &map->state->totals);
-  if (map->oom != NULL)
+  if (map->has_oom)
     add_request(self->builder, map);
   add_groups(&mapper, budget);
   add_omissions(&mapper, at);

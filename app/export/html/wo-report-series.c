@@ -17,25 +17,46 @@ static void keep(Moments *moments, WoMoment moment)
   wo_vector_push(moments, (WoSortItem){moment});
 }
 
+typedef struct {
+  Moments *kept;
+  gsize run;
+  gsize n_seen; /* of the current run */
+  WoExtremes extremes;
+  WoMoment low_at;
+} Thinning;
+
+static void end_run(Thinning *self)
+{
+  keep(self->kept, self->low_at);
+  if (self->extremes.high_at != self->low_at)
+    keep(self->kept, self->extremes.high_at);
+  self->n_seen = 0;
+}
+
+static void take_step(WoMoment moment, gint64 value, gpointer data)
+{
+  Thinning *self = data;
+  if (self->n_seen == 0 || value < self->extremes.low) {
+    self->extremes.low = value;
+    self->low_at = moment;
+  }
+  if (self->n_seen == 0 || value > self->extremes.high) {
+    self->extremes.high = value;
+    self->extremes.high_at = moment;
+  }
+  if (++self->n_seen == self->run)
+    end_run(self);
+}
+
 /* Keeps about `limit` points: the lowest and the highest of each run, so no peak or trough is lost.
  * Returns the length of a run, or 1 where every point is kept. */
 static gsize thin_out(const WoSeries *series, gsize limit, Moments *moments)
 {
-  const gint64 *values = series->values.data;
-  gsize length = series->values.len;
-  gsize run = length <= limit ? 1 : 2 * length / limit + 1;
-  for (gsize start = 0; start < length; start += run) {
-    gsize lowest = start;
-    gsize highest = start;
-    for (gsize i = start + 1; i < MIN(start + run, length); i++) {
-      lowest = values[i] < values[lowest] ? i : lowest;
-      highest = values[i] > values[highest] ? i : highest;
-    }
-    keep(moments, series->moments.data[lowest]);
-    if (highest != lowest)
-      keep(moments, series->moments.data[highest]);
-  }
-  return run;
+  Thinning thinning = {moments, series->n_steps <= limit ? 1 : 2 * series->n_steps / limit + 1};
+  wo_series_foreach_step(series, take_step, &thinning);
+  if (thinning.n_seen > 0)
+    end_run(&thinning);
+  return thinning.run;
 }
 
 /* Each row has the exact values of both series at its moment. Returns as thin_out() for `total`. */
@@ -72,12 +93,12 @@ static void add_ooms(WoReportDevice *self)
   g_autoptr(WoPackedTable) table = wo_packed_table_new("moment label size trace cache");
   for (gsize i = 0; i < device->ooms.len; i += stride) {
     guint32 event = device->ooms.data[i];
-    const WoEvent *oom = &device->events.data[event];
+    WoEvent oom = wo_device_get_event(device, event);
     g_autofree char *label = wo_describe_oom(oom);
     const gint64 values[] = {
         event + 1,
         wo_report_symbols_text(self->symbols, label),
-        oom->size,
+        oom.size,
         wo_series_at(&device->allocations.total, event + 1),
         wo_series_at(&device->segments.total, event + 1),
     };

@@ -15,19 +15,20 @@ typedef struct {
 /* The segment that holds the address at that moment, or WO_NONE. Moments must not decrease. */
 static guint32 find_segment(Tracer *self, guint64 address, WoMoment moment)
 {
-  const WoExtentVector *segments = &self->device->segments.extents;
-  for (; self->n_segments_seen < segments->len; self->n_segments_seen++) {
-    const WoExtent *segment = &segments->data[self->n_segments_seen];
-    if (segment->birth > moment)
+  const WoTimeline *segments = &self->device->segments;
+  for (; self->n_segments_seen < segments->extents.len; self->n_segments_seen++) {
+    WoExtent segment = wo_timeline_get(segments, self->n_segments_seen);
+    if (segment.birth > moment)
       break;
-    wo_ordered_map_put(&self->segment_ends, segment->address + (guint64)segment->size - 1,
+    wo_ordered_map_put(&self->segment_ends, segment.address + (guint64)segment.size - 1,
                        self->n_segments_seen);
   }
 
   WoOrderedEntry found;
   while (wo_ordered_map_ceiling(&self->segment_ends, address, &found)) {
-    if (segments->data[found.index].death > moment)
-      return wo_extent_holds(&segments->data[found.index], address) ? found.index : WO_NONE;
+    if (wo_timeline_get(segments, found.index).death > moment)
+      return wo_extent_holds(wo_timeline_get(segments, found.index), address) ? found.index
+                                                                              : WO_NONE;
     wo_ordered_map_remove(&self->segment_ends, found.key);
   }
   return WO_NONE;
@@ -44,7 +45,7 @@ static WoLabel name_or_address(const char *prefix, guint32 index, guint64 addres
 static void append_alloc(Tracer *self, const WoEvent *event, WoMoment moment, const char *name)
 {
   guint32 segment = find_segment(self, event->address, moment);
-  guint64 base = segment != WO_NONE ? self->device->segments.extents.data[segment].address : 0;
+  guint64 base = segment != WO_NONE ? wo_device_get_segment(self->device, segment).address : 0;
   g_string_append_printf(self->text, "%s = %s[%" G_GUINT64_FORMAT ":%s]\n", name,
                          segment != WO_NONE ? name_or_address("seg", segment, 0).text : "memory",
                          event->address - base, wo_memory_viz_size(event->size).text);
@@ -89,14 +90,14 @@ static void append_other_event(Tracer *self, const WoEvent *event, const char *n
 
 static void append_event(Tracer *self, guint32 index)
 {
-  const WoEvent *event = &self->device->events.data[index];
-  WoLabel name = name_or_address("t", self->device->event_allocations[index], event->address);
-  if (event->action == WO_ACTION_ALLOC)
-    append_alloc(self, event, index + 1, name.text);
-  else if (wo_action_reserve_sign(event->action) != 0)
-    append_segment_event(self, event, index + 1);
+  WoEvent event = wo_device_get_event(self->device, index);
+  WoLabel name = name_or_address("t", self->device->events.data[index].allocation, event.address);
+  if (event.action == WO_ACTION_ALLOC)
+    append_alloc(self, &event, index + 1, name.text);
+  else if (wo_action_reserve_sign(event.action) != 0)
+    append_segment_event(self, &event, index + 1);
   else
-    append_other_event(self, event, name.text);
+    append_other_event(self, &event, name.text);
 }
 
 static gboolean trace_device(const WoDevice *device, WoTextSink sink)

@@ -76,18 +76,18 @@ static gboolean put_device_segments(Writer *self, const WoDevice *device)
 /* A snapshot has no memory outside segments, so a block that is in none brings its own. */
 static void put_uncached_event(Writer *self, const WoDevice *device, gsize index)
 {
-  const WoEvent *event = &device->events.data[index];
-  guint32 allocation = device->event_allocations[index];
-  const WoExtent *block =
-      allocation != WO_NONE ? &device->allocations.extents.data[allocation] : &(WoExtent){0};
-  WoEvent segment = *event;
-  segment.size = block->footprint;
-  segment.action = block->birth == index + 1 ? WO_ACTION_SEGMENT_ALLOC : WO_ACTION_SEGMENT_FREE;
+  WoEvent event = wo_device_get_event(device, index);
+  guint32 allocation = device->events.data[index].allocation;
+  WoExtent block =
+      allocation != WO_NONE ? wo_device_get_allocation(device, allocation) : (WoExtent){0};
+  WoEvent segment = event;
+  segment.size = block.footprint;
+  segment.action = block.birth == index + 1 ? WO_ACTION_SEGMENT_ALLOC : WO_ACTION_SEGMENT_FREE;
 
-  if (block->birth == index + 1)
+  if (block.birth == index + 1)
     wo_dict_writer_event(&self->dicts, &segment);
-  wo_dict_writer_event(&self->dicts, event);
-  if (block->death == index + 1)
+  wo_dict_writer_event(&self->dicts, &event);
+  if (block.death == index + 1)
     wo_dict_writer_event(&self->dicts, &segment);
 }
 
@@ -95,10 +95,11 @@ static gboolean put_trace(Writer *self, const WoDevice *device)
 {
   wo_pickler_begin_list(self->pickler);
   for (gsize i = 0; i < device->events.len; i++) {
+    WoEvent event = wo_device_get_event(device, i);
     if (wo_snapshot_pickle_derives_segments(device))
       put_uncached_event(self, device, i);
     else
-      wo_dict_writer_event(&self->dicts, &device->events.data[i]);
+      wo_dict_writer_event(&self->dicts, &event);
     if (!count_rows(self, 1))
       return FALSE;
   }

@@ -21,9 +21,9 @@ static WoGroups *list_blocks(const WoFacts *facts, WoMoment moment)
   return wo_query_run(facts, &(WoQuery){NULL, moment, moment, {WO_BY_ALLOCATION}, 1});
 }
 
-static const WoExtent *extent_of(const WoSubject *block)
+static WoExtent extent_of(const WoSubject *block)
 {
-  return &block->facts->sites->device->allocations.extents.data[block->allocation];
+  return wo_device_get_allocation(block->facts->sites->device, block->allocation);
 }
 
 static const WoSite *site_of(const WoSubject *block)
@@ -39,7 +39,7 @@ static const char *or_blank(const char *text)
 /* A name says all that the line could, and a file without facts needs no columns for them. */
 static void add_row(WoColumns *table, const WoSubject *block)
 {
-  WoLabel size = wo_format_bytes(extent_of(block)->size);
+  WoLabel size = wo_format_bytes(extent_of(block).size);
   const char *role = block->role != WO_ROLE_UNKNOWN ? wo_role_label(block->role) : "";
   const char *site = wo_site_label(site_of(block));
   if (!block->facts->sites->device->has_facts) {
@@ -114,11 +114,11 @@ static GHashTable *index_annotations(const WoDevice *device, WoMoment moment)
   GHashTable *index = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
   for (gsize i = 0; i < device->annotates.len && device->annotates.data[i] < moment; i++) {
     guint32 event = device->annotates.data[i];
-    gpointer key = GUINT_TO_POINTER(device->event_allocations[event]);
+    gpointer key = GUINT_TO_POINTER(device->events.data[event].allocation);
     if (!g_hash_table_contains(index, key))
       g_hash_table_insert(index, key, g_ptr_array_new());
     const WoContext *context =
-        wo_symbols_context(device->symbols, device->events.data[event].context);
+        wo_symbols_context(device->symbols, wo_device_get_event(device, event).context);
     g_ptr_array_add(g_hash_table_lookup(index, key),
                     (gpointer)wo_symbols_text(device->symbols, context->user_metadata));
   }
@@ -128,12 +128,12 @@ static GHashTable *index_annotations(const WoDevice *device, WoMoment moment)
 static void add_block(JsonBuilder *builder, const WoSubject *block, GHashTable *annotations)
 {
   const WoDevice *device = block->facts->sites->device;
-  const WoExtent *extent = extent_of(block);
+  WoExtent extent = extent_of(block);
   json_builder_begin_object(builder);
-  wo_json_add_int(builder, "bytes", extent->size);
-  wo_json_add_int(builder, "allocated_bytes", extent->footprint);
-  wo_json_add_string(builder, "address", wo_format_address(extent->address).text);
-  wo_top_add_event(builder, extent->birth);
+  wo_json_add_int(builder, "bytes", extent.size);
+  wo_json_add_int(builder, "allocated_bytes", extent.footprint);
+  wo_json_add_string(builder, "address", wo_format_address(extent.address).text);
+  wo_top_add_event(builder, extent.birth);
   wo_fact_json_add_subject(builder, block);
   add_annotations(builder, g_hash_table_lookup(annotations, GUINT_TO_POINTER(block->allocation)));
   wo_top_add_site(builder, site_of(block));
@@ -170,8 +170,8 @@ char *wo_block_list_to_csv(const WoFacts *facts, WoMoment moment)
 
   for (gsize i = 0; i < blocks->groups.len; i++) {
     WoSubject block = wo_facts_of_allocation(facts, blocks->groups.data[i].key);
-    g_string_append_printf(csv, "%" G_GINT64_FORMAT ",%s", extent_of(&block)->size,
-                           wo_format_address(extent_of(&block)->address).text);
+    g_string_append_printf(csv, "%" G_GINT64_FORMAT ",%s", extent_of(&block).size,
+                           wo_format_address(extent_of(&block).address).text);
     for (gsize column = 0; column < G_N_ELEMENTS(csv_columns); column++) {
       g_string_append_c(csv, ',');
       wo_csv_append_text(csv, wo_subject_get_text(&block, csv_columns[column]));

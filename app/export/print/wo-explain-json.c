@@ -30,10 +30,10 @@ static void add_pins(JsonBuilder *builder, const WoAnalysis *analysis, const WoD
   wo_json_begin_array(builder, "pinning_blocks");
   for (gsize i = 0; i < MIN(diagnosis->pins.len, MAX_PINS); i++) {
     guint32 index = diagnosis->pins.data[i];
-    const WoExtent *block = &analysis->device->allocations.extents.data[index];
+    WoExtent block = wo_device_get_allocation(analysis->device, index);
     json_builder_begin_object(builder);
-    wo_json_add_string(builder, "address", wo_format_address(block->address).text);
-    wo_json_add_int(builder, "bytes", block->size);
+    wo_json_add_string(builder, "address", wo_format_address(block.address).text);
+    wo_json_add_int(builder, "bytes", block.size);
     wo_top_add_site(
         builder, wo_sites_get(analysis->facts.sites, analysis->facts.sites->of_allocation[index]));
     json_builder_end_object(builder);

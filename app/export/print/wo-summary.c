@@ -129,12 +129,12 @@ static void append_sample(GString *text, const WoDevice *device)
 static void append_first_oom(GString *text, const WoDevice *device)
 {
   guint32 event = device->ooms.data[0];
-  const WoEvent *oom = &device->events.data[event];
-  WoLabel device_free = wo_format_bytes((gint64)oom->address);
-  if (wo_event_is_failed_request(oom))
+  WoEvent oom = wo_device_get_event(device, event);
+  WoLabel device_free = wo_format_bytes((gint64)oom.address);
+  if (wo_event_is_failed_request(&oom))
     g_string_append_printf(text,
                            _("Out of memory at event %u: asked for %s with %s free on the device"),
-                           event, wo_format_bytes(oom->size).text, device_free.text);
+                           event, wo_format_bytes(oom.size).text, device_free.text);
   else
     g_string_append_printf(
         text, _("Out of memory at event %u: in CUDA or a library, with %s free on the device"),

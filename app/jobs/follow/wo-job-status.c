@@ -38,7 +38,7 @@ static void add_oom(WoAlerts *self, const WoAnalysis *analysis)
 {
   const WoDevice *device = analysis->device;
   const WoOom *oom = wo_vector_last(&analysis->ooms);
-  gint64 time_us = device->events.data[oom->event].time_us;
+  gint64 time_us = wo_device_get_event_time(device, oom->event);
   if (self->of[WO_ALERT_OOM].key != NULL && time_us <= self->oom_time_us)
     return;
   self->oom_time_us = time_us;

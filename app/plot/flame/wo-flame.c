@@ -100,9 +100,9 @@ static WoFlame *build(const WoSites *sites, const WoBlockChoice *blocks, gboolea
     if (checks_memory && !wo_flame_builder_has_room(grouping.builder))
       break;
     guint32 index = allocations.data[i];
-    const WoExtent *extent = &sites->device->allocations.extents.data[index];
-    guint32 node = ensure_calls(&grouping, sites->of_allocation[index], extent->stack);
-    wo_flame_builder_add_bytes(grouping.builder, node, extent->size, index);
+    WoExtent extent = wo_device_get_allocation(sites->device, index);
+    guint32 node = ensure_calls(&grouping, sites->of_allocation[index], extent.stack);
+    wo_flame_builder_add_bytes(grouping.builder, node, extent.size, index);
   }
   wo_address_table_clear(&grouping.frame_captions);
   wo_address_table_clear(&grouping.site_captions);

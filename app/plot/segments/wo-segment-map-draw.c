@@ -100,25 +100,25 @@ static inline WoRgb color_of(const Painter *self, gsize position)
 static void draw_block(const Painter *self, const Row *row, Cursor *cursor)
 {
   const WoTheme *theme = self->pen->theme;
-  const WoExtent *block = wo_state_block(self->map->state, cursor->position);
+  WoExtent block = wo_state_block(self->map->state, cursor->position);
   WoRgb color = color_of(self, cursor->position++);
-  gint64 offset = wo_map_offset_of(cursor->segment, block);
-  cursor->filled = offset + block->footprint;
+  gint64 offset = wo_map_offset_of(cursor->segment, &block);
+  cursor->filled = offset + block.footprint;
   WoRect box = box_of_bytes(row, offset, cursor->filled);
   if (box.width <= 0)
     return;
 
   wo_pen_fill(self->pen, box, color, 1);
-  if (wo_state_is_pending(self->map->state, block)) {
+  if (wo_state_is_pending(self->map->state, &block)) {
     wo_pen_hatch(self->pen, box, theme->background, 0.85);
     return;
   }
-  WoRect waste = box_of_bytes(row, offset + block->size, cursor->filled);
+  WoRect waste = box_of_bytes(row, offset + block.size, cursor->filled);
   if (waste.width > 0)
     wo_pen_fill(self->pen, waste, theme->waste, self->highlight != NULL ? 0.3 : 1);
   else if (box.width >= 4 && box.x + box.width < row->box.x + row->box.width)
     wo_pen_fill(self->pen, (WoRect){box.x + box.width - 1, box.y, 1, box.height}, 0x000000, 0.22);
-  label_bytes(self->pen, row, offset, block->size, wo_rgb_contrasting(color));
+  label_bytes(self->pen, row, offset, block.size, wo_rgb_contrasting(color));
 }
 
 /* Takes thin blocks up to a thick one, a gap that can be seen, or the width of a calm band. A
@@ -133,18 +133,19 @@ static WoRgb blend_thin_blocks(const Painter *self, const Row *row, Cursor *curs
 
   for (; cursor->position < cursor->end && (double)cursor->filled < limit; cursor->position++) {
     if (cursor->position + PREFETCH_DISTANCE < state->blocks.len)
-      __builtin_prefetch(wo_state_block(state, cursor->position + PREFETCH_DISTANCE));
-    const WoExtent *block = wo_state_block(state, cursor->position);
-    gint64 gap = wo_map_offset_of(cursor->segment, block) - cursor->filled;
-    if ((double)block->footprint >= thin || (double)gap >= thin)
+      __builtin_prefetch(state->device->allocations.extents.data +
+                         state->blocks.data[cursor->position + PREFETCH_DISTANCE]);
+    WoExtent block = wo_state_block(state, cursor->position);
+    gint64 gap = wo_map_offset_of(cursor->segment, &block) - cursor->filled;
+    if ((double)block.footprint >= thin || (double)gap >= thin)
       break;
 
     WoRgb color = color_of(self, cursor->position);
     blend_add(&all, self->pen->theme->cached, MAX(gap, 0));
-    blend_add(&all, color, MAX(block->footprint, 1));
+    blend_add(&all, color, MAX(block.footprint, 1));
     if (self->highlight != NULL && self->highlight[state->blocks.data[cursor->position]] != 0)
       blend_add(&highlighted, color, 1);
-    cursor->filled += gap + block->footprint;
+    cursor->filled += gap + block.footprint;
   }
   return blend_mean(highlighted.bytes > 0 ? &highlighted : &all);
 }
@@ -177,16 +178,16 @@ static void draw_blocks(const Painter *self, const Row *row, const WoStateSegmen
   if (row->skipped > 0)
     cursor.position = wo_segment_map_first_block(self->map, segment, row_start);
   if (cursor.position > segment->first_block) {
-    const WoExtent *before = wo_state_block(state, cursor.position - 1);
-    cursor.filled = wo_map_offset_of(segment, before) + before->footprint;
+    WoExtent before = wo_state_block(state, cursor.position - 1);
+    cursor.filled = wo_map_offset_of(segment, &before) + before.footprint;
   }
 
   while (cursor.position < cursor.end) {
-    const WoExtent *block = wo_state_block(state, cursor.position);
-    skip_free_run(self, row, &cursor, wo_map_offset_of(segment, block));
+    WoExtent block = wo_state_block(state, cursor.position);
+    skip_free_run(self, row, &cursor, wo_map_offset_of(segment, &block));
     if (cursor.filled > row_end)
       return;
-    if ((double)block->footprint >= WO_MAP_THIN_BLOCK / row->pixels_per_byte)
+    if ((double)block.footprint >= WO_MAP_THIN_BLOCK / row->pixels_per_byte)
       draw_block(self, row, &cursor);
     else
       draw_thin_blocks(self, row, &cursor);
@@ -216,14 +217,14 @@ static void draw_frame(WoPen *pen, WoRect box, WoRgb color, double thickness)
 }
 
 static void draw_outline(const Painter *self, const Row *row, const WoStateSegment *segment,
-                         const WoExtent *extent, double thickness)
+                         WoExtent extent, double thickness)
 {
   if (!wo_extent_is_alive(extent, self->map->state->moment) ||
-      extent->address - segment->address >= (guint64)segment->size)
+      extent.address - segment->address >= (guint64)segment->size)
     return;
-  gint64 offset = (gint64)(extent->address - segment->address);
+  gint64 offset = (gint64)(extent.address - segment->address);
   double start = round((double)offset * row->pixels_per_byte);
-  WoRect box = box_of_bytes(row, offset, offset + extent->footprint);
+  WoRect box = box_of_bytes(row, offset, offset + extent.footprint);
   gboolean starts_here = start >= row->skipped && start <= row->skipped + row->box.width;
   if (box.width > 0 || starts_here)
     draw_frame(self->pen,
@@ -237,13 +238,12 @@ static void draw_outlines(const Painter *self, const Row *row, const WoStateSegm
   const WoDevice *device = self->map->state->device;
   const WoMapView *view = self->view;
   if (view->hovered_allocation != WO_NONE)
-    draw_outline(self, row, segment, &device->allocations.extents.data[view->hovered_allocation],
-                 1);
+    draw_outline(self, row, segment, wo_device_get_allocation(device, view->hovered_allocation), 1);
   if (view->selected_allocation != WO_NONE)
-    draw_outline(self, row, segment, &device->allocations.extents.data[view->selected_allocation],
+    draw_outline(self, row, segment, wo_device_get_allocation(device, view->selected_allocation),
                  2);
   else if (view->selected_segment != WO_NONE)
-    draw_outline(self, row, segment, &device->segments.extents.data[view->selected_segment], 2);
+    draw_outline(self, row, segment, wo_device_get_segment(device, view->selected_segment), 2);
 }
 
 /* Faster than a stroke, which counts where there are thousands of segments. */
@@ -260,7 +260,7 @@ static void draw_request(const Painter *self, const Row *row)
   draw_bordered_box(self->pen, row->box, wo_rgb_mix(theme->background, theme->alarm, 0.22),
                     theme->alarm);
   if (row->skipped == 0)
-    draw_size(self->pen, row->box, self->map->oom->size, theme->text);
+    draw_size(self->pen, row->box, self->map->oom.size, theme->text);
 }
 
 static void draw_row(const Painter *self, const Row *row, const WoMapItem *item, gboolean outlines)
@@ -299,8 +299,8 @@ static void draw_item(const Painter *self, const WoMapItem *item, gboolean outli
 
 static char *describe_request(const WoSegmentMap *map, const WoMapItem *item)
 {
-  WoLabel device_free = wo_format_bytes((gint64)map->oom->address);
-  if (item->size >= map->oom->size)
+  WoLabel device_free = wo_format_bytes((gint64)map->oom.address);
+  if (item->size >= map->oom.size)
     return g_strdup_printf(_("to scale; the device had %s free"), device_free.text);
   return g_strdup_printf(_("only the first %s are drawn; the device had %s free"),
                          wo_format_bytes(item->size).text, device_free.text);
@@ -324,7 +324,7 @@ static void draw_heading(const Painter *self, const WoMapGroup *group)
   g_autofree char *title = NULL;
   g_autofree char *figures = NULL;
   if (segment == WO_NONE) {
-    title = g_strdup_printf(_("Failed request for %s"), wo_format_bytes(map->oom->size).text);
+    title = g_strdup_printf(_("Failed request for %s"), wo_format_bytes(map->oom.size).text);
     figures = describe_request(map, &map->items.data[group->first_item]);
   } else {
     g_autofree char *pool = wo_describe_pool(map->state->segments.data[segment].pool);

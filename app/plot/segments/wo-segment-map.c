@@ -54,7 +54,7 @@ static void add_segments(WoSegmentMap *self)
 
 static void add_request(WoSegmentMap *self)
 {
-  gint64 size = CLAMP(self->oom->size, 1, WO_MAX_BYTES);
+  gint64 size = CLAMP(self->oom.size, 1, WO_MAX_BYTES);
   gint64 reserved = self->state->totals.reserved;
   if (reserved > 0 && size / MAX_REQUEST_RATIO > reserved)
     size = reserved * MAX_REQUEST_RATIO;
@@ -70,8 +70,9 @@ WoSegmentMap *wo_segment_map_new(WoScene *scene, WoMoment moment)
   self->state = wo_state_new(device, moment);
 
   moment = self->state->moment;
-  if (moment > 0 && wo_event_is_failed_request(&device->events.data[moment - 1])) {
-    self->oom = &device->events.data[moment - 1];
+  if (moment > 0 && wo_device_has_failed_request_at(device, moment - 1)) {
+    self->has_oom = TRUE;
+    self->oom = wo_device_get_event(device, moment - 1);
     add_request(self);
   }
   add_segments(self);
@@ -158,8 +159,8 @@ gsize wo_segment_map_first_block(const WoSegmentMap *self, const WoStateSegment 
   gsize high = low + segment->n_blocks;
   while (low < high) {
     gsize middle = low + (high - low) / 2;
-    const WoExtent *block = wo_state_block(self->state, middle);
-    if (wo_map_offset_of(segment, block) + block->footprint <= offset)
+    WoExtent block = wo_state_block(self->state, middle);
+    if (wo_map_offset_of(segment, &block) + block.footprint <= offset)
       low = middle + 1;
     else
       high = middle;
@@ -201,15 +202,15 @@ static void hit_segment(const WoSegmentMap *self, const WoStateSegment *segment,
   gint64 run_start = 0;
   gint64 run_end = segment->size;
   if (position > segment->first_block) {
-    const WoExtent *before = wo_state_block(self->state, position - 1);
-    run_start = wo_map_offset_of(segment, before) + before->footprint;
-    if (claims_pixel(segment, before, pixel, pixels_per_byte))
+    WoExtent before = wo_state_block(self->state, position - 1);
+    run_start = wo_map_offset_of(segment, &before) + before.footprint;
+    if (claims_pixel(segment, &before, pixel, pixels_per_byte))
       hit->allocation = self->state->blocks.data[position - 1];
   }
   if (position < segment->first_block + segment->n_blocks) {
-    const WoExtent *next = wo_state_block(self->state, position);
-    run_end = wo_map_offset_of(segment, next);
-    if (run_end <= offset || claims_pixel(segment, next, pixel, pixels_per_byte))
+    WoExtent next = wo_state_block(self->state, position);
+    run_end = wo_map_offset_of(segment, &next);
+    if (run_end <= offset || claims_pixel(segment, &next, pixel, pixels_per_byte))
       hit->allocation = self->state->blocks.data[position];
   }
 
@@ -217,9 +218,9 @@ static void hit_segment(const WoSegmentMap *self, const WoStateSegment *segment,
     hit->free_run = run_end - run_start;
     return;
   }
-  const WoExtent *block = &self->state->device->allocations.extents.data[hit->allocation];
+  WoExtent block = wo_device_get_allocation(self->state->device, hit->allocation);
   if (!wo_extent_holds(block, hit->address))
-    hit->address = block->address;
+    hit->address = block.address;
 }
 
 WoMapHit wo_segment_map_hit(const WoSegmentMap *self, double x, double y)
@@ -265,7 +266,7 @@ char *wo_segment_map_describe(const WoSegmentMap *self, const WoMapHit *hit)
   if (hit->item->segment == WO_NONE)
     return g_strdup_printf(
         _("%s could not be had\nNo free block was large enough, and the device had %s left"),
-        wo_format_bytes(self->oom->size).text, wo_format_bytes((gint64)self->oom->address).text);
+        wo_format_bytes(self->oom.size).text, wo_format_bytes((gint64)self->oom.address).text);
 
   const WoStateSegment *segment = &self->state->segments.data[hit->item->segment];
   g_autofree char *what =

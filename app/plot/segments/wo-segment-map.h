@@ -35,7 +35,8 @@ typedef struct {
 typedef struct {
   WoScene *scene;
   WoState *state;
-  const WoEvent *oom; /* when that is the event that led to this moment */
+  gboolean has_oom; /* a failed request is the event that led to this moment */
+  WoEvent oom;
   WO_VECTOR(WoMapItem) items;
   WO_VECTOR(WoMapGroup) groups;
   double width;

@@ -43,14 +43,14 @@ static double oom_x(const WoChart *self, guint32 event)
 /* To scale, on top of what was in use. */
 static void draw_request(const WoChart *self, WoPen *pen, const WoPicture *picture, guint32 event)
 {
-  const WoEvent *oom = &self->device->events.data[event];
-  if (!wo_event_is_failed_request(oom) || picture->total != &picture->stacking->timeline->total)
+  WoEvent oom = wo_device_get_event(self->device, event);
+  if (!wo_event_is_failed_request(&oom) || picture->total != &picture->stacking->timeline->total)
     return;
   double in_use = (double)wo_series_at(picture->total, event + 1);
   double bottom = MIN(round(wo_chart_y_of(self, in_use)), self->x_axis.y);
-  double top = round(wo_chart_y_of(self, in_use + (double)oom->size));
+  double top = round(wo_chart_y_of(self, in_use + (double)oom.size));
   top = MAX(MIN(top, bottom - MIN_REQUEST_HEIGHT), self->area.y - 4);
-  if (top >= bottom || in_use + (double)oom->size < self->viewport.y.start)
+  if (top >= bottom || in_use + (double)oom.size < self->viewport.y.start)
     return;
   WoRect box = {oom_x(self, event) + 1, top, REQUEST_WIDTH, bottom - top};
   wo_pen_fill(pen, box, pen->theme->alarm, 1);
@@ -83,7 +83,7 @@ static WoRect draw_ooms(const WoChart *self, WoPen *pen, const WoPicture *pictur
   gulong count = end - first;
   g_autofree char *text =
       count == 1
-          ? wo_describe_oom(&self->device->events.data[event])
+          ? wo_describe_oom(wo_device_get_event(self->device, event))
           : g_strdup_printf(ngettext("Out of memory %s time", "Out of memory %s times", count),
                             wo_format_count((gint64)count).text);
   WoRect room = self->tags;
@@ -158,7 +158,7 @@ void wo_chart_draw_cursor(const WoChart *self, WoPen *pen, WoMoment moment)
   double x = line_x(self, moment);
   double bottom = self->area.y + self->area.height;
   gboolean has_own_line = moment > 0 && moment <= self->device->events.len &&
-                          self->device->events.data[moment - 1].action == WO_ACTION_OOM;
+                          wo_device_get_event(self->device, moment - 1).action == WO_ACTION_OOM;
   if (!has_own_line)
     wo_pen_fill(pen, (WoRect){x, self->area.y, 1, self->area.height}, pen->theme->accent, 0.9);
   cairo_move_to(pen->cr, x + 0.5, bottom);
@@ -222,12 +222,12 @@ static void draw_group_outline(const WoChart *self, WoPen *pen, const WoPicture 
 }
 
 /* So that an extent too small or too brief to outline can still be found. */
-static void draw_lifetime(const WoChart *self, WoPen *pen, const WoExtent *extent)
+static void draw_lifetime(const WoChart *self, WoPen *pen, WoExtent extent)
 {
   double left =
-      wo_chart_x_of(self, wo_viewport_moment_start(&self->viewport, self->device, extent->birth));
+      wo_chart_x_of(self, wo_viewport_moment_start(&self->viewport, self->device, extent.birth));
   double right =
-      wo_chart_x_of(self, wo_viewport_moment_start(&self->viewport, self->device, extent->death));
+      wo_chart_x_of(self, wo_viewport_moment_start(&self->viewport, self->device, extent.death));
   if (right < self->area.x || left > self->area.x + self->area.width)
     return;
   left = round(MAX(left, self->area.x));
@@ -264,7 +264,7 @@ void wo_chart_draw_outline(const WoChart *self, WoPen *pen, const WoPicture *pic
   if (!wo_chart_can_place(self, picture))
     return;
   if (is_selected)
-    draw_lifetime(self, pen, &picture->stacking->timeline->extents.data[extent]);
+    draw_lifetime(self, pen, wo_timeline_get(picture->stacking->timeline, extent));
   cairo_save(pen->cr);
   wo_pen_clip(pen, self->area);
   if (picture->is_grouped)

@@ -9,25 +9,26 @@ typedef enum {
   DEATH,
 } End;
 
-static inline WoMoment moment_of(const WoExtent *extent, End end)
+static inline WoMoment moment_of(WoExtent extent, End end)
 {
-  return end == BIRTH ? extent->birth : extent->death;
+  return end == BIRTH ? extent.birth : extent.death;
 }
 
 static void add_checkpoints(const WoGroupTotals *self, WoRunningSums *running, End end)
 {
-  const WoExtent *extents = self->timeline->extents.data;
+  const WoTimeline *extents = self->timeline;
   guint64 sums[WO_N_SLOTS] = {0};
   for (gsize i = 0; i <= running->extents.len; i++) {
     if (i % CHECKPOINT_SPACING == 0) {
       for (guint slot = 0; slot < WO_N_SLOTS; slot++)
         wo_vector_push(&running->sums, sums[slot]);
       if (i > 0)
-        wo_vector_push(&running->moments, moment_of(&extents[running->extents.data[i - 1]], end));
+        wo_vector_push(&running->moments,
+                       moment_of(wo_timeline_get(extents, running->extents.data[i - 1]), end));
     }
     if (i < running->extents.len) {
       guint32 index = running->extents.data[i];
-      sums[self->slots[index]] += (guint64)extents[index].size;
+      sums[self->slots[index]] += (guint64)wo_timeline_get(extents, index).size;
     }
   }
 }
@@ -39,11 +40,11 @@ static void list_deaths(WoGroupTotals *self)
   gsize count = 0;
   for (gsize i = 0; i < members->len; i++) {
     guint32 index = members->data[i];
-    const WoExtent *extent = &self->timeline->extents.data[index];
-    if (extent->death != WO_NEVER)
-      deaths[count++] = (WoSortItem){extent->death, index};
-    else if (extent->birth == 0)
-      self->slab[self->slots[index]] += extent->size;
+    WoExtent extent = wo_timeline_get(self->timeline, index);
+    if (extent.death != WO_NEVER)
+      deaths[count++] = (WoSortItem){extent.death, index};
+    else if (extent.birth == 0)
+      self->slab[self->slots[index]] += extent.size;
   }
   wo_sort_items(deaths, count);
   wo_vector_reserve(&self->deaths.extents, count);
@@ -91,13 +92,13 @@ guint wo_groups_find_order(const WoStacking *stacking, const WoColoring *colorin
   WoMoment end = *wo_vector_last(&timeline->total.moments) + 1;
   Age ages[WO_N_SLOTS] = {{0}}; /* under each group's first slot */
   for (gsize i = 0; i < timeline->extents.len; i++) {
-    const WoExtent *extent = &timeline->extents.data[i];
+    WoExtent extent = wo_timeline_get(timeline, i);
     if (!wo_stacking_includes(stacking, extent))
       continue;
-    double lifetime = (double)MIN(extent->death, end) - extent->birth;
+    double lifetime = (double)MIN(extent.death, end) - extent.birth;
     Age *age = &ages[__builtin_ctz(groups[slots[i]])];
-    age->area += (double)extent->size * lifetime;
-    age->weighted_lifetime += (double)extent->size * lifetime * lifetime;
+    age->area += (double)extent.size * lifetime;
+    age->weighted_lifetime += (double)extent.size * lifetime * lifetime;
   }
   guint count = 0;
   for (guint slot = 0; slot < WO_N_SLOTS; slot++) {
@@ -115,7 +116,7 @@ WoGroupTotals *wo_group_totals_new(const WoStacking *stacking, const WoColoring 
   self->slots = slots_of(stacking, coloring);
   for (guint32 i = 0; i < self->timeline->extents.len; i++) {
     gboolean is_member = members == NULL || members[i] != 0;
-    if (is_member && wo_stacking_includes(stacking, &self->timeline->extents.data[i]))
+    if (is_member && wo_stacking_includes(stacking, wo_timeline_get(self->timeline, i)))
       wo_vector_push(&self->births.extents, i);
   }
   list_deaths(self);
@@ -148,10 +149,10 @@ static inline void sum_until(const WoGroupTotals *self, const WoRunningSums *run
     sums[slot] = running->sums.data[checkpoint * WO_N_SLOTS + slot];
   for (gsize i = checkpoint * CHECKPOINT_SPACING; i < running->extents.len; i++) {
     guint32 index = running->extents.data[i];
-    const WoExtent *extent = &self->timeline->extents.data[index];
+    WoExtent extent = wo_timeline_get(self->timeline, index);
     if (moment_of(extent, end) > moment)
       break;
-    sums[self->slots[index]] += (guint64)extent->size;
+    sums[self->slots[index]] += (guint64)extent.size;
   }
 }
 

@@ -20,10 +20,10 @@ struct WoLargest {
 
 /* Among equal sizes the longer-lived come first. The rest are shuffled, or a cut through them
  * would give the start of the trace all the detail. */
-static guint64 sort_key(const WoExtent *extent, guint32 index)
+static guint64 sort_key(WoExtent extent, guint32 index)
 {
-  guint64 shortness = (guint64)__builtin_clz((extent->death - extent->birth) | 1);
-  guint64 smallness = LARGEST_SORTED_SIZE - MIN((guint64)extent->size, LARGEST_SORTED_SIZE);
+  guint64 shortness = (guint64)__builtin_clz((extent.death - extent.birth) | 1);
+  guint64 smallness = LARGEST_SORTED_SIZE - MIN((guint64)extent.size, LARGEST_SORTED_SIZE);
   return smallness << TIE_BITS | shortness << 5 | wo_hash_mix(index) % 32;
 }
 
@@ -38,7 +38,7 @@ static guint32 *order_members(const WoTimeline *timeline, const WoIndexVector *m
   g_autofree WoSortItem *items = wo_new_large(WoSortItem, count);
   for (gsize i = 0; i < count; i++) {
     guint32 index = member_at(members, i);
-    items[i] = (WoSortItem){sort_key(&timeline->extents.data[index], index), (guint32)i};
+    items[i] = (WoSortItem){sort_key(wo_timeline_get(timeline, index), index), (guint32)i};
   }
   wo_sort_items(items, count);
 

@@ -106,12 +106,12 @@ int wo_picture_first_column_from(const WoPicture *self, WoMoment moment)
 
 static WoBand band_of(const WoPicture *self, guint32 extent)
 {
-  const WoExtent *source = &self->stacking->timeline->extents.data[extent];
+  WoExtent source = wo_timeline_get(self->stacking->timeline, extent);
   return (WoBand){
-      source->size,
+      source.size,
       extent,
-      (guint16)wo_picture_first_column_from(self, source->birth),
-      (guint16)wo_picture_first_column_from(self, source->death),
+      (guint16)wo_picture_first_column_from(self, source.birth),
+      (guint16)wo_picture_first_column_from(self, source.death),
   };
 }
 
@@ -132,22 +132,22 @@ static WoMoment *copy_samples(const WoPicture *self)
 /* An extent that is alive at no column's sample makes no band. */
 static void add_lane_bands(WoPicture *self, guint lane, const guint64 *chosen, gsize n_words)
 {
-  const WoExtent *extents = self->stacking->timeline->extents.data;
+  const WoTimeline *extents = self->stacking->timeline;
   g_autofree WoMoment *samples = copy_samples(self);
   int column = 0;
   for (gsize word = 0; word < n_words; word++) {
     for (guint64 bits = chosen[word]; bits != 0; bits &= bits - 1) {
       guint32 index = (guint32)(word * 64) + (guint32)__builtin_ctzll(bits);
-      const WoExtent *extent = &extents[index];
-      while (column < self->width && samples[column] < extent->birth)
+      WoExtent extent = wo_timeline_get(extents, index);
+      while (column < self->width && samples[column] < extent.birth)
         column++;
       if (column == self->width)
         return;
-      if (extent->death <= samples[column] || !wo_stacking_includes(self->stacking, extent) ||
-          wo_picture_lane_of(self, extent) != lane)
+      if (extent.death <= samples[column] || !wo_stacking_includes(self->stacking, extent) ||
+          wo_picture_lane_of(self, &extent) != lane)
         continue;
-      gsize end = wo_count_at_most(samples, (gsize)self->width, extent->death - 1);
-      wo_vector_push(&self->bands, (WoBand){extent->size, index, (guint16)column, (guint16)end});
+      gsize end = wo_count_at_most(samples, (gsize)self->width, extent.death - 1);
+      wo_vector_push(&self->bands, (WoBand){extent.size, index, (guint16)column, (guint16)end});
     }
   }
 }
@@ -661,15 +661,16 @@ WoHit wo_picture_hit(const WoPicture *self, double x, double bytes)
 
 guint32 wo_picture_find_largest(const WoPicture *self, WoSlotSet group, WoMoment moment)
 {
-  const WoExtent *extents = self->stacking->timeline->extents.data;
+  const WoTimeline *extents = self->stacking->timeline;
   g_auto(WoIndexVector) alive = {0};
   wo_timeline_list_alive(self->stacking->timeline, moment, moment, &alive);
   guint32 largest = WO_NONE;
   for (gsize i = 0; i < alive.len; i++) {
     guint32 index = alive.data[i];
     gboolean is_member = wo_slot_set_has(group, slot_of(self, index)) &&
-                         wo_stacking_includes(self->stacking, &extents[index]);
-    if (is_member && (largest == WO_NONE || extents[index].size >= extents[largest].size))
+                         wo_stacking_includes(self->stacking, wo_timeline_get(extents, index));
+    if (is_member && (largest == WO_NONE || wo_timeline_get(extents, index).size >=
+                                                wo_timeline_get(extents, largest).size))
       largest = index;
   }
   return largest;
@@ -707,13 +708,13 @@ void wo_picture_trace_group(const WoPicture *self, WoSlotSet group, gint64 *bott
 
 WoBand wo_picture_trace_extent(const WoPicture *self, guint32 extent, gint64 *bottoms)
 {
-  const WoExtent *source = &self->stacking->timeline->extents.data[extent];
-  gboolean is_folded = has_slab_part(self) && source->birth == 0 && source->death == WO_NEVER;
+  WoExtent source = wo_timeline_get(self->stacking->timeline, extent);
+  gboolean is_folded = has_slab_part(self) && source.birth == 0 && source.death == WO_NEVER;
   if (!wo_stacking_includes(self->stacking, source) || is_folded ||
       wo_slot_set_has(self->style.hidden, slot_of(self, extent)))
-    return (WoBand){source->size, extent, 0, 0};
+    return (WoBand){source.size, extent, 0, 0};
 
-  guint lane = wo_picture_lane_of(self, source);
+  guint lane = wo_picture_lane_of(self, &source);
   gsize band = self->lane_starts[lane];
   while (band < self->lane_starts[lane + 1] && self->bands.data[band].extent != extent)
     band++;

@@ -100,10 +100,9 @@ gboolean wo_prediction_applies_to(const WoPrediction *self, const WoDevice *devi
   if (device->kind != replayed->kind || device->index != replayed->index ||
       device->events.len < replayed->events.len || !device->has_times)
     return FALSE;
-  const WoEvent *last = wo_vector_last(&replayed->events);
-  const WoEvent *twin = &device->events.data[replayed->events.len - 1];
-  return twin->time_us == last->time_us && twin->address == last->address &&
-         twin->action == last->action;
+  WoEvent last = wo_device_get_event(replayed, replayed->events.len - 1);
+  WoEvent twin = wo_device_get_event(device, replayed->events.len - 1);
+  return twin.time_us == last.time_us && twin.address == last.address && twin.action == last.action;
 }
 
 WoMoment wo_prediction_first_moment(const WoPrediction *self)

@@ -23,9 +23,9 @@ static void sum_by_lane(WoStacking *self, const WoTimeline *timeline, gboolean i
 {
   WoIndexVector members[WO_MAX_LANES] = {{0}};
   for (gsize i = 0; i < timeline->extents.len; i++) {
-    const WoExtent *extent = &timeline->extents.data[i];
+    WoExtent extent = wo_timeline_get(timeline, i);
     if (is_reserved || wo_stacking_includes(self, extent))
-      wo_vector_push(&members[self->lane_of_context[extent->context]], (guint32)i);
+      wo_vector_push(&members[self->lane_of_context[extent.context]], (guint32)i);
   }
   for (guint i = 0; i < self->n_lanes; i++) {
     WoLane *lane = &self->lanes[i];
@@ -42,7 +42,7 @@ static void build_lanes(WoStacking *self, const WoDevice *device)
   const WoTimeline *timelines[] = {&device->segments, &device->allocations};
   for (gsize t = 0; t < G_N_ELEMENTS(timelines); t++) {
     for (gsize i = 0; i < timelines[t]->extents.len; i++) {
-      WoContextId context = timelines[t]->extents.data[i].context;
+      WoContextId context = wo_timeline_get(timelines[t], i).context;
       self->lane_of_context[context] =
           find_lane(self, wo_symbols_context(device->symbols, context)->pool);
     }
@@ -69,11 +69,11 @@ static gboolean is_legible(const WoStacking *self, const WoDevice *device)
   double legible_area = 0;
   double legible_peak = 0;
   for (gsize i = 0; i < self->timeline->extents.len; i++) {
-    const WoExtent *extent = &self->timeline->extents.data[i];
+    WoExtent extent = wo_timeline_get(self->timeline, i);
     if (!wo_stacking_includes(self, extent))
       continue;
-    double size = (double)extent->size;
-    double lifetime = MIN(extent->death, end) - extent->birth;
+    double size = (double)extent.size;
+    double lifetime = MIN(extent.death, end) - extent.birth;
     area += size * lifetime;
     if (size < LEGIBLE_HEIGHT * (double)peak.high || lifetime < LEGIBLE_WIDTH * end)
       continue;

@@ -41,7 +41,7 @@ typedef struct {
 WoStacking *wo_stacking_new(const WoDevice *device, WoStackingKind kind);
 void wo_stacking_free(WoStacking *self);
 
-static inline gboolean wo_stacking_includes(const WoStacking *self, const WoExtent *extent)
+static inline gboolean wo_stacking_includes(const WoStacking *self, WoExtent extent)
 {
-  return self->kind != WO_STACKING_SURVIVORS || extent->death == WO_NEVER;
+  return self->kind != WO_STACKING_SURVIVORS || extent.death == WO_NEVER;
 }

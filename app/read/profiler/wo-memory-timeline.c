@@ -123,7 +123,7 @@ static void add_event(Reader *self, WoAction action, const Row *row, const WoBlo
   WoEvent event = {block->address, block->size, row->time_ns / 1000};
   event.context = block->context;
   event.action = action;
-  wo_vector_push(&self->device->events, event);
+  wo_vector_push(&self->device->unpaired_events, event);
 }
 
 static const WoBlock *add_tensor(Reader *self, const Row *row)

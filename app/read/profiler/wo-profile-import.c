@@ -64,12 +64,12 @@ static void follow_reserved(DeviceImport *self, gint64 reserved, WoEvent event)
   event.address = (guint64)MIN(reserved, self->reserved);
   event.size = ABS(reserved - self->reserved);
   self->reserved = reserved;
-  wo_vector_push(&self->device->events, event);
+  wo_vector_push(&self->device->unpaired_events, event);
 }
 
 static void add_allocation(DeviceImport *self, WoEvent event)
 {
-  WoEventVector *events = &self->device->events;
+  WoEventVector *events = &self->device->unpaired_events;
   /* A thread that the profiler does not see can have freed the block that was here. */
   guint32 former = wo_address_table_get(&self->live, event.address);
   if (former != WO_NONE) {
@@ -88,7 +88,7 @@ static void add_free(DeviceImport *self, WoEvent event)
   if (wo_address_table_remove(&self->live, event.address) == WO_NONE && self->older > 0)
     self->older -= MIN(event.size, self->older);
   event.action = WO_ACTION_FREE;
-  wo_vector_push(&self->device->events, event);
+  wo_vector_push(&self->device->unpaired_events, event);
 }
 
 /* The profiler does not say what the device had free. If all but the reserved bytes would have been
@@ -98,7 +98,7 @@ static void add_oom(DeviceImport *self, WoEvent event, gint64 capacity)
   gint64 unreserved = MAX(capacity - self->reserved, 0);
   event.address = unreserved < event.size ? (guint64)unreserved : 0;
   event.action = WO_ACTION_OOM;
-  wo_vector_push(&self->device->events, event);
+  wo_vector_push(&self->device->unpaired_events, event);
 }
 
 static void start_device(DeviceImport *self, WoSnapshot *snapshot, const WoProfileChange *first)
@@ -152,8 +152,8 @@ static void add_final_state(DeviceImport *self)
   WoDevice *device = self->device;
   if (self->older > 0 && wo_address_table_get(&self->live, 0) == WO_NONE)
     add_block(device, 0, MIN(self->older, WO_MAX_BYTES), WO_STACK_NOT_CAPTURED);
-  for (guint32 i = 0; i < device->events.len; i++) {
-    const WoEvent *event = &device->events.data[i];
+  for (guint32 i = 0; i < device->unpaired_events.len; i++) {
+    const WoEvent *event = &device->unpaired_events.data[i];
     if (event->action == WO_ACTION_ALLOC && wo_address_table_get(&self->live, event->address) == i)
       add_block(device, event->address, event->size, event->stack);
   }

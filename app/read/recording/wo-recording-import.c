@@ -13,8 +13,7 @@
 
 #define MAX_RESTARTS 16
 #define CHUNKS_PER_MEMORY_CHECK 32
-/* An event and its live block, in tables that may double, and the block's copies at the end. */
-#define BYTES_PER_EVENT 80
+/* In tables that may double, and with its copies at the end. */
 #define BYTES_PER_LIVE_BLOCK 320
 #define MAX_TIME_US ((guint64)1 << 60)
 #define MAX_PROCESSES 64
@@ -114,22 +113,25 @@ static void add_event(WoRecordingImport *self, const WcEntry *entry)
     event.stack = wo_symbol_import_stack(&self->symbols, entry->stack);
     event.context = wo_symbol_import_context(&self->symbols, entry->queue, entry->thread);
   }
-  guint32 slack = wo_recorded_state_apply(state, &event, entry->slack, entry->is_older);
-  if (entry->is_older)
+  gboolean has_footprint = entry->type == WC_ALLOC && entry->slack > 0;
+  gint64 footprint = has_footprint ? event.size + entry->slack - 1 : 0;
+  if (G_UNLIKELY(entry->is_older)) {
+    wo_recorded_state_apply(state, &event, &footprint, TRUE);
     return;
+  }
   self->last_time_us = entry->time_us;
-  self->n_oom_events[entry->device] += entry->type == WC_OOM;
-  wo_vector_push(&state->device->events, event);
-  wo_vector_push(&state->device->slacks, slack);
+  if (G_UNLIKELY(entry->type == WC_OOM))
+    self->n_oom_events[entry->device]++;
+  wo_recorded_state_add(state, &event, footprint);
 }
 
 static void add_tensor(WoRecordingImport *self, const WcEntry *entry)
 {
   WoRecordedState *state = self->states[entry->device];
-  WoRecordedBlock *block = state != NULL ? wo_recorded_state_find(state, entry->address) : NULL;
-  if (block != NULL)
-    wo_recorded_state_set_context(state, block,
-                                  wo_fact_import_tensor(&self->facts, entry, &block->block));
+  WoBlock block;
+  if (state != NULL && wo_recorded_state_find(state, entry->address, &block))
+    wo_recorded_state_set_context(state, entry->address,
+                                  wo_fact_import_tensor(&self->facts, entry, &block));
 }
 
 static void add_step(WoRecordingImport *self, const WcEntry *entry)
@@ -354,8 +356,13 @@ static gboolean require_memory(const WoRecordingImport *self, GError **error)
   for (gsize i = 0; i < WC_N_DEVICES; i++) {
     const WoRecordedState *state = self->states[i];
     if (state != NULL)
-      bytes += state->device->events.len * BYTES_PER_EVENT +
-               (state->blocks.len + state->ranges.len) * BYTES_PER_LIVE_BLOCK;
+      bytes += wo_vector_footprint(&state->device->events) +
+               wo_vector_footprint(&state->device->allocations.extents) +
+               wo_patterns_footprint(&state->device->event_patterns) +
+               wo_patterns_footprint(&state->device->allocations.patterns) +
+               (state->pairing->open.count + state->pairing->older.len + state->older.len +
+                state->ranges.len) *
+                   BYTES_PER_LIVE_BLOCK;
   }
   return wo_memory_require(bytes, error);
 }

@@ -9,58 +9,56 @@ WoRecordedState *wo_recorded_state_new(WoDevice *device)
 {
   WoRecordedState *self = g_new0(WoRecordedState, 1);
   self->device = device;
+  self->pairing = wo_pairing_ensure(device);
   return self;
 }
 
 void wo_recorded_state_free(WoRecordedState *self)
 {
-  wo_vector_clear(&self->blocks);
-  wo_vector_clear(&self->unused);
-  wo_address_table_clear(&self->by_address);
+  wo_vector_clear(&self->older);
+  wo_address_table_clear(&self->older_by_address);
   wo_vector_clear(&self->ranges);
   wo_ordered_map_clear(&self->mapped);
   g_free(self);
 }
 
-static void drop_block(WoRecordedState *self, guint32 index)
+static WoBlock make_block(const WoRecordedState *self, WoExtent extent)
 {
-  self->blocks.data[index].block.state = WO_BLOCK_INACTIVE;
-  wo_vector_push(&self->unused, index);
-}
-
-static void add_block(WoRecordedState *self, const WoEvent *event, guint32 slack, gboolean is_older)
-{
-  if (self->unused.len == 0) {
-    wo_vector_push(&self->unused, (guint32)self->blocks.len);
-    wo_vector_push(&self->blocks, (WoRecordedBlock){0});
-  }
-  guint32 index = self->unused.data[--self->unused.len];
-  gint64 footprint =
-      slack > 0 ? event->size + slack - 1 : wo_settings_round(self->device->settings, event->size);
-  self->blocks.data[index] = (WoRecordedBlock){
-      {event->address, footprint, event->size, event->stack, event->context, WO_BLOCK_ALLOCATED, 1},
-      slack,
-      is_older ? WO_NONE : (guint32)self->device->events.len,
+  gboolean is_stated = extent.footprint > 0 || extent.size == 0;
+  return (WoBlock){
+      .address = extent.address,
+      .size = is_stated ? extent.footprint : wo_settings_round(self->device->settings, extent.size),
+      .requested = extent.size,
+      .stack = extent.stack,
+      .context = extent.context,
+      .state = extent.release == WO_NEVER ? WO_BLOCK_ALLOCATED : WO_BLOCK_PENDING_FREE,
+      .has_address = TRUE,
   };
-  guint32 former = wo_address_table_put(&self->by_address, event->address, index);
-  if (former != WO_NONE)
-    drop_block(self, former);
 }
 
-static guint32 free_block(WoRecordedState *self, WoEvent *event)
+static void add_older(WoRecordedState *self, const WoEvent *event, gint64 footprint)
 {
-  gboolean is_pending = event->action == WO_ACTION_FREE_REQUESTED;
-  guint32 index = is_pending ? wo_address_table_get(&self->by_address, event->address)
-                             : wo_address_table_remove(&self->by_address, event->address);
+  WoExtent extent = {event->address,      event->size,           footprint,
+                     .release = WO_NEVER, .stack = event->stack, .context = event->context};
+  wo_address_table_put(&self->older_by_address, event->address, (guint32)self->older.len);
+  wo_vector_push(&self->older, (WoOlderBlock){make_block(self, extent), footprint});
+}
+
+/* An allocation at its address ends it too. */
+static void end_older(WoRecordedState *self, WoEvent *event, gint64 *footprint)
+{
+  guint32 index = wo_address_table_get(&self->older_by_address, event->address);
   if (index == WO_NONE)
-    return 0;
-  if (self->blocks.data[index].event == WO_NONE)
-    event->context = self->blocks.data[index].block.context;
-  if (is_pending)
-    self->blocks.data[index].block.state = WO_BLOCK_PENDING_FREE;
-  else
-    drop_block(self, index);
-  return self->blocks.data[index].slack;
+    return;
+  WoOlderBlock *older = &self->older.data[index];
+  if (event->action != WO_ACTION_ALLOC) {
+    event->context = older->block.context;
+    *footprint = older->stated_footprint;
+  }
+  gboolean is_pending = event->action == WO_ACTION_FREE_REQUESTED;
+  older->block.state = is_pending ? WO_BLOCK_PENDING_FREE : WO_BLOCK_INACTIVE;
+  if (!is_pending)
+    wo_address_table_remove(&self->older_by_address, event->address);
 }
 
 static guint64 end_of(const WoSegment *range)
@@ -101,33 +99,39 @@ static void apply_segment_event(WoRecordedState *self, const WoEvent *event, int
     add_range(self, range, event->address, end);
 }
 
-guint32 wo_recorded_state_apply(WoRecordedState *self, WoEvent *event, guint32 slack,
-                                gboolean is_older)
+void wo_recorded_state_apply(WoRecordedState *self, WoEvent *event, gint64 *footprint,
+                             gboolean is_older)
 {
   int sign = wo_action_reserve_sign(event->action);
-  if (event->action == WO_ACTION_ALLOC) {
-    add_block(self, event, slack, is_older);
-    return slack;
-  }
   if (event->action <= WO_ACTION_FREE)
-    return free_block(self, event);
+    end_older(self, event, footprint);
+  if (event->action == WO_ACTION_ALLOC && is_older)
+    add_older(self, event, *footprint);
   if (sign != 0)
     apply_segment_event(self, event, sign);
-  return 0;
 }
 
-WoRecordedBlock *wo_recorded_state_find(WoRecordedState *self, guint64 address)
+gboolean wo_recorded_state_find(const WoRecordedState *self, guint64 address, WoBlock *block)
 {
-  guint32 index = wo_address_table_get(&self->by_address, address);
-  return index != WO_NONE ? &self->blocks.data[index] : NULL;
+  guint32 index = wo_address_table_get(&self->pairing->open, address);
+  if (index != WO_NONE) {
+    *block = make_block(self, wo_device_get_allocation(self->device, index));
+    return TRUE;
+  }
+  index = wo_address_table_get(&self->older_by_address, address);
+  if (index != WO_NONE)
+    *block = self->older.data[index].block;
+  return index != WO_NONE;
 }
 
-void wo_recorded_state_set_context(WoRecordedState *self, WoRecordedBlock *block,
-                                   WoContextId context)
+void wo_recorded_state_set_context(WoRecordedState *self, guint64 address, WoContextId context)
 {
-  block->block.context = context;
-  if (block->event != WO_NONE)
-    self->device->events.data[block->event].context = context;
+  guint32 index = wo_address_table_get(&self->pairing->open, address);
+  if (index != WO_NONE)
+    wo_pairing_set_context(self->pairing, index, context);
+  else
+    self->older.data[wo_address_table_get(&self->older_by_address, address)].block.context =
+        context;
 }
 
 /* The final state */
@@ -138,18 +142,27 @@ typedef struct {
   gsize next;
 } Lister;
 
+static gsize list_addresses(const WoAddressTable *table, WoSortItem *items)
+{
+  gsize count = 0;
+  for (gsize i = 0; i < table->n_slots; i++) {
+    if (table->slots[i].index != WO_NONE)
+      items[count++] = (WoSortItem){table->slots[i].address};
+  }
+  return count;
+}
+
 static void sort_live_blocks(const WoRecordedState *self, WoBlockVector *live)
 {
-  g_autofree WoSortItem *items = wo_new_large(WoSortItem, self->blocks.len);
-  gsize count = 0;
-  for (gsize i = 0; i < self->blocks.len; i++) {
-    const WoBlock *block = &self->blocks.data[i].block;
-    if (block->state != WO_BLOCK_INACTIVE)
-      items[count++] = (WoSortItem){block->address, (guint32)i};
-  }
+  gsize count = self->pairing->open.count + self->older_by_address.count;
+  g_autofree WoSortItem *items = wo_new_large(WoSortItem, count);
+  list_addresses(&self->older_by_address, items + list_addresses(&self->pairing->open, items));
   wo_sort_items(items, count);
-  for (gsize i = 0; i < count; i++)
-    wo_vector_push(live, self->blocks.data[items[i].index].block);
+  for (gsize i = 0; i < count; i++) {
+    WoBlock block;
+    if (wo_recorded_state_find(self, items[i].key, &block))
+      wo_vector_push(live, block);
+  }
 }
 
 static void add_gap(Lister *self, const WoSegment *segment, guint64 address, guint64 end)

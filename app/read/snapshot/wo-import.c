@@ -92,10 +92,10 @@ static gboolean check_fields(Importer *self, WoKey fault, guint64 offset)
 static void copy_events(Importer *self, WoValue run, WoDevice *device)
 {
   gsize count = (gsize)run.more + 1;
-  wo_vector_reserve(&device->events, device->events.len + count);
-  memcpy(device->events.data + device->events.len, self->parsed->events.data + run.id,
-         count * sizeof(WoEvent));
-  device->events.len += count;
+  wo_vector_reserve(&device->unpaired_events, device->unpaired_events.len + count);
+  memcpy(device->unpaired_events.data + device->unpaired_events.len,
+         self->parsed->events.data + run.id, count * sizeof(WoEvent));
+  device->unpaired_events.len += count;
 }
 
 static gboolean import_event(Importer *self, const List *trace, gsize position, WoKey key,
@@ -122,7 +122,7 @@ static gboolean import_event(Importer *self, const List *trace, gsize position, 
   if (!open_dict(self, trace, position, key, &fields, &offset) ||
       !check_fields(self, wo_fields_to_event(self->parsed, &fields, &event), offset))
     return FALSE;
-  wo_vector_push(&device->events, event);
+  wo_vector_push(&device->unpaired_events, event);
   return TRUE;
 }
 
@@ -130,7 +130,7 @@ static void hand_over_event_table(Importer *self)
 {
   if (self->heir == NULL)
     return;
-  WoEventVector *events = &self->heir->events;
+  WoEventVector *events = &self->heir->unpaired_events;
   *events = self->parsed->events;
   self->parsed->events = (WoEventVector){0};
   events->len = (gsize)self->inheritance.more + 1;

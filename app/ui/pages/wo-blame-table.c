@@ -158,13 +158,14 @@ static void show_columns(WoBlameTable *self)
 static guint32 find_largest(WoBlameTable *self, GBytes *mask)
 {
   const WoViewState *state = state_of(self);
-  const WoExtent *extents = state->device->allocations.extents.data;
+  const WoTimeline *extents = &state->device->allocations;
   g_auto(WoIndexVector) blocks = {0};
   wo_block_choice_list(&(WoBlockChoice){state->period, self->measure, mask}, state->device,
                        &blocks);
   guint32 largest = WO_NONE;
   for (gsize i = 0; i < blocks.len; i++) {
-    if (largest == WO_NONE || extents[blocks.data[i]].size > extents[largest].size)
+    if (largest == WO_NONE ||
+        wo_timeline_get(extents, blocks.data[i]).size > wo_timeline_get(extents, largest).size)
       largest = blocks.data[i];
   }
   return largest;

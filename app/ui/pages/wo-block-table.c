@@ -136,9 +136,9 @@ static WoMomentRange find_allocating_period(const WoDevice *device, GBytes *mask
   wo_block_choice_list(&choice, device, &blocks);
   if (choice.period.last == 0 || blocks.len == 0)
     return (WoMomentRange){0};
-  const WoExtent *extents = device->allocations.extents.data;
-  return (WoMomentRange){extents[blocks.data[0]].birth - 1,
-                         extents[*wo_vector_last(&blocks)].birth};
+  const WoTimeline *extents = &device->allocations;
+  return (WoMomentRange){wo_timeline_get(extents, blocks.data[0]).birth - 1,
+                         wo_timeline_get(extents, *wo_vector_last(&blocks)).birth};
 }
 
 static gpointer make_answer(const WoQuestion *question)

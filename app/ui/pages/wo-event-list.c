@@ -55,17 +55,17 @@ static void bind_row(WoEventList *self, GtkListItem *item)
   if (position >= device->events.len)
     return;
 
-  const WoEvent *event = &device->events.data[position];
+  WoEvent event = wo_device_get_event(device, position);
   GtkWidget *row = gtk_list_item_get_child(item);
   GtkWidget *number = gtk_widget_get_first_child(row);
   GtkWidget *action = gtk_widget_get_next_sibling(number);
-  g_autofree char *name = wo_text_printable(wo_event_action_name(event, device->symbols));
+  g_autofree char *name = wo_text_printable(wo_event_action_name(&event, device->symbols));
   gtk_label_set_width_chars(GTK_LABEL(number),
                             (int)strlen(wo_format_count((gint64)device->events.len).text));
   gtk_label_set_text(GTK_LABEL(number), wo_format_count(position).text);
   gtk_label_set_text(GTK_LABEL(action), name);
-  gtk_widget_set_css_classes(action, (const char *[]){class_of(event->action), NULL});
-  gtk_label_set_text(GTK_LABEL(gtk_widget_get_last_child(row)), wo_format_bytes(event->size).text);
+  gtk_widget_set_css_classes(action, (const char *[]){class_of(event.action), NULL});
+  gtk_label_set_text(GTK_LABEL(gtk_widget_get_last_child(row)), wo_format_bytes(event.size).text);
 }
 
 static void on_row_selected(WoEventList *self)

@@ -38,14 +38,16 @@ static WoRect get_area(WoSegmentsView *self)
   return wo_segment_map_frame(wo_canvas_bounds(self)).area;
 }
 
-static const WoExtent *selected_extent(WoSegmentsView *self)
+static gboolean get_selected_extent(WoSegmentsView *self, WoExtent *extent)
 {
   const WoViewState *state = wo_canvas_state(self);
   if (state->selection.allocation != WO_NONE)
-    return &state->device->allocations.extents.data[state->selection.allocation];
-  if (state->selection.segment != WO_NONE)
-    return &state->device->segments.extents.data[state->selection.segment];
-  return NULL;
+    *extent = wo_device_get_allocation(state->device, state->selection.allocation);
+  else if (state->selection.segment != WO_NONE)
+    *extent = wo_device_get_segment(state->device, state->selection.segment);
+  else
+    return FALSE;
+  return TRUE;
 }
 
 static void redraw_blocks(WoSegmentsView *self)
@@ -75,8 +77,9 @@ static void flow(WoSegmentsView *self)
 static void reveal_selection(WoSegmentsView *self)
 {
   WoRect area = get_area(self);
-  const WoExtent *extent = selected_extent(self);
-  double y = extent != NULL ? wo_segment_map_locate(self->map, extent->address) : -1;
+  WoExtent extent;
+  double y =
+      get_selected_extent(self, &extent) ? wo_segment_map_locate(self->map, extent.address) : -1;
   double top = gtk_adjustment_get_value(self->scroll);
   if (y >= 0 && (y < top || y + WO_MAP_ROW_HEIGHT > top + area.height))
     gtk_adjustment_set_value(self->scroll, y - area.height / 3);
@@ -255,14 +258,14 @@ void wo_segments_view_zoom(WoSegmentsView *self, double factor)
 
 void wo_segments_view_fit_selection(WoSegmentsView *self)
 {
-  const WoExtent *extent = selected_extent(self);
-  if (extent == NULL)
+  WoExtent extent;
+  if (!get_selected_extent(self, &extent))
     return;
   const WoViewState *state = wo_canvas_state(self);
   if (!wo_extent_is_alive(extent, state->cursor))
-    wo_session_select(wo_canvas_session(self), state->selection, extent->birth);
+    wo_session_select(wo_canvas_session(self), state->selection, extent.birth);
   const WoSegmentMap *map = wo_segments_view_get_map(self);
-  double pixels = (double)MAX(extent->footprint, 1) / map->bytes_per_pixel;
+  double pixels = (double)MAX(extent.footprint, 1) / map->bytes_per_pixel;
   wo_segments_view_zoom(self, map->width / 3 / pixels);
 }
 

@@ -359,9 +359,9 @@ void wo_session_select(WoSession *self, WoSelection selection, WoMoment cursor)
 
 void wo_session_select_allocation(WoSession *self, guint32 allocation)
 {
-  const WoExtent *extent = &self->state.device->allocations.extents.data[allocation];
+  WoExtent extent = wo_device_get_allocation(self->state.device, allocation);
   WoMoment cursor =
-      wo_extent_is_alive(extent, self->state.cursor) ? self->state.cursor : extent->birth;
+      wo_extent_is_alive(extent, self->state.cursor) ? self->state.cursor : extent.birth;
   wo_session_select(self, (WoSelection){allocation, WO_NONE}, cursor);
 }
 
@@ -371,14 +371,14 @@ void wo_session_go_to(WoSession *self, WoMoment moment)
   moment = MIN(moment, wo_device_last_moment(device));
   WoSelection subject = WO_NO_SELECTION;
   if (moment > 0) {
-    const WoEvent *event = &device->events.data[moment - 1];
-    int sign = wo_action_reserve_sign(event->action);
-    subject.allocation = device->event_allocations[moment - 1];
+    WoEvent event = wo_device_get_event(device, moment - 1);
+    int sign = wo_action_reserve_sign(event.action);
+    subject.allocation = device->events.data[moment - 1].allocation;
     if (sign != 0)
       subject.segment = wo_timeline_find_address(&device->segments, sign > 0 ? moment : moment - 1,
-                                                 event->address);
-    else if (event->action == WO_ACTION_ANNOTATE)
-      subject.allocation = wo_timeline_find_address(&device->allocations, moment, event->address);
+                                                 event.address);
+    else if (event.action == WO_ACTION_ANNOTATE)
+      subject.allocation = wo_timeline_find_address(&device->allocations, moment, event.address);
   }
   wo_session_select(self, subject, moment);
 }
@@ -398,9 +398,8 @@ guint32 wo_session_selected_segment(WoSession *self)
   const WoViewState *state = &self->state;
   if (state->selection.allocation == WO_NONE)
     return state->selection.segment;
-  const WoExtent *allocation =
-      &state->device->allocations.extents.data[state->selection.allocation];
-  return wo_timeline_find_address(&state->device->segments, allocation->birth, allocation->address);
+  WoExtent allocation = wo_device_get_allocation(state->device, state->selection.allocation);
+  return wo_timeline_find_address(&state->device->segments, allocation.birth, allocation.address);
 }
 
 void wo_session_select_neighbour(WoSession *self, WoPlotKind kind, gboolean above)
@@ -449,7 +448,7 @@ void wo_session_fit_period(WoSession *self)
 void wo_session_fit_selection(WoSession *self)
 {
   const WoViewState *state = &self->state;
-  const WoExtent *extent = NULL;
+  const WoExtentRow *extent = NULL;
   if (state->selection.allocation != WO_NONE)
     extent = &state->device->allocations.extents.data[state->selection.allocation];
   else if (state->selection.segment != WO_NONE)
