@@ -56,5 +56,13 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WoIndexVector, wo_index_vector_clear)
 gpointer wo_alloc_large(gsize count, gsize item_size);
 #define wo_new_large(Type, count) ((Type *)wo_alloc_large(count, sizeof(Type)))
 
+/* For a loop that walks an array too large for the caches, which the processor alone feeds at half
+ * the speed. The address may lie beyond the array. */
+static inline void wo_prefetch_ahead(gconstpointer item)
+{
+  __builtin_prefetch(
+      (gconstpointer)((guintptr)item + 2048)); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 /* Gives the pages of a part that will not be read again back to the system. */
 void wo_discard_pages(gpointer start, gsize bytes);

@@ -1,5 +1,6 @@
 #include "diagnose/wo-analysis.h"
 
+#include "base/wo-parallel.h"
 #include "diagnose/wo-leak-detector.h"
 #include "diagnose/wo-leak-holders.h"
 #include "model/wo-snapshot.h"
@@ -100,18 +101,29 @@ static gint64 find_capacity(const WoAnalysis *self)
                                       : capacity;
 }
 
+static void complete_facts(gpointer facts)
+{
+  wo_facts_complete(facts);
+}
+
+static void find_ooms_and_leaks(gpointer data)
+{
+  WoAnalysis *self = data;
+  wo_ooms_measure(&self->ooms, self->device);
+  wo_leaks_find(&self->leaks, &self->leak_exemptions, self->facts.sites, &self->facts.steps);
+}
+
 WoAnalysis *wo_analysis_new_with_capacity(const WoDevice *device, const WoFrameRules *rules,
                                           gint64 capacity)
 {
   WoAnalysis *self = g_new0(WoAnalysis, 1);
   self->device = device;
-  wo_facts_init(&self->facts, device, rules);
-  wo_ooms_measure(&self->ooms, device);
+  wo_facts_begin(&self->facts, device, rules);
+  wo_run_both(device->events.len, complete_facts, &self->facts, find_ooms_and_leaks, self);
   self->main_oom = wo_ooms_choose_main(&self->ooms);
   self->capacity = capacity != 0 ? capacity : find_capacity(self);
 
   gint64 headroom = MAX(self->capacity - device->figures.peak_allocated, 0);
-  wo_leaks_find(&self->leaks, &self->leak_exemptions, self->facts.sites, &self->facts.steps);
   wo_leaks_consult_holders(&self->leaks, &self->leak_exemptions, device,
                            self->capacity > 0 ? headroom : -1);
   self->causes = wo_causes_find(&self->ooms, device, &self->facts.steps, &self->leaks);

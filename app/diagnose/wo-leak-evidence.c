@@ -25,15 +25,20 @@ guint32 wo_leak_evidence_checkpoint_from(const WoLeakEvidence *self, WoMoment mo
 
 static void collect_survivors(WoLeakEvidence *self)
 {
-  const WoTimeline *timeline = &self->sites->device->allocations;
+  const WoTimeline *timeline = self->extents;
+  const WoExtentRow *rows = timeline->extents.data;
+  const WoPattern *patterns = timeline->patterns.list.data;
   guint32 index = 0;
   for (gsize i = 0; i < self->checkpoints.len; i++) {
     WoMoment moment = self->checkpoints.data[i];
+    gint64 allocated = 0;
     for (guint32 end = wo_timeline_count_born(timeline, moment); index < end; index++) {
-      self->allocated[i] += wo_timeline_get(self->extents, index).size;
-      if (wo_timeline_get(self->extents, index).release > moment)
+      wo_prefetch_ahead(&rows[index]);
+      allocated += patterns[rows[index].pattern].size;
+      if (G_UNLIKELY(rows[index].release > moment))
         wo_vector_push(&self->survivors[self->sites->of_allocation[index]], index);
     }
+    self->allocated[i] = allocated;
   }
 }
 
@@ -161,13 +166,22 @@ static void measure_whole_steps(WoLongLivedFrees *frees, const WoSites *sites, c
     return;
   WoMoment first = steps->starts.data[steps->first_whole];
   WoMoment last = steps->starts.data[n_begun - 1];
-  const WoTimeline *extents = &sites->device->allocations;
-  for (gsize i = 0; i < extents->extents.len; i++) {
-    WoExtent extent = wo_timeline_get(extents, i);
-    WoLongLivedFrees *of_site = &frees[sites->of_allocation[i]];
-    gboolean was_held = extent.birth <= first && first < extent.release;
-    of_site->recent_growth += (extent.birth <= last && last < extent.release) - was_held;
+  const WoTimeline *allocations = &sites->device->allocations;
+  g_auto(WoIndexVector) alive = {0};
+  wo_timeline_list_alive(allocations, first, first, &alive);
+  for (gsize i = 0; i < alive.len; i++) {
+    WoExtent extent = wo_timeline_get(allocations, alive.data[i]);
+    WoLongLivedFrees *of_site = &frees[sites->of_allocation[alive.data[i]]];
+    gboolean was_held = first < extent.release;
+    of_site->recent_growth -= was_held;
     of_site->recent_evictions += was_held && ends_a_long_life(&extent, steps, last);
+  }
+
+  alive.len = 0;
+  wo_timeline_list_alive(allocations, last, last, &alive);
+  for (gsize i = 0; i < alive.len; i++) {
+    if (last < allocations->extents.data[alive.data[i]].release)
+      frees[sites->of_allocation[alive.data[i]]].recent_growth++;
   }
 }
 

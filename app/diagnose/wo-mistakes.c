@@ -384,6 +384,7 @@ static gboolean is_freed_on_many_lines(const WoFindings *self, WoStackId stack)
   g_auto(WoAddressTable) lines = {0};
   gint64 previous = 0;
   for (gsize i = 0; i < device->allocations.extents.len; i++) {
+    wo_prefetch_ahead(&device->allocations.extents.data[i]);
     WoExtent block = wo_findings_get_block(self, (guint32)i);
     if (block.stack != stack || block.release >= last_step || block.release == 0)
       continue;

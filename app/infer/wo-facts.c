@@ -39,22 +39,41 @@ static gboolean list_stated_roles(const WoSymbols *symbols, guint8 *roles)
   return names_parameters;
 }
 
+/* What decides the role of all blocks with one pattern. */
+typedef struct {
+  gboolean is_stated;
+  WoRole role;
+} KnownRole;
+
+static KnownRole find_known_role(const WoSites *sites, const WoPattern *pattern,
+                                 const guint8 *stated)
+{
+  const WoDevice *device = sites->device;
+  if (stated[pattern->context] != WO_ROLE_UNKNOWN ||
+      (device->has_categories && wo_symbols_context(device->symbols, pattern->context)->category))
+    return (KnownRole){TRUE, stated[pattern->context]};
+  return (KnownRole){FALSE, role_of_stack(sites->stack_phases[pattern->stack])};
+}
+
 /* Returns whether any role is left that the file does not state. */
 static gboolean apply_known_roles(WoFacts *self, const guint8 *stated)
 {
-  const WoDevice *device = self->sites->device;
+  const WoTimeline *allocations = &self->sites->device->allocations;
+  g_autofree KnownRole *of_pattern = g_new(KnownRole, allocations->patterns.list.len + 1);
+  gboolean knows_any = FALSE;
+  for (gsize i = 0; i < allocations->patterns.list.len; i++) {
+    of_pattern[i] = find_known_role(self->sites, &allocations->patterns.list.data[i], stated);
+    knows_any |= of_pattern[i].is_stated || of_pattern[i].role != WO_ROLE_UNKNOWN;
+  }
+
+  const WoExtentRow *rows = allocations->extents.data;
+  guint8 *roles = self->roles;
   gboolean has_other = FALSE;
-  for (gsize i = 0; i < device->allocations.extents.len; i++) {
-    WoExtent extent = wo_device_get_allocation(device, i);
-    WoRole of_stack = role_of_stack(self->sites->stack_phases[extent.stack]);
-    if (stated[extent.context] != WO_ROLE_UNKNOWN ||
-        (device->has_categories && wo_symbols_context(device->symbols, extent.context)->category)) {
-      self->roles[i] = stated[extent.context];
-      continue;
-    }
-    if (of_stack != WO_ROLE_UNKNOWN)
-      self->roles[i] = of_stack;
-    has_other |= self->roles[i] != WO_ROLE_UNKNOWN;
+  for (gsize i = 0, count = allocations->extents.len; i < count && (knows_any || !has_other); i++) {
+    KnownRole known = of_pattern[rows[i].pattern];
+    if (known.is_stated || known.role != WO_ROLE_UNKNOWN)
+      roles[i] = known.role;
+    has_other |= !known.is_stated && roles[i] != WO_ROLE_UNKNOWN;
   }
   return has_other;
 }
@@ -85,23 +104,26 @@ static void name_kept(WoFacts *self)
 {
   const WoTimeline *allocations = &self->sites->device->allocations;
   const WoIndexVector *starts = &self->steps.starts;
-  const WoTimeline *extents = allocations;
   if (starts->len == 0)
     return;
   guint32 n_stacks = wo_interner_count(&self->sites->device->symbols->stacks);
   g_autofree guint8 *keeps = g_new0(guint8, n_stacks);
-  for (gsize step = 1; step + 2 < starts->len; step++) {
-    guint32 end = wo_timeline_count_born(allocations, starts->data[step + 1]);
-    for (guint32 i = wo_timeline_count_born(allocations, starts->data[step]); i < end; i++) {
-      if (self->roles[i] != WO_ROLE_UNKNOWN ||
-          wo_timeline_get(extents, i).release <= starts->data[step + 2])
-        continue;
-      self->roles[i] = WO_ROLE_KEPT;
-      keeps[wo_timeline_get(extents, i).stack] = wo_timeline_get(extents, i).stack > WO_STACK_EMPTY;
-    }
+  gboolean keeps_any = FALSE;
+  gsize step = 0;
+  const guint8 *end = self->roles + allocations->extents.len;
+  for (guint8 *role = self->roles;
+       (role = memchr(role, WO_ROLE_UNKNOWN, (gsize)(end - role))) != NULL; role++) {
+    WoExtent block = wo_timeline_get(allocations, (gsize)(role - self->roles));
+    while (step + 1 < starts->len && starts->data[step + 1] < block.birth)
+      step++;
+    if (step == 0 || step + 2 >= starts->len || block.release <= starts->data[step + 2])
+      continue;
+    *role = WO_ROLE_KEPT;
+    keeps[block.stack] = block.stack > WO_STACK_EMPTY;
+    keeps_any = TRUE;
   }
-  for (gsize i = 0; i < allocations->extents.len; i++) {
-    if (self->roles[i] == WO_ROLE_UNKNOWN && keeps[wo_timeline_get(extents, i).stack])
+  for (gsize i = 0; keeps_any && i < allocations->extents.len; i++) {
+    if (self->roles[i] == WO_ROLE_UNKNOWN && keeps[wo_timeline_get(allocations, i).stack])
       self->roles[i] = WO_ROLE_KEPT;
   }
 }
@@ -133,13 +155,23 @@ static void find_roles_and_phases(WoFacts *self)
   }
 }
 
-void wo_facts_init(WoFacts *self, const WoDevice *device, const WoFrameRules *rules)
+void wo_facts_begin(WoFacts *self, const WoDevice *device, const WoFrameRules *rules)
 {
   *self = (WoFacts){wo_sites_new(device, rules)};
   self->phases = wo_phases_assign(device, self->sites->stack_phases);
   wo_steps_find(&self->steps, self->sites, self->phases);
+}
+
+void wo_facts_complete(WoFacts *self)
+{
   find_roles_and_phases(self);
   wo_texts_init(&self->texts, self->sites);
+}
+
+void wo_facts_init(WoFacts *self, const WoDevice *device, const WoFrameRules *rules)
+{
+  wo_facts_begin(self, device, rules);
+  wo_facts_complete(self);
 }
 
 void wo_facts_clear(WoFacts *self)

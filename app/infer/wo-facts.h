@@ -16,6 +16,10 @@ typedef struct {
 
 /* `rules` may be NULL. Takes time in proportion to the trace. */
 void wo_facts_init(WoFacts *self, const WoDevice *device, const WoFrameRules *rules);
+/* The same in two parts. The sites and steps are ready after the first, and another thread may read
+ * them during the second. */
+void wo_facts_begin(WoFacts *self, const WoDevice *device, const WoFrameRules *rules);
+void wo_facts_complete(WoFacts *self);
 void wo_facts_clear(WoFacts *self);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WoFacts, wo_facts_clear)

@@ -49,13 +49,11 @@ static void key_by_sizes(WoLoopCandidates *self, WoInterner *keys)
 
 static void assign_keys(WoLoopCandidates *self, WoLoopClue clue)
 {
-  self->keys = wo_new_large(guint32, self->end);
   if (clue == WO_LOOP_BY_STACKS) {
-    for (guint32 i = 0; i < self->end; i++)
-      self->keys[i] = wo_timeline_get(self->extents, i).stack;
     self->n_keys = wo_interner_count(&self->device->symbols->stacks);
     return;
   }
+  self->keys = wo_new_large(guint32, self->end);
   g_auto(WoInterner) keys = {0};
   if (clue == WO_LOOP_BY_SIZES)
     key_by_sizes(self, &keys);
@@ -77,7 +75,8 @@ gboolean wo_loop_candidates_is_visit(const WoLoopCandidates *self, guint32 index
 {
   if (!can_mark_a_step(self, index))
     return FALSE;
-  if (index == self->first || self->keys[index] != self->keys[index - 1])
+  if (index == self->first ||
+      wo_loop_candidates_get_key(self, index) != wo_loop_candidates_get_key(self, index - 1))
     return TRUE;
   WoAction before =
       wo_device_get_event(self->device, wo_timeline_get(self->extents, index).birth - 2).action;
@@ -133,7 +132,8 @@ static void collect_even(WoLoopCandidates *self)
   for (guint32 i = self->first; i < self->end; i++) {
     n_working += self->phases[i] != WO_PHASE_LOAD;
     if (wo_loop_candidates_is_visit(self, i))
-      add_visit(&tallies[self->keys[i]], self->keys[i], i);
+      add_visit(&tallies[wo_loop_candidates_get_key(self, i)], wo_loop_candidates_get_key(self, i),
+                i);
   }
   for (guint32 key = 0; key < self->n_keys; key++) {
     if (is_even(self, &tallies[key], n_working))

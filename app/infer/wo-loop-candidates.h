@@ -26,7 +26,7 @@ typedef struct {
   const guint8 *phases;
   guint32 first;
   guint32 end;
-  guint32 *keys; /* per allocation, from the clue */
+  guint32 *keys; /* per allocation, from the clue; NULL where that is the stack */
   guint32 n_keys;
   WO_VECTOR(WoLoopCandidate) even;
 } WoLoopCandidates;
@@ -42,6 +42,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WoLoopCandidates, wo_loop_candidates_clear)
 gboolean wo_loop_candidates_is_visit(const WoLoopCandidates *self, guint32 index);
 /* Whether a module's forward() made one of the allocations from `first` to `end - 1`. */
 gboolean wo_loop_candidates_call_module(const WoLoopCandidates *self, guint32 first, guint32 end);
+
+static inline guint32 wo_loop_candidates_get_key(const WoLoopCandidates *self, guint32 index)
+{
+  return self->keys != NULL ? self->keys[index] : wo_timeline_get(self->extents, index).stack;
+}
 
 static inline WoStackPhases wo_loop_candidates_stack_phases(const WoLoopCandidates *self,
                                                             guint32 index)

@@ -54,9 +54,10 @@ static guint32 most_layers(const WoLoopCandidates *self, const WoLoopCandidate *
   g_autofree guint32 *counts = g_new0(guint32, self->n_keys);
   guint32 most = 0;
   for (guint32 i = 0; i < candidate->first; i++) {
-    counts[self->keys[i]] += wo_timeline_get(self->extents, i).death >
-                             wo_timeline_get(self->extents, candidate->first).birth;
-    most = MAX(most, counts[self->keys[i]]);
+    counts[wo_loop_candidates_get_key(self, i)] +=
+        wo_timeline_get(self->extents, i).death >
+        wo_timeline_get(self->extents, candidate->first).birth;
+    most = MAX(most, counts[wo_loop_candidates_get_key(self, i)]);
   }
   return most;
 }
@@ -115,12 +116,12 @@ static gboolean starts_inside_the_model(const WoLoopCandidates *self,
 {
   g_autofree guint8 *recurs = g_new0(guint8, self->n_keys);
   for (guint32 i = candidate->first; i < self->end; i++)
-    recurs[self->keys[i]] = TRUE;
+    recurs[wo_loop_candidates_get_key(self, i)] = TRUE;
   for (guint32 i = candidate->first; i-- > self->first;) {
     if (!(wo_loop_candidates_stack_phases(self, i) & WO_STACK_IN_FORWARD) &&
         !is_made_by_caller(self, i, candidate->first))
       break;
-    if (!recurs[self->keys[i]])
+    if (!recurs[wo_loop_candidates_get_key(self, i)])
       return TRUE;
   }
   return FALSE;
@@ -137,11 +138,11 @@ static guint32 count_weights(const WoLoopCandidates *self, const WoLoopCandidate
     if (extent.stack > WO_STACK_EMPTY &&
         extent.death > wo_timeline_get(self->extents, candidate->first).birth &&
         (self->phases[i] == WO_PHASE_LOAD || !has_modules))
-      counts[self->keys[i]]++;
+      counts[wo_loop_candidates_get_key(self, i)]++;
   }
   /* What the loop itself made before a wrapped trace began. */
   for (guint32 i = candidate->first; i < candidate->last; i++)
-    counts[self->keys[i]] = 0;
+    counts[wo_loop_candidates_get_key(self, i)] = 0;
 
   guint32 most = 0;
   for (guint32 key = 0; key < self->n_keys; key++)
@@ -234,7 +235,8 @@ static gboolean has_weight_sizes(const WoLoopCandidates *self, const WoLoopCandi
     return FALSE;
   g_auto(WoIndexVector) visits = {0};
   for (guint32 i = candidate->first; i <= candidate->last; i++) {
-    if (self->keys[i] == candidate->key && wo_loop_candidates_is_visit(self, i))
+    if (wo_loop_candidates_get_key(self, i) == candidate->key &&
+        wo_loop_candidates_is_visit(self, i))
       wo_vector_push(&visits, i);
   }
   return wo_allocations_have_weight_sizes(self->extents, &visits);

@@ -155,7 +155,8 @@ static void add_starts(const WoLoopCandidates *self, const WoLoopCandidate *cand
 {
   g_auto(WoIndexVector) visits = {0};
   for (guint32 i = self->first; i <= candidate->last; i++) {
-    if (self->keys[i] == candidate->key && wo_loop_candidates_is_visit(self, i))
+    if (wo_loop_candidates_get_key(self, i) == candidate->key &&
+        wo_loop_candidates_is_visit(self, i))
       wo_vector_push(&visits, i);
   }
   if (wo_loop_may_span_passes(self, candidate))

@@ -212,13 +212,25 @@ static void apply_ranges(const WoDevice *device, const guint16 *stack_phases, gu
 
 guint8 *wo_phases_assign(const WoDevice *device, const guint16 *stack_phases)
 {
-  const WoTimeline *extents = &device->allocations;
-  guint8 *phases = g_new0(guint8, extents->extents.len + 1);
-  for (gsize i = 0; i < extents->extents.len; i++) {
-    WoExtent extent = wo_timeline_get(extents, i);
-    /* Blocks from before the recording have an empty stack whichever thread made them. */
-    if (extent.birth > 0 || extent.stack > WO_STACK_EMPTY)
-      phases[i] = phase_of_stack(device, extent.stack, stack_phases[extent.stack]);
+  const WoTimeline *allocations = &device->allocations;
+  g_autofree guint8 *of_pattern = g_new(guint8, allocations->patterns.list.len + 1);
+  for (gsize i = 0; i < allocations->patterns.list.len; i++) {
+    WoStackId stack = allocations->patterns.list.data[i].stack;
+    of_pattern[i] = phase_of_stack(device, stack, stack_phases[stack]);
+  }
+
+  gsize count = allocations->extents.len;
+  const WoExtentRow *rows = allocations->extents.data;
+  guint8 *phases = wo_new_large(guint8, count + 1);
+  for (gsize i = 0; i < count; i++) {
+    wo_prefetch_ahead(&rows[i]);
+    phases[i] = of_pattern[rows[i].pattern];
+  }
+  phases[count] = WO_PHASE_OTHER;
+  /* Blocks from before the recording have an empty stack whichever thread made them. */
+  for (guint32 i = 0; i < device->n_older; i++) {
+    if (wo_timeline_get(allocations, i).stack <= WO_STACK_EMPTY)
+      phases[i] = WO_PHASE_OTHER;
   }
   apply_ranges(device, stack_phases, phases);
   return phases;
@@ -288,14 +300,22 @@ void wo_phases_refine(const WoDevice *device, const guint16 *stack_phases, guint
   for (WoContextId id = 0; id < n_contexts; id++)
     stated[id] = stated_phase(device->symbols, id);
 
-  const WoTimeline *extents = &device->allocations;
+  const WoPatterns *patterns = &device->allocations.patterns;
+  g_autofree guint8(*refined)[WO_N_PHASES] = g_malloc_n(patterns->list.len + 1, sizeof *refined);
   WoStackPhases seen = 0;
-  for (gsize i = 0; i < extents->extents.len; i++) {
-    WoExtent extent = wo_timeline_get(extents, i);
-    phases[i] = refine(phases[i], stack_phases[extent.stack], stated[extent.context]);
-    if (phases[i] == WO_PHASE_OTHER && extent.stack <= WO_STACK_EMPTY)
-      phases[i] = WO_PHASE_UNKNOWN;
-    seen |= stack_phases[extent.stack];
+  for (gsize i = 0; i < patterns->list.len; i++) {
+    const WoPattern *pattern = &patterns->list.data[i];
+    for (WoPhase before = 0; before < WO_N_PHASES; before++) {
+      WoPhase phase = refine(before, stack_phases[pattern->stack], stated[pattern->context]);
+      gboolean lacks_clue = phase == WO_PHASE_OTHER && pattern->stack <= WO_STACK_EMPTY;
+      refined[i][before] = lacks_clue ? WO_PHASE_UNKNOWN : phase;
+    }
+    seen |= stack_phases[pattern->stack];
+  }
+  const WoExtentRow *rows = device->allocations.extents.data;
+  for (gsize i = 0, count = device->allocations.extents.len; i < count; i++) {
+    wo_prefetch_ahead(&rows[i]);
+    phases[i] = refined[rows[i].pattern][phases[i]];
   }
   if (seen & WO_STACK_IN_COMMUNICATION)
     fill_in_gathers(device, stack_phases, phases);

@@ -62,6 +62,10 @@ static WoStackPhases stack_phases_of(const RoleFinder *self, guint32 index)
 static Run run_from(const RoleFinder *self, guint32 first)
 {
   Run run = {first, first + 1};
+  guint64 same = self->phases[first] * G_GUINT64_CONSTANT(0x0101010101010101);
+  while (run.end + sizeof same <= self->count &&
+         memcmp(self->phases + run.end, &same, sizeof same) == 0)
+    run.end += sizeof same;
   while (run.end < self->count && self->phases[run.end] == self->phases[first])
     run.end++;
   return run;
@@ -120,7 +124,12 @@ static void collect_weight_sizes(RoleFinder *self)
 {
   WoMoment first_backward = first_from(&self->backward_starts, 0);
   WoMoment backward_end = find_end_of_first_backward(self);
+  guint32 n_early =
+      first_backward != WO_NEVER ? wo_timeline_count_born(self->extents, first_backward) : 0;
   for (guint32 i = 0; i < self->count; i++) {
+    /* Most blocks need not be read at all. */
+    if (i >= n_early && self->phases[i] != WO_PHASE_LOAD && !self->device->is_profiled)
+      continue;
     WoExtent extent = wo_timeline_get(self->extents, i);
     gboolean is_standing = self->phases[i] == WO_PHASE_OTHER &&
                            wo_extent_is_alive(extent, first_backward) &&
@@ -262,6 +271,7 @@ static void assign_rest(RoleFinder *self, Run run)
 {
   Upcoming ahead = {0};
   for (guint32 i = run.first; i < run.end; i++) {
+    wo_prefetch_ahead(&self->extents->extents.data[i]);
     WoMoment birth = wo_timeline_get(self->extents, i).birth;
     if (birth > ahead.step_end || birth > ahead.work_end)
       ahead = look_ahead(self, birth);

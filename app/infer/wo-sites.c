@@ -307,14 +307,18 @@ static WoSiteId site_without_clues(SiteFinder *self, const WoExtent *extent)
   return add_site(self->sites, (WoSite){is_threads ? WO_SITE_NO_PYTHON : WO_SITE_UNKNOWN});
 }
 
+static WoSiteId site_of_stacks(SiteFinder *self, WoStackId stack, WoContextId context)
+{
+  const WoSymbols *symbols = self->sites->device->symbols;
+  WoSiteId site = site_of_forward_line(self, stack, wo_symbols_context(symbols, context));
+  if (site == NO_SITE && self->by_stack[stack] == WO_NONE)
+    self->by_stack[stack] = read_stack(self, stack);
+  return site != NO_SITE ? site : self->by_stack[stack];
+}
+
 static WoSiteId choose_site(SiteFinder *self, Position *position, const WoExtent *extent)
 {
-  const WoContext *context = wo_symbols_context(self->sites->device->symbols, extent->context);
-  WoSiteId site = site_of_forward_line(self, extent->stack, context);
-  if (site == NO_SITE && self->by_stack[extent->stack] == WO_NONE)
-    self->by_stack[extent->stack] = read_stack(self, extent->stack);
-  if (site == NO_SITE)
-    site = self->by_stack[extent->stack];
+  WoSiteId site = site_of_stacks(self, extent->stack, extent->context);
   if (site == NO_SITE)
     site = site_of_annotation(self, position, extent);
   if (site == NO_SITE)
@@ -322,14 +326,35 @@ static WoSiteId choose_site(SiteFinder *self, Position *position, const WoExtent
   return site != NO_SITE ? site : site_without_clues(self, extent);
 }
 
+static WoSiteId *new_unread(gsize count)
+{
+  return memset(wo_new_large(WoSiteId, count), 0xff, count * sizeof(WoSiteId));
+}
+
+/* The site of all that share the extent's pattern, or WO_NONE if its place in the trace matters. */
+static WoSiteId site_of_pattern(SiteFinder *self, const WoExtent *extent)
+{
+  WoStackPhases phases = self->sites->stack_phases[extent->stack];
+  WoSiteId site = site_of_stacks(self, extent->stack, extent->context);
+  gboolean moves_position = (phases & (WO_STACK_IN_BACKWARD_CALL | WO_STACK_IN_OPTIMIZER)) != 0;
+  return site == NO_SITE || moves_position ? WO_NONE : site;
+}
+
 static WoSiteId *assign_sites(SiteFinder *self, const WoTimeline *timeline)
 {
   WoSiteId *sites = wo_new_large(WoSiteId, timeline->extents.len);
+  g_autofree WoSiteId *by_pattern = new_unread(timeline->patterns.list.len);
   Position position = {{self->sites->device}, WO_NONE};
   for (gsize i = 0; i < timeline->extents.len; i++) {
+    wo_prefetch_ahead(&timeline->extents.data[i]);
+    guint32 pattern = timeline->extents.data[i].pattern;
+    sites[i] = by_pattern[pattern];
+    if (G_LIKELY(sites[i] != WO_NONE))
+      continue;
     WoExtent extent = wo_timeline_get(timeline, i);
     sites[i] = choose_site(self, &position, &extent);
     follow_backward_calls(self->sites, &position, &extent, sites[i]);
+    by_pattern[pattern] = site_of_pattern(self, &extent);
   }
   wo_range_cursor_clear(&position.ranges);
   return sites;
@@ -361,12 +386,6 @@ static guint8 *rank_frames(const WoSites *self, const WoFrameRules *rules)
   return ranks;
 }
 
-static WoSiteId *new_unread(const WoInterner *clues)
-{
-  gsize size = wo_interner_count(clues) * sizeof(WoSiteId);
-  return memset(g_malloc(size), 0xff, size);
-}
-
 WoSites *wo_sites_new(const WoDevice *device, const WoFrameRules *rules)
 {
   const WoSymbols *symbols = device->symbols;
@@ -377,11 +396,12 @@ WoSites *wo_sites_new(const WoDevice *device, const WoFrameRules *rules)
   self->stack_phases = wo_stack_phases_find(symbols, self->frame_kinds);
   self->frame_ranks = rank_frames(self, rules);
 
-  g_autofree WoSiteId *by_stack = new_unread(&symbols->stacks);
-  g_autofree WoSiteId *by_annotation = new_unread(&symbols->strings);
+  g_autofree WoSiteId *by_stack = new_unread(wo_interner_count(&symbols->stacks));
+  g_autofree WoSiteId *by_annotation = new_unread(wo_interner_count(&symbols->strings));
   SiteFinder finder = {self, rules, by_stack, .by_annotation = by_annotation};
   self->of_allocation = assign_sites(&finder, &device->allocations);
-  self->of_segment = assign_sites(&finder, &device->segments);
+  self->of_segment =
+      device->segments.is_borrowed ? self->of_allocation : assign_sites(&finder, &device->segments);
   self->of_oom = assign_ooms(&finder);
   wo_address_table_clear(&finder.by_forward);
   wo_address_table_clear(&finder.by_traceback);
@@ -393,8 +413,9 @@ void wo_sites_free(WoSites *self)
   for (gsize i = 0; i < self->sites.len; i++)
     g_free(self->sites.data[i].label);
   wo_vector_clear(&self->sites);
+  if (self->of_segment != self->of_allocation)
+    g_free(self->of_segment);
   g_free(self->of_allocation);
-  g_free(self->of_segment);
   g_free(self->of_oom);
   g_free(self->frame_kinds);
   g_free(self->frame_ranks);

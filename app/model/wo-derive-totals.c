@@ -2,34 +2,34 @@
 #include "base/wo-parallel.h"
 #include "model/wo-derive.h"
 
-static void compute_requested(gconstpointer source, WoMoment first, guint count, gint64 *values)
+G_ALWAYS_INLINE static inline void compute(const WoDevice *device, gboolean is_allocated,
+                                           WoMoment first, guint count, gint64 *restrict values)
 {
-  const WoDevice *device = source;
   gint64 total = values[0];
   for (WoMoment moment = first + 1; moment <= first + count; moment++) {
-    guint32 index = device->events.data[moment - 1].allocation;
-    if (index != WO_NONE) {
-      WoExtent block = wo_device_get_allocation(device, index);
-      total += ((block.birth == moment) - (block.death == moment)) * block.size;
+    const WoEventRow *event = &device->events.data[moment - 1];
+    wo_prefetch_ahead(event);
+    if (event->allocation != WO_NONE) {
+      wo_prefetch_ahead(&device->allocations.extents.data[event->allocation]);
+      WoExtent block = wo_device_get_allocation(device, event->allocation);
+      int sign = (block.birth == moment) - ((is_allocated ? block.release : block.death) == moment);
+      total += sign * (is_allocated ? block.footprint : block.size);
+      /* This matters only where a broken trace hands out one gap many times over. */
+      if (is_allocated && G_UNLIKELY(total < 0 || total > WO_MAX_BYTES))
+        total = CLAMP(total, 0, WO_MAX_BYTES);
     }
     values[moment - first] = total;
   }
 }
 
-static void compute_allocated(gconstpointer source, WoMoment first, guint count, gint64 *values)
+static void compute_requested(gconstpointer device, WoMoment first, guint count, gint64 *values)
 {
-  const WoDevice *device = source;
-  gint64 total = values[0];
-  for (WoMoment moment = first + 1; moment <= first + count; moment++) {
-    guint32 index = device->events.data[moment - 1].allocation;
-    if (index != WO_NONE) {
-      WoExtent block = wo_device_get_allocation(device, index);
-      total += ((block.birth == moment) - (block.release == moment)) * block.footprint;
-      /* This matters only where a broken trace hands out one gap many times over. */
-      total = CLAMP(total, 0, WO_MAX_BYTES);
-    }
-    values[moment - first] = total;
-  }
+  compute(device, FALSE, first, count, values);
+}
+
+static void compute_allocated(gconstpointer device, WoMoment first, guint count, gint64 *values)
+{
+  compute(device, TRUE, first, count, values);
 }
 
 static void derive_requested(gpointer data)

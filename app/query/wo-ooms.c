@@ -33,6 +33,7 @@ static void add_pool_changes(const WoDevice *device, const WoTimeline *timeline,
 static void add_pending_changes(const WoDevice *device, Change *changes)
 {
   for (gsize i = 0; i < device->allocations.extents.len; i++) {
+    wo_prefetch_ahead(&device->allocations.extents.data[i]);
     WoExtent extent = wo_device_get_allocation(device, i);
     if (extent.death - extent.release > 1) {
       changes[wo_ooms_first_from(device, extent.release)].pending += extent.footprint;
