@@ -2,15 +2,6 @@
 
 #include <string.h>
 
-static inline gsize find_slot(const WoAddressTable *self, guint64 address)
-{
-  gsize mask = self->n_slots - 1;
-  gsize at = wo_hash_mix(address) & mask;
-  while (self->slots[at].index != WO_NONE && self->slots[at].address != address)
-    at = (at + 1) & mask;
-  return at;
-}
-
 static void grow(WoAddressTable *self)
 {
   g_autofree WoAddressSlot *old = self->slots;
@@ -21,15 +12,20 @@ static void grow(WoAddressTable *self)
   memset(self->slots, 0xff, self->n_slots * sizeof *self->slots);
   for (gsize i = 0; i < n_old; i++) {
     if (old[i].index != WO_NONE)
-      self->slots[find_slot(self, old[i].address)] = old[i];
+      *wo_address_table_find(self, old[i].address) = old[i];
   }
+}
+
+void wo_address_table_reserve(WoAddressTable *self, gsize n_more)
+{
+  while (G_UNLIKELY((self->count + n_more) * 2 > self->n_slots))
+    grow(self);
 }
 
 guint32 wo_address_table_put(WoAddressTable *self, guint64 address, guint32 index)
 {
-  if (G_UNLIKELY(self->count * 2 >= self->n_slots))
-    grow(self);
-  WoAddressSlot *slot = &self->slots[find_slot(self, address)];
+  wo_address_table_reserve(self, 1);
+  WoAddressSlot *slot = wo_address_table_find(self, address);
   guint32 before = slot->index;
   self->count += before == WO_NONE;
   *slot = (WoAddressSlot){address, index};
@@ -38,29 +34,17 @@ guint32 wo_address_table_put(WoAddressTable *self, guint64 address, guint32 inde
 
 guint32 wo_address_table_get(const WoAddressTable *self, guint64 address)
 {
-  return self->count == 0 ? WO_NONE : self->slots[find_slot(self, address)].index;
+  return self->count == 0 ? WO_NONE : wo_address_table_find(self, address)->index;
 }
 
 guint32 wo_address_table_remove(WoAddressTable *self, guint64 address)
 {
   if (self->count == 0)
     return WO_NONE;
-  gsize hole = find_slot(self, address);
-  guint32 before = self->slots[hole].index;
-  if (before == WO_NONE)
-    return WO_NONE;
-
-  /* Pull back the entries that probed past the hole; tombstones would pile up over a trace. */
-  gsize mask = self->n_slots - 1;
-  for (gsize at = (hole + 1) & mask; self->slots[at].index != WO_NONE; at = (at + 1) & mask) {
-    gsize home = wo_hash_mix(self->slots[at].address) & mask;
-    if (((at - home) & mask) >= ((at - hole) & mask)) {
-      self->slots[hole] = self->slots[at];
-      hole = at;
-    }
-  }
-  self->slots[hole].index = WO_NONE;
-  self->count--;
+  WoAddressSlot *slot = wo_address_table_find(self, address);
+  guint32 before = slot->index;
+  if (before != WO_NONE)
+    wo_address_table_empty_slot(self, slot);
   return before;
 }
 

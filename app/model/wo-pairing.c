@@ -207,6 +207,124 @@ void wo_pairing_set_context(WoPairing *self, guint32 allocation, WoContextId con
   event->pattern = wo_patterns_add(&device->event_patterns, pattern);
 }
 
+/* Repeated events */
+
+gboolean wo_pairing_get_precedent(const WoPairing *self, WoPrecedent *precedent)
+{
+  const WoDevice *device = self->device;
+  const WoEventRow *row = wo_vector_last(&device->events);
+  WoEvent event = wo_device_get_event(device, device->events.len - 1);
+  if (event.action > WO_ACTION_FREE || !device->has_times || device->lacks_completions ||
+      !(device->event_patterns.list.data[row->pattern].flags & WO_EVENT_LIKE_ALLOCATION))
+    return FALSE;
+  *precedent = (WoPrecedent){event.size, row->pattern,
+                             device->allocations.extents.data[row->allocation].pattern, event.stack,
+                             event.action};
+  return TRUE;
+}
+
+/* What changes with each event, as a local variable so that it stays in registers. */
+typedef struct {
+  WoAddressTable open;
+  WoExtentRow *extents;
+  guint32 n_extents;
+  const WoPattern *patterns;
+  gboolean frees_have_own_stacks;
+  guint64 stated;
+} Run;
+
+static inline guint32 repeat_allocation(Run *run, const WoRepeat *repeat, WoAddressSlot *slot,
+                                        WoMoment moment)
+{
+  if (G_UNLIKELY(slot->index != WO_NONE))
+    return WO_NONE;
+  wo_prefetch_ahead(&run->extents[run->n_extents]);
+  run->extents[run->n_extents] =
+      (WoExtentRow){moment, WO_NEVER, WO_NEVER, (guint32)(repeat->address >> WO_ADDRESS_BITS_SHIFT),
+                    repeat->precedent->extent_pattern};
+  *slot = (WoAddressSlot){repeat->address, run->n_extents};
+  run->open.count++;
+  run->stated += (guint64)repeat->precedent->size;
+  return run->n_extents++;
+}
+
+static inline guint32 repeat_free(Run *run, const WoPrecedent *precedent, WoAddressSlot *slot,
+                                  WoMoment moment)
+{
+  guint32 index = slot->index;
+  if (G_UNLIKELY(index == WO_NONE))
+    return WO_NONE;
+  WoExtentRow *allocation = &run->extents[index];
+  const WoPattern *pattern = &run->patterns[allocation->pattern];
+  gboolean is_request = precedent->action == WO_ACTION_FREE_REQUESTED;
+  if (G_UNLIKELY(pattern->size != precedent->size ||
+                 (is_request && allocation->release != WO_NEVER)))
+    return WO_NONE;
+  allocation->release = MIN(allocation->release, moment);
+  if (is_request)
+    return index;
+  allocation->death = moment;
+  wo_address_table_empty_slot(&run->open, slot);
+  run->frees_have_own_stacks |= pattern->stack != precedent->stack;
+  run->stated -= (guint64)precedent->size;
+  return index;
+}
+
+static Run begin_run(WoPairing *self, gsize count)
+{
+  WoDevice *device = self->device;
+  WoTimeline *allocations = &device->allocations;
+  wo_vector_reserve(&device->events, device->events.len + count);
+  wo_vector_reserve(&allocations->extents, allocations->extents.len + count);
+  wo_address_table_reserve(&self->open, count);
+  return (Run){self->open,
+               allocations->extents.data,
+               (guint32)allocations->extents.len,
+               allocations->patterns.list.data,
+               device->frees_have_own_stacks,
+               (guint64)self->stated};
+}
+
+static void end_run(WoPairing *self, Run run, gsize n_added)
+{
+  self->open = run.open;
+  self->stated = (gint64)run.stated;
+  self->device->events.len += n_added;
+  self->device->allocations.extents.len = run.n_extents;
+  self->device->frees_have_own_stacks = run.frees_have_own_stacks;
+}
+
+gsize wo_pairing_add_repeats(WoPairing *self, const WoRepeat *repeats, gsize count)
+{
+  Run run = begin_run(self, count);
+  WoMoment before = wo_device_last_moment(self->device);
+  WoEventRow *rows = self->device->events.data + before;
+  gint64 last_in_epoch = MIN(self->epoch_us + G_MAXUINT32, MAX_TIME_US);
+  gsize i = 0;
+  for (; i < count && repeats[i].time_us <= last_in_epoch; i++) {
+    const WoPrecedent *precedent = repeats[i].precedent;
+    WoAddressSlot *slot = wo_address_table_find(&run.open, repeats[i].address);
+    wo_prefetch_ahead(&rows[i]);
+    WoMoment moment = before + (WoMoment)i + 1;
+    guint32 allocation = precedent->action == WO_ACTION_ALLOC
+                             ? repeat_allocation(&run, &repeats[i], slot, moment)
+                             : repeat_free(&run, precedent, slot, moment);
+    if (G_UNLIKELY(allocation == WO_NONE))
+      break;
+    if (G_UNLIKELY((gint64)run.stated > self->stated_peak))
+      self->stated_peak = (gint64)run.stated;
+    if (G_UNLIKELY(run.open.count > self->most_open))
+      self->most_open = run.open.count;
+    self->counts.of[precedent->action]++;
+    self->bytes_moved += (double)precedent->size;
+    self->now_us = MAX(self->now_us, repeats[i].time_us);
+    rows[i] = (WoEventRow){precedent->event_pattern, (guint32)(self->now_us - self->epoch_us),
+                           allocation};
+  }
+  end_run(self, run, i);
+  return i;
+}
+
 /* A whole trace at once */
 
 /* In a trace without completions, finds the requests that the final state shows to be waiting for

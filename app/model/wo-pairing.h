@@ -31,6 +31,29 @@ void wo_pairing_free(WoPairing *self);
 
 /* `footprint` is that of the block that the event is about, or 0 if the file does not state it. */
 void wo_pairing_add(WoPairing *self, const WoEvent *event, gint64 footprint);
+
+/* How an allocation or a free was stored, for later ones that differ only in time and in the
+ * `address_bits` of WoExtentRow. */
+typedef struct {
+  gint64 size;
+  guint32 event_pattern;
+  guint32 extent_pattern;
+  WoStackId stack;
+  WoAction action;
+} WoPrecedent;
+
+typedef struct {
+  guint64 address;
+  gint64 time_us;
+  const WoPrecedent *precedent;
+} WoRepeat;
+
+/* Of the latest event. Returns FALSE if that cannot serve as one. */
+gboolean wo_pairing_get_precedent(const WoPairing *self, WoPrecedent *precedent);
+/* The same as wo_pairing_add() for each, but several times as fast. It stops at the first that is
+ * in any way unusual, and returns how many it has added. */
+gsize wo_pairing_add_repeats(WoPairing *self, const WoRepeat *repeats, gsize count);
+
 /* Adds the device's `unpaired_events`, and empties that list. */
 void wo_pairing_add_unpaired(WoPairing *self);
 /* Of a live allocation, and of the event that made it. */

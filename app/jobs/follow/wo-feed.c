@@ -2,6 +2,7 @@
 
 #include "format/wc-thin.h"
 #include "read/recording/wo-recording-import.h"
+#include "read/recording/wo-recording-load.h"
 
 #include <errno.h>
 

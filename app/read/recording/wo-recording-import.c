@@ -1,6 +1,5 @@
 #include "read/recording/wo-recording-import.h"
 
-#include "base/wo-error.h"
 #include "base/wo-memory.h"
 #include "read/recording/wo-recording-ending.h"
 #include "read/recording/wo-recording-facts.h"
@@ -8,11 +7,8 @@
 #include "read/recording/wo-recording-state.h"
 #include "read/recording/wo-recording-symbols.h"
 
-#include <glib/gi18n.h>
-#include <sys/stat.h>
-
-#define MAX_RESTARTS 16
-#define CHUNKS_PER_MEMORY_CHECK 32
+#define MAX_REPEATS 256
+#define NO_PRECEDENT WO_ACTION_UNKNOWN
 /* In tables that may double, and with its copies at the end. */
 #define BYTES_PER_LIVE_BLOCK 320
 #define MAX_TIME_US ((guint64)1 << 60)
@@ -21,6 +17,9 @@
 
 struct WoRecordingImport {
   const WoRecording *recording;
+  /* Copies from its header, which the thread that reads ahead may replace. */
+  guint32 flags;
+  guint64 start_us;
   WoSnapshot *snapshot;
   WoSymbolImport symbols;
   WoFactImport facts;
@@ -28,6 +27,8 @@ struct WoRecordingImport {
   WoStepMark last_step; /* without a moment: for a device that is first used later */
   guint64 first_step;
   guint64 last_time_us;
+  guint64 clock;                     /* of batches */
+  WO_VECTOR(WoPrecedent) precedents; /* by a record's kind */
   guint64 n_oom_events[WC_N_DEVICES];
   guint64 n_thinned_ooms[WC_N_DEVICES];
 };
@@ -37,6 +38,8 @@ WoRecordingImport *wo_recording_import_new(const WoRecording *recording)
   WoRecordingImport *self = g_new0(WoRecordingImport, 1);
   const char *first_step = wo_recording_get_property(recording, "first_step");
   self->recording = recording;
+  self->flags = recording->header.flags;
+  self->start_us = MIN((guint64)recording->header.start_us, MAX_TIME_US);
   self->snapshot = wo_snapshot_new();
   self->symbols = (WoSymbolImport){recording, &self->snapshot->symbols};
   self->facts = (WoFactImport){&self->symbols};
@@ -49,6 +52,7 @@ void wo_recording_import_free(WoRecordingImport *self)
 {
   for (gsize i = 0; i < WC_N_DEVICES; i++)
     g_clear_pointer(&self->states[i], wo_recorded_state_free);
+  wo_vector_clear(&self->precedents);
   wo_fact_import_clear(&self->facts);
   wo_symbol_import_clear(&self->symbols);
   g_clear_pointer(&self->snapshot, wo_snapshot_unref);
@@ -59,7 +63,7 @@ static WoDevice *ensure_device(WoRecordingImport *self, guint8 number)
 {
   if (number == WC_CPU)
     return wo_snapshot_ensure_device(self->snapshot, WO_DEVICE_CPU, -1);
-  if (number == WC_PINNED && (self->recording->header.flags & WC_FLAG_PINNED) != 0)
+  if (number == WC_PINNED && (self->flags & WC_FLAG_PINNED) != 0)
     return wo_snapshot_ensure_device(self->snapshot, WO_DEVICE_PINNED, -1);
   return wo_snapshot_ensure_device(self->snapshot, WO_DEVICE_GPU, number);
 }
@@ -75,10 +79,9 @@ static WoRecordedState *ensure_state(WoRecordingImport *self, guint8 number)
   return self->states[number];
 }
 
-static gint64 time_of(const WoRecordingImport *self, const WcEntry *entry)
+static gint64 to_unix_time(const WoRecordingImport *self, guint64 time_us)
 {
-  return (gint64)(MIN((guint64)self->recording->header.start_us, MAX_TIME_US) +
-                  MIN(entry->time_us, MAX_TIME_US));
+  return (gint64)(self->start_us + MIN(time_us, MAX_TIME_US));
 }
 
 static void add_event(WoRecordingImport *self, const WcEntry *entry)
@@ -104,7 +107,7 @@ static void add_event(WoRecordingImport *self, const WcEntry *entry)
   WoEvent event = {
       .address = entry->address,
       .size = (gint64)MIN(entry->size, (guint64)WO_MAX_BYTES),
-      .time_us = time_of(self, entry),
+      .time_us = to_unix_time(self, entry->time_us),
       .action = actions[entry->type],
   };
   if (entry->is_described) {
@@ -161,14 +164,22 @@ static void add_sample(WoRecordingImport *self, const WcEntry *entry)
 static void add_mark(WoRecordingImport *self, const WcEntry *entry)
 {
   WoMark mark = {wo_symbol_import_string(&self->symbols, entry->stack),
-                 entry->type == WC_RANGE_BEGIN, 0, time_of(self, entry)};
+                 entry->type == WC_RANGE_BEGIN, 0, to_unix_time(self, entry->time_us)};
   wo_vector_push(&self->snapshot->marks, mark);
+}
+
+static void end_history(WoRecordingImport *self)
+{
+  for (gsize i = 0; i < self->snapshot->devices.len; i++) {
+    WoDevice *device = self->snapshot->devices.data[i];
+    device->thinned_until = wo_device_last_moment(device);
+  }
 }
 
 void wo_recording_import_add(WoRecordingImport *self, const WcEntry *entries, gsize count,
                              gboolean are_thinned)
 {
-  gboolean without_cpu = (self->recording->header.flags & WC_FLAG_CPU_WITHDRAWN) != 0;
+  gboolean without_cpu = (self->flags & WC_FLAG_CPU_WITHDRAWN) != 0;
   for (const WcEntry *entry = entries; entry < entries + count; entry++) {
     if (wc_entry_is_event(entry)) {
       if (entry->device != WC_CPU || !without_cpu)
@@ -176,7 +187,8 @@ void wo_recording_import_add(WoRecordingImport *self, const WcEntry *entries, gs
     } else if (entry->type == WC_TENSOR) {
       add_tensor(self, entry);
     } else if (entry->type == WC_INPUTS) {
-      wo_fact_import_inputs(&self->facts, entry->stack, time_of(self, entry), self->snapshot);
+      wo_fact_import_inputs(&self->facts, entry->stack, to_unix_time(self, entry->time_us),
+                            self->snapshot);
     } else if (entry->type == WC_STEP) {
       add_step(self, entry);
     } else if (entry->type == WC_SAMPLE) {
@@ -187,10 +199,78 @@ void wo_recording_import_add(WoRecordingImport *self, const WcEntry *entries, gs
       self->n_thinned_ooms[entry->device] = MIN(entry->address, MAX_OOMS);
     }
   }
-  for (gsize i = 0; are_thinned && i < self->snapshot->devices.len; i++) {
-    WoDevice *device = self->snapshot->devices.data[i];
-    device->thinned_until = wo_device_last_moment(device);
+  if (are_thinned)
+    end_history(self);
+}
+
+/* Records that repeat earlier ones */
+
+static inline gboolean replaces_older(const WoRecordedState *state, const WcRecord *record)
+{
+  return G_UNLIKELY(state->older_by_address.count > 0) &&
+         wo_address_table_get(&state->older_by_address, record->address) != WO_NONE;
+}
+
+/* Adds as many from the front as have a precedent on one device, and returns that number. */
+static gsize add_repeats(WoRecordingImport *self, const WcRecord *records, const guint32 *kinds,
+                         gsize count)
+{
+  const WoRecordedState *state = self->states[records[0].device];
+  const WoPrecedent *precedents = self->precedents.data;
+  WoRepeat repeats[MAX_REPEATS];
+  gsize n_repeats = 0;
+  for (; n_repeats < MIN(count, MAX_REPEATS); n_repeats++) {
+    const WcRecord *record = &records[n_repeats];
+    wo_prefetch_ahead(record);
+    wo_prefetch_ahead(&kinds[n_repeats]);
+    const WoPrecedent *precedent = &precedents[kinds[n_repeats]];
+    if (precedent->action == NO_PRECEDENT || record->device != records[0].device ||
+        replaces_older(state, record))
+      break;
+    wo_address_table_prefetch(&state->pairing->open, record->address);
+    repeats[n_repeats] =
+        (WoRepeat){record->address, to_unix_time(self, self->clock + record->time_us), precedent};
   }
+  gsize n_added = n_repeats > 0 ? wo_pairing_add_repeats(state->pairing, repeats, n_repeats) : 0;
+  if (n_added > 0)
+    self->last_time_us = self->clock + records[n_added - 1].time_us;
+  return n_added;
+}
+
+static gsize count_events(const WoRecordedState *state)
+{
+  return state != NULL ? state->device->events.len : 0;
+}
+
+static void add_record(WoRecordingImport *self, const WcRecord *record, guint32 kind)
+{
+  WcEntry entry;
+  if (!wc_entry_decode(&entry, record, &self->clock))
+    return;
+  gsize n_before = count_events(self->states[entry.device]);
+  wo_recording_import_add(self, &entry, 1, FALSE);
+  const WoRecordedState *state = self->states[entry.device];
+  if (kind != WO_RECORD_KIND_NONE && count_events(state) > n_before)
+    wo_pairing_get_precedent(state->pairing, &self->precedents.data[kind]);
+}
+
+void wo_recording_import_add_batch(WoRecordingImport *self, const WoRecordBatch *batch)
+{
+  if (batch->renumbers_kinds)
+    self->precedents.len = 0;
+  while (self->precedents.len < batch->n_kinds)
+    wo_vector_push(&self->precedents, (WoPrecedent){.action = NO_PRECEDENT});
+
+  const WcRecord *records = batch->records.data;
+  const guint32 *kinds = batch->kinds.data;
+  for (gsize i = 0; i < batch->records.len;) {
+    gsize n_added = add_repeats(self, records + i, kinds + i, batch->records.len - i);
+    if (n_added == 0)
+      add_record(self, &records[i], kinds[i]);
+    i += MAX(n_added, 1);
+  }
+  if (batch->is_history)
+    end_history(self);
 }
 
 /* The header of a user's copy is from when the copying began, and the events may go further. */
@@ -339,18 +419,10 @@ WoSnapshot *wo_recording_import_end(WoRecordingImport *self)
   return g_steal_pointer(&self->snapshot);
 }
 
-static void report_progress(const WoLoadOptions *options, gsize n_chunks, const struct stat *status)
+gboolean wo_recording_import_require_memory(const WoRecordingImport *self, gsize n_records,
+                                            GError **error)
 {
-  double fraction = (double)n_chunks * WC_CHUNK_SIZE / (double)MAX(status->st_size, 1);
-  if (options->progress != NULL)
-    options->progress(MIN(fraction, 1), options->progress_data);
-}
-
-/* For the chunks until the next check, and for the end of the import. */
-static gboolean require_memory(const WoRecordingImport *self, GError **error)
-{
-  guint64 bytes = CHUNKS_PER_MEMORY_CHECK * WC_CHUNK_RECORDS * BYTES_PER_LIVE_BLOCK +
-                  wo_vector_footprint(&self->snapshot->marks) +
+  guint64 bytes = n_records * BYTES_PER_LIVE_BLOCK + wo_vector_footprint(&self->snapshot->marks) +
                   wo_vector_footprint(&self->snapshot->inputs) +
                   wo_interner_footprint(&self->snapshot->symbols.contexts);
   for (gsize i = 0; i < WC_N_DEVICES; i++) {
@@ -365,48 +437,4 @@ static gboolean require_memory(const WoRecordingImport *self, GError **error)
                    BYTES_PER_LIVE_BLOCK;
   }
   return wo_memory_require(bytes, error);
-}
-
-/* Returns the step that ended the reading. */
-static WoRecordingStep import_all(WoRecording *recording, WoRecordingImport *import,
-                                  const WoLoadOptions *options, GError **error)
-{
-  struct stat status = {0};
-  fstat(recording->fd, &status);
-  WcEntries entries = {0};
-  WoRecordingStep step = WO_RECORDING_EVENTS;
-  for (gsize n_chunks = 1; step == WO_RECORDING_HISTORY || step == WO_RECORDING_EVENTS;
-       n_chunks++) {
-    entries.len = 0;
-    step = wo_recording_read(recording, &entries, error);
-    if (entries.len > 0)
-      wo_recording_import_add(import, entries.data, entries.len, step == WO_RECORDING_HISTORY);
-    report_progress(options, n_chunks, &status);
-    if (step == WO_RECORDING_FAILED)
-      break;
-    if (g_cancellable_set_error_if_cancelled(options->cancellable, error) ||
-        (n_chunks % CHUNKS_PER_MEMORY_CHECK == 0 && !require_memory(import, error)))
-      step = WO_RECORDING_FAILED;
-    else if (n_chunks * WC_CHUNK_RECORDS > G_MAXINT32)
-      step = wo_fail_at(error, WO_ERROR_LIMIT, n_chunks * WC_CHUNK_SIZE,
-                        _("the recording has more than two billion events"));
-  }
-  wc_entries_clear(&entries);
-  return step;
-}
-
-WoSnapshot *wo_recording_load(int fd, const WoLoadOptions *options, GError **error)
-{
-  g_autoptr(WoRecording) recording = wo_recording_open(fd, error);
-  for (guint i = 0; recording != NULL && i < MAX_RESTARTS; i++) {
-    g_autoptr(WoRecordingImport) import = wo_recording_import_new(recording);
-    WoRecordingStep step = import_all(recording, import, options, error);
-    if (step != WO_RECORDING_RESTARTED)
-      return step == WO_RECORDING_CAUGHT_UP ? wo_recording_import_end(import) : NULL;
-  }
-  if (recording != NULL)
-    g_set_error(error, WO_ERROR, WO_ERROR_LIMIT,
-                _("the job overwrites its recording faster than it can be read; record with a "
-                  "larger --max-size"));
-  return NULL;
 }

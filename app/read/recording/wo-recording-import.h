@@ -2,8 +2,7 @@
 #pragma once
 
 #include "model/wo-snapshot.h"
-#include "read/recording/wo-recording.h"
-#include "read/wo-load-options.h"
+#include "read/recording/wo-record-batch.h"
 
 typedef struct WoRecordingImport WoRecordingImport;
 
@@ -16,8 +15,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoRecordingImport, wo_recording_import_free)
 /* Thinned entries come before all others. */
 void wo_recording_import_add(WoRecordingImport *self, const WcEntry *entries, gsize count,
                              gboolean are_thinned);
+/* The same result in a fraction of the time. Use one or the other. */
+void wo_recording_import_add_batch(WoRecordingImport *self, const WoRecordBatch *batch);
+/* For that many more records, and for the end of the import. */
+gboolean wo_recording_import_require_memory(const WoRecordingImport *self, gsize n_records,
+                                            GError **error);
 /* Call once. The snapshot is not yet finished. */
 WoSnapshot *wo_recording_import_end(WoRecordingImport *self);
-
-/* All that the recording holds by now, likewise not yet finished. */
-WoSnapshot *wo_recording_load(int fd, const WoLoadOptions *options, GError **error);

@@ -175,19 +175,20 @@ static WoRecordingStep restart(WoRecording *self, GError **error)
   return WO_RECORDING_RESTARTED;
 }
 
-static gboolean decode_records(WoRecording *self, guint64 end, WcEntries *entries, GError **error)
+/* The chunk's payload up to `end` lies behind the records. Keeps what is new of it. */
+static void keep_new_records(WoRecording *self, guint64 end, WoRecordVector *records)
 {
-  if (!wc_entries_reserve(entries, WC_CHUNK_RECORDS)) {
-    errno = ENOMEM;
-    return fail_with_errno(error);
-  }
-  WoChunkCursor *cursor = &self->records;
-  for (; cursor->n_read + sizeof(WcRecord) <= end; cursor->n_read += sizeof(WcRecord)) {
-    const WcRecord *record = (const WcRecord *)(self->payload + cursor->n_read);
-    entries->len += wc_entry_decode(&entries->data[entries->len], record, &self->clock);
-    self->n_events_read += !self->is_in_history && wc_record_is_new_event(record);
-  }
-  return TRUE;
+  WcRecord *payload = records->data + records->len;
+  gsize first = self->records.n_read / sizeof(WcRecord);
+  gsize count = end / sizeof(WcRecord) - first;
+  if (first > 0)
+    memmove(payload, payload + first, count * sizeof(WcRecord));
+  gsize n_events = 0;
+  for (gsize i = 0; i < count; i++)
+    n_events += wc_record_is_new_event(&payload[i]);
+  self->n_events_read += self->is_in_history ? 0 : n_events;
+  self->records.n_read += count * sizeof(WcRecord);
+  records->len += count;
 }
 
 static WoRecordingStep leave_chunk(WoRecording *self, const WcChunk *chunk, gboolean is_whole,
@@ -204,13 +205,16 @@ static WoRecordingStep leave_chunk(WoRecording *self, const WcChunk *chunk, gboo
   return step;
 }
 
-WoRecordingStep wo_recording_read(WoRecording *self, WcEntries *entries, GError **error)
+WoRecordingStep wo_recording_read_records(WoRecording *self, WoRecordVector *records,
+                                          GError **error)
 {
   WcChunk chunk;
   WoChunkCursor start = self->records;
   if (start.link == 0 && self->is_users_copy)
     return WO_RECORDING_CAUGHT_UP;
-  WcReadStatus status = wc_read_chunk(self->fd, start.link, start.n_read, &chunk, self->payload);
+  wo_vector_reserve(records, records->len + WC_CHUNK_SIZE / sizeof(WcRecord));
+  WcReadStatus status =
+      wc_read_chunk(self->fd, start.link, start.n_read, &chunk, records->data + records->len);
   if (status == WC_READ_REUSED || status == WC_READ_DAMAGED)
     return restart(self, error);
   if (status == WC_READ_FAILED) {
@@ -219,12 +223,30 @@ WoRecordingStep wo_recording_read(WoRecording *self, WcEntries *entries, GError 
   }
 
   self->is_cut |= status == WC_READ_SHORT;
-  /* Names and source may follow the last record. */
-  gboolean may_have_symbols = chunk.used > start.n_read || chunk.next == 0;
-  if (!decode_records(self, chunk.used, entries, error) ||
-      (may_have_symbols && !read_symbols(self, G_MAXSIZE, error)))
-    return WO_RECORDING_FAILED;
+  keep_new_records(self, chunk.used, records);
   return leave_chunk(self, &chunk, status == WC_READ_OK, error);
+}
+
+gboolean wo_recording_read_symbols(WoRecording *self, GError **error)
+{
+  return read_symbols(self, G_MAXSIZE, error);
+}
+
+WoRecordingStep wo_recording_read(WoRecording *self, WcEntries *entries, GError **error)
+{
+  self->undecoded.len = 0;
+  WoRecordingStep step = wo_recording_read_records(self, &self->undecoded, error);
+  if (step == WO_RECORDING_FAILED || step == WO_RECORDING_RESTARTED)
+    return step;
+  if (!wc_entries_reserve(entries, self->undecoded.len)) {
+    errno = ENOMEM;
+    fail_with_errno(error);
+    return WO_RECORDING_FAILED;
+  }
+  for (gsize i = 0; i < self->undecoded.len; i++)
+    entries->len +=
+        wc_entry_decode(&entries->data[entries->len], &self->undecoded.data[i], &self->clock);
+  return wo_recording_read_symbols(self, error) ? step : WO_RECORDING_FAILED;
 }
 
 WoEnding wo_recording_get_ending(const WoRecording *self)
@@ -312,5 +334,6 @@ void wo_recording_free(WoRecording *self)
   g_byte_array_unref(self->symbols.bytes);
   g_hash_table_unref(self->symbols.properties);
   g_free(self->payload);
+  wo_vector_clear(&self->undecoded);
   g_free(self);
 }

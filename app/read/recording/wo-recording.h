@@ -24,6 +24,8 @@ typedef struct {
   guint64 n_read; /* bytes of that chunk's payload */
 } WoChunkCursor;
 
+typedef WO_VECTOR(WcRecord) WoRecordVector;
+
 typedef struct {
   int fd;
   WcHeader header; /* as of the last wo_recording_refresh() */
@@ -40,7 +42,8 @@ typedef struct {
   WoChunkCursor records;
   WoChunkCursor symbol_cursor;
   guint64 clock;
-  guint8 *payload;
+  guint8 *payload; /* of a chunk of symbols */
+  WoRecordVector undecoded;
 } WoRecording;
 
 typedef enum {
@@ -65,6 +68,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoRecording, wo_recording_free)
 gboolean wo_recording_refresh(WoRecording *self, GError **error);
 /* Appends at most one chunk's entries, and reads the symbols that they need. */
 WoRecordingStep wo_recording_read(WoRecording *self, WcEntries *entries, GError **error);
+/* The same in two parts, without decoding. The first leaves the symbols alone, so another thread
+ * may read those meanwhile. */
+WoRecordingStep wo_recording_read_records(WoRecording *self, WoRecordVector *records,
+                                          GError **error);
+gboolean wo_recording_read_symbols(WoRecording *self, GError **error);
 
 WoEnding wo_recording_get_ending(const WoRecording *self);
 /* Any bytes but zero, or NULL. The first chunk of symbols is read on opening, and has `command`,
