@@ -9,6 +9,8 @@
 #define BATCH_SIZE 1000
 #define MAX_GUESSED_LIST_SIZE (BATCH_SIZE * 5)
 #define MAX_GUESSES 4
+/* A file whose events never match a template should not pay for learning one each time. */
+#define MISSES_PER_LEARNING 16
 
 /* Reads the opcode that memoizes the value just made, if there is one. */
 static inline const guint8 *read_put(WoUnpickler *self, const guint8 *at, WoValue value)
@@ -291,17 +293,169 @@ G_ALWAYS_INLINE static inline const guint8 *read_dict(WoUnpickler *self, const g
   return at;
 }
 
+/* Events that are spelt like an earlier one */
+
+static gboolean varies(WoValue key)
+{
+  return key.kind == WO_VALUE_STRING &&
+         (key.id == WO_KEY_ACTION || key.id == WO_KEY_ADDR || key.id == WO_KEY_SIZE ||
+          key.id == WO_KEY_TIME_US || key.id == WO_KEY_FRAMES);
+}
+
+static gboolean end_run(WoTemplateRun *run, const guint8 *start, const guint8 *end, WoKey key)
+{
+  if (end - start > WO_TEMPLATE_MAX_BYTES)
+    return FALSE;
+  run->size = (guint)(end - start);
+  run->key = key;
+  memcpy(run->bytes, start, run->size);
+  return TRUE;
+}
+
+/* For a value that has made a memo entry and ends at `end`. Only MEMOIZE does so with the same
+ * bytes each time. */
+static gboolean add_put(WoTemplateRun *run, WoValue value, const guint8 *end)
+{
+  if (value.kind == WO_VALUE_STACK || run->n_puts == WO_TEMPLATE_MAX_PUTS ||
+      end[-1] != OP_MEMOIZE || end[-2] == OP_BINPUT || end[-5] == OP_LONG_BINPUT)
+    return FALSE;
+  run->puts[run->n_puts++] = wo_memo_pack(value);
+  return TRUE;
+}
+
+/* Reads the dict as far as its SETITEMS, and returns the number of runs, or 0. */
+static guint learn_runs(WoUnpickler *self, const guint8 *start, WoTemplateRun *runs)
+{
+  guint n_runs = 0;
+  const guint8 *at = start + 2;
+  for (guint n_fields = 0; *at != OP_SETITEMS; n_fields++) {
+    WoValue key;
+    WoValue value;
+    gsize memo_len = self->memo.len;
+    const guint8 *value_start = read_reference(self, at, &key);
+    at = value_start != NULL ? read_value(self, value_start, &value) : NULL;
+    if (at == NULL || n_fields == WO_N_KEYS)
+      return 0;
+    if (varies(key)) {
+      if (n_runs + 1 == WO_TEMPLATE_MAX_RUNS ||
+          !end_run(&runs[n_runs++], start, value_start, (WoKey)key.id))
+        return 0;
+      start = at;
+    } else if (self->memo.len > memo_len && !add_put(&runs[n_runs], value, at)) {
+      return 0;
+    }
+  }
+  return end_run(&runs[n_runs], start, at + 1, WO_KEY_NONE) ? n_runs + 1 : 0;
+}
+
+/* From the dict at `start`, which has just been read. */
+static void learn_template(WoUnpickler *self, const guint8 *start)
+{
+  WoValue sealed = *wo_vector_last(&self->stack);
+  if (sealed.kind != WO_VALUE_EVENT || start[0] != OP_MEMOIZE ||
+      self->parsed->events.data[sealed.id].action > WO_ACTION_FREE)
+    return;
+  WoEventTemplate *template = &self->event_template;
+  *template = (WoEventTemplate){.context = self->parsed->events.data[sealed.id].context,
+                                .n_misses = template->n_misses};
+  gsize memo_len = self->memo.len;
+  template->n_runs = learn_runs(self, start, template->runs);
+  self->memo.len = memo_len;
+}
+
+static inline const guint8 *read_run(WoUnpickler *self, const guint8 *at, const WoTemplateRun *run)
+{
+  if (G_UNLIKELY((gssize)run->size > self->source->end - at))
+    return NULL;
+  guint64 differing = 0;
+  guint i = 0;
+  for (; i + 8 < run->size; i += 8)
+    differing |= wo_read_le64(at + i) ^ wo_read_le64(run->bytes + i);
+  differing |= (wo_read_le64(at + i) ^ wo_read_le64(run->bytes + i)) << 8 * (i + 8 - run->size);
+  for (guint put = 0; put < run->n_puts; put++)
+    wo_vector_push(&self->memo, run->puts[put]);
+  return differing == 0 ? at + run->size : NULL;
+}
+
+/* Takes only the usual values. The rest are for wo_fields_to_event(). */
+static inline gboolean set_field(WoEvent *event, guint64 *action, WoKey key, WoValue value)
+{
+  switch (key) {
+  case WO_KEY_ACTION:
+    *action = value.id - WO_WORD_FIRST_ACTION;
+    return value.kind == WO_VALUE_STRING && *action <= WO_ACTION_FREE;
+  case WO_KEY_FRAMES:
+    event->stack = (WoStackId)value.id;
+    return value.kind == WO_VALUE_STACK;
+  case WO_KEY_SIZE:
+    event->size = value.integer;
+    return value.kind == WO_VALUE_INT && value.id <= (guint64)WO_MAX_BYTES;
+  case WO_KEY_ADDR:
+    event->address = value.id;
+    return value.kind == WO_VALUE_INT;
+  default:
+    event->time_us = value.integer;
+    return value.kind == WO_VALUE_INT;
+  }
+}
+
+G_ALWAYS_INLINE static inline const guint8 *read_like_template(WoUnpickler *self, const guint8 *at)
+{
+  const WoEventTemplate *template = &self->event_template;
+  WoEventVector *events = &self->parsed->events;
+  WoValue sealed = wo_value(WO_VALUE_EVENT, events->len);
+  WoEvent event = {.stack = WO_STACK_NOT_CAPTURED};
+  guint64 action = 0;
+  wo_vector_push(&self->memo, wo_memo_pack(sealed));
+#pragma GCC unroll 5
+  for (guint i = 0; i + 1 < WO_TEMPLATE_MAX_RUNS; i++) {
+    WoValue value;
+    if (i + 1 == template->n_runs)
+      break;
+    at = read_run(self, at, &template->runs[i]);
+    at = at != NULL ? read_value(self, at, &value) : NULL;
+    if (G_UNLIKELY(at == NULL || !set_field(&event, &action, template->runs[i].key, value)))
+      return NULL;
+  }
+  at = read_run(self, at, &template->runs[template->n_runs - 1]);
+  if (G_UNLIKELY(at == NULL))
+    return NULL;
+  wo_vector_push(events, (WoEvent){event.address, event.size, event.time_us, event.stack,
+                                   template->context, (guint32)action});
+  wo_vector_push(&self->stack, wo_value(sealed.kind, sealed.id));
+  return at;
+}
+
+/* Both leave the memo as it was if they fail. */
+static inline const guint8 *try_template(WoUnpickler *self, const guint8 *at)
+{
+  gsize memo_len = self->memo.len;
+  at = self->event_template.n_runs > 0 ? read_like_template(self, at) : NULL;
+  if (at == NULL)
+    self->memo.len = memo_len;
+  return at;
+}
+
+static inline const guint8 *try_dict(WoUnpickler *self, const guint8 *start)
+{
+  gsize memo_len = self->memo.len;
+  const guint8 *at = read_dict(self, start);
+  if (at == NULL)
+    self->memo.len = memo_len;
+  else if (self->event_template.n_misses++ % MISSES_PER_LEARNING == 0)
+    learn_template(self, start);
+  return at;
+}
+
 /* Aligned, since its speed would otherwise shift by a fifth with where the linker puts it. */
 __attribute__((aligned(64))) gboolean wo_unpickler_try_dicts(WoUnpickler *self)
 {
   const guint8 *start = self->source->at;
   for (const guint8 *at = start;; at++) {
-    gsize memo_len = self->memo.len;
-    at = read_dict(self, at);
-    if (at == NULL) {
-      self->memo.len = memo_len;
+    const guint8 *end = try_template(self, at);
+    at = end != NULL ? end : try_dict(self, at);
+    if (at == NULL)
       break;
-    }
     self->source->at = at;
     if (*at != OP_EMPTY_DICT)
       break;

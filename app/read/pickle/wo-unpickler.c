@@ -138,6 +138,8 @@ gboolean wo_unpickler_memo_put(WoUnpickler *self, guint64 slot)
   /* The same opcodes no longer mean the same frames once an entry changes. */
   if (wo_memo_unpack(self->memo.data[slot]).kind == WO_VALUE_FRAME)
     self->use_fast_paths = FALSE;
+  if (self->memo.data[slot] != MEMO_UNSET)
+    self->event_template.n_runs = 0;
   self->memo.data[slot] = make_memo_entry(self, self->stack.data[top], (guint32)slot);
   return TRUE;
 }

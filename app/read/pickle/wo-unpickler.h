@@ -79,6 +79,27 @@ typedef struct {
   guint32 successor; /* the list that came next the last time, or WO_NONE */
 } WoFrameList;
 
+#define WO_TEMPLATE_MAX_RUNS 6
+#define WO_TEMPLATE_MAX_BYTES 96
+#define WO_TEMPLATE_MAX_PUTS 8
+
+/* Bytes that stay the same from one event to the next, and the key whose value follows them. */
+typedef struct {
+  guint8 bytes[WO_TEMPLATE_MAX_BYTES + 8];
+  guint size;
+  guint32 puts[WO_TEMPLATE_MAX_PUTS]; /* what they add to the memo */
+  guint n_puts;
+  WoKey key; /* WO_KEY_NONE for the last run */
+} WoTemplateRun;
+
+/* An earlier event's dict without its action, address, size, time and frames. */
+typedef struct {
+  WoTemplateRun runs[WO_TEMPLATE_MAX_RUNS];
+  guint n_runs; /* 0 if there is none */
+  WoContextId context;
+  guint n_misses;
+} WoEventTemplate;
+
 typedef struct {
   WoSource *source;
   WoParsed *parsed;
@@ -95,6 +116,7 @@ typedef struct {
   WO_VECTOR(WoFrameList) frame_lists;
   guint32 last_frame_list;
   WoStringId last_string;
+  WoEventTemplate event_template;
 } WoUnpickler;
 
 static inline guint32 wo_memo_pack(WoValue value)
