@@ -204,8 +204,10 @@ WoSubject wo_facts_of_segment(const WoFacts *self, guint32 segment)
   WoExtent extent = wo_device_get_segment(device, segment);
   WoSubject subject = {self, .context = extent.context, .allocation = WO_NONE, WO_ROLE_UNKNOWN,
                        WO_PHASE_UNKNOWN};
-  if (extent.birth > 0 && extent.birth < device->events.len &&
-      wo_device_get_event(device, extent.birth).action == WO_ACTION_ALLOC)
+  if (device->is_uncached)
+    subject = wo_facts_of_allocation(self, segment);
+  else if (extent.birth > 0 && extent.birth < device->events.len &&
+           wo_device_get_event(device, extent.birth).action == WO_ACTION_ALLOC)
     subject = wo_facts_of_allocation(self, device->events.data[extent.birth].allocation);
   subject.stack = extent.stack;
   subject.site = self->sites->of_segment[segment];

@@ -53,6 +53,23 @@ WoLabel wo_pool_label(WoPool pool)
   return label;
 }
 
+void wo_device_list_freed(const WoDevice *self, WoIndexVector *freed)
+{
+  wo_vector_reserve(freed, freed->len + self->allocations.extents.len + 1);
+  const WoExtentRow *allocations = self->allocations.extents.data;
+  gsize count = freed->len;
+  for (gsize i = 0; i < self->events.len; i++) {
+    guint32 index = self->events.data[i].allocation;
+    wo_prefetch_ahead(&self->events.data[i]);
+    if (index == WO_NONE)
+      continue;
+    wo_prefetch_ahead(&allocations[index]);
+    freed->data[count] = index;
+    count += allocations[index].death == i + 1;
+  }
+  freed->len = count;
+}
+
 WoMoment wo_device_peak_moment(const WoDevice *self)
 {
   return wo_series_overall(&self->allocations.total).high_at;

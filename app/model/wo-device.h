@@ -211,6 +211,8 @@ static inline gboolean wo_device_ends_in_oom(const WoDevice *self)
   return self->n_survived_ooms < self->ooms.len;
 }
 
+/* Appends the allocations that are freed, in that order. */
+void wo_device_list_freed(const WoDevice *self, WoIndexVector *freed);
 /* The first moment with the most requested bytes. */
 WoMoment wo_device_peak_moment(const WoDevice *self);
 /* The time of the event that led to the moment; for moment 0, of the first event. */

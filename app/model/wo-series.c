@@ -68,7 +68,20 @@ static void add_levels(WoSeries *self, gsize n_below)
 void wo_series_finish(WoSeries *self)
 {
   self->n_steps = self->values.len;
+  self->last_step = self->n_steps > 0 ? *wo_vector_last(&self->moments) : 0;
   add_levels(self, self->values.len);
+}
+
+static inline void count_steps(WoSeries *self, const gint64 *values, WoMoment first, guint count)
+{
+  guint n_steps = 0;
+  for (guint i = 0; i < count; i++)
+    n_steps += values[i + 1] != values[i];
+  self->n_steps += n_steps;
+  while (count > 0 && values[count] == values[count - 1])
+    count--;
+  if (count > 0)
+    self->last_step = first + count;
 }
 
 void wo_series_init_computed(WoSeries *self, gint64 at_start, WoMoment last, WoSeriesFunc compute,
@@ -86,8 +99,7 @@ void wo_series_init_computed(WoSeries *self, gint64 at_start, WoMoment last, WoS
     wo_vector_push(&self->values, values[0]);
     compute(source, first, count, values);
     intervals[i] = extremes_of(values, MIN(count + 1, CHECKPOINT_INTERVAL), first);
-    for (guint j = 0; j < count; j++)
-      self->n_steps += values[j + 1] != values[j];
+    count_steps(self, values, first, count);
     values[0] = values[count];
   }
   self->levels[self->n_levels++] = intervals;

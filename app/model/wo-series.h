@@ -22,6 +22,7 @@ typedef struct {
   gconstpointer source;
   WoMoment last; /* the last that can be computed */
   gsize n_steps;
+  WoMoment last_step;
   /* An entry covers a group of the level below. `high_at` is a stored step's index, or a moment. */
   WoExtremes *levels[WO_SERIES_MAX_LEVELS];
   guint n_levels;

@@ -11,7 +11,7 @@
 #define BYTES_PER_UNPAIRED_EVENT 64
 /* The most that deriving, analysing and drawing a device take after that. */
 #define BYTES_PER_EVENT 8
-#define BYTES_PER_ALLOCATION 96
+#define BYTES_PER_ALLOCATION 72
 #define BYTES_PER_LIVE_EXTENT 320
 #define BYTES_PER_PATTERN 128
 #define BYTES_PER_SYMBOL 128

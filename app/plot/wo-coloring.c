@@ -28,6 +28,7 @@ static double *measure_shares(const Grouping *self)
   g_autofree double *at_peak = g_new0(double, self->keys.n_keys + 1);
   double whole_area = 1;
   for (gsize i = 0; i < device->allocations.extents.len; i++) {
+    wo_prefetch_ahead(&device->allocations.extents.data[i]);
     WoExtent extent = wo_device_get_allocation(device, i);
     guint32 group = group_of(self, &device->allocations, i);
     WoMoment lifetime = MIN(extent.death, wo_device_last_moment(device) + 1) - extent.birth;
@@ -37,7 +38,7 @@ static double *measure_shares(const Grouping *self)
     if (wo_extent_is_alive(extent, peak.high_at))
       at_peak[group] += (double)extent.size;
   }
-  for (gsize i = 0; i < device->segments.extents.len; i++)
+  for (gsize i = 0; !device->is_uncached && i < device->segments.extents.len; i++)
     shares[group_of(self, &device->segments, i)] += 1;
 
   for (guint32 group = 0; group < self->keys.n_keys; group++) {
@@ -151,9 +152,14 @@ WoColoring *wo_coloring_new(const WoFacts *facts, WoAttributeId attribute, WoPal
   gboolean is_grouped = attribute != WO_BY_ALLOCATION && attribute != WO_BY_CALLS;
   g_autofree guint8 *slots = is_grouped ? assign_slots(self, &grouping, palette) : NULL;
   self->of_allocation = color_timeline(&grouping, &sites->device->allocations, slots);
-  self->of_segment = color_timeline(&grouping, &sites->device->segments, slots);
+  self->of_segment = sites->device->is_uncached
+                         ? self->of_allocation
+                         : color_timeline(&grouping, &sites->device->segments, slots);
+  WoSlotSet of_segments = 0;
   for (gsize i = 0; i < sites->device->segments.extents.len; i++)
-    self->has_segments[self->of_segment[i]] = TRUE;
+    of_segments |= 1U << self->of_segment[i];
+  for (guint slot = 0; slot < WO_N_SLOTS; slot++)
+    self->has_segments[slot] = wo_slot_set_has(of_segments, slot);
 
   wo_attribute_keys_clear(&grouping.keys);
   return self;
@@ -163,8 +169,9 @@ void wo_coloring_free(WoColoring *self)
 {
   for (guint slot = 0; slot < WO_N_SLOTS; slot++)
     g_free(self->labels[slot]);
+  if (self->of_segment != self->of_allocation)
+    g_free(self->of_segment);
   g_free(self->of_allocation);
-  g_free(self->of_segment);
   g_free(self);
 }
 

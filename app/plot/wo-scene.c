@@ -1,5 +1,6 @@
 #include "plot/wo-scene.h"
 
+#include "base/wo-parallel.h"
 #include "explain/wo-blame-tree.h"
 
 typedef struct {
@@ -197,6 +198,21 @@ const WoColoring *wo_scene_get_coloring(WoScene *self, WoAttributeId mode)
     g_once_init_leave(&self->colorings[mode],
                       wo_coloring_new(&self->analysis->facts, mode, self->palette));
   return self->colorings[mode];
+}
+
+static void color_by_site(gpointer scene)
+{
+  wo_scene_get_coloring(scene, WO_BY_SITE);
+}
+
+static void stack_allocations(gpointer scene)
+{
+  wo_scene_get_stacking(scene, WO_STACKING_ALLOCATIONS);
+}
+
+void wo_scene_prepare(WoScene *self)
+{
+  wo_run_both(self->device->events.len, color_by_site, self, stack_allocations, self);
 }
 
 const WoGroupTotals *wo_scene_get_group_totals(WoScene *self, WoStackingKind kind,

@@ -30,6 +30,7 @@ const WoAnalysis *wo_scene_get_analysis(const WoScene *self);
 #define WO_MAX_RANGE_ROWS 3
 const WoIndexVector *wo_scene_get_range_row(const WoScene *self, guint depth);
 const WoLineIndex *wo_scene_get_line_index(WoScene *self);
+void wo_scene_prepare(WoScene *self); /* the colouring by site, and the allocations' stacking */
 const WoStacking *wo_scene_get_stacking(WoScene *self, WoStackingKind kind);
 const WoColoring *wo_scene_get_coloring(WoScene *self, WoAttributeId mode);
 /* Returns a reference to a wo_blame_index_new(), and keeps the latest for the next call. */

@@ -1,7 +1,5 @@
 #include "query/wo-period.h"
 
-#include "base/wo-sort.h"
-
 #include <string.h>
 
 /* Checkpoints lie so far apart that they take at most four bytes for each allocation. */
@@ -71,17 +69,13 @@ static void assign_slots(WoPeriodIndex *self)
 
 static void order_by_death(WoPeriodIndex *self)
 {
-  const WoTimeline *extents = &self->device->allocations;
-  g_autofree WoSortItem *deaths = wo_new_large(WoSortItem, self->groups->count + 1);
-  gsize count = 0;
-  for (guint32 i = 0; i < extents->extents.len; i++) {
-    if (self->slots[i] != WO_NONE && wo_timeline_get(extents, i).death != WO_NEVER)
-      deaths[count++] = (WoSortItem){wo_timeline_get(extents, i).death, i};
+  WoIndexVector freed = {0};
+  wo_device_list_freed(self->device, &freed);
+  self->dead = (Totals){freed.data};
+  for (gsize i = 0; i < freed.len; i++) {
+    if (self->slots[freed.data[i]] != WO_NONE)
+      self->dead.order[self->dead.length++] = freed.data[i];
   }
-  wo_sort_items(deaths, count);
-  self->dead = (Totals){wo_new_large(guint32, count + 1), count};
-  for (gsize i = 0; i < count; i++)
-    self->dead.order[i] = deaths[i].index;
 }
 
 static void make_checkpoints(const WoPeriodIndex *self, Totals *totals)

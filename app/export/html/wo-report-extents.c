@@ -53,7 +53,7 @@ static guint64 *choose_extents(const WoReportDevice *self, const WoStacking *sta
   for (gsize i = 0; stacking->timeline->extents.len > budget && i < self->moments.len; i++) {
     WoMoment moment = self->moments.data[i].moment;
     guint32 share = budget / 2 / (guint32)self->moments.len + 1;
-    wo_largest_choose(stacking->ranking, moment, moment, share, chosen);
+    wo_largest_choose(wo_stacking_get_largest(stacking), moment, moment, share, chosen);
   }
   if (get_selected(self, stacking->kind) != WO_NONE)
     choose(chosen, get_selected(self, stacking->kind));
@@ -61,7 +61,8 @@ static guint64 *choose_extents(const WoReportDevice *self, const WoStacking *sta
     choose_highlighted(self, budget / 4, chosen);
   for (gsize word = 0; word < n_words; word++)
     budget -= MIN((guint32)__builtin_popcountll(chosen[word]), budget);
-  wo_largest_choose(stacking->ranking, 0, wo_device_last_moment(self->device), budget, chosen);
+  wo_largest_choose(wo_stacking_get_largest(stacking), 0, wo_device_last_moment(self->device),
+                    budget, chosen);
   return chosen;
 }
 

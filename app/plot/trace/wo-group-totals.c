@@ -1,5 +1,6 @@
 #include "plot/trace/wo-group-totals.h"
 
+#include "base/wo-parallel.h"
 #include "base/wo-sort.h"
 
 #define CHECKPOINT_SPACING 128
@@ -28,28 +29,57 @@ static void add_checkpoints(const WoGroupTotals *self, WoRunningSums *running, E
     }
     if (i < running->extents.len) {
       guint32 index = running->extents.data[i];
+      wo_prefetch_ahead(&extents->extents.data[index]);
       sums[self->slots[index]] += (guint64)wo_timeline_get(extents, index).size;
     }
   }
 }
 
-static void list_deaths(WoGroupTotals *self)
+typedef struct {
+  WoGroupTotals *totals;
+  const WoStacking *stacking;
+  const WoColoring *coloring;
+  const guint8 *members;
+} Builder;
+
+static inline gboolean is_member(const Builder *self, guint32 index)
 {
-  const WoIndexVector *members = &self->births.extents;
-  g_autofree WoSortItem *deaths = wo_new_large(WoSortItem, members->len);
+  return (self->members == NULL || self->members[index] != 0) &&
+         wo_stacking_includes(self->stacking, wo_timeline_get(self->stacking->timeline, index));
+}
+
+static void sort_deaths(const WoTimeline *timeline, WoIndexVector *dead)
+{
+  g_autofree WoSortItem *deaths = wo_new_large(WoSortItem, timeline->extents.len);
   gsize count = 0;
-  for (gsize i = 0; i < members->len; i++) {
-    guint32 index = members->data[i];
-    WoExtent extent = wo_timeline_get(self->timeline, index);
-    if (extent.death != WO_NEVER)
-      deaths[count++] = (WoSortItem){extent.death, index};
-    else if (extent.birth == 0)
-      self->slab[self->slots[index]] += extent.size;
+  for (guint32 i = 0; i < timeline->extents.len; i++) {
+    if (timeline->extents.data[i].death != WO_NEVER)
+      deaths[count++] = (WoSortItem){timeline->extents.data[i].death, i};
   }
   wo_sort_items(deaths, count);
-  wo_vector_reserve(&self->deaths.extents, count);
   for (gsize i = 0; i < count; i++)
-    wo_vector_push(&self->deaths.extents, deaths[i].index);
+    wo_vector_push(dead, deaths[i].index);
+}
+
+static void sum_deaths(gpointer data)
+{
+  const Builder *self = data;
+  const WoDevice *device = self->stacking->device;
+  WoIndexVector *dead = &self->totals->deaths.extents;
+  if (self->stacking->kind == WO_STACKING_SEGMENTS && !device->is_uncached)
+    sort_deaths(&device->segments, dead);
+  else if (self->stacking->kind != WO_STACKING_SURVIVORS)
+    wo_device_list_freed(device, dead);
+
+  if (self->members != NULL) {
+    gsize count = 0;
+    for (gsize i = 0; i < dead->len; i++) {
+      if (self->members[dead->data[i]] != 0)
+        dead->data[count++] = dead->data[i];
+    }
+    dead->len = count;
+  }
+  add_checkpoints(self->totals, &self->totals->deaths, DEATH);
 }
 
 /* How long the memory that covers a group's area lives on average. */
@@ -89,9 +119,10 @@ guint wo_groups_find_order(const WoStacking *stacking, const WoColoring *colorin
 
   const WoTimeline *timeline = stacking->timeline;
   const guint8 *slots = slots_of(stacking, coloring);
-  WoMoment end = *wo_vector_last(&timeline->total.moments) + 1;
+  WoMoment end = timeline->total.last_step + 1;
   Age ages[WO_N_SLOTS] = {{0}}; /* under each group's first slot */
   for (gsize i = 0; i < timeline->extents.len; i++) {
+    wo_prefetch_ahead(&timeline->extents.data[i]);
     WoExtent extent = wo_timeline_get(timeline, i);
     if (!wo_stacking_includes(stacking, extent))
       continue;
@@ -108,22 +139,32 @@ guint wo_groups_find_order(const WoStacking *stacking, const WoColoring *colorin
   return count;
 }
 
+static void sum_births(gpointer data)
+{
+  const Builder *self = data;
+  WoGroupTotals *totals = self->totals;
+  for (guint32 i = 0; i < totals->timeline->extents.len; i++) {
+    if (is_member(self, i))
+      wo_vector_push(&totals->births.extents, i);
+  }
+  for (guint32 i = 0, end = wo_timeline_count_born(totals->timeline, 0); i < end; i++) {
+    WoExtent extent = wo_timeline_get(totals->timeline, i);
+    if (extent.death == WO_NEVER && is_member(self, i))
+      totals->slab[totals->slots[i]] += extent.size;
+  }
+  add_checkpoints(totals, &totals->births, BIRTH);
+  if (self->members == NULL)
+    totals->n_groups = wo_groups_find_order(self->stacking, self->coloring, totals->order);
+}
+
 WoGroupTotals *wo_group_totals_new(const WoStacking *stacking, const WoColoring *coloring,
                                    const guint8 *members)
 {
   WoGroupTotals *self = g_new0(WoGroupTotals, 1);
   self->timeline = stacking->timeline;
   self->slots = slots_of(stacking, coloring);
-  for (guint32 i = 0; i < self->timeline->extents.len; i++) {
-    gboolean is_member = members == NULL || members[i] != 0;
-    if (is_member && wo_stacking_includes(stacking, wo_timeline_get(self->timeline, i)))
-      wo_vector_push(&self->births.extents, i);
-  }
-  list_deaths(self);
-  add_checkpoints(self, &self->births, BIRTH);
-  add_checkpoints(self, &self->deaths, DEATH);
-  if (members == NULL)
-    self->n_groups = wo_groups_find_order(stacking, coloring, self->order);
+  Builder builder = {self, stacking, coloring, members};
+  wo_run_both(self->timeline->extents.len, sum_births, &builder, sum_deaths, &builder);
   return self;
 }
 

@@ -308,10 +308,9 @@ static void choose_sampled(const WoPicture *picture, const guint8 *wanted, guint
  * get a band if some column shows them. */
 static guint64 *choose_extents(WoPicture *self, gsize n_words)
 {
-  const WoLargest *largest = self->stacking->largest;
   WoMomentRange view =
       wo_viewport_moments_in(&self->viewport, wo_scene_get_device(self->scene), self->viewport.x);
-  self->n_in_view = wo_largest_count(largest, view.first, view.last);
+  self->n_in_view = wo_stacking_count(self->stacking, view);
   self->n_detailed = self->is_grouped ? 0 : MIN(self->n_in_view, self->style.detail);
   if (self->is_grouped)
     return NULL;
@@ -321,7 +320,8 @@ static guint64 *choose_extents(WoPicture *self, gsize n_words)
     choose_sampled(self, NULL, chosen);
     return chosen;
   }
-  wo_largest_choose(largest, view.first, view.last, self->n_detailed, chosen);
+  wo_largest_choose(wo_stacking_get_largest(self->stacking), view.first, view.last,
+                    self->n_detailed, chosen);
   if (self->style.highlight != NULL)
     choose_sampled(self, g_bytes_get_data(self->style.highlight, NULL), chosen);
   return chosen;
@@ -344,7 +344,8 @@ static gint64 find_lasting(const WoPicture *self, int column, const guint64 *cho
 {
   WoMoment moment = self->columns[column].sample;
   g_autofree guint64 *alive = g_new0(guint64, n_words);
-  wo_largest_choose(self->stacking->largest, moment, moment, self->n_detailed, alive);
+  wo_largest_choose(wo_stacking_get_largest(self->stacking), moment, moment, self->n_detailed,
+                    alive);
 
   gint64 bytes = 0;
   for (gsize word = 0; word < n_words; word++) {

@@ -5,6 +5,9 @@
 #define LEGIBLE_WIDTH (1.0 / 1000)
 /* Such extents must make up this share of the area, and of the peak. */
 #define LEGIBLE_SHARE 0.7
+/* From here on, ranking all extents would delay the first picture more than listing the live ones
+ * delays each. */
+#define MIN_EXTENTS_TO_LIST 2000000
 
 static guint8 find_lane(WoStacking *self, WoPool pool)
 {
@@ -69,6 +72,7 @@ static gboolean is_legible(const WoStacking *self, const WoDevice *device)
   double legible_area = 0;
   double legible_peak = 0;
   for (gsize i = 0; i < self->timeline->extents.len; i++) {
+    wo_prefetch_ahead(&self->timeline->extents.data[i]);
     WoExtent extent = wo_timeline_get(self->timeline, i);
     if (!wo_stacking_includes(self, extent))
       continue;
@@ -87,16 +91,33 @@ WoStacking *wo_stacking_new(const WoDevice *device, WoStackingKind kind)
 {
   WoStacking *self = g_new0(WoStacking, 1);
   self->kind = kind;
+  self->device = device;
   self->timeline = kind == WO_STACKING_SEGMENTS ? &device->segments : &device->allocations;
   self->total = &self->timeline->total;
   if (kind == WO_STACKING_SURVIVORS)
     rank_survivors(self, device);
-  else
-    self->largest = wo_largest_new(self->timeline, NULL);
   if (kind != WO_STACKING_SEGMENTS && device->has_private_pools)
     build_lanes(self, device);
   self->is_legible = is_legible(self, device);
   return self;
+}
+
+guint32 wo_stacking_count(const WoStacking *self, WoMomentRange moments)
+{
+  if (self->timeline->extents.len < MIN_EXTENTS_TO_LIST || self->kind == WO_STACKING_SURVIVORS)
+    return wo_largest_count(wo_stacking_get_largest(self), moments.first, moments.last);
+  g_auto(WoIndexVector) alive = {0};
+  wo_timeline_list_alive(self->timeline, moments.first, moments.first, &alive);
+  return (guint32)alive.len + wo_timeline_count_born(self->timeline, moments.last) -
+         wo_timeline_count_born(self->timeline, moments.first);
+}
+
+const WoLargest *wo_stacking_get_largest(const WoStacking *self)
+{
+  WoLargest **largest = &((WoStacking *)self)->largest;
+  if (g_once_init_enter(largest))
+    g_once_init_leave(largest, wo_largest_new(self->timeline, NULL));
+  return *largest;
 }
 
 void wo_stacking_free(WoStacking *self)
@@ -106,7 +127,7 @@ void wo_stacking_free(WoStacking *self)
     wo_series_clear(&self->lanes[i].reserved);
   }
   wo_series_clear(&self->own_total);
-  wo_largest_free(self->largest);
+  g_clear_pointer(&self->largest, wo_largest_free);
   g_free(self->lane_of_context);
   g_free(self);
 }

@@ -24,12 +24,10 @@ typedef struct {
 
 typedef struct {
   WoStackingKind kind;
+  const WoDevice *device;
   const WoTimeline *timeline;
   const WoSeries *total;
-  union {
-    WoLargest *largest;
-    WoLargest *ranking;
-  };
+  WoLargest *largest; /* see wo_stacking_get_largest() */
   WoLane lanes[WO_MAX_LANES];
   guint n_lanes; /* 0 when there is no private pool */
   guint8 *lane_of_context;
@@ -40,6 +38,11 @@ typedef struct {
 
 WoStacking *wo_stacking_new(const WoDevice *device, WoStackingKind kind);
 void wo_stacking_free(WoStacking *self);
+
+/* How many of its extents are alive at some of the moments. */
+guint32 wo_stacking_count(const WoStacking *self, WoMomentRange moments);
+/* Made on first use, since only the view of single allocations needs it. */
+const WoLargest *wo_stacking_get_largest(const WoStacking *self);
 
 static inline gboolean wo_stacking_includes(const WoStacking *self, WoExtent extent)
 {

@@ -69,8 +69,7 @@ static void load_scene(gpointer data, GCancellable *cancellable, GError **error)
   job->scene = wo_scene_new(job->snapshot, device, &rules);
   wo_scene_share_palette(job->scene, job->palette);
   /* What the first page needs, so that the main thread never waits for it. */
-  wo_scene_get_coloring(job->scene, WO_BY_SITE);
-  wo_scene_get_stacking(job->scene, WO_STACKING_ALLOCATIONS);
+  wo_scene_prepare(job->scene);
 }
 
 static void on_scene_loaded(gpointer owner, gpointer data, const GError *error)
