@@ -12,6 +12,7 @@
 #define EMPTY_STACK_KEY 1
 #define FRAME_FACTOR 0x9e3779b97f4a7c15
 #define MAX_WATCHED 16
+#define N_PLAIN_FILES 1024
 
 static struct {
   WcPythonLayout layout;
@@ -29,6 +30,10 @@ static struct {
   const void *codes[MAX_WATCHED];
   WcCallKind kinds[MAX_WATCHED];
 } watched;
+
+/* The hashes of file names that are known not to come from exec(), each at the place that its low
+ * bits give. Atomic. */
+static uint64_t plain_files[N_PLAIN_FILES];
 
 /* Python's strings */
 
@@ -177,24 +182,41 @@ static bool is_from_exec(const void *file)
   return name[0] == '<' && strncmp((const char *)name, "<frozen ", 8) != 0;
 }
 
-/* Most names are ASCII and begin otherwise, which takes two tests to see. */
-INLINED bool may_be_from_exec(const WcPythonLayout *layout, const void *file)
+/* The factor keeps a file and a function of one name from cancelling out. */
+INLINED uint64_t combine_names(uint64_t file, uint64_t function, uint32_t line)
 {
-  unsigned plain = WC_STRING_IS_COMPACT | WC_STRING_IS_ASCII;
-  return (FIELD(unsigned, file, WC_STRING_STATE) & plain) != plain ||
-         FIELD(char, file, layout->ascii_data) == '<';
+  return file + 2 * function + ((uint64_t)line << 40);
+}
+
+static __attribute__((noinline)) uint64_t hash_unusual_frame(const void *frame)
+{
+  Walk walk = {&python.layout, frame};
+  if (!take_frame(&walk))
+    return 0;
+  const void *file = file_of(&walk);
+  uint64_t file_hash = hash_string(file);
+  uint32_t line = FIELD(int, walk.code, python.layout.code.first_line);
+  if (is_from_exec(file))
+    line = python.line_at(walk.code, walk.offset);
+  else if (file_hash != UINT64_MAX)
+    __atomic_store_n(&plain_files[file_hash % N_PLAIN_FILES], file_hash, __ATOMIC_RELAXED);
+  return combine_names(file_hash, hash_string(function_of(&walk)), line);
 }
 
 /* A code object's address is used again once it is freed, so its names count too. */
-INLINED uint64_t hash_frame(const Walk *walk)
+INLINED uint64_t hash_frame(const WcPythonLayout *layout, const void *frame, const void *code)
 {
-  const void *file = file_of(walk);
-  uint32_t line = FIELD(int, walk->code, walk->layout->code.first_line);
-  if (__builtin_expect(may_be_from_exec(walk->layout, file), false) && is_from_exec(file))
-    line = python.line_at(walk->code, walk->offset);
-  /* The factor keeps a file and a function of one name from cancelling out. */
-  uint64_t names = hash_string(file) + 2 * hash_string(function_of(walk));
-  return names + ((uint64_t)line << 40) + (uintptr_t)walk->code + walk->offset;
+  uint64_t place = layout->frame.owner != WC_NO_FIELD
+                       ? FIELD(uintptr_t, frame, layout->frame.instruction)
+                       : (uintptr_t)code + (uint32_t)FIELD(int, frame, layout->frame.instruction);
+  uint64_t file = FIELD(uint64_t, FIELD(const void *, code, layout->code.file), WC_STRING_HASH);
+  uint64_t function =
+      FIELD(uint64_t, FIELD(const void *, code, layout->code.function), WC_STRING_HASH);
+  bool is_usual = __atomic_load_n(&plain_files[file % N_PLAIN_FILES], __ATOMIC_RELAXED) == file &&
+                  function != UINT64_MAX;
+  if (__builtin_expect(!is_usual, false))
+    return place + hash_unusual_frame(frame);
+  return place + combine_names(file, function, FIELD(int, code, layout->code.first_line));
 }
 
 static void describe(const WcStack *stack, WcSymbols *symbols)
@@ -272,7 +294,7 @@ static void note_call(WcPythonCalls *calls, const void *frame, WcCallKind kind)
 static void note_frame(WcPythonCalls *calls, const void *frame, const void *code)
 {
   for (size_t i = 0, count = wc_observe(watched.count); i < count; i++) {
-    if (watched.codes[i] == code) {
+    if (watched.codes[i] == code && take_frame(&(Walk){&python.layout, frame})) {
       note_call(calls, frame, watched.kinds[i]);
       return;
     }
@@ -288,15 +310,21 @@ static uint64_t identify_call(const void *frame)
 
 /* The walk of each event */
 
-/* A polynomial is mixed well enough, since each frame's names are hashes already. */
+/* A polynomial is mixed well enough, since each frame's names are hashes already. It takes in the
+ * frames that have not begun to run, which costs less than telling them apart. */
 INLINED uint64_t hash_frames(const WcPythonLayout *layout, WcPythonCalls *calls, uint64_t filter)
 {
   uint64_t hash = EMPTY_STACK_KEY;
-  Walk walk = begin_walk(layout);
-  for (int depth = 0; depth < WC_MAX_DEPTH && next_frame(&walk); depth++) {
-    hash = (hash + hash_frame(&walk)) * FRAME_FACTOR;
-    if (filter & filter_bit(walk.code))
-      note_frame(calls, walk.current, walk.code);
+  const void *frame = begin_walk(layout).frame;
+  for (int depth = 0; depth < WC_MAX_DEPTH && frame != NULL;
+       frame = FIELD(const void *, frame, layout->frame.previous)) {
+    if (marks_call_from_c(layout, frame))
+      continue;
+    const void *code = code_of(layout, frame);
+    hash = (hash + hash_frame(layout, frame, code)) * FRAME_FACTOR;
+    if (filter & filter_bit(code))
+      note_frame(calls, frame, code);
+    depth++;
   }
   return hash;
 }
