@@ -6,6 +6,8 @@
 
 #define BUSY_INTERVAL_MS 60
 #define QUIET_INTERVAL_MS 180
+/* Fewer new events than this hardly move the picture, so they get fewer updates. */
+#define MIN_BUSY_EVENTS 1000
 #define READING_INTERVAL_US G_USEC_PER_SEC
 #define ALERTS_INTERVAL_US G_USEC_PER_SEC
 /* Following takes at most a third of a core, however much the job keeps alive. */
@@ -146,7 +148,7 @@ static void wind_up(WoLive *self)
 
 static void take_update(WoLive *self, WoLiveUpdate *update)
 {
-  gboolean is_busy = update->status.revision != self->status.revision;
+  gboolean is_busy = update->status.n_events - self->status.n_events >= MIN_BUSY_EVENTS;
   self->status = update->status;
   if (update->wants_all_events && is_still_wanted(self, update))
     self->wants_all_events = FALSE;
