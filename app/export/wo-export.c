@@ -73,15 +73,6 @@ static gboolean write_svg(const WoImage *image, WoOutput *output, GError **error
          wo_output_write(output, svg->str, svg->len, error);
 }
 
-static gboolean needs_finishing(const WoSnapshot *snapshot)
-{
-  for (gsize i = 0; i < snapshot->devices.len; i++) {
-    if (wo_snapshot_pickle_derives_segments(snapshot->devices.data[i]))
-      return TRUE;
-  }
-  return FALSE;
-}
-
 static gboolean write_pickle(const WoScene *scene, const WoExportOptions *options, WoOutput *output,
                              GError **error)
 {
@@ -93,9 +84,7 @@ static gboolean write_pickle(const WoScene *scene, const WoExportOptions *option
   g_autoptr(WoRedactor) redactor =
       options->redact ? wo_redactor_new(&snapshot->symbols, wo_scene_get_rules(scene)) : NULL;
   g_autoptr(WoSnapshot) excerpt = wo_excerpt_new(snapshot, &options->cut, redactor);
-  if (needs_finishing(excerpt) && !wo_snapshot_finish(excerpt, error))
-    return FALSE;
-  return wo_snapshot_write_pickle(excerpt, output, error);
+  return wo_snapshot_finish(excerpt, error) && wo_snapshot_write_pickle(excerpt, output, error);
 }
 
 static gboolean write_image(const WoImage *image, WoFormat format, WoOutput *output, GError **error)

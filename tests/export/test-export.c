@@ -78,10 +78,7 @@ static GBytes *render(const WoImage *image)
 }
 
 /* Keeps the image's pixels in `seen`, which must not have them yet. */
-static void assert_looks_new(const WoImage *image, GHashTable *seen)
-{
-  g_assert_true(g_hash_table_add(seen, render(image)));
-}
+#define assert_looks_new(image, seen) g_assert_true(g_hash_table_add(seen, render(image)))
 
 static void test_draws_the_windows_view(void)
 {
@@ -103,6 +100,7 @@ static void test_draws_the_windows_view(void)
   assert_looks_new(&image, seen);
 
   image.view = WO_VIEW_FLAME;
+  image.height = HEIGHT / 2; /* too low for the graph, which can then scroll */
   assert_looks_new(&image, seen);
   image.scroll = 0;
   assert_looks_new(&image, seen);

@@ -333,7 +333,7 @@ static gboolean optimizers_share_steps(WoTestJob *job, int n_updates)
 static gboolean lists_all_steps(WoTestJob *job, int n_events, int n_steps)
 {
   run_recorded_steps(job, 2, 1);
-  while (job->device->events.len < (gsize)n_events)
+  while (job->device->unpaired_events.len < (gsize)n_events)
     wo_test_job_keep(job, 1, 1, LOOP);
   wo_test_job_end_step(job);
   wo_vector_last(&job->device->step_marks)->n_ended = (guint64)n_steps;

@@ -99,7 +99,7 @@ void wo_test_job_end_step(WoTestJob *self)
   WoDevice *device = self->device;
   if (device->step_marks.len == 0)
     wo_vector_push(&device->step_marks, (WoStepMark){0});
-  WoStepMark mark = {wo_device_last_moment(device), device->step_marks.len};
+  WoStepMark mark = {(WoMoment)device->unpaired_events.len, device->step_marks.len};
   wo_vector_push(&device->step_marks, mark);
 }
 
@@ -134,7 +134,7 @@ void wo_test_job_wrap(WoTestJob *self)
 
 void wo_test_job_thin(WoTestJob *self)
 {
-  self->device->thinned_until = wo_device_last_moment(self->device);
+  self->device->thinned_until = (WoMoment)self->device->unpaired_events.len;
 }
 
 static void list_final_blocks(WoTestJob *self, WoSegment *segment)

@@ -152,7 +152,7 @@ static void allocate(WoSnapshot *snapshot, guint line, gint64 size, guint64 addr
 static void keep(WoSnapshot *snapshot, guint line, gint64 size)
 {
   WoDevice *gpu = wo_snapshot_ensure_device(snapshot, WO_DEVICE_GPU, 0);
-  allocate(snapshot, line, size, WO_TEST_BASE + (gpu->events.len + 1) * WO_GIB);
+  allocate(snapshot, line, size, WO_TEST_BASE + (gpu->unpaired_events.len + 1) * WO_GIB);
 }
 
 /* Line 1 has the weights and line 2 a large activation. Lines 3 and 4 leak by turns. */

@@ -107,12 +107,13 @@ static WoScene *make_minimap_scene(void)
 {
   g_autoptr(WoSnapshot) snapshot = wo_snapshot_new();
   WoDevice *gpu = wo_snapshot_ensure_device(snapshot, WO_DEVICE_GPU, 0);
-  while (gpu->events.len < 999) {
-    if (gpu->events.len == 300) {
+  while (gpu->unpaired_events.len < 999) {
+    if (gpu->unpaired_events.len == 300) {
       wo_test_add_event(gpu, WO_ACTION_ALLOC, WO_TEST_BASE, WO_MIB);
       wo_test_add_event(gpu, WO_ACTION_FREE, WO_TEST_BASE, WO_MIB);
     }
-    wo_test_add_event(gpu, gpu->events.len == 799 ? WO_ACTION_OOM : WO_ACTION_SNAPSHOT, 0, 0);
+    wo_test_add_event(gpu, gpu->unpaired_events.len == 799 ? WO_ACTION_OOM : WO_ACTION_SNAPSHOT, 0,
+                      0);
   }
   return wo_test_finish_scene(snapshot);
 }

@@ -48,7 +48,7 @@ static WoSnapshot *make_snapshot(void)
     event->context = wo_symbols_add_context(&snapshot->symbols, &context);
     if (i + 1 == G_N_ELEMENTS(blocks))
       wo_test_add_free(gpu, BASE + WO_GIB, blocks[1].mebibytes * WO_MIB);
-    wo_vector_push(&gpu->step_marks, (WoStepMark){wo_device_last_moment(gpu), i + 1});
+    wo_vector_push(&gpu->step_marks, (WoStepMark){(WoMoment)gpu->unpaired_events.len, i + 1});
   }
   wo_test_finish(snapshot);
   return snapshot;

@@ -42,7 +42,7 @@ static gboolean has_bare_blocks(const WoDevice *device)
   return device->is_profiled && device->final_segments.len == 0 && device->final_blocks.len > 0;
 }
 
-gboolean wo_snapshot_pickle_derives_segments(const WoDevice *device)
+static gboolean derives_segments(const WoDevice *device)
 {
   return device->is_uncached || has_bare_blocks(device);
 }
@@ -96,7 +96,7 @@ static gboolean put_trace(Writer *self, const WoDevice *device)
   wo_pickler_begin_list(self->pickler);
   for (gsize i = 0; i < device->events.len; i++) {
     WoEvent event = wo_device_get_event(device, i);
-    if (wo_snapshot_pickle_derives_segments(device))
+    if (derives_segments(device))
       put_uncached_event(self, device, i);
     else
       wo_dict_writer_event(&self->dicts, &event);
