@@ -20,6 +20,7 @@ cli_sources = files(
   'wo-image-options.c',
   'wo-interrupt.c',
   'wo-keyboard.c',
+  'wo-progress-line.c',
   'wo-site-options.c',
   'wo-viewer.c',
 )

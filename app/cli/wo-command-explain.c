@@ -70,11 +70,10 @@ static int examine_file(const Request *request, const char *path, const WoRanks 
 /* One rank is explained, but every rank must pass the checks. */
 static int examine_folder(const Request *request, const char *folder)
 {
-  g_autoptr(GError) error = NULL;
   WoFrameRules rules = wo_site_options_rules(request->options);
-  g_autoptr(WoRanks) ranks = wo_ranks_scan(folder, &(WoRankRecipe){&rules}, NULL, &error);
+  g_autoptr(WoRanks) ranks = wo_command_scan(folder, &(WoRankRecipe){&rules});
   if (ranks == NULL)
-    return wo_command_fail(folder, error);
+    return WO_EXIT_FAILURE;
 
   int status = examine_file(request, ranks->ranks.data[ranks->chosen].path, ranks, TRUE);
   for (gsize i = 0; i < ranks->ranks.len && wo_checks_are_any(&request->checks); i++) {

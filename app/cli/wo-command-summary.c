@@ -6,10 +6,9 @@
 
 static int list_ranks(const char *folder, gboolean as_json)
 {
-  g_autoptr(GError) error = NULL;
-  g_autoptr(WoRanks) ranks = wo_ranks_scan(folder, NULL, NULL, &error);
+  g_autoptr(WoRanks) ranks = wo_command_scan(folder, NULL);
   if (ranks == NULL)
-    return wo_command_fail(folder, error);
+    return WO_EXIT_FAILURE;
   g_autofree char *text = as_json ? wo_rank_list_to_json(ranks) : wo_rank_list_to_text(ranks);
   return wo_command_print(text);
 }

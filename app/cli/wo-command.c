@@ -1,5 +1,6 @@
 #include "cli/wo-command.h"
 
+#include "cli/wo-progress-line.h"
 #include "explain/wo-moment-text.h"
 #include "read/wo-load.h"
 
@@ -112,10 +113,25 @@ gboolean wo_command_check_moment(const WoCommand *self, const char *option, cons
 WoSnapshot *wo_command_load(const char *path)
 {
   g_autoptr(GError) error = NULL;
-  WoSnapshot *snapshot = wo_load_path(path, NULL, &error);
+  WoProgressLine line = wo_progress_line_begin();
+  WoSnapshot *snapshot =
+      wo_load_path(path, &(WoLoadOptions){NULL, wo_progress_line_show, &line}, &error);
+  wo_progress_line_erase(&line);
   if (snapshot == NULL)
     wo_command_fail(path, error);
   return snapshot;
+}
+
+WoRanks *wo_command_scan(const char *folder, const WoRankRecipe *recipe)
+{
+  g_autoptr(GError) error = NULL;
+  WoProgressLine line = wo_progress_line_begin();
+  WoRanks *ranks =
+      wo_ranks_scan(folder, recipe, &(WoLoadOptions){NULL, wo_progress_line_show, &line}, &error);
+  wo_progress_line_erase(&line);
+  if (ranks == NULL)
+    wo_command_fail(folder, error);
+  return ranks;
 }
 
 gboolean wo_command_may_use_color(FILE *stream)

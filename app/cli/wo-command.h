@@ -1,6 +1,7 @@
 /* What the commands of `whyoom` share: options, loading, output and exit codes. */
 #pragma once
 
+#include "explain/wo-ranks.h"
 #include "model/wo-snapshot.h"
 
 #include <stdio.h>
@@ -69,6 +70,7 @@ gboolean wo_command_check_moment(const WoCommand *self, const char *option, cons
 
 /* Returns NULL after printing the error. */
 WoSnapshot *wo_command_load(const char *path);
+WoRanks *wo_command_scan(const char *folder, const WoRankRecipe *recipe);
 /* Neither cut off nor a recording, so that its final state is as PyTorch stated it. */
 static inline gboolean wo_command_is_whole_snapshot(const WoSnapshot *snapshot)
 {

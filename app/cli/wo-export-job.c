@@ -7,38 +7,10 @@
 #include <glib/gi18n.h>
 #include <malloc.h>
 #include <signal.h>
-#include <stdio.h>
-#include <unistd.h>
-
-/* Work that is over by then needs no progress. */
-#define FIRST_REPORT_DELAY (300 * G_TIME_SPAN_MILLISECOND)
-#define REPORT_INTERVAL (100 * G_TIME_SPAN_MILLISECOND)
-#define ERASE_LINE "\r\033[K"
-
-static void show_progress(double fraction, gpointer user_data)
-{
-  WoExportJob *self = user_data;
-  gint64 now = g_get_monotonic_time();
-  if (!self->shows_progress || now < self->next_report)
-    return;
-  self->next_report = now + REPORT_INTERVAL;
-  self->has_line = TRUE;
-  if (fraction < 0)
-    fprintf(stderr, ERASE_LINE "%s", self->activity);
-  else
-    fprintf(stderr, ERASE_LINE "%s %d%%", self->activity, (int)(100 * fraction));
-}
-
-static void erase_progress(WoExportJob *self)
-{
-  if (self->has_line)
-    fputs(ERASE_LINE, stderr);
-  self->has_line = FALSE;
-}
 
 static int fail(WoExportJob *self, const char *path, const GError *error)
 {
-  erase_progress(self);
+  wo_progress_line_erase(&self->progress);
   if (!g_cancellable_is_cancelled(self->options.cancellable))
     return wo_command_fail(path, error);
 
@@ -57,9 +29,9 @@ gboolean wo_export_job_begin(WoExportJob *self, GStrv inputs, const char *output
   mallopt(M_ARENA_MAX, 1);
   *self = (WoExportJob){
       .output = output,
-      .options = {(const char *const *)inputs, wo_interrupt_watch(), show_progress, self},
-      .next_report = g_get_monotonic_time() + FIRST_REPORT_DELAY,
-      .shows_progress = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0,
+      .options = {(const char *const *)inputs, wo_interrupt_watch(), wo_progress_line_show,
+                  &self->progress},
+      .progress = wo_progress_line_begin(),
   };
   g_autoptr(GError) error = NULL;
   if (wo_output_check(output, &self->options, &error))
@@ -70,15 +42,10 @@ gboolean wo_export_job_begin(WoExportJob *self, GStrv inputs, const char *output
 
 WoSnapshot *wo_export_job_load(WoExportJob *self, const char *path)
 {
-  self->activity = _("Reading…");
-  WoLoadOptions options = {
-      .cancellable = self->options.cancellable,
-      .progress = show_progress,
-      .progress_data = self,
-  };
+  WoLoadOptions options = {self->options.cancellable, wo_progress_line_show, &self->progress};
   g_autoptr(GError) error = NULL;
   WoSnapshot *snapshot = wo_load_path(path, &options, &error);
-  erase_progress(self);
+  wo_progress_line_erase(&self->progress);
   if (snapshot == NULL)
     fail(self, path, error);
   return snapshot;
@@ -86,12 +53,11 @@ WoSnapshot *wo_export_job_load(WoExportJob *self, const char *path)
 
 WoRanks *wo_export_job_scan(WoExportJob *self, const char *folder, const WoFrameRules *rules)
 {
-  self->activity = _("Reading…");
-  WoLoadOptions options = {self->options.cancellable, show_progress, self};
+  WoLoadOptions options = {self->options.cancellable, wo_progress_line_show, &self->progress};
   WoRankRecipe recipe = wo_rank_plot_recipe(rules);
   g_autoptr(GError) error = NULL;
   WoRanks *ranks = wo_ranks_scan(folder, &recipe, &options, &error);
-  erase_progress(self);
+  wo_progress_line_erase(&self->progress);
   if (ranks == NULL)
     fail(self, folder, error);
   return ranks;
@@ -99,12 +65,12 @@ WoRanks *wo_export_job_scan(WoExportJob *self, const char *folder, const WoFrame
 
 int wo_export_job_write(WoExportJob *self, const WoImage *image, WoExportOptions options)
 {
-  self->activity = _("Writing…");
+  self->progress.activity = _("Writing…");
   options.output = self->options;
   g_autoptr(GError) error = NULL;
   if (!wo_export(image, self->output, &options, &error))
     return fail(self, self->output, error);
-  erase_progress(self);
+  wo_progress_line_erase(&self->progress);
   return WO_EXIT_OK;
 }
 

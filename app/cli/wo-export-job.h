@@ -3,15 +3,13 @@
 #pragma once
 
 #include "cli/wo-command.h"
+#include "cli/wo-progress-line.h"
 #include "export/wo-export.h"
 
 typedef struct {
   const char *output;
   WoOutputOptions options;
-  gint64 next_report; /* monotonic time */
-  const char *activity;
-  gboolean shows_progress;
-  gboolean has_line;
+  WoProgressLine progress;
 } WoExportJob;
 
 /* Fails if the output cannot be written, before any time is spent on loading. Borrows both
