@@ -175,6 +175,17 @@ static void follow_path_map(WoWorkspace *self)
   wo_session_set_path_map(self->session, path_map);
 }
 
+/* GTK 4.8 never frees a panel that is hidden, with its parent, while in focus. */
+static void show_panel(WoWorkspace *self, GtkWidget *panel, gboolean is_visible)
+{
+  GtkRoot *root = gtk_widget_get_root(panel);
+  GtkWidget *focus = root != NULL ? gtk_root_get_focus(root) : NULL;
+  if (!is_visible && focus != NULL && gtk_widget_is_ancestor(focus, panel) &&
+      !gtk_widget_grab_focus(GTK_WIDGET(self)))
+    gtk_root_set_focus(root, NULL);
+  gtk_widget_set_visible(panel, is_visible);
+}
+
 /* What If takes the inspector's place. */
 static void update_side_panel(WoWorkspace *self)
 {
@@ -182,8 +193,8 @@ static void update_side_panel(WoWorkspace *self)
       gtk_toggle_button_get_active(self->whatif_button) && wo_page_stack_shows_chart(self->pages);
   gboolean shows_inspector = gtk_toggle_button_get_active(self->inspector_button) &&
                              wo_page_stack_has_inspector(self->pages) && !shows_whatif;
-  gtk_widget_set_visible(GTK_WIDGET(self->inspector), shows_inspector);
-  gtk_widget_set_visible(self->whatif_panel, shows_whatif);
+  show_panel(self, GTK_WIDGET(self->inspector), shows_inspector);
+  show_panel(self, self->whatif_panel, shows_whatif);
   gtk_widget_set_visible(gtk_paned_get_end_child(self->paned), shows_inspector || shows_whatif);
 }
 
@@ -206,7 +217,6 @@ static void on_inspector_toggled(WoWorkspace *self)
 
 static void on_page_shown(WoWorkspace *self)
 {
-  /* First, since GTK 4.8 never frees a panel that is hidden, with its parent, while in focus. */
   gtk_widget_grab_focus(GTK_WIDGET(self));
   if (!wo_page_stack_shows_chart(self->pages))
     gtk_toggle_button_set_active(self->whatif_button, FALSE);

@@ -33,6 +33,7 @@ struct _WoSourcePage {
   GBytes *highlight;   /* the last that a line has set, or NULL */
 
   GtkPaned *paned;
+  GtkWidget *chart;
   GtkBox *bar;
   GtkLabel *position;
   GtkDropDown *measure_picker;
@@ -332,7 +333,7 @@ static void open_in_editor(WoSourcePage *self)
 static gboolean wo_source_page_grab_focus(GtkWidget *widget)
 {
   WoSourcePage *self = WO_SOURCE_PAGE(widget);
-  return gtk_widget_grab_focus(gtk_paned_get_start_child(self->paned));
+  return gtk_widget_grab_focus(self->chart);
 }
 
 static void wo_source_page_finalize(GObject *object)
@@ -393,8 +394,8 @@ GtkWidget *wo_source_page_new(WoSession *session)
   static const WoCursorQueryFuncs funcs = {make_answer, free_answer, take_answer};
   WoSourcePage *self = g_object_new(WO_TYPE_SOURCE_PAGE, NULL);
   self->session = g_object_ref(session);
-  gtk_paned_set_start_child(self->paned,
-                            wo_chart_menu_wrap(wo_chart_view_new(session, WO_PLOT_TRACE)));
+  self->chart = wo_chart_view_new(session, WO_PLOT_TRACE);
+  gtk_paned_set_start_child(self->paned, wo_chart_menu_wrap(self->chart));
   gtk_box_prepend(self->bar, wo_period_chooser_new(session));
   self->cursor_query = wo_cursor_query_new(GTK_WIDGET(self), session, &funcs);
   wo_session_observe(session, self, on_changed);
