@@ -95,6 +95,7 @@ probe_torch() {
 probe_bench() {
   # `command -v` would find the shell's keyword.
   need time type -P time
+  need_program git
   need_program xvfb xvfb-run
   need_program xauth
 }

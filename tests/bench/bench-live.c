@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define USUAL_RATE "250000"
+#define SLOW_RATE "2500"
 #define FAST_RATE "2000000"
 #define MAX_SIZE (256 * WO_MIB)
 #define TICK_MS 4
@@ -93,9 +94,9 @@ static guint64 count_events(const Bench *self)
   return wo_scene_get_snapshot(get_state(self)->scene)->recording.n_events;
 }
 
-static void measure_following(Bench *self, const char *name, double seconds)
+static void measure_following(Bench *self, const char *name, const char *pace, double seconds)
 {
-  wo_test_job_tell(self->job, "run " USUAL_RATE);
+  wo_test_job_tell(self->job, pace);
   spin(2);
   self->lags->len = self->stalls->len = self->n_pictures = 0;
   self->last_tick_us = g_get_real_time();
@@ -160,11 +161,12 @@ int main(int argc, char **argv)
   open_window(&bench, GTK_APPLICATION(application));
 
   printf("{");
-  measure_following(&bench, "early", 8);
+  measure_following(&bench, "early", "run " USUAL_RATE, 8);
   run_until(&bench, n_events / 2);
-  measure_following(&bench, "halfway", 8);
+  measure_following(&bench, "halfway", "run " USUAL_RATE, 8);
   run_until(&bench, n_events);
-  measure_following(&bench, "late", 8);
+  measure_following(&bench, "late", "run " USUAL_RATE, 8);
+  measure_following(&bench, "slow", "run " SLOW_RATE, 8);
   measure_idling(&bench, 8);
   printf("}\n");
 

@@ -11,8 +11,10 @@ MAX_STALL_MS = 100.0
 # From halfway to the end. A cost or a size that followed the history would double.
 MAX_GROWTH = 1.25
 MAX_IDLE_PERCENT = 1.0
+# An update of the slow job has about a thirtieth of the events.
+MAX_SLOW_SHARE = 0.1
 
-PHASES = ("early", "halfway", "late")
+PHASES = ("early", "halfway", "late", "slow")
 COLUMNS = {
     "events": "Events",
     "median_lag_ms": "Median lag ms",
@@ -56,4 +58,6 @@ def following_limits(figures: Figures) -> Iterator[tuple[str, float, float]]:
     yield "following: worst stall of the window, ms", worst["worst_stall_ms"], MAX_STALL_MS
     yield "following, second half: growth of an update", growth["cpu_ms_per_picture"], MAX_GROWTH
     yield "following, second half: memory growth", growth["megabytes"], MAX_GROWTH
+    share = figures["slow"]["cpu_ms_per_picture"] / figures["late"]["cpu_ms_per_picture"]
+    yield "following, a hundredth of the events: cost of an update", share, MAX_SLOW_SHARE
     yield "following an idle job: CPU %", figures["idle"]["cpu_percent"], MAX_IDLE_PERCENT

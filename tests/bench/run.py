@@ -4,6 +4,8 @@
 sections (default: all):
   load      whole commands on a training loop of 100 thousand, 1 million and 10 million events
   shapes    the same on all-alive and first-in-first-out traces, which expose quadratic work
+  real      the same on the recording and the snapshot of a transformers job; installs PyTorch
+  long      a full recording beside the first release, and 1 to 100 million events
   extremes  a flame graph of 20,000 deep stacks, and the ranking of settings with many OOMs
   redraw    pan, zoom, slider, seek and the tables of a dragged range, inside one process
   capture   what recording costs a job, beside PyTorch's own history; installs PyTorch
@@ -23,12 +25,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from capture import LLAMA_JOB, LOOP_JOB, CaptureCosts, measure_capture
+from capture import LLAMA_JOB, LOOP_JOB, CaptureCosts, measure_capture, run_on_standin
 from extremes import extremes_limits, flame_table, measure_extremes, ranking_table
 from forecast import forecast_limits, forecast_table, measure_forecast
 from holders import holders_limits, holders_table, measure_holders
 from live import following_limits, following_table, measure_following
-from measure import Cost, Workload, fill_page_cache, measure_side_by_side, progress, run
+from measure import CACHE, Cost, Workload, fill_page_cache, measure_side_by_side, progress, run
+from recordings import full_limits, full_table, long_limits, long_table, measure_full, measure_long
 
 # What to measure: whyoom's arguments, run in an empty folder, with FILE standing for the input.
 COMMANDS = {
@@ -48,13 +51,16 @@ snapshot = pickle.load(open(sys.argv[1], "rb"))
 os._exit(0)
 """
 
-SECTIONS = ("load", "shapes", "extremes", "redraw", "capture", "holders", "forecast", "live")
+SECTIONS = ("load", "shapes", "real", "long", "extremes", "redraw", "capture", "holders", "forecast", "live")
 SMALL, MEDIUM, LARGE = (Workload("training", count) for count in (10**5, 10**6, 10**7))
 OTHER_SHAPES = ("all-alive", "fifo")
+REAL_JOB = Path(__file__).with_name("transformers_job.py")
+# The steps of each, which have about 10,000 events.
+REAL_FILES = {"llama.pickle": 30, "llama.whyoom": 500}
 
 # At a million events, against the baseline.
-MIN_SPEEDUP = {"summary": 6.0, "export": 3.0}
-MAX_MEMORY_SHARE = {"summary": 0.2}
+MIN_SPEEDUP = {"summary": 15.0, "explain": 10.0, "export": 3.0}
+MAX_MEMORY_SHARE = {"summary": 1 / 15}
 # The same, against summary.
 MAX_EXPLAIN_RATIO = 2.0
 # For every shape at a million.
@@ -71,7 +77,7 @@ FRAME_MS = 1000 / 60
 INSTANT_MS = 100.0
 
 # The time that recording adds to an event, against PyTorch's history.
-MAX_CAPTURE_RATIO = 0.5
+MAX_CAPTURE_RATIO = 0.35
 MAX_BYTES_PER_EVENT = 40.0
 MIN_MILLION_EVENTS_PER_SECOND = 1.0
 
@@ -89,7 +95,7 @@ class Target:
     def row(self) -> list[str]:
         met = self.value >= self.limit if self.is_minimum else self.value <= self.limit
         goal = f"{'>=' if self.is_minimum else '<='} {self.limit:.3g}"
-        return [self.name, f"{self.value:.2f}", goal, "met" if met else "short"]
+        return [self.name, f"{self.value:.3g}", goal, "met" if met else "short"]
 
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:
@@ -103,15 +109,41 @@ def print_table(header: list[str], rows: list[list[str]]) -> None:
         print(f"| {' | '.join(cells)} |")
 
 
-def measure_commands(build: Path, workload: Workload, rounds: int) -> dict[str, Cost]:
-    file = workload.file()
-    commands = {BASELINE: [sys.executable, "-I", "-S", "-c", BASELINE_CODE, str(file)]}
+def measure_commands(build: Path, file: Path, rounds: int) -> dict[str, Cost]:
+    commands = {}
+    if file.suffix == ".pickle":
+        commands[BASELINE] = [sys.executable, "-I", "-S", "-c", BASELINE_CODE, str(file)]
     for name, template in COMMANDS.items():
         arguments = [str(file) if word == "FILE" else word for word in template.split()]
         commands[name] = [str(build / "app" / "cli" / "whyoom"), *arguments]
-    progress(f"measuring {workload}")
+    progress(f"measuring {file.name}")
     fill_page_cache(file)
     return measure_side_by_side(commands, rounds)
+
+
+def print_real_costs(build: Path, rounds: int) -> None:
+    rows = []
+    for name, n_steps in REAL_FILES.items():
+        file = CACHE / name
+        if not file.exists():
+            progress(f"making {file}")
+            CACHE.mkdir(parents=True, exist_ok=True)
+            run_on_standin(REAL_JOB, build, str(file), str(n_steps))
+        for command, cost in measure_commands(build, file, rounds).items():
+            rows.append([name, command, f"{cost.seconds:.3f}", f"{cost.megabytes:.0f}"])
+    print_table(["File", "Command", "Seconds", "Peak MB"], rows)
+
+
+def long_targets(build: Path, quick: bool, rounds: int) -> list[Target]:
+    counts = [10**6, 10**7] if quick else [10**6, 10**7, 10**8]
+    runs = [measure_long(build, count, rounds) for count in counts]
+    print_table(*long_table(runs))
+    limits = list(long_limits(runs))
+    if not quick:
+        full = measure_full(build, rounds)
+        print_table(*full_table(full))
+        limits += full_limits(full)
+    return [Target(*limit) for limit in limits]
 
 
 def measure_redraws(build: Path, workloads: list[Workload], rounds: int) -> Redraws:
@@ -310,7 +342,7 @@ def main() -> None:
     print(f"{describe_machine()}; best of {rounds} rounds")
 
     costs = {
-        workload: measure_commands(build, workload, rounds)
+        workload: measure_commands(build, workload.file(), rounds)
         for workload in command_workloads(sections, arguments.quick)
     }
     print_costs(costs)
@@ -323,6 +355,10 @@ def main() -> None:
         *growth_targets(costs),
         *redraw_targets(redraws),
     ]
+    if "real" in sections:
+        print_real_costs(build, rounds)
+    if "long" in sections:
+        targets += long_targets(build, arguments.quick, rounds)
     if "extremes" in sections:
         extremes = measure_extremes(build, rounds)
         print_table(*flame_table(extremes))
