@@ -18,7 +18,7 @@ wrapped_calls = {
   'endings': ['-Wl,--wrap=madvise,--wrap=rename'],
 }
 
-foreach name : ['api', 'concurrency', 'copies', 'endings', 'room', 'thinning']
+foreach name : ['api', 'concurrency', 'copies', 'endings', 'repeats', 'room', 'thinning']
   test(
     name,
     executable(
@@ -30,7 +30,7 @@ foreach name : ['api', 'concurrency', 'copies', 'endings', 'room', 'thinning']
     ),
     env: test_env,
     protocol: 'tap',
-    suite: name == 'concurrency' ? ['capture', 'threads'] : ['capture'],
+    suite: name in ['concurrency', 'repeats'] ? ['capture', 'threads'] : ['capture'],
     timeout: name in ['copies', 'room'] ? 300 : 120,
   )
 endforeach

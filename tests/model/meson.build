@@ -1,4 +1,4 @@
-foreach name : ['broken-traces', 'device', 'replay', 'timeline', 'web-viewer-faults']
+foreach name : ['broken-traces', 'device', 'replay', 'rows', 'timeline', 'web-viewer-faults']
   test(
     name,
     executable('test-' + name, 'test-@0@.c'.format(name), dependencies: test_support_dep),

@@ -48,6 +48,47 @@ static void check_extremes(const WoSeries *series, const gint64 *values, WoMomen
   g_assert_cmpuint(extremes.high_at, ==, expected.high_at);
 }
 
+static void check_series(GRand *random, const WoSeries *series, const gint64 *values,
+                         WoMoment n_moments)
+{
+  g_assert_cmpint(wo_series_at(series, WO_NEVER), ==, values[n_moments - 1]);
+  check_extremes(series, values, 0, n_moments - 1);
+  check_extremes(series, values, n_moments - 1, 0);
+  for (guint query = 0; query < N_QUERIES; query++) {
+    WoMoment first = below(random, n_moments);
+    g_assert_cmpint(wo_series_at(series, first), ==, values[first]);
+    check_extremes(series, values, first, choose_last(random, first, n_moments));
+  }
+}
+
+/* By differences, so that a wrong checkpoint shows. */
+static void compute_values(gconstpointer all, WoMoment first, guint count, gint64 *values)
+{
+  const gint64 *known = (const gint64 *)all + first;
+  for (guint i = 0; i < count; i++)
+    values[i + 1] = values[i] + known[i + 1] - known[i];
+}
+
+static void copy_step(WoMoment moment, gint64 value, gpointer copy)
+{
+  wo_series_set(copy, moment, value);
+}
+
+static void check_computed(GRand *random, const gint64 *values, WoMoment n_moments)
+{
+  WoSeries computed;
+  WoSeries copy = {0};
+  wo_series_init_computed(&computed, values[0], n_moments - 1, compute_values, values);
+  wo_series_foreach_step(&computed, copy_step, &copy);
+  wo_series_finish(&copy);
+  check_series(random, &computed, values, n_moments);
+  check_series(random, &copy, values, n_moments);
+  g_assert_cmpuint(computed.n_steps, ==, copy.n_steps);
+  g_assert_cmpuint(computed.last_step, ==, copy.last_step);
+  wo_series_clear(&computed);
+  wo_series_clear(&copy);
+}
+
 static void test_series(void)
 {
   g_autoptr(GRand) random = g_rand_new_with_seed(1);
@@ -55,15 +96,9 @@ static void test_series(void)
     WoSeries series = {0};
     g_autofree gint64 *values = g_new0(gint64, sizes[i] * 3);
     WoMoment n_moments = fill_series(random, sizes[i], &series, values);
-
-    g_assert_cmpint(wo_series_at(&series, WO_NEVER), ==, values[n_moments - 1]);
-    check_extremes(&series, values, 0, n_moments - 1);
-    check_extremes(&series, values, n_moments - 1, 0);
-    for (guint query = 0; query < N_QUERIES; query++) {
-      WoMoment first = below(random, n_moments);
-      g_assert_cmpint(wo_series_at(&series, first), ==, values[first]);
-      check_extremes(&series, values, first, choose_last(random, first, n_moments));
-    }
+    check_series(random, &series, values, n_moments);
+    check_computed(random, values, n_moments);
+    check_computed(random, values, sizes[i]);
     wo_series_clear(&series);
   }
 }

@@ -77,6 +77,33 @@ static void test_memo_entry_overwritten(void)
   }
 }
 
+/* The events are spelt alike, but the entry that names their metadata changes in between. */
+static void test_memo_entry_of_template_overwritten(void)
+{
+  static const char start[] = "\200\4\214\6action\2240\214\5alloc\2240\214\4addr\2240"
+                              "\214\15user_metadata\2240\214\1a\2240}\214\15device_traces]](";
+  static const char event[] = "}\224(h\0h\1h\2K\7h\3h\4u";
+  static const char change[] = "\214\1bq\0040";
+  g_autoptr(GString) pickle = g_string_new_len(start, sizeof start - 1);
+  for (guint i = 0; i < 80; i++) {
+    if (i == 40)
+      g_string_append_len(pickle, change, sizeof change - 1);
+    g_string_append_len(pickle, event, sizeof event - 1);
+  }
+  g_string_append(pickle, "eas.");
+
+  g_autoptr(GBytes) bytes = g_bytes_new(pickle->str, pickle->len);
+  g_autoptr(WoSnapshot) snapshot = load(bytes, 0, NULL);
+  const WoDevice *device = snapshot->devices.data[0];
+  g_assert_cmpuint(device->events.len, ==, 80);
+  for (gsize i = 0; i < device->events.len; i++) {
+    const WoContext *context =
+        wo_symbols_context(device->symbols, wo_device_get_event(device, i).context);
+    g_assert_cmpstr(wo_symbols_text(device->symbols, context->user_metadata), ==,
+                    i < 40 ? "a" : "b");
+  }
+}
+
 static gssize read_stream(gpointer stream, guint8 *buffer, gsize size, GError **error)
 {
   return g_input_stream_read(stream, buffer, size, NULL, error);
@@ -136,6 +163,8 @@ int main(int argc, char **argv)
   g_test_add_data_func("/fast-paths/read-sizes/protocol-4", "protocol-4", test_every_read_size);
   g_test_add_data_func("/fast-paths/read-sizes/libtorch", "libtorch", test_every_read_size);
   g_test_add_func("/fast-paths/memo-entry-overwritten", test_memo_entry_overwritten);
+  g_test_add_func("/fast-paths/template-entry-overwritten",
+                  test_memo_entry_of_template_overwritten);
   g_test_add_func("/fast-paths/one-run-of-rows", test_trace_is_one_run_of_rows);
   g_test_add_func("/fast-paths/recurring-frame", test_unusual_frame_that_recurs_is_sealed);
   return g_test_run();

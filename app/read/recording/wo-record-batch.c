@@ -10,7 +10,7 @@
 static inline guint32 find_kind(WoPatterns *kinds, const WcRecord *record)
 {
   guint8 type = record->type & ~WC_DESCRIBED;
-  if (type < WC_ALLOC || type > WC_FREE)
+  if (kinds == NULL || type < WC_ALLOC || type > WC_FREE)
     return WO_RECORD_KIND_NONE;
   WoPattern pattern = {
       .address = record->address & ~((guint64)G_MAXUINT32 << WO_ADDRESS_BITS_SHIFT),
@@ -38,7 +38,7 @@ void wo_record_batch_read(WoRecordBatch *self, WoRecording *recording, WoPattern
 {
   self->records.len = 0;
   self->kinds.len = 0;
-  self->renumbers_kinds = kinds->list.len > MAX_KINDS;
+  self->renumbers_kinds = kinds != NULL && kinds->list.len > MAX_KINDS;
   if (self->renumbers_kinds)
     wo_patterns_clear(kinds);
 
@@ -51,7 +51,7 @@ void wo_record_batch_read(WoRecordBatch *self, WoRecording *recording, WoPattern
       break;
   }
   self->is_history = is_in_history;
-  self->n_kinds = kinds->list.len + 1;
+  self->n_kinds = kinds != NULL ? kinds->list.len + 1 : 1;
 }
 
 void wo_record_batch_clear(WoRecordBatch *self)

@@ -18,7 +18,8 @@ typedef struct {
   WoRecordingStep step; /* that of its last chunk */
 } WoRecordBatch;
 
-/* Replaces what the batch had. `kinds` carries their numbers from one batch to the next. */
+/* Replaces what the batch had. `kinds` carries their numbers from one batch to the next. If it
+ * is NULL, no record gets a kind. */
 void wo_record_batch_read(WoRecordBatch *self, WoRecording *recording, WoPatterns *kinds,
                           GError **error);
 void wo_record_batch_clear(WoRecordBatch *self);

@@ -28,7 +28,8 @@ static gboolean has_more(const WoRecordBatch *batch)
 static void read_next(gpointer data)
 {
   Loader *self = data;
-  wo_record_batch_read(&self->next, self->recording, &self->kinds, &self->error);
+  WoPatterns *kinds = self->options->general_path_only ? NULL : &self->kinds;
+  wo_record_batch_read(&self->next, self->recording, kinds, &self->error);
 }
 
 static void import_current(gpointer data)
