@@ -174,8 +174,9 @@ static gboolean is_model_pass(const WoLoopCandidates *self, const WoLoopCandidat
     return calls_layers_one_by_one(self, candidate);
   if (starts_inside_the_model(self, candidate))
     return TRUE;
+  /* One line of a layer can look like an inner loop, if it has several operations. */
   if (encloses_layer_loop(self, candidate))
-    return FALSE;
+    return calls_layers_one_by_one(self, candidate);
   return fits_the_model || (candidate->first < MIN_WEIGHTS && kept >= LAYER_RETENTION);
 }
 

@@ -118,7 +118,8 @@ class Cases(unittest.TestCase):
 
     def test_changes_are_combined_where_none_is_enough(self):
         first, *others = explain_recordings()[CASES.index(find_case("two_changes"))]["fixes"]
-        self.assertEqual((first["together_with"], first["fits"]), (["chunk_loss"], True))
+        changes = {first["id"], *first["together_with"]}
+        self.assertEqual((changes, first["fits"]), ({"chunk_loss", "efficient_attention"}, True))
         self.assertEqual({other["fits"] for other in others}, {False})
 
     def test_memory_outside_is_put_down_to_its_process(self):
