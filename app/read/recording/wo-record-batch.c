@@ -2,8 +2,11 @@
 
 #include "model/wo-timeline.h"
 
+#include <fcntl.h>
+
 /* Long enough to pay for a thread, and short enough to stay in the processor's cache. */
 #define CHUNKS_PER_BATCH 64
+#define BATCHES_AHEAD 4
 /* A job whose sizes never repeat must not fill the memory with kinds. */
 #define MAX_KINDS 200000
 
@@ -33,6 +36,15 @@ static void find_kinds(WoRecordBatch *self, WoPatterns *kinds)
   self->kinds.len = self->records.len;
 }
 
+/* Each chunk's head is read again after its payload, which hides from the kernel that the file is
+ * mostly read in order. */
+static void read_ahead(const WoRecording *recording)
+{
+  off_t size = (off_t)CHUNKS_PER_BATCH * WC_CHUNK_SIZE;
+  off_t here = (off_t)wc_link_index(recording->records.link) * WC_CHUNK_SIZE;
+  posix_fadvise(recording->fd, here + BATCHES_AHEAD * size, size, POSIX_FADV_WILLNEED);
+}
+
 void wo_record_batch_read(WoRecordBatch *self, WoRecording *recording, WoPatterns *kinds,
                           GError **error)
 {
@@ -42,6 +54,7 @@ void wo_record_batch_read(WoRecordBatch *self, WoRecording *recording, WoPattern
   if (self->renumbers_kinds)
     wo_patterns_clear(kinds);
 
+  read_ahead(recording);
   gboolean is_in_history = recording->is_in_history;
   WoRecordingStep going_on = is_in_history ? WO_RECORDING_HISTORY : WO_RECORDING_EVENTS;
   for (guint i = 0; i < CHUNKS_PER_BATCH; i++) {
