@@ -51,7 +51,18 @@ snapshot = pickle.load(open(sys.argv[1], "rb"))
 os._exit(0)
 """
 
-SECTIONS = ("load", "shapes", "real", "long", "extremes", "redraw", "capture", "holders", "forecast", "live")
+SECTIONS = (
+    "load",
+    "shapes",
+    "real",
+    "long",
+    "extremes",
+    "redraw",
+    "capture",
+    "holders",
+    "forecast",
+    "live",
+)
 SMALL, MEDIUM, LARGE = (Workload("training", count) for count in (10**5, 10**6, 10**7))
 OTHER_SHAPES = ("all-alive", "fifo")
 REAL_JOB = Path(__file__).with_name("transformers_job.py")

@@ -113,6 +113,27 @@ static void test_library_paths(Fixture *fixture, gconstpointer data)
   WAIT_UNTIL(wo_test_find_text("a leak at scenarios.py:40"));
 }
 
+static gboolean read_clipboard(Fixture *fixture, GValue *value)
+{
+  GdkClipboard *clipboard = gtk_widget_get_clipboard(GTK_WIDGET(fixture->window));
+  GdkContentProvider *content = gdk_clipboard_get_content(clipboard);
+  return content != NULL && gdk_content_provider_get_value(content, value, NULL);
+}
+
+static void check_copies_of_ranks(Fixture *fixture)
+{
+  GActionGroup *actions = wo_tab_get_actions(wo_window_get_tab(fixture->window));
+  g_auto(GValue) image = G_VALUE_INIT;
+  g_auto(GValue) text = G_VALUE_INIT;
+  g_value_init(&image, GDK_TYPE_TEXTURE);
+  g_value_init(&text, G_TYPE_STRING);
+  g_action_group_activate_action(actions, "copy-image", NULL);
+  WAIT_UNTIL(read_clipboard(fixture, &image));
+  g_action_group_activate_action(actions, "copy-markdown", NULL);
+  WAIT_UNTIL(read_clipboard(fixture, &text));
+  g_assert_nonnull(strstr(g_value_get_string(&text), "Rank 1"));
+}
+
 static void test_ranks(Fixture *fixture, gconstpointer data)
 {
   g_free(wo_test_copy_fixture(fixture, "train_python.pickle", "snapshot_0.pickle"));
@@ -120,6 +141,7 @@ static void test_ranks(Fixture *fixture, gconstpointer data)
   g_free(wo_test_copy_fixture(fixture, "train_all.pickle", "snapshot_2.pickle"));
   wo_test_open_path(fixture, fixture->folder);
   g_assert_nonnull(strstr(gtk_label_get_text(wo_test_find_named("ranks-headline")), "Rank 1"));
+  check_copies_of_ranks(fixture);
   wo_test_click(fixture, wo_test_find_named("open-rank"));
   WAIT_UNTIL(wo_test_find_named("verdict"));
   g_assert_cmpstr(wo_tab_get_name(wo_window_get_tab(fixture->window)), ==, "snapshot_1.pickle");

@@ -64,6 +64,21 @@ static void test_from_step_to_step(Fixture *fixture, gconstpointer data)
   g_assert_cmpstr(state->period_name, ==, "Steps 3 to 7");
 }
 
+static void test_dragging_along_steps(Fixture *fixture, gconstpointer data)
+{
+  open_leak(fixture);
+  WoChart chart = chart_of(fixture);
+  WoInterval from = wo_chart_span_of_period(&chart, moments_of_step(fixture, 6));
+  WoInterval to = wo_chart_span_of_period(&chart, moments_of_step(fixture, 3));
+  double y = wo_chart_y_of_steps(&chart);
+  wo_test_drag(fixture, wo_test_chart(fixture), (WoPoint){wo_interval_value(from, 0.5), y},
+               (WoPoint){wo_interval_value(to, 0.5), y});
+  const WoViewState *state = wo_test_state(fixture);
+  g_assert_cmpstr(state->period_name, ==, "Steps 3 to 6");
+  g_assert_cmpuint(state->period.first, ==, moments_of_step(fixture, 3).first);
+  g_assert_cmpuint(state->period.last, ==, moments_of_step(fixture, 6).last);
+}
+
 static void test_phase(Fixture *fixture, gconstpointer data)
 {
   open_leak(fixture);
@@ -155,6 +170,7 @@ int main(int argc, char **argv)
 {
   if (wo_test_window_init(&argc, &argv)) {
     wo_test_window_add("/periods/from-step-to-step", test_from_step_to_step, NULL);
+    wo_test_window_add("/periods/along-steps", test_dragging_along_steps, NULL);
     wo_test_window_add("/periods/phase", test_phase, NULL);
     wo_test_window_add("/periods/dragging", test_dragging, NULL);
     wo_test_window_add("/groups/legend-and-menu", test_legend_and_menu, NULL);
