@@ -1,7 +1,7 @@
 /* Makes a WoFlame from paths of captions, at a cost of five bytes for a node in a chain. */
 #pragma once
 
-#include "plot/flame/wo-flame.h"
+#include "plot/flame/wo-flame-tree.h"
 
 /* Its numbers for nodes, with 0 for the root, are not those of the finished tree. */
 typedef struct WoFlameBuilder WoFlameBuilder;

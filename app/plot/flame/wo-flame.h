@@ -1,7 +1,7 @@
 /* The allocations of a moment or a period, grouped by their calls and laid out with labels. */
 #pragma once
 
-#include "base/wo-memory.h"
+#include "plot/flame/wo-flame-tree.h"
 #include "query/wo-period.h"
 
 typedef struct {
@@ -16,42 +16,6 @@ typedef struct {
   guint32 first_allocation; /* its part of the tree's `allocations`, descendants included */
   guint32 n_allocations;
 } WoFlameNode;
-
-typedef struct {
-  const char *label;
-  WoFrameId frame;
-  WoFrameKind kind;
-  guint32 identity; /* siblings with the same are one node */
-} WoFlameCaption;
-
-/* Nodes that lie one below the other and hold the same bytes. Deep stacks are mostly such chains,
- * so a node keeps only its caption. The fields are those of the top node. */
-typedef struct {
-  guint32 first_node;
-  guint32 first_caption; /* in `node_captions`, where those of the nodes below follow */
-  guint32 parent;
-  guint32 depth;
-  guint32 n_descendants;
-  guint32 first_allocation;
-  guint32 n_allocations;
-  gint64 offset;
-  gint64 bytes;
-} WoFlameChain;
-
-typedef struct {
-  WoMoment moment; /* the last of its period */
-  guint32 n_nodes; /* the root is 0; the rest follow depth first, with larger siblings first */
-  gboolean has_native_frames;
-  WoIndexVector allocations;
-  WoNodeBudget budget; /* if it is spent, the tree is partial and must not be shown */
-
-  /* Read these through wo_flame_get_node(). */
-  WO_VECTOR(WoFlameChain) chains;
-  WoIndexVector chain_starts; /* their first nodes, ascending */
-  WoIndexVector node_captions;
-  WO_VECTOR(WoFlameCaption) captions;
-  GStringChunk *labels;
-} WoFlame;
 
 /* The groups of a WoQuery by folded calls, in a fraction of its memory. The cost follows the number
  * of allocations and their stacks. */
