@@ -47,7 +47,7 @@ def build_first_release() -> Path:
         run(["git", "clone", "--quiet", "--no-checkout", str(ROOT), str(folder)])
         run(["git", "checkout", "--quiet", FIRST_RELEASE], cwd=str(folder))
         run(["meson", "setup", "-Dgui=disabled", str(build), str(folder)])
-        run(["meson", "compile", "-C", str(build), "whyoom:executable", "whyoom-capture"])
+        run(["ninja", "-C", str(build), "app/cli/whyoom", "libcapture/libwhyoom-capture.so.0"])
         library = build / "libcapture"
         flags = [f"-I{folder / 'libcapture'}", f"-L{library}", f"-Wl,-rpath,{library}"]
         source = str(Path(__file__).with_name("bench-record.c"))
