@@ -38,8 +38,9 @@ static gboolean is_freed(const Filler *self, guint32 index)
 
 static gsize count_in_life(const WoIndexVector *moments, WoExtent extent)
 {
-  return wo_count_at_most(moments->data, moments->len, extent.release) -
-         wo_count_at_most(moments->data, moments->len, extent.birth);
+  gsize n_before = wo_count_at_most(moments->data, moments->len, extent.birth);
+  gboolean has_any = n_before < moments->len && moments->data[n_before] <= extent.release;
+  return has_any ? wo_count_at_most(moments->data, moments->len, extent.release) - n_before : 0;
 }
 
 static void find_calls(Filler *self)
