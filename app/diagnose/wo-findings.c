@@ -204,7 +204,7 @@ static void find_larger_input(WoFindings *self)
 /* Too large */
 
 /* Without shapes, the innermost function of PyTorch or of a library tells. */
-static WoFindingKind classify_by_function(const WoSubject *subject)
+static WoFindingKind read_function(const WoSubject *subject)
 {
   const WoSymbols *symbols = subject->facts->sites->device->symbols;
   WoStack stack = wo_symbols_stack(symbols, subject->stack);
@@ -228,6 +228,7 @@ typedef struct {
   WoShapes shapes;
   const WoFindings *findings;
   WoAddressTable regrown;   /* by stack: whether it makes a KV cache */
+  WoAddressTable functions; /* by stack: the kind that its function makes */
   WoAddressTable sequences; /* see wo_shape_note_sequence() */
   gint64 n_classes;         /* the width of a loss's input, or of a language model's embedding */
   WoFinding of_kind[WO_N_FINDINGS];
@@ -236,6 +237,13 @@ typedef struct {
   gint64 logits_size;
   gint64 scores_size;
 } Census;
+
+static WoFindingKind classify_by_function(Census *census, const WoSubject *subject)
+{
+  if (wo_address_table_get(&census->functions, subject->stack) == WO_NONE)
+    wo_address_table_put(&census->functions, subject->stack, read_function(subject));
+  return wo_address_table_get(&census->functions, subject->stack);
+}
 
 static gboolean is_own_cache(Census *census, const WoSubject *subject)
 {
@@ -247,13 +255,13 @@ static gboolean is_own_cache(Census *census, const WoSubject *subject)
 }
 
 /* Their gradients and casts have the same size, or half. */
-static WoFindingKind classify_by_size(const Census *census, const WoSubject *subject, gint64 size)
+static WoFindingKind classify_by_size(Census *census, const WoSubject *subject, gint64 size)
 {
   if (size == census->logits_size || 2 * size == census->logits_size)
     return WO_FINDING_LOGITS;
   if (size == census->scores_size || 2 * size == census->scores_size)
     return WO_FINDING_ATTENTION_SCORES;
-  return classify_by_function(subject);
+  return classify_by_function(census, subject);
 }
 
 static WoFindingKind classify_by_shape(Census *census, const WoSubject *subject, gint64 size)
@@ -269,7 +277,7 @@ static WoFindingKind classify_by_shape(Census *census, const WoSubject *subject,
   gboolean is_square = shape.rank >= 3 && wo_shape_last(&shape, 0) == wo_shape_last(&shape, 1);
   if (is_square &&
       (wo_shape_is_of_scores(&shape, census->shapes.symbols, context, &census->sequences) ||
-       classify_by_function(subject) == WO_FINDING_ATTENTION_SCORES))
+       classify_by_function(census, subject) == WO_FINDING_ATTENTION_SCORES))
     return WO_FINDING_ATTENTION_SCORES;
   if (shape.rank >= 3 && is_own_cache(census, subject))
     return WO_FINDING_KV_CACHE;
@@ -331,11 +339,11 @@ static void note_classes(Census *census, const WoSubject *subject, gint64 size)
   if (subject->role == WO_ROLE_PARAMETER &&
       g_str_has_suffix(wo_symbols_text(symbols, context->module_class), "Embedding"))
     census->n_classes = MAX(census->n_classes, shape.of[0]);
-  else if (shape.rank >= 2 && classify_by_function(subject) == WO_FINDING_LOGITS)
+  else if (shape.rank >= 2 && classify_by_function(census, subject) == WO_FINDING_LOGITS)
     census->n_classes = MAX(census->n_classes, wo_shape_last(&shape, 0));
-  else if (shape.rank == 0 && classify_by_function(subject) == WO_FINDING_LOGITS)
+  else if (shape.rank == 0 && classify_by_function(census, subject) == WO_FINDING_LOGITS)
     census->logits_size = MAX(census->logits_size, size);
-  else if (shape.rank == 0 && classify_by_function(subject) == WO_FINDING_ATTENTION_SCORES)
+  else if (shape.rank == 0 && classify_by_function(census, subject) == WO_FINDING_ATTENTION_SCORES)
     census->scores_size = MAX(census->scores_size, size);
 }
 
@@ -366,6 +374,7 @@ static void find_large_kinds(WoFindings *self)
   visit_blocks(self, &census, count_block);
   wo_shapes_clear(&census.shapes);
   wo_address_table_clear(&census.regrown);
+  wo_address_table_clear(&census.functions);
   wo_address_table_clear(&census.sequences);
 
   for (WoFindingKind kind = 0; kind < WO_N_FINDINGS; kind++)

@@ -56,6 +56,8 @@ static gboolean is_loaded(const WoFindings *self, guint32 allocation)
 /* What the user's own code keeps of an evaluation is a holder like any other. */
 static gboolean is_gathered_by_framework(const WoFindings *self, guint32 allocation)
 {
+  if (!(stack_phases_of(self, allocation) & WO_STACK_IN_EVALUATION))
+    return FALSE;
   const WoSites *sites = self->analysis->facts.sites;
   WoStack stack =
       wo_symbols_stack(sites->device->symbols, wo_findings_get_block(self, allocation).stack);
@@ -65,7 +67,7 @@ static gboolean is_gathered_by_framework(const WoFindings *self, guint32 allocat
     is_in_trainer = g_str_has_suffix(wo_symbols_text(sites->device->symbols, file),
                                      "/transformers/trainer_pt_utils.py");
   }
-  return is_in_trainer && (stack_phases_of(self, allocation) & WO_STACK_IN_EVALUATION) != 0;
+  return is_in_trainer;
 }
 
 static guint32 find_largest(const WoFindings *self, const WoIndexVector *allocations)
