@@ -11,7 +11,7 @@ MAX_STALL_MS = 100.0
 # From halfway to the end. A cost or a size that followed the history would double.
 MAX_GROWTH = 1.25
 MAX_IDLE_PERCENT = 1.0
-# An update of the slow job has about a thirtieth of the events.
+# An update of the slow job has about a twentieth of the events.
 MAX_SLOW_SHARE = 0.1
 
 PHASES = ("early", "halfway", "late", "slow")
@@ -52,7 +52,8 @@ def following_table(figures: Figures) -> tuple[list[str], list[list[str]]]:
 
 def following_limits(figures: Figures) -> Iterator[tuple[str, float, float]]:
     """Each target's name, figure and upper limit."""
-    worst = {key: max(figures[phase][key] for phase in PHASES) for key in COLUMNS}
+    # The slow job rests between its steps, so even its newest event is old.
+    worst = {key: max(figures[phase][key] for phase in PHASES[:-1]) for key in COLUMNS}
     growth = {key: figures["late"][key] / figures["halfway"][key] for key in COLUMNS}
     yield "following: worst lag, ms", worst["worst_lag_ms"], MAX_LAG_MS
     yield "following: worst stall of the window, ms", worst["worst_stall_ms"], MAX_STALL_MS
