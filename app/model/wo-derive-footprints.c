@@ -110,7 +110,7 @@ static void place_at(Gaps *self, guint32 index)
 {
   WoExtent allocation = wo_device_get_allocation(self->device, index);
   place(self, &allocation);
-  wo_timeline_set(&self->device->allocations, index, allocation);
+  wo_timeline_update(&self->device->allocations, index, allocation);
 }
 
 /* The older ones twice, since each must see the neighbours that come after it in the list. */

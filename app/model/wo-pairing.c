@@ -4,7 +4,8 @@
 
 /* Marks an index into `older`, until those are put in front of the others. */
 #define OLDER (1U << 31)
-#define PREFETCH_DISTANCE 16
+#define PREFETCH_DISTANCE 32
+#define MANY_ALIVE 20000
 #define EVENTS_PER_DISCARD 65536
 /* Far beyond any date, and small enough that differences between times cannot overflow. */
 #define MAX_TIME_US ((gint64)1 << 61)
@@ -199,7 +200,7 @@ void wo_pairing_set_context(WoPairing *self, guint32 allocation, WoContextId con
   WoDevice *device = self->device;
   WoExtent extent = wo_device_get_allocation(device, allocation);
   extent.context = context;
-  wo_timeline_set(&device->allocations, allocation, extent);
+  wo_timeline_update(&device->allocations, allocation, extent);
 
   WoEventRow *event = &device->events.data[extent.birth - 1];
   WoPattern pattern = device->event_patterns.list.data[event->pattern];
@@ -209,9 +210,9 @@ void wo_pairing_set_context(WoPairing *self, guint32 allocation, WoContextId con
 
 /* Repeated events */
 
-gboolean wo_pairing_get_precedent(const WoPairing *self, WoPrecedent *precedent)
+gboolean wo_pairing_get_precedent(WoPairing *self, WoPrecedent *precedent)
 {
-  const WoDevice *device = self->device;
+  WoDevice *device = self->device;
   const WoEventRow *row = wo_vector_last(&device->events);
   WoEvent event = wo_device_get_event(device, device->events.len - 1);
   if (event.action > WO_ACTION_FREE || !device->has_times || device->lacks_completions ||
@@ -220,6 +221,7 @@ gboolean wo_pairing_get_precedent(const WoPairing *self, WoPrecedent *precedent)
   *precedent = (WoPrecedent){event.size, row->pattern,
                              device->allocations.extents.data[row->allocation].pattern, event.stack,
                              event.action};
+  device->allocations.patterns.list.data[precedent->extent_pattern].is_shared = TRUE;
   return TRUE;
 }
 
@@ -360,6 +362,22 @@ static gboolean lacks_completions(WoPairing *self)
   return n_requests > 0 && find_still_pending(self) < n_requests;
 }
 
+/* With many blocks alive, a free misses the cache three times in a row: for the address, the row
+ * and the pattern. */
+static inline void prefetch_for(const WoPairing *self, const WoEvent *next)
+{
+  wo_address_table_prefetch(&self->open, next[PREFETCH_DISTANCE].address);
+  if (self->open.count < MANY_ALIVE)
+    return;
+  const WoTimeline *allocations = &self->device->allocations;
+  guint32 later = wo_address_table_find(&self->open, next[PREFETCH_DISTANCE / 2].address)->index;
+  guint32 sooner = wo_address_table_find(&self->open, next[PREFETCH_DISTANCE / 4].address)->index;
+  if (later != WO_NONE)
+    __builtin_prefetch(&allocations->extents.data[later]);
+  if (sooner != WO_NONE)
+    __builtin_prefetch(&wo_timeline_get_pattern(allocations, sooner)->size);
+}
+
 void wo_pairing_add_unpaired(WoPairing *self)
 {
   WoDevice *device = self->device;
@@ -369,7 +387,7 @@ void wo_pairing_add_unpaired(WoPairing *self)
   wo_vector_reserve(&device->allocations.extents, events->len / 2);
   for (gsize i = 0; i < events->len; i++) {
     if (i + PREFETCH_DISTANCE < events->len)
-      wo_address_table_prefetch(&self->open, events->data[i + PREFETCH_DISTANCE].address);
+      prefetch_for(self, &events->data[i]);
     wo_pairing_add(self, &events->data[i], 0);
     /* So the two forms are never both in memory. */
     if (i % EVENTS_PER_DISCARD == 0)
@@ -388,7 +406,7 @@ static void confirm_allocation(WoDevice *device, guint32 index, const WoBlock *b
   if (allocation.stack <= WO_STACK_EMPTY && block->stack > WO_STACK_EMPTY)
     allocation.stack = block->stack;
   device->disagrees |= allocation.size != block->requested;
-  wo_timeline_set(&device->allocations, index, allocation);
+  wo_timeline_update(&device->allocations, index, allocation);
 }
 
 static WoExtent survivor_from_block(WoPairing *self, const WoBlock *block)
@@ -468,7 +486,7 @@ static void put_older_in_front(WoPairing *self)
   }
   for (guint32 i = 0; i < n_older; i++) {
     WoExtent allocation = self->older.data[n_older - 1 - i];
-    wo_timeline_set(timeline, i, allocation);
+    timeline->extents.data[i] = wo_timeline_make_row(timeline, allocation);
     if (allocation.release != 0 && allocation.release != WO_NEVER)
       device->events.data[allocation.release - 1].allocation = i;
   }

@@ -49,7 +49,7 @@ typedef struct {
 } WoRepeat;
 
 /* Of the latest event. Returns FALSE if that cannot serve as one. */
-gboolean wo_pairing_get_precedent(const WoPairing *self, WoPrecedent *precedent);
+gboolean wo_pairing_get_precedent(WoPairing *self, WoPrecedent *precedent);
 /* The same as wo_pairing_add() for each, but several times as fast. It stops at the first that is
  * in any way unusual, and returns how many it has added. */
 gsize wo_pairing_add_repeats(WoPairing *self, const WoRepeat *repeats, gsize count);

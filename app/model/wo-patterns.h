@@ -11,6 +11,7 @@ typedef struct {
   WoStackId stack;
   WoContextId context;
   guint32 flags;
+  gboolean is_shared; /* it has been given out more than once */
 } WoPattern;
 
 /* All zeros is an empty table. */
@@ -18,10 +19,11 @@ typedef struct {
   WO_VECTOR(WoPattern) list;
   guint32 *slots; /* a pattern's number + 1, or 0 */
   gsize n_slots;
+  gsize first_in_slots; /* earlier patterns are not found, also those yet to come */
 } WoPatterns;
 
-/* Makes the slots, or more of them. */
-void wo_patterns_grow(WoPatterns *self);
+/* Makes more slots or, since a table beyond the caches costs more than it saves, empties them. */
+void wo_patterns_make_room(WoPatterns *self);
 /* Gives back what only adding needs. */
 void wo_patterns_finish(WoPatterns *self);
 void wo_patterns_clear(WoPatterns *self);
@@ -46,14 +48,30 @@ static inline guint32 *wo_patterns_find_slot(const WoPatterns *self, WoPattern p
 
 static inline guint32 wo_patterns_add(WoPatterns *self, WoPattern pattern)
 {
-  if (G_UNLIKELY(self->list.len * 4 >= self->n_slots))
-    wo_patterns_grow(self);
+  pattern.is_shared = FALSE;
+  if (G_UNLIKELY(self->list.len < self->first_in_slots)) {
+    wo_vector_push(&self->list, pattern);
+    return (guint32)self->list.len - 1;
+  }
+  if (G_UNLIKELY((self->list.len - self->first_in_slots) * 4 >= self->n_slots))
+    wo_patterns_make_room(self);
   guint32 *slot = wo_patterns_find_slot(self, pattern);
   if (G_UNLIKELY(*slot == 0)) {
     wo_vector_push(&self->list, pattern);
     *slot = (guint32)self->list.len;
+  } else if (G_UNLIKELY(!self->list.data[*slot - 1].is_shared)) {
+    self->list.data[*slot - 1].is_shared = TRUE;
   }
   return *slot - 1;
+}
+
+/* For one user of the pattern `number`. Returns the number of what it now has. */
+static inline guint32 wo_patterns_replace(WoPatterns *self, guint32 number, WoPattern pattern)
+{
+  if (self->list.data[number].is_shared || self->first_in_slots == 0)
+    return wo_patterns_add(self, pattern);
+  self->list.data[number] = pattern;
+  return number;
 }
 
 static inline gsize wo_patterns_footprint(const WoPatterns *self)

@@ -8,7 +8,7 @@
 #include <glib/gi18n.h>
 
 /* The most that pairing takes for an event of a list. */
-#define BYTES_PER_UNPAIRED_EVENT 64
+#define BYTES_PER_UNPAIRED_EVENT 192
 /* The most that deriving, analysing and drawing a device take after that. */
 #define BYTES_PER_EVENT 8
 #define BYTES_PER_ALLOCATION 72

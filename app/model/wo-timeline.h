@@ -69,25 +69,37 @@ G_ALWAYS_INLINE static inline WoExtent wo_timeline_get(const WoTimeline *self, g
   };
 }
 
-G_ALWAYS_INLINE static inline void wo_timeline_set(WoTimeline *self, gsize index, WoExtent extent)
+G_ALWAYS_INLINE static inline WoPattern wo_extent_get_pattern(WoExtent extent)
 {
-  guint32 bits = (guint32)(extent.address >> WO_ADDRESS_BITS_SHIFT);
-  WoPattern pattern = {
-      .address = extent.address ^ (guint64)bits << WO_ADDRESS_BITS_SHIFT,
+  return (WoPattern){
+      .address = extent.address & ~((guint64)G_MAXUINT32 << WO_ADDRESS_BITS_SHIFT),
       .size = extent.size,
       .footprint = extent.footprint,
       .stack = extent.stack,
       .context = extent.context,
       .flags = extent.flags,
   };
-  self->extents.data[index] = (WoExtentRow){extent.birth, extent.release, extent.death, bits,
-                                            wo_patterns_add(&self->patterns, pattern)};
+}
+
+G_ALWAYS_INLINE static inline WoExtentRow wo_timeline_make_row(WoTimeline *self, WoExtent extent)
+{
+  return (WoExtentRow){extent.birth, extent.release, extent.death,
+                       (guint32)(extent.address >> WO_ADDRESS_BITS_SHIFT),
+                       wo_patterns_add(&self->patterns, wo_extent_get_pattern(extent))};
 }
 
 G_ALWAYS_INLINE static inline void wo_timeline_append(WoTimeline *self, WoExtent extent)
 {
-  wo_vector_reserve(&self->extents, self->extents.len + 1);
-  wo_timeline_set(self, self->extents.len++, extent);
+  WoExtentRow row = wo_timeline_make_row(self, extent);
+  wo_vector_push(&self->extents, row);
+}
+
+/* Changes anything but the extent's address and moments. */
+G_ALWAYS_INLINE static inline void wo_timeline_update(WoTimeline *self, gsize index,
+                                                      WoExtent extent)
+{
+  guint32 *pattern = &self->extents.data[index].pattern;
+  *pattern = wo_patterns_replace(&self->patterns, *pattern, wo_extent_get_pattern(extent));
 }
 
 /* The part of wo_timeline_finish() that leaves `total` alone. */

@@ -4,8 +4,6 @@
 #include "support/wo-test-files.h"
 #include "support/wo-test-invariants.h"
 
-#include <string.h>
-
 #define N_ADDRESSES 300
 #define N_OLDER 20
 
@@ -83,13 +81,24 @@ static char *record(const Recipe *recipe)
   return wo_test_recording_path();
 }
 
-#define assert_same_rows(a, b)                                                                     \
-  g_assert_cmpmem((a).data, (a).len * sizeof *(a).data, (b).data, (b).len * sizeof *(b).data)
+static void assert_same_rows(const WoDevice *fast, const WoDevice *general)
+{
+  g_assert_cmpuint(fast->events.len, ==, general->events.len);
+  for (gsize i = 0; i < fast->events.len; i++) {
+    WoEvent events[] = {wo_device_get_event(fast, i), wo_device_get_event(general, i)};
+    g_assert_cmpmem(&events[0], sizeof(WoEvent), &events[1], sizeof(WoEvent));
+    g_assert_cmpuint(fast->events.data[i].allocation, ==, general->events.data[i].allocation);
+  }
+  g_assert_cmpuint(fast->allocations.extents.len, ==, general->allocations.extents.len);
+  for (gsize i = 0; i < fast->allocations.extents.len; i++) {
+    WoExtent blocks[] = {wo_device_get_allocation(fast, i), wo_device_get_allocation(general, i)};
+    g_assert_cmpmem(&blocks[0], sizeof(WoExtent), &blocks[1], sizeof(WoExtent));
+  }
+}
 
 static void assert_same_device(const WoDevice *fast, const WoDevice *general)
 {
-  assert_same_rows(fast->events, general->events);
-  assert_same_rows(fast->allocations.extents, general->allocations.extents);
+  assert_same_rows(fast, general);
   g_assert_cmpmem(&fast->figures, sizeof(WoFigures), &general->figures, sizeof(WoFigures));
   g_assert_cmpuint(fast->final_blocks.len, ==, general->final_blocks.len);
   g_assert_cmpuint(fast->thinned_until, ==, general->thinned_until);

@@ -66,10 +66,31 @@ static void test_a_loop_adds_no_patterns(void)
   g_assert_cmpuint(device->allocations.patterns.list.len, ==, 2);
 }
 
+/* There are too many to look up, so some are changed in place. Every tenth is used twice. */
+static void test_sizes_that_never_repeat(void)
+{
+  const guint32 count = 300000;
+  WoTimeline timeline = {0};
+  for (guint32 i = 0; i < count; i++)
+    wo_timeline_append(&timeline, (WoExtent){.size = i - (i % 10 == 1), .birth = i});
+  for (guint32 i = 0; i < count; i++) {
+    WoExtent extent = wo_timeline_get(&timeline, i);
+    extent.footprint = i;
+    wo_timeline_update(&timeline, i, extent);
+  }
+  for (guint32 i = 0; i < count; i++) {
+    g_assert_cmpint(wo_timeline_get(&timeline, i).size, ==, i - (i % 10 == 1));
+    g_assert_cmpint(wo_timeline_get(&timeline, i).footprint, ==, i);
+  }
+  g_assert_cmpuint(timeline.patterns.list.len, <, count + count / 5);
+  wo_timeline_clear(&timeline);
+}
+
 int main(int argc, char **argv)
 {
   g_test_init(&argc, &argv, NULL);
   g_test_add_func("/rows/events-and-allocations", test_events_and_allocations);
   g_test_add_func("/rows/loop", test_a_loop_adds_no_patterns);
+  g_test_add_func("/rows/sizes-that-never-repeat", test_sizes_that_never_repeat);
   return g_test_run();
 }

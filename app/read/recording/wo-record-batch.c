@@ -8,7 +8,7 @@
 #define CHUNKS_PER_BATCH 64
 #define BATCHES_AHEAD 4
 /* A job whose sizes never repeat must not fill the memory with kinds. */
-#define MAX_KINDS 200000
+#define MAX_KINDS 100000
 
 static inline guint32 find_kind(WoPatterns *kinds, const WcRecord *record)
 {
