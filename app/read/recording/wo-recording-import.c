@@ -250,6 +250,8 @@ static void add_record(WoRecordingImport *self, const WcRecord *record, guint32 
   gsize n_before = count_events(self->states[entry.device]);
   wo_recording_import_add(self, &entry, 1, FALSE);
   const WoRecordedState *state = self->states[entry.device];
+  /* Or each of many frees that find no block would first be tried as a repeat. */
+  self->precedents.data[kind].action = NO_PRECEDENT;
   if (kind != WO_RECORD_KIND_NONE && count_events(state) > n_before)
     wo_pairing_get_precedent(state->pairing, &self->precedents.data[kind]);
 }
