@@ -92,7 +92,8 @@ static gboolean knows_whole_step(const Search *self)
   const WoFinding *cache = wo_findings_get(self->findings, WO_FINDING_KV_CACHE);
   gboolean was_generating = self->findings->oom != NULL && cache != NULL && cache->is_lengthening &&
                             !wo_finding_is_mistake(self->findings->all.data);
-  return self->forecaster->completion != WO_STEP_INCOMPLETE && !was_generating;
+  return self->forecaster != NULL && self->forecaster->completion != WO_STEP_INCOMPLETE &&
+         !was_generating;
 }
 
 /* Returns FALSE, and leaves the fix as it is, if the trace gives its changes nothing to act on. */

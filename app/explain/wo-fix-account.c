@@ -94,7 +94,8 @@ char *wo_finding_describe(const WoFindings *findings, const WoFinding *finding)
                            wo_format_bytes(finding->bytes_per_step).text);
   gboolean has_line = finding->site != NULL && finding->site->file != NULL &&
                       finding->kind < WO_FINDING_ACTIVATIONS;
-  if (finding->kind == WO_FINDING_LARGE_REQUEST && finding->site->file != NULL)
+  if (finding->kind == WO_FINDING_LARGE_REQUEST && finding->site != NULL &&
+      finding->site->file != NULL)
     g_string_append_printf(text, _("; it is from %s"), wo_site_label(finding->site));
   else if (has_line)
     g_string_append_printf(text,

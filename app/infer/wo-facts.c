@@ -59,7 +59,7 @@ static KnownRole find_known_role(const WoSites *sites, const WoPattern *pattern,
 static gboolean apply_known_roles(WoFacts *self, const guint8 *stated)
 {
   const WoTimeline *allocations = &self->sites->device->allocations;
-  g_autofree KnownRole *of_pattern = g_new(KnownRole, allocations->patterns.list.len + 1);
+  g_autofree KnownRole *of_pattern = g_new0(KnownRole, allocations->patterns.list.len + 1);
   gboolean knows_any = FALSE;
   for (gsize i = 0; i < allocations->patterns.list.len; i++) {
     of_pattern[i] = find_known_role(self->sites, &allocations->patterns.list.data[i], stated);
