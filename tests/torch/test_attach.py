@@ -143,7 +143,10 @@ class Attach(TorchCase):
         self.ask(job, "trainer.train(2)")
         self.ask(job, PAUSE)
         sizes = self.ask(job, "{name: p.nbytes for name, p in trainer.model.named_parameters()}")
-        blocks = json.loads(whyoom("blocks", "--json", path).stdout)["blocks"]
+        # At the peak, the activations may be those of the step that the attach fell into.
+        tokens = "torch.zeros(trainer.shape, dtype=torch.long, device=trainer.device)"
+        self.ask(job, f"kept.append(trainer.model({tokens}))")
+        blocks = json.loads(whyoom("blocks", "--json", "--at=end", path).stdout)["blocks"]
         parameters = [block for block in blocks if block["role"] == "parameters"]
         self.assertEqual({block["name"]: block["bytes"] for block in parameters}, sizes)
         state = sum(block["bytes"] for block in blocks if block["role"] == "optimizer_state")
