@@ -98,6 +98,8 @@ def train_rank(batch, steps):
     model = nn.parallel.DistributedDataParallel(Decoder().cuda(), device_ids=[rank])
     train(model, words(batch, 64 * (rank + 1)), steps)
     distributed.destroy_process_group()
+    # Now and then a thread of PyTorch aborts the process while Python shuts down.
+    os._exit(0)
 
 
 def serve(batch, steps):
