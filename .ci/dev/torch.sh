@@ -55,10 +55,18 @@ build_standin() {
   ln -sf libcuda.so.1 "$2/libnvidia-ml.so.1"
 }
 
+# Autograd's thread frees Python objects just after backward() has returned. If a busy machine holds
+# it up until Python is shutting down, the job aborts, with or without Whyoom.
+pause_jobs_at_exit() {
+  local packages=("$CACHE/torch-$1"/lib/python3*/site-packages)
+  echo 'import atexit, time; atexit.register(time.sleep, 0.05)' >"${packages[0]}/pause_at_exit.pth"
+}
+
 # use_torch VERSION: gets it and its stand-in ready, and names both in the environment.
 use_torch() {
   require_torch "$1"
   require_frameworks "$1"
+  pause_jobs_at_exit "$1"
   export WHYOOM_TORCH_PYTHON=$CACHE/torch-$1/bin/python
   export WHYOOM_STANDIN=$ROOT/build/standin/$1/libcuda.so.1
   build_standin "$1" "${WHYOOM_STANDIN%/*}"
