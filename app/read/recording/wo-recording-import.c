@@ -14,6 +14,7 @@
 #define MAX_TIME_US ((guint64)1 << 60)
 #define MAX_PROCESSES 64
 #define MAX_OOMS ((guint64)1 << 48)
+#define MAX_STEPS ((guint64)1 << 48)
 
 struct WoRecordingImport {
   const WoRecording *recording;
@@ -43,7 +44,8 @@ WoRecordingImport *wo_recording_import_new(const WoRecording *recording)
   self->snapshot = wo_snapshot_new();
   self->symbols = (WoSymbolImport){recording, &self->snapshot->symbols};
   self->facts = (WoFactImport){&self->symbols};
-  self->first_step = first_step != NULL ? g_ascii_strtoull(first_step, NULL, 10) : 0;
+  self->first_step =
+      first_step != NULL ? MIN(g_ascii_strtoull(first_step, NULL, 10), MAX_STEPS) : 0;
   self->last_step.n_ended = self->first_step;
   return self;
 }
@@ -139,15 +141,16 @@ static void add_tensor(WoRecordingImport *self, const WcEntry *entry)
 
 static void add_step(WoRecordingImport *self, const WcEntry *entry)
 {
-  if (entry->address <= self->last_step.n_ended)
+  guint64 n_ended = MIN(entry->address, MAX_STEPS);
+  if (n_ended <= self->last_step.n_ended)
     return;
-  self->last_step.n_ended = entry->address;
+  self->last_step.n_ended = n_ended;
   for (gsize i = 0; i < self->snapshot->devices.len; i++) {
     WoDevice *device = self->snapshot->devices.data[i];
     WoMoment moment = wo_device_last_moment(device);
     if (wo_vector_last(&device->step_marks)->moment == moment)
       device->step_marks.len--;
-    wo_vector_push(&device->step_marks, (WoStepMark){moment, entry->address});
+    wo_vector_push(&device->step_marks, (WoStepMark){moment, n_ended});
   }
 }
 
