@@ -9,7 +9,7 @@ from pathlib import Path
 
 from attaching import ALLOW_TRACING, require_tracing
 from command import summarise, whyoom
-from harness import JOBS, MIB, PYTHON, TorchCase, job_environment
+from harness import JOBS, MIB, PACKAGE_PATH, PYTHON, TorchCase, job_environment
 from tap import main
 
 # Trains without a break, except to answer each line of input with that expression's value.
@@ -35,6 +35,30 @@ TRAINING = """
 """
 PAUSE = "(is_paused := True)"
 RESUME = "(is_paused := False)"
+
+# Does on a second thread what attaching and detaching do, while the first drops gradients.
+READING_BESIDE_ZERO_GRAD = """
+    import sys, threading, time, torch
+    sys.path.append(sys.argv[1])
+    import whyoom
+    from training import Trainer
+    from whyoom import _census
+    trainer = Trainer("cpu")
+    whyoom.start("recordings")
+    trainer.train(2)
+    def read():
+        for _ in range(15):
+            for _ in range(40):
+                _census.take_now()
+                time.sleep(0.0005)
+            whyoom.holders()
+    reader = threading.Thread(target=read)
+    print("ready", flush=True)
+    reader.start()
+    while reader.is_alive():
+        trainer.step()
+    print("survived", flush=True)
+"""
 
 # Stays inside the first of its own two optimizer hooks until it is told to go on.
 INSIDE_A_HOOK = """
@@ -127,6 +151,10 @@ class Attach(TorchCase):
         self.end(job)
         top = whyoom("top", "--all", "--at=end", second).stdout
         self.assertRegex(top, r"9 MiB .*job\.py:\d+")
+
+    def test_job_survives_reads_of_gradients_from_another_thread(self):
+        job = self.start(READING_BESIDE_ZERO_GRAD, PACKAGE_PATH, cuda=False, MALLOC_PERTURB_="77")
+        self.assertEqual(job.communicate()[0], "survived\n")
 
     def test_is_exact_from_the_first_moment_and_touches_no_other_device(self):
         job = self.start(TRAINING, "cuda:1")

@@ -17,7 +17,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
-from . import _library
+from . import _gradient_reads, _library
 from ._holder_paths import ANY_ITEM, LRU_CACHE, Kind, Namer, Origin, Step, measure_container
 from ._holder_roots import Roots, is_users
 from ._library import UnsupportedError
@@ -450,7 +450,10 @@ def _search(roots: Roots, totals: Mapping[int, int], wants_cpu: bool) -> Search:
     results: list[Any] = []
     # Another thread may have turned the collector on again.
     with unseen(), without_collection():
-        _library.load().whyoom_private_search_holders(ctypes.byref(request), results)
+        search_holders = _library.load().whyoom_private_search_holders
+        if _gradient_reads.is_another_thread_setting():
+            request.reads_graphs = False
+        search_holders(ctypes.byref(request), results)
     if not results:
         raise MemoryError
     holders, groups, is_partial, time_us = results[0]
@@ -463,7 +466,7 @@ def _search(roots: Roots, totals: Mapping[int, int], wants_cpu: bool) -> Search:
         )
         for device in sorted({*totals, *(group[0] for group in groups)})
     }
-    return Search(devices, time_us, bool(is_partial), not reads_graphs)
+    return Search(devices, time_us, bool(is_partial), not request.reads_graphs)
 
 
 def search(

@@ -13,7 +13,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from . import _library
+from . import _gradient_reads, _library
 from ._modules import Known, Modules, fields_of, is_model, list_model_call, list_table
 
 # WcTensorRole
@@ -44,14 +44,14 @@ def list_plain_tensors(tensor: Any, depth: int = 0) -> list[Any]:
     fields = {
         id(field): field for field in (*gc.get_referents(tensor), *fields_of(tensor).values())
     }
-    fields.pop(id(_gradient_of(tensor)), None)
+    if _is_leaf(tensor):
+        fields.pop(id(_gradient_reads.read([tensor])[0]), None)
     inner = [field for field in fields.values() if _is_tensor(field)]
     return [plain for field in inner for plain in list_plain_tensors(field, depth + 1)]
 
 
-def _gradient_of(tensor: Any) -> Any:
-    base = sys.modules["torch"]._C.TensorBase
-    return base.grad.__get__(tensor) if base.is_leaf.__get__(tensor) else None
+def _is_leaf(tensor: Any) -> bool:
+    return bool(sys.modules["torch"]._C.TensorBase.is_leaf.__get__(tensor))
 
 
 def _shape_of(tensor: Any) -> _library.Shape | None:
@@ -216,8 +216,10 @@ class Tensors:
         if not with_shapes and plain is not None and plain.name_all():
             return True
         namer = _Namer(with_shapes)
-        for parameter, owner in self._list_parameters(self._has_loose_parameters).values():
-            gradient = _gradient_of(parameter)
+        parameters = self._list_parameters(self._has_loose_parameters).values()
+        leaves = [(parameter, owner) for parameter, owner in parameters if _is_leaf(parameter)]
+        gradients = _gradient_reads.read([parameter for parameter, _ in leaves])
+        for gradient, (_, owner) in zip(gradients, leaves):
             if gradient is not None:
                 namer.add(gradient, GRADIENT, owner)
         return namer.has_news

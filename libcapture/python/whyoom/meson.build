@@ -11,6 +11,7 @@ foreach name : [
   '_ending.py',
   '_fact_hooks.py',
   '_fallback.py',
+  '_gradient_reads.py',
   '_holder_paths.py',
   '_holder_roots.py',
   '_holder_search.py',
