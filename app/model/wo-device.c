@@ -1,5 +1,7 @@
 #include "model/wo-device.h"
 
+#include "base/wo-sort.h"
+
 #include <glib/gi18n.h>
 
 void wo_device_free(WoDevice *self)
@@ -7,7 +9,8 @@ void wo_device_free(WoDevice *self)
   wo_vector_clear(&self->unpaired_events);
   wo_vector_clear(&self->events);
   wo_patterns_clear(&self->event_patterns);
-  wo_vector_clear(&self->epochs);
+  wo_vector_clear(&self->epoch_starts);
+  wo_vector_clear(&self->epoch_times);
   wo_vector_clear(&self->final_segments);
   wo_vector_clear(&self->final_blocks);
   wo_timeline_clear(&self->allocations);
@@ -77,15 +80,9 @@ WoMoment wo_device_peak_moment(const WoDevice *self)
 
 gint64 wo_device_get_event_time(const WoDevice *self, gsize number)
 {
-  gsize low = 0;
-  for (gsize high = self->epochs.len; low + 1 < high;) {
-    gsize middle = low + (high - low) / 2;
-    if (self->epochs.data[middle].first_event <= number)
-      low = middle;
-    else
-      high = middle;
-  }
-  return self->epochs.data[low].time_us + self->events.data[number].time_us;
+  gsize n_begun =
+      wo_count_at_most(self->epoch_starts.data, self->epoch_starts.len, (guint32)number);
+  return self->epoch_times.data[n_begun - 1] + self->events.data[number].time_us;
 }
 
 gint64 wo_device_time_at(const WoDevice *self, WoMoment moment)

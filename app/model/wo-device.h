@@ -74,12 +74,6 @@ typedef struct {
 /* An event's pattern has its action as flags, and this if address and size are its allocation's. */
 #define WO_EVENT_LIKE_ALLOCATION 16
 
-/* What the times of the events from `first_event` on count from. */
-typedef struct {
-  guint32 first_event;
-  gint64 time_us;
-} WoEpoch;
-
 typedef struct {
   WoDeviceKind kind;
   int index; /* -1 for pinned host memory */
@@ -111,9 +105,10 @@ typedef struct {
   WoPairing *pairing; /* NULL once it is finished */
   WO_VECTOR(WoEventRow) events;
   WoPatterns event_patterns;
-  WO_VECTOR(WoEpoch) epochs;
-  WoTimeline allocations; /* its total is the requested bytes */
-  WoTimeline segments;    /* an expandable segment is one extent per range mapped or unmapped */
+  WoIndexVector epoch_starts;    /* each epoch's first event */
+  WO_VECTOR(gint64) epoch_times; /* what the times of its events count from */
+  WoTimeline allocations;        /* its total is the requested bytes */
+  WoTimeline segments; /* an expandable segment is one extent per range mapped or unmapped */
   WoSeries allocated;
   WoSeries reserved;
   WoIndexVector segment_events; /* event numbers */

@@ -10,12 +10,18 @@
 /* Far beyond any date, and small enough that differences between times cannot overflow. */
 #define MAX_TIME_US ((gint64)1 << 61)
 
+static void add_epoch(WoDevice *device)
+{
+  wo_vector_push(&device->epoch_starts, (guint32)device->events.len);
+  wo_vector_push(&device->epoch_times, 0);
+}
+
 WoPairing *wo_pairing_ensure(WoDevice *device)
 {
   if (device->pairing == NULL) {
     device->pairing = g_new0(WoPairing, 1);
     device->pairing->device = device;
-    wo_vector_push(&device->epochs, (WoEpoch){0});
+    add_epoch(device);
   }
   return device->pairing;
 }
@@ -159,8 +165,8 @@ static void begin_epoch(WoPairing *self)
 {
   WoDevice *device = self->device;
   if (device->has_times)
-    wo_vector_push(&device->epochs, (WoEpoch){(guint32)device->events.len});
-  wo_vector_last(&device->epochs)->time_us = self->now_us;
+    add_epoch(device);
+  *wo_vector_last(&device->epoch_times) = self->now_us;
   self->epoch_us = self->now_us;
   device->has_times = TRUE;
 }

@@ -39,7 +39,7 @@ static void test_events_and_allocations(void)
   wo_test_finish(snapshot);
 
   g_assert_cmpuint(device->events.len, ==, N_EVENTS);
-  g_assert_cmpuint(device->epochs.len, >, 10);
+  g_assert_cmpuint(device->epoch_starts.len, >, 10);
   for (gsize i = 0; i < N_EVENTS; i++) {
     WoEvent event = wo_device_get_event(device, i);
     g_assert_cmpmem(&event, sizeof event, &given[i], sizeof event);
