@@ -4,16 +4,10 @@ import sys
 
 import torch
 import whyoom
-from transformers import LlamaConfig, LlamaForCausalLM
+from narrow_llama import make_config
+from transformers import LlamaForCausalLM
 
-config = LlamaConfig(
-    vocab_size=8000,
-    hidden_size=256,
-    intermediate_size=704,
-    num_hidden_layers=49,
-    num_attention_heads=4,
-    use_cache=False,
-)
+config = make_config(n_layers=49)
 whyoom.start(sys.argv[1], holders=False)
 with torch.device("cuda"):
     model = LlamaForCausalLM(config)

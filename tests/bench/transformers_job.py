@@ -9,18 +9,12 @@ from pathlib import Path
 
 import torch
 import whyoom
-from transformers import LlamaConfig, LlamaForCausalLM
+from narrow_llama import make_config
+from transformers import LlamaForCausalLM
 
 
 def train(n_steps: int) -> None:
-    config = LlamaConfig(
-        vocab_size=8000,
-        hidden_size=256,
-        intermediate_size=704,
-        num_hidden_layers=24,
-        num_attention_heads=4,
-        use_cache=False,
-    )
+    config = make_config(n_layers=24)
     with torch.device("cuda"):
         model = LlamaForCausalLM(config)
     optimizer = torch.optim.AdamW(model.parameters())
