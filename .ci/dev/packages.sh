@@ -68,6 +68,7 @@ probe_tests() {
   need_program binutils readelf
   need_program strace
   need_program gdb
+  need_program jq
   need locales test -e /usr/share/i18n/locales/de_DE
 }
 
@@ -161,6 +162,20 @@ use_new_python() {
   fi
   export WHYOOM_PYTHON314=$prefix/bin/python
   export WHYOOM_TEST_PYTHONS=${WHYOOM_TEST_PYTHONS-$WHYOOM_PYTHON314}
+}
+
+# Names a Python with the jsonschema library, for the test of docs/reference/schemas.
+use_jsonschema() {
+  local version=4.26.0
+  local venv=$CACHE/jsonschema-$version
+  if [[ ! -e $venv/complete || ! -x $venv/bin/python ]]; then
+    require venv
+    say "installing jsonschema into $venv"
+    python3 -m venv --clear "$venv"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check "jsonschema==$version" >&2
+    touch "$venv/complete"
+  fi
+  export WHYOOM_JSONSCHEMA_PYTHON=$venv/bin/python
 }
 
 # Puts the pinned ruff, mypy and deno on PATH. The environment is named after the pins, so checkouts
