@@ -7,6 +7,7 @@ foreach name : [
   '_allocators.py',
   '_attach.py',
   '_census.py',
+  '_command.py',
   '_dumps.py',
   '_ending.py',
   '_fact_hooks.py',
