@@ -20,7 +20,8 @@
 #define MAX_STATIC_TENSORS 256
 
 /* A thinned history keeps the blocks that survive it and few that died, so a queue or a cache that
- * is slow to replace its entries seems only to grow there. What it is seen to free tells. */
+ * is slow to replace its entries seems only to grow there. What it is seen to free tells, at the
+ * risk of missing a slow leak on the same line. */
 static gboolean frees_long_lived_blocks(const WoLeakEvidence *self, const WoGrowingSite *site)
 {
   const WoLongLivedFrees *frees = &self->long_lived_frees[site->leak->site];

@@ -138,7 +138,8 @@ static gboolean judge_sudden_growth(const WoLeakEvidence *self, Site *site, WoLe
   return TRUE;
 }
 
-/* A growing batch makes the rest of the step grow too; a tensor that is appended to does not. */
+/* A growing batch makes the rest of the step grow too; a tensor that is appended to does not.
+ * So of two such tensors, only one that is much the larger is reported. */
 static gboolean rest_of_step_is_flat(const WoLeakEvidence *self, const gint64 *bytes)
 {
   guint32 last = (guint32)self->checkpoints.len - 1;
@@ -299,7 +300,7 @@ static gint64 collect_latest(const WoLeakEvidence *self, WoLeak *leak)
 }
 
 /* The leak whose blocks are all young: each step adds one more hook or the like, and every one of
- * them replaces its own tensor when it runs. */
+ * them replaces its own tensor when it runs. It needs every step, so a sampled run hides it. */
 static gboolean judge_renewed_blocks(const WoLeakEvidence *self, Site *site, WoLeak *leak)
 {
   const gint64 *blocks = site->blocks;

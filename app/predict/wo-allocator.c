@@ -391,7 +391,8 @@ static void release_oversized_segment(WoAllocator *self, WoAllocatorBlock *block
   self->n_finished = self->pending.len;
 }
 
-/* Returns whether enough went back to be worth another try. */
+/* Returns whether enough went back to be worth another try. Here PyTorch 2.5 reads the size of a
+ * block that it has already deleted; the model takes that size to be intact. */
 static gboolean release_oversized(WoAllocator *self, guint32 arena, gint64 size)
 {
   WoBlockSet *set = &self->arenas[arena].free;

@@ -520,7 +520,7 @@ static void add_allocation(Builder *self, guint32 event)
 }
 
 /* Where events state no pool, a stream that has just allocated in one is taken to be still in it.
- */
+ * In such a trace, from PyTorch 2.11 or older, a deleted pool passes for the default pool. */
 static void add_attempt(Builder *self, guint32 event)
 {
   WoEvent oom = wo_device_get_event(self->device, event);

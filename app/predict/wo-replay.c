@@ -2,7 +2,8 @@
 
 #define CALLS_BETWEEN_CANCEL_CHECKS 4096
 
-/* How many calls the search may replay to try the capacities that bisection skipped. */
+/* How many calls the search may replay to try the capacities that bisection skipped. On a long
+ * trace it may therefore miss a lower one. */
 #define EXHAUSTIVE_CALLS 3000000
 
 typedef struct {

@@ -99,8 +99,9 @@ static gboolean is_same_as_check(const WoWhatIf *self)
          self->capacity.source != WO_CAPACITY_LIMIT;
 }
 
-/* No file names its version of PyTorch, so the self-check settles how ties are broken. The first
- * guess is by a setting that only newer versions state. */
+/* No file names its version of PyTorch, so the self-check settles how ties are broken. Up to
+ * 2.11 the lowest address wins, and in 2.16 the oldest segment. The first guess is by a setting
+ * that only newer versions state. */
 static void run_check(WoWhatIf *self)
 {
   self->ties_by_age = wo_settings_lookup(self->device->settings, "max_round_threshold") != NULL;

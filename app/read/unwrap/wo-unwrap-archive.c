@@ -1,4 +1,5 @@
-/* The wrappers that libarchive can undo. */
+/* The wrappers that libarchive can undo. In a file that is cut off, the last unfinished block is
+ * lost: up to 900 kB for bzip2. */
 #include "base/wo-error.h"
 #include "read/unwrap/wo-unwrap.h"
 
