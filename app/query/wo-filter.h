@@ -1,5 +1,5 @@
 /* The language of search: terms such as `size>10MiB`, `-role:parameters` or plain words, of which a
- * block must meet all. docs/reference/tables.md describes it. */
+ * block must meet all. docs/reference/window.md describes it. */
 #pragma once
 
 #include "model/wo-attributes.h"

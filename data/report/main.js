@@ -1,4 +1,7 @@
 // The report's entry point: the page's state, and the controls that change it.
+//
+// wo-report-page.c joins the modules into one script, so their top-level names must differ and
+// imports cannot be renamed. A new module must be listed in report.gresource.xml.
 import { Answer } from "./answer.js";
 import { showBlame } from "./blame.js";
 import { report } from "./data.js";

@@ -48,7 +48,10 @@ def _add_settings(prefix: str, settings: dict[str, Any]) -> None:
 
 
 def _take_snapshot() -> Any:
-    """Without the job's own history, where PyTorch can leave it out: that may be gigabytes."""
+    """Without the job's own history, where PyTorch can leave it out: that may be gigabytes.
+
+    Either way, such a history gains a `snapshot` entry for each device, which may lack `frames`.
+    """
     import torch
 
     if "include_traces" in inspect.signature(torch.cuda.memory_snapshot).parameters:

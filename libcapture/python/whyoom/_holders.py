@@ -33,7 +33,17 @@ def _format_size(size: float) -> str:
 
 
 class Holder(NamedTuple):
-    """Something that keeps tensors alive. docs/reference/holders.md describes the fields."""
+    """Something that keeps tensors alive. docs/reference/holders.md describes `path` and `kind`.
+
+    `bytes` and `count` are of the blocks that count for this holder. Of those bytes, letting go
+    would free `retained_bytes`, and its tensors cover `used_bytes`. `shared_with` has the paths of
+    up to three other holders of its blocks; "(step)", "(handled)" and "(other)" have no name.
+    `device` is "cpu", or like "cuda:0".
+
+    `scope` says what the path begins with: a "global", a "local", a "class", an "instance" of the
+    user's class, the "handled" exception, or an object that is held from "outside" Python's names.
+    `file` is where that is defined, and a local also has a `function` and a `line`.
+    """
 
     path: str
     kind: str

@@ -1,4 +1,7 @@
-"""The checks, in the order that they run. docs/guide/doctor.md describes each."""
+"""The checks, in the order that they run.
+
+Each needs a case in tests/doctor/test_checks.py that breaks its subject.
+"""
 
 from __future__ import annotations
 
