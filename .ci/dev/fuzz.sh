@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# ./dev fuzz: libFuzzer under ASan and UBSan, in build/fuzz.
+# ./dev fuzz: libFuzzer under ASan and UBSan, in build/fuzz. tests/fuzz/write_seeds.py makes the
+# seeds. In an input of the target `recording`, <pad> stands for zeros up to the next chunk.
 
 FUZZ_TARGETS=(pickle json wrappers recording)
 FUZZ_SECONDS=${WHYOOM_FUZZ_SECONDS:-600}

@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # ./dev test --gpu: the PyTorch suite on real GPUs. Such a machine may have no network, display or
 # meson, so this installs nothing and runs the test programs itself.
+#
+# To try this mode without a GPU, preload the stand-in from outside, with STANDIN_DEVICES=1 and
+# STANDIN_CAPACITY_MIB=81920.
 
 GPU_PROGRAM_TIMEOUT=1800
 

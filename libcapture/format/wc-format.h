@@ -27,7 +27,7 @@ static inline uint32_t wc_link_index(WcLink link)
 enum {
   WC_FLAG_FINISHED = 1 << 0,      /* the job closed the recording */
   WC_FLAG_CPU_WITHDRAWN = 1 << 1, /* recording of the CPU stopped; ignore its records */
-  WC_FLAG_PEAK_DROPPED = 1 << 2,  /* the history had no room for the state at its peak */
+  WC_FLAG_PEAK_DROPPED = 1 << 2,  /* no room for the state at a peak, or the first or last OOM */
   WC_FLAG_COPY = 1 << 3,          /* a periodic copy of a recording on local storage */
   WC_FLAG_SYMBOLS_LOST = 1 << 4,  /* the room for symbols ran out; later new stacks are 0 */
   WC_FLAG_FACTS_LOST = 1 << 5,    /* the room for origins and shapes ran out */
@@ -60,7 +60,9 @@ enum {
 
 #define WC_EXCEPTION_TEXT_SIZE 16368
 
-/* How the job ended. All zeros while that is not known. */
+/* How the job ended. All zeros while that is not known. The job writes `exception` after the text,
+ * and `exit` when it calls exit(). Only a parent sees a signal, so `whyoom run` writes `exit` too,
+ * for the process that it started. With status 0, the job caught the exception after all. */
 typedef struct {
   uint32_t exit; /* WC_EXIT_STATUS or WC_EXIT_SIGNAL, and the code */
   uint32_t exception;
@@ -99,22 +101,24 @@ typedef enum {
   WC_SEGMENT_FREE,
   WC_SEGMENT_MAP,
   WC_SEGMENT_UNMAP,
-  WC_OOM, /* `address` is the device's free bytes */
+  WC_OOM, /* `address` is the device's free bytes; a size of 0 is unknown */
   WC_SNAPSHOT,
   WC_ANNOTATE, /* its origin's metadata is about the live block at `address` */
   WC_LAST_EVENT = WC_ANNOTATE,
 
-  WC_STEP = 32,   /* `address` steps have ended */
-  WC_RANGE_BEGIN, /* `stack` is the name's string */
-  WC_RANGE_END,
+  WC_STEP = 32,    /* `address` steps have ended, on all devices */
+  WC_RANGE_BEGIN,  /* `stack` is the name's string */
+  WC_RANGE_END,    /* likewise; it closes the latest open range of that name */
   WC_SAMPLE,       /* of the device's `size` bytes, `address` are used outside the allocator */
-  WC_CLOCK,        /* later records' times count from `address` */
+  WC_CLOCK,        /* later records' times count from `address` microseconds after the start */
   WC_THINNED_OOMS, /* `address` OOMs of the device have no event in the history */
   WC_HISTORY_END,  /* `address` and `size` are its root's `events` and `n_folded`; `extra`: flags */
   /* What the live block at `address` is: `extra` is a WcTensorRole, `size` the module that owns it
    * and `stack` the string of its name there. It has a shape like a described record. */
   WC_TENSOR,
-  WC_INPUTS, /* `stack` is the symbol of what the model is called with from here on */
+  /* `stack` is the symbol of what the model is called with from here on, on all devices. With an
+   * empty symbol, or 0, that is not known. */
+  WC_INPUTS,
 
   /* Added to an event's type: `stack` is an origin, which has the stack, queue and thread, and the
    * fields of the last two are the low and high half of a shape's number. */
@@ -141,21 +145,22 @@ typedef struct {
 
 typedef struct {
   uint64_t count;
-  WcRecord last; /* without its time */
+  WcRecord last; /* without its time; it may be described */
 } WcOoms;
 
-/* The start of chunk 0. */
+/* The start of chunk 0. The counts and totals are updated after their record, so in a running or
+ * killed job they can lag by one. */
 typedef struct {
   char magic[WC_MAGIC_SIZE];
   uint32_t version;
   uint32_t flags;
-  int64_t start_us; /* Unix time; the records' times count from here */
+  int64_t start_us; /* Unix time; the records' and searches' times count from here */
   uint64_t pid;
   WcLink symbols;
-  uint64_t generation; /* its lowest bit picks the valid root */
+  uint64_t generation; /* the number of folds; its lowest bit picks the valid root */
   WcRoot roots[2];
-  uint64_t n_events;
-  uint64_t n_lost; /* the latest events */
+  uint64_t n_events; /* folded and lost ones included */
+  uint64_t n_lost;   /* the latest events, in a gap that has not ended */
   uint64_t n_ooms;
   uint64_t n_steps;
   WcTotals totals[WC_N_DEVICES];
@@ -174,17 +179,17 @@ typedef struct {
 typedef enum {
   WC_SYMBOL_STRING = 1, /* bytes */
   WC_SYMBOL_FRAME,      /* WcFrame */
-  WC_SYMBOL_STACK,      /* uint32_t frames, innermost first */
+  WC_SYMBOL_STACK,      /* uint32_t frames, innermost first; none if the thread ran no Python */
   WC_SYMBOL_QUEUE,      /* WcQueue */
-  WC_SYMBOL_THREAD,     /* its name and number, as text */
+  WC_SYMBOL_THREAD,     /* the text "NAME (TID)" */
   WC_SYMBOL_PROPERTY,   /* key=value; a later one replaces an earlier */
   WC_SYMBOL_ORIGIN,     /* WcOrigin */
-  WC_SYMBOL_SHAPE,      /* WcShapeHead, then an int64_t for each dimension */
+  WC_SYMBOL_SHAPE,      /* WcShapeHead, then an int64_t for each of up to 16 dimensions */
   WC_SYMBOL_MODULE,     /* WcModuleName */
-  WC_SYMBOL_INPUTS,     /* a WcInput for each tensor */
-  WC_SYMBOL_SOURCE,     /* WcSourceHead, then whole lines of text */
+  WC_SYMBOL_INPUTS,     /* a WcInput for each of up to 16 tensors */
+  WC_SYMBOL_SOURCE,     /* WcSourceHead, then whole lines, each ending in a newline */
   WC_SYMBOL_SEARCH,     /* WcSearchHead, then a WcHolder for each */
-  WC_SYMBOL_HELD,       /* WcHeldHead, then the addresses of blocks; it comes before its search */
+  WC_SYMBOL_HELD,       /* WcHeldHead, then blocks' uint64_t addresses; it precedes its search */
   WC_N_SYMBOL_KINDS,
 } WcSymbolKind;
 
@@ -195,12 +200,13 @@ typedef struct {
 } WcSymbol;
 
 typedef struct {
-  uint32_t file;
+  uint32_t file; /* these two are strings */
   uint32_t function;
   int32_t line;
 } WcFrame;
 
-/* Where an allocation's memory may be used again. */
+/* Where an allocation's memory may be used again. Queue 0 is the default stream, with no known
+ * pool. */
 typedef struct {
   uint64_t stream;
   uint64_t pool[2];
@@ -239,19 +245,19 @@ typedef struct {
   /* These five are strings. */
   uint32_t node;
   uint32_t operator_name;
-  uint32_t range;
+  uint32_t range; /* the innermost, without a final counter */
   uint32_t metadata;
   uint32_t compile_context;
   uint16_t queue;
   uint16_t thread;
   uint8_t phase;
   uint8_t grad_mode;
-  uint8_t role;
+  uint8_t role; /* a WcTensorRole */
   uint8_t unused;
 } WcOrigin;
 
 typedef struct {
-  uint32_t dtype; /* a string */
+  uint32_t dtype; /* a string, such as "bfloat16" */
   uint32_t unused;
 } WcShapeHead;
 
@@ -263,7 +269,7 @@ typedef struct {
 } WcModuleName;
 
 typedef struct {
-  uint32_t name;
+  uint32_t name; /* a string */
   uint32_t shape;
 } WcInput;
 
@@ -291,7 +297,7 @@ enum {
 /* Who holds one device's memory at one time. */
 typedef struct {
   uint64_t time_us;
-  uint64_t total_bytes;
+  uint64_t total_bytes; /* in use */
   uint32_t n_holders;
   uint8_t device;
   uint8_t reason;
@@ -338,7 +344,7 @@ typedef struct {
   uint8_t kind;
   uint8_t scope;
   uint16_t unused;
-  uint64_t count;
+  uint64_t count;          /* of its blocks */
   uint64_t bytes;          /* each block counts for one holder */
   uint64_t retained_bytes; /* of the blocks that no other keeps */
   uint64_t used_bytes;     /* that its tensors cover, which is less than `bytes` for views */

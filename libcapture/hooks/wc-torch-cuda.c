@@ -27,7 +27,8 @@ enum {
   N_LABELS,
 };
 
-/* The head of a TraceEntry. */
+/* The head of a TraceEntry. No pointer in it is followed but the labels', once they have passed
+ * their check. */
 typedef struct {
   int32_t action;
   int8_t device;
@@ -199,7 +200,9 @@ static void on_report(void *address, int64_t change, size_t allocated, size_t re
   cuda.real_report(address, change, allocated, reserved, device);
 }
 
-/* libstdc++'s std::function, here with nothing stored in it. */
+/* libstdc++'s std::function, here with nothing stored in it. A null `manage` would mean an empty
+ * one. It is passed by address and PyTorch copies it, so ours can live on the stack. Nothing checks
+ * this layout, and libc++ has another. */
 typedef struct {
   void *storage[2];
   bool (*manage)(void *target[2], void *source[2], int operation);
@@ -223,6 +226,7 @@ typedef struct {
   void *const *methods;
 } Object;
 
+/* The word before the first virtual method points to the type information. */
 static const char *class_name(const Object *object)
 {
   const char *const *type_info = object->methods[-1];
@@ -230,7 +234,7 @@ static const char *class_name(const Object *object)
 }
 
 /* The native allocator's methods are hidden, and their slots move with each release. A sibling
- * class exports its own by name. */
+ * class has the same method in the same slot, and exports it by name. */
 static int find_attach_slot(void)
 {
   void *const *vtable = wc_find_symbol("libtorch_cuda.so", SIBLING_VTABLE);

@@ -1,4 +1,8 @@
-/* Kernels: a launch only lets time pass, and leaves zeros in device memory. */
+/* Kernels: a launch only lets time pass, and leaves zeros in device memory.
+ *
+ * Triton really compiles its kernels, but autotuning's timings mean nothing. It needs a C compiler,
+ * Python's headers, and TRITON_LIBCUDA_PATH set to the stand-in's folder, which for PyTorch 2.5.1
+ * also needs a link named libcuda.so. */
 #include "standin.h"
 
 static char any_handle;

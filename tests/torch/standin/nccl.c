@@ -1,5 +1,10 @@
 /* NCCL without communication: each rank assumes that the others sent what it did, and never waits
- * for them. The real libnccl still gives its version and the texts of errors. */
+ * for them. The real libnccl still gives its version and the texts of errors.
+ *
+ * A gather returns the rank's own data for every rank, a broadcast leaves the receiver's buffer as
+ * it is, and a reduction gives zeros. That passes DDP's checks, but cannot carry objects between
+ * ranks. Sending, receiving, all-to-all and splitting a communicator are not covered; new_group()
+ * splits one if init_process_group() was given a device_id. */
 #include "standin.h"
 
 #include <nccl.h>

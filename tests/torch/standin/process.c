@@ -51,6 +51,10 @@ static int count_listed(const char *list)
   return count;
 }
 
+/* STANDIN_CONTEXT_MIB is what a context takes from the first use of its device, and
+ * STANDIN_NEIGHBOUR_MIB what another process holds of each. With STANDIN_INTEGRATED=1 the devices
+ * share the host's memory, and NVML lists no process. STANDIN_EVENT_LAG counts the launches and
+ * queries before an event completes. Of CUDA_VISIBLE_DEVICES only the list's length is heeded. */
 static void set_up(void)
 {
   const unsigned long tebibyte_in_mib = 1UL << 20;
