@@ -36,7 +36,7 @@ gboolean wo_jobs_is_sandboxed(void)
          g_strcmp0(g_getenv("FLATPAK_ID"), WO_APP_ID) == 0;
 }
 
-static WoJob *job_new(gint64 pid)
+WoJob *wo_job_new(gint64 pid)
 {
   WoJob *job = g_new0(WoJob, 1);
   job->pid = pid;
@@ -99,7 +99,7 @@ static gint64 read_rank(const WoRecording *recording, const char *path)
 
 static WoJob *describe_recording(const WoRecording *recording, const char *path)
 {
-  WoJob *job = job_new((gint64)recording->header.pid);
+  WoJob *job = wo_job_new((gint64)recording->header.pid);
   const char *command = wo_recording_get_property(recording, "command");
   job->command = g_strdup(command != NULL ? command : "");
   job->recording = g_strdup(path);
@@ -236,6 +236,12 @@ static gboolean has_pid(const GPtrArray *jobs, gint64 pid)
   return FALSE;
 }
 
+char *wo_jobs_find_writable_folder(gint64 pid)
+{
+  g_autofree char *folder = wo_process_read_link(pid, "cwd");
+  return folder != NULL && access(folder, W_OK) == 0 ? g_steal_pointer(&folder) : NULL;
+}
+
 /* One whose link is in none of the usual folders still shows its recording among its mappings. */
 static void add_process(Search *search, const WoProcess *process)
 {
@@ -249,13 +255,11 @@ static void add_process(Search *search, const WoProcess *process)
   if (g_str_equal(process->name, "pt_data_worker"))
     return;
 
-  WoJob *job = job_new(process->pid);
+  WoJob *job = wo_job_new(process->pid);
   job->parent = process->parent;
   job->rank = find_process_rank(process);
   job->command = wo_process_get_command(process);
-  job->writable_folder = wo_process_read_link(process->pid, "cwd");
-  if (job->writable_folder != NULL && access(job->writable_folder, W_OK) != 0)
-    g_clear_pointer(&job->writable_folder, g_free);
+  job->writable_folder = wo_jobs_find_writable_folder(process->pid);
   g_ptr_array_add(search->jobs, job);
 }
 
@@ -309,6 +313,14 @@ char *wo_jobs_find_recording(gint64 pid)
   return jobs->len > 0 ? g_strdup(((WoJob *)jobs->pdata[0])->recording) : NULL;
 }
 
+char *wo_jobs_find_final_path(const char *live_path)
+{
+  g_autoptr(WoRecording) recording = wo_recording_open_path(live_path, NULL);
+  gboolean is_spool = recording != NULL && wo_recording_get_property(recording, "spool") != NULL;
+  const char *path = is_spool ? wo_recording_get_property(recording, "path") : NULL;
+  return g_strdup(path != NULL ? path : live_path);
+}
+
 /* By identity, since the file may have been opened under another name. */
 gint64 wo_jobs_find_writer(const char *path)
 {
@@ -341,6 +353,13 @@ GPtrArray *wo_jobs_find_family(gint64 pid)
 }
 
 /* What a list of jobs says about each, and which of them belong together */
+
+char *wo_job_choose_folder(const WoJob *self)
+{
+  if (self->writable_folder != NULL)
+    return g_strdup(self->writable_folder);
+  return g_build_filename(g_get_user_data_dir(), "whyoom", "recordings", NULL);
+}
 
 char *wo_job_describe_command(const WoJob *self)
 {

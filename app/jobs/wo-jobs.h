@@ -28,6 +28,10 @@ typedef struct {
 GPtrArray *wo_jobs_list(GPtrArray *hidden_folders);
 /* The path of the file that this user's job is writing now, or NULL. */
 char *wo_jobs_find_recording(gint64 pid);
+/* Where that file ends up, which differs on a network file system. */
+char *wo_jobs_find_final_path(const char *live_path);
+/* The process's working folder, or NULL if this user cannot write there. */
+char *wo_jobs_find_writable_folder(gint64 pid);
 /* The pid of this user's job that is writing that file now, or 0. */
 gint64 wo_jobs_find_writer(const char *path);
 /* Of WoJob: `pid` if it records, and otherwise its descendants that do, by rank. So the pid of
@@ -43,6 +47,9 @@ gboolean wo_jobs_is_sandboxed(void);
 guint wo_jobs_count_ranks(const GPtrArray *jobs, guint first);
 gboolean wo_jobs_is_launcher(const GPtrArray *jobs, guint index);
 
+WoJob *wo_job_new(gint64 pid);
+/* Where to record it, if the user has not said. */
+char *wo_job_choose_folder(const WoJob *self);
 /* Printable, and without the program's folder. */
 char *wo_job_describe_command(const WoJob *self);
 /* "GPU 0: 1.5 GiB, GPU 1: 20 MiB", or "" */

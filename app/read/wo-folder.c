@@ -60,7 +60,7 @@ static void add_file(Folder *self, const char *path, const char *name)
   wo_vector_push(&self->ranks, rank);
 }
 
-static gboolean list_files(Folder *self, const char *folder, const char *prefix, guint depth,
+static gboolean list_files(GPtrArray *names, const char *folder, const char *prefix, guint depth,
                            GError **error)
 {
   g_autoptr(GDir) dir = g_dir_open(folder, 0, error);
@@ -73,12 +73,28 @@ static gboolean list_files(Folder *self, const char *folder, const char *prefix,
     g_autofree char *name = g_build_filename(prefix, entry, NULL);
     gboolean is_link = g_file_test(path, G_FILE_TEST_IS_SYMLINK);
     if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
-      add_file(self, path, name);
+      g_ptr_array_add(names, g_steal_pointer(&name));
     /* A link such as "latest" would list its step twice. A closed subfolder hides only itself. */
     else if (depth < MAX_FOLDER_DEPTH && !is_link && g_file_test(path, G_FILE_TEST_IS_DIR))
-      list_files(self, path, name, depth + 1, NULL);
+      list_files(names, path, name, depth + 1, NULL);
   }
   return TRUE;
+}
+
+GPtrArray *wo_folder_list(const char *folder, GError **error)
+{
+  g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+  return list_files(names, folder, "", 0, error) ? g_steal_pointer(&names) : NULL;
+}
+
+static gboolean add_folder(Folder *self, const char *folder, GError **error)
+{
+  g_autoptr(GPtrArray) names = wo_folder_list(folder, error);
+  for (guint i = 0; names != NULL && i < names->len; i++) {
+    g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL);
+    add_file(self, path, names->pdata[i]);
+  }
+  return names != NULL;
 }
 
 static gboolean matters_more(const WoDevice *device, const WoDevice *rival)
@@ -146,11 +162,11 @@ static void report_progress(double fraction, gpointer user_data)
     progress->options->progress(progress->highest, progress->options->progress_data);
 }
 
-/* Content decides what is a snapshot. A name only decides whether a failure is worth a row. */
-static gboolean is_worth_listing(const WoRank *rank, const GError *failure)
+gboolean wo_folder_lists_failure(const char *name, const GError *failure)
 {
   return g_error_matches(failure, WO_ERROR, WO_ERROR_NO_MEMORY) ||
-         g_regex_match_simple("\\.(pickle|pkl|whyoom)(\\.(gz|zst|xz|bz2|zip))?$", rank->name, 0, 0);
+         g_regex_match_simple("\\.(pickle|pkl|whyoom)(\\.(gz|zst|xz|bz2|zip))?$", name, G_REGEX_RAW,
+                              0);
 }
 
 void wo_rank_clear(WoRank *rank)
@@ -212,7 +228,7 @@ static gpointer read_file(gpointer data)
   g_autoptr(GError) failure = NULL;
   if (self->reader.read(self->rank, &self->options, self->reader.data, &failure))
     return NULL;
-  if (is_worth_listing(self->rank, failure))
+  if (wo_folder_lists_failure(self->rank->name, failure))
     self->rank->error = wo_text_printable(failure->message);
   else
     wo_rank_clear(self->rank);
@@ -292,7 +308,7 @@ static gboolean list_paths(Folder *self, const char *const *paths, GError **erro
   for (const char *const *path = paths; *path != NULL; path++) {
     if (g_file_test(*path, G_FILE_TEST_IS_REGULAR))
       add_file(self, *path, wo_text_basename(*path));
-    else if (!list_files(self, *path, "", 0, error))
+    else if (!add_folder(self, *path, error))
       return FALSE;
   }
   return TRUE;

@@ -45,6 +45,11 @@ gsize wo_folder_read(WoRankVector *ranks, const char *const *paths, WoRankReader
                      const WoLoadOptions *options, GError **error);
 void wo_rank_vector_clear(WoRankVector *ranks);
 
+/* The paths within the folder of all files that reading it would try. */
+GPtrArray *wo_folder_list(const char *folder, GError **error);
+/* Content decides what is a snapshot. A name only decides whether a failure is worth a row. */
+gboolean wo_folder_lists_failure(const char *name, const GError *failure);
+
 /* For a reader. */
 void wo_rank_take_figures(WoRank *self, const WoSnapshot *snapshot);
 void wo_rank_clear(WoRank *rank);

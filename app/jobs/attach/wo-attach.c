@@ -3,7 +3,6 @@
 #include "jobs/attach/wo-attach-preflight.h"
 #include "jobs/attach/wo-attach-request.h"
 #include "jobs/wo-jobs.h"
-#include "read/recording/wo-recording.h"
 
 #include <glib/gi18n.h>
 
@@ -14,9 +13,16 @@ typedef struct {
   GCancellable *cancellable;
 } Operation;
 
-static void attachment_free(gpointer data)
+WoAttachment *wo_attachment_new(gint64 pid)
 {
-  WoAttachment *self = data;
+  WoAttachment *self = g_new0(WoAttachment, 1);
+  self->pid = pid;
+  self->notes = g_ptr_array_new_with_free_func(g_free);
+  return self;
+}
+
+void wo_attachment_free(WoAttachment *self)
+{
   g_clear_error(&self->error);
   g_free(self->path);
   g_free(self->live_path);
@@ -32,10 +38,8 @@ static void add_process(GPtrArray *results, gint64 pid, const char *recording)
     if (((WoAttachment *)results->pdata[i])->pid == pid)
       return;
   }
-  WoAttachment *result = g_new0(WoAttachment, 1);
-  result->pid = pid;
+  WoAttachment *result = wo_attachment_new(pid);
   result->live_path = g_strdup(recording);
-  result->notes = g_ptr_array_new_with_free_func(g_free);
   g_ptr_array_add(results, result);
 }
 
@@ -85,14 +89,6 @@ static void add_processes(GPtrArray *results, gint64 given, gboolean attaches)
 
 /* One process */
 
-static char *find_final_path(const char *live_path)
-{
-  g_autoptr(WoRecording) recording = wo_recording_open_path(live_path, NULL);
-  gboolean is_spool = recording != NULL && wo_recording_get_property(recording, "spool") != NULL;
-  const char *path = is_spool ? wo_recording_get_property(recording, "path") : NULL;
-  return g_strdup(path != NULL ? path : live_path);
-}
-
 static gboolean ask(const Operation *operation, WoTarget *target, GError **error)
 {
   const char *folder = operation->options != NULL ? operation->options->folder : NULL;
@@ -119,7 +115,7 @@ static void attach(const Operation *operation, WoTarget *target, GError **error)
   if (result->live_path == NULL && !lock_target(result, target, error))
     return;
   if (result->live_path != NULL) {
-    result->path = find_final_path(result->live_path);
+    result->path = wo_jobs_find_final_path(result->live_path);
   } else if (ask(operation, target, error)) {
     char *live_path = wo_jobs_find_recording(result->pid);
     result->live_path = live_path != NULL ? live_path : g_strdup(result->path);
@@ -160,7 +156,7 @@ static gpointer run_operation(gpointer data)
 /* Side by side, since ranks wait for each other: their pauses, and their timeouts, then overlap. */
 static GPtrArray *run_operations(const GArray *pids, Operation pattern)
 {
-  GPtrArray *results = g_ptr_array_new_with_free_func(attachment_free);
+  GPtrArray *results = g_ptr_array_new_with_free_func((GDestroyNotify)wo_attachment_free);
   for (guint i = 0; i < pids->len; i++)
     add_processes(results, g_array_index(pids, gint64, i), pattern.options != NULL);
 

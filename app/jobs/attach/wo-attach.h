@@ -17,6 +17,9 @@ typedef struct {
   GPtrArray *notes; /* what the job said meanwhile */
 } WoAttachment;
 
+WoAttachment *wo_attachment_new(gint64 pid);
+void wo_attachment_free(WoAttachment *self);
+
 /* `pids` holds gint64. A launcher's pid stands for its ranks, and a process that is recording
  * already is left alone. Returns a WoAttachment for each process. */
 GPtrArray *wo_attach(const GArray *pids, const WoAttachOptions *options, GCancellable *cancellable);
