@@ -30,7 +30,7 @@ _whyoom_options() {
     segments | memory | compare) echo "-o= --output=" ;;
     trace_plot) echo "-o= --output= -d= --device= -s --segments -f --filter_freed" ;;
     segment_plot) echo "-o= --output= -d= --device=" ;;
-    stats | trace) ;;
+    stats | trace | serve) ;;
     *) echo "--version" ;;
   esac
   echo "-h --help"
@@ -88,7 +88,7 @@ _whyoom_offer_value() {
 _whyoom() {
   local program=${1##*/} word=$2 previous=$3 command='' options
   local commands='explain holders summary top blocks diff whatif export'
-  commands+=' fit run jobs attach detach watch doctor'
+  commands+=' fit run jobs attach detach watch doctor serve'
   local aliases='stats trace segments memory compare trace_plot segment_plot'
   COMPREPLY=()
 
@@ -103,6 +103,9 @@ _whyoom() {
     _whyoom_offer_value "$command" "$previous" "$word"
   elif [[ $word == -* ]]; then
     _whyoom_offer -W "${options//=/}" -- "$word"
+  elif [[ $word == : || $previous == : || $command == jobs ]]; then
+    # A host, or what follows one, is not on this machine.
+    return
   elif [[ $command == attach || $command == detach ]]; then
     _whyoom_offer -W "$(_whyoom_pids "$1")" -- "$word"
   else

@@ -67,6 +67,8 @@ probe_tests() {
   need_program groff-base groff
   need_program binutils readelf
   need_program strace
+  need_program openssh-client ssh
+  need openssh-server test -x /usr/sbin/sshd
   need_program gdb
   need_program jq
   need locales test -e /usr/share/i18n/locales/de_DE

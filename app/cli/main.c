@@ -1,15 +1,29 @@
 #include "cli/wo-command.h"
 #include "export/print/wo-columns.h"
+#include "jobs/remote/wo-address.h"
 
 #include <glib/gi18n.h>
 #include <locale.h>
 #include <string.h>
 
 static const WoCommand *const commands[] = {
-    &wo_command_explain, &wo_command_holders, &wo_command_summary, &wo_command_top,
-    &wo_command_blocks,  &wo_command_diff,    &wo_command_whatif,  &wo_command_fit,
-    &wo_command_export,  &wo_command_run,     &wo_command_jobs,    &wo_command_attach,
-    &wo_command_detach,  &wo_command_watch,   &wo_command_doctor,  NULL,
+    &wo_command_explain,
+    &wo_command_holders,
+    &wo_command_summary,
+    &wo_command_top,
+    &wo_command_blocks,
+    &wo_command_diff,
+    &wo_command_whatif,
+    &wo_command_fit,
+    &wo_command_export,
+    &wo_command_run,
+    &wo_command_jobs,
+    &wo_command_attach,
+    &wo_command_detach,
+    &wo_command_watch,
+    &wo_command_doctor,
+    &wo_command_serve,
+    NULL,
 };
 
 static const WoCommand *const aliases[] = {
@@ -48,15 +62,17 @@ static int print_help(void)
   wo_columns_append(alias_table, text, "  ");
 
   g_string_append_c(text, '\n');
-  g_string_append(text, _("“whyoom COMMAND --help” lists a command's options. A FILE of “-” is "
-                          "standard input.\n"));
+  g_string_append(
+      text, _("“whyoom COMMAND --help” lists a command's options. A FILE of “-” is "
+              "standard input.\nHOST:PATH and HOST:PID reach another machine through ssh.\n"));
   return wo_command_print(text->str);
 }
 
 /* So that a mistyped command is a usage error rather than a window. */
 static gboolean could_be_file(const char *argument)
 {
-  return strpbrk(argument, "./") != NULL || g_file_test(argument, G_FILE_TEST_EXISTS);
+  return strpbrk(argument, "./") != NULL || wo_is_address(argument) ||
+         g_file_test(argument, G_FILE_TEST_EXISTS);
 }
 
 int main(int argc, char **argv)

@@ -11,6 +11,7 @@ cli_sources = files(
   'wo-command-jobs.c',
   'wo-command-memory-viz.c',
   'wo-command-run.c',
+  'wo-command-serve.c',
   'wo-command-summary.c',
   'wo-command-top.c',
   'wo-command-watch.c',
@@ -21,6 +22,7 @@ cli_sources = files(
   'wo-interrupt.c',
   'wo-keyboard.c',
   'wo-progress-line.c',
+  'wo-remote-operand.c',
   'wo-site-options.c',
   'wo-viewer.c',
 )

@@ -2,6 +2,9 @@
 #include "cli/wo-command.h"
 #include "cli/wo-interrupt.h"
 #include "jobs/attach/wo-attach.h"
+#include "jobs/remote/wo-address.h"
+#include "jobs/remote/wo-connection.h"
+#include "jobs/remote/wo-remote-jobs.h"
 #include "whyoom.h"
 
 #include <glib/gi18n.h>
@@ -16,32 +19,79 @@
         N_("How long to wait for an answer (default: 20)"), "SECONDS"                              \
   }
 
-/* Returns NULL after printing a usage error. */
-static GArray *parse_pids(const WoCommand *self, char **arguments, const GOptionEntry *entries,
-                          const double *timeout)
+/* Of one machine. */
+typedef struct {
+  char *host; /* NULL for this one */
+  GArray *pids;
+} Processes;
+
+static void processes_clear(Processes *self)
+{
+  g_free(self->host);
+  g_clear_pointer(&self->pids, g_array_unref);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Processes, processes_clear)
+
+static gboolean add_process(const WoCommand *command, Processes *processes, const char *operand)
+{
+  g_auto(WoAddress) address = {0};
+  const char *number = wo_address_parse(operand, &address) ? address.path : operand;
+  gint64 pid = 0;
+  if (!g_ascii_string_to_signed(number, 10, 1, G_MAXINT, &pid, NULL)) {
+    wo_command_usage_error(command, _("%s is not a process id"), operand);
+    return FALSE;
+  }
+  if (processes->pids->len == 0)
+    processes->host = g_strdup(address.host);
+  if (g_strcmp0(processes->host, address.host) != 0) {
+    wo_command_usage_error(command, _("name the processes of one machine at a time"));
+    return FALSE;
+  }
+  g_array_append_val(processes->pids, pid);
+  return TRUE;
+}
+
+/* Returns FALSE after printing a usage error. */
+static gboolean parse_processes(const WoCommand *self, char **arguments,
+                                const GOptionEntry *entries, const double *timeout,
+                                Processes *processes)
 {
   g_auto(GStrv) operands = wo_command_parse(self, arguments, entries, WO_OPERANDS_MANY);
   if (operands == NULL)
-    return NULL;
+    return FALSE;
   if (!(*timeout > 0 && *timeout <= MAX_TIMEOUT_SECONDS)) {
     wo_command_usage_error(self, _("--timeout takes a number of seconds above 0, up to a day"));
-    return NULL;
+    return FALSE;
   }
-  g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(gint64));
+  processes->pids = g_array_new(FALSE, FALSE, sizeof(gint64));
   for (gsize i = 0; operands[i] != NULL; i++) {
-    gint64 pid = 0;
-    if (!g_ascii_string_to_signed(operands[i], 10, 1, G_MAXINT, &pid, NULL)) {
-      wo_command_usage_error(self, _("%s is not a process id"), operands[i]);
-      return NULL;
-    }
-    g_array_append_val(pids, pid);
+    if (!add_process(self, processes, operands[i]))
+      return FALSE;
   }
-  return g_steal_pointer(&pids);
+  return TRUE;
+}
+
+/* Detaches without `options`. Returns NULL after printing the error. */
+static GPtrArray *ask_host(const Processes *processes, const WoAttachOptions *options,
+                           double timeout)
+{
+  g_autoptr(WoConnection) connection = wo_connection_get(processes->host);
+  WoPeer peer = wo_connection_as_peer(connection);
+  g_autoptr(GError) error = NULL;
+  GPtrArray *results = options != NULL
+                           ? wo_remote_attach(peer, processes->pids, options, NULL, &error)
+                           : wo_remote_detach(peer, processes->pids, timeout, NULL, &error);
+  if (results == NULL)
+    wo_command_fail(processes->host, error);
+  return results;
 }
 
 /* The paths go to standard output, and all else to standard error. Returns the exit code. */
-static int report(const GPtrArray *results)
+static int report(const GPtrArray *results, const char *host)
 {
+  if (results == NULL)
+    return WO_EXIT_FAILURE;
   int status = WO_EXIT_OK;
   gboolean has_new = FALSE;
   for (guint i = 0; i < results->len; i++) {
@@ -54,9 +104,10 @@ static int report(const GPtrArray *results)
       status = WO_EXIT_FAILURE;
       continue;
     }
-    g_autofree char *printable = wo_text_printable(result->path);
-    g_autofree char *line =
-        g_strconcat(isatty(STDOUT_FILENO) ? printable : result->path, "\n", NULL);
+    g_autofree char *path =
+        host != NULL ? g_strconcat(host, ":", result->path, NULL) : g_strdup(result->path);
+    g_autofree char *printable = wo_text_printable(path);
+    g_autofree char *line = g_strconcat(isatty(STDOUT_FILENO) ? printable : path, "\n", NULL);
     if (wo_command_print(line) != WO_EXIT_OK)
       status = WO_EXIT_FAILURE;
   }
@@ -68,11 +119,14 @@ static int report(const GPtrArray *results)
 }
 
 /* Returns only if there is no window. */
-static int view(const GPtrArray *results, int status)
+static int view(const GPtrArray *results, const char *host, int status)
 {
+  g_autofree char *address = host != NULL ? wo_remote_address_attached(host, results) : NULL;
   g_autoptr(GPtrArray) arguments = g_ptr_array_new();
   g_ptr_array_add(arguments, "whyoom");
-  for (guint i = 0; i < results->len; i++) {
+  if (address != NULL)
+    g_ptr_array_add(arguments, address);
+  for (guint i = 0; host == NULL && i < results->len; i++) {
     const WoAttachment *result = results->pdata[i];
     if (result->error == NULL)
       g_ptr_array_add(arguments, result->live_path);
@@ -114,45 +168,49 @@ static int attach(const WoCommand *self, char **arguments)
       TIMEOUT_ENTRY(&options.timeout_seconds),
       G_OPTION_ENTRY_NULL,
   };
-  g_autoptr(GArray) pids = parse_pids(self, arguments, entries, &options.timeout_seconds);
-  if (pids == NULL)
+  g_auto(Processes) processes = {0};
+  if (!parse_processes(self, arguments, entries, &options.timeout_seconds, &processes))
     return WO_EXIT_USAGE;
   gint64 bytes = WHYOOM_DEFAULT_MAX_SIZE;
   if (max_size != NULL && (!wo_size_parse(max_size, &bytes) || bytes < (gint64)WHYOOM_MIN_MAX_SIZE))
     return wo_command_usage_error(self, _("--max-size takes a size of at least 1MiB"));
 
   g_autofree char *absolute = g_canonicalize_filename(folder != NULL ? folder : ".", NULL);
-  options.folder = absolute;
+  options.folder = processes.host != NULL ? folder : absolute;
   options.max_size = (guint64)bytes;
-  g_autoptr(GPtrArray) results = wo_attach(pids, &options, wo_interrupt_watch());
-  int status = report(results);
+  g_autoptr(GPtrArray) results = processes.host != NULL
+                                     ? ask_host(&processes, &options, 0)
+                                     : wo_attach(processes.pids, &options, wo_interrupt_watch());
+  int status = report(results, processes.host);
   wo_interrupt_resume();
-  return has_no_window ? status : view(results, status);
+  return has_no_window || results == NULL ? status : view(results, processes.host, status);
 }
 
 static int detach(const WoCommand *self, char **arguments)
 {
   double timeout = WO_ATTACH_DEFAULT_TIMEOUT_SECONDS;
   const GOptionEntry entries[] = {TIMEOUT_ENTRY(&timeout), G_OPTION_ENTRY_NULL};
-  g_autoptr(GArray) pids = parse_pids(self, arguments, entries, &timeout);
-  if (pids == NULL)
+  g_auto(Processes) processes = {0};
+  if (!parse_processes(self, arguments, entries, &timeout, &processes))
     return WO_EXIT_USAGE;
-  g_autoptr(GPtrArray) results = wo_detach(pids, timeout, wo_interrupt_watch());
-  int status = report(results);
+  g_autoptr(GPtrArray) results = processes.host != NULL
+                                     ? ask_host(&processes, NULL, timeout)
+                                     : wo_detach(processes.pids, timeout, wo_interrupt_watch());
+  int status = report(results, processes.host);
   wo_interrupt_resume();
   return status;
 }
 
 const WoCommand wo_command_attach = {
     "attach",
-    "PID…",
+    "[HOST:]PID…",
     N_("Follow a running job, and switch its recording on if need be"),
     attach,
 };
 
 const WoCommand wo_command_detach = {
     "detach",
-    "PID…",
+    "[HOST:]PID…",
     N_("Stop a job's recording, and let the job run on"),
     detach,
 };

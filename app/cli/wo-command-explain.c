@@ -143,7 +143,7 @@ static int run(const WoCommand *self, char **arguments)
     return wo_command_usage_error(self, _("--source-path takes two folders, as FROM=TO"));
   request.path_map = path_map;
 
-  if (g_file_test(operands[0], G_FILE_TEST_IS_DIR))
+  if (wo_command_is_folder(operands[0]))
     return examine_folder(&request, operands[0]);
   return examine_file(&request, operands[0], NULL, TRUE);
 }

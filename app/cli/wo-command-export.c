@@ -138,7 +138,7 @@ static int export_folder(Request *self, WoExportJob *job, const char *folder)
 
 static int export(Request *self, const WoCommand *command, GStrv operands)
 {
-  gboolean is_folder = g_file_test(operands[0], G_FILE_TEST_IS_DIR);
+  gboolean is_folder = wo_command_is_folder(operands[0]);
   if (is_folder && self->export.format == WO_FORMAT_PICKLE)
     return wo_command_usage_error(command,
                                   _("a pickle holds one rank, so export that rank's file"));

@@ -1,4 +1,5 @@
 #include "cli/wo-interrupt.h"
+#include "cli/wo-remote-operand.h"
 #include "cli/wo-site-options.h"
 #include "diagnose/wo-analysis.h"
 #include "export/print/wo-holder-list.h"
@@ -96,8 +97,9 @@ static int ask_job(const Request *request, const char *path)
 
 static int read_file(const Request *request, const char *path)
 {
-  if (wo_feed_is_live(path))
-    return ask_job(request, path);
+  const char *local = wo_remote_operand_locate(path, NULL, NULL);
+  if (wo_feed_is_live(local))
+    return ask_job(request, local);
   g_autoptr(WoSnapshot) snapshot = wo_command_load(path);
   return snapshot != NULL ? add_snapshot(request, snapshot, path, FALSE) : WO_EXIT_FAILURE;
 }

@@ -23,7 +23,7 @@ static int run(const WoCommand *self, char **arguments)
   g_auto(GStrv) operands = wo_command_parse(self, arguments, entries, 1);
   if (operands == NULL)
     return WO_EXIT_USAGE;
-  if (g_file_test(operands[0], G_FILE_TEST_IS_DIR))
+  if (wo_command_is_folder(operands[0]))
     return list_ranks(operands[0], as_json);
 
   g_autoptr(WoSnapshot) snapshot = wo_command_load(operands[0]);

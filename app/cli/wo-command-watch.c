@@ -1,8 +1,11 @@
 
 #include "cli/wo-keyboard.h"
+#include "cli/wo-remote-operand.h"
 #include "cli/wo-site-options.h"
 #include "export/print/wo-dashboard.h"
+#include "jobs/remote/wo-remote-copy.h"
 #include "jobs/wo-jobs.h"
+#include "read/wo-folder.h"
 
 #include <glib/gi18n.h>
 #include <string.h>
@@ -27,6 +30,7 @@ typedef struct {
   gboolean reads_keys;
   gboolean has_quit;
   WoFeed *feed;
+  WoRemoteCopy *remote; /* or NULL */
   char *body;
   int graph_width;
   guint64 revision;
@@ -74,10 +78,24 @@ static gboolean is_over(const Watch *self)
   return self->once || self->has_quit || wo_feed_get_status(self->feed).ending != WO_ENDING_RUNNING;
 }
 
+static GError *dup_trouble(const Watch *self)
+{
+  return self->remote != NULL ? wo_remote_copy_dup_trouble(self->remote) : NULL;
+}
+
+static const char *choose_hint(const Watch *self)
+{
+  g_autoptr(GError) trouble = dup_trouble(self);
+  if (is_over(self))
+    return NULL;
+  if (trouble != NULL)
+    return _("Reconnecting…");
+  return self->reads_keys ? _("q quits") : NULL;
+}
+
 static int print_screen(Watch *self)
 {
-  g_autofree char *heading =
-      wo_dashboard_heading(self->feed, self->reads_keys && !is_over(self) ? _("q quits") : NULL);
+  g_autofree char *heading = wo_dashboard_heading(self->feed, choose_hint(self));
   g_autofree char *text = g_strconcat(heading, self->body, NULL);
   if (g_strcmp0(text, self->printed) == 0)
     return WO_EXIT_OK;
@@ -144,13 +162,39 @@ static int follow(Watch *self, const char *path)
     status = print_screen(self);
     wait = self->interval;
   } while (status == WO_EXIT_OK && !is_over(self));
-  return status;
+
+  g_autoptr(GError) trouble = dup_trouble(self);
+  gboolean is_cut_off = trouble != NULL && wo_feed_get_status(self->feed).ending == WO_ENDING_COPY;
+  return is_cut_off ? wo_command_fail(path, trouble) : status;
+}
+
+static int compare_names(gconstpointer a, gconstpointer b)
+{
+  return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* The ranks of a launcher arrive as a folder. */
+static char *fetch_recording(const char *address)
+{
+  g_autoptr(GError) error = NULL;
+  const char *local = wo_remote_operand_locate(address, NULL, &error);
+  if (local == NULL) {
+    wo_command_fail(address, error);
+    return NULL;
+  }
+  g_autoptr(GPtrArray) names = wo_folder_list(local, NULL);
+  if (names == NULL || names->len == 0)
+    return g_strdup(local);
+  g_ptr_array_sort(names, compare_names);
+  return g_build_filename(local, names->pdata[0], NULL);
 }
 
 /* A launcher's pid stands for its first rank. Returns NULL after printing the error. */
 static char *find_recording(const char *operand)
 {
   gint64 pid = 0;
+  if (wo_is_address(operand))
+    return fetch_recording(operand);
   if (g_file_test(operand, G_FILE_TEST_IS_REGULAR) ||
       !g_ascii_string_to_signed(operand, 10, 1, G_MAXINT, &pid, NULL))
     return g_strdup(operand);
@@ -169,7 +213,9 @@ static int watch_file(Watch *self, const char *path)
   g_autoptr(WoFeed) feed = wo_feed_open(path, &error);
   if (feed == NULL)
     return wo_command_fail(path, error);
+  g_autoptr(WoRemoteCopy) remote = wo_remote_copy_find(path);
   self->feed = feed;
+  self->remote = remote;
   self->redraws = !self->once && prints_to_terminal() && wo_feed_is_live(path);
   self->reads_keys = self->redraws && wo_keyboard_is_present();
   int status = follow(self, path);

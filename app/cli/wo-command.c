@@ -1,7 +1,9 @@
 #include "cli/wo-command.h"
 
 #include "cli/wo-progress-line.h"
+#include "cli/wo-remote-operand.h"
 #include "explain/wo-moment-text.h"
+#include "jobs/remote/wo-remote-copy.h"
 #include "read/wo-load.h"
 
 #include <errno.h>
@@ -39,7 +41,8 @@ int wo_command_usage_error(const WoCommand *self, const char *format, ...)
 
 int wo_command_fail(const char *path, const GError *error)
 {
-  const char *name = g_str_equal(path, "-") ? _("standard input") : path;
+  g_autofree char *name =
+      g_str_equal(path, "-") ? g_strdup(_("standard input")) : wo_remote_copy_name_file(path);
   g_autofree char *message = g_strdup_printf("%s: %s", name, error->message);
   print_error_line(message);
   return WO_EXIT_FAILURE;
@@ -57,7 +60,7 @@ static GStrv take_command(char **arguments, guint count)
 static gboolean check_operands(const WoCommand *self, char **operands, guint n_wanted)
 {
   guint count = g_strv_length(operands);
-  if (n_wanted == WO_OPERANDS_OPTIONAL_COMMAND)
+  if (n_wanted == WO_OPERANDS_OPTIONAL_COMMAND || (n_wanted == WO_OPERANDS_OPTIONAL && count <= 1))
     return TRUE;
   if (n_wanted >= WO_OPERANDS_MANY ? count > 0 : count == n_wanted)
     return TRUE;
@@ -110,12 +113,19 @@ gboolean wo_command_check_moment(const WoCommand *self, const char *option, cons
   return FALSE;
 }
 
+gboolean wo_command_is_folder(const char *path)
+{
+  const char *local = wo_remote_operand_locate(path, NULL, NULL);
+  return local != NULL && g_file_test(local, G_FILE_TEST_IS_DIR);
+}
+
 WoSnapshot *wo_command_load(const char *path)
 {
   g_autoptr(GError) error = NULL;
+  const char *local = wo_remote_operand_locate(path, NULL, &error);
   WoProgressLine line = wo_progress_line_begin();
-  WoSnapshot *snapshot =
-      wo_load_path(path, &(WoLoadOptions){NULL, wo_progress_line_show, &line}, &error);
+  WoLoadOptions options = {NULL, wo_progress_line_show, &line};
+  WoSnapshot *snapshot = local != NULL ? wo_load_path(local, &options, &error) : NULL;
   wo_progress_line_erase(&line);
   if (snapshot == NULL)
     wo_command_fail(path, error);
@@ -125,9 +135,10 @@ WoSnapshot *wo_command_load(const char *path)
 WoRanks *wo_command_scan(const char *folder, const WoRankRecipe *recipe)
 {
   g_autoptr(GError) error = NULL;
+  const char *local = wo_remote_operand_locate(folder, NULL, &error);
   WoProgressLine line = wo_progress_line_begin();
-  WoRanks *ranks =
-      wo_ranks_scan(folder, recipe, &(WoLoadOptions){NULL, wo_progress_line_show, &line}, &error);
+  WoLoadOptions options = {NULL, wo_progress_line_show, &line};
+  WoRanks *ranks = local != NULL ? wo_ranks_scan(local, recipe, &options, &error) : NULL;
   wo_progress_line_erase(&line);
   if (ranks == NULL)
     wo_command_fail(folder, error);

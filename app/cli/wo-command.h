@@ -33,6 +33,7 @@ extern const WoCommand wo_command_fit;
 extern const WoCommand wo_command_holders;
 extern const WoCommand wo_command_jobs;
 extern const WoCommand wo_command_run;
+extern const WoCommand wo_command_serve;
 extern const WoCommand wo_command_summary;
 extern const WoCommand wo_command_top;
 extern const WoCommand wo_command_whatif;
@@ -54,6 +55,8 @@ extern const WoCommand wo_command_segment_plot;
 #define WO_OPERANDS_MANY (G_MAXUINT - 1)
 /* As `n_operands`: a command, or nothing. */
 #define WO_OPERANDS_OPTIONAL_COMMAND (G_MAXUINT - 2)
+/* As `n_operands`: one, or none. */
+#define WO_OPERANDS_OPTIONAL (G_MAXUINT - 3)
 
 /* Returns the operands, or NULL after printing a usage error. File names are left as bytes. */
 GStrv wo_command_parse(const WoCommand *self, char **arguments, const GOptionEntry *entries,
@@ -68,6 +71,8 @@ int wo_command_fail(const char *path, const GError *error);
 /* Whether the option's value is absent or names a moment. Prints a usage error if not. */
 gboolean wo_command_check_moment(const WoCommand *self, const char *option, const char *value);
 
+/* These three take HOST:PATH too. A host that cannot be reached has no folder. */
+gboolean wo_command_is_folder(const char *path);
 /* Returns NULL after printing the error. */
 WoSnapshot *wo_command_load(const char *path);
 WoRanks *wo_command_scan(const char *folder, const WoRankRecipe *recipe);

@@ -1,6 +1,7 @@
 #include "cli/wo-export-job.h"
 
 #include "cli/wo-interrupt.h"
+#include "cli/wo-remote-operand.h"
 #include "plot/wo-rank-plot.h"
 #include "read/wo-load.h"
 
@@ -44,7 +45,8 @@ WoSnapshot *wo_export_job_load(WoExportJob *self, const char *path)
 {
   WoLoadOptions options = {self->options.cancellable, wo_progress_line_show, &self->progress};
   g_autoptr(GError) error = NULL;
-  WoSnapshot *snapshot = wo_load_path(path, &options, &error);
+  const char *local = wo_remote_operand_locate(path, options.cancellable, &error);
+  WoSnapshot *snapshot = local != NULL ? wo_load_path(local, &options, &error) : NULL;
   wo_progress_line_erase(&self->progress);
   if (snapshot == NULL)
     fail(self, path, error);
@@ -56,7 +58,8 @@ WoRanks *wo_export_job_scan(WoExportJob *self, const char *folder, const WoFrame
   WoLoadOptions options = {self->options.cancellable, wo_progress_line_show, &self->progress};
   WoRankRecipe recipe = wo_rank_plot_recipe(rules);
   g_autoptr(GError) error = NULL;
-  WoRanks *ranks = wo_ranks_scan(folder, &recipe, &options, &error);
+  const char *local = wo_remote_operand_locate(folder, options.cancellable, &error);
+  WoRanks *ranks = local != NULL ? wo_ranks_scan(local, &recipe, &options, &error) : NULL;
   wo_progress_line_erase(&self->progress);
   if (ranks == NULL)
     fail(self, folder, error);

@@ -28,9 +28,13 @@ static void add_row(WoColumns *table, const WoJob *job)
                      command, is_recording ? job->recording : _("not recording"), NULL);
 }
 
-char *wo_job_list_to_text(const GPtrArray *jobs)
+char *wo_job_list_to_text(const GPtrArray *jobs, const char *host)
 {
   GString *text = g_string_new(NULL);
+  if (jobs->len == 0 && host != NULL) {
+    g_string_printf(text, _("None of your PyTorch jobs is running on %s.\n"), host);
+    return g_string_free(text, FALSE);
+  }
   if (jobs->len == 0) {
     wo_append_wrapped(text, _("None of your PyTorch jobs is running on this machine."), "", "");
     return g_string_free(text, FALSE);

@@ -3,5 +3,6 @@
 
 #include <glib.h>
 
-char *wo_job_list_to_text(const GPtrArray *jobs);
+/* `host` is NULL for this machine. */
+char *wo_job_list_to_text(const GPtrArray *jobs, const char *host);
 char *wo_job_list_to_json(const GPtrArray *jobs);

@@ -4,6 +4,7 @@
 #include "explain/wo-rank-account.h"
 #include "export/print/wo-columns.h"
 #include "export/print/wo-warning-list.h"
+#include "jobs/remote/wo-remote-copy.h"
 
 #include <glib/gi18n.h>
 
@@ -134,10 +135,16 @@ void wo_rank_list_add_fix(JsonBuilder *builder, const WoRanks *ranks, const WoRa
   json_builder_end_object(builder);
 }
 
+static void add_path(JsonBuilder *builder, const WoRank *rank)
+{
+  g_autofree char *path = wo_remote_copy_name_file(rank->path);
+  wo_json_add_string(builder, "path", path);
+}
+
 static void add_rank(JsonBuilder *builder, const WoRank *rank)
 {
   json_builder_begin_object(builder);
-  wo_json_add_string(builder, "path", rank->path);
+  add_path(builder, rank);
   wo_json_add_int_or_null(builder, "rank", rank->rank);
   wo_json_add_int_or_null(builder, "step", rank->step);
   wo_json_add_string(builder, "error", rank->error);
@@ -167,7 +174,7 @@ void wo_rank_list_add(JsonBuilder *builder, const WoRanks *ranks)
 
   const WoRank *chosen = &ranks->ranks.data[ranks->chosen];
   wo_json_begin_object(builder, "chosen");
-  wo_json_add_string(builder, "path", chosen->path);
+  add_path(builder, chosen);
   wo_json_add_int_or_null(builder, "rank", chosen->rank);
   wo_json_add_string(builder, "reason", reasons[ranks->notable]);
   wo_json_add_string(builder, "headline", ranks->headline);
