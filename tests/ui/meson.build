@@ -19,7 +19,7 @@ window_env = test_env + {
   'XDG_DATA_HOME': meson.current_build_dir() / 'data',
 }
 
-foreach name : ['blame', 'compare', 'every-page', 'explaining', 'file-chooser', 'files', 'cursor-query', 'forms', 'live', 'notifications', 'periods', 'plots', 'ranks', 'report', 'source', 'whatif']
+foreach name : ['blame', 'compare', 'every-page', 'explaining', 'file-chooser', 'files', 'cursor-query', 'forms', 'live', 'notifications', 'periods', 'plots', 'ranks', 'remote', 'report', 'source', 'whatif']
   program = executable(
     'test-' + name,
     'test-@0@.c'.format(name),
@@ -30,7 +30,7 @@ foreach name : ['blame', 'compare', 'every-page', 'explaining', 'file-chooser', 
     'window-' + name,
     program,
     env: window_env + (name == 'file-chooser' ? {'LSAN_OPTIONS': 'detect_leaks=0'} : {}),
-    depends: [compiled_schemas, test_job],
+    depends: [compiled_schemas, test_job, whyoom_cli],
     protocol: 'tap',
     suite: 'ui',
     # They share one pointer and one keyboard focus.

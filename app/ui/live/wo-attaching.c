@@ -2,7 +2,10 @@
 
 #include "base/wo-text.h"
 #include "jobs/attach/wo-attach.h"
+#include "jobs/remote/wo-remote-copy.h"
+#include "jobs/remote/wo-remote-jobs.h"
 #include "jobs/wo-jobs.h"
+#include "read/recording/wo-recording.h"
 #include "ui/widgets/wo-widgets.h"
 #include "whyoom.h"
 
@@ -11,10 +14,11 @@
 typedef struct {
   /* To attach: */
   GArray *pids;
-  char *folder;
+  char *folder; /* NULL leaves it to the host */
   /* Or to stop: */
   char *recording;
 
+  WoConnection *connection; /* NULL for this machine */
   GCancellable *cancellable;
   GWeakRef waiting_dialog;
   GWeakRef window;
@@ -26,6 +30,7 @@ static void attempt_clear(gpointer data)
   g_array_unref(self->pids);
   g_free(self->folder);
   g_free(self->recording);
+  g_clear_pointer(&self->connection, wo_connection_unref);
   g_object_unref(self->cancellable);
   g_weak_ref_clear(&self->waiting_dialog);
   g_weak_ref_clear(&self->window);
@@ -36,25 +41,31 @@ static void attempt_release(gpointer self)
   g_atomic_rc_box_release_full(self, attempt_clear);
 }
 
-static Attempt *attempt_new(GtkWindow *window)
+static Attempt *attempt_new(GtkWindow *window, WoConnection *connection)
 {
   Attempt *self = g_atomic_rc_box_new0(Attempt);
   self->pids = g_array_new(FALSE, FALSE, sizeof(gint64));
+  self->connection = connection != NULL ? wo_connection_ref(connection) : NULL;
   self->cancellable = g_cancellable_new();
   g_weak_ref_init(&self->waiting_dialog, NULL);
   g_weak_ref_init(&self->window, window);
   return self;
 }
 
-static Attempt *attempt_new_for_jobs(GtkWindow *window, const GPtrArray *jobs)
+static void add_pids(GArray *pids, const GPtrArray *jobs)
 {
-  Attempt *self = attempt_new(window);
   for (guint i = 0; i < jobs->len; i++)
-    g_array_append_val(self->pids, ((WoJob *)jobs->pdata[i])->pid);
-  const char *own_folder = ((WoJob *)jobs->pdata[0])->writable_folder;
-  self->folder = own_folder != NULL
-                     ? g_strdup(own_folder)
-                     : g_build_filename(g_get_user_data_dir(), "whyoom", "recordings", NULL);
+    g_array_append_val(pids, ((WoJob *)jobs->pdata[i])->pid);
+}
+
+static Attempt *attempt_new_for_jobs(GtkWindow *window, WoConnection *connection,
+                                     const GPtrArray *jobs)
+{
+  Attempt *self = attempt_new(window, connection);
+  const WoJob *first = jobs->pdata[0];
+  add_pids(self->pids, jobs);
+  self->folder =
+      connection != NULL ? g_strdup(first->writable_folder) : wo_job_choose_folder(first);
   return self;
 }
 
@@ -120,7 +131,23 @@ static void show_stopped(GtkWindow *window, const GPtrArray *results)
                   text->str);
 }
 
-static void show_attached(GtkWindow *window, const GPtrArray *results)
+static void open_attached(GtkWindow *window, WoConnection *connection, const GPtrArray *results)
+{
+  if (connection != NULL) {
+    g_autofree char *address =
+        wo_remote_address_attached(wo_connection_get_host(connection), results);
+    if (address != NULL)
+      open_path(window, address);
+    return;
+  }
+  for (guint i = 0; i < results->len; i++) {
+    const WoAttachment *result = results->pdata[i];
+    if (result->error == NULL)
+      open_path(window, result->live_path);
+  }
+}
+
+static void show_attached(GtkWindow *window, WoConnection *connection, const GPtrArray *results)
 {
   /* Also after Cancel, which may have come too late to keep a recording from starting. */
   g_autoptr(GString) text = g_string_new(NULL);
@@ -128,10 +155,9 @@ static void show_attached(GtkWindow *window, const GPtrArray *results)
   for (guint i = 0; i < results->len; i++) {
     const WoAttachment *result = results->pdata[i];
     append_messages(text, result);
-    if (result->error == NULL)
-      open_path(window, result->live_path);
     has_opened |= result->error == NULL;
   }
+  open_attached(window, connection, results);
   if (text->len > 0)
     show_messages(window, has_opened ? _("Not Everything Is Recorded") : _("Could Not Attach"),
                   text->str);
@@ -150,20 +176,44 @@ static void on_answered(GObject *source, GAsyncResult *task, gpointer unused)
   if (self->recording != NULL)
     show_stopped(window, results);
   else
-    show_attached(window, results);
+    show_attached(window, self->connection, results);
 }
 
 /* The wait */
 
+/* Takes over the results, or else the error of a host that could not be asked. */
+static void finish(GTask *task, GPtrArray *results, GError *error)
+{
+  if (results == NULL) {
+    WoAttachment *failure = wo_attachment_new(0);
+    failure->error = error;
+    results = g_ptr_array_new_with_free_func((GDestroyNotify)wo_attachment_free);
+    g_ptr_array_add(results, failure);
+  }
+  g_task_return_pointer(task, results, (GDestroyNotify)g_ptr_array_unref);
+}
+
+static gint64 find_writer(const Attempt *self)
+{
+  if (self->connection == NULL)
+    return wo_jobs_find_writer(self->recording);
+  g_autoptr(WoRecording) recording = wo_recording_open_path(self->recording, NULL);
+  return recording != NULL ? (gint64)recording->header.pid : 0;
+}
+
 static void stop(GTask *task, gpointer source, gpointer data, GCancellable *unused)
 {
   const Attempt *self = data;
-  gint64 pid = wo_jobs_find_writer(self->recording);
+  gint64 pid = find_writer(self);
   if (pid != 0)
     g_array_append_val(self->pids, pid);
-  g_task_return_pointer(task,
-                        wo_detach(self->pids, WO_ATTACH_DEFAULT_TIMEOUT_SECONDS, self->cancellable),
-                        (GDestroyNotify)g_ptr_array_unref);
+  GError *error = NULL;
+  double timeout = WO_ATTACH_DEFAULT_TIMEOUT_SECONDS;
+  GPtrArray *results = self->connection != NULL
+                           ? wo_remote_detach(wo_connection_as_peer(self->connection), self->pids,
+                                              timeout, self->cancellable, &error)
+                           : wo_detach(self->pids, timeout, self->cancellable);
+  finish(task, results, error);
 }
 
 static void attach(GTask *task, gpointer source, gpointer data, GCancellable *unused)
@@ -171,8 +221,12 @@ static void attach(GTask *task, gpointer source, gpointer data, GCancellable *un
   const Attempt *self = data;
   WoAttachOptions options = {self->folder, WHYOOM_DEFAULT_MAX_SIZE,
                              .timeout_seconds = WO_ATTACH_DEFAULT_TIMEOUT_SECONDS};
-  g_task_return_pointer(task, wo_attach(self->pids, &options, self->cancellable),
-                        (GDestroyNotify)g_ptr_array_unref);
+  GError *error = NULL;
+  GPtrArray *results = self->connection != NULL
+                           ? wo_remote_attach(wo_connection_as_peer(self->connection), self->pids,
+                                              &options, self->cancellable, &error)
+                           : wo_attach(self->pids, &options, self->cancellable);
+  finish(task, results, error);
 }
 
 static void show_waiting(Attempt *self, GtkWindow *window)
@@ -214,30 +268,42 @@ static void confirm(Attempt *attempt, AdwMessageDialog *dialog, const char *resp
   gtk_window_present(GTK_WINDOW(dialog));
 }
 
-static void ask(GtkWindow *window, const GPtrArray *jobs)
+static void ask(GtkWindow *window, WoConnection *connection, const GPtrArray *jobs)
 {
   const WoJob *job = jobs->pdata[0];
-  Attempt *attempt = attempt_new_for_jobs(window, jobs);
-  g_autofree char *folder = wo_text_printable(attempt->folder);
+  Attempt *attempt = attempt_new_for_jobs(window, connection, jobs);
+  g_autofree char *host = connection != NULL
+                              ? g_strconcat(wo_connection_get_host(connection), ":", NULL)
+                              : g_strdup("");
+  g_autofree char *folder = wo_text_printable(
+      attempt->folder != NULL ? attempt->folder : "~/.local/share/whyoom/recordings");
   g_autofree char *heading = jobs->len > 1
                                  ? g_strdup_printf(_("Record All %u Ranks?"), jobs->len)
                                  : g_strdup_printf(_("Record Process %d?"), (int)job->pid);
   g_autofree char *body = g_strdup_printf(
       _("Whyoom interrupts the job for a moment and loads its recorder into it. It then records "
-        "into %s until it ends, or until you stop the recording here or with “whyoom detach "
-        "%d”.\n\n"
+        "into %s%s until it ends, or until you stop the recording here or with “whyoom detach "
+        "%s%d”.\n\n"
         "GPU totals include what was allocated earlier. CPU tensors that are older than the attach "
         "cannot be seen."),
-      folder, (int)(jobs->len > 1 ? job->parent : job->pid));
+      host, folder, host, (int)(jobs->len > 1 ? job->parent : job->pid));
 
   confirm(attempt, dialog_new(window, heading, body), "attach", _("_Attach"));
 }
 
-void wo_follow_jobs(GtkWindow *window, const GPtrArray *jobs)
+void wo_follow_jobs(GtkWindow *window, WoConnection *connection, const GPtrArray *jobs)
 {
   const WoJob *first = jobs->pdata[0];
   if (first->recording == NULL) {
-    ask(window, jobs);
+    ask(window, connection, jobs);
+    return;
+  }
+  if (connection != NULL) {
+    g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(gint64));
+    add_pids(pids, jobs);
+    g_autofree char *address =
+        wo_remote_address_processes(wo_connection_get_host(connection), pids);
+    open_path(window, address);
     return;
   }
   for (guint i = 0; i < jobs->len; i++)
@@ -246,7 +312,9 @@ void wo_follow_jobs(GtkWindow *window, const GPtrArray *jobs)
 
 void wo_stop_recording(GtkWindow *window, const char *path)
 {
-  Attempt *attempt = attempt_new(window);
+  g_autoptr(WoRemoteCopy) remote = wo_remote_copy_find(path);
+  Attempt *attempt =
+      attempt_new(window, remote != NULL ? wo_remote_copy_get_connection(remote) : NULL);
   attempt->recording = g_strdup(path);
   AdwMessageDialog *dialog =
       dialog_new(window, _("Stop Recording?"),

@@ -1,6 +1,7 @@
 #include "ui/live/wo-job-box.h"
 
 #include "base/wo-text.h"
+#include "jobs/remote/wo-remote-jobs.h"
 #include "ui/state/wo-worker.h"
 #include "ui/widgets/wo-widgets.h"
 
@@ -12,6 +13,7 @@
 typedef struct {
   GPtrArray *jobs;
   GPtrArray *hidden_folders;
+  WoConnection *connection; /* or NULL */
 } Listing;
 
 /* A row stands for so many jobs of the listing. */
@@ -27,6 +29,7 @@ struct _WoJobBox {
   GtkWidget *more_button;
   guint max_rows;
   Listing *listing;
+  GError *error;
   GArray *spans; /* one for each row */
   guint timer;
   WoWorker worker;
@@ -37,16 +40,20 @@ G_DEFINE_FINAL_TYPE(WoJobBox, wo_job_box, ADW_TYPE_BIN)
 static guint updated_signal;
 static guint chosen_signal;
 
-static Listing *listing_new(void)
+/* Takes the connection over. */
+static Listing *listing_new(WoConnection *connection)
 {
   Listing *listing = g_new0(Listing, 1);
+  listing->jobs = g_ptr_array_new();
+  listing->connection = connection;
   listing->hidden_folders = g_ptr_array_new_with_free_func(g_free);
   return listing;
 }
 
 static void listing_free(Listing *listing)
 {
-  g_clear_pointer(&listing->jobs, g_ptr_array_unref);
+  g_ptr_array_unref(listing->jobs);
+  g_clear_pointer(&listing->connection, wo_connection_unref);
   g_ptr_array_unref(listing->hidden_folders);
   g_free(listing);
 }
@@ -54,6 +61,16 @@ static void listing_free(Listing *listing)
 void wo_job_box_set_max_rows(WoJobBox *self, guint max_rows)
 {
   self->max_rows = max_rows;
+}
+
+WoConnection *wo_job_box_get_connection(WoJobBox *self)
+{
+  return self->listing->connection;
+}
+
+const GError *wo_job_box_get_error(WoJobBox *self)
+{
+  return self->error;
 }
 
 gboolean wo_job_box_is_empty(WoJobBox *self)
@@ -225,7 +242,14 @@ static void on_row_activated(WoJobBox *self, GtkListBoxRow *row)
 static void list_jobs(gpointer job, GCancellable *cancellable, GError **error)
 {
   Listing *listing = job;
-  listing->jobs = wo_jobs_list(listing->hidden_folders);
+  GPtrArray *jobs =
+      listing->connection != NULL
+          ? wo_remote_list_jobs(wo_connection_as_peer(listing->connection), cancellable, error)
+          : wo_jobs_list(listing->hidden_folders);
+  if (jobs == NULL)
+    return;
+  g_ptr_array_unref(listing->jobs);
+  listing->jobs = jobs;
 }
 
 static void on_listed(gpointer box, gpointer job, const GError *error)
@@ -236,6 +260,7 @@ static void on_listed(gpointer box, gpointer job, const GError *error)
   Listing old = *self->listing;
   *self->listing = *listing;
   *listing = old;
+  self->error = error != NULL ? g_error_copy(error) : NULL;
   update_rows(self);
   g_signal_emit(self, updated_signal, 0);
 }
@@ -251,9 +276,25 @@ static gboolean look(gpointer box)
 {
   static const WoWorkerFuncs funcs = {list_jobs, on_listed, (GDestroyNotify)listing_free};
   WoJobBox *self = box;
-  if (!wo_worker_is_busy(&self->worker) && !is_minimized(box))
-    wo_worker_start(&self->worker, &funcs, listing_new(), self);
+  if (wo_worker_is_busy(&self->worker) || is_minimized(box) || self->error != NULL)
+    return G_SOURCE_CONTINUE;
+  WoConnection *connection = self->listing->connection;
+  Listing *listing = listing_new(connection != NULL ? wo_connection_ref(connection) : NULL);
+  wo_worker_start(&self->worker, &funcs, listing, self);
   return G_SOURCE_CONTINUE;
+}
+
+void wo_job_box_set_host(WoJobBox *self, const char *host)
+{
+  wo_worker_cancel(&self->worker);
+  g_clear_error(&self->error);
+  Listing *listing = listing_new(host != NULL ? wo_connection_get(host) : NULL);
+  listing_free(self->listing);
+  self->listing = listing;
+  if (host != NULL)
+    wo_connection_allow_prompt(listing->connection);
+  update_rows(self);
+  look(self);
 }
 
 static void wo_job_box_map(GtkWidget *widget)
@@ -276,6 +317,7 @@ static void wo_job_box_finalize(GObject *object)
 {
   WoJobBox *self = WO_JOB_BOX(object);
   listing_free(self->listing);
+  g_clear_error(&self->error);
   g_array_unref(self->spans);
   G_OBJECT_CLASS(wo_job_box_parent_class)->finalize(object);
 }
@@ -293,7 +335,7 @@ static void wo_job_box_class_init(WoJobBoxClass *klass)
 
 static void wo_job_box_init(WoJobBox *self)
 {
-  self->listing = listing_new();
+  self->listing = listing_new(NULL);
   self->spans = g_array_new(FALSE, FALSE, sizeof(Span));
   self->list = g_object_new(GTK_TYPE_LIST_BOX, "selection-mode", GTK_SELECTION_NONE, "visible",
                             FALSE, "valign", GTK_ALIGN_START, NULL);

@@ -1,5 +1,6 @@
 #include "ui/live/wo-live-bar.h"
 
+#include "jobs/remote/wo-remote-copy.h"
 #include "jobs/wo-jobs.h"
 #include "ui/live/wo-attaching.h"
 
@@ -15,6 +16,7 @@ typedef struct {
 struct _WoLiveBar {
   GtkBox parent_instance;
   WoLive *live;
+  WoRemoteCopy *remote; /* or NULL */
   Banner banners[WO_N_ALERT_KINDS];
 
   GtkWidget *dot;
@@ -25,6 +27,8 @@ struct _WoLiveBar {
   GtkButton *load_button;
   GtkButton *pause_button;
   GtkWidget *stop_button;
+  GtkInfoBar *trouble_bar;
+  GtkLabel *trouble;
 };
 
 G_DEFINE_FINAL_TYPE(WoLiveBar, wo_live_bar, GTK_TYPE_BOX)
@@ -86,16 +90,34 @@ static void update_buttons(WoLiveBar *self, gboolean is_following)
   set_class(GTK_WIDGET(self->pause_button), "suggested-action", !is_following);
 }
 
+/* Returns the state to show in place of the job's, or NULL. */
+static const char *update_trouble(WoLiveBar *self)
+{
+  g_autoptr(GError) trouble =
+      self->remote != NULL ? wo_remote_copy_dup_trouble(self->remote) : NULL;
+  WoEnding ending = wo_live_get_status(self->live)->ending;
+  gboolean matters = trouble != NULL && (ending == WO_ENDING_RUNNING || ending == WO_ENDING_COPY);
+  gtk_info_bar_set_revealed(self->trouble_bar, matters);
+  if (!matters)
+    return NULL;
+  g_autofree char *text = wo_text_printable(trouble->message);
+  text[0] = g_ascii_toupper(text[0]);
+  set_text(self->trouble, text);
+  return ending == WO_ENDING_RUNNING ? _("Reconnecting…") : _("Disconnected");
+}
+
 static void update(WoLiveBar *self)
 {
   const WoViewState *view = wo_session_state(wo_live_get_session(self->live));
   WoEnding ending = wo_live_get_status(self->live)->ending;
   gboolean is_running = ending == WO_ENDING_RUNNING;
-  gboolean is_paused = is_running && !view->is_following;
+  const char *halt = update_trouble(self);
+  if (halt == NULL && is_running && !view->is_following)
+    halt = _("Paused");
 
-  set_text(self->state, is_paused ? _("Paused") : wo_job_status_name_ending(ending));
-  set_class(self->dot, "success", is_running && !is_paused);
-  set_class(self->dot, "warning", is_paused);
+  set_text(self->state, halt != NULL ? halt : wo_job_status_name_ending(ending));
+  set_class(self->dot, "success", is_running && halt == NULL);
+  set_class(self->dot, "warning", halt != NULL);
   set_class(self->dot, "error", ending == WO_ENDING_ABRUPT);
   update_figures(self);
   update_buttons(self, view->is_following);
@@ -161,6 +183,7 @@ static void wo_live_bar_finalize(GObject *object)
   WoLiveBar *self = WO_LIVE_BAR(object);
   for (gsize i = 0; i < WO_N_ALERT_KINDS; i++)
     g_free(self->banners[i].dismissed);
+  g_clear_pointer(&self->remote, wo_remote_copy_unref);
   g_object_unref(self->live);
   G_OBJECT_CLASS(wo_live_bar_parent_class)->finalize(object);
 }
@@ -183,6 +206,8 @@ static void wo_live_bar_class_init(WoLiveBarClass *klass)
   gtk_widget_class_bind_template_child(widget_class, WoLiveBar, load_button);
   gtk_widget_class_bind_template_child(widget_class, WoLiveBar, pause_button);
   gtk_widget_class_bind_template_child(widget_class, WoLiveBar, stop_button);
+  gtk_widget_class_bind_template_child(widget_class, WoLiveBar, trouble_bar);
+  gtk_widget_class_bind_template_child(widget_class, WoLiveBar, trouble);
   gtk_widget_class_bind_template_callback(widget_class, stop_recording);
   gtk_widget_class_bind_template_callback(widget_class, toggle_pause);
   gtk_widget_class_bind_template_callback(widget_class, load_all);
@@ -200,6 +225,7 @@ GtkWidget *wo_live_bar_new(WoLive *live)
 {
   WoLiveBar *self = g_object_new(WO_TYPE_LIVE_BAR, NULL);
   self->live = g_object_ref(live);
+  self->remote = wo_remote_copy_find(wo_live_get_path(live));
   g_signal_connect_object(live, "changed", G_CALLBACK(update), self, G_CONNECT_SWAPPED);
   update(self);
   return GTK_WIDGET(self);

@@ -10,6 +10,7 @@
 
 struct _WoApplication {
   AdwApplication parent_instance;
+  const char *const *addresses;
 };
 
 G_DEFINE_FINAL_TYPE(WoApplication, wo_application, ADW_TYPE_APPLICATION)
@@ -63,6 +64,11 @@ static void wo_application_open(GApplication *application, GFile **files, int n_
     wo_window_open(window, files[i]);
 }
 
+static void open_address(GSimpleAction *action, GVariant *address, gpointer self)
+{
+  wo_window_open_path(present_window(self), g_variant_get_bytestring(address));
+}
+
 static void show_about(GSimpleAction *action, GVariant *parameter, gpointer self)
 {
   adw_show_about_window(gtk_application_get_active_window(self), "application-name", "Whyoom",
@@ -106,6 +112,7 @@ static void wo_application_startup(GApplication *application)
   static const GActionEntry entries[] = {
       {"about", show_about},
       {"attach", show_jobs},
+      {"open-address", open_address, "ay"},
       {"preferences", show_preferences},
       {"quit", quit},
   };
@@ -125,6 +132,18 @@ static void wo_application_startup(GApplication *application)
   apply_color_scheme();
 }
 
+/* By an action, which reaches a window that is already open. */
+static void open_addresses(WoApplication *self)
+{
+  const char *const *address = self->addresses;
+  if (address == NULL || *address == NULL ||
+      !g_application_register(G_APPLICATION(self), NULL, NULL))
+    return;
+  for (; *address != NULL; address++)
+    g_action_group_activate_action(G_ACTION_GROUP(self), "open-address",
+                                   g_variant_new_bytestring(*address));
+}
+
 static int wo_application_handle_local_options(GApplication *application, GVariantDict *options)
 {
   if (g_variant_dict_contains(options, "version")) {
@@ -137,6 +156,7 @@ static int wo_application_handle_local_options(GApplication *application, GVaria
                  "\"whyoom export FILE -o report.html\"."));
     return EXIT_FAILURE;
   }
+  open_addresses(WO_APPLICATION(application));
   return -1;
 }
 
@@ -153,7 +173,13 @@ static void wo_application_init(WoApplication *self)
 {
   g_application_add_main_option(G_APPLICATION(self), "version", 0, 0, G_OPTION_ARG_NONE,
                                 _("Print the version"), NULL);
-  g_application_set_option_context_parameter_string(G_APPLICATION(self), "[FILE|FOLDER...]");
+  g_application_set_option_context_parameter_string(G_APPLICATION(self),
+                                                    "[FILE|FOLDER|HOST:PATH...]");
+}
+
+void wo_application_set_addresses(WoApplication *self, const char *const *addresses)
+{
+  self->addresses = addresses;
 }
 
 WoApplication *wo_application_new(GApplicationFlags extra_flags)

@@ -1,6 +1,7 @@
 #include "ui/shell/wo-tab.h"
 
 #include "base/wo-error.h"
+#include "jobs/remote/wo-remote-copy.h"
 #include "ui/live/wo-live-bar.h"
 #include "ui/shell/wo-ranks-actions.h"
 #include "ui/state/wo-loader.h"
@@ -18,7 +19,9 @@ struct _WoTab {
   AdwBin parent_instance;
   GFile *file;
   char *name;
-  GStrv rank_paths; /* if it shows only these of its folder */
+  char *address;        /* if the file is on another machine */
+  WoRemoteCopy *remote; /* which has `file`, once that has arrived */
+  GStrv rank_paths;     /* if it shows only these of its folder */
   WoRankFeed *rank_feed;
   GActionGroup *rank_actions;
   WoWorker loader;
@@ -43,6 +46,11 @@ static guint loaded_signal;
 GFile *wo_tab_get_file(WoTab *self)
 {
   return self->file;
+}
+
+const char *wo_tab_get_address(WoTab *self)
+{
+  return self->address;
 }
 
 const char *wo_tab_get_name(WoTab *self)
@@ -274,17 +282,23 @@ static gboolean is_folder(GFile *file)
   return g_file_peek_path(file) != NULL && g_file_test(g_file_peek_path(file), G_FILE_TEST_IS_DIR);
 }
 
-void wo_tab_reload(WoTab *self)
+static WoProgress *begin_progress(WoTab *self)
+{
+  WoProgress *progress = wo_progress_new();
+  wo_progress_show_in(progress, self->progress_bar);
+  if (adw_bin_get_child(self->content) == NULL)
+    gtk_stack_set_visible_child_name(self->stack, "loading");
+  return progress;
+}
+
+static void load(WoTab *self)
 {
   stop_following(self);
   if (wo_feed_is_live(g_file_peek_path(self->file))) {
     follow(self);
     return;
   }
-  g_autoptr(WoProgress) progress = wo_progress_new();
-  wo_progress_show_in(progress, self->progress_bar);
-  if (adw_bin_get_child(self->content) == NULL)
-    gtk_stack_set_visible_child_name(self->stack, "loading");
+  g_autoptr(WoProgress) progress = begin_progress(self);
   if (is_folder(self->file)) {
     scan_folder(self, progress);
     return;
@@ -302,7 +316,7 @@ void wo_tab_reload(WoTab *self)
 static gboolean reload_when_quiet(gpointer tab)
 {
   WO_TAB(tab)->reload_source = 0;
-  wo_tab_reload(tab);
+  load(tab);
   return G_SOURCE_REMOVE;
 }
 
@@ -325,6 +339,64 @@ static void watch_file(WoTab *self)
                           G_CONNECT_SWAPPED);
 }
 
+static void open_file(WoTab *self, GFile *file)
+{
+  g_set_object(&self->file, file);
+  g_free(self->name);
+  self->name = wo_file_printable_name(file);
+  g_autofree char *title = g_strdup_printf(_("Reading %s"), self->name);
+  adw_status_page_set_title(self->loading_page, title);
+  if (!is_pipe(file))
+    watch_file(self);
+  load(self);
+}
+
+/* Fetching from another machine */
+
+static void on_fetched(gpointer tab, WoRemoteCopy *copy, const char *path, const GError *error)
+{
+  WoTab *self = tab;
+  if (error != NULL) {
+    finish_loading(self, error);
+    return;
+  }
+  wo_tab_stop(self);
+  adw_bin_set_child(self->content, NULL);
+  self->rank_actions = NULL;
+  gtk_stack_set_visible_child_name(self->stack, "loading");
+  g_clear_pointer(&self->remote, wo_remote_copy_unref);
+  self->remote = wo_remote_copy_ref(copy);
+  g_autoptr(GFile) file = g_file_new_for_path(path);
+  open_file(self, file);
+  /* For the window's titles. */
+  g_signal_emit(self, loaded_signal, 0);
+}
+
+static gboolean needs_fetch(WoTab *self)
+{
+  g_autoptr(GError) trouble =
+      self->remote != NULL ? wo_remote_copy_dup_trouble(self->remote) : NULL;
+  return self->address != NULL && (self->remote == NULL || trouble != NULL);
+}
+
+static void fetch(WoTab *self)
+{
+  g_autoptr(WoProgress) progress = begin_progress(self);
+  /* A process id may have lost its meaning since the first time. */
+  g_autofree char *address = self->remote != NULL
+                                 ? wo_remote_copy_name_file(g_file_peek_path(self->file))
+                                 : g_strdup(self->address);
+  wo_loader_fetch(&self->loader, address, progress, on_fetched, self);
+}
+
+void wo_tab_reload(WoTab *self)
+{
+  if (needs_fetch(self))
+    fetch(self);
+  else
+    load(self);
+}
+
 void wo_tab_stop(WoTab *self)
 {
   stop_following(self);
@@ -341,6 +413,8 @@ static void wo_tab_dispose(GObject *object)
   wo_tab_stop(self);
   g_clear_object(&self->file);
   g_clear_pointer(&self->name, g_free);
+  g_clear_pointer(&self->address, g_free);
+  g_clear_pointer(&self->remote, wo_remote_copy_unref);
   g_clear_pointer(&self->rank_paths, g_strfreev);
   g_clear_pointer(&self->rank_feed, wo_rank_feed_unref);
   G_OBJECT_CLASS(wo_tab_parent_class)->dispose(object);
@@ -370,13 +444,22 @@ static void wo_tab_init(WoTab *self)
 GtkWidget *wo_tab_new(GFile *file)
 {
   WoTab *self = g_object_new(WO_TYPE_TAB, NULL);
-  self->file = g_object_ref(file);
-  self->name = wo_file_printable_name(file);
-  g_autofree char *title = g_strdup_printf(_("Reading %s"), self->name);
+  self->remote = wo_remote_copy_find(g_file_peek_path(file));
+  if (self->remote != NULL)
+    self->address = wo_remote_copy_name_file(g_file_peek_path(file));
+  open_file(self, file);
+  return GTK_WIDGET(self);
+}
+
+GtkWidget *wo_tab_new_for_address(const char *address)
+{
+  WoTab *self = g_object_new(WO_TYPE_TAB, NULL);
+  self->file = g_file_new_for_uri("");
+  self->address = g_strdup(address);
+  self->name = wo_text_printable(address);
+  g_autofree char *title = g_strdup_printf(_("Fetching %s"), self->name);
   adw_status_page_set_title(self->loading_page, title);
-  if (!is_pipe(file))
-    watch_file(self);
-  wo_tab_reload(self);
+  fetch(self);
   return GTK_WIDGET(self);
 }
 
@@ -391,6 +474,7 @@ GtkWidget *wo_tab_new_for_ranks(GFile *folder, const char *const *paths)
 {
   WoTab *self = g_object_new(WO_TYPE_TAB, NULL);
   self->file = g_object_ref(folder);
+  self->remote = wo_remote_copy_find(g_file_peek_path(folder));
   self->name = g_strdup(_("All Ranks"));
   adw_status_page_set_title(self->loading_page, _("Reading the Ranks"));
   wo_tab_set_ranks(self, paths);

@@ -9,6 +9,8 @@
 G_DECLARE_FINAL_TYPE(WoTab, wo_tab, WO, TAB, AdwBin)
 
 GtkWidget *wo_tab_new(GFile *file);
+/* For HOST:PATH. Its file is the local copy, once that has arrived. */
+GtkWidget *wo_tab_new_for_address(const char *address);
 /* Shows only these recordings of the folder, as the ranks of one job. */
 GtkWidget *wo_tab_new_for_ranks(GFile *folder, const char *const *paths);
 void wo_tab_set_ranks(WoTab *self, const char *const *paths);
@@ -19,6 +21,8 @@ void wo_tab_reload(WoTab *self);
 void wo_tab_stop(WoTab *self);
 
 GFile *wo_tab_get_file(WoTab *self);
+/* NULL for a local file. */
+const char *wo_tab_get_address(WoTab *self);
 /* Printable. */
 const char *wo_tab_get_name(WoTab *self);
 gboolean wo_tab_is_loading(WoTab *self);

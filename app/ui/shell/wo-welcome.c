@@ -43,7 +43,7 @@ static void on_jobs_updated(WoWelcome *self, WoJobBox *jobs)
 
 static void on_jobs_chosen(WoWelcome *self, const GPtrArray *jobs)
 {
-  wo_follow_jobs(GTK_WINDOW(gtk_widget_get_root(GTK_WIDGET(self))), jobs);
+  wo_follow_jobs(GTK_WINDOW(gtk_widget_get_root(GTK_WIDGET(self))), NULL, jobs);
 }
 
 static void list_recent(WoWelcome *self)

@@ -1,5 +1,6 @@
 #include "ui/shell/wo-window.h"
 
+#include "jobs/remote/wo-address.h"
 #include "ui/shell/wo-rank-tabs.h"
 #include "ui/shell/wo-welcome.h"
 #include "ui/state/wo-preferences.h"
@@ -102,6 +103,27 @@ void wo_window_open(WoWindow *self, GFile *file)
   adw_tab_view_set_selected_page(self->tabs, adw_tab_view_get_page(self->tabs, tab));
 }
 
+static void open_address(WoWindow *self, const char *address)
+{
+  AdwTabPage *page = NULL;
+  for (int i = 0; i < adw_tab_view_get_n_pages(self->tabs); i++) {
+    if (g_strcmp0(wo_tab_get_address(tab_at(self, i)), address) == 0)
+      page = adw_tab_view_get_nth_page(self->tabs, i);
+  }
+  if (page == NULL)
+    page = adw_tab_view_append(self->tabs, wo_tab_new_for_address(address));
+  adw_tab_view_set_selected_page(self->tabs, page);
+}
+
+void wo_window_open_path(WoWindow *self, const char *path)
+{
+  g_autoptr(GFile) file = g_file_new_for_path(path);
+  if (wo_is_address(path))
+    open_address(self, path);
+  else
+    wo_window_open(self, file);
+}
+
 static void open_chosen(gpointer window, GFile *file)
 {
   wo_window_open(window, file);
@@ -121,8 +143,7 @@ static void choose_and_open(GtkWidget *window, const char *action, GVariant *par
 
 static void open_path(GtkWidget *window, const char *action, GVariant *path)
 {
-  g_autoptr(GFile) file = g_file_new_for_path(g_variant_get_bytestring(path));
-  wo_window_open(WO_WINDOW(window), file);
+  wo_window_open_path(WO_WINDOW(window), g_variant_get_bytestring(path));
 }
 
 static void open_sample(GtkWidget *window, const char *action, GVariant *parameter)
@@ -162,7 +183,11 @@ static void update_open_menu(WoWindow *self)
     g_autofree char *folder = wo_file_printable_folder(file);
     g_autofree char *name = wo_file_printable_name(file);
     g_autoptr(GString) label = g_string_new(NULL);
-    g_string_printf(label, "%s/%s", wo_text_basename(folder), name);
+    g_auto(WoAddress) address = {0};
+    if (wo_address_parse(paths[i], &address))
+      g_string_printf(label, "%s: %s", address.host, name);
+    else
+      g_string_printf(label, "%s/%s", wo_text_basename(folder), name);
     /* A single underscore would mark a mnemonic. */
     g_string_replace(label, "_", "__", 0);
     g_autoptr(GMenuItem) item = g_menu_item_new(label->str, NULL);

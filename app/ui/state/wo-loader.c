@@ -156,3 +156,40 @@ void wo_loader_scan(WoWorker *worker, WoRankFeed *feed, WoProgress *progress,
   job->take_ranks = handler;
   wo_worker_start(worker, &funcs, job, owner);
 }
+
+typedef struct {
+  WoRemoteCopy *copy;
+  WoProgress *progress;
+  const char *local_path;
+  WoCopyHandler take_copy;
+} FetchJob;
+
+static void free_fetch_job(gpointer data)
+{
+  FetchJob *job = data;
+  wo_remote_copy_unref(job->copy);
+  wo_progress_unref(job->progress);
+  g_free(job);
+}
+
+static void await_copy(gpointer data, GCancellable *cancellable, GError **error)
+{
+  FetchJob *job = data;
+  WoLoadOptions options = {cancellable, wo_progress_report, job->progress};
+  job->local_path = wo_remote_copy_wait(job->copy, &options, error);
+}
+
+static void on_copy_arrived(gpointer owner, gpointer data, const GError *error)
+{
+  const FetchJob *job = data;
+  job->take_copy(owner, job->copy, job->local_path, error);
+}
+
+void wo_loader_fetch(WoWorker *worker, const char *address, WoProgress *progress,
+                     WoCopyHandler handler, gpointer owner)
+{
+  static const WoWorkerFuncs funcs = {await_copy, on_copy_arrived, free_fetch_job};
+  FetchJob *job = g_new(FetchJob, 1);
+  *job = (FetchJob){wo_remote_copy_start(address), wo_progress_ref(progress), NULL, handler};
+  wo_worker_start(worker, &funcs, job, owner);
+}

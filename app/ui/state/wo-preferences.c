@@ -1,5 +1,6 @@
 #include "ui/state/wo-preferences.h"
 
+#include "jobs/remote/wo-remote-copy.h"
 #include "read/code/wo-path-map.h"
 
 #define MAX_RECENT_FILES 8
@@ -56,7 +57,7 @@ GStrv wo_preferences_list_recent(void)
   g_auto(GStrv) stored = read_recent();
   g_autoptr(GStrvBuilder) existing = g_strv_builder_new();
   for (gsize i = 0; stored[i] != NULL; i++) {
-    if (g_file_test(stored[i], G_FILE_TEST_EXISTS))
+    if (g_file_test(stored[i], G_FILE_TEST_EXISTS) || wo_is_address(stored[i]))
       g_strv_builder_add(existing, stored[i]);
   }
   return g_strv_builder_end(existing);
@@ -64,9 +65,9 @@ GStrv wo_preferences_list_recent(void)
 
 void wo_preferences_add_recent(GFile *file)
 {
-  const char *path = g_file_peek_path(file);
-  if (path == NULL)
+  if (g_file_peek_path(file) == NULL)
     return;
+  g_autofree char *path = wo_remote_copy_name_file(g_file_peek_path(file));
   g_auto(GStrv) stored = read_recent();
   const char *paths[MAX_RECENT_FILES] = {path};
   gssize count = 1;

@@ -1,6 +1,7 @@
 #include "ui/widgets/wo-file-dialog.h"
 
 #include "base/wo-text.h"
+#include "jobs/remote/wo-remote-copy.h"
 
 #include <glib/gi18n.h>
 #include <string.h>
@@ -52,7 +53,10 @@ GtkFileChooserNative *wo_file_dialog_new(GtkWidget *widget, const char *title,
   if (action == GTK_FILE_CHOOSER_ACTION_OPEN)
     add_filters(GTK_FILE_CHOOSER(dialog));
   g_autoptr(GFile) folder = near != NULL ? g_file_get_parent(near) : NULL;
-  if (folder != NULL)
+  /* What was saved beside a remote file's copy would be removed with it. */
+  g_autoptr(WoRemoteCopy) remote =
+      near != NULL ? wo_remote_copy_find(g_file_peek_path(near)) : NULL;
+  if (folder != NULL && remote == NULL)
     gtk_file_chooser_set_current_folder(GTK_FILE_CHOOSER(dialog), folder, NULL);
 
   Request *request = g_new0(Request, 1);
@@ -73,6 +77,12 @@ char *wo_file_printable_folder(GFile *file)
   g_autoptr(GFile) parent = g_file_get_parent(file);
   if (parent == NULL)
     return g_strdup("");
+  g_autoptr(WoRemoteCopy) remote = wo_remote_copy_find(g_file_peek_path(file));
+  if (remote != NULL) {
+    g_autofree char *address = wo_remote_copy_name_file(g_file_peek_path(file));
+    g_autofree char *remote_folder = g_path_get_dirname(address);
+    return wo_text_printable(remote_folder);
+  }
   g_autoptr(GFile) home = g_file_new_for_path(g_get_home_dir());
   if (g_file_equal(home, parent))
     return g_strdup("~");
