@@ -2,7 +2,7 @@
 # ./dev fuzz: libFuzzer under ASan and UBSan, in build/fuzz. tests/fuzz/write_seeds.py makes the
 # seeds. In an input of the target `recording`, <pad> stands for zeros up to the next chunk.
 
-FUZZ_TARGETS=(pickle json wrappers recording)
+FUZZ_TARGETS=(pickle json wrappers recording remote)
 FUZZ_SECONDS=${WHYOOM_FUZZ_SECONDS:-600}
 QUICK_FUZZ_RUNS=3000
 
@@ -24,8 +24,9 @@ run_fuzzer() {
   # The memory limits are what the reader allows a small file, and ASan's share on top.
   # Leaks are looked for once, at the exit: Pango's caches would set off a search after most inputs.
   # With so much code covered, entropic scheduling would take more time than the inputs do.
-  WHYOOM_FUZZ_TARGET=$target G_DEBUG=fatal-warnings LC_ALL=C.UTF-8 "$dir/tests/fuzz/fuzzer" \
-    -dict="$ROOT/tests/fuzz/words.dict" -artifact_prefix="$dir/failures/$target-" \
+  WHYOOM_FUZZ_TARGET=$target G_DEBUG=fatal-warnings LC_ALL=C.UTF-8 XDG_CACHE_HOME=$dir/cache \
+    "$dir/tests/fuzz/fuzzer" -dict="$ROOT/tests/fuzz/words.dict" \
+    -artifact_prefix="$dir/failures/$target-" \
     -timeout=60 -malloc_limit_mb=512 -rss_limit_mb=2048 -detect_leaks=0 -entropic=0 \
     -print_final_stats=1 -print_funcs=0 "$@" "$corpus" "$dir/tests/fuzz/seeds/$target"
 }

@@ -1,6 +1,6 @@
 exercise_lib = static_library(
   'whyoom-exercise',
-  files('wo-exercise-recording.c', 'wo-exercise.c'),
+  files('wo-exercise-recording.c', 'wo-exercise-remote.c', 'wo-exercise.c'),
   dependencies: test_support_dep,
 )
 
@@ -9,6 +9,7 @@ fuzz_seeds = custom_target(
   output: 'seeds',
   command: [test_python, files('write_seeds.py'), '@OUTPUT@'],
   depend_files: files(
+    'remote_seeds.py',
     '../read/write_variants.py',
     '../support/pickles.py',
     '../support/profiles.py',
@@ -32,7 +33,7 @@ test(
     link_with: exercise_lib,
   ),
   depends: fuzz_seeds,
-  env: test_env,
+  env: test_env + {'XDG_CACHE_HOME': meson.current_build_dir() / 'cache'},
   protocol: 'tap',
   suite: 'fuzz',
   timeout: 120,

@@ -32,7 +32,7 @@ static gboolean check_printable(const char *text)
   return TRUE;
 }
 
-static void take_text(char *text)
+void wo_exercise_take_text(char *text)
 {
   check_printable(text);
   g_free(text);
@@ -48,9 +48,9 @@ static void explain(WoScene *scene, guint variety)
   g_autoptr(GPtrArray) analyses = g_ptr_array_new();
   g_ptr_array_add(analyses, (gpointer)wo_scene_get_analysis(scene));
   WoExplanation explanation = {wo_scene_get_snapshot(scene), analyses};
-  take_text(variety % 2 == 0 ? wo_explanation_to_text(&explanation)
-                             : wo_explanation_to_markdown(&explanation));
-  take_text(wo_explanation_to_json(&explanation));
+  wo_exercise_take_text(variety % 2 == 0 ? wo_explanation_to_text(&explanation)
+                                         : wo_explanation_to_markdown(&explanation));
+  wo_exercise_take_text(wo_explanation_to_json(&explanation));
 }
 
 static void blame_and_compare(WoScene *scene, guint variety)
@@ -63,13 +63,13 @@ static void blame_and_compare(WoScene *scene, guint variety)
   WoAttributeId attribute = attributes[variety % G_N_ELEMENTS(attributes)];
   WoQuery query = {NULL, moment, moment, {attribute, WO_BY_SITE}, 1 + variety % 2};
   g_autoptr(WoGroups) groups = wo_query_run(facts, &query);
-  take_text(wo_top_to_text(wo_scene_get_analysis(scene), &query, groups, MAX_ROWS));
-  take_text(g_strdelimit(wo_top_to_csv(facts, &query, groups), "\r", '\n'));
-  take_text(wo_block_list_to_text(facts, moment, MAX_ROWS));
+  wo_exercise_take_text(wo_top_to_text(wo_scene_get_analysis(scene), &query, groups, MAX_ROWS));
+  wo_exercise_take_text(g_strdelimit(wo_top_to_csv(facts, &query, groups), "\r", '\n'));
+  wo_exercise_take_text(wo_block_list_to_text(facts, moment, MAX_ROWS));
 
   WoMoment peak = wo_device_peak_moment(facts->sites->device);
   g_autoptr(WoDiff) diff = wo_diff_new(facts, moment, facts, peak, attribute);
-  take_text(wo_comparison_to_text(diff, MAX_ROWS));
+  wo_exercise_take_text(wo_comparison_to_text(diff, MAX_ROWS));
 }
 
 /* With only the recording's text, so that an input cannot name a file to read. */
@@ -89,7 +89,7 @@ static void count_lines(WoScene *scene, guint variety)
 
 static void take_inspection(WoInspection *inspection)
 {
-  take_text(wo_inspection_to_text(inspection));
+  wo_exercise_take_text(wo_inspection_to_text(inspection));
   wo_inspection_free(inspection);
 }
 
@@ -112,7 +112,7 @@ static void inspect(WoScene *scene, guint variety)
 static void stand_in_for_memory_viz(WoScene *scene, guint variety)
 {
   const WoSnapshot *snapshot = wo_scene_get_snapshot(scene);
-  take_text(wo_memory_viz_stats(snapshot));
+  wo_exercise_take_text(wo_memory_viz_stats(snapshot));
   wo_memory_viz_trace(snapshot, check_printable);
   wo_flame_free(wo_memory_viz_flame(snapshot, variety % 2 == 0));
 }
@@ -127,7 +127,7 @@ static void replay(WoScene *scene, guint variety)
   g_auto(WoWhatIfReport) report = {wo_scene_get_snapshot(scene), variety % 8 < 4 ? NULL : &changes};
   wo_whatif_report_add(&report, wo_scene_get_device(scene), variety % 4 * 16 * WO_MIB);
   wo_whatif_report_run(&report);
-  take_text(wo_whatif_report_to_text(&report));
+  wo_exercise_take_text(wo_whatif_report_to_text(&report));
 }
 
 static WoImage make_figure(WoScene *scene, WoView view, guint variety)
@@ -186,6 +186,8 @@ static void use_scene(WoScene *scene, guint choice)
 
 gboolean wo_exercise(const guint8 *data, gsize size, guint choice)
 {
+  if (wo_exercise_is_remote(data, size))
+    return wo_exercise_remote(data, size, choice);
   gboolean is_recording = wo_form_detect(data, size) == WO_FORM_RECORDING;
   g_autoptr(GBytes) bytes =
       is_recording ? wo_exercise_pad_chunks(data, size) : g_bytes_new_static(data, size);
@@ -200,7 +202,7 @@ gboolean wo_exercise(const guint8 *data, gsize size, guint choice)
     return FALSE;
 
   wo_test_check_invariants(snapshot);
-  take_text(wo_summary_to_text(snapshot));
+  wo_exercise_take_text(wo_summary_to_text(snapshot));
   for (gsize i = 0; i < MIN(snapshot->devices.len, MAX_DEVICES); i++) {
     g_autoptr(WoScene) scene = wo_scene_new(snapshot, snapshot->devices.data[i], NULL);
     use_scene(scene, choice);

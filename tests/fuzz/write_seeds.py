@@ -11,6 +11,7 @@ from pathlib import Path
 import recordings as rec
 from pickles import BASE, MIB, WRITERS, block, event, segment
 from profiles import CPU, call, memory, trace
+from remote_seeds import remote_seeds
 from wrappers import WRAPPERS, page, tarred, zipped
 
 TESTS = Path(__file__).parent.parent
@@ -105,7 +106,7 @@ def tear(parts):
     return [header[:12] + bytes(4) + header[16:], *chunks, bytes(8) + last[8:]]
 
 
-def recording_seeds():
+def recording_layouts():
     history = [
         rec.record(rec.SEGMENT_MAP | rec.OLDER, BASE, 40 * MIB),
         rec.record(rec.ALLOC | rec.OLDER, BASE + 39 * MIB, 100, slack=0),
@@ -138,15 +139,17 @@ def recording_seeds():
     search = rec.search_symbols(2**32 + 9, [BASE + step * 4 * MIB for step in range(6)], 4 * MIB)
     layouts["held"] = rec.chunks(history, steps, ending, more_symbols=search)
     layouts["torn"] = tear(rec.chunks(history, steps, ending))
-    return {name: b"<pad>".join(parts) for name, parts in layouts.items()}
+    return layouts
 
 
 def main():
+    layouts = recording_layouts()
     targets = {
         "pickle": pickle_seeds(),
         "json": json_seeds(),
         "wrappers": wrapper_seeds(),
-        "recording": recording_seeds(),
+        "recording": {name: b"<pad>".join(parts) for name, parts in layouts.items()},
+        "remote": remote_seeds(pickle.dumps(leaking_job()), *layouts["held"]),
     }
     for target, seeds in targets.items():
         folder = Path(sys.argv[1]) / target
