@@ -12,6 +12,7 @@ foreach name : [
   'fixtures',
   'forms',
   'frameworks',
+  'guide',
   'harmless',
   'holder_harmless',
   'holder_pythons',
