@@ -1,5 +1,5 @@
 desktop_env = test_env + {'WHYOOM_VERSION': meson.project_version()}
-desktop_tests = ['completion', 'man', 'translations']
+desktop_tests = ['completion', 'man', 'manual', 'translations']
 desktop_targets = [whyoom_cli, catalogs]
 if build_gui
   desktop_tests += ['flatpak', 'metadata', 'mime']
