@@ -75,7 +75,7 @@ class Files(RemoteCase):
         self.assertEqual(list(self.copies.iterdir()), [])
 
     def test_a_name_reaches_no_shell(self):
-        for name in ("$(touch hit) `touch hit`; it's \"*\"\n.pickle", "-o x", os.fsdecode(b"\xff")):
+        for name in ('$(touch hit) `touch hit`; it\'s "*"\n.pickle', "-o x", os.fsdecode(b"\xff")):
             with self.subTest(name):
                 shutil.copy(FIXTURES / "streams.pickle", self.home / name)
                 self.assertIn("GPU 0", self.succeed("summary", f"cluster:{name}"))
