@@ -25,7 +25,7 @@ def quoted(text):
 
 
 def table(name, source):
-    """The words of the array or the list that has this name."""
+    """The words of the array that has this name."""
     (body,) = re.findall(rf"\b{name}\[\w*\] = \{{(.*?)\}};", source, re.DOTALL)
     return quoted(body)
 
@@ -100,11 +100,13 @@ def list_code_enums():
 
 
 def list_schema_enums():
+    """One whose values each have a description is a `oneOf`."""
     enums = {}
     for path, part in walk(PUBLISHED):
-        if path[-1:] == ("enum",):
-            words = [word for word in path if word not in ("$defs", "properties", "items", "enum")]
-            enums[" ".join(words)] = set(part) - {None}
+        if path[-1:] in (("enum",), ("oneOf",)):
+            words = [word for word in path[:-1] if word not in ("$defs", "properties", "items")]
+            values = part if path[-1] == "enum" else [each["const"] for each in part]
+            enums[" ".join(words)] = set(values) - {None}
     return enums
 
 

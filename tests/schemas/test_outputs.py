@@ -27,7 +27,7 @@ FACTS = PUBLISHED["common"]["$defs"]["fact_value"]["properties"]["by"]["enum"]
 
 
 def list_places(document):
-    """The path to each value, but to only one of an array's values that stand in the same place."""
+    """The path to the first value under each chain of keys."""
     places = {}
     for path, _ in walk(document):
         places.setdefault(tuple(key for key in path if isinstance(key, str)), path)
