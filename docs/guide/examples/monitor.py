@@ -12,7 +12,7 @@ arguments = parser.parse_args()
 
 model = LanguageModel()
 optimizer = torch.optim.AdamW(model.parameters())
-history: list[Tensor] = []
+history: list[object] = []
 
 
 def remember(layer: nn.Module, inputs: tuple[Tensor], output: Tensor) -> None:
