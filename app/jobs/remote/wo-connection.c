@@ -132,7 +132,9 @@ static char *read_complaint(const WoConnection *self)
   off_t start = MAX(lseek(self->complaints, 0, SEEK_END) - MAX_COMPLAINT, 0);
   if (pread(self->complaints, text, MAX_COMPLAINT, start) <= 0)
     return g_strdup(_("it gave no reason"));
-  const char *newline = strrchr(g_strchomp(text), '\n');
+  if (g_str_has_suffix(g_strchomp(text), "."))
+    text[strlen(text) - 1] = '\0';
+  const char *newline = strrchr(text, '\n');
   return wo_text_printable(newline != NULL ? newline + 1 : text);
 }
 
@@ -292,7 +294,9 @@ static GVariant *exchange(gpointer connection, GVariant *request, GCancellable *
     send_request(self, request);
     answer = await_answer(self, cancellable, &failure);
   }
-  if (answer == NULL) {
+  if (answer != NULL) {
+    g_atomic_int_set(&self->may_prompt, FALSE);
+  } else {
     if (!g_error_matches(failure, G_IO_ERROR, G_IO_ERROR_CANCELLED))
       disconnect(self);
     g_propagate_error(error, failure);

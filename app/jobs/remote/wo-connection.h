@@ -16,6 +16,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoConnection, wo_connection_unref)
 const char *wo_connection_get_host(const WoConnection *self);
 /* Borrows the connection. Its errors say what to do. */
 WoPeer wo_connection_as_peer(WoConnection *self);
-/* Only a login that the user has just asked for may prompt for a password: the first, and the next
- * after this call. */
+/* Only a login that the user has just asked for may prompt for a password: the first, and one that
+ * the next request after this call needs. */
 void wo_connection_allow_prompt(WoConnection *self);
