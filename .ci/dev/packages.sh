@@ -55,6 +55,11 @@ probe_gui() {
   need librsvg2-common has_svg_loader
 }
 
+probe_ssh() {
+  need_program openssh-client ssh
+  need openssh-server test -x /usr/sbin/sshd
+}
+
 probe_tests() {
   need_program xvfb xvfb-run
   need_program xauth
@@ -67,8 +72,7 @@ probe_tests() {
   need_program groff-base groff
   need_program binutils readelf
   need_program strace
-  need_program openssh-client ssh
-  need openssh-server test -x /usr/sbin/sshd
+  probe_ssh
   need_program gdb
   need_program jq
   need locales test -e /usr/share/i18n/locales/de_DE
@@ -98,6 +102,7 @@ probe_torch() {
 probe_bench() {
   # `command -v` would find the shell's keyword.
   need time type -P time
+  probe_ssh
   need_program git
   need_program xvfb xvfb-run
   need_program xauth

@@ -12,6 +12,7 @@ sections (default: all):
   holders   a search for who holds the tensors, beside gc.collect(); installs PyTorch
   forecast  a prediction for another batch, and the ranking of remedies; installs PyTorch
   live      following a running job in the window
+  remote    fetching a real recording through ssh, beside ssh's own compression; installs PyTorch
 """
 
 import argparse
@@ -32,6 +33,7 @@ from holders import holders_limits, holders_table, measure_holders
 from live import following_limits, following_table, measure_following
 from measure import CACHE, Cost, Workload, fill_page_cache, measure_side_by_side, progress, run
 from recordings import full_limits, full_table, long_limits, long_table, measure_full, measure_long
+from remote import measure_remote, remote_table
 
 # What to measure: whyoom's arguments, run in an empty folder, with FILE standing for the input.
 COMMANDS = {
@@ -62,6 +64,7 @@ SECTIONS = (
     "holders",
     "forecast",
     "live",
+    "remote",
 )
 SMALL, MEDIUM, LARGE = (Workload("training", count) for count in (10**5, 10**6, 10**7))
 OTHER_SHAPES = ("all-alive", "fifo")
@@ -132,14 +135,19 @@ def measure_commands(build: Path, file: Path, rounds: int) -> dict[str, Cost]:
     return measure_side_by_side(commands, rounds)
 
 
+def make_real_file(build: Path, name: str) -> Path:
+    file = CACHE / name
+    if not file.exists():
+        progress(f"making {file}")
+        CACHE.mkdir(parents=True, exist_ok=True)
+        run_on_standin(REAL_JOB, build, str(file), str(REAL_FILES[name]))
+    return file
+
+
 def print_real_costs(build: Path, rounds: int) -> None:
     rows = []
-    for name, n_steps in REAL_FILES.items():
-        file = CACHE / name
-        if not file.exists():
-            progress(f"making {file}")
-            CACHE.mkdir(parents=True, exist_ok=True)
-            run_on_standin(REAL_JOB, build, str(file), str(n_steps))
+    for name in REAL_FILES:
+        file = make_real_file(build, name)
         for command, cost in measure_commands(build, file, rounds).items():
             rows.append([name, command, f"{cost.seconds:.3f}", f"{cost.megabytes:.0f}"])
     print_table(["File", "Command", "Seconds", "Peak MB"], rows)
@@ -394,6 +402,9 @@ def main() -> None:
         figures = measure_following(build, 10**7 if arguments.quick else 5 * 10**7)
         print_table(*following_table(figures))
         targets += [Target(*limit) for limit in following_limits(figures)]
+    if "remote" in sections:
+        recording = make_real_file(build, "llama.whyoom")
+        print_table(*remote_table(measure_remote(build, recording, rounds)))
     print_table(["Target", "Measured", "Goal", "Result"], [target.row() for target in targets])
 
 

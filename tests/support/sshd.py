@@ -33,7 +33,7 @@ class Sshd:
         self.bin = self.folder / "bin"
         self.command = self.home / ".local" / "bin" / "whyoom"
         self.command.parent.mkdir(parents=True)
-        self.command.symlink_to(os.environ["WHYOOM_CLI"])
+        self.command.symlink_to(environment["WHYOOM_CLI"])
         self.n_bytes_sent = 0
         self.n_connections = 0
         self.is_reachable = True
