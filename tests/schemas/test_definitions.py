@@ -17,6 +17,11 @@ from schemas import (
 
 APP = {path.name: path.read_text() for path in (SOURCE / "app").rglob("*.[ch]")}
 ALL_OF_APP = "\n".join(APP.values())
+WRITERS = [
+    *("block-list", "command-holders", "comparison", "explain-json", "fact-json", "fit-report"),
+    *("forecast-report", "holder-list", "job-list", "json", "rank-list", "summary", "top"),
+    *("warnings", "whatif-report"),
+]
 DOCTOR = SOURCE / "libcapture" / "python" / "whyoom" / "_doctor"
 
 
@@ -138,9 +143,7 @@ class Definitions(unittest.TestCase):
 
     def test_each_key_that_the_code_can_write_is_described(self):
         """That includes the keys which no test's input leads to."""
-        writers = [*(SOURCE / "app" / "export" / "print").glob("*.c")]
-        writers += (SOURCE / "app" / "cli").glob("wo-command-*.c")
-        code = "".join(path.read_text() for path in writers) + function("wo_warnings_add_json")
+        code = "".join(APP[f"wo-{name}.c"] for name in WRITERS)
         written = set(re.findall(r'\(\s*builder,\s*"(\w+)"', code))
         described = {path[-1] for path, _ in walk(PUBLISHED) if describes_a_key(path)}
         self.assertIn("stranded_streams", written)
