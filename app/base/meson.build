@@ -1,6 +1,7 @@
 core_sources += files(
   'wo-address-table.c',
   'wo-error.c',
+  'wo-installation.c',
   'wo-interner.c',
   'wo-json.c',
   'wo-memory.c',

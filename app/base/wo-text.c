@@ -1,5 +1,7 @@
 #include "base/wo-text.h"
 
+#include "base/wo-installation.h"
+
 #include <glib/gi18n.h>
 #include <locale.h>
 #include <math.h>
@@ -155,28 +157,11 @@ const char *wo_text_basename(const char *path)
   return name;
 }
 
-/* Relative to the executable, so that an installed tree can be moved and a build runs in place. */
-static char *find_translations(void)
-{
-  g_autofree char *executable = g_file_read_link("/proc/self/exe", NULL);
-  if (executable == NULL)
-    return g_strdup(WO_LOCALEDIR);
-
-  g_autofree char *folder = g_path_get_dirname(executable);
-  const char *const candidates[] = {"../share/locale", "../../po"};
-  for (gsize i = 0; i < G_N_ELEMENTS(candidates); i++) {
-    g_autofree char *path = g_build_filename(folder, candidates[i], NULL);
-    if (g_file_test(path, G_FILE_TEST_IS_DIR))
-      return g_steal_pointer(&path);
-  }
-  return g_strdup(WO_LOCALEDIR);
-}
-
 void wo_text_init(void)
 {
-  g_autofree char *translations = find_translations();
+  g_autofree char *translations = wo_installation_find("../share/locale", "../../po");
   setlocale(LC_ALL, "");
-  bindtextdomain(GETTEXT_PACKAGE, translations);
+  bindtextdomain(GETTEXT_PACKAGE, translations != NULL ? translations : WO_LOCALEDIR);
   bind_textdomain_codeset(GETTEXT_PACKAGE, "UTF-8");
   textdomain(GETTEXT_PACKAGE);
 }

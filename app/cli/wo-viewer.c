@@ -1,4 +1,5 @@
 /* The viewer is a program of its own, so that this one needs no GTK. */
+#include "base/wo-installation.h"
 #include "cli/wo-command.h"
 
 #include <errno.h>
@@ -8,18 +9,10 @@
 
 #define VIEWER "whyoom-gtk"
 
-/* Beside this program when installed, in a sibling folder when run from the build. */
 static char *find_viewer(void)
 {
-  g_autofree char *executable = g_file_read_link("/proc/self/exe", NULL);
-  g_autofree char *folder = g_path_get_dirname(executable != NULL ? executable : "/");
-  const char *const candidates[] = {VIEWER, "../ui/" VIEWER};
-  for (gsize i = 0; i < G_N_ELEMENTS(candidates); i++) {
-    g_autofree char *path = g_build_filename(folder, candidates[i], NULL);
-    if (g_file_test(path, G_FILE_TEST_IS_EXECUTABLE))
-      return g_steal_pointer(&path);
-  }
-  return g_find_program_in_path(VIEWER);
+  char *own = wo_installation_find(VIEWER, "../ui/" VIEWER);
+  return own != NULL ? own : g_find_program_in_path(VIEWER);
 }
 
 static int fail(const char *cause)
@@ -30,8 +23,10 @@ static int fail(const char *cause)
 
 static int fail_missing(void)
 {
-  return fail(
-      _("the viewer is not installed; “whyoom summary” and “whyoom export” work without it"));
+  wo_command_say(_("this installation has no window. “whyoom explain FILE” says why memory ran "
+                   "out, “whyoom export FILE -o report.html” writes a report for a browser, and "
+                   "“whyoom --help” lists the rest."));
+  return WO_EXIT_FAILURE;
 }
 
 int wo_command_become_viewer(char **arguments)

@@ -1,29 +1,16 @@
 #include "ui/state/wo-preferences.h"
 
+#include "base/wo-installation.h"
 #include "jobs/remote/wo-remote-copy.h"
 #include "read/code/wo-path-map.h"
 
 #define MAX_RECENT_FILES 8
 #define MAX_SOURCE_PATHS 32
 
-/* Looks beside the program, so that it works from any prefix and from the build folder. */
-static char *find_beside_program(const char *installed, const char *built)
-{
-  g_autofree char *executable = g_file_read_link("/proc/self/exe", NULL);
-  g_autofree char *folder = g_path_get_dirname(executable != NULL ? executable : "/");
-  const char *candidates[] = {installed, built};
-  for (gsize i = 0; i < G_N_ELEMENTS(candidates); i++) {
-    g_autofree char *path = g_canonicalize_filename(candidates[i], folder);
-    if (g_file_test(path, G_FILE_TEST_EXISTS))
-      return g_steal_pointer(&path);
-  }
-  return NULL;
-}
-
 static GSettingsSchema *find_own_schema(void)
 {
-  g_autofree char *compiled = find_beside_program("../share/glib-2.0/schemas/gschemas.compiled",
-                                                  "../../data/gschemas.compiled");
+  g_autofree char *compiled = wo_installation_find("../share/glib-2.0/schemas/gschemas.compiled",
+                                                   "../../data/gschemas.compiled");
   if (compiled == NULL)
     return NULL;
   g_autofree char *folder = g_path_get_dirname(compiled);
@@ -128,6 +115,6 @@ void wo_preferences_remove_source_path(const char *from, const char *to)
 GFile *wo_find_sample(void)
 {
   g_autofree char *path =
-      find_beside_program("../share/whyoom/sample.pickle", "../../../../data/sample.pickle");
+      wo_installation_find("../share/whyoom/sample.pickle", "../../../../data/sample.pickle");
   return path != NULL ? g_file_new_for_path(path) : NULL;
 }
