@@ -45,7 +45,12 @@ build_gui = gtk_dep.found() and adwaita_dep.found() and source_view_dep.found()
 subdir('libcapture')
 subdir('data')
 subdir('app')
-subdir('po')
+
+# The command alone can do without translations, and so without gettext.
+catalogs = []
+if find_program('msgfmt', required: build_gui or get_option('tests')).found()
+  subdir('po')
+endif
 
 # All that running Whyoom from the build folder needs, without the tests.
 product = [whyoom_cli, capture_lib, python_package, catalogs]

@@ -1,4 +1,7 @@
-"""Every way of installing the package with pip gives one that records, given only a C compiler."""
+"""Every way of installing the package with pip gives one that records, given only a C compiler.
+
+With the libraries too, it gives the command.
+"""
 
 import os
 import shutil
@@ -12,6 +15,7 @@ from command import summarise
 from harness import JOBS, MIB, PYTHON, SOURCE, TorchCase, reported
 
 COMPILER_TOOLS = ("cc", "as", "ld")
+COMMAND_TOOLS = (*COMPILER_TOOLS, "ar", "strip", "pkg-config")
 
 JOB = """
 import importlib.metadata, json, torch, whyoom
@@ -42,21 +46,26 @@ class Installing(TorchCase):
         venv.create(self.folder / "venv")
         self.python = self.folder / "venv" / "bin" / "python"
 
-    def pip(self, *arguments, tools=COMPILER_TOOLS):
+    def pip(self, *arguments, tools=COMPILER_TOOLS, **variables):
         """Run pip for the fresh environment, with nothing but `tools` on the PATH."""
         path = self.folder / "-".join(("tools", *tools))
         path.mkdir(exist_ok=True)
         for tool in set(tools) - set(os.listdir(path)):
             (path / tool).symlink_to(shutil.which(tool, path=os.defpath) or shutil.which(tool))
-        environment = {**os.environ, "PATH": str(path), "PYTHONPATH": "", "CC": ""}
+        environment = {**os.environ, "PATH": str(path), "PYTHONPATH": "", "CC": "", **variables}
         options = ("--python", self.python, "--disable-pip-version-check")
         return succeed(PYTHON, "-m", "pip", *options, *arguments, cwd=self.source, env=environment)
 
-    def check_installation(self):
+    def summarise_by_module(self, status):
+        command = [self.python, "-m", "whyoom", "summary", SOURCE / "data" / "sample.pickle"]
+        return self.run_command(command, status=status, PYTHONPATH="", PATH="")
+
+    def check_installation(self, obstacle="no pkg-config on PATH"):
         shutil.rmtree(self.source)
         packages = site_packages(self.python)
         self.assertTrue((packages / "whyoom" / "py.typed").exists())
         self.assertFalse(self.python.with_name("whyoom").exists())
+        self.assertIn(obstacle, self.summarise_by_module(status=1).stderr)
 
         (packages / "torch.pth").write_text(str(site_packages(PYTHON)))
         command = [self.python, "-m", "whyoom", "run", "-o", "out", "--", self.python]
@@ -70,9 +79,27 @@ class Installing(TorchCase):
         [device] = [device for device in summarise(recording)["devices"] if device["allocations"]]
         self.assertEqual((device["device"], device["peak_requested_bytes"]), (1, 3 * MIB))
 
-    def test_from_the_checkout(self):
-        self.pip("install", ".")
-        self.check_installation()
+    def test_from_the_checkout_without_the_libraries(self):
+        self.pip("install", ".", tools=COMMAND_TOOLS, PKG_CONFIG_LIBDIR=str(self.folder))
+        self.check_installation(obstacle="gio-2.0")
+
+    def test_from_the_checkout_with_the_libraries(self):
+        # Optimising would take most of this test's time.
+        compiler = self.folder / "cc"
+        compiler.write_text('#!/bin/sh\nexec cc "$@" -O0\n')
+        compiler.chmod(0o755)
+        self.pip("install", ".", tools=COMMAND_TOOLS, CC=str(compiler))
+        shutil.rmtree(self.source)
+        self.assertIn("GPU 0", self.summarise_by_module(status=0).stdout)
+
+        command = self.python.with_name("whyoom")
+        job = self.write_job("import torch; torch.empty(3 << 20, device='cuda')")
+        self.run_command([command, "run", "-o", "out", "--", PYTHON, job], PYTHONPATH="")
+        self.assertIn("12 MiB", succeed(command, "summary", self.folder / "out"))
+
+        self.pip("uninstall", "--yes", "whyoom")
+        left = [path for path in self.folder.glob("venv/**/*") if "whyoom" in str(path)]
+        self.assertEqual([path for path in left if path.is_file()], [])
 
     def test_from_a_git_url(self):
         git = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid")

@@ -1,19 +1,24 @@
-"""python -m whyoom run [OPTION...] -- COMMAND..., and python -m whyoom doctor."""
+"""python -m whyoom: does `run` and `doctor` itself, and hands the rest to the command."""
 
 from __future__ import annotations
 
 import argparse
 import os
+import signal
 import sys
 
+from ._command import MISSING, find_command
+from ._library import say
 from ._options import Options, parse_size
 from ._runner import run
 
 MAX_TIMEOUT_S = 86400
+OWN_SUBCOMMANDS = ("run", "doctor")
+HELP_REQUESTS = ("--help", "-h", "help")
 
 
 def _make_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="python -m whyoom")
+    parser = argparse.ArgumentParser(prog="python -m whyoom", epilog=MISSING)
     commands = parser.add_subparsers(dest="name", required=True, metavar="run|doctor")
     add = commands.add_parser("run", help="record a PyTorch job's memory").add_argument
     add("-o", "--output", default=".", metavar="DIR", help="the folder for the recordings")
@@ -24,6 +29,7 @@ def _make_parser() -> argparse.ArgumentParser:
     add("--operators", action="store_true", help="record each allocation's operator too")
     add("--no-source", action="store_true", help="keep source code out of the recording")
     add("--no-holders", action="store_true", help="never search for who holds the memory")
+    add("--view", action="store_true", help="follow the job in the viewer")
     add("command", nargs=argparse.REMAINDER, metavar="-- COMMAND...")
 
     add = commands.add_parser("doctor", help="check that recording works here").add_argument
@@ -49,7 +55,28 @@ def _doctor(
     return run_in(python, *options) if python else run_here(*options)
 
 
+def _become_command(parser: argparse.ArgumentParser, words: list[str]) -> int:
+    path = find_command()
+    if path is None and words and words[0] in HELP_REQUESTS:
+        parser.print_help()
+        return 0
+    if path is None:
+        say(f"only `run` and `doctor` work here. {MISSING}")
+        return 1
+
+    # Python ignores these, which the command and its jobs would inherit.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execv(path, [path, *words])
+    except OSError as error:
+        say(f"{path}: {error.strerror}")
+        return 1
+
+
 def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace, command: list[str]) -> int:
+    if arguments.view:
+        return _become_command(parser, sys.argv[1:])
     if not command:
         parser.error("expected a command, as in: python -m whyoom run -- python train.py")
     try:
@@ -72,6 +99,8 @@ def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace, command
 
 def main() -> int:
     parser = _make_parser()
+    if len(sys.argv) < 2 or sys.argv[1] not in OWN_SUBCOMMANDS:
+        return _become_command(parser, sys.argv[1:])
     arguments = parser.parse_args()
     command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
     act = _doctor if arguments.name == "doctor" else _run

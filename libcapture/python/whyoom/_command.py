@@ -6,14 +6,24 @@ import os
 import shutil
 from pathlib import Path
 
-MISSING = (
-    "The whyoom command is not installed: install the wheel that `./dev wheel` builds, or install "
-    "pkg-config and the development files of GLib 2.74, json-glib, libarchive, Pango and cairo, "
-    "and then reinstall whyoom with `pip install --force-reinstall --no-cache-dir`."
-)
+# setup.py leaves this when it cannot build the command.
+OBSTACLE_FILE = Path(__file__).with_name("_build_obstacle.txt")
 
 # What holds this package, at some depth, in a prefix such as /usr or a virtual environment.
 LIBRARY_FOLDERS = ("lib", "lib64", "libexec")
+
+
+def _word_missing() -> str:
+    obstacle = f" ({OBSTACLE_FILE.read_text(encoding='utf-8')})" if OBSTACLE_FILE.exists() else ""
+    return (
+        f"The whyoom command is not installed{obstacle}: install the wheel that `./dev wheel` "
+        "builds, or install pkg-config and the development files of GLib 2.74, json-glib, "
+        "libarchive, Pango and cairo, and repeat `pip install` with `--force-reinstall "
+        "--no-cache-dir`."
+    )
+
+
+MISSING: str = _word_missing()
 
 
 def _own_commands() -> list[Path]:

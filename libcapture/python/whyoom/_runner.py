@@ -1,4 +1,4 @@
-"""`python -m whyoom run`, for where the `whyoom` command is not installed.
+"""`python -m whyoom run`, which works where the `whyoom` command is not installed.
 
 The library's wc-runner.h runs the job, as it does for that command. This only words the result.
 """
@@ -8,11 +8,11 @@ from __future__ import annotations
 import ctypes
 import os
 import shlex
-import shutil
 import signal
 import subprocess
 from ctypes import POINTER, byref, c_bool, c_char, c_char_p, c_int, c_long, c_size_t, c_uint64
 
+from ._command import MISSING, find_command
 from ._library import MAX_PATH_LENGTH, PATH, say
 from ._options import Options
 
@@ -63,9 +63,10 @@ class _Run(ctypes.Structure):
 
 
 def _explain(path: str) -> None:
-    command = shutil.which("whyoom")
+    command = find_command()
     if command is None:
         say(f"the job ran out of memory; `whyoom explain {shlex.quote(path)}` says why")
+        say(MISSING)
     else:
         subprocess.run([command, "explain", path], stdout=2, check=False)
 
