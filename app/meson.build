@@ -3,6 +3,8 @@ core_deps = [
   dependency('json-glib-1.0'),
   dependency('libarchive', version: '>= 3.3.3'),
   dependency('pangocairo'),
+  dependency('fontconfig'),
+  dependency('threads'),
   cc.find_library('m', required: false),
 ]
 up_from_bindir = []

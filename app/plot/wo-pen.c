@@ -1,5 +1,8 @@
 #include "plot/wo-pen.h"
 
+#include "base/wo-installation.h"
+
+#include <fontconfig/fontconfig.h>
 #include <math.h>
 #include <string.h>
 
@@ -10,8 +13,25 @@
 #define TOOLTIP_PADDING 9
 #define TOOLTIP_MAX_WIDTH 440
 
+/* The wheel has fonts of its own, as a cluster's node may have none. Naming them in
+ * $FONTCONFIG_FILE instead would affect the jobs that this program starts. */
+static gpointer use_bundled_fonts(gpointer unused)
+{
+  g_autofree char *path = wo_installation_find(WO_PYTHON_FROM_BINDIR "/../fonts/fonts.conf", NULL);
+  if (path == NULL)
+    return NULL;
+  FcConfig *config = FcConfigCreate();
+  if (FcConfigParseAndLoad(config, (const FcChar8 *)path, FcTrue))
+    FcConfigSetCurrent(config);
+  FcConfigDestroy(config);
+  return NULL;
+}
+
 void wo_pen_init(WoPen *self, cairo_t *cr, const WoTheme *theme, const char *family)
 {
+  static GOnce fonts = G_ONCE_INIT;
+  g_once(&fonts, use_bundled_fonts, NULL);
+
   PangoContext *context = pango_font_map_create_context(pango_cairo_font_map_get_default());
   cairo_font_options_t *options = cairo_font_options_create();
   cairo_font_options_set_antialias(options, CAIRO_ANTIALIAS_GRAY);
