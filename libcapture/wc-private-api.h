@@ -13,6 +13,9 @@ WHYOOM_API int whyoom_private_start(const char *folder, uint64_t max_size, uint6
 WHYOOM_API void whyoom_private_discard(void);
 WHYOOM_API bool whyoom_private_is_on(void);
 WHYOOM_API void whyoom_private_add_property(const char *text);
+/* See WcCell. The time is on the monotonic clock. Returns false if there is no file yet. */
+WHYOOM_API bool whyoom_private_add_cell(const char *file, uint32_t number, uint32_t n_lines_above,
+                                        uint64_t time_us);
 /* For these two, see wc-output-path.h. */
 WHYOOM_API void whyoom_private_set_rank(int rank);
 WHYOOM_API void whyoom_private_tell_runner(const char *first, const char *second);

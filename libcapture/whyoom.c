@@ -125,6 +125,12 @@ void whyoom_private_add_property(const char *text)
   wc_recorder_add_property(text);
 }
 
+bool whyoom_private_add_cell(const char *file, uint32_t number, uint32_t n_lines_above,
+                             uint64_t time_us)
+{
+  return wc_recorder_add_cell((WcCell){time_us, 0, number, n_lines_above}, file);
+}
+
 const char *whyoom_private_enable_stacks(int minor, const WcKnownFrame *frames, size_t count)
 {
   return wc_python_enable(minor, frames, count);

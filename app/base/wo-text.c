@@ -157,6 +157,34 @@ const char *wo_text_basename(const char *path)
   return name;
 }
 
+guint32 wo_text_parse_cell(const char *file)
+{
+  const char *const prefix = "<cell ";
+  if (!g_str_has_prefix(file, prefix) || !g_ascii_isdigit(file[strlen(prefix)]))
+    return 0;
+  char *end = NULL;
+  guint64 number = g_ascii_strtoull(file + strlen(prefix), &end, 10);
+  return g_str_equal(end, ">") && number <= G_MAXUINT32 ? (guint32)number : 0;
+}
+
+char *wo_text_name_file(const char *file)
+{
+  guint32 cell = wo_text_parse_cell(file);
+  return cell > 0 ? g_strdup_printf(_("cell %s"), wo_format_count(cell).text) : g_strdup(file);
+}
+
+char *wo_text_name_line(const char *file, gint64 line, const char *function)
+{
+  if (wo_text_parse_cell(file) == 0)
+    return g_strdup_printf("%s:%" G_GINT64_FORMAT "%s%s", file, line, function != NULL ? " " : "",
+                           function != NULL ? function : "");
+  g_autofree char *cell = wo_text_name_file(file);
+  g_autofree char *place = g_strdup_printf(_("%s, line %s"), cell, wo_format_count(line).text);
+  /* Python calls a cell's own code <module>, and IPython 8 called it <cell line: 3>. */
+  gboolean is_in_function = function != NULL && *function != '<' && *function != '\0';
+  return is_in_function ? g_strdup_printf("%s (%s)", place, function) : g_steal_pointer(&place);
+}
+
 void wo_text_init(void)
 {
   g_autofree char *translations = wo_installation_find("../share/locale", "../../po");

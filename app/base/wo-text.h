@@ -30,5 +30,14 @@ char *wo_text_printable(const char *text);
 /* The part of a Unix or Windows path after the last separator. */
 const char *wo_text_basename(const char *path);
 
+/* The file that a notebook's cell has in the model and in JSON. It takes the cell's number. */
+#define WO_CELL_FILE_FORMAT "<cell %u>"
+/* The number of the cell that has this file, or 0. */
+guint32 wo_text_parse_cell(const char *file);
+/* The file as it is, or "cell 7". */
+char *wo_text_name_file(const char *file);
+/* "model.py:31 forward", or "cell 7, line 3 (forward)". `function` may be NULL. */
+char *wo_text_name_line(const char *file, gint64 line, const char *function);
+
 /* Sets the locale and finds the translations. Call first in main(). */
 void wo_text_init(void);

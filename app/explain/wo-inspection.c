@@ -64,9 +64,8 @@ static WoFrameLine make_line(const WoSites *sites, WoFrameId id)
   const WoFrame *frame = wo_symbols_frame(symbols, id);
   const char *file = wo_symbols_text(symbols, frame->filename);
   const char *function = wo_symbols_text(symbols, frame->name);
-  g_autofree char *place = frame->line > 0
-                               ? g_strdup_printf("%s:%" G_GINT64_FORMAT, file, frame->line)
-                               : g_strdup(g_str_equal(file, "??") ? "" : file);
+  g_autofree char *place = frame->line > 0 ? wo_text_name_line(file, frame->line, NULL)
+                                           : wo_text_name_file(g_str_equal(file, "??") ? "" : file);
   return (WoFrameLine){
       .function = wo_text_printable(*function != '\0' ? function : "??"),
       .place = wo_text_printable(place),

@@ -40,9 +40,8 @@ char *wo_job_end_describe_exception(const WoSnapshot *snapshot)
   g_autoptr(GString) text = g_string_new(wo_symbols_text(symbols, end->type));
   const WoFrame *frame = find_line(symbols, end->stack);
   if (frame != NULL) {
-    g_autofree char *line =
-        g_strdup_printf("%s:%" G_GINT64_FORMAT,
-                        wo_text_basename(wo_symbols_text(symbols, frame->filename)), frame->line);
+    const char *file = wo_text_basename(wo_symbols_text(symbols, frame->filename));
+    g_autofree char *line = wo_text_name_line(file, frame->line, NULL);
     g_string_printf(text, _("%s at %s"), wo_symbols_text(symbols, end->type), line);
   }
   append_first_line(text, wo_symbols_text(symbols, end->message));

@@ -7,8 +7,7 @@
 
 static char *describe_place(const char *file, gint64 line, const char *function)
 {
-  return g_strdup_printf("%s:%" G_GINT64_FORMAT "%s%s", wo_text_basename(file), line,
-                         function != NULL ? " " : "", function != NULL ? function : "");
+  return wo_text_name_line(wo_text_basename(file), line, function);
 }
 
 static char *describe_places(const WoSite *site)
@@ -88,9 +87,9 @@ char *wo_sites_describe_callers(const WoSites *self, WoStackId id)
     inner = frame;
     if (repeats || n_seen++ == 0)
       continue;
-    g_string_append_printf(text, "%s%s:%" G_GINT64_FORMAT, text->len > 0 ? ", " : "",
-                           wo_text_basename(wo_symbols_text(symbols, frame->filename)),
-                           MAX(frame->line, 0));
+    g_autofree char *place =
+        describe_place(wo_symbols_text(symbols, frame->filename), MAX(frame->line, 0), NULL);
+    g_string_append_printf(text, "%s%s", text->len > 0 ? ", " : "", place);
   }
   return text->len > 0 ? wo_text_printable(text->str) : NULL;
 }

@@ -106,12 +106,11 @@ static void add_arithmetic(const WoDiagnosis *diagnosis, WoRowVector *rows)
 /* "model.py:31", or "modeling_llama.py:176 under train.py:15". */
 static char *describe_asker(const WoSite *site)
 {
-  g_autofree char *user =
-      g_strdup_printf("%s:%" G_GINT64_FORMAT, wo_text_basename(site->file), site->line);
+  g_autofree char *user = wo_text_name_line(wo_text_basename(site->file), site->line, NULL);
   if (site->library.file == NULL)
     return wo_text_printable(user);
-  g_autofree char *library = g_strdup_printf(
-      "%s:%" G_GINT64_FORMAT, wo_text_basename(site->library.file), site->library.line);
+  g_autofree char *library =
+      wo_text_name_line(wo_text_basename(site->library.file), site->library.line, NULL);
   g_autofree char *both =
       g_strdup_printf(C_("a library's line, then the user's", "%s under %s"), library, user);
   return wo_text_printable(both);

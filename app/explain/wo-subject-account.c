@@ -18,7 +18,7 @@ static void add_source(GPtrArray *points, const WoSymbols *symbols, const char *
   if (file == NULL)
     return;
   g_autofree char *name = wo_text_printable(wo_text_basename(file));
-  g_autofree char *place = g_strdup_printf("%s:%" G_GINT64_FORMAT, name, line);
+  g_autofree char *place = wo_text_name_line(name, line, NULL);
   add_point(points, place, wo_describe_source_line(symbols, file, line));
 }
 

@@ -192,6 +192,19 @@ gboolean wo_frame_is_torch(const char *filename)
   return g_str_has_prefix(path, "/torch/") || longest_match(path, torch_folders) > 0;
 }
 
+gboolean wo_frame_runs_cells(const char *filename)
+{
+  static const char *const starts[] = {
+      "IPython/",          "ipykernel/",        "ipykernel_launcher.py", "decorator.py",
+      "traitlets/config/", "tornado/ioloop.py", "tornado/platform/",     "zmq/eventloop/",
+  };
+  for (gsize i = 0; i < G_N_ELEMENTS(starts); i++) {
+    if (wo_frame_is_from(filename, starts[i]))
+      return TRUE;
+  }
+  return FALSE;
+}
+
 guint8 *wo_frames_classify_all(const WoSymbols *symbols, const WoFrameRules *rules)
 {
   guint32 count = wo_interner_count(&symbols->frames);

@@ -30,3 +30,5 @@ gboolean wo_frame_is_in_package(const char *filename);
  * name in another package, or a virtual environment, does not count. Windows paths match too. */
 gboolean wo_frame_is_from(const char *filename, const char *start);
 gboolean wo_frame_is_torch(const char *filename);
+/* IPython and its kernel are on every stack of a notebook, and are never the reason for one. */
+gboolean wo_frame_runs_cells(const char *filename);

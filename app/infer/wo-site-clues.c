@@ -59,7 +59,8 @@ WoFrameRank wo_frame_rank(const char *filename, const char *name, WoFrameKind ki
     return WO_FRAME_RANK_NONE;
   if (wo_frame_is_torch(filename))
     return rank_torch_frame(filename, name);
-  return wo_frame_is_in_package(filename) ? WO_FRAME_RANK_PACKAGE : WO_FRAME_RANK_NONE;
+  return wo_frame_is_in_package(filename) && !wo_frame_runs_cells(filename) ? WO_FRAME_RANK_PACKAGE
+                                                                            : WO_FRAME_RANK_NONE;
 }
 
 gboolean wo_frame_enters_compiled(const char *filename, const char *name)

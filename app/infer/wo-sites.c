@@ -208,7 +208,8 @@ static WoSiteId read_stack(SiteFinder *finder, WoStackId id)
     return add_line_site(self, WO_SITE_LIBRARY_LINE, lines.library, (WoCodeLine){0});
   if ((frame = find_innermost(self, stack, WO_FRAME_GENERATED)) != NULL)
     return site_of_generated(finder, frame);
-  if ((frame = find_innermost(self, stack, WO_FRAME_LIBRARY)) != NULL)
+  frame = find_innermost(self, stack, WO_FRAME_LIBRARY);
+  if (frame != NULL && !wo_frame_runs_cells(line_of(self, frame).file))
     return add_line_site(self, WO_SITE_LIBRARY_LINE, line_of(self, frame), (WoCodeLine){0});
   return self->device->is_profiled ? site_of_operator(self, stack) : NO_SITE;
 }

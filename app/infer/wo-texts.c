@@ -97,11 +97,12 @@ static WoTextId name_compiled_region(WoTexts *self, const WoSites *sites, WoStac
   if (found == WO_NONE)
     return add_text(self, "torch.compile");
   const WoFrame *frame = wo_symbols_frame(symbols, stack.frames[found]);
-  const char *file = wo_text_basename(wo_symbols_text(symbols, frame->filename));
-  g_autofree char *name =
-      found < entry
-          ? g_strdup_printf("torch.compile(%s:%s)", file, wo_symbols_text(symbols, frame->name))
-          : g_strdup_printf("torch.compile(%s:%" G_GINT64_FORMAT ")", file, frame->line);
+  const char *path = wo_text_basename(wo_symbols_text(symbols, frame->filename));
+  g_autofree char *file = wo_text_name_file(path);
+  g_autofree char *line = wo_text_name_line(path, frame->line, NULL);
+  g_autofree char *name = found < entry ? g_strdup_printf("torch.compile(%s:%s)", file,
+                                                          wo_symbols_text(symbols, frame->name))
+                                        : g_strdup_printf("torch.compile(%s)", line);
   return add_text(self, name);
 }
 

@@ -1,5 +1,6 @@
 /* Which OOMs the job survived. Allocating again proves little, since a dying job cleans up: it logs
  * a last figure, or moves its model to the CPU. */
+#include "base/wo-sort.h"
 #include "base/wo-text.h"
 #include "model/wo-derive.h"
 
@@ -46,9 +47,12 @@ static gsize count_survived(const WoDevice *device, const WoRecordingInfo *recor
   return count;
 }
 
-void wo_derive_ooms(WoDevice *device, const WoRecordingInfo *recording)
+void wo_derive_ooms(WoDevice *device, const WoRecordingInfo *recording, WoMoment cell_start)
 {
-  device->n_survived_ooms = (guint32)count_survived(device, recording);
+  gsize n_survived = count_survived(device, recording);
+  gsize n_earlier =
+      cell_start > 0 ? wo_count_at_most(device->ooms.data, device->ooms.len, cell_start - 1) : 0;
+  device->n_survived_ooms = (guint32)MAX(n_survived, n_earlier);
   device->n_before_clean_up = (guint32)device->allocations.extents.len;
   if (wo_device_ends_in_oom(device))
     device->n_before_clean_up =

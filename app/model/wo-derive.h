@@ -14,7 +14,8 @@ void wo_derive_totals(WoDevice *device);
 /* In place of wo_derive_segments(). */
 void wo_derive_uncached(WoDevice *device);
 /* Which OOMs were survived. */
-void wo_derive_ooms(WoDevice *device, const WoRecordingInfo *recording);
+/* A notebook has survived all OOMs before `cell_start`, where the cell with the last one began. */
+void wo_derive_ooms(WoDevice *device, const WoRecordingInfo *recording, WoMoment cell_start);
 /* `record_function` ranges, from their marks. */
 void wo_derive_ranges(WoDevice *device, const WoMark *marks, gsize n_marks);
 /* Each search's moment, and its holders' allocations. */

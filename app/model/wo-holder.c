@@ -5,6 +5,9 @@
 #include <glib/gi18n.h>
 #include <string.h>
 
+/* As in libcapture/python/whyoom/_holder_ipython.py. */
+#define IPYTHON "IPython"
+
 void wo_holder_search_clear(WoHolderSearch *self)
 {
   for (gsize i = 0; i < self->holders.len; i++) {
@@ -47,9 +50,10 @@ static char *describe_place(const WoHolder *self, const WoSymbols *symbols)
   const char *file = wo_text_basename(wo_symbols_text(symbols, self->file));
   if (self->scope == WO_SCOPE_NONE)
     return g_strdup(file);
-  if (self->scope == WO_SCOPE_LOCAL)
-    return g_strdup_printf("%s, %s:%" G_GINT64_FORMAT, wo_symbols_text(symbols, self->function),
-                           file, self->line);
+  if (self->scope == WO_SCOPE_LOCAL) {
+    g_autofree char *line = wo_text_name_line(file, self->line, NULL);
+    return g_strjoin(", ", wo_symbols_text(symbols, self->function), line, NULL);
+  }
   const char *scope = g_dpgettext2(NULL, "Python name", scopes[self->scope]);
   return *file != '\0' ? g_strjoin(", ", file, scope, NULL) : g_strdup(scope);
 }
@@ -82,4 +86,19 @@ char *wo_holder_describe(const WoHolder *self, const WoSymbols *symbols)
           ? g_strdup_printf(_("Garbage in a cycle, %s"), wo_symbols_text(symbols, self->path))
           : describe_path(self, symbols);
   return wo_text_printable(text);
+}
+
+gboolean wo_holder_is_ipythons(const WoHolder *self, const WoSymbols *symbols)
+{
+  return self->scope == WO_SCOPE_NONE && g_str_equal(wo_symbols_text(symbols, self->file), IPYTHON);
+}
+
+gboolean wo_holder_shares_only_with_ipython(const WoHolder *self, const WoSymbols *symbols)
+{
+  g_auto(GStrv) sharers = g_strsplit(wo_symbols_text(symbols, self->shared_with), "\n", -1);
+  for (gsize i = 0; sharers[i] != NULL; i++) {
+    if (!g_str_has_suffix(sharers[i], " (" IPYTHON ")"))
+      return FALSE;
+  }
+  return sharers[0] != NULL;
 }

@@ -77,6 +77,11 @@ const char *wo_search_reason_name(WoSearchReason reason);
 /* "statistics (train.py, global)", or "The running step". Printable; free with g_free(). */
 char *wo_holder_describe(const WoHolder *self, const WoSymbols *symbols);
 
+/* IPython keeps the results of cells, and the traceback of the last error. */
+gboolean wo_holder_is_ipythons(const WoHolder *self, const WoSymbols *symbols);
+/* Whether one of those has some of its blocks too, and no other holder does. */
+gboolean wo_holder_shares_only_with_ipython(const WoHolder *self, const WoSymbols *symbols);
+
 static inline gboolean wo_holder_can_let_go(const WoHolder *self)
 {
   return self->kind < WO_HOLDER_MODEL;

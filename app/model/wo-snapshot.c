@@ -39,6 +39,7 @@ static void clear_snapshot(gpointer data)
   wo_vector_clear(&self->devices);
   wo_vector_clear(&self->marks);
   wo_vector_clear(&self->inputs);
+  wo_vector_clear(&self->cells);
   wo_settings_clear(&self->settings);
   wo_symbols_clear(&self->symbols);
 }
@@ -157,7 +158,8 @@ static gboolean finish_device(WoSnapshot *self, WoDevice *device, GError **error
     wo_derive_uncached(device);
   if (device->figures.peak_reserved > WO_MAX_BYTES)
     return fail_too_large(device, error);
-  wo_derive_ooms(device, &self->recording);
+  WoMoment last_oom = device->ooms.len > 0 ? *wo_vector_last(&device->ooms) + 1 : 0;
+  wo_derive_ooms(device, &self->recording, wo_device_find_cell_start(device, last_oom));
   wo_derive_ranges(device, self->marks.data, self->marks.len);
   wo_derive_holders(device);
   if (device->is_cut)
@@ -226,6 +228,22 @@ const WoDevice *wo_snapshot_default_device(const WoSnapshot *self)
       best = self->devices.data[i];
   }
   return best;
+}
+
+const WoCell *wo_device_find_cell(const WoDevice *device, WoMoment moment)
+{
+  const WoSnapshot *snapshot = device->snapshot;
+  for (gsize i = snapshot->cells.len; moment > 0 && i-- > 0;) {
+    if (snapshot->cells.data[i].time_us < wo_device_time_at(device, moment))
+      return &snapshot->cells.data[i];
+  }
+  return NULL;
+}
+
+WoMoment wo_device_find_cell_start(const WoDevice *device, WoMoment moment)
+{
+  const WoCell *cell = wo_device_find_cell(device, moment);
+  return cell != NULL ? wo_device_moment_at(device, cell->time_us) : 0;
 }
 
 /* The exception says so, or the events of the latest OOMs are gone and nothing says otherwise. */

@@ -25,6 +25,12 @@ typedef struct {
   gboolean begins_call;
 } WoInput;
 
+/* One run of a notebook's cell. It lasts until the next begins. */
+typedef struct {
+  gint64 time_us;
+  guint32 number;
+} WoCell;
+
 struct WoSnapshot {
   WoTruncation truncation;
   WoSymbols symbols;
@@ -32,6 +38,7 @@ struct WoSnapshot {
   WO_VECTOR(WoDevice *) devices; /* those with events or segments: GPUs by index, then the host */
   WO_VECTOR(WoMark) marks;
   WO_VECTOR(WoInput) inputs;
+  WO_VECTOR(WoCell) cells; /* in the order in which they ran */
   WoRecordingInfo recording;
 };
 
@@ -44,6 +51,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WoSnapshot, wo_snapshot_unref)
 WoDevice *wo_snapshot_ensure_device(WoSnapshot *self, WoDeviceKind kind, int index);
 /* Derives the rest of the model. Fails where sizes are too large to add up, or memory is short. */
 gboolean wo_snapshot_finish(WoSnapshot *self, GError **error);
+
+static inline gboolean wo_snapshot_is_of_notebook(const WoSnapshot *self)
+{
+  return self->cells.len > 0;
+}
+
+/* The cell that ran the event before `moment`, or NULL; and the moment at which it began, or 0. */
+const WoCell *wo_device_find_cell(const WoDevice *device, WoMoment moment);
+WoMoment wo_device_find_cell_start(const WoDevice *device, WoMoment moment);
 
 /* Whether the job died of an OOM whose event the file lacks. */
 gboolean wo_device_ends_in_missing_oom(const WoDevice *device);

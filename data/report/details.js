@@ -26,10 +26,15 @@ function framesOf(call) {
   return frames;
 }
 
+function namePlace(path, line) {
+  const cell = /^<cell (\d+)>$/.exec(path);
+  if (cell) return say("cellLine", say("cell", formatCount(cell[1])), formatCount(line));
+  return line > 0 ? `${path}:${line}` : path;
+}
+
 function frameLine(frame) {
   const { name, file, line, kind, fx, code } = report.frames;
-  const path = report.texts[file[frame]];
-  const place = line[frame] > 0 ? `${path}:${line[frame]}` : path;
+  const place = namePlace(report.texts[file[frame]], line[frame]);
   return element(
     kind[frame] === USER_FRAME ? "div.frame.user" : "div.frame",
     report.texts[name[frame]] || "??",

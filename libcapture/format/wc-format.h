@@ -190,6 +190,7 @@ typedef enum {
   WC_SYMBOL_SOURCE,     /* WcSourceHead, then whole lines, each ending in a newline */
   WC_SYMBOL_SEARCH,     /* WcSearchHead, then a WcHolder for each */
   WC_SYMBOL_HELD,       /* WcHeldHead, then blocks' uint64_t addresses; it precedes its search */
+  WC_SYMBOL_CELL,       /* WcCell */
   WC_N_SYMBOL_KINDS,
 } WcSymbolKind;
 
@@ -357,11 +358,21 @@ typedef struct {
   uint32_t holder; /* from 0 */
 } WcHeldHead;
 
+/* A file that holds the code of a notebook's cell. A later one for the same file replaces it. */
+typedef struct {
+  uint64_t time_us; /* at which the cell began, after the start; 0 if it was before that */
+  uint32_t file;    /* the string that frames have */
+  uint32_t number;
+  uint32_t n_lines_above; /* of the cell, above the file's first line */
+  uint32_t unused;
+} WcCell;
+
 static inline uint64_t wc_symbol_span(uint32_t size)
 {
   return sizeof(WcSymbol) + (((uint64_t)size + 7) & ~(uint64_t)7);
 }
 
 static_assert(sizeof(WcHeader) == 30888 && sizeof(WcChunk) == 32 && sizeof(WcRecord) == 32 &&
-                  sizeof(WcOrigin) == 40 && sizeof(WcSearchHead) == 24 && sizeof(WcHolder) == 64,
+                  sizeof(WcOrigin) == 40 && sizeof(WcSearchHead) == 24 && sizeof(WcHolder) == 64 &&
+                  sizeof(WcCell) == 24,
               "the layout has no padding");

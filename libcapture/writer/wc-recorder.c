@@ -511,6 +511,17 @@ void wc_recorder_add_search(WcSearchHead head, const WcHolderText *holders)
   leave(&recorder);
 }
 
+bool wc_recorder_add_cell(WcCell cell, const char *file)
+{
+  if (wc_recorder_enter_facts() == NULL)
+    return false;
+  cell.time_us = cell.time_us > recorder.start_us ? cell.time_us - recorder.start_us : 0;
+  cell.file = wc_symbols_add_text(&recorder.symbols, WC_SHARE_NAMES, file);
+  wc_symbols_write(&recorder.symbols, WC_SHARE_NAMES, WC_SYMBOL_CELL, &cell, sizeof cell);
+  leave(&recorder);
+  return true;
+}
+
 void wc_recorder_note_answer(uint64_t n_requests)
 {
   if (wc_recorder_enter_facts() == NULL)

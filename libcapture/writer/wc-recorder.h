@@ -79,6 +79,8 @@ typedef struct {
 void wc_recorder_watch_cues(void (*callback)(WcSearchCues cues));
 /* The head's time is on the monotonic clock. */
 void wc_recorder_add_search(WcSearchHead head, const WcHolderText *holders);
+/* So is the cell's. Returns false if there is no file yet. */
+bool wc_recorder_add_cell(WcCell cell, const char *file);
 void wc_recorder_note_answer(uint64_t n_requests);
 /* By device: the bytes in use, or -1 if the recording has nothing of it. */
 void wc_recorder_list_requested(int64_t bytes[WC_N_DEVICES]);

@@ -25,6 +25,8 @@ static const struct {
     {"bytes", N_("%s bytes")},
     {"cache", N_("Cache")},
     {"cacheTotals", N_("%s reserved, %s in use")},
+    {"cell", N_("cell %s")},
+    {"cellLine", N_("%s, line %s")},
     {"chartStatus", N_("Events %s to %s · drawn one by one: %s")},
     {"clearHighlight", N_("Clear the highlight")},
     {"clearPeriod", N_("Clear the range")},

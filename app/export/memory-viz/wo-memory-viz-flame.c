@@ -52,8 +52,7 @@ static guint32 ensure_caption(Tree *self, WoFrameId id)
     const char *file = wo_text_basename(wo_symbols_text(self->symbols, frame->filename));
     const char *name = wo_symbols_text(self->symbols, frame->name);
     g_autofree char *text =
-        frame->line > 0 ? g_strdup_printf("%s:%" G_GINT64_FORMAT " %s", file, frame->line, name)
-                        : g_strdup(name);
+        frame->line > 0 ? wo_text_name_line(file, frame->line, name) : g_strdup(name);
     self->frame_captions[id] = add_caption(self, text, id);
   }
   return self->frame_captions[id];

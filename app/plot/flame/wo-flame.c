@@ -35,10 +35,9 @@ static char *label_frame(const WoSites *sites, WoFrameId id)
   const WoFrame *frame = wo_symbols_frame(symbols, id);
   const char *name = wo_symbols_text(symbols, frame->name);
   const char *file = wo_text_basename(wo_symbols_text(symbols, frame->filename));
-  g_autofree char *text =
-      sites->frame_kinds[id] == WO_FRAME_NATIVE
-          ? shorten_native_name(name)
-          : g_strdup_printf("%s:%" G_GINT64_FORMAT " %s", file, MAX(frame->line, 0), name);
+  g_autofree char *text = sites->frame_kinds[id] == WO_FRAME_NATIVE
+                              ? shorten_native_name(name)
+                              : wo_text_name_line(file, MAX(frame->line, 0), name);
   return wo_text_printable(text);
 }
 

@@ -1,7 +1,6 @@
 /* What a recording's header says of its job's end. */
 #pragma once
 
-#include "format/wc-format.h"
-#include "model/wo-recording-info.h"
+#include "read/recording/wo-recording-symbols.h"
 
-WoJobEnd wo_recording_read_job_end(const WcEnding *ending, WoSymbols *symbols);
+WoJobEnd wo_recording_read_job_end(const WcEnding *ending, WoSymbolImport *import);

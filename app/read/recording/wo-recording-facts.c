@@ -183,7 +183,10 @@ void wo_fact_import_inputs(WoFactImport *self, guint32 number, gint64 time_us, W
 static void add_lines(WoFactImport *self, const WcSourceHead *head, const char *end)
 {
   WoSymbols *symbols = self->symbols->symbols;
-  WoSourceLine line = {wo_symbol_import_string(self->symbols, head->file), head->first_line};
+  WoStringId file = wo_symbol_import_string(self->symbols, head->file);
+  gint64 first_line = head->first_line;
+  wo_symbol_import_place(self->symbols, &file, &first_line);
+  WoSourceLine line = {file, (guint32)first_line};
   for (const char *at = (const char *)(head + 1), *stop;
        (stop = memchr(at, '\n', (gsize)(end - at))) != NULL; at = stop + 1) {
     line.text = wo_symbols_add_string(symbols, at, (gsize)(stop - at));

@@ -36,7 +36,7 @@ static WoHolder convert_holder(WoSymbolImport *symbols, const WcHolder *recorded
       WO_HOLDER_OPTIMIZER, WO_HOLDER_STEP,     WO_HOLDER_NATIVE,
   };
   G_STATIC_ASSERT((int)WO_SCOPE_OUTSIDE == (int)WC_SCOPE_OUTSIDE);
-  return (WoHolder){
+  WoHolder holder = {
       .kind = recorded->kind < WC_N_HOLDER_KINDS ? kinds[recorded->kind] : WO_HOLDER_OTHER,
       .scope = recorded->scope < WC_N_SCOPES ? recorded->scope : WO_SCOPE_NONE,
       .path = wo_symbol_import_string(symbols, recorded->path),
@@ -51,6 +51,8 @@ static WoHolder convert_holder(WoSymbolImport *symbols, const WcHolder *recorded
       .length = recorded->length,
       .max_length = recorded->max_length,
   };
+  wo_symbol_import_place(symbols, &holder.file, &holder.line);
+  return holder;
 }
 
 /* A search that the traceback of a fatal OOM led is as good as one at that OOM. */

@@ -43,6 +43,7 @@ WoRecordingImport *wo_recording_import_new(const WoRecording *recording)
   self->start_us = MIN((guint64)recording->header.start_us, MAX_TIME_US);
   self->snapshot = wo_snapshot_new();
   self->symbols = (WoSymbolImport){recording, &self->snapshot->symbols};
+  wo_symbol_import_cells(&self->symbols, (gint64)self->start_us, self->snapshot);
   self->facts = (WoFactImport){&self->symbols};
   self->first_step =
       first_step != NULL ? MIN(g_ascii_strtoull(first_step, NULL, 10), MAX_STEPS) : 0;
@@ -354,7 +355,7 @@ static void describe_recording(WoRecordingImport *self)
   const char *running_model = wo_recording_get_property(recording, "running_model");
   self->snapshot->recording = (WoRecordingInfo){
       .ending = wo_recording_get_ending(recording),
-      .job_end = wo_recording_read_job_end(&recording->header.ending, &self->snapshot->symbols),
+      .job_end = wo_recording_read_job_end(&recording->header.ending, &self->symbols),
       .pid = recording->header.pid,
       .command = wo_symbol_import_property(&self->symbols, "command"),
       .host = wo_symbol_import_property(&self->symbols, "host"),

@@ -1,8 +1,11 @@
 #include "read/recording/wo-recording-symbols.h"
 
+#include "base/wo-text.h"
+
 #include <string.h>
 
 #define SETTING_PREFIX "allocator."
+#define MAX_TIME_US ((guint64)1 << 60)
 
 void wo_symbol_import_clear(WoSymbolImport *self)
 {
@@ -10,6 +13,7 @@ void wo_symbol_import_clear(WoSymbolImport *self)
   wo_vector_clear(&self->frames);
   wo_vector_clear(&self->stacks);
   wo_address_table_clear(&self->contexts);
+  wo_address_table_clear(&self->cells);
 }
 
 static inline guint32 recall(const WoIndexVector *known, guint32 number)
@@ -36,6 +40,38 @@ WoStringId wo_symbol_import_string(WoSymbolImport *self, guint32 number)
   return remember(&self->strings, number, wo_symbols_add_string(self->symbols, bytes, size));
 }
 
+static const WcCell *find_cell(const WoSymbolImport *self, guint32 number)
+{
+  guint32 size = 0;
+  const WcCell *cell = wo_recording_get_symbol(self->recording, WC_SYMBOL_CELL, number, &size);
+  return cell != NULL && size >= sizeof *cell && cell->number > 0 ? cell : NULL;
+}
+
+void wo_symbol_import_cells(WoSymbolImport *self, gint64 start_us, WoSnapshot *snapshot)
+{
+  for (guint32 i = 1; i <= self->recording->symbols.of_kind[WC_SYMBOL_CELL].len; i++) {
+    const WcCell *cell = find_cell(self, i);
+    WoStringId file = cell != NULL ? wo_symbol_import_string(self, cell->file) : 0;
+    if (file == 0)
+      continue;
+    wo_address_table_put(&self->cells, file, i);
+    gint64 time_us = start_us + (gint64)MIN(cell->time_us, MAX_TIME_US);
+    wo_vector_push(&snapshot->cells, (WoCell){time_us, cell->number});
+  }
+}
+
+void wo_symbol_import_place(WoSymbolImport *self, WoStringId *file, gint64 *line)
+{
+  guint32 number = wo_address_table_get(&self->cells, *file);
+  const WcCell *cell = number != WO_NONE ? find_cell(self, number) : NULL;
+  if (cell == NULL)
+    return;
+  g_autofree char *name = g_strdup_printf(WO_CELL_FILE_FORMAT, cell->number);
+  *file = wo_symbols_add_string(self->symbols, name, strlen(name));
+  if (*line > 0)
+    *line = MIN(*line, G_MAXINT32) + MIN(cell->n_lines_above, G_MAXINT32);
+}
+
 static WoFrameId import_frame(WoSymbolImport *self, guint32 number)
 {
   if (recall(&self->frames, number) != 0)
@@ -49,6 +85,7 @@ static WoFrameId import_frame(WoSymbolImport *self, guint32 number)
   frame.filename = wo_symbol_import_string(self, recorded->file);
   frame.name = wo_symbol_import_string(self, recorded->function);
   frame.line = recorded->line;
+  wo_symbol_import_place(self, &frame.filename, &frame.line);
   return remember(&self->frames, number, wo_symbols_add_frame(self->symbols, &frame));
 }
 

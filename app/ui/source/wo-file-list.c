@@ -70,7 +70,8 @@ static const char *shorten(const char *path, gboolean is_ambiguous)
 static void fill_row(Row *row, const WoIndexedFile *file, WoAmount amount, gboolean is_ambiguous)
 {
   g_autofree char *start = g_strndup(file->path, PATH_MAX);
-  g_autofree char *path = wo_text_printable(start);
+  g_autofree char *name = wo_text_name_file(start);
+  g_autofree char *path = wo_text_printable(name);
   row->is_user = file->is_user;
   gtk_label_set_text(row->name, shorten(path, is_ambiguous));
   gtk_label_set_text(row->size, wo_format_bytes(amount.bytes).text);

@@ -145,7 +145,8 @@ static void describe_file(WoSourcePage *self, const WoSourceFile *file)
 
   gboolean is_local = file->origin == WO_SOURCE_LOCAL;
   g_autofree char *start = g_strndup(is_local ? file->local_path : file->path, PATH_MAX);
-  g_autofree char *path = wo_text_printable(start);
+  g_autofree char *name = wo_text_name_file(start);
+  g_autofree char *path = wo_text_printable(name);
   g_autofree char *origin = is_local || file->origin == WO_SOURCE_MISSING
                                 ? g_strdup(path)
                                 : g_strdup_printf(_("%s, as recorded"), path);
@@ -261,7 +262,7 @@ static void highlight_marked_line(WoSourcePage *self)
   if (line == WO_NONE)
     return;
   g_autofree char *file = wo_text_printable(wo_text_basename(self->path));
-  g_autofree char *name = g_strdup_printf("%s:%u", file, row->number);
+  g_autofree char *name = wo_text_name_line(file, row->number, NULL);
   g_clear_pointer(&self->highlight, g_bytes_unref);
   self->highlight = wo_line_index_make_mask(get_index(self), line);
   wo_session_set_following(self->session, FALSE);
