@@ -87,6 +87,8 @@ int main(int argc, char **argv)
   const WoCommand *command = find_command(commands, argv[1]);
   if (command == NULL)
     command = find_command(aliases, argv[1]);
+  if (g_str_equal(argv[1], wo_command_cell.name))
+    command = &wo_command_cell;
   if (command != NULL)
     return command->run(command, argv + 1);
 

@@ -2,6 +2,7 @@ cli_sources = files(
   'main.c',
   'wo-checks.c',
   'wo-command-attach.c',
+  'wo-command-cell.c',
   'wo-command-diff.c',
   'wo-command-doctor.c',
   'wo-command-explain.c',

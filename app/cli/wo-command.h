@@ -40,6 +40,9 @@ extern const WoCommand wo_command_whatif;
 extern const WoCommand wo_command_watch;
 extern const WoCommand wo_command_export;
 
+/* For the IPython extension alone, so no help lists it. */
+extern const WoCommand wo_command_cell;
+
 /* Those of `python -m torch.cuda._memory_viz`. */
 extern const WoCommand wo_command_stats;
 extern const WoCommand wo_command_trace;

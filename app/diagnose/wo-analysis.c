@@ -68,9 +68,11 @@ const WoRankedHolder *wo_analysis_find_holder_in_the_way(const WoAnalysis *self,
   /* A limit lies somewhere between what was reserved and what was asked to be. */
   gint64 shortfall =
       oom->is_limited ? oom->request / 2 : oom->allocated + oom->request - wo_oom_capacity(oom);
-  gboolean is_in_the_way =
-      first->rank <= WO_HOLDER_RANK_KEPT && wo_holder_can_let_go(first->holder) &&
-      first->holder->retained_bytes >= MAX(shortfall, first->holder->bytes / 2);
+  const WoHolder *holder = first->holder;
+  gboolean is_sole = wo_holder_shares_only_with_ipython(holder, self->device->symbols);
+  gint64 freeable = is_sole ? holder->bytes : holder->retained_bytes;
+  gboolean is_in_the_way = first->rank <= WO_HOLDER_RANK_KEPT && wo_holder_can_let_go(holder) &&
+                           freeable >= MAX(shortfall, holder->bytes / 2);
   return is_in_the_way && n_before > 0 && oom == &self->ooms.data[n_before - 1] ? first : NULL;
 }
 

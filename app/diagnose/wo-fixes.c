@@ -1,6 +1,7 @@
 #include "diagnose/wo-fixes.h"
 
 #include "base/wo-sort.h"
+#include "model/wo-snapshot.h"
 #include "predict/wo-checkpointing.h"
 #include "predict/wo-remedy-ranking.h"
 
@@ -10,6 +11,7 @@
 #define MAX_USUAL_EVENTS 2000000
 #define MAX_COMBINED 3
 #define NEAR_MISS_DIVISOR 20
+#define LEFT_OVER_DIVISOR 5
 
 const char *wo_fix_name(WoFixId id)
 {
@@ -159,12 +161,20 @@ static WoFix estimate_from_bytes(const Search *self, const WoFinding *finding)
   return fix;
 }
 
+static gboolean is_left_by_earlier_cell(const WoFindings *findings, const WoHolder *holder)
+{
+  WoMoment cell_start = wo_device_find_cell_start(findings->analysis->device, findings->moment);
+  return cell_start > 0 && holder->allocations.len > 0 &&
+         wo_findings_get_block(findings, *wo_vector_last(&holder->allocations)).birth <= cell_start;
+}
+
 /* Dropping a holder does little in a replay where others share its blocks, or copy them. */
 static void add_direct_fix(const Search *self, const WoFinding *finding)
 {
   WoFix fix = make_unpredicted(fix_of_finding[finding->kind], finding);
   const WoHolder *holder = finding->holder;
-  if (holder != NULL && holder->path != 0)
+  /* A replay would leave a holder its latest block, as if the next step were to replace it. */
+  if (holder != NULL && holder->path != 0 && !is_left_by_earlier_cell(self->findings, holder))
     fix.changes.drop = wo_symbols_text(self->device->symbols, holder->path);
   /* That remedy takes the graph from the whole job. */
   gboolean trains = self->device->snapshot->recording.optimizer != 0;
@@ -450,6 +460,22 @@ static void combine(const Search *self, WoFix *fixes, gsize count)
     fixes[0] = best;
 }
 
+/* A script is likely to need its variables, but a notebook keeps those of every experiment. */
+static void add_variable(const Search *self, const WoFinding *variable, gsize first_trade_off)
+{
+  add_direct_fix(self, variable);
+  WoFix *fixes = self->fixes->all.data;
+  gsize last = self->fixes->all.len - 1;
+  gboolean goes_first = is_left_by_earlier_cell(self->findings, variable->holder) &&
+                        variable->bytes >= self->findings->total / LEFT_OVER_DIVISOR &&
+                        fixes[first_trade_off].id != WO_FIX_ALLOCATOR_SETTING;
+  for (gsize i = last; goes_first && i > first_trade_off; i--) {
+    WoFix above = fixes[i - 1];
+    fixes[i - 1] = fixes[i];
+    fixes[i] = above;
+  }
+}
+
 static void search(Search *self)
 {
   WoFixes *fixes = self->fixes;
@@ -476,7 +502,7 @@ static void search(Search *self)
   if (count > 1 && first == 0 && self->findings->oom != NULL)
     combine(self, fixes->all.data, count);
   if (variable != NULL)
-    add_direct_fix(self, variable);
+    add_variable(self, variable, first);
 }
 
 static gboolean is_worth_replays(const WoFindings *findings)

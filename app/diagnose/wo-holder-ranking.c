@@ -2,6 +2,7 @@
 
 #include "base/wo-sort.h"
 #include "diagnose/wo-leak-holders.h"
+#include "model/wo-snapshot.h"
 
 #include <math.h>
 
@@ -85,7 +86,8 @@ static gboolean is_steps_own(const WoHolder *holder, const WoFacts *facts)
 
 static WoHolderRank rank_by_kind(const WoHolder *holder, const WoFacts *facts)
 {
-  if (holder->kind == WO_HOLDER_GARBAGE || holder->kind == WO_HOLDER_EXCEPTION)
+  if (holder->kind == WO_HOLDER_GARBAGE || holder->kind == WO_HOLDER_EXCEPTION ||
+      wo_holder_is_ipythons(holder, facts->sites->device->symbols))
     return WO_HOLDER_RANK_MISTAKE;
   if (is_from_several_passes(holder, facts->sites->device))
     return holder->kind >= WO_HOLDER_GRAPH ? WO_HOLDER_RANK_MISTAKE : WO_HOLDER_RANK_KEPT;
@@ -110,6 +112,20 @@ static WoHolderRank find_rank(const WoRankedHolder *entry, const WoHolderSearch 
   return rank_by_kind(holder, facts);
 }
 
+/* The one that made its largest block, or 0. */
+static guint32 find_cell(const WoHolder *holder, const WoDevice *device)
+{
+  if (!wo_snapshot_is_of_notebook(device->snapshot) || holder->kind >= WO_HOLDER_STEP)
+    return 0;
+  WoExtent largest = {0};
+  for (gsize i = 0; i < holder->allocations.len; i++) {
+    WoExtent block = wo_device_get_allocation(device, holder->allocations.data[i]);
+    largest = block.size > largest.size ? block : largest;
+  }
+  const WoCell *cell = wo_device_find_cell(device, largest.birth);
+  return cell != NULL ? cell->number : 0;
+}
+
 static int compare_holders(gconstpointer a, gconstpointer b, gpointer unused)
 {
   const WoRankedHolder *first = a;
@@ -129,8 +145,11 @@ void wo_holder_ranking_init(WoHolderRanking *self, const WoFacts *facts,
     wo_vector_push(&self->holders, (WoRankedHolder){&search->holders.data[i]});
   for (gsize i = 0; i < leaks->len; i++)
     add_growth(self, facts->sites->device, &leaks->data[i]);
-  for (gsize i = 0; i < self->holders.len; i++)
-    self->holders.data[i].rank = find_rank(&self->holders.data[i], search, facts);
+  for (gsize i = 0; i < self->holders.len; i++) {
+    WoRankedHolder *entry = &self->holders.data[i];
+    entry->rank = find_rank(entry, search, facts);
+    entry->cell = find_cell(entry->holder, facts->sites->device);
+  }
   g_qsort_with_data(self->holders.data, (int)self->holders.len, sizeof(WoRankedHolder),
                     compare_holders, NULL);
 }

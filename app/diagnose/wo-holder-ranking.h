@@ -19,6 +19,7 @@ typedef struct {
   const WoHolder *holder;
   gint64 bytes_per_step; /* its part of the leaks, or 0 */
   WoHolderRank rank;
+  guint32 cell; /* the number of the notebook's cell that made its largest block, or 0 */
 } WoRankedHolder;
 
 typedef struct {

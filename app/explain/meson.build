@@ -1,6 +1,7 @@
 core_sources += files(
   'wo-advice.c',
   'wo-blame-tree.c',
+  'wo-cell-account.c',
   'wo-code-account.c',
   'wo-document.c',
   'wo-fix-account.c',

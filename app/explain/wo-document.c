@@ -62,7 +62,8 @@ static void add_notices(const Builder *self)
 {
   GPtrArray *notices = wo_sentences_new();
   add_warnings(self, TRUE, notices);
-  if (self->analysis->ooms.len > 0 && self->document->outcome != WO_OUTCOME_OOM)
+  gboolean is_of_notebook = wo_snapshot_is_of_notebook(self->analysis->device->snapshot);
+  if (self->analysis->ooms.len > 0 && self->document->outcome != WO_OUTCOME_OOM && !is_of_notebook)
     wo_sentences_add(notices, "%s",
                      _("It caught the error and went on working. That is routine, as when cuDNN "
                        "or a search for a batch size tries what fits."));

@@ -3,6 +3,7 @@
 #include "explain/wo-holder-account.h"
 #include "explain/wo-labels.h"
 #include "explain/wo-sentences.h"
+#include "model/wo-snapshot.h"
 
 #include <glib/gi18n.h>
 #include <string.h>
@@ -112,10 +113,15 @@ static gint64 find_step_number(const WoFindings *findings, WoPhase phase)
 {
   const WoSteps *steps = &findings->analysis->facts.steps;
   const WoDevice *device = findings->analysis->device;
+  /* A notebook's earlier cells may have trained anything, and this one nothing. */
+  WoMoment cell_start = wo_device_find_cell_start(device, findings->moment);
   for (gsize i = device->step_marks.len; i-- > 1;) {
-    if (device->step_marks.data[i].moment < findings->moment)
-      return (gint64)device->step_marks.data[i].n_ended + 1;
+    const WoStepMark *mark = &device->step_marks.data[i];
+    if (mark->moment < findings->moment)
+      return cell_start == 0 || mark->moment > cell_start ? (gint64)mark->n_ended + 1 : 0;
   }
+  if (wo_snapshot_is_of_notebook(device->snapshot))
+    return 0;
   if (device->snapshot->recording.optimizer != 0 && !device->starts_mid_run)
     return 1;
   guint32 step = wo_steps_at(steps, findings->moment);
@@ -283,8 +289,10 @@ static const char *const plain_changes[WO_N_FIXES] = {
 static char *describe_variable(const WoHolder *holder, const WoSymbols *symbols)
 {
   g_autofree char *name = wo_holder_describe(holder, symbols);
-  return g_strdup_printf(
+  g_autofree char *advice = g_strdup_printf(
       _("If the job no longer needs %s by then, delete it or keep it on the CPU."), name);
+  g_autofree char *on_sharers = wo_holder_advice_on_sharers(holder, symbols);
+  return g_strjoin(" ", advice, on_sharers, NULL);
 }
 
 static char *advise_on_outside(const WoFinding *finding)
@@ -307,6 +315,15 @@ static char *advise_on_outside(const WoFinding *finding)
                     "group."));
 }
 
+/* The quotes that a shell needs would become part of the value. */
+static char *describe_kernels_setting(const char *line)
+{
+  g_autoptr(GString) unquoted = g_string_new(line);
+  g_string_replace(unquoted, "'", "", 0);
+  return g_strdup_printf(_("Restart the kernel, and run “%%env %s” before importing torch."),
+                         unquoted->str);
+}
+
 /* NULL where the plain words say it all. */
 static char *describe_particulars(const WoFixes *fixes, const WoFix *fix, WoFixId id)
 {
@@ -319,6 +336,8 @@ static char *describe_particulars(const WoFixes *fixes, const WoFix *fix, WoFixI
       id == WO_FIX_SMALLER_BATCH)
     return g_strdup(_("Check the shapes on that line for an unintended broadcast. If the size is "
                       "meant, do the work in smaller batches."));
+  if (holder != NULL && wo_holder_is_ipythons(holder, symbols))
+    return wo_holder_advice(holder, symbols);
   if (holder != NULL && fix->finding->kind == WO_FINDING_LARGE_VARIABLE)
     return describe_variable(holder, symbols);
   if (id == WO_FIX_RELEASE_HOLDER && fix->finding != NULL && fix->finding->is_of_weights)
@@ -337,6 +356,8 @@ static char *describe_particulars(const WoFixes *fixes, const WoFix *fix, WoFixI
     if (wo_alloc_conf_equal(changes->conf, &(WoAllocConf){0}) && changes->conf->other_pairs == NULL)
       return g_strdup_printf(_("Run without %s and %s."), WO_ALLOC_CONF_VARIABLE,
                              "PYTORCH_ALLOC_CONF");
+    if (wo_snapshot_is_of_notebook(fixes->findings->analysis->device->snapshot))
+      return describe_kernels_setting(line);
     return g_strdup_printf(_("Set %s."), line);
   }
   if (id == WO_FIX_CHECKPOINTING && changes->checkpoint != NULL) {

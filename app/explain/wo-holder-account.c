@@ -89,6 +89,8 @@ char *wo_holder_line(const WoRankedHolder *entry, const WoSymbols *symbols)
                   name);
   g_string_append(line, ": ");
   append_amount(line, holder);
+  if (entry->cell > 0)
+    g_string_append_printf(line, _(", from cell %s"), wo_format_count(entry->cell).text);
   if (entry->bytes_per_step > 0)
     g_string_append_printf(line, _(", growing by %s a step"),
                            wo_format_bytes(entry->bytes_per_step).text);
@@ -188,15 +190,35 @@ static void advise_by_kind(GPtrArray *advice, const WoHolder *holder, const WoSy
   }
 }
 
+static const char *advise_on_ipython(const WoHolder *holder)
+{
+  if (holder->kind == WO_HOLDER_EXCEPTION)
+    return _("Run “%whyoom free” to let go of the error of an earlier cell.");
+  return _(
+      "Run “%whyoom free” to let go of the results that IPython keeps. It keeps none of a cell "
+      "that ends with a semicolon.");
+}
+
+char *wo_holder_advice_on_sharers(const WoHolder *holder, const WoSymbols *symbols)
+{
+  if (!is_much_shared(holder))
+    return NULL;
+  g_autofree char *sharers = join_sharers(holder, symbols);
+  if (wo_holder_shares_only_with_ipython(holder, symbols))
+    return g_strdup_printf(_("Then run “%%whyoom free”, since %s has the same tensors."), sharers);
+  return g_strdup_printf(_("The same tensors must also be let go of in %s."), sharers);
+}
+
 char *wo_holder_advice(const WoHolder *holder, const WoSymbols *symbols)
 {
   if (!wo_holder_can_let_go(holder))
     return NULL;
+  if (wo_holder_is_ipythons(holder, symbols))
+    return g_strdup(advise_on_ipython(holder));
   g_autoptr(GPtrArray) advice = wo_sentences_new();
   advise_by_kind(advice, holder, symbols);
-  if (is_much_shared(holder)) {
-    g_autofree char *sharers = join_sharers(holder, symbols);
-    wo_sentences_add(advice, _("The same tensors must also be let go of in %s."), sharers);
-  }
+  char *on_sharers = wo_holder_advice_on_sharers(holder, symbols);
+  if (on_sharers != NULL)
+    g_ptr_array_add(advice, on_sharers);
   return wo_sentences_join(advice);
 }

@@ -17,3 +17,5 @@ const char *wo_holders_caveat(const WoHolderSearch *search);
 
 /* How to make it let go; NULL for one that holds its memory rightly. */
 char *wo_holder_advice(const WoHolder *holder, const WoSymbols *symbols);
+/* Its last sentence, on the others that keep the same tensors. NULL where they keep few. */
+char *wo_holder_advice_on_sharers(const WoHolder *holder, const WoSymbols *symbols);

@@ -16,6 +16,7 @@ core_sources += files(
   'pickle/wo-pickler.c',
   'pickle/wo-snapshot-pickle.c',
   'print/wo-block-list.c',
+  'print/wo-cell-json.c',
   'print/wo-columns.c',
   'print/wo-comparison.c',
   'print/wo-csv.c',

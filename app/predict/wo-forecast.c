@@ -96,6 +96,17 @@ static WoMoment find_earliest(const WoFacts *facts)
              next < extents->extents.len ? wo_timeline_get(extents, next).birth - 1 : caught);
 }
 
+/* Between passes, a notebook's cell that has ended no step may be doing anything, and so the steps
+ * of earlier cells do not tell what was to come. */
+static gboolean is_apart_from_steps(const WoFacts *facts, WoMoment end)
+{
+  const WoDevice *device = facts->sites->device;
+  WoMoment cell_start = wo_device_find_cell_start(device, end);
+  WoPhase phase = wo_facts_of_event(facts, end - 1).phase;
+  return device->step_marks.len > 1 && wo_vector_last(&device->step_marks)->moment <= cell_start &&
+         cell_start > 0 && (phase < WO_PHASE_FORWARD || phase == WO_PHASE_UNKNOWN);
+}
+
 WoForecaster *wo_forecaster_new(const WoFacts *facts, const WoWhatIf *whatif)
 {
   const WoDevice *device = whatif->device;
@@ -106,7 +117,8 @@ WoForecaster *wo_forecaster_new(const WoFacts *facts, const WoWhatIf *whatif)
   self->aligned_kind = WO_N_CHANGES;
   wo_edited_trace_init(&self->trace, facts, find_start(facts, MIN(earliest, end), end), end);
   wo_scaling_init(&self->scaling, &self->trace);
-  if (wo_device_ends_in_oom(device) && wo_device_has_failed_request_at(device, end - 1))
+  if (wo_device_ends_in_oom(device) && wo_device_has_failed_request_at(device, end - 1) &&
+      !is_apart_from_steps(facts, end))
     self->completion = wo_completion_run(&self->trace, &self->scaling);
   else if (wo_device_ends_in_oom(device) || wo_device_ends_in_missing_oom(device))
     self->completion = WO_STEP_INCOMPLETE;
