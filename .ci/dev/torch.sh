@@ -4,6 +4,7 @@
 read -ra TORCH_VERSIONS <<<"${WHYOOM_TORCH_VERSIONS:-2.16.0 2.11.0 2.5.1}"
 FRAMEWORKS=(transformers==5.27.1 accelerate==1.16.0 peft==0.22.0 lightning==2.6.6 timm==1.0.32)
 OLDEST_FOR_FRAMEWORKS=2.11
+NOTEBOOK=(ipython==9.19.1 ipykernel==7.4.0 jupyter_client==8.10.0)
 # The oldest and the newest Python, each with a PyTorch that conda-forge has built for it.
 CPU_TORCHES=(3.9:2.7.1 3.14:2.10.0)
 
@@ -32,6 +33,18 @@ require_frameworks() {
   env -u PYTHONDONTWRITEBYTECODE "$venv/bin/python" \
     -c 'import lightning, peft, timm; from transformers import Trainer'
   echo "${FRAMEWORKS[*]}" >"$venv/frameworks"
+}
+
+# require_notebook VERSION: adds a Jupyter kernel to that PyTorch, if it is the first.
+require_notebook() {
+  local venv=$CACHE/torch-$1
+  [[ $1 == "${TORCH_VERSIONS[0]}" ]] || return 0
+  ! grep -qsxFe "${NOTEBOOK[*]}" "$venv/notebook" || return 0
+  say "installing ${NOTEBOOK[*]} into $venv"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check --no-cache-dir --no-compile \
+    "${NOTEBOOK[@]}" >&2
+  env -u PYTHONDONTWRITEBYTECODE "$venv/bin/python" -c 'import ipykernel.kernelapp, IPython.terminal.ipapp'
+  echo "${NOTEBOOK[*]}" >"$venv/notebook"
 }
 
 # standin_flags VERSION: sets STANDIN_FLAGS, with the CUDA headers that came with that PyTorch.
@@ -66,6 +79,7 @@ pause_jobs_at_exit() {
 use_torch() {
   require_torch "$1"
   require_frameworks "$1"
+  require_notebook "$1"
   pause_jobs_at_exit "$1"
   export WHYOOM_TORCH_PYTHON=$CACHE/torch-$1/bin/python
   export WHYOOM_STANDIN=$ROOT/build/standin/$1/libcuda.so.1

@@ -18,6 +18,7 @@ foreach name : [
   'holder_pythons',
   'holder_search',
   'holders',
+  'notebook',
   'packaging',
   'paths',
   'profile',

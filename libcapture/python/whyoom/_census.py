@@ -33,12 +33,12 @@ class Census:
         self.tensors = Tensors(self.modules)
         self.has_complained = False
         self._source = Source()
-        self._n_descriptions = 0
+        self.n_descriptions = 0
 
     def _describe_training(self) -> None:
         """A search for a batch size may come before the optimizer is made."""
-        if self._n_descriptions < MAX_DESCRIPTIONS:
-            self._n_descriptions += 1
+        if self.n_descriptions < MAX_DESCRIPTIONS:
+            self.n_descriptions += 1
             _training_setup.record(self.modules)
 
     def take(self, part: int) -> bool:
@@ -104,6 +104,17 @@ def stop() -> None:
 def take_now() -> None:
     if _census is not None and _library.recording_path() is not None:
         _take(EVERYTHING)
+
+
+def take_source() -> None:
+    if _census is not None and _library.recording_path() is not None:
+        _take(SOURCE)
+
+
+def allow_descriptions() -> None:
+    """Each cell of a notebook may train something else."""
+    if _census is not None:
+        _census.n_descriptions = 0
 
 
 def note_optimizer(optimizer: object) -> None:

@@ -12,11 +12,12 @@ from collections.abc import Callable, Iterator
 from types import TracebackType
 from typing import Any, NamedTuple
 
-from . import _holder_watch, _library
+from . import _census, _holder_watch, _library
 from ._options import parse_size
 from ._torch_hooks import hide_frames, untraced
 
 # From wc-format.h.
+NO_EXCEPTION = 0
 OTHER_EXCEPTION = 1
 TRACED_OOM = 2
 UNTRACED_OOM = 3
@@ -39,7 +40,7 @@ _REQUEST = re.compile(r"Requested(?: size)? *: ([\d.]+ [KMGT]iB)")
 _QUOTED = "Traceback (most recent call last)"
 
 
-class _Oom(NamedTuple):
+class Oom(NamedTuple):
     error: BaseException
     kind: int
     device: int
@@ -75,16 +76,16 @@ def _current_device() -> int:
     return 0
 
 
-def _as_oom(error: BaseException) -> _Oom | None:
+def _as_oom(error: BaseException) -> Oom | None:
     message = _message(error)
     if not isinstance(error, (RuntimeError, MemoryError)) or _QUOTED in message:
         return None
     if traced := _TRACED.search(message):
-        return _Oom(error, TRACED_OOM, int(traced[1]))
+        return Oom(error, TRACED_OOM, int(traced[1]))
     if _ON_DEVICE.search(f"{type(error).__name__} {message}"):
-        return _Oom(error, UNTRACED_OOM, _current_device())
+        return Oom(error, UNTRACED_OOM, _current_device())
     if isinstance(error, MemoryError) or _ON_HOST.search(message):
-        return _Oom(error, UNTRACED_OOM, CPU)
+        return Oom(error, UNTRACED_OOM, CPU)
     return None
 
 
@@ -115,7 +116,7 @@ def _free_bytes(device: int) -> int:
     return 0
 
 
-def _add_oom_event(oom: _Oom) -> None:
+def _add_oom_event(oom: Oom) -> None:
     request = _REQUEST.search(_message(oom.error))
     size = parse_size(request[1]) if request else 0
     frames = _encode_frames(oom.error, MAX_TEXT_BYTES)
@@ -123,8 +124,7 @@ def _add_oom_event(oom: _Oom) -> None:
     add(oom.device, size, _free_bytes(oom.device), frames, len(frames))
 
 
-def _record(error: BaseException) -> None:
-    oom = next(filter(None, map(_as_oom, _chain(error))), None)
+def _set_exception(error: BaseException, oom: Oom | None) -> None:
     message = _message(error)[:MAX_MESSAGE_LENGTH]
     if oom is not None and oom.error is not error:
         earlier = _message(oom.error)[:MAX_MESSAGE_LENGTH]
@@ -140,11 +140,51 @@ def _record(error: BaseException) -> None:
     kind, device = (OTHER_EXCEPTION, 0) if oom is None else (oom.kind, oom.device)
     _library.load().whyoom_private_set_exception(kind, device, text, len(text))
 
+
+def _list_fatal(error: BaseException, oom: Oom | None) -> list[BaseException]:
     errors = list(_chain(error))
     n_errors = next((i for i, each in enumerate(errors) if oom and each is oom.error), 0) + 1
+    return errors[:n_errors]
+
+
+def _record(error: BaseException) -> None:
+    oom = next(filter(None, map(_as_oom, _chain(error))), None)
+    _set_exception(error, oom)
+    is_traced = oom is not None and oom.kind == TRACED_OOM
     _holder_watch.search_at_end(
-        errors[:n_errors], is_oom=oom is not None, is_traced=kind == TRACED_OOM
+        _list_fatal(error, oom), is_oom=oom is not None, is_traced=is_traced
     )
+
+
+def _as_new_oom(error: BaseException) -> Oom | None:
+    """With the allocator's own word for it, an error that only quotes an OOM counts too, as that of
+    DataParallel does. One that is raised again, from an earlier cell, does not."""
+    has_failed = _holder_watch.has_new_oom()
+    if has_failed is not None and (traced := _TRACED.search(_message(error))):
+        return Oom(error, TRACED_OOM, int(traced[1])) if has_failed else None
+    return None if vars(error).get("_whyoom_is_recorded") else _as_oom(error)
+
+
+def find_new_oom(error: BaseException) -> Oom | None:
+    """For the error that has ended a notebook's cell. It may be a group, as from a TaskGroup."""
+    errors = list(_chain(error))
+    for group in [each for each in errors if type(each).__name__.endswith("ExceptionGroup")]:
+        for member in getattr(group, "exceptions", ())[:MAX_CHAINED]:
+            errors += _chain(member)
+    return next(filter(None, map(_as_new_oom, errors)), None)
+
+
+@contextlib.contextmanager
+def noted_for_now(error: BaseException, oom: Oom) -> Iterator[None]:
+    """Meanwhile the recording reads as that of a job that has died of the OOM."""
+    _set_exception(error, oom)
+    try:
+        _holder_watch.search_after_oom(_list_fatal(error, oom), is_traced=oom.kind == TRACED_OOM)
+        _holder_watch.forget_ooms()
+        _census.take_now()
+        yield
+    finally:
+        _library.load().whyoom_private_set_exception(NO_EXCEPTION, 0, b"", 0)
 
 
 def note(error: BaseException | None) -> None:

@@ -9,6 +9,8 @@ from importlib.machinery import SourceFileLoader
 from types import CodeType, FrameType, ModuleType, TracebackType
 from typing import Any, NamedTuple
 
+from ._cells import find_shell
+from ._holder_ipython import Kept
 from ._source import LIBRARY_FOLDERS, OWN_FOLDER
 
 # Paths from a lower rank are preferred, however long.
@@ -104,6 +106,7 @@ class Roots:
         self.n_backward_passes = 0
         self.users_modules: dict[str, str] = {}
         self.depths: dict[int, int] = {}  # by a frame's id, from 1 for the outermost
+        self.ipython = None if (shell := find_shell()) is None else Kept(shell)
 
         stacks = []
         for error in fatal:
@@ -120,6 +123,9 @@ class Roots:
         self._add_globals(stacks + running)
         for stack in stacks + running:
             self._add_frames(stack)
+        if self.ipython is not None:
+            self.ignored += self.ipython.ignored
+            self._add(Root(self.ipython.results, -1, LIBRARY_GLOBAL, False, "global"))
 
     def _sift(self, frames: Iterable[tuple[FrameType, int]]) -> Stack:
         """Sets Whyoom's frames aside. One in its own locals would keep all its callers' alive."""
@@ -146,6 +152,9 @@ class Roots:
         tables = [frame.f_globals for stack in stacks for frame, _ in stack]
         modules = list(sys.modules.values())
         tables += (_GLOBALS_OF(each) for each in modules if issubclass(type(each), ModuleType))
+        if (ipython := self.ipython) is not None:
+            tables = [each for each in tables if each is not ipython.all_names]
+            tables.insert(0, ipython.users_names)
         for names in tables:
             if _is_librarys(names):
                 self.all.append((names, -1, LIBRARY_GLOBAL, False))
@@ -172,6 +181,7 @@ class Roots:
         self._by_id.clear()
         self.ignored.clear()
         self.handled.clear()
+        self.ipython = None
 
 
 def _is_in_backward(stack: Stack) -> bool:

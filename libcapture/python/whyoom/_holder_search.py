@@ -18,8 +18,9 @@ from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 from . import _gradient_reads, _library
+from ._holder_ipython import IPYTHON, LAST_ERROR, join_results
 from ._holder_paths import ANY_ITEM, LRU_CACHE, Kind, Namer, Origin, Step, measure_container
-from ._holder_roots import Roots, is_users
+from ._holder_roots import USERS, Roots, is_users
 from ._library import UnsupportedError
 from ._torch_hooks import unseen
 
@@ -97,6 +98,7 @@ class Held:
     graph_bytes: int = 0
     addresses: bytearray = dataclasses.field(default_factory=bytearray)
     sharers: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
+    results: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
 
     @property
     def count(self) -> int:
@@ -294,15 +296,30 @@ class _Name(NamedTuple):
     length: int = 0
     max_length: int = 0
     depth: int = 0  # of a local's frame
+    result: str = ""  # which of IPython's
 
 
 OTHERS = _Name(("other", "", Origin()))
 NATIVE = _Name(("native", "", Origin()))
+# One command lets go of all of IPython's results, so they are one holder.
+RESULTS = _Name(("variable", "Out", Origin(file=IPYTHON)))
+ERROR = _Name(("exception", LAST_ERROR, Origin(file=IPYTHON)))
 
 
 def _is_of_exception(step: Step) -> bool:
     """Before Python 3.11, a generator has a frame too."""
     return step.kind == Kind.EXCEPTION and type(step.thing) is not types.FrameType
+
+
+def _name_ipythons(roots: Roots, hold: int, path: Sequence[Any]) -> _Name | None:
+    if roots.ipython is None or hold == Hold.GARBAGE or len(path) < 2:
+        return None
+    things = [thing for thing, *_ in path]
+    if things[0] is roots.ipython.results:
+        return RESULTS._replace(result=roots.ipython.name_result(things[1]))
+    root = roots.find(things[0])
+    is_users_own = root is not None and root.rank == USERS
+    return ERROR if not is_users_own and roots.ipython.is_last_error(things[-1]) else None
 
 
 def _name(namer: Namer, hold: int, path: Sequence[Any], sample: Sequence[Any]) -> _Name:
@@ -338,6 +355,8 @@ def _unpack_owners(packed: int, names: Sequence[_Name]) -> Iterator[tuple[_Name,
 
 def _describe_sharer(name: _Name, holder: _Name) -> str:
     kind, path, origin = name.key
+    if origin.file == IPYTHON:
+        return f"{name.result or path} ({IPYTHON})"
     if path == holder.key[1] and origin.function:
         return f"{path} ({origin.function})"
     return f"({origin.scope if path else kind})" if not path or origin.scope == "handled" else path
@@ -360,12 +379,12 @@ class _Tally:
 
     def _rank(self, owner: tuple[_Name, bool]) -> tuple[object, ...]:
         name, is_through_graph = owner
-        kind, path, _ = name.key
+        kind, path, origin = name.key
         is_obscure = path.startswith("_") or path in ("sys.last_value", "sys.last_exc")
         # A graph that a backward pass is working on is the step's, whoever else has its result.
         is_last = kind != "step" if is_through_graph else kind in LAST_KINDS
         first = (kind != "model", kind != "optimizer", is_through_graph, is_last)
-        return *first, -self._reach[name.key], is_obscure, name.depth
+        return *first, origin.file == IPYTHON, -self._reach[name.key], is_obscure, name.depth
 
     def _add(self, owners: list[Any], size: int, n_used: int, addresses: bytes) -> None:
         name, is_through_graph = min(owners, key=self._rank) if owners else (NATIVE, False)
@@ -378,6 +397,8 @@ class _Tally:
         held.used_bytes += n_used
         held.graph_bytes += size if is_through_graph else 0
         held.addresses += addresses
+        if name.result:
+            held.results[name.result] += size
         held.retained_used_bytes += 0 if others else n_used
         held.sharers.update({_describe_sharer(other, name): size for other in others.values()})
 
@@ -411,6 +432,8 @@ class _Tally:
                 held.kind = "graph"
             elif held.kind in ("container", "variable") and 2 * held.used_bytes <= held.bytes:
                 held.kind = "view"
+            if held.results:
+                held.path = join_results([name for name, _ in held.results.most_common()])
             rest = self._rests.get(key, "")
             held.path += "" if held.kind == "container" and rest == ANY_ITEM else rest
         return sorted(self._held.values(), key=_order)
@@ -459,7 +482,7 @@ def _search(roots: Roots, totals: Mapping[int, int], wants_cpu: bool) -> Search:
     holders, groups, is_partial, time_us = results[0]
 
     namer = Namer(roots)
-    names = [_name(namer, *holder) for holder in holders]
+    names = [_name_ipythons(roots, *holder[:2]) or _name(namer, *holder) for holder in holders]
     devices = {
         device: _Tally(names, [group for group in groups if group[0] == device]).finish(
             totals.get(device, 0)

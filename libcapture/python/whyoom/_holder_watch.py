@@ -115,6 +115,8 @@ class _Watch:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.next_oom_time = 0.0
+        self.observes_ooms = False
+        self.has_new_oom = False
         self.has_searched_last_oom = False
         self.has_searched_end = False
         self._has_complained = False
@@ -165,6 +167,7 @@ def _search_at_oom() -> None:
     watch, start = _watch, time.monotonic()
     if watch is None:
         return
+    watch.has_new_oom = True
     watch.has_searched_last_oom = start >= watch.next_oom_time and watch.search(AT_OOM)
     if watch.has_searched_last_oom:
         watch.next_oom_time = start + PAUSE_FACTOR * (time.monotonic() - start)
@@ -182,6 +185,30 @@ def search_at_end(
         untraced(watch.search)(AT_END, fatal, AT_FATAL_OOM * is_oom)
 
 
+def search_after_oom(fatal: Sequence[BaseException], *, is_traced: bool) -> None:
+    """For an OOM that has ended a notebook's cell, unless it had its search."""
+    watch = _watch
+    if watch is not None and not (is_traced and watch.has_searched_last_oom):
+        untraced(watch.search)(AT_OOM, fatal)
+
+
+def search_on_request() -> None:
+    if _watch is not None:
+        untraced(_watch.search)(ON_REQUEST)
+
+
+def forget_ooms() -> None:
+    """The next OOM gets its search, however soon it comes."""
+    if _watch is not None:
+        _watch.next_oom_time = 0.0
+        _watch.has_new_oom = _watch.has_searched_last_oom = False
+
+
+def has_new_oom() -> bool | None:
+    """Whether the allocator has failed since `forget_ooms()`, or None if nothing observes it."""
+    return _watch.has_new_oom if _watch is not None and _watch.observes_ooms else None
+
+
 def is_on() -> bool:
     return _watch is not None
 
@@ -197,6 +224,7 @@ def start() -> None:
 def observe_ooms() -> None:
     """Call once CUDA's allocator is known to be one that can be recorded."""
     if _watch is not None:
+        _watch.observes_ooms = True
         _oom_observer.add(_Watch, _search_at_oom)
 
 

@@ -7,7 +7,7 @@ import re
 import sys
 from typing import Any, NamedTuple
 
-from . import _holder_search, _holder_watch, _torch_hooks
+from . import _cells, _holder_search, _holder_watch, _torch_hooks
 from ._holder_search import CPU, Held
 from ._library import UnsupportedError
 
@@ -22,9 +22,10 @@ SCOPES = {"handled": "being handled", "outside": "held by C code or a running ex
 SHARERS = {"(step)": "the running step", "(handled)": "the exception being handled"}
 # No key has a bracket in it, and the last may have been cut short.
 FIRST_PART = re.compile(r"(?:\[[^\]]*\]?|[^,])*")
+CELL_FILE = re.compile(r"<cell (\d+)>")
 
 
-def _format_size(size: float) -> str:
+def format_size(size: float) -> str:
     unit = 0
     while size >= 1024 and unit + 1 < len(UNITS):
         size /= 1024
@@ -60,6 +61,8 @@ class Holder(NamedTuple):
 
     def _place(self) -> str:
         file = os.path.basename(self.file or "")
+        if self.scope == "local" and (cell := CELL_FILE.fullmatch(file)):
+            return f"{self.function}, cell {cell[1]}, line {self.line}"
         if self.scope == "local":
             return f"{self.function}, {file}:{self.line}"
         return ", ".join(filter(None, (file, SCOPES.get(self.scope or "", self.scope))))
@@ -72,11 +75,11 @@ class Holder(NamedTuple):
         return FIRST_PART.sub(lambda part: f"{part[0]} ({self._place()})", self.path, count=1)
 
     def _amount(self) -> str:
-        size = _format_size(self.bytes)
+        size = format_size(self.bytes)
         if self.kind == "garbage":
             return f"gc.collect() would free {size}"
         if self.kind == "view":
-            used, whole = (_format_size(n / self.count) for n in (self.used_bytes, self.bytes))
+            used, whole = (format_size(n / self.count) for n in (self.used_bytes, self.bytes))
             return f"views of {used} that each keep {whole}, {size} in all"
         if self.kind == "container":
             return f"{self.count:,} tensor{'s' * (self.count != 1)}, {size}"
@@ -88,7 +91,7 @@ class Holder(NamedTuple):
         if not self.shared_with or self.kind in _holder_search.LAST_KINDS:
             return text
         others = "; ".join(SHARERS.get(each, each) for each in self.shared_with)
-        freed = _format_size(self.retained_bytes) if self.retained_bytes > 0 else "nothing"
+        freed = format_size(self.retained_bytes) if self.retained_bytes > 0 else "nothing"
         return f"{text}. Shared with {others}, so letting go frees {freed}"
 
 
@@ -103,13 +106,14 @@ class Holders(list[Holder]):
             f"{each.device}: {each}" if has_devices else str(each) for each in self[:MAX_SHOWN]
         ]
         if rest := self[MAX_SHOWN:]:
-            lines.append(f"{len(rest)} more: {_format_size(sum(each.bytes for each in rest))}")
+            lines.append(f"{len(rest)} more: {format_size(sum(each.bytes for each in rest))}")
         if self.is_partial:
             lines.append("The search could not see everything, so some memory has no holder here.")
         return "\n".join(lines) or "No tensor holds any memory."
 
 
 def _to_holder(held: Held, device: int) -> Holder:
+    file, line = _cells.locate(held.origin.file, held.origin.line)
     return Holder(
         held.path,
         held.kind,
@@ -120,9 +124,9 @@ def _to_holder(held: Held, device: int) -> Holder:
         held.shared_with,
         "cpu" if device == CPU else f"cuda:{device}",
         held.origin.scope or None,
-        held.origin.file or None,
+        file or None,
         held.origin.function or None,
-        held.origin.line or None,
+        line or None,
     )
 
 
@@ -138,6 +142,12 @@ def _measure_gpus(torch: Any) -> dict[int, int]:
     return {index: size for index, size in totals.items() if size > 0}
 
 
+def measure_all() -> int:
+    """The bytes in use on the GPUs, or without any, those of the CPU's recorded tensors."""
+    gpus = _measure_gpus(sys.modules["torch"]) if "torch" in sys.modules else {}
+    return sum(gpus.values()) or _holder_watch.list_totals().get(CPU, 0)
+
+
 def _choose_devices(torch: Any, device: object, gpus: dict[int, int]) -> list[int]:
     if device is None:
         return list(gpus) or [CPU]
@@ -151,13 +161,13 @@ def _choose_devices(torch: Any, device: object, gpus: dict[int, int]) -> list[in
 
 @_torch_hooks.untraced
 @_holder_search.without_collection()
-def _find(device: object) -> Holders:
+def _find(device: object, records: bool) -> Holders:
     torch = sys.modules["torch"]
     gpus = _measure_gpus(torch)
     with _torch_hooks.unseen():
         devices = _choose_devices(torch, device, gpus)
     search = _holder_search.search(gpus, CPU in devices)
-    if _holder_watch.is_on():
+    if records and _holder_watch.is_on():
         recorded = _holder_watch.list_totals()
         found = {index: held for index, held in search.devices.items() if index in recorded}
         _holder_watch.write(search._replace(devices=found), _holder_watch.ON_REQUEST)
@@ -179,7 +189,18 @@ def holders(device: object = None) -> list[Holder]:
     if _torch_hooks.is_compiling():
         return []  # older versions cannot trace a subclass of list
     _torch_hooks.hide_callbacks()
+    _cells.watch()
     try:
-        return _find(device)
+        return _find(device, True)
     except UnsupportedError as fault:
         raise RuntimeError(f"whyoom cannot search for holders: {fault}") from None
+
+
+def find_unrecorded(device: object) -> list[Holder]:
+    """The same without a trace in the recording, and empty where there can be no search."""
+    if "torch" not in sys.modules:
+        return []
+    try:
+        return _find(device, False)
+    except UnsupportedError:
+        return []

@@ -74,6 +74,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "whyoom_private_add_oom": (None, c_int, c_uint64, c_uint64, c_char_p, c_size_t),
     "whyoom_private_set_exception": (None, c_int, c_int, c_char_p, c_size_t),
     "whyoom_private_add_property": (None, c_char_p),
+    "whyoom_private_add_cell": (c_bool, c_char_p, ctypes.c_uint32, ctypes.c_uint32, c_uint64),
     "whyoom_private_set_rank": (None, c_int),
     "whyoom_private_tell_runner": (None, c_char_p, c_char_p),
     "whyoom_private_enable_stacks": (c_char_p, c_int, c_void_p, c_size_t),

@@ -11,13 +11,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from . import _census, _ending, _library, _torch_hooks
+from . import _cells, _census, _ending, _holder_watch, _library, _torch_hooks
 from ._options import DEFAULT_MAX_SIZE, Options, parse_size
 from ._recorder import Recorder, reporting
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _recorder: Recorder | None = None
+_temporary: Recorder | None = None
 
 
 def is_active() -> bool:
@@ -92,7 +93,25 @@ def begin(options: Options, is_lazy: bool) -> None:
         recorder.open()
     _recorder = recorder
     _watch_process()
+    with reporting("a notebook's cells are not numbered"):
+        _cells.record_all()
     _torch_hooks.when_imported(lambda: _connect(recorder))
+
+
+def begin_temporary(folder: Path, max_size: int) -> None:
+    """For a recording that gives way to one that the user starts. Raises OSError."""
+    global _temporary
+    begin(Options(str(folder), max_size), is_lazy=False)
+    _temporary = _recorder
+
+
+def is_temporary() -> bool:
+    return is_active() and _recorder is _temporary
+
+
+def discard_temporary() -> None:
+    if is_temporary():
+        _discard()
 
 
 def begin_from_environment() -> None:
@@ -140,6 +159,7 @@ def start(
         bool(holders),
     )
     options.check()
+    discard_temporary()
     if is_active():
         _library.say("start() is ignored, since this process is being recorded already")
         return current_path()
@@ -151,6 +171,16 @@ def start(
 def current_path() -> Path | None:
     path = _library.recording_path() if _recorder is not None and _recorder.is_recording else None
     return None if path is None else Path(path)
+
+
+def bring_up_to_date() -> Path | None:
+    """Adds the present names, source and holders to a running recording, and returns its path."""
+    path = current_path()
+    if path is not None:
+        _cells.record_rest()
+        _census.take_now()
+        _holder_watch.search_on_request()
+    return path
 
 
 def stop() -> Path | None:
