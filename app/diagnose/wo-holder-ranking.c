@@ -122,7 +122,7 @@ static guint32 find_cell(const WoHolder *holder, const WoDevice *device)
     WoExtent block = wo_device_get_allocation(device, holder->allocations.data[i]);
     largest = block.size > largest.size ? block : largest;
   }
-  const WoCell *cell = wo_device_find_cell(device, largest.birth);
+  const WoNotebookCell *cell = wo_device_find_cell(device, largest.birth);
   return cell != NULL ? cell->number : 0;
 }
 

@@ -6,7 +6,7 @@
 
 #include <glib/gi18n.h>
 
-static const WoCell *get_cell(const WoDevice *device)
+static const WoNotebookCell *get_cell(const WoDevice *device)
 {
   return wo_vector_last(&device->snapshot->cells);
 }

@@ -230,7 +230,7 @@ const WoDevice *wo_snapshot_default_device(const WoSnapshot *self)
   return best;
 }
 
-const WoCell *wo_device_find_cell(const WoDevice *device, WoMoment moment)
+const WoNotebookCell *wo_device_find_cell(const WoDevice *device, WoMoment moment)
 {
   const WoSnapshot *snapshot = device->snapshot;
   for (gsize i = snapshot->cells.len; moment > 0 && i-- > 0;) {
@@ -242,7 +242,7 @@ const WoCell *wo_device_find_cell(const WoDevice *device, WoMoment moment)
 
 WoMoment wo_device_find_cell_start(const WoDevice *device, WoMoment moment)
 {
-  const WoCell *cell = wo_device_find_cell(device, moment);
+  const WoNotebookCell *cell = wo_device_find_cell(device, moment);
   return cell != NULL ? wo_device_moment_at(device, cell->time_us) : 0;
 }
 

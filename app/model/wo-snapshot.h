@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
   gint64 time_us;
   guint32 number;
-} WoCell;
+} WoNotebookCell;
 
 struct WoSnapshot {
   WoTruncation truncation;
@@ -38,7 +38,7 @@ struct WoSnapshot {
   WO_VECTOR(WoDevice *) devices; /* those with events or segments: GPUs by index, then the host */
   WO_VECTOR(WoMark) marks;
   WO_VECTOR(WoInput) inputs;
-  WO_VECTOR(WoCell) cells; /* in the order in which they ran */
+  WO_VECTOR(WoNotebookCell) cells; /* in the order in which they ran */
   WoRecordingInfo recording;
 };
 
@@ -58,7 +58,7 @@ static inline gboolean wo_snapshot_is_of_notebook(const WoSnapshot *self)
 }
 
 /* The cell that ran the event before `moment`, or NULL; and the moment at which it began, or 0. */
-const WoCell *wo_device_find_cell(const WoDevice *device, WoMoment moment);
+const WoNotebookCell *wo_device_find_cell(const WoDevice *device, WoMoment moment);
 WoMoment wo_device_find_cell_start(const WoDevice *device, WoMoment moment);
 
 /* Whether the job died of an OOM whose event the file lacks. */

@@ -56,7 +56,7 @@ void wo_symbol_import_cells(WoSymbolImport *self, gint64 start_us, WoSnapshot *s
       continue;
     wo_address_table_put(&self->cells, file, i);
     gint64 time_us = start_us + (gint64)MIN(cell->time_us, MAX_TIME_US);
-    wo_vector_push(&snapshot->cells, (WoCell){time_us, cell->number});
+    wo_vector_push(&snapshot->cells, (WoNotebookCell){time_us, cell->number});
   }
 }
 
