@@ -157,6 +157,8 @@ class Processes(OutputCase):
         library = PACKAGES / "whyoom" / "libwhyoom-capture.so"
         found = self.check("fit", "--max=8", "--", *job, library, "{}")
         self.assertEqual({trial["result"] for trial in found["trials"]}, {"fits", "oom"})
+        # This job has no driver to ask.
+        self.assertEqual((found["capacity_bytes"], found["headroom_bytes"]), (None, None))
 
     def test_doctor(self):
         """Without site-packages, this Python has no PyTorch."""

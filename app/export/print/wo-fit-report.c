@@ -25,12 +25,20 @@ static char *describe_error(const WoProbe *probe)
   return g_strdup_printf(_("exit status %d"), WEXITSTATUS(probe->run.status));
 }
 
+/* It is not if the job's driver could not be asked, and the run had no OOM to tell it. */
+static gboolean knows_capacity(const WoUsage *usage)
+{
+  return usage->capacity < WO_UNLIMITED;
+}
+
 char *wo_fit_describe_probe(const WoProbe *probe)
 {
   WoLabel allocated = wo_format_bytes(probe->usage.peak_allocated);
   WoLabel capacity = wo_format_bytes(probe->usage.capacity);
   switch (probe->result) {
   case WO_PROBE_FITS:
+    if (!knows_capacity(&probe->usage))
+      return g_strdup_printf(_("fits, with %s allocated"), allocated.text);
     return g_strdup_printf(_("fits, with %s of %s allocated"), allocated.text, capacity.text);
   case WO_PROBE_TOO_LARGE:
     return g_strdup_printf(_("ran, but a replay of more steps does not fit in %s"), capacity.text);
@@ -180,12 +188,18 @@ static char *tell(const WoKnobSearch *search)
                        ? _("The largest value that fits is %s, confirmed by a run.")
                        : _("The largest value that fits is about %s, unconfirmed."),
                    format_value(search->largest).text);
-  wo_sentences_add(
-      sentences,
-      _("It allocates %s and reserves %s of %s. It would still run with %s less, which is its "
-        "headroom."),
-      wo_format_bytes(usage->peak_allocated).text, wo_format_bytes(usage->peak_reserved).text,
-      wo_format_bytes(usage->capacity).text, wo_format_bytes(get_headroom(search)).text);
+  WoLabel allocated = wo_format_bytes(usage->peak_allocated);
+  WoLabel reserved = wo_format_bytes(usage->peak_reserved);
+  if (knows_capacity(usage))
+    wo_sentences_add(sentences,
+                     _("It allocates %s and reserves %s of %s. It would still run with %s less, "
+                       "which is its headroom."),
+                     allocated.text, reserved.text, wo_format_bytes(usage->capacity).text,
+                     wo_format_bytes(get_headroom(search)).text);
+  else
+    wo_sentences_add(sentences,
+                     _("It allocates %s and reserves %s. The card's size could not be measured."),
+                     allocated.text, reserved.text);
   return wo_sentences_join(sentences);
 }
 
@@ -224,8 +238,9 @@ char *wo_fit_to_json(const WoKnobSearch *search)
   wo_json_add_int(builder, "runs", search->probes->len);
   wo_json_add_int(builder, "peak_allocated_bytes", search->usage.peak_allocated);
   wo_json_add_int(builder, "peak_reserved_bytes", search->usage.peak_reserved);
-  wo_json_add_int(builder, "capacity_bytes", search->usage.capacity);
-  wo_json_add_int(builder, "headroom_bytes", get_headroom(search));
+  gboolean is_known = knows_capacity(&search->usage);
+  wo_json_add_int_or_null(builder, "capacity_bytes", is_known ? search->usage.capacity : -1);
+  wo_json_add_int_or_null(builder, "headroom_bytes", is_known ? get_headroom(search) : -1);
   wo_json_add_string(builder, "command", command);
   wo_json_add_strings(builder, "notes", notes);
   wo_json_begin_array(builder, "trials");
