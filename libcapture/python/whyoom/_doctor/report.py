@@ -81,6 +81,7 @@ def format_json(versions: Versions, results: Sequence[Result]) -> str:
         for result in results
     ]
     report = {
+        "schema": 1,
         "ok": exit_status(results) == EXIT_OK,
         "summary": conclude(versions, results),
         "versions": {key: value and _clean(value) for key, value in versions.items()},
