@@ -16,7 +16,7 @@ Section = dict[str, Any]
 TEXT_WIDTH = 80
 BARS = " ▁▂▃▄▅▆▇█"
 PLOT_HEIGHT = 72
-MAGIC = re.compile("“(%[^”]+)”")
+MAGIC = re.compile("[“„](%[^”“]+)[”“]")
 
 # The text keeps the page's color, and these read on a light page and on a dark one.
 ALARM = "#e5484d"
