@@ -147,9 +147,12 @@ class InBareRoot(unittest.TestCase):
         decoys.mkdir()
         for library in (self.home / "my venv/libexec/whyoom/lib").iterdir():
             (decoys / library.name).write_text("not a library")
-        found = self.draw(LD_LIBRARY_PATH="/home/decoys", FONTCONFIG_FILE="/none", HOME="/lib64")
+        found = self.draw(LD_LIBRARY_PATH="/home/decoys", FONTCONFIG_FILE="/none")
         self.assertEqual(found[1], "")
         self.assertTrue(found == self.draw(), "the pictures differ")
+        # Fontconfig then says that it cannot keep its cache.
+        without_home, _ = self.draw(HOME="/lib64")
+        self.assertTrue(without_home == found[0], "the pictures differ")
 
     def test_the_html_report(self):
         done = self.call(WHYOOM, "export", "sample.pickle", "-o", "report.html")
