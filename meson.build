@@ -37,6 +37,16 @@ add_project_arguments(
   language: 'c',
 )
 
+# First, so that the error names a missing library and not one of its tools.
+core_deps = [
+  dependency('gio-unix-2.0', version: '>= 2.74'),
+  dependency('json-glib-1.0'),
+  dependency('libarchive', version: '>= 3.3.3'),
+  dependency('pangocairo'),
+  dependency('fontconfig'),
+  dependency('threads'),
+  cc.find_library('m', required: false),
+]
 gtk_dep = dependency('gtk4', version: '>= 4.8', required: get_option('gui'))
 adwaita_dep = dependency('libadwaita-1', version: '>= 1.2', required: get_option('gui'))
 source_view_dep = dependency('gtksourceview-5', version: '>= 5.6', required: get_option('gui'))

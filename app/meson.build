@@ -1,12 +1,3 @@
-core_deps = [
-  dependency('gio-unix-2.0', version: '>= 2.74'),
-  dependency('json-glib-1.0'),
-  dependency('libarchive', version: '>= 3.3.3'),
-  dependency('pangocairo'),
-  dependency('fontconfig'),
-  dependency('threads'),
-  cc.find_library('m', required: false),
-]
 up_from_bindir = []
 foreach folder : get_option('bindir').split('/')
   up_from_bindir += '..'

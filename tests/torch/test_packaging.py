@@ -15,7 +15,7 @@ from command import summarise
 from harness import JOBS, MIB, PYTHON, SOURCE, TorchCase, reported
 
 COMPILER_TOOLS = ("cc", "as", "ld")
-COMMAND_TOOLS = (*COMPILER_TOOLS, "ar", "strip", "pkg-config")
+COMMAND_TOOLS = (*COMPILER_TOOLS, "ar", "rm", "strip", "pkg-config")
 
 JOB = """
 import importlib.metadata, json, torch, whyoom
@@ -81,7 +81,7 @@ class Installing(TorchCase):
 
     def test_from_the_checkout_without_the_libraries(self):
         self.pip("install", ".", tools=COMMAND_TOOLS, PKG_CONFIG_LIBDIR=str(self.folder))
-        self.check_installation(obstacle="gio-2.0")
+        self.check_installation(obstacle="gio-unix-2.0")
 
     def test_from_the_checkout_with_the_libraries(self):
         # Optimising would take most of this test's time.
@@ -90,6 +90,7 @@ class Installing(TorchCase):
         compiler.chmod(0o755)
         self.pip("install", ".", tools=COMMAND_TOOLS, CC=str(compiler))
         shutil.rmtree(self.source)
+        self.source.mkdir()
         self.assertIn("GPU 0", self.summarise_by_module(status=0).stdout)
 
         command = self.python.with_name("whyoom")
