@@ -42,10 +42,10 @@ class Listing(JobCase):
         self.assertIn("[2J", line)
         self.assertNotIn("\x1b", line)
 
-    def test_an_operand_is_a_usage_error(self):
+    def test_a_number_is_not_taken_for_a_host(self):
         done = self.whyoom("jobs", "12")
         self.assertEqual(done.returncode, 2)
-        self.assertIn("unexpected argument 12", done.stderr)
+        self.assertIn("12 is not a host name", done.stderr)
 
     def test_a_job_without_a_runtime_folder_is_found(self):
         job = self.start(RECORDING, XDG_RUNTIME_DIR="")

@@ -18,8 +18,8 @@ CAP_SYS_PTRACE = 19
 class Usage(JobCase):
     def test_bad_arguments(self):
         cases = [
-            (["attach"], "expected PID"),
-            (["detach"], "expected PID"),
+            (["attach"], "expected [HOST:]PID"),
+            (["detach"], "expected [HOST:]PID"),
             (["attach", "train.py"], "train.py is not a process id"),
             (["attach", "0"], "0 is not a process id"),
             (["detach", "99999999999"], "is not a process id"),

@@ -4,10 +4,12 @@
 
 #define USER "(?:[A-Za-z0-9_][A-Za-z0-9_.+@-]*@)?"
 #define NAME "(?:[A-Za-z0-9_][A-Za-z0-9_.-]*|\\[[0-9A-Fa-f:.]+\\])"
+/* That is a process id or a time of day, which ssh would take for an IP address. */
+#define NO_NUMBER "(?![0-9]+\\z)"
 
 gboolean wo_host_is_valid(const char *host)
 {
-  return g_regex_match_simple("^" USER NAME "\\z", host, G_REGEX_RAW, 0);
+  return g_regex_match_simple("^" USER NO_NUMBER NAME "\\z", host, G_REGEX_RAW, 0);
 }
 
 gboolean wo_address_split(const char *text, WoAddress *address)
