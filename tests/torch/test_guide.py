@@ -3,8 +3,8 @@
 A `console` block is run, and must print what it shows, where `...` stands for any text. A command
 must succeed, unless its output shows an OOM or `echo $?` comes next. A `diff` block is applied.
 
-Other blocks are left to the tests of their subjects: those of installing and of `./dev` would build
-the project again, remote jobs need an sshd, and the notebook's magics need a kernel.
+test_notebook.py and test_remote.py follow the page that needs a kernel and an sshd. The blocks of
+installing and of `./dev` are left out, since they would build the project again.
 """
 
 import os

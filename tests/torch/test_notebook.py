@@ -14,7 +14,7 @@ import unittest
 from pathlib import Path
 
 from command import whyoom
-from harness import MIB, PYTHON, TorchCase, require_standin
+from harness import MIB, PYTHON, SOURCE, TorchCase, require_standin
 from kernel import Kernel, make_environment
 from tap import main
 
@@ -342,8 +342,8 @@ class OwnProcess(TorchCase):
         super().setUp()
         require_kernel()
 
-    def start_kernel(self):
-        kernel = Kernel(self.folder)
+    def start_kernel(self, **variables):
+        kernel = Kernel(self.folder, **variables)
         self.addCleanup(kernel.shut_down)
         return kernel
 
@@ -389,6 +389,21 @@ class OwnProcess(TorchCase):
         [report] = self.folder.glob("*.html")
         self.assertIn(f"written to {report}", text)
         self.assertEqual(list_recordings(self.folder), [])
+
+    def test_the_guides_cells_cure_the_oom_in_its_picture(self):
+        guide = SOURCE / "docs" / "guide"
+        page = (guide / "notebooks-and-clusters.md").read_text()
+        load, free, report = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+        shutil.copy(guide / "examples" / "model.py", self.folder)
+        kernel = self.start_kernel(STANDIN_CAPACITY_MIB=12288)
+        kernel.run(load)
+        kernel.run("from model import *\nmodel = LanguageModel()")
+        shown = kernel.run("model(random_batch(16))").number
+        step = "model(random_batch(16)).backward()"
+        self.assertIn(f"7.07 GiB in Out[{shown}] (IPython)", kernel.run(step, "error").answer)
+        kernel.run(free)
+        kernel.run(step)
+        self.assertIn("<iframe", kernel.run(report).html)
 
     def test_a_report_without_a_recording_says_what_to_do(self):
         done = self.run_job("import whyoom; whyoom.report()", status=1)

@@ -4,7 +4,10 @@ import json
 import os
 import pickle
 import random
+import re
+import shlex
 import shutil
+from pathlib import Path
 
 from attaching import require_tracing, wait_until
 from command import FIXTURES
@@ -13,6 +16,7 @@ from sshd import SSHD, Sshd
 from tap import main
 
 CLI = os.environ["WHYOOM_CLI"]
+GUIDE = Path(os.environ["WHYOOM_SOURCE"], "docs", "guide", "notebooks-and-clusters.md")
 EVENT_SIZE = 32
 STEP_EVENTS = 1000
 
@@ -224,6 +228,21 @@ class Jobs(RemoteCase):
         self.assert_runs_on(job)
         self.fail_with("no job of yours records", "detach", f"cluster:{job.pid}")
         self.fail_with("one machine at a time", "attach", "cluster:1", "2", status=2)
+
+    def test_the_guides_commands(self):
+        require_tracing(self)
+        job = self.start(UNPREPARED)
+        (self.home / "runs" / "oom").mkdir(parents=True)
+        shutil.copy(FIXTURES / "oom_leak.pickle", self.home / "runs" / "oom")
+        [block] = re.findall(r"```sh\n(.*?)```", GUIDE.read_text(), re.DOTALL)
+        printed = ""
+        for line in block.replace("4242", str(job.pid)).splitlines():
+            done = self.whyoom(*shlex.split(line, comments=True)[1:])
+            self.assertEqual(done.returncode, 0, f"{line}\n{done.stderr}")
+            printed += done.stdout
+        self.assertIn("Out of memory", printed)
+        self.assertIn(f"node7:{self.folder}/rank0-pid{job.pid}.whyoom", printed)
+        self.assert_runs_on(job)
 
 
 class Troubles(RemoteCase):
