@@ -83,6 +83,9 @@ WoSnapshot *wo_recording_load(int fd, const WoLoadOptions *options, GError **err
 {
   g_autoptr(WoRecording) recording = wo_recording_open(fd, error);
   for (guint i = 0; recording != NULL && i < MAX_RESTARTS; i++) {
+    /* The import begins with a notebook's cells, which decide what frames are called. */
+    if (!wo_recording_read_symbols(recording, error))
+      return NULL;
     g_autoptr(WoRecordingImport) import = wo_recording_import_new(recording);
     Loader loader = {recording, import, options};
     gboolean is_whole = import_all(&loader);
