@@ -5,12 +5,20 @@ static gboolean failed_sooner(const WoRank *rank, const WoRank *than)
   return rank->died_of_oom != than->died_of_oom ? rank->died_of_oom : rank->oom_us < than->oom_us;
 }
 
-/* The median peak of the other files of the highest one's step, or 0 if there are none. */
+/* Whether one had ended before the other began, and its rank has been run again. */
+static gboolean is_earlier_run(const WoRank *rank, const WoRank *than, const WoRank *ranks,
+                               gsize count)
+{
+  return rank->end_us < than->start_us && wo_rank_find_later_run(rank, ranks, count) != NULL;
+}
+
+/* The median peak of the other files of the highest one's step and run, or 0 if there are none. */
 static gint64 find_usual_peak(const WoRank *ranks, gsize count)
 {
   g_auto(WoIndexVector) peers = {0};
   for (guint32 i = 1; i < count; i++) {
-    if (ranks[i].step == ranks[0].step)
+    if (ranks[i].step == ranks[0].step && !is_earlier_run(&ranks[i], ranks, ranks, count) &&
+        !is_earlier_run(ranks, &ranks[i], ranks, count))
       wo_vector_push(&peers, i);
   }
   return peers.len > 0 ? ranks[peers.data[peers.len / 2]].figures.peak_allocated : 0;

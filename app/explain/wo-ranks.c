@@ -136,6 +136,19 @@ static char *make_headline(const WoRanks *self, const WoRankChoice *choice)
   }
 }
 
+/* Whoever tries a fix is likely to record into the same folder again. */
+static char *add_later_run(const WoRanks *self, const char *headline)
+{
+  const WoRank *ranks = self->ranks.data;
+  const WoRank *later = wo_rank_find_later_run(&ranks[self->chosen], ranks, self->n_readable);
+  if (later == NULL)
+    return g_strdup(headline);
+  return g_strdup_printf(later->died_of_oom
+                             ? _("%s in an earlier run; the latest, %s, ran out of memory")
+                             : _("%s in an earlier run; the latest, %s, shows no fatal OOM"),
+                         headline, later->name);
+}
+
 void wo_rank_examine(WoRank *self, const WoSnapshot *snapshot, const WoRankRecipe *recipe)
 {
   wo_rank_take_figures(self, snapshot);
@@ -161,7 +174,8 @@ WoRanks *wo_ranks_read(const char *const *paths, WoRankReader reader, const WoLo
   wo_rank_findings_find(&self->findings, self->ranks.data, self->n_readable, &choice);
   self->chosen = choice.index;
   self->notable = choice.notable;
-  self->headline = make_headline(self, &choice);
+  g_autofree char *headline = make_headline(self, &choice);
+  self->headline = add_later_run(self, headline);
   return g_steal_pointer(&self);
 }
 

@@ -127,6 +127,23 @@ static void take_figures(WoRank *rank, const WoSnapshot *snapshot)
   gsize telling = wo_device_ends_in_oom(chosen) ? chosen->ooms.len - 1 : 0;
   if (chosen->ooms.len > 0)
     rank->oom_us = wo_device_get_event_time(chosen, chosen->ooms.data[telling]);
+  if (snapshot->recording.ending != WO_ENDING_NONE && chosen->events.len > 0) {
+    rank->start_us = wo_device_get_event_time(chosen, 0);
+    rank->end_us = wo_device_get_event_time(chosen, chosen->events.len - 1);
+  }
+}
+
+const WoRank *wo_rank_find_later_run(const WoRank *self, const WoRank *ranks, gsize count)
+{
+  if (self->end_us == 0 || self->rank < 0 || self->is_running)
+    return NULL;
+  const WoRank *latest = NULL;
+  for (const WoRank *other = ranks; other < ranks + count; other++) {
+    gboolean is_alike = other->rank == self->rank && other->device_kind == self->device_kind;
+    if (is_alike && other->start_us > (latest != NULL ? latest->start_us : self->end_us))
+      latest = other;
+  }
+  return latest;
 }
 
 /* A job may learn its rank only after it has named its recording. */

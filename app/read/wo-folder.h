@@ -20,6 +20,9 @@ typedef struct {
   gboolean is_running;
   gboolean died_of_oom; /* else it caught them all */
   gint64 oom_us; /* of the one that it died of, else the first; 0 without one or without times */
+  /* Of a recording's first and last event; 0 for any other file. */
+  gint64 start_us;
+  gint64 end_us;
 
   /* What the layers above keep of the file. */
   GPtrArray *warnings;
@@ -49,6 +52,9 @@ void wo_rank_vector_clear(WoRankVector *ranks);
 GPtrArray *wo_folder_list(const char *folder, GError **error);
 /* Content decides what is a snapshot. A name only decides whether a failure is worth a row. */
 gboolean wo_folder_lists_failure(const char *name, const GError *failure);
+
+/* The latest recording of the same rank that began after this one had ended, or NULL. */
+const WoRank *wo_rank_find_later_run(const WoRank *self, const WoRank *ranks, gsize count);
 
 /* For a reader. */
 void wo_rank_take_figures(WoRank *self, const WoSnapshot *snapshot);
