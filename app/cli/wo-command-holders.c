@@ -3,6 +3,7 @@
 #include "cli/wo-site-options.h"
 #include "diagnose/wo-analysis.h"
 #include "export/print/wo-holder-list.h"
+#include "export/print/wo-warning-list.h"
 #include "jobs/attach/wo-attach.h"
 #include "jobs/follow/wo-feed.h"
 #include "jobs/follow/wo-search-request.h"
@@ -19,6 +20,7 @@ typedef struct {
   GCancellable *cancellable;
   JsonBuilder *json; /* or NULL */
   GString *text;
+  GPtrArray *warnings; /* of a file that no job is writing, or NULL */
 } Request;
 
 static const WoHolderSearch *find_answer(const WoAnalysis *analysis)
@@ -95,13 +97,16 @@ static int ask_job(const Request *request, const char *path)
                           : wo_command_fail(path, error);
 }
 
-static int read_file(const Request *request, const char *path)
+static int read_file(Request *request, const char *path)
 {
   const char *local = wo_remote_operand_locate(path, NULL, NULL);
   if (wo_feed_is_live(local))
     return ask_job(request, local);
   g_autoptr(WoSnapshot) snapshot = wo_command_load(path);
-  return snapshot != NULL ? add_snapshot(request, snapshot, path, FALSE) : WO_EXIT_FAILURE;
+  if (snapshot == NULL)
+    return WO_EXIT_FAILURE;
+  request->warnings = wo_warnings_collect(snapshot);
+  return add_snapshot(request, snapshot, path, FALSE);
 }
 
 /* Also after an interrupt, so that the job is left as it was found. */
@@ -195,6 +200,10 @@ static int run(const WoCommand *self, char **arguments)
   request.text = text;
   int status = gather(&request, operands[0]);
   json_builder_end_array(builder);
+  g_autoptr(GPtrArray) warnings = request.warnings != NULL ? request.warnings : g_ptr_array_new();
+  wo_warnings_add_json(builder, warnings);
+  if (status == WO_EXIT_OK)
+    wo_warning_list_append_serious(text, warnings, NULL);
   g_autofree char *json = wo_json_end(builder);
   /* The ranks that did answer are still worth reading. */
   int printing =

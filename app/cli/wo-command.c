@@ -66,6 +66,8 @@ static gboolean check_operands(const WoCommand *self, char **operands, guint n_w
     return TRUE;
   if (n_wanted == 0)
     wo_command_usage_error(self, _("unexpected argument %s"), operands[0]);
+  else if (count > 1)
+    wo_command_usage_error(self, _("expected %s, but got %u arguments"), self->operands, count);
   else
     wo_command_usage_error(self, _("expected %s"), self->operands);
   return FALSE;
@@ -119,10 +121,19 @@ gboolean wo_command_is_folder(const char *path)
   return local != NULL && g_file_test(local, G_FILE_TEST_IS_DIR);
 }
 
+/* `whyoom run -o FOLDER` makes such a folder for a job with one process. */
+static char *find_only_file(const char *folder)
+{
+  g_autoptr(GPtrArray) names = wo_folder_list(folder, NULL);
+  return names != NULL && names->len == 1 ? g_build_filename(folder, names->pdata[0], NULL) : NULL;
+}
+
 WoSnapshot *wo_command_load(const char *path)
 {
   g_autoptr(GError) error = NULL;
   const char *local = wo_remote_operand_locate(path, NULL, &error);
+  g_autofree char *only = local != NULL ? find_only_file(local) : NULL;
+  local = only != NULL ? only : local;
   WoProgressLine line = wo_progress_line_begin();
   WoLoadOptions options = {NULL, wo_progress_line_show, &line};
   WoSnapshot *snapshot = local != NULL ? wo_load_path(local, &options, &error) : NULL;

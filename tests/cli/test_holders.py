@@ -47,6 +47,19 @@ class Holders(CommandTest):
         rows = list(csv.DictReader(io.StringIO(text)))
         self.assertEqual(sum(row["holder"] == NAME for row in rows), 18)
 
+    def test_a_folder_stands_for_its_only_file(self):
+        (self.folder / "a.whyoom").write_bytes(RECORDING.read_bytes())
+        self.assertEqual(self.json("holders", self.folder), self.json("holders", RECORDING))
+        (self.folder / "b.whyoom").write_bytes(RECORDING.read_bytes())
+        self.assertIn("directory", self.run_command("holders", self.folder, status=1).stderr)
+
+    def test_a_file_that_was_cut_off_has_the_warnings_of_explain(self):
+        path = self.folder / "cut.whyoom"
+        path.write_bytes(RECORDING.read_bytes().rstrip(b"\0")[:-100])
+        warnings = self.json("holders", path)["warnings"]
+        self.assertEqual(warnings, self.json("explain", path)["warnings"])
+        self.assertIn("Warning:", self.run_command("holders", path).stdout)
+
     def test_a_snapshot_points_to_a_recording(self):
         snapshot = FIXTURES / "oom_leak.pickle"
         self.assertIn("whyoom run", self.run_command("holders", snapshot, status=1).stderr)
