@@ -59,7 +59,7 @@ class Kept:
             self.users_names.pop(name, None)
         self.all_names = shell.user_ns
         self.ignored = [shell.user_ns, hidden, shell.history_manager.output_hist]
-        self.ignored += [shell.displayhook, shell.last_execution_result]
+        self.ignored += [shell.displayhook, shell.last_execution_result, shell.InteractiveTB]
         self._errors = [vars(sys).get(name) for name in ERROR_NAMES]
 
     def name_result(self, result: object) -> str:

@@ -70,6 +70,7 @@ class _Extension:
         # After the recorder's own, so that it runs first and spares the last search.
         atexit.register(self._remove_recording)
         self._tell_state()
+        self._tell_of_last_error()
 
     def unload(self) -> None:
         self._shell.events.unregister("pre_run_cell", self._before_cell)
@@ -108,6 +109,14 @@ class _Extension:
             print(f"Whyoom uses the recording that is running, in {path or 'its own folder'}")
         if find_command() is None:
             _complain(f"an OOM will show its holders, but no explanation. {MISSING}")
+
+    def _tell_of_last_error(self) -> None:
+        """The extension is often loaded just after an OOM."""
+        if not hasattr(sys, "last_traceback"):
+            return
+        held = _notebook_answers.measure_traceback(_holders.find_unrecorded(None))
+        if held > 0:
+            print(f"The last error holds {_holders.format_size(held)}; %whyoom free lets go of it.")
 
     # Cells
 

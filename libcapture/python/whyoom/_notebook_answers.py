@@ -32,15 +32,21 @@ def _answer_with_holders(headline: str, why: str, holders: list[_holders.Holder]
     return {"headline": headline, "sections": sections}
 
 
-def _note_traceback(holders: list[_holders.Holder]) -> list[Section]:
-    """The cell's next run would begin with this much less room."""
+def measure_traceback(holders: list[_holders.Holder]) -> int:
+    """The bytes that only the last error keeps, or 0 if they are not worth a word."""
     kept = (each for each in holders if (each.file, each.path) == (IPYTHON, LAST_ERROR))
     size = sum(each.retained_bytes for each in kept)
+    return size if size >= MIN_NOTED_BYTES else 0
+
+
+def _note_traceback(holders: list[_holders.Holder]) -> list[Section]:
+    """The cell's next run would begin with this much less room."""
+    size = measure_traceback(holders)
     note = (
         f"The traceback above now holds {_holders.format_size(size)}. "
         "Run “%whyoom free” before you try again."
     )
-    return [{"paragraphs": [note]}] if size >= MIN_NOTED_BYTES else []
+    return [{"paragraphs": [note]}] if size > 0 else []
 
 
 def _explain_on_gpu(error: BaseException, oom: _ending.Oom) -> Answer:

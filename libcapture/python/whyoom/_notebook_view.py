@@ -14,9 +14,10 @@ Answer = dict[str, Any]
 Section = dict[str, Any]
 
 TEXT_WIDTH = 80
+CODE_WIDTH = 40
 BARS = " ▁▂▃▄▅▆▇█"
 PLOT_HEIGHT = 72
-MAGIC = re.compile("[“„](%[^”“]+)[”“]")
+CODE = re.compile("[“„]((?:%|del )[^”“]+)[”“]")
 
 # The text keeps the page's color, and these read on a light page and on a dark one.
 ALARM = "#e5484d"
@@ -27,7 +28,7 @@ DIM = "opacity: 0.7"
 
 def _escape(text: str) -> str:
     code = r'<code style="background: #8883; padding: 1px 4px; white-space: nowrap">\1</code>'
-    return MAGIC.sub(code, html.escape(text))
+    return CODE.sub(code, html.escape(text))
 
 
 def _tag(name: str, style: str, content: str) -> str:
@@ -114,7 +115,9 @@ def _section_to_text(section: Section) -> str:
     rows = section.get("rows", ())
     width = max((len(row["label"]) for row in rows), default=0)
     for row in rows:
-        code = textwrap.shorten(row["code"] or "", TEXT_WIDTH // 2, placeholder="…")
+        code = row["code"] or ""
+        if len(code) > CODE_WIDTH:
+            code = f"{code[: CODE_WIDTH - 1]}…"
         lines.append(f"{row['value']:>10}  {row['label']:{width}}  {code}".rstrip())
     return "\n".join(lines)
 
