@@ -49,6 +49,7 @@ const char *wo_finding_name(WoFindingKind kind)
       [WO_FINDING_WEIGHTS] = "weights",
       [WO_FINDING_LARGE_REQUEST] = "large_request",
       [WO_FINDING_LARGE_VARIABLE] = "large_variable",
+      [WO_FINDING_PREVIOUS_MODEL] = "previous_model",
   };
   return names[kind];
 }
@@ -445,6 +446,7 @@ WoFindings *wo_findings_new(const WoAnalysis *analysis)
   find_large_kinds(self);
   find_large_request(self);
   wo_findings_add_large_variable(self);
+  wo_findings_add_previous_model(self);
   return self;
 }
 

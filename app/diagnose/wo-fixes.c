@@ -1,6 +1,7 @@
 #include "diagnose/wo-fixes.h"
 
 #include "base/wo-sort.h"
+#include "diagnose/wo-mistakes.h"
 #include "model/wo-snapshot.h"
 #include "predict/wo-checkpointing.h"
 #include "predict/wo-remedy-ranking.h"
@@ -11,6 +12,7 @@
 #define MAX_USUAL_EVENTS 2000000
 #define MAX_COMBINED 3
 #define NEAR_MISS_DIVISOR 20
+#define MARGIN_DIVISOR 20
 #define LEFT_OVER_DIVISOR 5
 
 const char *wo_fix_name(WoFixId id)
@@ -73,6 +75,7 @@ static const WoFixId fix_of_finding[WO_N_FINDINGS] = {
     [WO_FINDING_WEIGHTS] = WO_FIX_SMALLER_WEIGHTS,
     [WO_FINDING_LARGE_REQUEST] = WO_FIX_SMALLER_BATCH,
     [WO_FINDING_LARGE_VARIABLE] = WO_FIX_RELEASE_HOLDER,
+    [WO_FINDING_PREVIOUS_MODEL] = WO_FIX_RELEASE_HOLDER,
 };
 
 typedef struct {
@@ -161,20 +164,14 @@ static WoFix estimate_from_bytes(const Search *self, const WoFinding *finding)
   return fix;
 }
 
-static gboolean is_left_by_earlier_cell(const WoFindings *findings, const WoHolder *holder)
-{
-  WoMoment cell_start = wo_device_find_cell_start(findings->analysis->device, findings->moment);
-  return cell_start > 0 && holder->allocations.len > 0 &&
-         wo_findings_get_block(findings, *wo_vector_last(&holder->allocations)).birth <= cell_start;
-}
-
 /* Dropping a holder does little in a replay where others share its blocks, or copy them. */
 static void add_direct_fix(const Search *self, const WoFinding *finding)
 {
   WoFix fix = make_unpredicted(fix_of_finding[finding->kind], finding);
   const WoHolder *holder = finding->holder;
   /* A replay would leave a holder its latest block, as if the next step were to replace it. */
-  if (holder != NULL && holder->path != 0 && !is_left_by_earlier_cell(self->findings, holder))
+  if (holder != NULL && holder->path != 0 &&
+      !wo_findings_is_from_earlier_cell(self->findings, holder))
     fix.changes.drop = wo_symbols_text(self->device->symbols, holder->path);
   /* That remedy takes the graph from the whole job. */
   gboolean trains = self->device->snapshot->recording.optimizer != 0;
@@ -268,7 +265,14 @@ static void add_input_cap(const Search *self)
     wo_vector_push(&self->fixes->all, fix);
 }
 
-/* A twentieth under the largest, since a completed step is an estimate. */
+/* Beside `bytes`, and with a margin for gaps that the replay does not foresee. */
+static gint64 find_batch_with_room(const Search *self, gint64 bytes)
+{
+  WoJobChanges changes = {.set_aside = bytes + self->fixes->capacity / MARGIN_DIVISOR};
+  return wo_forecaster_find_largest_batch(self->forecaster, &changes);
+}
+
+/* A little under the largest, since a completed step is an estimate. */
 static WoJobChanges shrink_batch(const Search *self)
 {
   gint64 recorded = self->fixes->recorded_batch;
@@ -277,8 +281,16 @@ static WoJobChanges shrink_batch(const Search *self)
   gint64 largest = self->findings->oom != NULL && knows_whole_step(self)
                        ? wo_forecaster_find_largest_batch(self->forecaster, &(WoJobChanges){0})
                        : -1;
-  gboolean is_found = largest > 0 && largest < recorded;
-  return (WoJobChanges){.batch = is_found ? largest - largest / 20 : recorded / 2};
+  if (largest <= 0 || largest >= recorded)
+    return (WoJobChanges){.batch = recorded / 2};
+  gint64 gradients = self->device->snapshot->recording.trainable_bytes;
+  if (gradients > 0)
+    self->fixes->accumulating_batch = find_batch_with_room(self, gradients);
+  /* A first step does not show the gaps that the optimizer's state leaves in later ones. */
+  gint64 batch = self->forecaster->completion >= WO_STEP_FROM_MODEL
+                     ? MAX(find_batch_with_room(self, 0), 1)
+                     : largest - largest / MARGIN_DIVISOR;
+  return (WoJobChanges){.batch = batch};
 }
 
 static gboolean builds_graph(const Search *self)
@@ -466,7 +478,7 @@ static void add_variable(const Search *self, const WoFinding *variable, gsize fi
   add_direct_fix(self, variable);
   WoFix *fixes = self->fixes->all.data;
   gsize last = self->fixes->all.len - 1;
-  gboolean goes_first = is_left_by_earlier_cell(self->findings, variable->holder) &&
+  gboolean goes_first = wo_findings_is_from_earlier_cell(self->findings, variable->holder) &&
                         variable->bytes >= self->findings->total / LEFT_OVER_DIVISOR &&
                         fixes[first_trade_off].id != WO_FIX_ALLOCATOR_SETTING;
   for (gsize i = last; goes_first && i > first_trade_off; i--) {
@@ -491,6 +503,9 @@ static void search(Search *self)
     return;
   }
 
+  const WoFinding *previous = wo_findings_get(self->findings, WO_FINDING_PREVIOUS_MODEL);
+  if (previous != NULL)
+    add_direct_fix(self, previous);
   gsize first = fixes->all.len;
   add_setting(self);
   add_trade_offs(self);
@@ -523,6 +538,7 @@ WoFixes *wo_fixes_new(const WoFindings *findings, GCancellable *cancellable)
   WoFixes *self = g_new0(WoFixes, 1);
   Search state = {self, findings, analysis->device};
   self->findings = findings;
+  self->accumulating_batch = -1;
   gboolean predicts = is_worth_replays(findings);
   gboolean tries_settings = wo_recommendation_is_possible(analysis);
   g_autoptr(WoWhatIf) whatif =

@@ -53,7 +53,8 @@ typedef struct {
   gint64 capacity;                  /* 0 where it is not known */
   gint64 recorded_batch;            /* these two likewise */
   gint64 recorded_length;
-  WoAllocConf conf; /* these two are what the changes point to */
+  gint64 accumulating_batch; /* that fits beside all gradients; -1 where it is not known */
+  WoAllocConf conf;          /* these two are what the changes point to */
   char *layers;
 } WoFixes;
 

@@ -192,6 +192,37 @@ void wo_findings_add_large_variable(WoFindings *self)
   wo_vector_push(&self->all, finding);
 }
 
+gboolean wo_findings_is_from_earlier_cell(const WoFindings *self, const WoHolder *holder)
+{
+  WoMoment cell_start = wo_device_find_cell_start(self->analysis->device, self->moment);
+  return cell_start > 0 && holder->allocations.len > 0 &&
+         wo_findings_get_block(self, *wo_vector_last(&holder->allocations)).birth <= cell_start;
+}
+
+gboolean wo_findings_is_previous_model(const WoFindings *self, const WoHolder *holder)
+{
+  return (holder->kind == WO_HOLDER_MODEL || holder->kind == WO_HOLDER_OPTIMIZER) &&
+         holder->scope == WO_SCOPE_GLOBAL && wo_findings_is_from_earlier_cell(self, holder);
+}
+
+void wo_findings_add_previous_model(WoFindings *self)
+{
+  const WoAnalysis *analysis = self->analysis;
+  if (self->oom == NULL)
+    return;
+  WoStackId stack = wo_device_get_event(analysis->device, self->oom->event).stack;
+  guint16 phases = analysis->facts.sites->stack_phases[stack];
+  if (!(phases & WO_STACK_IN_MODULE_SETUP) || (phases & WO_STACK_IN_FORWARD))
+    return;
+  WoFinding finding = {WO_FINDING_PREVIOUS_MODEL};
+  for (gsize i = 0; i < analysis->holders.holders.len; i++) {
+    const WoHolder *holder = analysis->holders.holders.data[i].holder;
+    finding.bytes += wo_findings_is_previous_model(self, holder) ? holder->bytes : 0;
+  }
+  if (finding.bytes > self->total / MISTAKE_DIVISOR)
+    wo_vector_push(&self->all, finding);
+}
+
 /* By the trace */
 
 typedef gboolean (*BlockTest)(const WoFindings *self, guint32 allocation);

@@ -11,6 +11,7 @@
 
 #include <glib/gi18n.h>
 
+#define TINY_HOLDER_DIVISOR 10000
 #define MAX_LISTED 5
 #define MAX_PIN_SITES 3
 #define FEW_EVENTS 10
@@ -81,13 +82,27 @@ static void add_in_use(const Builder *self, const char *heading, const WoGroups 
                           .roles = roles, .moment = sites->moment});
 }
 
+/* Those that follow are a loss, a counter or the like. */
+static gsize count_holders_to_list(const WoHolderRanking *ranking)
+{
+  gsize count = 0;
+  for (; count < MIN(ranking->holders.len, MAX_LISTED); count++) {
+    const WoRankedHolder *entry = &ranking->holders.data[count];
+    if (entry->rank == WO_HOLDER_RANK_SMALL &&
+        entry->holder->bytes < ranking->search->total_bytes / TINY_HOLDER_DIVISOR)
+      break;
+  }
+  return count;
+}
+
 static void add_holders(const Builder *self)
 {
   const WoHolderRanking *ranking = &self->analysis->holders;
   if (ranking->search == NULL)
     return;
   g_autofree char *heading = wo_holders_heading(ranking->search);
-  GPtrArray *lines = wo_holders_list(ranking, self->analysis->device->symbols, MAX_LISTED);
+  GPtrArray *lines =
+      wo_holders_list(ranking, self->analysis->device->symbols, count_holders_to_list(ranking));
   add_section(self, heading,
               (WoSection){WO_SECTION_HOLDERS, WO_SECTION_AS_LIST, .texts = lines,
                           .moment = ranking->search->moment,

@@ -1,5 +1,6 @@
 #include "explain/wo-fix-account.h"
 
+#include "diagnose/wo-mistakes.h"
 #include "explain/wo-holder-account.h"
 #include "explain/wo-labels.h"
 #include "explain/wo-sentences.h"
@@ -44,6 +45,7 @@ static const char *const finding_formats[WO_N_FINDINGS] = {
     [WO_FINDING_WEIGHTS] = N_("The weights and any gradients take %s"),
     [WO_FINDING_LARGE_REQUEST] = N_("The one tensor that did not fit would take %s"),
     [WO_FINDING_LARGE_VARIABLE] = N_("Tensors that the job may need hold %s"),
+    [WO_FINDING_PREVIOUS_MODEL] = N_("Models and optimizers from earlier cells still hold %s"),
 };
 
 static char *describe_larger_input(const WoFindings *findings, const WoFinding *finding)
@@ -113,6 +115,9 @@ static gint64 find_step_number(const WoFindings *findings, WoPhase phase)
 {
   const WoSteps *steps = &findings->analysis->facts.steps;
   const WoDevice *device = findings->analysis->device;
+  guint32 step = wo_steps_at(steps, findings->moment);
+  if (step != WO_NONE && step >= steps->second_loop)
+    return 0;
   /* A notebook's earlier cells may have trained anything, and this one nothing. */
   WoMoment cell_start = wo_device_find_cell_start(device, findings->moment);
   for (gsize i = device->step_marks.len; i-- > 1;) {
@@ -124,9 +129,8 @@ static gint64 find_step_number(const WoFindings *findings, WoPhase phase)
     return 0;
   if (device->snapshot->recording.optimizer != 0 && !device->starts_mid_run)
     return 1;
-  guint32 step = wo_steps_at(steps, findings->moment);
   if (step != WO_NONE)
-    return step < steps->second_loop ? wo_steps_get_number(steps, step) : 0;
+    return wo_steps_get_number(steps, step);
   gboolean trains = phase >= WO_PHASE_FORWARD && phase <= WO_PHASE_OPTIMIZER;
   return trains && steps->starts.len == 0 && !device->starts_mid_run && steps->first_number == 0;
 }
@@ -200,6 +204,7 @@ static const struct {
   const char *file;
   const char *code;
   const char *place;
+  const char *package; /* that it needs, or NULL */
 } framework_words[] = {
     {WO_FIX_OFFLOAD_EVALUATION, "/transformers/trainer.py", "eval_accumulation_steps=1",
      "TrainingArguments"},
@@ -207,14 +212,14 @@ static const struct {
      "from_pretrained()"},
     {WO_FIX_OPTIMIZER_FOREACH_OFF, "/transformers/trainer.py", "optim=\"adamw_torch_fused\"",
      "TrainingArguments"},
-    {WO_FIX_CHUNK_LOSS, "/transformers/trainer.py", "use_liger_kernel=True", "TrainingArguments"},
+    {WO_FIX_CHUNK_LOSS, "/transformers/trainer.py", "use_liger_kernel=True", "TrainingArguments",
+     "liger-kernel"},
     {WO_FIX_LIMIT_KV_CACHE, "/transformers/generation/", "cache_implementation=\"offloaded\"",
      "generate()"},
     {WO_FIX_CHECKPOINTING, "/transformers/trainer.py", "gradient_checkpointing=True",
      "TrainingArguments"},
-    {WO_FIX_SMALLER_BATCH, "/transformers/trainer.py",
-     "per_device_train_batch_size, gradient_accumulation_steps", "TrainingArguments"},
-    {WO_FIX_SMALLER_BATCH, "/lightning/pytorch/", "accumulate_grad_batches", "Trainer"},
+    {WO_FIX_SMALLER_BATCH, "/transformers/trainer.py", "per_device_train_batch_size",
+     "TrainingArguments"},
     {WO_FIX_MIXED_PRECISION, "/transformers/trainer.py", "bf16=True", "TrainingArguments"},
     {WO_FIX_MIXED_PRECISION, "/lightning/pytorch/", "precision=\"bf16-mixed\"", "Trainer"},
     {WO_FIX_SMALLER_OPTIMIZER, "/transformers/trainer.py", "optim=\"adafactor\"",
@@ -239,6 +244,8 @@ static void add_framework_words(const WoSymbols *symbols, WoFixId id, GPtrArray 
       wo_sentences_add(sentences,
                        id == WO_FIX_LIMIT_KV_CACHE ? _("Or in %s, set %s.") : _("In %s, set %s."),
                        framework_words[i].place, framework_words[i].code);
+      if (framework_words[i].package != NULL)
+        wo_sentences_add(sentences, _("That needs the package %s."), framework_words[i].package);
       return;
     }
   }
@@ -295,6 +302,40 @@ static char *describe_variable(const WoHolder *holder, const WoSymbols *symbols)
   return g_strjoin(" ", advice, on_sharers, NULL);
 }
 
+/* Adds the variable that each line's path begins with. Those with parentheses are not the user's.
+ */
+static void add_variables(GPtrArray *names, const char *paths)
+{
+  g_auto(GStrv) lines = g_strsplit(paths, "\n", -1);
+  for (char **line = lines; *line != NULL; line++) {
+    g_autofree char *name = wo_text_printable(*line);
+    name[strcspn(name, ".[, ")] = '\0';
+    if (strchr(*line, '(') == NULL &&
+        !g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+      g_ptr_array_add(names, g_steal_pointer(&name));
+  }
+}
+
+/* An optimizer, or a loss through its graph, keeps a model's weights too. */
+static char *describe_previous_models(const WoFindings *findings)
+{
+  const WoHolderRanking *ranking = &findings->analysis->holders;
+  const WoSymbols *symbols = findings->analysis->device->symbols;
+  g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, g_free, TRUE);
+  for (gsize i = 0; i < ranking->holders.len; i++) {
+    const WoHolder *holder = ranking->holders.data[i].holder;
+    if (wo_findings_is_previous_model(findings, holder)) {
+      add_variables(names, wo_symbols_text(symbols, holder->path));
+      add_variables(names, wo_symbols_text(symbols, holder->shared_with));
+    }
+  }
+  g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
+  return g_strdup_printf(
+      _("If you are done with them, run “del %s” and “%%whyoom free” first. "
+        "Assigning to a name frees its old model only once the new one is made."),
+      list);
+}
+
 static char *advise_on_outside(const WoFinding *finding)
 {
   if (finding->owner == WO_OWNER_HOST)
@@ -336,6 +377,8 @@ static char *describe_particulars(const WoFixes *fixes, const WoFix *fix, WoFixI
       id == WO_FIX_SMALLER_BATCH)
     return g_strdup(_("Check the shapes on that line for an unintended broadcast. If the size is "
                       "meant, do the work in smaller batches."));
+  if (fix->finding != NULL && fix->finding->kind == WO_FINDING_PREVIOUS_MODEL)
+    return describe_previous_models(fixes->findings);
   if (holder != NULL && wo_holder_is_ipythons(holder, symbols))
     return wo_holder_advice(holder, symbols);
   if (holder != NULL && fix->finding->kind == WO_FINDING_LARGE_VARIABLE)
@@ -380,6 +423,21 @@ static char *describe_particulars(const WoFixes *fixes, const WoFix *fix, WoFixI
   return NULL;
 }
 
+/* Whoever lowers the batch is likely to make up for it in this way. */
+static void add_accumulation(const WoFixes *fixes, const WoFix *fix, GPtrArray *sentences)
+{
+  gint64 batch = fixes->accumulating_batch;
+  if (batch < 0 || batch >= fix->changes.batch || fix->together_with != 0)
+    return;
+  if (batch == 0)
+    wo_sentences_add(
+        sentences, "%s",
+        _("There is hardly room for gradient accumulation, which keeps the gradients."));
+  else
+    wo_sentences_add(sentences, _("With gradient accumulation, which keeps the gradients, use %s."),
+                     wo_format_count(batch).text);
+}
+
 static void add_change(const WoFixes *fixes, const WoFix *fix, WoFixId id, GPtrArray *sentences)
 {
   char *particulars = describe_particulars(fixes, fix, id);
@@ -387,6 +445,8 @@ static void add_change(const WoFixes *fixes, const WoFix *fix, WoFixId id, GPtrA
   const WoDevice *device = fixes->findings->analysis->device;
   if (id == WO_FIX_RELEASE_HOLDER && !device->has_facts)
     wo_sentences_add(sentences, "%s", _("A recording with “whyoom run” names the holder."));
+  if (id == WO_FIX_SMALLER_BATCH)
+    add_accumulation(fixes, fix, sentences);
   if (fix->finding == NULL || fix->finding->kind != WO_FINDING_LARGE_REQUEST)
     add_framework_words(device->symbols, id, sentences);
 }

@@ -164,10 +164,11 @@ static void advise_by_kind(GPtrArray *advice, const WoHolder *holder, const WoSy
     advise_on_container(advice, holder, name);
     break;
   case WO_HOLDER_GRAPH:
-    wo_sentences_add(advice,
-                     _("%s keeps its autograd graph, and with it what was saved for a backward "
-                       "pass. Unless one follows, give it the result's .item() or .detach()."),
-                     name);
+    wo_sentences_add(
+        advice,
+        _("%s keeps its autograd graph, and with it what was saved for a backward "
+          "pass. If you never call backward() on it, store .item() or .detach() there."),
+        name);
     break;
   case WO_HOLDER_EXCEPTION:
     advise_on_exception(advice, holder, name);

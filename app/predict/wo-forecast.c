@@ -253,8 +253,10 @@ static WoReplayInput *edit(const WoForecaster *self, const WoJobChanges *changes
 
 static WoReplayPlan make_plan(const WoForecaster *self, const WoJobChanges *changes)
 {
-  return wo_whatif_plan(self->whatif,
-                        changes->conf != NULL ? changes->conf : &self->whatif->own.conf);
+  WoReplayPlan plan =
+      wo_whatif_plan(self->whatif, changes->conf != NULL ? changes->conf : &self->whatif->own.conf);
+  plan.capacity = MAX(plan.capacity - changes->set_aside, 1);
+  return plan;
 }
 
 /* Steps that needed the cache emptied do not show that later ones fit, so those are added. */

@@ -39,6 +39,7 @@ typedef struct {
   gint64 n_shards;
   const char *drop;        /* a holder's path */
   const WoAllocConf *conf; /* NULL for the recorded settings */
+  gint64 set_aside;        /* bytes of the capacity that the step may not use */
 } WoJobChanges;
 
 gboolean wo_job_changes_have(const WoJobChanges *self, WoChangeKind kind);

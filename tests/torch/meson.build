@@ -24,6 +24,7 @@ foreach name : [
   'profile',
   'recording_api',
   'remedies',
+  'reruns',
   'run',
   'snapshot_profiler',
   'standin',

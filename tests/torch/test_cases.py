@@ -136,7 +136,7 @@ class Cases(unittest.TestCase):
     def test_the_frameworks_have_the_arguments_that_fixes_name(self):
         source = (SOURCE / "app" / "explain" / "wo-fix-account.c").read_text()
         text = r'"((?:[^"\\]|\\.)*)"'
-        rows = re.findall(rf"\{{WO_FIX_\w+,\s*{text},\s*{text},\s*{text}\}}", source)
+        rows = re.findall(rf"\{{WO_FIX_\w+,\s*{text},\s*{text},\s*{text}[,}}]", source)
         listing = subprocess.check_output([PYTHON, "-c", LISTS_ARGUMENTS], text=True)
         known = json.loads(listing.splitlines()[-1])
         self.assertGreater(len(rows), 10)

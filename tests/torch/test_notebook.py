@@ -111,6 +111,38 @@ class SharedKernel(unittest.TestCase):
         self.run_cell("%whyoom free")
         self.assertEqual(self.allocated_mib(), 0)
 
+    def test_a_cell_that_makes_its_model_again_is_told_to_delete_the_old_one(self):
+        making = """
+            layers = (torch.nn.Linear(4096, 4096, False, "cuda") for _ in range(10))
+            model = torch.nn.Sequential(*layers)
+            optimizer = torch.optim.SGD(model.parameters())
+        """
+        self.run_cell(making)
+        self.run_cell("""
+            loss = model(torch.empty(1, 4096, device="cuda")).sum()
+            loss.backward(inputs=[model[0].weight])
+            optimizer.zero_grad()
+        """)
+        failed = self.fail_cell(making)
+        self.assertIn("from earlier cells still hold 640 MiB", failed.answer)
+        self.assertNotIn("fits", failed.answer)
+        self.run_cell("\n".join(re.findall("“(del [^”]+|%whyoom free)”", failed.answer)))
+        self.run_cell(making)
+
+    def test_cells_are_still_told_apart_after_many_names(self):
+        self.run_cell("""
+            for number in range(3000):
+                with whyoom.annotate(f"{'long name ' * 9}{chr(0x4e00 + number)}!"):
+                    make(1)
+        """)
+        cell = self.run_cell("%%whyoom\nmake(20);")
+        self.assertIn(f"Cell {cell.number} peaked at 20 MiB", cell.answer)
+
+    def test_the_traceback_is_named_even_if_a_variable_leads_to_the_shell(self):
+        self.run_cell("shell = get_ipython()\ndef work():\n    scratch = make(600)\n    make(500)")
+        self.assertIn("The traceback above now holds 600 MiB", self.fail_cell("work()").answer)
+        self.assertIn("The last error holds 600 MiB", self.run_cell("%reload_ext whyoom").printed)
+
     def test_an_underscore_of_the_users_own_is_a_variable(self):
         self.run_cell("_, small = make(600), make(2)")
         self.assertIn("_ (global): 600 MiB", self.fail_cell("wanted = make(500)").answer)
