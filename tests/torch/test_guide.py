@@ -83,9 +83,6 @@ class Following(TorchCase):
         self.environment = job_environment(PATH=path, PYTHONPATH="", **MACHINE)
 
     def run_line(self, command, shown, status=0):
-        if export := re.fullmatch(r"export (\w+)=(\S+)", command):
-            self.environment[export[1]] = export[2]
-            return
         done = subprocess.run(
             ["bash", "-c", command],
             cwd=self.folder,
