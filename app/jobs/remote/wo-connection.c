@@ -17,6 +17,8 @@
 #define MAX_NOISE (1 << 20)
 #define READ_SIZE (256 << 10)
 #define MAX_COMPLAINT 2048
+/* Just over the time that sshd gives a user to answer its prompts. */
+#define GREETING_SECONDS 130
 #define CANCEL_CHECK_US (G_USEC_PER_SEC / 20)
 
 enum {
@@ -59,7 +61,8 @@ static void disconnect(WoConnection *self)
   self->n_unanswered = 0;
 }
 
-/* Forwardings from the user's configuration are cleared, so that nothing listens on a port. */
+/* Forwardings from the user's configuration are cleared, so that nothing listens on a port. It may
+ * use a shared login but never offers one, whose other sessions would end with it. */
 static GStrv make_command(WoConnection *self)
 {
   g_autoptr(GString) host = g_string_new(self->host);
@@ -67,8 +70,8 @@ static GStrv make_command(WoConnection *self)
   g_string_replace(host, "]", "", 0);
   g_autoptr(GStrvBuilder) command = g_strv_builder_new();
   g_strv_builder_add_many(command, "ssh", "-T", "-x", "-oClearAllForwardings=yes",
-                          "-oRemoteCommand=none", "-oConnectTimeout=20", "-oServerAliveInterval=5",
-                          "-oServerAliveCountMax=4", NULL);
+                          "-oControlMaster=no", "-oRemoteCommand=none", "-oConnectTimeout=20",
+                          "-oServerAliveInterval=5", "-oServerAliveCountMax=4", NULL);
   if (!g_atomic_int_exchange(&self->may_prompt, FALSE))
     g_strv_builder_add(command, "-oBatchMode=yes");
   g_strv_builder_add_many(command, "--", host->str, SERVE_COMMAND, NULL);
@@ -228,14 +231,29 @@ static char *take_greeting(GByteArray *received)
   return greeting;
 }
 
+static gboolean receive_until(WoConnection *self, gint64 deadline_us, GCancellable *cancellable,
+                              GError **error)
+{
+  gint64 left_us = MAX(deadline_us - g_get_monotonic_time(), 0);
+  if (g_socket_condition_timed_wait(self->socket, G_IO_IN, left_us, cancellable, NULL))
+    return receive_more(self, cancellable, error);
+  if (!g_cancellable_set_error_if_cancelled(cancellable, error))
+    g_set_error(error, WO_REMOTE_ERROR, WO_REMOTE_ERROR_PASSING,
+                _("%s did not answer. Check that “ssh %s whoami” ends by itself; a start-up file "
+                  "there may wait for input, or start another shell"),
+                self->host, self->host);
+  return FALSE;
+}
+
 static gboolean await_greeting(WoConnection *self, GCancellable *cancellable, GError **error)
 {
+  gint64 deadline_us = g_get_monotonic_time() + (gint64)GREETING_SECONDS * G_USEC_PER_SEC;
   while (!self->is_greeted) {
     g_autofree char *greeting = take_greeting(self->received);
     if (greeting == NULL && self->received->len > MAX_NOISE)
       return wo_remote_fail_garbled(error);
     if (greeting != NULL ? !check_version(self, greeting, error)
-                         : !receive_more(self, cancellable, error))
+                         : !receive_until(self, deadline_us, cancellable, error))
       return FALSE;
     self->is_greeted = greeting != NULL;
   }
