@@ -12,6 +12,8 @@
 #include <unistd.h>
 
 #define LIVE_PAUSE_US (G_USEC_PER_SEC / 10)
+/* Those of a listing, and of the one before. */
+#define MAX_FILES (2 * WO_MAX_LISTED_FILES)
 #define QUIET_PAUSE_US ((gint64)2 * G_USEC_PER_SEC)
 
 typedef struct {
@@ -22,6 +24,9 @@ typedef struct {
   gint64 changed_ns;
   WoMirror *mirror; /* if it is followed */
   guint64 n_read;   /* otherwise */
+  gint64 due_us;
+  gboolean is_listed;
+  gboolean has_failed;
 } File;
 
 struct WoFetch {
@@ -106,18 +111,20 @@ static gboolean take_listed_file(WoFetch *self, GVariant *listed, GError **error
   const char *name = NULL;
   g_autofree const char **sources = NULL;
   gboolean is_followed = FALSE;
-  File file = {0};
+  File file = {.is_listed = TRUE};
   g_variant_get(listed, "(^&aytxb^a&ay)", &name, &file.size, &file.changed_ns, &is_followed,
                 &sources);
   if (self->kind == WO_LIST_FILE)
     name = "";
   else if (!is_safe_name(name))
     return wo_remote_fail_garbled(error);
-  const File *known = g_hash_table_lookup(self->files, name);
+  File *known = g_hash_table_lookup(self->files, name);
+  if (known != NULL)
+    known->is_listed = TRUE;
   if (known != NULL && (known->mirror != NULL || (!is_followed && known->size == file.size &&
                                                   known->changed_ns == file.changed_ns)))
     return TRUE;
-  if (sources[0] == NULL || (known == NULL && g_hash_table_size(self->files) > WO_MAX_LISTED_FILES))
+  if (sources[0] == NULL || (known == NULL && g_hash_table_size(self->files) > MAX_FILES))
     return wo_remote_fail_garbled(error);
   if (!check_room(self, file.size, error))
     return FALSE;
@@ -150,6 +157,19 @@ static void take_place(WoFetch *self, const char *remote_path, WoListKind kind)
     g_mkdir(self->local_path, 0700);
 }
 
+/* A job may go on writing a recording that was deleted. */
+static gboolean remove_if_gone(gpointer name, gpointer data, gpointer unused)
+{
+  File *file = data;
+  gboolean is_running = file->mirror != NULL && file->draft == NULL &&
+                        wo_mirror_get_status(file->mirror).ending == WO_ENDING_RUNNING;
+  gboolean is_gone = !file->is_listed && !is_running;
+  file->is_listed = FALSE;
+  if (is_gone)
+    g_unlink(file->local_path);
+  return is_gone;
+}
+
 static gboolean list(WoFetch *self, WoPeer peer, GCancellable *cancellable, GError **error)
 {
   g_autoptr(GVariant) answer =
@@ -171,6 +191,7 @@ static gboolean list(WoFetch *self, WoPeer peer, GCancellable *cancellable, GErr
     if (!take_listed_file(self, listed, error))
       return FALSE;
   }
+  g_hash_table_foreach_remove(self->files, remove_if_gone, NULL);
   self->next_listing_us = g_get_monotonic_time() + QUIET_PAUSE_US;
   return TRUE;
 }
@@ -238,10 +259,14 @@ static gint64 choose_pause(const File *file)
 
 static gboolean update_file(File *file, WoPeer peer, GCancellable *cancellable, GError **error)
 {
-  if (choose_pause(file) >= 0 &&
-      !(file->mirror != NULL ? wo_mirror_update(file->mirror, peer, cancellable, error)
-                             : read_more(file, peer, cancellable, error)))
-    return FALSE;
+  if (choose_pause(file) >= 0 && g_get_monotonic_time() >= file->due_us) {
+    if (file->mirror != NULL ? !wo_mirror_update(file->mirror, peer, cancellable, error)
+                             : !read_more(file, peer, cancellable, error))
+      return FALSE;
+    /* A live file in the same folder sets a faster pace than this one needs. */
+    if (choose_pause(file) == QUIET_PAUSE_US)
+      file->due_us = g_get_monotonic_time() + QUIET_PAUSE_US - LIVE_PAUSE_US;
+  }
   if (file->draft == NULL || !is_current(file))
     return TRUE;
   g_autofree char *folder = g_path_get_dirname(file->local_path);
@@ -251,17 +276,27 @@ static gboolean update_file(File *file, WoPeer peer, GCancellable *cancellable, 
   return TRUE;
 }
 
-/* Rotating dumps disappear from a folder between its listing and their turn. */
-static gboolean has_vanished(const WoFetch *self, const GError *failure)
+static gboolean is_answer(const GError *failure)
 {
-  return self->kind == WO_LIST_FOLDER && self->is_whole &&
-         g_error_matches(failure, WO_REMOTE_ERROR, WO_REMOTE_ERROR_ANSWERED);
+  return g_error_matches(failure, WO_REMOTE_ERROR, WO_REMOTE_ERROR_ANSWERED);
+}
+
+/* A snapshot that is deleted may be dumped again. */
+static gboolean list_if_due(WoFetch *self, WoPeer peer, GCancellable *cancellable, GError **error)
+{
+  GError *failure = NULL;
+  if (!can_list_more(self) || g_get_monotonic_time() < self->next_listing_us ||
+      list(self, peer, cancellable, &failure))
+    return TRUE;
+  if (self->is_whole && is_answer(failure))
+    failure->code = WO_REMOTE_ERROR_PASSING;
+  g_propagate_error(error, failure);
+  return FALSE;
 }
 
 gboolean wo_fetch_update(WoFetch *self, WoPeer peer, GCancellable *cancellable, GError **error)
 {
-  if (can_list_more(self) && g_get_monotonic_time() >= self->next_listing_us &&
-      !list(self, peer, cancellable, error))
+  if (!list_if_due(self, peer, cancellable, error))
     return FALSE;
 
   gboolean is_whole = TRUE;
@@ -269,15 +304,23 @@ gboolean wo_fetch_update(WoFetch *self, WoPeer peer, GCancellable *cancellable, 
   g_hash_table_iter_init(&iter, self->files);
   for (File *file; g_hash_table_iter_next(&iter, NULL, (gpointer *)&file);) {
     g_autoptr(GError) failure = NULL;
-    if (update_file(file, peer, cancellable, &failure)) {
-      is_whole &= file->draft == NULL;
-    } else if (has_vanished(self, failure)) {
+    gboolean is_updated = update_file(file, peer, cancellable, &failure);
+    is_whole &= file->draft == NULL;
+    if (is_updated)
+      continue;
+    /* Rotating dumps disappear from a folder, which its next listing then shows. */
+    gboolean may_be_gone = self->kind == WO_LIST_FOLDER && is_answer(failure);
+    if (may_be_gone && self->is_whole) {
+      g_unlink(file->local_path);
       g_hash_table_iter_remove(&iter);
-    } else {
-      self->next_listing_us = 0;
+      continue;
+    }
+    self->next_listing_us = 0;
+    if (!may_be_gone || file->has_failed) {
       g_propagate_error(error, g_steal_pointer(&failure));
       return FALSE;
     }
+    file->has_failed = TRUE;
   }
   self->is_whole |= is_whole;
   return TRUE;

@@ -162,6 +162,53 @@ static void test_search_request(Fixture *self, gconstpointer data)
   g_assert_cmpuint(count_searches(mirror, TRUE), ==, ticket);
 }
 
+/* Unreadable, which is listed too. */
+static char *write_dump(const Fixture *self, const char *name)
+{
+  char *path = g_build_filename(self->there->path, name, NULL);
+  g_assert_true(g_file_set_contents(path, "broken", -1, NULL));
+  return path;
+}
+
+static GVariant *delete_before_reading(gpointer fixture, GVariant *request, GCancellable *unused,
+                                       GError **error)
+{
+  const Fixture *self = fixture;
+  const char *name = NULL;
+  g_variant_get_child(request, 0, "&s", &name);
+  g_autofree char *first = g_build_filename(self->there->path, "first.pickle", NULL);
+  if (!g_str_equal(name, "list"))
+    g_unlink(first);
+  return wo_server_answer(self->server, request);
+}
+
+static gboolean has_copy(const Fixture *self, const char *name)
+{
+  g_autofree char *path = g_build_filename(wo_fetch_get_local_path(self->fetch), name, NULL);
+  return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+static void test_rotating_dumps(Fixture *self, gconstpointer data)
+{
+  g_autofree char *first = write_dump(self, "first.pickle");
+  g_autofree char *second = write_dump(self, "second.pickle");
+  wo_fetch_free(self->fetch);
+  self->fetch = wo_fetch_new(self->there->path, self->here->path);
+  g_assert_true(wo_fetch_update(self->fetch, (WoPeer){delete_before_reading, self}, NULL, NULL));
+  catch_up(self);
+  g_assert_true(wo_fetch_get_status(self->fetch).is_whole);
+  g_assert_false(has_copy(self, "first.pickle"));
+  g_assert_true(has_copy(self, "second.pickle"));
+
+  g_unlink(second);
+  g_autofree char *third = write_dump(self, "third.pickle");
+  while (!has_copy(self, "third.pickle")) {
+    g_usleep((gulong)wo_fetch_get_status(self->fetch).pause_us);
+    update(self);
+  }
+  g_assert_false(has_copy(self, "second.pickle"));
+}
+
 static GVariant *list_name(gpointer name, GVariant *request, GCancellable *unused, GError **error)
 {
   return wo_message_new(
@@ -193,6 +240,7 @@ int main(int argc, char **argv)
   ADD("/mirror/folds/several-answers", test_folds, 8);
   ADD("/mirror/kill", test_kill, 0);
   ADD("/mirror/search-request", test_search_request, 0);
+  ADD("/mirror/rotating-dumps", test_rotating_dumps, 0);
   g_test_add_func("/mirror/names-stay-inside", test_names_stay_inside);
   return g_test_run();
 }
