@@ -119,8 +119,11 @@ static GVariant *read_between_folds(WoRecording *recording, Known known, GError 
     if (answer != NULL)
       return answer;
   }
-  g_set_error(error, G_IO_ERROR, G_IO_ERROR_FAILED,
-              _("the recording is damaged, or was replaced while being read"));
+  g_set_error_literal(
+      error, G_IO_ERROR, G_IO_ERROR_FAILED,
+      wo_recording_get_ending(recording) == WO_ENDING_COPY
+          ? _("the job's own file is gone, and its last copy is older than what has arrived")
+          : _("the recording is damaged, or was replaced while being read"));
   return NULL;
 }
 

@@ -194,11 +194,15 @@ GVariant *wo_offer_list(GHashTable *verdicts, GVariant *request, GError **error)
   const char *given = g_variant_get_bytestring(request);
   g_autofree char *path = wo_offer_resolve(given);
   g_auto(GVariantBuilder) files = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE(FILES_TYPE));
-  if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
-      g_regex_match_simple("^[1-9][0-9]{0,8}(,[1-9][0-9]{0,8})*\\z", given, G_REGEX_RAW, 0))
-    return list_jobs(&files, given, error);
-
   gboolean is_folder = g_file_test(path, G_FILE_TEST_IS_DIR);
+  if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
+      g_regex_match_simple("^[1-9][0-9]{0,8}(,[1-9][0-9]{0,8})*\\z", given, G_REGEX_RAW, 0)) {
+    /* A folder may be named after the scheduler's number for a job. */
+    GVariant *jobs = list_jobs(&files, given, is_folder ? NULL : error);
+    if (jobs != NULL || !is_folder)
+      return jobs;
+  }
+
   if (is_folder ? !add_folder(&files, verdicts, path, error) : !add_whole_file(&files, path, error))
     return NULL;
   return g_variant_new("(^ayy" FILES_TYPE ")", path, is_folder ? WO_LIST_FOLDER : WO_LIST_FILE,

@@ -59,6 +59,7 @@ GVariant *wo_server_answer(WoServer *self, GVariant *request)
   GVariant *body = dispatch(self, request, &error);
   if (body != NULL)
     return wo_message_new("ok", body);
+  g_assert(error != NULL);
   return wo_message_new("error", g_variant_new_bytestring(error->message));
 }
 

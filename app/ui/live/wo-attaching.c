@@ -222,9 +222,10 @@ static void attach(GTask *task, gpointer source, gpointer data, GCancellable *un
   WoAttachOptions options = {self->folder, WHYOOM_DEFAULT_MAX_SIZE,
                              .timeout_seconds = WO_ATTACH_DEFAULT_TIMEOUT_SECONDS};
   GError *error = NULL;
+  /* The other machine carries on after a Cancel, so its answer is still awaited. */
   GPtrArray *results = self->connection != NULL
                            ? wo_remote_attach(wo_connection_as_peer(self->connection), self->pids,
-                                              &options, self->cancellable, &error)
+                                              &options, NULL, &error)
                            : wo_attach(self->pids, &options, self->cancellable);
   finish(task, results, error);
 }

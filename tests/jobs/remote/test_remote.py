@@ -125,6 +125,11 @@ class Files(RemoteCase):
         self.assertEqual(errors, dict(zip(paths, [False, False, True, True], strict=True)))
         self.assertEqual(self.whyoom("explain", "--fail-on=oom", "cluster:run").returncode, 3)
 
+    def test_a_folder_may_have_a_number_for_its_name(self):
+        (self.home / "987654321").mkdir()
+        shutil.copy(FIXTURES / "oom_leak.pickle", self.home / "987654321" / "rank0.pickle")
+        self.assertIn("Rank 0 ran out", self.succeed("summary", "cluster:987654321"))
+
     def test_a_download_goes_on_where_it_was_cut(self):
         snapshot = pickle.loads((FIXTURES / "streams.pickle").read_bytes())
         snapshot["noise"] = [random.Random(i).randbytes(1 << 20) for i in range(64)]
@@ -287,6 +292,13 @@ class Troubles(RemoteCase):
         self.fail_with("damaged", "summary", "cluster:x")
         self.replace_command("printf '\\033[2Jgone\\n' >&2; exit 9")
         self.assertNotIn("\x1b", self.fail_with("gone", "summary", "cluster:x"))
+
+    def test_it_offers_no_shared_login_that_would_end_with_it(self):
+        with (self.sshd.folder / "ssh_config").open("a") as config:
+            config.write(f"ControlMaster auto\nControlPath {self.folder}/shared\n")
+        job, _ = self.start_training()
+        self.start_watching(f"cluster:{job.pid}")
+        self.assertFalse((self.folder / "shared").exists())
 
     def test_nothing_listens_even_if_the_configuration_forwards_a_port(self):
         with (self.sshd.folder / "ssh_config").open("a") as config:
