@@ -150,8 +150,9 @@ static WoFix estimate_from_bytes(const Search *self, const WoFinding *finding)
 {
   WoFix fix = make_unpredicted(fix_of_finding[finding->kind], finding);
   fix.saving = finding->bytes;
-  if (self->forecaster == NULL || self->forecaster->completion == WO_STEP_INCOMPLETE ||
-      !wo_finding_is_mistake(finding) || finding->kind == WO_FINDING_NEEDLESS_GRAPH)
+  gboolean lasts = wo_finding_is_mistake(finding) ? finding->kind != WO_FINDING_NEEDLESS_GRAPH
+                                                  : finding->kind == WO_FINDING_PREVIOUS_MODEL;
+  if (self->forecaster == NULL || self->forecaster->completion == WO_STEP_INCOMPLETE || !lasts)
     return fix;
   fix.peak = MAX(self->as_recorded.peak_allocated - finding->bytes, 0);
   if (finding->kind == WO_FINDING_GATHERED_EVALUATION && self->findings->oom != NULL) {

@@ -3,6 +3,8 @@
 #include "model/wo-snapshot.h"
 #include "query/wo-query.h"
 
+#include <string.h>
+
 /* Without a holder to go by, a mistake must make up one part in so many of the memory. */
 #define MISTAKE_DIVISOR 8
 #define MIN_PILE 8
@@ -199,20 +201,33 @@ gboolean wo_findings_is_from_earlier_cell(const WoFindings *self, const WoHolder
          wo_findings_get_block(self, *wo_vector_last(&holder->allocations)).birth <= cell_start;
 }
 
+static gboolean failed_making_model(const WoFindings *self)
+{
+  WoStackId stack = wo_device_get_event(self->analysis->device, self->oom->event).stack;
+  guint16 phases = self->analysis->facts.sites->stack_phases[stack];
+  return (phases & WO_STACK_IN_MODULE_SETUP) && !(phases & WO_STACK_IN_FORWARD);
+}
+
+static gboolean is_unused_by_cell(const WoDevice *device, const WoHolder *holder)
+{
+  const char *used = wo_symbols_text(device->symbols, device->snapshot->recording.cell_variables);
+  const char *path = wo_symbols_text(device->symbols, holder->path);
+  g_autofree char *variable = g_strdup_printf(" %.*s ", (int)wo_holder_variable_length(path), path);
+  return *used != '\0' && strstr(used, variable) == NULL &&
+         strstr(wo_symbols_text(device->symbols, holder->shared_with), "(step)") == NULL;
+}
+
 gboolean wo_findings_is_previous_model(const WoFindings *self, const WoHolder *holder)
 {
   return (holder->kind == WO_HOLDER_MODEL || holder->kind == WO_HOLDER_OPTIMIZER) &&
-         holder->scope == WO_SCOPE_GLOBAL && wo_findings_is_from_earlier_cell(self, holder);
+         holder->scope == WO_SCOPE_GLOBAL && wo_findings_is_from_earlier_cell(self, holder) &&
+         (failed_making_model(self) || is_unused_by_cell(self->analysis->device, holder));
 }
 
 void wo_findings_add_previous_model(WoFindings *self)
 {
   const WoAnalysis *analysis = self->analysis;
   if (self->oom == NULL)
-    return;
-  WoStackId stack = wo_device_get_event(analysis->device, self->oom->event).stack;
-  guint16 phases = analysis->facts.sites->stack_phases[stack];
-  if (!(phases & WO_STACK_IN_MODULE_SETUP) || (phases & WO_STACK_IN_FORWARD))
     return;
   WoFinding finding = {WO_FINDING_PREVIOUS_MODEL};
   for (gsize i = 0; i < analysis->holders.holders.len; i++) {

@@ -309,7 +309,7 @@ static void add_variables(GPtrArray *names, const char *paths)
   g_auto(GStrv) lines = g_strsplit(paths, "\n", -1);
   for (char **line = lines; *line != NULL; line++) {
     g_autofree char *name = wo_text_printable(*line);
-    name[strcspn(name, ".[, ")] = '\0';
+    name[wo_holder_variable_length(name)] = '\0';
     if (strchr(*line, '(') == NULL &&
         !g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
       g_ptr_array_add(names, g_steal_pointer(&name));
@@ -330,10 +330,8 @@ static char *describe_previous_models(const WoFindings *findings)
     }
   }
   g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
-  return g_strdup_printf(
-      _("If you are done with them, run “del %s” and “%%whyoom free” first. "
-        "Assigning to a name frees its old model only once the new one is made."),
-      list);
+  return g_strdup_printf(_("If you are done with them, run “del %s” and “%%whyoom free” first."),
+                         list);
 }
 
 static char *advise_on_outside(const WoFinding *finding)
@@ -386,6 +384,10 @@ static char *describe_particulars(const WoFixes *fixes, const WoFix *fix, WoFixI
   if (id == WO_FIX_RELEASE_HOLDER && fix->finding != NULL && fix->finding->is_of_weights)
     return g_strdup(_("These are the weights of models or adapters that were made earlier. Let go "
                       "of each once it is done with, or move it to the CPU."));
+  if (holder != NULL && holder->kind == WO_HOLDER_GARBAGE &&
+      wo_findings_is_from_earlier_cell(fixes->findings, holder))
+    return g_strdup(
+        _("Run “%whyoom free” to collect what earlier cells and their errors have left."));
   if (holder != NULL && id <= WO_FIX_RETRY_OUTSIDE_EXCEPT)
     return wo_holder_advice(holder, symbols);
   if (id == WO_FIX_EMPTY_CACHE_FIRST && fixes->findings->oom == NULL)

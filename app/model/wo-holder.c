@@ -88,6 +88,11 @@ char *wo_holder_describe(const WoHolder *self, const WoSymbols *symbols)
   return wo_text_printable(text);
 }
 
+gsize wo_holder_variable_length(const char *path)
+{
+  return strcspn(path, ".[, ");
+}
+
 gboolean wo_holder_is_ipythons(const WoHolder *self, const WoSymbols *symbols)
 {
   return self->scope == WO_SCOPE_NONE && g_str_equal(wo_symbols_text(symbols, self->file), IPYTHON);

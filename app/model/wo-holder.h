@@ -77,6 +77,9 @@ const char *wo_search_reason_name(WoSearchReason reason);
 /* "statistics (train.py, global)", or "The running step". Printable; free with g_free(). */
 char *wo_holder_describe(const WoHolder *self, const WoSymbols *symbols);
 
+/* Of the name that a path begins with. */
+gsize wo_holder_variable_length(const char *path);
+
 /* IPython keeps the results of cells, and the traceback of the last error. */
 gboolean wo_holder_is_ipythons(const WoHolder *self, const WoSymbols *symbols);
 /* Whether one of those has some of its blocks too, and no other holder does. */

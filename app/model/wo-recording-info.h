@@ -39,6 +39,7 @@ typedef struct {
   /* As they were at an OOM. The optimizer is as in "AdamW fused", and 0 if there was none. */
   WoStringId model_class; /* only that of a language model with its head */
   WoStringId optimizer;
+  WoStringId cell_variables; /* the globals that a notebook's cell used, each between spaces */
   gint64 trainable_bytes;
   gboolean runs_untrained_model; /* no optimizer has its weights, and no input needs a gradient */
   gboolean runs_model_in_eval_mode;

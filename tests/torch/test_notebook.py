@@ -129,6 +129,39 @@ class SharedKernel(unittest.TestCase):
         self.run_cell("\n".join(re.findall("“(del [^”]+|%whyoom free)”", failed.answer)))
         self.run_cell(making)
 
+    def test_only_an_experiment_that_the_cell_does_not_use_is_blamed(self):
+        self.run_cell("""
+            def build():
+                return torch.nn.Linear(8192, 8192, False, "cuda")
+            def train():
+                teacher(torch.empty(1, 8192, device="cuda"))
+                student(torch.empty(1, 8192, device="cuda")).sum().backward()
+            first, teacher, student = build(), build(), build()
+        """)
+        failed = self.fail_cell("train()")
+        self.assertIn("from earlier cells still hold 256 MiB", failed.answer)
+        self.assertIn("Fix: If you are done with them, run “del first” and", failed.answer)
+        self.run_cell("del first\n%whyoom free")
+        self.run_cell("train()")
+
+    def test_the_cleanup_for_a_retry_spares_what_the_cell_reads(self):
+        self.run_cell("table = make(100)")
+        cell = "table = table.clone()\nscratch = make(500)\nalias = scratch\nwanted = make({})"
+        answer = self.fail_cell(cell.format(600)).answer
+        [names] = re.findall("This cell has left 500 MiB behind. Run “del ([^”]+)”", answer)
+        self.assertCountEqual(names.split(", "), ["scratch", "alias"])
+        self.run_cell(f"del {names}\n%whyoom free")
+        self.run_cell(cell.format(200))
+
+    def test_an_error_that_a_later_one_has_replaced_is_garbage_to_free(self):
+        self.run_cell("import gc\ngc.disable()\ndef work():\n    scratch = make(600)\n    1 / 0")
+        self.addCleanup(self.run_cell, "gc.enable()")
+        self.fail_cell("work()")
+        self.fail_cell("typo")
+        self.assertIn("Fix: Run “%whyoom free” to collect", self.fail_cell("make(500)").answer)
+        self.run_cell("%whyoom free")
+        self.run_cell("make(500);")
+
     def test_cells_are_still_told_apart_after_many_names(self):
         self.run_cell("""
             for number in range(3000):

@@ -363,6 +363,7 @@ static void describe_recording(WoRecordingImport *self)
       .spool = wo_symbol_import_property(&self->symbols, "spool"),
       .model_class = wo_symbol_import_property(&self->symbols, "model_class"),
       .optimizer = wo_symbol_import_property(&self->symbols, "optimizer"),
+      .cell_variables = wo_symbol_import_property(&self->symbols, "cell_variables"),
       .trainable_bytes = trainable != NULL ? MAX(g_ascii_strtoll(trainable, NULL, 10), 0) : 0,
       .runs_untrained_model = g_strcmp0(running_model, "untrained") == 0,
       .runs_model_in_eval_mode = g_strcmp0(running_model, "eval") == 0,

@@ -140,7 +140,7 @@ class _Extension:
 
     def _answer(self, result: Any) -> None:
         if result.error_in_exec is not None:
-            for answer in _notebook_answers.explain(result.error_in_exec):
+            for answer in _notebook_answers.explain(result.error_in_exec, result.info.raw_cell):
                 _notebook_view.show(self._shell, answer)
         if _is_measured(result.info):
             for answer in _notebook_answers.measure():
@@ -172,6 +172,9 @@ class _Extension:
         before = _holders.measure_all()
         _holder_ipython.let_go(self._shell)
         freed = _holders.format_size(max(before - _holders.measure_all(), 0))
+        # What the failed run has left in the cache would fragment the next.
+        if "torch" in sys.modules and sys.modules["torch"].cuda.is_initialized():
+            sys.modules["torch"].cuda.empty_cache()
         print(f"Let go of IPython's results and its last error, which freed {freed}.")
 
     def _save(self, target: Path) -> None:

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import collections
 import json
+import re
 import sys
 
-from . import _ending, _holders, _recording
+from . import _cell_variables, _cells, _ending, _holders, _library, _recording
 from ._ask_command import CommandError, ask
 from ._holder_ipython import IPYTHON, LAST_ERROR
 from ._notebook_view import Answer, Section
 
 MAX_HOLDERS = 6
 MIN_NOTED_BYTES = 1 << 20
+LEFT_OVER_DIVISOR = 10
+# Within the size of a property.
+MAX_VARIABLES_BYTES = 8000
+AFTER_VARIABLE = re.compile(r"\W")
+DELETION = re.compile(r"[“„]del ([\w, ]+)")
 NOT_RECORDED = "The kernel is not being recorded, so there is no more to tell."
 
 
@@ -39,17 +46,54 @@ def measure_traceback(holders: list[_holders.Holder]) -> int:
     return size if size >= MIN_NOTED_BYTES else 0
 
 
-def _note_traceback(holders: list[_holders.Holder]) -> list[Section]:
+def _list_deleted(answer: Answer) -> list[str]:
+    """The variables that its fix deletes, which a second `del` would stumble over."""
+    fixes = (section for section in answer["sections"] if section.get("is_fix"))
+    text = " ".join(paragraph for fix in fixes for paragraph in fix.get("paragraphs", ()))
+    return [name for names in DELETION.findall(text) for name in names.split(", ")]
+
+
+def _list_left_by_cell(holders: list[_holders.Holder], made: set[str]) -> dict[str, int]:
+    """The bytes of each variable that the cell makes, and that holds or shares any."""
+    left: dict[str, int] = collections.Counter()
+    for holder in holders:
+        name = AFTER_VARIABLE.split(holder.path)[0]
+        if holder.scope == "global" and name in made:
+            left[name] += holder.bytes
+            sharers = (AFTER_VARIABLE.split(path)[0] for path in holder.shared_with)
+            left.update({sharer: 0 for sharer in sharers if sharer in made})
+    return left
+
+
+def _note_leftovers(answer: Answer, holders: list[_holders.Holder], source: str) -> None:
     """The cell's next run would begin with this much less room."""
     size = measure_traceback(holders)
-    note = (
-        f"The traceback above now holds {_holders.format_size(size)}. "
-        "Run “%whyoom free” before you try again."
-    )
-    return [{"paragraphs": [note]}] if size > 0 else []
+    made = _cell_variables.list_made(_cells.find_shell(), source)
+    left = _list_left_by_cell(holders, made.difference(_list_deleted(answer)))
+    if sum(left.values()) > sum(holder.bytes for holder in holders) // LEFT_OVER_DIVISOR:
+        note = (
+            f"This cell has left {_holders.format_size(size + sum(left.values()))} behind. "
+            f"Run “del {', '.join(left)}” and “%whyoom free” before you try again."
+        )
+    elif size > 0:
+        note = (
+            f"The traceback above now holds {_holders.format_size(size)}. "
+            "Run “%whyoom free” before you try again."
+        )
+    else:
+        return
+    answer["sections"].append({"paragraphs": [note]})
 
 
-def _explain_on_gpu(error: BaseException, oom: _ending.Oom) -> Answer:
+def _record_used_variables(source: str) -> None:
+    """Part of the list would make the others seem idle."""
+    names = " ".join(_cell_variables.list_used(_cells.find_shell(), source))
+    is_whole = len(_library.encode(names)) <= MAX_VARIABLES_BYTES
+    _library.add_property("cell_variables", f" {names} " if is_whole else "")
+
+
+def _explain_on_gpu(error: BaseException, oom: _ending.Oom, source: str) -> Answer:
+    _record_used_variables(source)
     try:
         with _ending.noted_for_now(error, oom):
             [answer] = _ask(f"--device={oom.device}")
@@ -58,21 +102,21 @@ def _explain_on_gpu(error: BaseException, oom: _ending.Oom) -> Answer:
         answer = _answer_with_holders(f"GPU {oom.device}: Out of memory", str(fault), holders)
     else:
         holders = _holders.find_unrecorded(oom.device)
-    answer["sections"] += _note_traceback(holders)
+    _note_leftovers(answer, holders, source)
     return answer
 
 
-def explain(error: BaseException) -> list[Answer]:
-    """Nothing unless the cell has died of an OOM of its own."""
+def explain(error: BaseException, source: str) -> list[Answer]:
+    """Nothing unless the cell with this source has died of an OOM of its own."""
     oom = _ending.find_new_oom(error) if "torch" in sys.modules else None
     if oom is None:
         return []
     if oom.device != _ending.CPU:
-        return [{**_explain_on_gpu(error, oom), "is_alarm": True}]
+        return [{**_explain_on_gpu(error, oom, source), "is_alarm": True}]
     holders = _holders.find_unrecorded("cpu")
     why = "It is the host's memory that ran out, and not a GPU's."
     answer = _answer_with_holders("CPU: Out of memory", why, holders)
-    answer["sections"] += _note_traceback(holders)
+    _note_leftovers(answer, holders, source)
     return [{**answer, "is_alarm": True}]
 
 

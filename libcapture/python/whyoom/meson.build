@@ -7,6 +7,7 @@ foreach name : [
   '_allocators.py',
   '_ask_command.py',
   '_attach.py',
+  '_cell_variables.py',
   '_cells.py',
   '_census.py',
   '_command.py',
