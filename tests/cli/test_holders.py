@@ -55,7 +55,7 @@ class Holders(CommandTest):
 
     def test_a_file_that_was_cut_off_has_the_warnings_of_explain(self):
         path = self.folder / "cut.whyoom"
-        path.write_bytes(RECORDING.read_bytes().rstrip(b"\0")[:-100])
+        path.write_bytes(RECORDING.read_bytes()[:150_000])
         warnings = self.json("holders", path)["warnings"]
         self.assertEqual(warnings, self.json("explain", path)["warnings"])
         self.assertIn("Warning:", self.run_command("holders", path).stdout)
