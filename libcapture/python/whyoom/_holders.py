@@ -162,6 +162,7 @@ def _choose_devices(torch: Any, device: object, gpus: dict[int, int]) -> list[in
 @_torch_hooks.untraced
 @_holder_search.without_collection()
 def _find(device: object, records: bool) -> Holders:
+    _cells.watch()
     torch = sys.modules["torch"]
     gpus = _measure_gpus(torch)
     with _torch_hooks.unseen():
@@ -189,7 +190,6 @@ def holders(device: object = None) -> list[Holder]:
     if _torch_hooks.is_compiling():
         return []  # older versions cannot trace a subclass of list
     _torch_hooks.hide_callbacks()
-    _cells.watch()
     try:
         return _find(device, True)
     except UnsupportedError as fault:
