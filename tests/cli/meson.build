@@ -1,5 +1,6 @@
 cli_tests = [
   'amplification',
+  'cells',
   'commands',
   'errors',
   'facts',

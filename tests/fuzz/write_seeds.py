@@ -138,6 +138,9 @@ def recording_layouts():
     layouts = {"leak": rec.chunks(history, steps, ending), "short": rec.chunks([], ending)}
     search = rec.search_symbols(2**32 + 9, [BASE + step * 4 * MIB for step in range(6)], 4 * MIB)
     layouts["held"] = rec.chunks(history, steps, ending, more_symbols=search)
+    notebook = [*search, rec.cell_symbol(0, 1), rec.cell_symbol(2**32, 2, n_lines_above=1)]
+    notebook.append((rec.PROPERTY, b"cell_variables= model "))
+    layouts["cells"] = rec.chunks(history, steps, ending, more_symbols=notebook)
     layouts["torn"] = tear(rec.chunks(history, steps, ending))
     return layouts
 

@@ -9,7 +9,7 @@ STEP, RANGE_BEGIN, RANGE_END, SAMPLE, CLOCK, TENSOR, INPUTS = 32, 33, 34, 35, 36
 DESCRIBED, OLDER = 64, 128
 CPU = 255
 STRING, FRAME, STACK, QUEUE, THREAD, PROPERTY = range(1, 7)
-ORIGIN, SHAPE, MODULE, INPUT_LIST, SOURCE, SEARCH, HELD = range(7, 14)
+ORIGIN, SHAPE, MODULE, INPUT_LIST, SOURCE, SEARCH, HELD, CELL = range(7, 15)
 
 SYMBOLS = [
     (STRING, b"train.py"),
@@ -63,6 +63,11 @@ def search_symbols(time, addresses, size):
         (HELD, struct.pack(f"<II{count}Q", 1, 0, *addresses)),
         (SEARCH, struct.pack("<QQI4B", time, total, 1, 0, 1, 0, 0) + holder),
     ]
+
+
+def cell_symbol(time, number, n_lines_above=0):
+    """Makes the one file a notebook's cell."""
+    return CELL, struct.pack("<Q4I", time, 1, number, n_lines_above, 0)
 
 
 def chunks(history, *event_runs, more_symbols=()):
