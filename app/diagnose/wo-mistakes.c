@@ -201,11 +201,15 @@ gboolean wo_findings_is_from_earlier_cell(const WoFindings *self, const WoHolder
          wo_findings_get_block(self, *wo_vector_last(&holder->allocations)).birth <= cell_start;
 }
 
+static gboolean is_making_model(guint16 stack_phases)
+{
+  return (stack_phases & WO_STACK_IN_MODULE_SETUP) && !(stack_phases & WO_STACK_IN_FORWARD);
+}
+
 static gboolean failed_making_model(const WoFindings *self)
 {
   WoStackId stack = wo_device_get_event(self->analysis->device, self->oom->event).stack;
-  guint16 phases = self->analysis->facts.sites->stack_phases[stack];
-  return (phases & WO_STACK_IN_MODULE_SETUP) && !(phases & WO_STACK_IN_FORWARD);
+  return is_making_model(self->analysis->facts.sites->stack_phases[stack]);
 }
 
 static gboolean is_unused_by_cell(const WoDevice *device, const WoHolder *holder)
@@ -304,7 +308,7 @@ static gboolean find_earlier_models(WoFindings *self)
     guint16 phases = stack_phases_of(self, self->alive.data[i]);
     if (phases & WO_STACK_IN_OPTIMIZER)
       trained = block.birth;
-    if (!(phases & WO_STACK_IN_MODULE_SETUP) || (phases & WO_STACK_IN_FORWARD))
+    if (!is_making_model(phases))
       continue;
     guint32 first = wo_address_table_get(&setups, block.stack);
     if (first == WO_NONE)
